@@ -1,0 +1,164 @@
+#pragma once
+
+#include <compare>
+#include <cstring>
+#include <new>
+#include <span>
+
+#include "mapfold/document.hpp"
+#include "mapfold/value.hpp"
+
+namespace mapfold {
+
+/// Orders emits as a serial run would make them. Only the order means anything.
+struct Position {
+  uint64_t piece = 0;
+  uint64_t emit = 0;
+  friend auto operator<=>(const Position&, const Position&) = default;
+};
+
+/// Where an emitted value came from.
+struct Origin {
+  Position position;
+  const Locator* locator = nullptr;
+  uint64_t mark = 0;
+
+  Place place() const { return locator != nullptr ? locator->locate(mark) : Place{}; }
+};
+
+/// A reducer that folds values as they are emitted. One copy of it is the state of one key in one worker.
+///
+///     void add(Value value);              or add(Value value, const Origin& origin)
+///     void merge(const A& other);         takes in another worker's state
+///     R finish() const;                   or finish(Value key); R is whatever makes an OwnedValue
+///
+/// Values and states arrive in any order, so the result must not depend on it: use `Sum` for floats, and
+/// `Origin::position` for input order. Optional members:
+///
+///     R save() const; void load(Value);   to spill a state that is not trivially copyable
+///     size_t heapBytes() const;           counts the state's allocations against the memory limit
+///     R resume(Value stored, Value fresh) const;   joins two finished results, for `Out::reduce`
+///     static constexpr bool ordered;      the result depends on `Origin::position`
+template <class A>
+concept Accumulator = std::copy_constructible<A> && requires(A state) {
+  state.merge(state);
+} &&(
+    requires(A state, Value value) { state.add(value); } ||
+    requires(A state, Value value, Origin origin) { state.add(value, origin); });
+
+/// One value on its way into a state.
+struct Addition {
+  void* state = nullptr;
+  Value value;
+  Origin origin;
+};
+
+/// An accumulator without its type, as the engine drives it. It is shared by all workers; states are not.
+class StateType {
+ public:
+  virtual ~StateType() = default;
+
+  /// States are aligned to 8 bytes.
+  virtual size_t size() const = 0;
+  virtual bool ordered() const = 0;
+  virtual bool resumable() const = 0;
+  virtual void construct(void* state) const = 0;
+  virtual void destroy(void* state) const = 0;
+  /// Returns the growth of the states' heap memory. `done` counts finished additions, to place an exception.
+  virtual ptrdiff_t add(std::span<const Addition> additions, size_t& done) const = 0;
+  virtual void merge(void* state, void* other) const = 0;
+  virtual OwnedValue finish(void* state, Value key) const = 0;
+  virtual OwnedValue save(const void* state) const = 0;
+  /// Into a state that was just constructed.
+  virtual void load(void* state, Value saved) const = 0;
+  virtual OwnedValue resume(Value stored, Value fresh) const = 0;
+};
+
+namespace detail {
+
+template <Accumulator A>
+class StateTypeOf final : public StateType {
+  static_assert(alignof(A) <= 8, "an accumulator may be aligned to 8 bytes at most");
+  static constexpr bool kSaves = requires(A state, Value saved) { state.load(saved), state.save(); };
+  static constexpr bool kResumes = requires(const A state, Value value) { state.resume(value, value); };
+
+ public:
+  explicit StateTypeOf(A prototype) : prototype_(std::move(prototype)) {}
+
+  size_t size() const override { return sizeof(A); }
+  bool ordered() const override {
+    return requires { requires A::ordered; };
+  }
+  bool resumable() const override { return kResumes; }
+  void construct(void* state) const override { new (state) A(prototype_); }
+  void destroy(void* state) const override { of(state).~A(); }
+  void merge(void* state, void* other) const override { of(state).merge(of(other)); }
+
+  ptrdiff_t add(std::span<const Addition> additions, size_t& done) const override {
+    ptrdiff_t growth = 0;
+    for (const Addition& addition : additions) {
+      A& state = of(addition.state);
+      growth -= heapBytes(state);
+      if constexpr (requires { state.add(addition.value, addition.origin); }) {
+        state.add(addition.value, addition.origin);
+      } else {
+        state.add(addition.value);
+      }
+      growth += heapBytes(state);
+      ++done;
+    }
+    return growth;
+  }
+
+  OwnedValue finish(void* state, [[maybe_unused]] Value key) const override {
+    if constexpr (requires { of(state).finish(key); }) {
+      return of(state).finish(key);
+    } else {
+      return of(state).finish();
+    }
+  }
+
+  OwnedValue save(const void* state) const override {
+    if constexpr (kSaves) {
+      return static_cast<const A*>(state)->save();
+    } else if constexpr (std::is_trivially_copyable_v<A>) {
+      return OwnedValue::borrowing(Value::fromBytes(Type::Binary, {static_cast<const char*>(state), sizeof(A)}));
+    } else {
+      throw Error("its states have to leave memory, but it has no save() and load(Value): add them, or raise --memory");
+    }
+  }
+
+  void load(void* state, Value saved) const override {
+    if constexpr (kSaves) {
+      of(state).load(saved);
+    } else {
+      if (!std::is_trivially_copyable_v<A> || saved.type() != Type::Binary || saved.size() != sizeof(A)) {
+        throw Error("a saved state belongs to another reducer");
+      }
+      std::memcpy(state, saved.bytes().data(), sizeof(A));
+    }
+  }
+
+  OwnedValue resume([[maybe_unused]] Value stored, [[maybe_unused]] Value fresh) const override {
+    if constexpr (kResumes) {
+      return prototype_.resume(stored, fresh);
+    } else {
+      throw Error("it has no resume(stored, fresh)");
+    }
+  }
+
+ private:
+  static A& of(void* state) { return *static_cast<A*>(state); }
+  static ptrdiff_t heapBytes([[maybe_unused]] const A& state) {
+    if constexpr (requires { state.heapBytes(); }) {
+      return static_cast<ptrdiff_t>(state.heapBytes());
+    } else {
+      return 0;
+    }
+  }
+
+  A prototype_;
+};
+
+}  // namespace detail
+}  // namespace mapfold

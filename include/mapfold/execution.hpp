@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+namespace mapfold {
+
+enum class InputFormat {
+  Auto,  ///< `.txt` is text and `.bson` is BSON, compressed or not. All else is JSON.
+  Json,  ///< Lines, indented documents or arrays: the content tells which.
+  Text,  ///< `{"line": ...}` for each line.
+  Bson,  ///< As mongodump writes it.
+};
+
+/// How files become documents.
+struct ReadOptions {
+  InputFormat format = InputFormat::Auto;
+  /// The path of the array that holds the documents, in files that wrap them: "data.rows".
+  std::string records{};
+  /// An iconv name such as "windows-1252". The default is UTF-8. A byte-order mark overrides both.
+  std::string encoding{};
+  /// Count and skip bad lines of JSON lines and text, where they would stop the job.
+  bool skipBad = false;
+};
+
+struct Progress {
+  uint64_t bytesRead = 0;
+  uint64_t totalBytes = 0;  ///< Zero when unknown, as for a pipe.
+};
+
+/// What a job may use. None of it changes the result.
+struct Execution {
+  /// Zero: one for each core that the process may use.
+  unsigned threads = 0;
+  /// Bytes, 16 MiB at least. Beyond it, data spills to `tempDir`. Zero: half of what the machine or cgroup allows.
+  uint64_t memory = 0;
+  /// Empty: $TMPDIR, or /tmp.
+  std::filesystem::path tempDir{};
+  /// Bytes that a worker takes at a time. Zero suits a core's cache; tests use tiny values.
+  size_t chunkBytes = 0;
+  /// Ends the job with `Error::Kind::Cancelled`.
+  std::stop_token stop{};
+  /// As `stop`, after this long. Zero: no limit.
+  std::chrono::milliseconds maxTime{0};
+  /// Called as input is read, from any worker, one call at a time.
+  std::function<void(const Progress&)> progress{};
+  /// Takes the lines that scripts and commands print, from any worker, one call at a time. Empty: they are dropped.
+  std::function<void(std::string_view line)> log{};
+};
+
+}  // namespace mapfold

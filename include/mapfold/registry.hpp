@@ -1,0 +1,103 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mapfold/map.hpp"
+#include "mapfold/reduce.hpp"
+#include "mapfold/selector.hpp"
+
+namespace mapfold {
+
+struct Syntax;
+
+/// What stands in the brackets of `name(...)`. Valid only while the factory runs.
+class Arguments {
+ public:
+  Arguments(const Syntax& call, Value scope) : call_(call), scope_(scope) {}
+
+  size_t size() const;
+  /// Throws a usage error unless there are that many.
+  void expect(size_t least, size_t most) const;
+  /// The value of an argument that is a literal. Anything else is a usage error.
+  OwnedValue constant(size_t index) const;
+  /// Compiles the arguments from `first` on.
+  Selector select(size_t first = 0) const;
+  /// The job's `scope` option: an object, perhaps empty.
+  Value scope() const { return scope_; }
+
+ private:
+  const Syntax& call_;
+  Value scope_;
+};
+
+/// One line of `mapfold functors`.
+struct Help {
+  std::string name;
+  std::string summary{};
+  std::string example{};
+};
+
+/// Functors by name. Fill it before a job starts; then any number of jobs may share it.
+///
+/// Each `add` takes a functor, or a factory `(const Arguments&)` that returns one. A name that its step already has
+/// is a usage error.
+class Registry {
+ public:
+  template <class Functor>
+  struct Entry {
+    Help help;
+    std::function<Functor(const Arguments&)> make;
+  };
+
+  /// Starts with the built-in functors.
+  Registry();
+
+  template <class F>
+  void addMap(Help help, F functor) {
+    add(Entry<Map>{std::move(help), factory<Map>(std::move(functor))});
+  }
+  template <class F>
+  void addReduce(Help help, F functor) {
+    add(Entry<Reduce>{std::move(help), factory<Reduce>(std::move(functor))});
+  }
+  template <class F>
+  void addFinalize(Help help, F functor) {
+    add(Entry<Finalize>{std::move(help), factory<Finalize>(std::move(functor))});
+  }
+
+  /// Make the functor that a text such as "emit(sec, marks)" names.
+  Map map(std::string_view call, Value scope = {}) const;
+  Reduce reduce(std::string_view call, Value scope = {}) const;
+  Finalize finalize(std::string_view call, Value scope = {}) const;
+
+  const std::vector<Entry<Map>>& maps() const { return maps_; }
+  const std::vector<Entry<Reduce>>& reduces() const { return reduces_; }
+  const std::vector<Entry<Finalize>>& finalizes() const { return finalizes_; }
+  /// The calls that arguments can make, such as `year`.
+  static std::vector<Help> calls();
+
+ private:
+  template <class Functor, class F>
+  static std::function<Functor(const Arguments&)> factory(F source) {
+    if constexpr (std::invocable<F&, const Arguments&>) {
+      return source;
+    } else {
+      return [functor = Functor(std::move(source))](const Arguments& arguments) {
+        arguments.expect(0, 0);
+        return functor;
+      };
+    }
+  }
+  void add(Entry<Map> entry);
+  void add(Entry<Reduce> entry);
+  void add(Entry<Finalize> entry);
+
+  std::vector<Entry<Map>> maps_;
+  std::vector<Entry<Reduce>> reduces_;
+  std::vector<Entry<Finalize>> finalizes_;
+};
+
+}  // namespace mapfold

@@ -1,0 +1,231 @@
+#pragma once
+
+#include <compare>
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <iosfwd>
+#include <limits>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "mapfold/error.hpp"
+
+namespace mapfold {
+
+/// BSON's types, in BSON order. `Missing` is what a lookup gives when it finds nothing.
+enum class Type : uint8_t {
+  MinKey,
+  Missing,
+  Undefined,
+  Null,
+  Int32,
+  Int64,
+  Double,
+  Decimal,
+  String,
+  Object,
+  Array,
+  Binary,
+  ObjectId,
+  Bool,
+  Date,
+  Timestamp,
+  Regex,
+  Code,
+  MaxKey,
+};
+
+/// MongoDB's name for the type, as `$type` takes it: "int", "objectId", "binData".
+std::string_view typeName(Type type);
+
+struct Field;
+
+/// A view of one value. Like `std::string_view` it is small, is passed by value and owns nothing: a value of a
+/// document lives until the functor returns. Copy it to an `OwnedValue` to keep it.
+///
+/// An `as...` accessor throws `Error` unless the value is of that type. Nothing is coerced.
+class Value {
+ public:
+  Value() = default;
+  Value(std::nullptr_t) : meta_(static_cast<uint64_t>(Type::Null)) {}
+  template <std::same_as<bool> B>
+  Value(B truth) : Value(Type::Bool, truth ? 1 : 0) {}
+  template <std::integral I>
+  requires(!std::same_as<I, bool> && !std::same_as<I, char>) Value(I number)
+      : Value(std::in_range<int32_t>(number) ? Type::Int32 : Type::Int64, static_cast<int64_t>(number)) {
+    if (!std::in_range<int64_t>(number)) refuseUnsigned();
+  }
+  Value(double number) : Value(Type::Double, __builtin_bit_cast(int64_t, number)) {}
+  Value(std::string_view text) : Value(Type::String, text.data(), text.size()) {}
+  Value(const std::string& text) : Value(std::string_view(text)) {}
+  Value(const char* text) : Value(std::string_view(text)) {}
+
+  /// A value whose content is 64 bits, or none: see `bits`.
+  static Value fromBits(Type type, int64_t bits = 0) { return {type, bits}; }
+  /// A value whose content is bytes: see `bytes`.
+  static Value fromBytes(Type type, std::string_view bytes, uint8_t subtype = 0) {
+    Value value(type, bytes.data(), bytes.size());
+    value.meta_ |= uint64_t{subtype} << 8;
+    return value;
+  }
+  static Value date(int64_t millisSince1970) { return {Type::Date, millisSince1970}; }
+  static Value arrayOf(std::span<const Value> elements) { return {Type::Array, elements.data(), elements.size()}; }
+  /// The names must differ from each other.
+  static Value objectOf(std::span<const Field> fields);
+
+  Type type() const { return static_cast<Type>(meta_ & 0xff); }
+  bool exists() const { return type() != Type::Missing; }
+  /// Null, undefined or missing.
+  bool isNull() const { return type() >= Type::Missing && type() <= Type::Null; }
+  bool isInteger() const { return type() == Type::Int32 || type() == Type::Int64; }
+  bool isNumber() const { return type() >= Type::Int32 && type() <= Type::Decimal; }
+  bool isString() const { return type() == Type::String; }
+  bool isObject() const { return type() == Type::Object; }
+  bool isArray() const { return type() == Type::Array; }
+
+  bool asBool() const { return expect(Type::Bool).bits() != 0; }
+  /// Any number that is whole and fits.
+  int64_t asInt() const { return isInteger() ? bits() : convertToInt(); }
+  /// The double nearest to any number.
+  double asDouble() const { return type() == Type::Double ? __builtin_bit_cast(double, bits()) : convertToDouble(); }
+  std::string_view asString() const { return expect(Type::String).bytes(); }
+  /// Milliseconds since 1970, UTC.
+  int64_t asDate() const { return expect(Type::Date).bits(); }
+
+  /// Empty for null and missing values, so that an optional list needs no test. Other types throw.
+  std::span<const Value> elements() const {
+    if (isNull()) return {};
+    return {static_cast<const Value*>(expect(Type::Array).pointer()), size()};
+  }
+  /// In document order, with unique names. Empty for null and missing values; other types throw.
+  std::span<const Field> fields() const;
+  /// Elements of an array, fields of an object, bytes of a string.
+  size_t size() const { return meta_ >> 16; }
+
+  /// The field of that name. Missing if there is none, or if this is no object.
+  Value operator[](std::string_view name) const;
+  /// The element at that index. Missing if there is none, or if this is no array.
+  template <std::integral I>
+  Value operator[](I index) const {
+    return isArray() && static_cast<size_t>(index) < size() ? elements()[static_cast<size_t>(index)] : Value();
+  }
+  /// Follows names and indexes with dots between them: "user.login", "items.0".
+  Value at(std::string_view path) const;
+
+  /// The content of an integer, double, bool, date or timestamp (seconds in the upper half). Unchecked.
+  int64_t bits() const { return static_cast<int64_t>(payload_); }
+  /// The content of a string, code, binary, ObjectId (12 bytes), decimal (BSON's 16 bytes) or regex (pattern, NUL,
+  /// options). Unchecked.
+  std::string_view bytes() const { return {static_cast<const char*>(pointer()), size()}; }
+  uint8_t binarySubtype() const { return static_cast<uint8_t>(meta_ >> 8); }
+
+  /// Compact relaxed Extended JSON.
+  std::string toString() const;
+
+  /// BSON order. Numbers compare exactly, whatever their types.
+  friend std::weak_ordering operator<=>(Value left, Value right);
+  friend bool operator==(Value left, Value right);
+  friend std::ostream& operator<<(std::ostream& out, Value value);
+
+ private:
+  Value(Type type, int64_t bits) : payload_(static_cast<uint64_t>(bits)), meta_(static_cast<uint64_t>(type)) {}
+  Value(Type type, const void* data, size_t size)
+      : payload_(reinterpret_cast<uintptr_t>(data)), meta_(static_cast<uint64_t>(type) | size << 16) {}
+
+  const void* pointer() const { return reinterpret_cast<const void*>(payload_); }  // NOLINT(performance-no-int-to-ptr)
+  Value expect(Type wanted) const {
+    if (type() != wanted) refuse(typeName(wanted));
+    return *this;
+  }
+  [[noreturn]] void refuse(std::string_view wanted) const;
+  [[noreturn]] static void refuseUnsigned();
+  int64_t convertToInt() const;
+  double convertToDouble() const;
+
+  uint64_t payload_ = 0;
+  uint64_t meta_ = static_cast<uint64_t>(Type::Missing);  // size, subtype and type: one store when a document is read
+};
+
+struct Field {
+  std::string_view name;
+  Value value;
+};
+
+inline Value Value::objectOf(std::span<const Field> fields) { return {Type::Object, fields.data(), fields.size()}; }
+
+inline std::span<const Field> Value::fields() const {
+  if (isNull()) return {};
+  return {static_cast<const Field*>(expect(Type::Object).pointer()), size()};
+}
+
+inline Value Value::operator[](std::string_view name) const {
+  if (!isObject()) return {};
+  for (const Field& field : std::span(static_cast<const Field*>(pointer()), size())) {
+    if (field.name == name) return field.value;
+  }
+  return {};
+}
+
+/// `mapfold::Json`, recognised without including its large header.
+template <class T>
+concept JsonDocument = requires(const T& json) {
+  typename T::json_pointer;
+  json.dump();
+};
+
+/// Defined in json.hpp.
+template <class J>
+struct JsonConversion;
+
+/// A value with its own copy of all that it refers to. Numbers, dates and booleans allocate nothing.
+class OwnedValue : public Value {
+ public:
+  OwnedValue() = default;
+  template <class T>
+  requires(std::convertible_to<const T&, Value> && !JsonDocument<T>) OwnedValue(const T& source) : Value(source) {
+    if (size() != 0) copyContent();
+  }
+  template <JsonDocument J>
+  OwnedValue(const J& json) : OwnedValue(JsonConversion<J>::toValue(json)) {}
+  template <class T>
+  requires std::convertible_to<const T&, Value> OwnedValue(const std::vector<T>& elements)
+      : OwnedValue(arrayOf(std::vector<Value>(elements.begin(), elements.end()))) {}
+
+  OwnedValue(const OwnedValue& other) : OwnedValue(static_cast<const Value&>(other)) {}
+  OwnedValue(OwnedValue&& other) noexcept : Value(other), storage_(std::exchange(other.storage_, nullptr)) {}
+  OwnedValue& operator=(OwnedValue other) noexcept {
+    Value::operator=(other);
+    std::swap(storage_, other.storage_);
+    return *this;
+  }
+  ~OwnedValue() { delete[] storage_; }
+
+  /// Reads one value of JSON, Extended JSON or mongo shell syntax.
+  static OwnedValue parse(std::string_view text);
+  /// Skips the copy. For a reducer that returns its `Values`, or one of them, which outlive the call.
+  static OwnedValue borrowing(Value value) {
+    OwnedValue result;
+    static_cast<Value&>(result) = value;
+    return result;
+  }
+
+  /// The memory that the copy takes.
+  size_t heapBytes() const;
+
+ private:
+  void copyContent();
+
+  char* storage_ = nullptr;
+};
+
+/// `object({{"n", 1}, {"name", doc["name"]}})`
+OwnedValue object(std::initializer_list<Field> fields);
+/// `array({doc["a"], doc["b"]})`
+OwnedValue array(std::initializer_list<Value> elements);
+
+}  // namespace mapfold

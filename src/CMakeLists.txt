@@ -1,0 +1,23 @@
+include(cmake/dependencies.cmake)
+
+# Includes point from later folders to earlier ones.
+set(layers base value input query functors engine store api)
+list(TRANSFORM layers APPEND "/*.cpp")
+file(GLOB library_sources CONFIGURE_DEPENDS ${layers})
+
+add_library(mapfold STATIC ${library_sources})
+add_library(mapfold::mapfold ALIAS mapfold)
+target_compile_features(mapfold PUBLIC cxx_std_20)
+target_include_directories(mapfold
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(mapfold
+  PUBLIC nlohmann_json::nlohmann_json Threads::Threads
+  PRIVATE simdjson::simdjson PkgConfig::MAPFOLD_SYSTEM)
+# Position-independent, so that it links into shared libraries too, but with its own calls still inlined.
+set_target_properties(mapfold PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(mapfold PRIVATE -fno-semantic-interposition)
+
+if(MAPFOLD_BUILD_CLI AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
+  add_subdirectory(cli)
+endif()

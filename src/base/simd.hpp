@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include "base/bytes.hpp"
+
+namespace mapfold {
+
+/// 64 bytes of text, tested all at once: bit i of a mask stands for byte i. It uses only the vector instructions that
+/// every processor of the target has.
+class Block {
+ public:
+  static constexpr size_t kSize = 64;
+  using Lane = uint8_t __attribute__((vector_size(16)));
+
+  explicit Block(const char* bytes) { std::memcpy(lanes_, bytes, kSize); }
+  /// Reads at most `size` bytes. The rest are spaces.
+  Block(const char* bytes, size_t size) {
+    if (size >= kSize) {
+      std::memcpy(lanes_, bytes, kSize);
+    } else {
+      std::memset(lanes_, ' ', kSize);
+      std::memcpy(lanes_, bytes, size);
+    }
+  }
+
+  /// `test` compares a `Lane` with the usual operators.
+  template <class Test>
+  uint64_t where(const Test& test) const {
+    return maskOf(test(lanes_[0])) | maskOf(test(lanes_[1])) << 16 | maskOf(test(lanes_[2])) << 32 |
+           maskOf(test(lanes_[3])) << 48;
+  }
+  uint64_t equal(char byte) const {
+    return where([byte](Lane lane) { return lane == static_cast<uint8_t>(byte); });
+  }
+  /// Writes `change(lane)` of all 64 bytes.
+  template <class Change>
+  void store(char* to, const Change& change) const {
+    for (size_t i = 0; i < 4; ++i) storeBytes<Lane>(to + 16 * i, change(lanes_[i]));
+  }
+
+ private:
+  template <class Truths>
+  static uint64_t maskOf(Truths truths) {
+#ifdef __SSE2__
+    return static_cast<uint16_t>(_mm_movemask_epi8(reinterpret_cast<__m128i>(truths)));
+#else
+    const auto gather = [](uint64_t word) { return (word & 0x8080808080808080) * 0x0002040810204081 >> 56; };
+    const auto bits = __builtin_bit_cast(Uint128, truths);
+    return gather(static_cast<uint64_t>(bits)) | gather(static_cast<uint64_t>(bits >> 64)) << 8;
+#endif
+  }
+
+  Lane lanes_[4];
+};
+
+}  // namespace mapfold

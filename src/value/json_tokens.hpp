@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "base/arena.hpp"
+#include "mapfold/value.hpp"
+
+/// The numbers and strings of JSON, shared by the strict and the relaxed reader.
+namespace mapfold {
+
+/// Reads the JSON number that starts at `start`, and returns where it ends, or null if it is malformed or cannot be
+/// held. Integers are exact. A number past the range of int64 or double becomes a decimal.
+const char* readNumber(const char* start, const char* end, Arena& arena, Value& number);
+
+/// The whole text as one JSON number.
+std::optional<Value> parseNumber(std::string_view text, Arena& arena);
+
+/// Resolves the escapes of what stands between a string's quotes. Half a surrogate pair becomes U+FFFD.
+/// `shellSyntax` allows \' too. Returns the bad escape, or null.
+const char* unescape(std::string_view raw, bool shellSyntax, Arena& arena, std::string_view& text);
+
+}  // namespace mapfold

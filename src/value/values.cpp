@@ -1,0 +1,215 @@
+#include "value/values.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <ostream>
+
+#include "base/text.hpp"
+#include "value/decimal.hpp"
+#include "value/json_reader.hpp"
+#include "value/json_writer.hpp"
+
+namespace mapfold {
+namespace {
+
+/// What `copyInto` allocates.
+size_t contentBytes(Value value) {
+  size_t bytes = 0;
+  if (value.isArray()) {
+    for (const Value element : value.elements()) bytes += sizeof(Value) + contentBytes(element);
+  } else if (value.isObject()) {
+    for (const Field& field : value.fields()) {
+      bytes += sizeof(Field) + roundUpTo8(field.name.size()) + contentBytes(field.value);
+    }
+  } else {
+    bytes = roundUpTo8(value.size());
+  }
+  return bytes;
+}
+
+template <class Allocate>
+Value copyInto(Value value, const Allocate& allocate) {
+  const auto copyBytes = [&](std::string_view bytes) {
+    char* copy = allocate(bytes.size());
+    bytes.copy(copy, bytes.size());
+    return std::string_view(copy, bytes.size());
+  };
+  if (value.size() == 0) return value;
+  if (value.isArray()) {
+    auto* elements = reinterpret_cast<Value*>(allocate(value.size() * sizeof(Value)));
+    std::ranges::transform(value.elements(), elements, [&](Value element) { return copyInto(element, allocate); });
+    return Value::arrayOf({elements, value.size()});
+  }
+  if (value.isObject()) {
+    auto* fields = reinterpret_cast<Field*>(allocate(value.size() * sizeof(Field)));
+    std::ranges::transform(value.fields(), fields, [&](const Field& field) {
+      return Field{copyBytes(field.name), copyInto(field.value, allocate)};
+    });
+    return Value::objectOf({fields, value.size()});
+  }
+  return Value::fromBytes(value.type(), copyBytes(value.bytes()), value.binarySubtype());
+}
+
+}  // namespace
+
+std::string_view typeName(Type type) {
+  static constexpr std::array<std::string_view, 19> kNames = {
+      "minKey", "missing", "undefined", "null", "int",  "long",      "double", "decimal",    "string", "object",
+      "array",  "binData", "objectId",  "bool", "date", "timestamp", "regex",  "javascript", "maxKey"};
+  return kNames.at(static_cast<size_t>(type));
+}
+
+Value Value::at(std::string_view path) const {
+  for (Value value = *this;;) {
+    const size_t dot = path.find('.');
+    const std::string_view step = path.substr(0, dot);
+    value = value.isArray() ? value[arrayIndex(step).value_or(SIZE_MAX)] : value[step];
+    if (dot == std::string_view::npos) return value;
+    path.remove_prefix(dot + 1);
+  }
+}
+
+std::string Value::toString() const {
+  Buffer text;
+  appendJson(text, *this);
+  return std::string(text.view());
+}
+
+std::ostream& operator<<(std::ostream& out, Value value) { return out << value.toString(); }
+
+void Value::refuse(std::string_view wanted) const {
+  throw Error(concat("expected a value of type ", wanted, ", found ", describe(*this)));
+}
+
+void Value::refuseUnsigned() {
+  throw Error("an unsigned integer is above 2^63 - 1: pass it through OwnedValue::parse");
+}
+
+int64_t Value::convertToInt() const {
+  if (!isNumber()) throw notANumber(*this);
+  if (const auto whole = exactInt(*this)) return *whole;
+  throw Error(concat("expected a whole number of 64 bits, found ", describe(*this)));
+}
+
+double Value::convertToDouble() const {
+  if (isInteger()) return static_cast<double>(bits());
+  if (type() != Type::Decimal) throw notANumber(*this);
+  return Decimal::of(*this).toDouble();
+}
+
+void OwnedValue::copyContent() {
+  char* next = storage_ = new char[contentBytes(*this)];
+  Value::operator=(copyInto(*this, [&next](size_t size) { return std::exchange(next, next + roundUpTo8(size)); }));
+}
+
+size_t OwnedValue::heapBytes() const {
+  constexpr size_t kAllocatorOverhead = 16;
+  return storage_ != nullptr ? contentBytes(*this) + kAllocatorOverhead : 0;
+}
+
+OwnedValue OwnedValue::parse(std::string_view text) {
+  Arena arena;
+  JsonReader reader(text, arena);
+  try {
+    const Value value = reader.readValue();
+    if (reader.skipSpace()) reader.fail("expected the end of the text");
+    return value;
+  } catch (const SyntaxError& error) {
+    throw Error::usage(error.explain(text));
+  }
+}
+
+OwnedValue object(std::initializer_list<Field> fields) {
+  std::vector<Field> unique(fields);
+  unique.resize(dropRepeatedNames(unique));
+  return Value::objectOf(unique);
+}
+
+OwnedValue array(std::initializer_list<Value> elements) { return Value::arrayOf({elements.begin(), elements.size()}); }
+
+bool isNaN(Value value) {
+  if (value.type() == Type::Double) return std::isnan(value.asDouble());
+  return value.type() == Type::Decimal && Decimal::of(value).kind == Decimal::Kind::NaN;
+}
+
+bool isFinite(Value value) {
+  if (value.type() == Type::Double) return std::isfinite(value.asDouble());
+  return value.isInteger() || (value.type() == Type::Decimal && Decimal::of(value).kind == Decimal::Kind::Finite);
+}
+
+std::optional<int64_t> exactInt(Value number) {
+  if (number.isInteger()) return number.bits();
+  if (number.type() == Type::Decimal) return Decimal::of(number).toInt();
+  if (number.type() != Type::Double) return std::nullopt;
+  const double real = number.asDouble();
+  if (real >= -0x1p63 && real < 0x1p63 && real == std::trunc(real)) return static_cast<int64_t>(real);
+  return std::nullopt;
+}
+
+Value deepCopy(Value value, Arena& arena) {
+  return copyInto(value, [&arena](size_t size) { return arena.allocate(size); });
+}
+
+size_t dropRepeatedNames(std::span<Field> fields) {
+  constexpr size_t kFewFields = 32;
+  size_t kept = 0;
+  if (fields.size() <= kFewFields) {
+    for (const Field field : fields) {
+      const auto earlier = std::ranges::find(fields.first(kept), field.name, &Field::name);
+      if (earlier == fields.first(kept).end()) ++kept;
+      *earlier = field;
+    }
+    return kept;
+  }
+  // Sorting, unlike hashing, has no input that makes it quadratic.
+  std::vector<size_t> order(fields.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t index) { return fields[index].name; });
+  std::vector<bool> repeated(fields.size());
+  for (size_t first = 0, i = 1; i < order.size(); ++i) {
+    if (fields[order[i]].name != fields[order[first]].name) {
+      first = i;
+      continue;
+    }
+    fields[order[first]].value = fields[order[i]].value;
+    repeated[order[i]] = true;
+  }
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (!repeated[i]) fields[kept++] = fields[i];
+  }
+  return kept;
+}
+
+RegexParts regexParts(Value regex) {
+  const std::string_view bytes = regex.bytes();
+  const size_t end = std::min(bytes.find('\0'), bytes.size());
+  return {bytes.substr(0, end), bytes.substr(std::min(end + 1, bytes.size()))};
+}
+
+Value makeRegex(std::string_view pattern, std::string_view options, Arena& arena) {
+  std::string bytes = concat(pattern, '\0', options);
+  if (std::ranges::count(bytes, '\0') != 1) throw Error("a regular expression cannot hold a NUL: write \\x00");
+  std::sort(bytes.end() - static_cast<ptrdiff_t>(options.size()), bytes.end());
+  return Value::fromBytes(Type::Regex, arena.copy(bytes));
+}
+
+std::string describe(Value value) {
+  if (!value.exists()) return "a missing value";
+  if (value.isNull()) return "null";
+  if (value.isString() && !isUtf8(value.bytes()))
+    return concat("the text \"", printable(shortened(value.bytes())), '"');
+  const std::string_view kind = value.isString() ? "text" : value.isNumber() ? "number" : typeName(value.type());
+  return concat("the ", kind, ' ', shortened(value.toString()));
+}
+
+Error notANumber(Value value) {
+  const char* remedy = value.isString()  ? ": read numbers that are stored as text with number(...), or leave such "
+                                           "documents out with --query"
+                       : value.isArray() ? ": step through its elements with [] after the path"
+                                         : "";
+  return Error(concat("expected a number, found ", describe(value), remedy));
+}
+
+}  // namespace mapfold

@@ -1,0 +1,27 @@
+find_package(doctest REQUIRED)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(unit_tests PRIVATE mapfold doctest::doctest simdjson::simdjson PkgConfig::MAPFOLD_SYSTEM)
+# The code under test is in the library. Optimising the tests themselves only slows the build.
+target_compile_options(unit_tests PRIVATE -O0)
+target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+foreach(source IN LISTS unit_sources)
+  cmake_path(GET source STEM name)
+  if(name MATCHES "_test$")
+    add_test(NAME ${name} COMMAND unit_tests --source-file=*/${name}.cpp)
+    set_tests_properties(${name} PROPERTIES LABELS unit FAIL_REGULAR_EXPRESSION "assertions: +0 ")
+  endif()
+endforeach()
+
+if(MAPFOLD_BUILD_CLI)
+  find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+  file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+  foreach(script IN LISTS cli_tests)
+    cmake_path(GET script STEM name)
+    add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+    set_tests_properties(${name} PROPERTIES LABELS cli ENVIRONMENT "MAPFOLD=${PROJECT_BINARY_DIR}/mapfold")
+  endforeach()
+endif()
