@@ -1,4 +1,5 @@
 find_package(doctest REQUIRED)
+find_package(simdjson REQUIRED)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})

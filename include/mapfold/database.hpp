@@ -1,0 +1,106 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "mapfold/options.hpp"
+
+namespace mapfold {
+
+struct Response;
+
+/// The bad lines that `ReadOptions::skipBad` passed over.
+struct Skipped {
+  uint64_t count = 0;
+  /// "file:line: cause" of the first few.
+  std::vector<std::string> first{};
+};
+
+/// A handle to documents: a collection of a database, any files, or documents in memory. Files are opened anew for each
+/// call. Copies are cheap, and any number of threads may use one handle.
+class Collection {
+ public:
+  struct Data;
+
+  /// No documents.
+  Collection();
+  explicit Collection(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
+
+  /// Files and folders, in this order. "-" is standard input. Their database is the working folder.
+  static Collection files(std::vector<std::filesystem::path> paths, ReadOptions read = {});
+  /// A copy of the documents in a JSON array. `name` is what `source()` gives.
+  static Collection of(const Json& documents, std::string name = "memory");
+
+  Response mapReduce(Map map, Reduce reduce, const Options& options = {}) const;
+
+  /// The chosen documents, as a collection in memory that spills past the memory limit.
+  Collection find(const FindOptions& options = {}) const;
+  uint64_t count(const FindOptions& options = {}) const;
+  /// Visits the chosen documents in order, from any worker, one call at a time.
+  Skipped forEach(const std::function<void(const Document&)>& visit, const FindOptions& options = {}) const;
+  /// Writes the chosen documents as lines of relaxed Extended JSON.
+  Skipped writeLines(const LineWriter& writer, const FindOptions& options = {}) const;
+  /// All documents as an array. For small collections.
+  Json toJson() const;
+
+  /// These two need a collection from `Database::collection`. Each is atomic.
+  /// Appends one document, or an array of them. The first insert creates the collection.
+  void insert(const Json& documents) const;
+  /// False if there was no such collection.
+  bool drop() const;
+
+  const Data& data() const { return *data_; }
+
+ private:
+  std::shared_ptr<const Data> data_;
+};
+
+struct Counts {
+  uint64_t input = 0;   ///< Documents that reached map.
+  uint64_t emit = 0;    ///< Pairs emitted.
+  uint64_t reduce = 0;  ///< Keys reduced.
+  uint64_t output = 0;  ///< Results, or the documents that the output collection now has.
+};
+
+struct Response {
+  /// The inline results or the output collection, ready for the next job. Empty after `Out::lines`.
+  Collection results;
+  /// The name of the output collection, if there is one.
+  std::string collection;
+  uint64_t timeMillis = 0;
+  Counts counts;
+  std::map<std::string, int64_t, std::less<>> counters;
+  Skipped skipped;
+
+  /// The full response. It holds all inline results at once.
+  Json toJson() const;
+  /// The same as one line of text, in pieces, for results of any size.
+  void write(const std::function<void(std::string_view text)>& writer) const;
+};
+
+/// A folder whose files are collections. It holds nothing open.
+class Database {
+ public:
+  explicit Database(std::filesystem::path folder = ".") : folder_(std::move(folder)) {}
+
+  const std::filesystem::path& folder() const { return folder_; }
+  /// The names of the collections, sorted.
+  std::vector<std::string> list() const;
+  /// Reading a collection that does not exist is an error.
+  Collection collection(const std::string& name, ReadOptions read = {}) const;
+  /// As on the command line, each is a file, a folder, a collection's name, or "-" for standard input.
+  Collection open(const std::vector<std::string>& inputs, ReadOptions read = {}) const;
+
+  /// Runs a MongoDB mapReduce command document, or an array of them as steps, and gives the last response.
+  /// `defaults` supplies the registry and the execution.
+  Response command(const Json& command, const Options& defaults = {}, const ReadOptions& read = {}) const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace mapfold

@@ -1,0 +1,7 @@
+#pragma once
+
+/// The whole library. A file that only defines functors needs just registry.hpp, which compiles much faster.
+
+#include "mapfold/database.hpp"
+#include "mapfold/registry.hpp"
+#include "mapfold/sum.hpp"

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "mapfold/execution.hpp"
+#include "mapfold/json.hpp"
+#include "mapfold/registry.hpp"
+
+namespace mapfold {
+
+/// Takes text in order, a whole number of lines at a time, from any worker, one call at a time.
+using LineWriter = std::function<void(std::string_view lines)>;
+
+/// Where a job's results go.
+struct Out {
+  enum class Mode {
+    Inline,   ///< Into `Response::results`.
+    Lines,    ///< To `writer` as JSON lines, while they are reduced. Nothing is kept.
+    Guarded,  ///< As `Replace`, but never over an input, or over documents other than `{_id, value}`.
+    Replace,  ///< The results become the collection.
+    Merge,    ///< Results replace the documents that have their keys. Other documents stay.
+    Reduce,   ///< As `Merge`, but a stored key gets `finalize(reduce([stored, new]))`.
+  };
+
+  Out() = default;
+  Out(std::string collection) : mode(Mode::Guarded), name(std::move(collection)) {}
+  Out(const char* collection) : Out(std::string(collection)) {}
+  Out(Mode how, std::string collection, std::filesystem::path folder = {})
+      : mode(how), name(std::move(collection)), db(std::move(folder)) {}
+
+  static Out replace(std::string collection, std::filesystem::path folder = {}) {
+    return {Mode::Replace, std::move(collection), std::move(folder)};
+  }
+  static Out merge(std::string collection, std::filesystem::path folder = {}) {
+    return {Mode::Merge, std::move(collection), std::move(folder)};
+  }
+  static Out reduce(std::string collection, std::filesystem::path folder = {}) {
+    return {Mode::Reduce, std::move(collection), std::move(folder)};
+  }
+  static Out lines(LineWriter target) {
+    Out out(Mode::Lines, "");
+    out.writer = std::move(target);
+    return out;
+  }
+
+  bool namesCollection() const { return mode != Mode::Inline && mode != Mode::Lines; }
+
+  Mode mode = Mode::Inline;
+  std::string name;
+  /// The folder of the output collection. Empty: the input's database.
+  std::filesystem::path db;
+  LineWriter writer;
+};
+
+/// Keeps only the largest results, largest first, with ties in the order of `_id`.
+struct Top {
+  /// Zero keeps all results, in the order of `_id`.
+  uint64_t count = 0;
+  /// The path inside `value` to compare. Empty: `value` itself.
+  std::string by{};
+};
+
+struct FindOptions {
+  /// A MongoDB filter. Null matches everything.
+  Json query{};
+  /// `{{"marks", -1}}`. Null, and ties, keep input order.
+  Json sort{};
+  /// Zero: no limit. Without a sort, reading stops at the limit.
+  uint64_t limit = 0;
+  Execution execution{};
+};
+
+struct Options {
+  /// These three choose and order the input documents, as in `FindOptions`.
+  Json query{};
+  Json sort{};
+  uint64_t limit = 0;
+
+  Finalize finalize{};
+  /// An object that functors read with `Context::scope`, and JavaScript as global variables.
+  Json scope{};
+  /// Declares that the list reducer may also run on partial results. It saves memory.
+  bool combine = false;
+  Top top{};
+  Out out{};
+  /// Resolves functors that are given by name. Null: the built-ins.
+  const Registry* registry = nullptr;
+  Execution execution{};
+};
+
+}  // namespace mapfold
