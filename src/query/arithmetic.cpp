@@ -14,7 +14,6 @@ namespace mapfold {
 namespace {
 
 constexpr int kShortestDigits = 0;
-constexpr int kMongoDigits = 15;
 
 void refuseZeroDivisor(Operation operation, Value right) {
   if ((operation == Operation::Divide || operation == Operation::Remainder) && right == 0) {
@@ -169,6 +168,11 @@ Decimal quantize(const Decimal& number, int exponent, Rounding rounding) {
   result.coefficient = number.coefficient / unit;
   if (roundsUp(rounding, number.negative, result.coefficient, number.coefficient % unit, unit)) ++result.coefficient;
   return result;
+}
+
+std::optional<int64_t> truncateToInt(Value number) {
+  if (number.type() == Type::Decimal) return quantize(Decimal::of(number), 0, Rounding::TowardZero).toInt();
+  return exactInt(number.type() == Type::Double ? std::trunc(number.asDouble()) : number);
 }
 
 Value moveDate(Operation addOrSubtract, Value date, Value millis) {

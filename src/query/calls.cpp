@@ -21,17 +21,8 @@ Error unexpected(std::string_view wanted, Value found) {
                                       : ": leave such documents out with --query"));
 }
 
-template <Value (*Apply)(Value, Arena&)>
-Value unlessNull(Operands arguments, Arena& arena) {
-  return arguments[0].isNull() ? nullptr : Apply(arguments[0], arena);
-}
-
 int64_t millisOf(Value moment) {
-  if (moment.type() == Type::Date) return moment.bits();
-  if (moment.type() == Type::Timestamp) return static_cast<int64_t>(static_cast<uint64_t>(moment.bits()) >> 32) * 1000;
-  if (moment.type() == Type::ObjectId) {
-    return int64_t{__builtin_bswap32(loadBytes<uint32_t>(moment.bytes().data()))} * 1000;
-  }
+  if (const auto millis = momentOf(moment)) return *millis;
   if (moment.isNumber()) {
     throw Error(concat("expected a date, found ", describe(moment),
                        ": for milliseconds since 1970, write add(ISODate(\"1970-01-01\"), ...)"));

@@ -30,7 +30,11 @@ Value buildObject(const Expression& self, const Scope& scope) {
 
 Value callFunction(const Expression& self, const Scope& scope) {
   const std::span<Value> arguments = scope.arena.allocateArray<Value>(self.operands.size());
-  for (size_t i = 0; i < arguments.size(); ++i) arguments[i] = self.operands[i](scope);
+  bool stopped = false;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    arguments[i] = stopped ? nullptr : self.operands[i](scope);
+    stopped = stopped || (i < self.nullStops && arguments[i].isNull());
+  }
   try {
     return self.function(arguments, scope.arena);
   } catch (const Error& error) {
@@ -67,6 +71,19 @@ Value firstNotNull(const Expression& self, const Scope& scope) {
     if (!value.isNull()) break;
   }
   return value;
+}
+
+std::optional<int64_t> momentOf(Value value) {
+  switch (value.type()) {
+    case Type::Date:
+      return value.bits();
+    case Type::Timestamp:
+      return static_cast<int64_t>(static_cast<uint64_t>(value.bits()) >> 32) * 1000;
+    case Type::ObjectId:
+      return int64_t{__builtin_bswap32(loadBytes<uint32_t>(value.bytes().data()))} * 1000;
+    default:
+      return std::nullopt;
+  }
 }
 
 size_t countCodePoints(std::string_view text) {

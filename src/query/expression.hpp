@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -45,6 +46,7 @@ struct Expression {
 
   // Each form uses what it needs of these.
   Function function = nullptr;
+  size_t nullStops = 0;  ///< If one of this many first operands is null, the later ones are null and not evaluated.
   size_t variable = 0;
   OwnedValue constant{};
   std::vector<std::string> names{};
@@ -54,6 +56,15 @@ struct Expression {
 
 /// The form of `coalesce` and `$ifNull`: the first operand that is not null, or else the last.
 Value firstNotNull(const Expression& self, const Scope& scope);
+
+/// A function of one operand that gives null for null.
+template <Value (*Apply)(Value, Arena&)>
+Value unlessNull(std::span<const Value> arguments, Arena& arena) {
+  return arguments[0].isNull() ? nullptr : Apply(arguments[0], arena);
+}
+
+/// The milliseconds since 1970 of a date, a timestamp or an ObjectId.
+std::optional<int64_t> momentOf(Value value);
 
 inline Value nullIfMissing(Value value) { return value.exists() ? value : nullptr; }
 

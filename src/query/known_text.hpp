@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/bytes.hpp"
 #include "base/text.hpp"
@@ -60,5 +61,11 @@ struct PathStep {
   KnownText name;
   size_t index;
 };
+
+/// The steps between the dots of a path.
+inline std::vector<PathStep> splitPath(std::string_view path) {
+  const std::vector<std::string_view> names = split(path, '.');
+  return std::vector<PathStep>(names.begin(), names.end());
+}
 
 }  // namespace mapfold

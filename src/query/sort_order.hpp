@@ -5,6 +5,7 @@
 
 #include "base/bytes.hpp"
 #include "mapfold/value.hpp"
+#include "query/known_text.hpp"
 
 namespace mapfold {
 
@@ -21,9 +22,12 @@ class SortOrder {
 
  private:
   struct Part {
-    std::vector<std::string> path;
+    std::string text;
+    std::vector<PathStep> path;
     bool descending = false;
   };
+  class ArrayWalk;
+
   std::vector<Part> parts_;
 };
 

@@ -1,0 +1,230 @@
+#include "query/conditions.hpp"
+
+#include <algorithm>
+#include <bitset>
+#include <unordered_set>
+
+#include "base/text.hpp"
+#include "query/arithmetic.hpp"
+#include "query/operators.hpp"
+#include "query/pattern.hpp"
+#include "value/values.hpp"
+
+namespace mapfold {
+namespace {
+
+class AtPath final : public Filter::Node {
+ public:
+  AtPath(std::string_view path, bool elementsToo, Condition condition)
+      : steps_(splitPath(path)), elementsToo_(elementsToo), condition_(std::move(condition)) {}
+
+  /// An array in the place of a document has its indexes as names.
+  bool test(Value document, const Scope& scope) const override {
+    return descend(document.isArray() ? document[steps_[0].index] : steps_[0].fieldOf(document), 1, scope);
+  }
+
+ private:
+  /// `value` is what the steps before `next` lead to.
+  bool descend(Value value, size_t next, const Scope& scope) const {
+    for (; !value.isArray(); ++next) {
+      if (next == steps_.size()) return condition_->test(value, scope);
+      value = steps_[next].fieldOf(value);
+    }
+    return branch(value, next, scope);
+  }
+
+  [[gnu::noinline]] bool branch(Value array, size_t next, const Scope& scope) const {
+    const std::span<const Value> elements = array.elements();
+    // MongoDB overlooks a dot at the very end of a path when it follows an array.
+    if (next == steps_.size() || (next + 1 == steps_.size() && steps_[next].name.text().empty())) {
+      const auto holds = [&](Value value) { return condition_->test(value, scope); };
+      return (elementsToo_ && std::ranges::any_of(elements, holds)) || holds(array);
+    }
+    for (const Value element : elements) {
+      if (element.isObject() && descend(element, next, scope)) return true;
+    }
+    const Value indexed = array[steps_[next].index];
+    if (!indexed.exists()) return false;
+    if (next + 1 == steps_.size()) return condition_->test(indexed, scope);
+    return (indexed.isObject() || indexed.isArray()) && descend(indexed, next + 1, scope);
+  }
+
+  std::vector<PathStep> steps_;
+  bool elementsToo_;
+  Condition condition_;
+};
+
+class Membership final : public Filter::Node {
+ public:
+  explicit Membership(std::span<const Value> values) : values_(Value::arrayOf(values)) {
+    for (const Value value : values_.elements()) {
+      if (value.type() == Type::Undefined) throw Error::usage("a query cannot compare with undefined");
+      if (value.type() == Type::Regex) {
+        regexes_.push_back(matchesRegex(value, {}));
+      } else if (value.isString()) {
+        texts_.insert(value.bytes());
+      } else {
+        sorted_.push_back(value);
+      }
+    }
+    std::sort(sorted_.begin(), sorted_.end());
+    if (texts_.size() <= kFewTexts) fewTexts_ = std::vector<KnownText>(texts_.begin(), texts_.end());
+  }
+
+  bool test(Value value, const Scope& scope) const override {
+    return (value.isString() ? hasText(value.bytes())
+                             : std::binary_search(sorted_.begin(), sorted_.end(), nullIfMissing(value))) ||
+           std::ranges::any_of(regexes_, [&](const Condition& regex) { return regex->test(value, scope); });
+  }
+
+ private:
+  static constexpr size_t kFewTexts = 8;  // quicker to try in turn than to hash
+
+  bool hasText(std::string_view text) const {
+    if (texts_.size() > kFewTexts) return texts_.contains(text);
+    return std::ranges::any_of(fewTexts_, [text](const KnownText& known) { return known.equals(text); });
+  }
+
+  OwnedValue values_;
+  std::unordered_set<std::string_view> texts_;
+  std::vector<KnownText> fewTexts_;
+  std::vector<Value> sorted_;
+  std::vector<Condition> regexes_;
+};
+
+template <bool Decisive>
+Condition shortCircuit(std::vector<Condition> conditions) {
+  if (conditions.size() == 1) return std::move(conditions[0]);
+  return makeCondition([all = std::move(conditions)](Value value, const Scope& scope) {
+    for (const Condition& condition : all) {
+      if (condition->test(value, scope) == Decisive) return Decisive;
+    }
+    return !Decisive;
+  });
+}
+
+/// The order of two values if a query may compare them: only within one type, and NaN only with NaN.
+std::optional<int> bracketedOrder(Value value, Value operand) {
+  if (operand.type() == Type::MinKey || operand.type() == Type::MaxKey) return compare(value, operand);
+  value = nullIfMissing(value);
+  if (typeRank(value.type()) != typeRank(operand.type()) || isNaN(value) != isNaN(operand)) return std::nullopt;
+  return compare(value, operand);
+}
+
+int32_t naturalNumber(Value number, std::string_view what) {
+  const auto whole = exactInt(number);
+  if (!whole || *whole < 0 || *whole > INT32_MAX) {
+    throw Error::usage(concat(what, " must be a whole number from 0 to 2147483647, not ", describe(number)));
+  }
+  return static_cast<int32_t>(*whole);
+}
+
+bool bitOf(std::string_view bytes, size_t position) {
+  return position / 8 < bytes.size() && (bytes[position / 8] >> position % 8 & 1) != 0;
+}
+
+std::vector<size_t> bitPositions(Value mask) {
+  std::vector<size_t> positions;
+  if (mask.isArray()) {
+    for (const Value position : mask.elements()) positions.push_back(naturalNumber(position, "a bit's position"));
+    return positions;
+  }
+  const int64_t bits = exactInt(mask).value_or(-1);
+  if (mask.type() != Type::Binary && bits < 0) {
+    throw Error::usage(concat("a bit mask must be a whole number from 0 up, binary data or an array of positions, not ",
+                              describe(mask)));
+  }
+  const std::string_view bytes =
+      mask.isNumber() ? std::string_view(reinterpret_cast<const char*>(&bits), sizeof bits) : mask.bytes();
+  for (size_t position = 0; position < 8 * bytes.size(); ++position) {
+    if (bitOf(bytes, position)) positions.push_back(position);
+  }
+  return positions;
+}
+
+}  // namespace
+
+Condition allOf(std::vector<Condition> conditions) { return shortCircuit<false>(std::move(conditions)); }
+
+Condition anyOf(std::vector<Condition> conditions) { return shortCircuit<true>(std::move(conditions)); }
+
+Condition negated(Condition condition) {
+  return makeCondition(
+      [inner = std::move(condition)](Value value, const Scope& scope) { return !inner->test(value, scope); });
+}
+
+Condition atPath(std::string_view path, bool elementsToo, Condition condition) {
+  return std::make_unique<const AtPath>(path, elementsToo, std::move(condition));
+}
+
+Condition comparesTo(unsigned accepted, Value operand) {
+  if (operand.type() == Type::Undefined) throw Error::usage("a query cannot compare with undefined");
+  if (accepted == kEqual && operand.isString()) {
+    return makeCondition(
+        [text = KnownText(operand.bytes())](Value value) { return value.isString() && text.equals(value.bytes()); });
+  }
+  return makeCondition([accepted, bound = OwnedValue(nullIfMissing(operand))](Value value) {
+    if (value.isInteger() && bound.isInteger()) {
+      return accepts(accepted, value.bits() < bound.bits() ? -1 : value.bits() > bound.bits() ? 1 : 0);
+    }
+    const std::optional<int> order = bracketedOrder(value, bound);
+    return order && accepts(accepted, *order);
+  });
+}
+
+Condition matchesRegex(Value regex, Value options) {
+  return makeCondition([pattern = Pattern(regex, options)](Value value) {
+    return value.isString() ? pattern.foundIn(value.bytes()) : value == pattern.source();
+  });
+}
+
+Condition isAmong(std::span<const Value> values) { return std::make_unique<const Membership>(values); }
+
+Condition hasType(Value types) {
+  const std::span<const Value> list = types.isArray() ? types.elements() : std::span(&types, 1);
+  if (list.empty()) throw Error::usage("$type needs at least one type");
+  std::bitset<32> wanted;
+  for (const Value name : list) {
+    if (name == "number") {
+      for (const Type type : {Type::Int32, Type::Int64, Type::Double, Type::Decimal}) {
+        wanted.set(static_cast<size_t>(type));
+      }
+    } else if (const std::optional<Type> type = namedType(name)) {
+      wanted.set(static_cast<size_t>(*type));
+    }
+  }
+  return makeCondition([wanted](Value value) { return wanted[static_cast<size_t>(value.type())]; });
+}
+
+Condition hasSize(Value size) {
+  return makeCondition([wanted = static_cast<size_t>(naturalNumber(size, "$size"))](Value value) {
+    return value.isArray() && value.size() == wanted;
+  });
+}
+
+Condition hasRemainder(Value divisorAndRemainder) {
+  const auto divisor = truncateToInt(divisorAndRemainder[0]);
+  const auto remainder = truncateToInt(divisorAndRemainder[1]);
+  if (divisorAndRemainder.size() != 2 || !divisor || !remainder || *divisor == 0) {
+    throw Error::usage(concat("$mod needs [divisor, remainder], two numbers of 64 bits and the first not 0, not ",
+                              describe(divisorAndRemainder)));
+  }
+  return makeCondition([by = *divisor, wanted = *remainder](Value value) {
+    const auto number = truncateToInt(value);
+    return number && (by == -1 ? 0 : *number % by) == wanted;
+  });
+}
+
+Condition hasBits(Value mask, bool all, bool set) {
+  return makeCondition([positions = bitPositions(mask), all, set](Value value) {
+    const auto number = exactInt(value);
+    if (!number && value.type() != Type::Binary) return false;
+    const auto agrees = [&](size_t position) {
+      // A number goes on with its sign, and binary data with zeros.
+      return set == (number ? (*number >> std::min<size_t>(position, 63) & 1) != 0 : bitOf(value.bytes(), position));
+    };
+    return all ? std::ranges::all_of(positions, agrees) : std::ranges::any_of(positions, agrees);
+  });
+}
+
+}  // namespace mapfold

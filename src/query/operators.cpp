@@ -1,0 +1,50 @@
+#include "query/operators.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "value/values.hpp"
+
+namespace mapfold {
+
+bool anyNull(Operands operands) {
+  return std::ranges::any_of(operands, [](Value value) { return value.isNull() && !isOmitted(value); });
+}
+
+bool isTruthy(Value value) {
+  if (value.type() == Type::Bool) return value.asBool();
+  return value.isNumber() ? value != 0 : !value.isNull();
+}
+
+Error wrongOperand(std::string_view wanted, Value found) {
+  return Error(concat("expected ", wanted, ", found ", describe(found),
+                      found.isNull() ? ": give it a default with $ifNull" : ""));
+}
+
+std::string_view textOperand(Value value) {
+  if (!value.isString()) throw wrongOperand("text", value);
+  return value.bytes();
+}
+
+std::span<const Value> arrayOperand(Value value) {
+  if (!value.isArray()) throw wrongOperand("an array", value);
+  return value.elements();
+}
+
+int64_t intOperand(Value value, int32_t least) {
+  const auto number = exactInt(value);
+  if (number && *number >= least && *number <= INT32_MAX) return *number;
+  throw wrongOperand(concat("a whole number from ", least, " to ", INT32_MAX), value);
+}
+
+bool isListed(std::string_view name, std::string_view list) {
+  const std::vector<std::string_view> names = split(list, ' ');
+  return std::ranges::find(names, name) != names.end();
+}
+
+std::string suggestion(std::string_view name, std::string_view list) {
+  const std::vector<std::string_view> names = split(list, ' ');
+  return didYouMean(name, std::vector<std::string>(names.begin(), names.end()));
+}
+
+}  // namespace mapfold

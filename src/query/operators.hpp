@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "query/expression.hpp"
+
+/// The operators of `$expr` that are plain functions of their operands. expr.cpp has those that steer evaluation.
+namespace mapfold {
+
+using Operands = std::span<const Value>;
+
+struct Operator {
+  std::string_view name;
+  size_t least;
+  size_t most;
+  Expression::Function function;
+  /// See `Expression::nullStops`.
+  size_t nullStops = 0;
+  /// If not empty, the operands are the fields of an object. These are their names, the `least` required ones first.
+  std::string_view parameters{};
+  /// The first parameter may also be given bare: `{$year: "$at"}`.
+  bool takesBareOperand = false;
+};
+
+std::span<const Operator> numberOperators();
+std::span<const Operator> textOperators();
+std::span<const Operator> arrayOperators();
+std::span<const Operator> dateOperators();
+std::span<const Operator> typeOperators();
+
+/// An optional parameter that was not given. That differs from one whose value is missing, which mostly gives null.
+inline Value omitted() { return Value::fromBits(Type::Missing, 1); }
+inline bool isOmitted(Value value) { return !value.exists() && value.bits() == 1; }
+/// Omitted parameters do not count.
+bool anyNull(Operands operands);
+
+/// All but false, null, undefined, missing and zero.
+bool isTruthy(Value value);
+
+/// "expected WANTED, found ..."
+Error wrongOperand(std::string_view wanted, Value found);
+// These throw `wrongOperand`.
+std::string_view textOperand(Value value);
+std::span<const Value> arrayOperand(Value value);
+/// A whole number of 32 bits, from `least` up.
+int64_t intOperand(Value value, int32_t least = INT32_MIN);
+
+/// The type with that name or BSON number. None for a type that no value here has, such as "symbol".
+/// Anything else is a usage error.
+std::optional<Type> namedType(Value nameOrNumber);
+
+/// "2024-01-31T12:00:00.000Z". Throws outside the years 0 to 9999.
+std::string_view dateAsText(int64_t millis, Arena& arena);
+/// Throws unless the text is ISO 8601.
+Value dateFromText(std::string_view text);
+
+/// `list` has spaces between its names.
+bool isListed(std::string_view name, std::string_view list);
+/// "; did you mean NAME?" with a name of the list, or nothing.
+std::string suggestion(std::string_view name, std::string_view list);
+
+}  // namespace mapfold
