@@ -103,8 +103,6 @@ bool roundsUp(Rounding rounding, bool negative, Uint128 kept, Uint128 rest, Uint
   switch (rounding) {
     case Rounding::HalfToEven:
       return 2 * rest > unit || (2 * rest == unit && kept % 2 != 0);
-    case Rounding::HalfAwayFromZero:
-      return 2 * rest >= unit;
     case Rounding::TowardZero:
       return false;
     default:

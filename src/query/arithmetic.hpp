@@ -24,7 +24,7 @@ inline constexpr int kMongoDigits = 15;
 /// The number as a decimal, with a double rounded to `digits` digits.
 Decimal toDecimal(Value number, int digits);
 
-enum class Rounding { HalfToEven, HalfAwayFromZero, TowardZero, Down, Up };
+enum class Rounding { HalfToEven, TowardZero, Down, Up };
 
 /// To a multiple of 10^exponent. NaN if that needs more than 34 digits.
 Decimal quantize(const Decimal& number, int exponent, Rounding rounding);

@@ -63,6 +63,7 @@ Value concatenate(Operands operands, Arena& arena) {
     if (array.isNull()) return nullptr;
     count += arrayOperand(array).size();
   }
+  checkResultSize(count * sizeof(Value));
   const std::span<Value> all = arena.allocateArray<Value>(count);
   auto end = all.begin();
   for (const Value array : operands) end = std::ranges::copy(array.elements(), end).out;

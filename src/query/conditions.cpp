@@ -103,6 +103,13 @@ Condition shortCircuit(std::vector<Condition> conditions) {
   });
 }
 
+bool isBinaryNumber(Value value) { return value.isNumber() && value.type() != Type::Decimal; }
+
+/// `asDouble`, with no call for an integer.
+double nearestDouble(Value number) {
+  return number.isInteger() ? static_cast<double>(number.bits()) : number.asDouble();
+}
+
 /// The order of two values if a query may compare them: only within one type, and NaN only with NaN.
 std::optional<int> bracketedOrder(Value value, Value operand) {
   if (operand.type() == Type::MinKey || operand.type() == Type::MaxKey) return compare(value, operand);
@@ -166,6 +173,11 @@ Condition comparesTo(unsigned accepted, Value operand) {
   return makeCondition([accepted, bound = OwnedValue(nullIfMissing(operand))](Value value) {
     if (value.isInteger() && bound.isInteger()) {
       return accepts(accepted, value.bits() < bound.bits() ? -1 : value.bits() > bound.bits() ? 1 : 0);
+    }
+    if (isBinaryNumber(value) && isBinaryNumber(bound)) {
+      // Rounding keeps order, so doubles that differ decide.
+      if (nearestDouble(value) < nearestDouble(bound)) return accepts(accepted, -1);
+      if (nearestDouble(value) > nearestDouble(bound)) return accepts(accepted, 1);
     }
     const std::optional<int> order = bracketedOrder(value, bound);
     return order && accepts(accepted, *order);

@@ -87,8 +87,10 @@ std::optional<int64_t> partOf(int64_t millis, char letter) {
 
 template <char Letter>
 Value datePart(Operands operands, Arena& /*arena*/) {
+  if (operands[0].isNull()) return nullptr;
+  const int64_t local = localMillis(operands[0], anyNull(operands) ? 0 : offsetOf(operands[1]));
   if (anyNull(operands)) return nullptr;
-  const int64_t part = partOf(localMillis(operands[0], offsetOf(operands[1])), Letter).value_or(0);
+  const int64_t part = partOf(local, Letter).value_or(0);
   return Letter == 'G' ? Value::fromBits(Type::Int64, part) : Value(part);
 }
 
@@ -148,12 +150,7 @@ Value dateToString(Operands operands, Arena& arena) {
 
 Value dateFromString(Operands operands, Arena& /*arena*/) {
   if (operands[0].isNull()) return isOmitted(operands[2]) ? nullptr : operands[2];
-  try {
-    return dateFromText(textOperand(operands[0]));
-  } catch (const Error&) {
-    if (isOmitted(operands[1])) throw;
-    return operands[1];
-  }
+  return orOnError(operands[1], [&] { return dateFromText(textOperand(operands[0])); });
 }
 
 // Arithmetic
@@ -258,9 +255,10 @@ Value dateDiff(Operands operands, Arena& /*arena*/) {
 }
 
 Value dateTrunc(Operands operands, Arena& /*arena*/) {
+  const int64_t count = operands[2].isNull() ? 1 : intOperand(operands[2], 1);
   if (anyNullForUnit(operands, operands[1])) return nullptr;
   const int64_t offset = offsetOf(operands[3]);
-  const Bins bins(unitOf(operands[1]), isOmitted(operands[2]) ? 1 : intOperand(operands[2], 1), operands[4]);
+  const Bins bins(unitOf(operands[1]), count, operands[4]);
   return Value::date(inRange(bins.startOf(bins.indexOf(localMillis(operands[0], offset))) - offset));
 }
 
@@ -298,9 +296,12 @@ std::span<const Operator> dateOperators() { return kOperators; }
 std::string_view dateAsText(int64_t millis, Arena& arena) { return formatDate(millis, 0, kIsoFormat, arena); }
 
 Value dateFromText(std::string_view text) {
-  const auto millis = parseIsoDate(text);
-  if (!millis) throw wrongOperand("a date such as \"2024-01-31T12:00:00Z\"", text);
-  return Value::date(*millis);
+  if (const auto millis = parseIsoDate(text)) return Value::date(*millis);
+  const auto digits = std::ranges::count_if(text, isDigit);
+  const bool impossibleDay = text.size() == 10 && digits == 8 && text[4] == '-' && text[7] == '-';
+  const Error error = wrongOperand("a date such as \"2024-01-31T12:00:00Z\"", text);
+  if (digits == 0 || impossibleDay) throw Error(error);
+  throw Unsupported(concat(error.what(), ": forms other than ISO 8601 are not supported"));
 }
 
 }  // namespace mapfold

@@ -81,7 +81,7 @@ Value mapElements(const Expression& self, const Scope& scope) {
 
 Value filterElements(const Expression& self, const Scope& scope) {
   const Value input = inputOf(self, scope);
-  if (input.isNull()) return input;
+  if (input.size() == 0) return input;
   const auto limit = static_cast<size_t>(self.operands[2](scope).asInt());
   const std::span<Value> kept = scope.arena.allocateArray<Value>(std::min(input.size(), limit));
   size_t count = 0;

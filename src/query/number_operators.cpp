@@ -77,7 +77,10 @@ Value absolute(Value number, Arena& arena) {
 template <Rounding Direction>
 Value toWhole(Value number, Arena& arena) {
   if (numberOperand(number).isInteger()) return number;
-  if (number.type() == Type::Decimal) return quantize(Decimal::of(number), 0, Direction).toValue(arena);
+  if (number.type() == Type::Decimal) {
+    // A decimal infinity has no whole part: IEEE 754 and MongoDB give NaN.
+    return (isFinite(number) ? quantize(Decimal::of(number), 0, Direction) : Decimal::nonFinite(NAN)).toValue(arena);
+  }
   return Direction == Rounding::Up ? std::ceil(number.asDouble()) : std::floor(number.asDouble());
 }
 

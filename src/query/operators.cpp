@@ -3,12 +3,18 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "value/limits.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
 
 bool anyNull(Operands operands) {
   return std::ranges::any_of(operands, [](Value value) { return value.isNull() && !isOmitted(value); });
+}
+
+void checkResultSize(size_t bytes) {
+  if (bytes > kMaxDocumentBytes)
+    throw Error(concat("the result passes the limit of ", kMaxDocumentBytes >> 20, " MiB"));
 }
 
 bool isTruthy(Value value) {

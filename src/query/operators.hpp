@@ -37,6 +37,28 @@ inline bool isOmitted(Value value) { return !value.exists() && value.bits() == 1
 /// Omitted parameters do not count.
 bool anyNull(Operands operands);
 
+/// A value that mapfold cannot convert, but MongoDB might. `onError` must not hide that.
+class Unsupported : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The result of `convert()`, or `onError` if it throws and that is not omitted.
+template <class Convert>
+Value orOnError(Value onError, Convert convert) {
+  try {
+    return convert();
+  } catch (const Unsupported&) {
+    throw;
+  } catch (const Error&) {
+    if (isOmitted(onError)) throw;
+    return onError;
+  }
+}
+
+/// Throws if a result of that many bytes would be larger than a document may be.
+void checkResultSize(size_t bytes);
+
 /// All but false, null, undefined, missing and zero.
 bool isTruthy(Value value);
 

@@ -5,7 +5,6 @@
 #include "base/text.hpp"
 #include "query/arithmetic.hpp"
 #include "query/operators.hpp"
-#include "value/limits.hpp"
 #include "value/values.hpp"
 
 /// The text operators of `$expr`.
@@ -57,6 +56,7 @@ Value concatenate(Operands operands, Arena& arena) {
     if (part.isNull()) return nullptr;
     size += textOperand(part).size();
   }
+  checkResultSize(size);
   char* const start = arena.allocate(size);
   char* end = start;
   for (const Value part : operands) end = std::ranges::copy(part.bytes(), end).out;
@@ -149,7 +149,7 @@ Value replace(Operands operands, Arena& arena) {
   std::string result;
   for (size_t at = 0; (at = rest.find(wanted)) != kNone;) {
     result.append(rest.substr(0, at)).append(operands[2].bytes());
-    if (result.size() > kMaxDocumentBytes) throw Error("the result is larger than a document may be");
+    checkResultSize(result.size());
     rest.remove_prefix(at + wanted.size());
     if (!All || (wanted.empty() && rest.empty())) break;
     const size_t passed = wanted.empty() ? skipCodePoints(rest, 0, 1) : 0;

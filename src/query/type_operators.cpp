@@ -65,6 +65,9 @@ Value toDouble(Value value) {
 Value toDecimalValue(Value value, Arena& arena) {
   if (value.isString()) {
     const auto number = Decimal::parse(value.bytes());
+    if (!number && parseWhole<double>(value.bytes())) {
+      throw Unsupported(concat("rounding ", describe(value), " to the 34 digits of a decimal is not supported"));
+    }
     return number ? number->toValue(arena) : Value();
   }
   const Value number = value.isNumber() ? value : toLong(value);
@@ -145,12 +148,7 @@ Value convertOrElse(Operands operands, Arena& arena) {
   const auto target = operands[1].isNull() ? std::nullopt : namedType(operands[1]);
   if (input.isNull()) return isOmitted(onNull) ? nullptr : onNull;
   if (operands[1].isNull()) return nullptr;
-  try {
-    return convert(input, target, arena);
-  } catch (const Error&) {
-    if (isOmitted(onError)) throw;
-    return onError;
-  }
+  return orOnError(onError, [&] { return convert(input, target, arena); });
 }
 
 Value typeOf(Operands operands, Arena& /*arena*/) { return typeName(operands[0].type()); }

@@ -1,0 +1,174 @@
+#include <doctest/doctest.h>
+
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+#include "query/expr.hpp"
+#include "value/json_writer.hpp"
+
+using namespace mapfold;
+
+namespace {
+
+std::string spelling(Value value) {
+  Buffer text;
+  appendJson(text, value, JsonStyle::KeepTypes);
+  return value.exists() ? std::string(text.view()) : "missing";
+}
+
+std::string evaluate(std::string_view expression, Value document) {
+  const OwnedValue source = OwnedValue::parse(expression);
+  try {
+    const Expr expr(source);
+    Arena arena;
+    return spelling(expr.evaluate(Document(document), arena));
+  } catch (const Error& error) {
+    return concat(error.kind() == Error::Kind::Usage ? "usage: " : "error: ", error.what());
+  }
+}
+
+std::string evaluate(std::string_view expression) {
+  return evaluate(expression, OwnedValue::parse("{n: 7, zero: 0, s: ' Café ', list: [3, 1, 3], none: [], nil: null, "
+                                                "items: [{q: 1}, 5, {}, {q: [2]}], 'a.b': 1, "
+                                                "at: ISODate('2021-01-03T23:30:00.5Z')}"));
+}
+
+struct Case {
+  std::string_view expression;
+  std::string_view result;
+};
+
+/// The results must agree in type too.
+void checkResults(std::initializer_list<Case> cases) {
+  for (const Case& each : cases) {
+    INFO(each.expression);
+    CHECK(evaluate(each.expression) ==
+          (each.result == "missing" ? "missing" : spelling(OwnedValue::parse(each.result))));
+  }
+}
+
+/// Each result is how the error starts.
+void checkErrors(std::initializer_list<Case> cases) {
+  for (const Case& each : cases) CHECK(evaluate(each.expression).substr(0, each.result.size()) == each.result);
+}
+
+}  // namespace
+
+TEST_CASE("$expr paths and variables") {
+  checkResults({
+      {"'$items.q'", "[1, [2]]"},
+      {"'$list.0'", "[]"},
+      {"'$$ROOT.n.x'", "missing"},
+      {"{a: '$nope', b: ['$nope']}", "{b: [null]}"},
+      {"{$getField: 'a.b'}", "1"},
+      {"{$let: {vars: {x: 1}, in: {$let: {vars: {x: 2, y: '$$x'}, in: ['$$x', '$$y']}}}}", "[2, 1]"},
+  });
+}
+
+TEST_CASE("$expr compares across types, and missing is less than null") {
+  checkResults({
+      {"[{$gt: ['$s', 5]}, {$eq: ['$nope', null]}, {$cmp: ['$nope', null]}]", "[true, false, -1]"},
+      {"[{$in: ['$n', [9, 'a', 7.0]]}, {$in: ['$nope', [null]]}, {$in: [1, '$list']}]", "[true, false, true]"},
+  });
+}
+
+TEST_CASE("$expr evaluates only the operands that it needs") {
+  checkResults({
+      {"{$cond: ['$zero', {$divide: [1, '$zero']}, 2]}", "2"},
+      {"{$and: ['$zero', {$size: '$n'}]}", "false"},
+      {"{$or: [{$size: '$n'}, true]}", "true"},
+      {"{$multiply: ['$nope', {$size: '$nope'}]}", "null"},
+      {"{$switch: {branches: [{case: '$nil', then: 1}, {case: '$none', then: 2}]}}", "2"},
+      {"{$filter: {input: '$none', cond: true, limit: 0}}", "[]"},
+  });
+}
+
+TEST_CASE("$expr arithmetic has MongoDB's types") {
+  checkResults({
+      {"[{$add: [2147483647, 1]}, {$add: [2147483647, 1, -5]}]", "[2147483648, 2147483643]"},
+      {"{$add: [9223372036854775807, 1]}", "9223372036854775808.0"},
+      {"[{$divide: [6, 3]}, {$mod: [-7, NumberLong(2)]}, {$pow: [2, 10]}, {$pow: [2, -1]}]",
+       "[2.0, NumberLong(-1), 1024, 0.5]"},
+      {"{$multiply: [NumberDecimal('1'), 0.1]}", "NumberDecimal('0.100000000000000')"},
+      {"[{$round: [2.675, 2]}, {$round: [25, -1]}, {$trunc: [0.29, 2]}, {$ceil: -1.5}]", "[2.67, 20, 0.28, -1.0]"},
+      {"{$sum: [1e-7, 2, -2]}", "1e-7"},
+      {"{$floor: NumberDecimal('Infinity')}", "NumberDecimal('NaN')"},
+      {"[{$sum: '$list'}, {$avg: [1, 'a', 2]}, {$min: [null, '$s', 9]}, {$max: '$none'}]", "[7, 1.5, 9, null]"},
+  });
+}
+
+TEST_CASE("$expr text") {
+  checkResults({
+      {"[{$toUpper: '$s'}, {$toLower: '$nope'}, {$trim: {input: '$s'}}]", "[' CAFé ', '', 'Café']"},
+      {"[{$strLenCP: '$s'}, {$strLenBytes: '$s'}, {$substrCP: ['$s', 3, 2]}, {$indexOfCP: ['$s', ' ', 1]}]",
+       "[6, 7, 'fé', 5]"},
+      {"{$split: ['a,,b', ',']}", "['a', '', 'b']"},
+      {"{$replaceAll: {input: 'aé', find: '', replacement: '-'}}", "'-a-é-'"},
+      {"{$regexMatch: {input: '$s', regex: {$toUpper: '$s'}, options: 'i'}}", "true"},
+  });
+}
+
+TEST_CASE("$expr arrays") {
+  checkResults({
+      {"[{$arrayElemAt: ['$list', -2]}, {$slice: ['$list', -2]}, {$setUnion: ['$list', [2]]}]",
+       "[1, [1, 3], [1, 2, 3]]"},
+      {"{$first: '$none'}", "missing"},
+      {"{$map: {input: '$items', as: 'i', in: '$$i.q'}}", "[1, null, null, [2]]"},
+      {"{$filter: {input: '$list', cond: {$gt: ['$$this', 2]}, limit: 1}}", "[3]"},
+      {"{$reduce: {input: '$list', initialValue: 1, in: {$multiply: ['$$value', '$$this']}}}", "9"},
+  });
+}
+
+TEST_CASE("$expr dates") {
+  checkResults({
+      {"[{$dayOfWeek: '$at'}, {$isoWeek: '$at'}, {$isoWeekYear: '$at'}, {$hour: {date: '$at', timezone: '+05:30'}}]",
+       "[1, 53, NumberLong(2020), 5]"},
+      {"{$dateToString: {date: '$at', format: '%d %b %Y %L'}}", "'03 Jan 2021 500'"},
+      {"{$dateAdd: {startDate: ISODate('2024-01-31'), unit: 'month', amount: 1}}", "ISODate('2024-02-29')"},
+      {"{$dateAdd: {startDate: Date(-1), unit: 'day', amount: 0}}", "Date(-1)"},
+      {"{$dateDiff: {startDate: ISODate('2020-12-31'), endDate: '$at', unit: 'year'}}", "NumberLong(1)"},
+      {"{$dateTrunc: {date: '$at', unit: 'week', startOfWeek: 'mon'}}", "ISODate('2020-12-28')"},
+  });
+  checkErrors({
+      {"{$isoWeek: {date: '$n', timezone: null}}", "error: $isoWeek: expected a date"},
+      {"{$dateTrunc: {date: '$at', unit: 'day', binSize: 0, timezone: null}}", "error: $dateTrunc: expected a whole"},
+      {"{$dateAdd: {startDate: '$at', unit: 'year', amount: 9223372036854775807}}",
+       "error: $dateAdd: the result is out"},
+      {"{$hour: {date: '$at', timezone: 'Asia/Tokyo'}}", "error: $hour: the time zone \"Asia/Tokyo\" is not supported"},
+  });
+}
+
+TEST_CASE("$expr conversions") {
+  checkResults({
+      {"[{$toInt: '+07'}, {$toLong: 2.9}, {$toString: 1e16}, {$toBool: ''}]", "[7, NumberLong(2), '1e+16', true]"},
+      {"{$convert: {input: '$s', to: 'int', onError: -1}}", "-1"},
+      {"{$dateFromString: {dateString: 'soon', onError: 0}}", "0"},
+  });
+}
+
+TEST_CASE("onError does not hide a text that MongoDB would convert") {
+  checkErrors({
+      {"{$dateFromString: {dateString: 'March 3, 2020', onError: 0}}", "usage: $dateFromString: expected a date"},
+      {"{$convert: {input: '0.11111111111111111111111111111111111', to: 19, onError: 0}}", "usage: $convert: rounding"},
+  });
+}
+
+TEST_CASE("$expr errors name the operator") {
+  checkErrors({
+      {"{$size: '$nope'}", "error: $size: expected an array, found a missing value"},
+      {"{$divide: ['$n', '$zero']}", "error: $divide: division by zero"},
+      {"{$substr: ['$s', 0, 5]}", "error: $substr: the range cuts a character"},
+      {"{$divide: [1, 0]}", "usage: $divide: division by zero"},
+      {"{$eq: [1]}", "usage: $eq takes 2 arguments, not 1"},
+      {"{$function: {}}", "usage: the operator $function is not supported"},
+      {"{$trim: {input: '', char: ''}}", "usage: $trim does not support the field char"},
+      {"'$$NOW'", "usage: $$NOW is not supported"},
+      {"'$$this'", "usage: there is no variable $$this"},
+  });
+}
+
+TEST_CASE("$reduce cannot outgrow the stack") {
+  const OwnedValue document = object({{"a", OwnedValue(std::vector<int>(1000))}});
+  CHECK(evaluate("{$reduce: {input: '$a', initialValue: 0, in: ['$$value']}}", document).starts_with("error: $reduce"));
+}
