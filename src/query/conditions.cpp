@@ -160,6 +160,15 @@ Condition negated(Condition condition) {
       [inner = std::move(condition)](Value value, const Scope& scope) { return !inner->test(value, scope); });
 }
 
+Condition hasElement(bool containersOnly, Condition condition) {
+  return makeCondition([containersOnly, inner = std::move(condition)](Value array, const Scope& scope) {
+    const auto meets = [&](Value element) {
+      return (!containersOnly || element.isObject() || element.isArray()) && inner->test(element, scope);
+    };
+    return array.isArray() && std::ranges::any_of(array.elements(), meets);
+  });
+}
+
 Condition atPath(std::string_view path, bool elementsToo, Condition condition) {
   return std::make_unique<const AtPath>(path, elementsToo, std::move(condition));
 }

@@ -39,6 +39,8 @@ Condition makeCondition(Test callable) {
 Condition allOf(std::vector<Condition> conditions);
 Condition anyOf(std::vector<Condition> conditions);
 Condition negated(Condition condition);
+/// Holds for an array with an element that meets `condition`. With `containersOnly`, an object or an array.
+Condition hasElement(bool containersOnly, Condition condition);
 
 /// Holds for a document if `condition` holds for any value that the dotted path reaches, or for a missing one where it
 /// breaks off. With `elementsToo`, an array at the end of the path stands for itself and for each of its elements.

@@ -159,11 +159,7 @@ class FieldCompiler {
     Condition condition = onFields  ? compileQuery(query, false)
                           : isRegex ? element.compileValue(query)
                                     : element.compileOperators(query);
-    return onArrays(makeCondition([onFields, inner = std::move(condition)](Value array, const Scope& scope) {
-      return array.isArray() && std::ranges::any_of(array.elements(), [&](Value value) {
-               return (!onFields || value.isObject() || value.isArray()) && inner->test(value, scope);
-             });
-    }));
+    return onArrays(hasElement(onFields, std::move(condition)));
   }
 
   std::optional<std::string_view> path_;
@@ -185,7 +181,7 @@ bool usesExpr(Value query) {
 template <class Clause>
 std::vector<Clause> exprLast(std::span<const Clause> clauses) {
   std::vector<Clause> ordered(clauses.begin(), clauses.end());
-  std::ranges::stable_partition(ordered, [](const Clause& clause) { return !usesExpr(clause); });
+  std::stable_partition(ordered.begin(), ordered.end(), [](const Clause& clause) { return !usesExpr(clause); });
   return ordered;
 }
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <array>
-#include <cstdio>
+#include <charconv>
 
 #include "base/text.hpp"
 #include "query/arithmetic.hpp"
@@ -21,8 +21,8 @@ std::string_view coerced(Value value, Arena& arena) {
   if (!value.isNumber()) return textOperand(value);
   if (value.type() != Type::Double) return arena.copy(Decimal::of(value).toString());
   std::array<char, 32> text{};
-  const auto size = static_cast<size_t>(std::snprintf(text.data(), text.size(), "%g", value.asDouble()));
-  return arena.copy({text.data(), size});
+  const char* end = std::to_chars(text.begin(), text.end(), value.asDouble(), std::chars_format::general, 6).ptr;
+  return arena.copy({text.data(), end});
 }
 
 /// Where the code point that is `count` after the one at `from` starts, or the end of the text.

@@ -95,7 +95,8 @@ class Collection:
     def difference(self, query: Query, wanted: Answer, got: Answer) -> str:
         shown = query.filter.get("_id", {}).get("$in", [])
         if isinstance(wanted, list) and isinstance(got, list):
-            shown = sorted(set(wanted) ^ set(got)) or next(pair for pair in zip(wanted, got) if pair[0] != pair[1])
+            misplaced = [i for pair in zip(wanted, got) if pair[0] != pair[1] for i in pair]
+            shown = sorted(set(wanted) ^ set(got)) or misplaced
         lines = [f"query    {values.to_json(query.filter)}", f"sort     {query.sort} limit {query.limit}",
                  f"MongoDB  {wanted}", f"mapfold  {got}"]
         return "\n".join(lines + [f"document {values.to_json(self.documents[i])}" for i in shown[:3]])
