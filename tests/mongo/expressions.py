@@ -30,7 +30,9 @@ CHOICES: dict[str, list[Any]] = {
     "bin": [1, 2, 5, 15, MISSING],
     "limit": [1, 2, 0, None],
     "addend": ADDENDS,
-    "places": [0, 1, 2, -1, -2, 20, 101, None],
+    "places": [0, 1, 2, 20, 101, None],
+    "tens": [-1, -2, -20],
+    "roundable": [number for number in values.NUMBERS if number != -2**31],  # which MongoDB wraps around
     "offset": [0, 1, 2, 3, 9, -1, Int64(1), 2.0],
     "separator": ["a", ",", " ", "b", "é", "ab", "", None],
     "pattern": [*PATTERNS, Regex("^a", "i"), None],
@@ -48,6 +50,7 @@ OPERATORS: dict[str, list[str]] = {
     "number": [
         "$add number*", "$multiply number*", "$subtract number number", "$subtract date date", "$divide number number",
         "$mod number number", "$abs number", "$ceil number", "$floor number", "$round number places?",
+        "$round roundable tens", "$trunc number tens",
         "$trunc number places?", "$sqrt binary", "$exp binary", "$ln binary", "$log10 binary", "$pow binary binary",
         "$sum addend*", "$sum numbers", "$avg addend*", "$avg numbers", "$size array", "$strLenCP text",
         "$strLenBytes text", "$cmp any any", "$strcasecmp text text", "$indexOfCP text separator small? small?",

@@ -93,6 +93,7 @@ TEST_CASE("$expr arithmetic has MongoDB's types") {
       {"{$multiply: [NumberDecimal('1'), 0.1]}", "NumberDecimal('0.100000000000000')"},
       {"[{$round: [2.675, 2]}, {$round: [25, -1]}, {$trunc: [0.29, 2]}, {$ceil: -1.5}]", "[2.67, 20, 0.28, -1.0]"},
       {"{$sum: [1e-7, 2, -2]}", "1e-7"},
+      {"{$round: [-2147483648, -1]}", "-2147483650"},
       {"{$floor: NumberDecimal('Infinity')}", "NumberDecimal('NaN')"},
       {"[{$sum: '$list'}, {$avg: [1, 'a', 2]}, {$min: [null, '$s', 9]}, {$max: '$none'}]", "[7, 1.5, 9, null]"},
   });
