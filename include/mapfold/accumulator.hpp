@@ -66,6 +66,7 @@ class StateType {
   virtual void destroy(void* state) const = 0;
   /// Returns the growth of the states' heap memory. `done` counts finished additions, to place an exception.
   virtual ptrdiff_t add(std::span<const Addition> additions, size_t& done) const = 0;
+  virtual size_t heapBytes(const void* state) const = 0;
   virtual void merge(void* state, void* other) const = 0;
   virtual OwnedValue finish(void* state, Value key) const = 0;
   virtual OwnedValue save(const void* state) const = 0;
@@ -98,16 +99,24 @@ class StateTypeOf final : public StateType {
     ptrdiff_t growth = 0;
     for (const Addition& addition : additions) {
       A& state = of(addition.state);
-      growth -= heapBytes(state);
+      growth -= static_cast<ptrdiff_t>(heapBytes(&state));
       if constexpr (requires { state.add(addition.value, addition.origin); }) {
         state.add(addition.value, addition.origin);
       } else {
         state.add(addition.value);
       }
-      growth += heapBytes(state);
+      growth += static_cast<ptrdiff_t>(heapBytes(&state));
       ++done;
     }
     return growth;
+  }
+
+  size_t heapBytes([[maybe_unused]] const void* state) const override {
+    if constexpr (requires { prototype_.heapBytes(); }) {
+      return static_cast<const A*>(state)->heapBytes();
+    } else {
+      return 0;
+    }
   }
 
   OwnedValue finish(void* state, [[maybe_unused]] Value key) const override {
@@ -149,13 +158,6 @@ class StateTypeOf final : public StateType {
 
  private:
   static A& of(void* state) { return *static_cast<A*>(state); }
-  static ptrdiff_t heapBytes([[maybe_unused]] const A& state) {
-    if constexpr (requires { state.heapBytes(); }) {
-      return static_cast<ptrdiff_t>(state.heapBytes());
-    } else {
-      return 0;
-    }
-  }
 
   A prototype_;
 };

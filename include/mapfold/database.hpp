@@ -8,27 +8,20 @@
 #include <vector>
 
 #include "mapfold/options.hpp"
+#include "mapfold/skipped.hpp"
 
 namespace mapfold {
 
+struct CollectionData;
 struct Response;
-
-/// The bad lines that `ReadOptions::skipBad` passed over.
-struct Skipped {
-  uint64_t count = 0;
-  /// "file:line: cause" of the first few.
-  std::vector<std::string> first{};
-};
 
 /// A handle to documents: a collection of a database, any files, or documents in memory. Files are opened anew for each
 /// call. Copies are cheap, and any number of threads may use one handle.
 class Collection {
  public:
-  struct Data;
-
   /// No documents.
   Collection();
-  explicit Collection(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
+  explicit Collection(std::shared_ptr<const CollectionData> data) : data_(std::move(data)) {}
 
   /// Files and folders, in this order. "-" is standard input. Their database is the working folder.
   static Collection files(std::vector<std::filesystem::path> paths, ReadOptions read = {});
@@ -44,6 +37,8 @@ class Collection {
   Skipped forEach(const std::function<void(const Document&)>& visit, const FindOptions& options = {}) const;
   /// Writes the chosen documents as lines of relaxed Extended JSON.
   Skipped writeLines(const LineWriter& writer, const FindOptions& options = {}) const;
+  /// The same as one array, with no line end.
+  Skipped writeArray(const LineWriter& writer, const FindOptions& options = {}) const;
   /// All documents as an array. For small collections.
   Json toJson() const;
 
@@ -53,10 +48,10 @@ class Collection {
   /// False if there was no such collection.
   bool drop() const;
 
-  const Data& data() const { return *data_; }
+  const CollectionData& data() const { return *data_; }
 
  private:
-  std::shared_ptr<const Data> data_;
+  std::shared_ptr<const CollectionData> data_;
 };
 
 struct Counts {
@@ -78,8 +73,8 @@ struct Response {
 
   /// The full response. It holds all inline results at once.
   Json toJson() const;
-  /// The same as one line of text, in pieces, for results of any size.
-  void write(const std::function<void(std::string_view text)>& writer) const;
+  /// The same as text with no line end, in pieces, for results of any size.
+  void write(const LineWriter& writer) const;
 };
 
 /// A folder whose files are collections. It holds nothing open.
@@ -96,8 +91,9 @@ class Database {
   Collection open(const std::vector<std::string>& inputs, ReadOptions read = {}) const;
 
   /// Runs a MongoDB mapReduce command document, or an array of them as steps, and gives the last response.
-  /// `defaults` supplies the registry and the execution.
-  Response command(const Json& command, const Options& defaults = {}, const ReadOptions& read = {}) const;
+  /// `defaults` supplies the registry and the execution. `afterStep` gets every step's response.
+  Response command(const Json& command, const Options& defaults = {}, const ReadOptions& read = {},
+                   const std::function<void(const Response&)>& afterStep = {}) const;
 
  private:
   std::filesystem::path folder_;

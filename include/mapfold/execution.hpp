@@ -37,7 +37,7 @@ struct Progress {
 struct Execution {
   /// Zero: one for each core that the process may use.
   unsigned threads = 0;
-  /// Bytes, 16 MiB at least. Beyond it, data spills to `tempDir`. Zero: half of what the machine or cgroup allows.
+  /// Bytes. Beyond it, data spills to `tempDir`. Zero: half of what the machine or cgroup allows.
   uint64_t memory = 0;
   /// Empty: $TMPDIR, or /tmp.
   std::filesystem::path tempDir{};

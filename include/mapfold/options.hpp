@@ -11,7 +11,7 @@
 
 namespace mapfold {
 
-/// Takes text in order, a whole number of lines at a time, from any worker, one call at a time.
+/// Takes the text of lines in order, piece by piece, from any worker, one call at a time.
 using LineWriter = std::function<void(std::string_view lines)>;
 
 /// Where a job's results go.

@@ -4,6 +4,7 @@
 #include <unicode/utf8.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <numeric>
 
@@ -64,6 +65,26 @@ std::optional<size_t> arrayIndex(std::string_view step) {
   const auto [end, error] = std::from_chars(step.begin(), step.end(), index);
   if (error != std::errc() || end != step.end() || (step.size() > 1 && step[0] == '0')) return std::nullopt;
   return index;
+}
+
+void appendPathStep(std::string& path, std::string_view name) {
+  static constexpr std::array<std::string_view, 9> kReserved = {"this",  "MinKey", "MaxKey",   "null",     "true",
+                                                                "false", "NaN",    "Infinity", "undefined"};
+  const auto isPlain = [](char c) {
+    return isDigit(c) || (lowerAscii(c) >= 'a' && lowerAscii(c) <= 'z') || c == '_' || c == '$' || c == '@' ||
+           static_cast<uint8_t>(c) >= 0x80;
+  };
+  const bool first = path.empty();
+  if (!first) path += '.';
+  const bool readsAsLiteral =
+      first && !name.empty() && (isDigit(name[0]) || std::ranges::find(kReserved, name) != kReserved.end());
+  if (!name.empty() && !readsAsLiteral && std::ranges::all_of(name, isPlain)) {
+    path += name;
+    return;
+  }
+  path += '`';
+  for (const char c : name) path.append(c == '`' ? 2 : 1, c);
+  path += '`';
 }
 
 std::string printable(std::string_view text) {

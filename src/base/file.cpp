@@ -1,0 +1,90 @@
+#include "base/file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "base/text.hpp"
+
+namespace mapfold {
+
+Error systemError(const std::string& action) {
+  return Error(concat("cannot ", action, ": ", std::generic_category().message(errno)));
+}
+
+File::~File() {
+  if (isOpen()) ::close(descriptor_);
+}
+
+File File::open(const std::filesystem::path& path, int flags, mode_t mode) {
+  const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, mode);
+  if (descriptor < 0) throw systemError("open " + path.string());
+  return {descriptor, path.string()};
+}
+
+File File::temporary(const std::filesystem::path& folder) {
+  const std::string name = concat("a temporary file in ", folder.string(), " (see --temp-dir)");
+  int descriptor = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+  if (descriptor < 0 && errno == EOPNOTSUPP) {  // NFS
+    std::string path = folder / "mapfold-XXXXXX";
+    descriptor = ::mkostemp(path.data(), O_CLOEXEC);
+    if (descriptor >= 0) ::unlink(path.c_str());
+  }
+  if (descriptor < 0) throw systemError("create " + name);
+  return {descriptor, name};
+}
+
+struct stat File::status() const {
+  struct stat status {};
+  if (::fstat(descriptor_, &status) != 0) throw systemError("examine " + name_);
+  return status;
+}
+
+size_t File::read(char* to, size_t size) const {
+  const ssize_t count = TEMP_FAILURE_RETRY(::read(descriptor_, to, size));
+  if (count < 0) throw systemError("read " + name_);
+  return static_cast<size_t>(count);
+}
+
+void File::readAt(uint64_t offset, char* to, size_t size) const {
+  for (size_t done = 0; done < size;) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(::pread(descriptor_, to + done, size - done, static_cast<off_t>(offset + done)));
+    if (count < 0) throw systemError("read " + name_);
+    if (count == 0) throw Error(name_ + ": the file shrank while it was read: run the job again, or on a copy");
+    done += static_cast<size_t>(count);
+  }
+}
+
+void File::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));
+    if (count < 0) throw systemError("write " + name_);
+    bytes.remove_prefix(static_cast<size_t>(count));
+  }
+}
+
+void File::sync() const {
+  if (::fsync(descriptor_) != 0) throw systemError("sync " + name_);
+}
+
+File openForReading(const std::filesystem::path& path) {
+  if (path != "-") return File::open(path, O_RDONLY);
+  const int descriptor = ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+  if (descriptor < 0) throw systemError("read standard input");
+  return {descriptor, "stdin"};
+}
+
+std::string readWholeFile(const std::filesystem::path& path) {
+  const File file = openForReading(path);
+  std::string content;
+  std::array<char, 16 << 10> block{};
+  while (const size_t count = file.read(block.data(), block.size())) content.append(block.data(), count);
+  return content;
+}
+
+}  // namespace mapfold

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "mapfold/error.hpp"
+
+namespace mapfold {
+
+/// "cannot ACTION: " and the text of `errno`.
+Error systemError(const std::string& action);
+
+/// An open file. Every failure throws an error that names it.
+class File {
+ public:
+  File() = default;
+  /// Takes over `descriptor`.
+  File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
+  File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+  File& operator=(File other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    name_.swap(other.name_);
+    return *this;
+  }
+  ~File();
+
+  static File open(const std::filesystem::path& path, int flags, mode_t mode = 0666);
+  /// Private, and with no name, so it vanishes however the process ends.
+  static File temporary(const std::filesystem::path& folder);
+
+  bool isOpen() const { return descriptor_ >= 0; }
+  int descriptor() const { return descriptor_; }
+  const std::string& name() const { return name_; }
+  struct stat status() const;
+
+  /// What one read gives. Zero at the end.
+  size_t read(char* to, size_t size) const;
+  /// Exactly `size` bytes.
+  void readAt(uint64_t offset, char* to, size_t size) const;
+  void write(std::string_view bytes) const;
+  void sync() const;
+
+ private:
+  int descriptor_ = -1;
+  std::string name_;
+};
+
+/// All of a small file or pipe. "-" is standard input.
+std::string readWholeFile(const std::filesystem::path& path);
+File openForReading(const std::filesystem::path& path);
+
+}  // namespace mapfold

@@ -1,0 +1,264 @@
+#include "input/indexed_parser.hpp"
+
+#include <simdjson.h>
+
+#include <bit>
+#include <bitset>
+
+#include "base/text.hpp"
+#include "value/extended_json.hpp"
+#include "value/json_tokens.hpp"
+#include "value/limits.hpp"
+#include "value/values.hpp"
+
+namespace mapfold {
+namespace {
+
+static_assert(Buffer::kPadding >= simdjson::SIMDJSON_PADDING);
+
+constexpr uint64_t kOnes = 0x0101010101010101;
+
+/// How many digits the 8 bytes start with.
+int leadingDigits(uint64_t word) {
+  const uint64_t values = word ^ '0' * kOnes;
+  return std::countr_zero(((values + 0x76 * kOnes) | values) & 0x80 * kOnes) / 8;
+}
+
+/// The number that the first `count` bytes spell, for 1 to 8 digits.
+uint64_t digitsValue(uint64_t word, int count) {
+  uint64_t sums = (word & 0x0f * kOnes) << (64 - 8 * count);
+  sums = (sums * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ff;
+  sums = (sums * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffff;
+  return (sums * (uint64_t{10000} << 32 | 1)) >> 32;
+}
+
+/// Whether two fields may have one name. A name is readable for 8 bytes, in the text or in the arena.
+bool mayRepeatNames(std::span<const Field> fields) {
+  constexpr size_t kFew = 6;
+  constexpr size_t kMany = 1000;
+  constexpr int kHashBits = 13;
+  const auto repeats = [&](size_t i) {
+    return std::ranges::find(fields.first(i), fields[i].name, &Field::name) != fields.first(i).end();
+  };
+  if (fields.size() > kMany) return true;
+  if (fields.size() <= kFew) {
+    for (size_t i = 1; i < fields.size(); ++i) {
+      if (repeats(i)) return true;
+    }
+    return false;
+  }
+  std::bitset<size_t{1} << kHashBits> seen;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const std::string_view name = fields[i].name;
+    const auto head = loadBytes<uint64_t>(name.data());
+    const uint64_t mixed = name.size() >= 8 ? head + std::rotl(loadBytes<uint64_t>(name.end() - 8), 29) + name.size()
+                                            : head & ((uint64_t{1} << 8 * name.size()) - 1);
+    const size_t bit = mixed * 0x9e3779b97f4a7c15 >> (64 - kHashBits);
+    if (seen[bit] && repeats(i)) return true;
+    seen[bit] = true;
+  }
+  return false;
+}
+
+}  // namespace
+
+struct IndexedParser::Index {
+  std::unique_ptr<simdjson::internal::dom_parser_implementation> scanner;
+  std::unique_ptr<char[]> stack;
+  size_t capacity = 0;
+};
+
+IndexedParser::IndexedParser(Arena& arena) : arena_(arena), index_(std::make_unique<Index>()) {}
+IndexedParser::~IndexedParser() = default;
+
+bool IndexedParser::index(std::string_view text) {
+  constexpr size_t kKeptCapacity = 4 << 20;
+  if (index_->capacity < text.size() || index_->capacity > kKeptCapacity) {
+    *index_ = {};
+    const size_t capacity = text.size() + text.size() / 4 + 64;
+    if (simdjson::get_active_implementation()->create_dom_parser_implementation(capacity, 1, index_->scanner) !=
+        simdjson::SUCCESS) {
+      throw std::bad_alloc();
+    }
+    // An element takes two bytes of text or more and a field four, but for one in each open container.
+    index_->stack =
+        std::make_unique_for_overwrite<char[]>(capacity * sizeof(Value) / 2 + (kMaxNesting + 1) * sizeof(Field));
+    index_->capacity = capacity;
+  }
+  auto& scanner = *index_->scanner;
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  if (text.empty() || scanner.stage1(bytes, text.size(), simdjson::stage1_mode::regular) != simdjson::SUCCESS)
+    return false;
+  uint32_t* tokens = scanner.structural_indexes.get();
+  tokens[scanner.n_structural_indexes] = tokens[scanner.n_structural_indexes + 1] = static_cast<uint32_t>(text.size());
+  text_ = text.begin();
+  end_ = text.end();
+  token_ = tokens;
+  stack_ = index_->stack.get();
+  findBackslash(text_);
+  return true;
+}
+
+void IndexedParser::findBackslash(const char* from) {
+  const void* found = std::memchr(from, '\\', static_cast<size_t>(end_ - from));
+  backslash_ = found != nullptr ? static_cast<const char*>(found) : end_;
+}
+
+bool IndexedParser::seek(size_t offset) {
+  while (*token_ < offset) ++token_;
+  return *token_ == offset;
+}
+
+[[gnu::noinline]] bool IndexedParser::readEscapedString(std::string_view& text) {
+  findBackslash(text.end());
+  return unescape(text, false, arena_, text) == nullptr;
+}
+
+[[gnu::always_inline]] inline bool IndexedParser::readString(Token token, std::string_view& text) {
+  // Only white space stands between the closing quote and the next token.
+  const char* close = text_ + token[1] - 1;
+  while (*close != '"') [[unlikely]]-- close;
+  text = {text_ + token[0] + 1, close};
+  if (backslash_ < close) [[unlikely]] {
+    std::string_view escaped = text;
+    if (!readEscapedString(escaped)) return false;
+    text = escaped;
+  }
+  return true;
+}
+
+[[gnu::noinline]] bool IndexedParser::readScalar(Token token, Value& value) {
+  const char* start = text_ + token[0];
+  const auto startsWith = [start](std::string_view word) { return std::memcmp(start, word.data(), word.size()) == 0; };
+  const char* after = start + 4;
+  if (startsWith("null")) {
+    value = nullptr;
+  } else if (startsWith("true")) {
+    value = true;
+  } else if (startsWith("false")) {
+    value = false;
+    ++after;
+  } else {
+    after = readNumber(start, end_, arena_, value);
+  }
+  return after != nullptr && (after == text_ + token[1] || isJsonSpace(*after));
+}
+
+[[gnu::always_inline]] inline IndexedParser::Token IndexedParser::readValue(Token token, Value& value, char* room,
+                                                                            int depth) {
+  const char* start = text_ + token[0];
+  if (*start == '"') {
+    std::string_view text;
+    if (!readString(token, text)) return nullptr;
+    value = text;
+    return token + 1;
+  }
+  if (isDigit(*start)) {
+    // Integers of up to 16 digits that reach the next token.
+    static constexpr std::array<uint32_t, 9> kPowers = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    const auto length = static_cast<int>(token[1] - token[0]);
+    const auto word = loadBytes<uint64_t>(start);
+    if (*start != '0' || length == 1) [[likely]] {
+      if (leadingDigits(word) == length) [[likely]] {
+        value = static_cast<int32_t>(digitsValue(word, length));
+        return token + 1;
+      }
+      const auto second = loadBytes<uint64_t>(start + 8);
+      if (leadingDigits(word) == 8 && leadingDigits(second) == length - 8) {
+        value = static_cast<int64_t>(digitsValue(word, 8) * kPowers[length - 8] + digitsValue(second, length - 8));
+        return token + 1;
+      }
+    }
+  } else if (*start == '{') {
+    return readObject(token + 1, value, room, depth + 1);
+  } else if (*start == '[') {
+    return readArray(token + 1, value, room, depth + 1);
+  }
+  return readScalar(token, value) ? token + 1 : nullptr;
+}
+
+/// Drops repeated names and reads wrappers. False if a wrapper is malformed. Leaves `fields` empty if it set `value`.
+[[gnu::noinline]] bool IndexedParser::finishUnusualObject(std::span<Field>& fields, bool suspect, Value& value) {
+  if (suspect && mayRepeatNames(fields)) fields = fields.first(dropRepeatedNames(fields));
+  if (!mayBeWrapper(fields)) return true;
+  try {
+    if (const auto typed = readWrapper(fields, arena_)) {
+      value = *typed;
+      fields = {};
+    }
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+IndexedParser::Token IndexedParser::readObject(Token token, Value& value, char* room, int depth) {
+  const char* const text = text_;
+  if (depth > kMaxNesting) return nullptr;
+  if (text[*token] == '}') {
+    value = Value::objectOf({});
+    return token + 1;
+  }
+  auto* const first = reinterpret_cast<Field*>(room);
+  Field* field = first;
+  // One bit for each name's length and last byte: most objects are cleared of repeats by that alone.
+  uint64_t seen = 0;
+  uint64_t seenTwice = 0;
+  do {
+    std::string_view name;
+    if (text[token[0]] != '"' || text[token[1]] != ':' || !readString(token, name)) return nullptr;
+    const uint64_t bit = uint64_t{1} << ((name.empty() ? 0 : name.size() * 9 + static_cast<uint8_t>(name.back())) & 63);
+    seenTwice |= seen & bit;
+    seen |= bit;
+    field->name = name;
+    token = readValue(token + 2, field->value, reinterpret_cast<char*>(field + 1), depth);
+    if (token == nullptr) return nullptr;
+    ++field;
+  } while (text[*token++] == ',');
+  if (text[token[-1]] != '}') return nullptr;
+
+  std::span<Field> fields(first, field);
+  if (seenTwice != 0 || mayBeWrapper(fields)) {
+    std::span<Field> remaining = fields;
+    if (!finishUnusualObject(remaining, seenTwice != 0, value)) return nullptr;
+    if (remaining.empty()) return token;
+    fields = remaining;
+  }
+  value = Value::objectOf(depth == 1 ? fields : arena_.copyArray<Field>(fields));
+  return token;
+}
+
+IndexedParser::Token IndexedParser::readArray(Token token, Value& value, char* room, int depth) {
+  if (depth > kMaxNesting) return nullptr;
+  if (text_[*token] == ']') {
+    value = Value::arrayOf({});
+    return token + 1;
+  }
+  auto* const first = reinterpret_cast<Value*>(room);
+  Value* element = first;
+  do {
+    token = readValue(token, *element, reinterpret_cast<char*>(element + 1), depth);
+    if (token == nullptr) return nullptr;
+    ++element;
+  } while (text_[*token++] == ',');
+  if (text_[token[-1]] != ']') return nullptr;
+  const std::span<Value> elements(first, element);
+  value = Value::arrayOf(depth == 1 ? elements : arena_.copyArray<Value>(elements));
+  return token;
+}
+
+bool IndexedParser::parse(Value& value) {
+  const char first = peek();
+  const Token after = first == '{'   ? readObject(token_ + 1, value, stack_, 1)
+                      : first == '[' ? readArray(token_ + 1, value, stack_, 1)
+                                     : nullptr;
+  if (after == nullptr) {
+    // The failed attempt may have passed backslashes of documents that are still to be read.
+    backslash_ = text_ + *token_;
+    return false;
+  }
+  token_ = after;
+  return true;
+}
+
+}  // namespace mapfold

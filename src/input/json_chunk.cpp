@@ -1,0 +1,116 @@
+#include "input/json_chunk.hpp"
+
+#include "input/bad_lines.hpp"
+#include "input/lines.hpp"
+
+namespace mapfold {
+namespace {
+
+constexpr size_t kNoStart = std::string_view::npos;
+
+bool isNamedAsTable(const InputFile& file) {
+  const FileName name(file.path);
+  return name.extension == ".csv" || name.extension == ".tsv";
+}
+
+/// For a file whose first line is bad and opens no document.
+std::string explainForeignFile(const InputFile& file, std::string_view line) {
+  if (isNamedAsTable(file) ||
+      (line.find_first_of(",;\t") != std::string_view::npos && line.find(':') == std::string_view::npos)) {
+    return "this looks like CSV, not JSON: convert it to JSON lines, for example with `mlr --icsv --ojsonl cat FILE`";
+  }
+  return "this is not JSON: for lines of text give --input-format text, and for a dump --input-format bson";
+}
+
+}  // namespace
+
+void JsonChunkParser::read(DocumentSink& sink) {
+  relaxed_.restart(chunk_.text);
+  layout_ = chunk_.layout;
+  indexed_ = strict_.index(chunk_.text);
+  for (bool more = true; more;) {
+    size_t start = kNoStart;
+    try {
+      more = readItems(sink, start);
+    } catch (const SyntaxError& fault) {
+      skipOrThrow(sink, start, fault);
+    }
+  }
+}
+
+/// Reads one item, or a run of plain ones. False at the end. `start` is set while a top-level document is being read.
+bool JsonChunkParser::readItems(DocumentSink& sink, size_t& start) {
+  arena_.reset();
+  const Layout::Item item = layout_.next(relaxed_);
+  if (item == Layout::Item::End) {
+    if (chunk_.whole) layout_.checkClosed(relaxed_);
+    return false;
+  }
+  const bool topLevel = layout_.atTopLevel();
+  const bool inList = layout_.inList();
+  const bool wanted = item == Layout::Item::Document;
+  relaxed_.skipSpace();
+  size_t offset = relaxed_.position();
+  Value value;
+  bool parsed = indexed_ && offset < chunk_.text.size() && strict_.seek(offset) && strict_.parse(value);
+  while (parsed && (topLevel ? strict_.peek() == '{' : inList && strict_.peek() == ',' && strict_.peek(1) == '{')) {
+    if (wanted && !deliver(sink, value, offset, strict_.parsedEnd())) return false;
+    if (!topLevel) strict_.advance();
+    arena_.reset();
+    offset = strict_.offset();
+    parsed = strict_.parse(value);
+  }
+
+  if (topLevel) start = offset;
+  if (parsed) {
+    relaxed_.seek(strict_.parsedEnd());
+  } else {
+    if (offset != relaxed_.position()) relaxed_.seek(offset);
+    value = relaxed_.readValue();
+  }
+  if (topLevel) Layout::checkLineAfterDocument(relaxed_, offset);
+  return !wanted || deliver(sink, value, offset, relaxed_.position());
+}
+
+inline bool JsonChunkParser::deliver(DocumentSink& sink, Value value, size_t start, size_t end) {
+  if (end - start > chunker_.settings().maxDocumentBytes)
+    throw chunker_.tooLarge(*chunk_.file, locator_.locate(start).line);
+  return sink.take(Document(value, &locator_, start));
+}
+
+void JsonChunkParser::skipOrThrow(DocumentSink& sink, size_t start, const SyntaxError& fault) {
+  const bool skipBad = chunker_.settings().read.skipBad;
+  const auto lineEnd = start != kNoStart ? endOfBadLine(chunk_.text, start, fault) : std::nullopt;
+  if (!lineEnd) {
+    throw Error(explain(fault, chunk_.text) +
+                (skipBad ? "\n--skip-bad cannot tell where the next document starts: it works on JSON lines" : ""));
+  }
+  if (!skipBad || isNamedAsTable(*chunk_.file))
+    throw Error(explainLine(start, *lineEnd, fault) + "\nMend the line, or pass over bad lines with --skip-bad.");
+  sink.skip([&] { return explainLine(start, *lineEnd, fault); });
+  relaxed_.seek(*lineEnd);
+}
+
+std::string JsonChunkParser::explain(const SyntaxError& fault, std::string_view text) const {
+  return concat(locator_.locate(fault.offset).toString(), ": ", fault.explain(text));
+}
+
+std::string JsonChunkParser::explainLine(size_t start, size_t end, const SyntaxError& fault) {
+  const std::string_view upToEnd = chunk_.text.substr(0, end);
+  const std::string_view line = upToEnd.substr(start);
+  if (const Place place = locator_.locate(start);
+      place.line == 1 && line[0] != '{' && line[0] != '[' && line.find('\0') == std::string_view::npos) {
+    return concat(place.toString(), ": ", explainForeignFile(*chunk_.file, line), ": ", printable(shortened(line)));
+  }
+  // A cut line runs on into the next ones. Read alone, it shows its own fault.
+  try {
+    JsonReader alone(upToEnd, arena_);
+    alone.seek(start);
+    alone.readValue();
+  } catch (const SyntaxError& own) {
+    return explain(own, upToEnd);
+  }
+  return explain(fault, upToEnd);
+}
+
+}  // namespace mapfold

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "value/json_reader.hpp"
+
+namespace mapfold {
+
+/// Walks what stands around the documents of a JSON file: top-level lists, and the wrappers that `--records` steps
+/// into. A copy made between two items lets another reader go on from there.
+class Layout {
+ public:
+  enum class Item {
+    End,  ///< The text ran out.
+    Document,
+    Ignored,  ///< A part of a wrapper, to be validated and dropped.
+  };
+
+  Layout() = default;
+  /// `records` must outlive the layout and its copies.
+  explicit Layout(std::span<const std::string> records) : records_(records) {}
+
+  /// Moves the reader to the start of the next item, which the caller must then read.
+  Item next(JsonReader& reader);
+  /// Call it after a top-level document: anything on its line but another document makes the line bad.
+  static void checkLineAfterDocument(JsonReader& reader, size_t start);
+  /// Call it where the file, or a part that is known to be whole, ends.
+  void checkClosed(const JsonReader& reader) const;
+
+  bool atTopLevel() const { return open_.empty(); }
+  /// The items that follow are all of one kind, with commas between them.
+  bool inList() const { return !open_.empty() && open_.back().role != Role::Wrapper; }
+
+ private:
+  enum class Role { Documents, Ignored, Wrappers, Wrapper };
+  struct Container {
+    Role role;
+    size_t step = 0;  ///< Of a wrapper: which name of the path it must have.
+    bool found = false;
+    bool afterItem = false;
+  };
+
+  bool enterTopLevel(JsonReader& reader);
+  void enterWrapper(JsonReader& reader, size_t step);
+  bool enterField(JsonReader& reader);
+  bool passSeparator(JsonReader& reader);
+  std::string recordsPath(size_t steps) const;
+
+  std::span<const std::string> records_;
+  std::vector<Container> open_;
+};
+
+/// The names of a dotted path, in which `odd.name` stands in backticks.
+std::vector<std::string> parseRecordsPath(std::string_view path);
+
+}  // namespace mapfold

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "mapfold/document.hpp"
+
+namespace mapfold {
+
+class DocumentSink {
+ public:
+  /// False ends the chunk early.
+  virtual bool take(const Document& document) = 0;
+  /// A bad line was passed over. `explain` gives "file:line: cause".
+  virtual void skip(const std::function<std::string()>& explain) = 0;
+
+ protected:
+  ~DocumentSink() = default;
+};
+
+/// One worker's share of a source: chunk after chunk. Marks can be located until the next chunk is fetched.
+class ChunkReader : public Locator {
+ public:
+  virtual ~ChunkReader() = default;
+  /// Fetches a chunk, which may be empty. False at the end. A failure has a ticket too.
+  virtual bool next() = 0;
+  /// Numbers the chunks of all readers in input order, from 0 and with no gaps.
+  virtual uint64_t ticket() const = 0;
+  virtual void read(DocumentSink& sink) = 0;
+};
+
+/// One pass over documents, shared by the workers.
+class Source {
+ public:
+  virtual ~Source() = default;
+  virtual std::unique_ptr<ChunkReader> reader() = 0;
+  /// More workers than this would have nothing to do.
+  virtual uint64_t mostChunks() const = 0;
+  /// Makes readers end soon, even one that waits on a pipe.
+  virtual void stop() = 0;
+};
+
+}  // namespace mapfold

@@ -1,0 +1,111 @@
+#include "input/splitter.hpp"
+
+#include "input/bad_lines.hpp"
+#include "input/brackets.hpp"
+#include "input/lines.hpp"
+
+namespace mapfold {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+/// Passes over items by the same rules as the parser, but leaves plain JSON to the bracket scanner.
+class Skimmer {
+ public:
+  Skimmer(std::string_view text, const Layout& start, bool skipBad)
+      : text_(text), reader_(text, arena_), layout_(start), skipBad_(skipBad), cut_{.layout = start} {}
+
+  Cut run() {
+    while (step()) arena_.reset();
+    return cut_;
+  }
+
+ private:
+  /// No token is longer than this when the end of the text makes it look wrong: a cut \u escape, or "Infinit".
+  static constexpr size_t kCutToken = 8;
+
+  bool step() {
+    size_t start = kNone;
+    try {
+      if (layout_.next(reader_) == Layout::Item::End) return false;
+      if (layout_.atTopLevel()) start = reader_.position();
+      if (!skipItems()) return false;
+      if (start != kNone) Layout::checkLineAfterDocument(reader_, start);
+    } catch (const SyntaxError& fault) {
+      return recover(start, fault);
+    }
+    // At the very end, a number may go on, or the rest of the line may be bad.
+    const size_t next = text_.find_first_not_of(" \t", reader_.position());
+    if (next == kNone) return false;
+    cut_ = {reader_.position(), layout_};
+    return true;
+  }
+
+  /// False if the text ends inside the first one.
+  bool skipItems() {
+    const char first = reader_.peek();
+    const size_t start = reader_.position();
+    // To skip bad lines, the cuts must be where the parser goes on after them, so the parser finds them.
+    if ((first == '{' || first == '[') && !(skipBad_ && layout_.atTopLevel())) {
+      const BracketScan scan = scanBrackets(text_.substr(start, text_.size() - start - 1), !layout_.inList());
+      reader_.seek(start + scan.lastEnd);
+      if (scan.lastEnd != 0 || scan.ranOut) return scan.lastEnd != 0;
+    }
+    reader_.readValue();
+    return true;
+  }
+
+  bool recover(size_t start, const SyntaxError& fault) {
+    // The message shows text after the fault, and its judgement reads up to the end of the line after it.
+    constexpr size_t kEnough = 64 << 10;
+    const size_t faultLineEnd = findLineEnd(text_, fault.offset);
+    const size_t nextLine = text_.find_first_not_of(" \t\r\n", faultLineEnd);
+    const bool seesNextLine = nextLine != kNone && findLineEnd(text_, nextLine) < text_.size();
+    if (fault.atEnd || fault.offset + kCutToken >= text_.size()) return false;
+    if (!seesNextLine && (skipBad_ || text_.size() - fault.offset < kEnough)) return false;
+    const auto lineEnd = skipBad_ && start != kNone ? endOfBadLine(text_, start, fault) : std::nullopt;
+    if (!lineEnd) {
+      cut_ = {.size = text_.size(), .whole = true, .fatal = true};
+      return false;
+    }
+    reader_.seek(*lineEnd);
+    return true;
+  }
+
+  std::string_view text_;
+  Arena arena_;
+  JsonReader reader_;
+  Layout layout_;
+  bool skipBad_;
+  Cut cut_;
+};
+
+}  // namespace
+
+Cut cutJson(std::string_view text, const Layout& start, bool skipBad) {
+  if (start.atTopLevel()) {
+    if (const size_t boundary = lastDocumentBoundary(text); boundary != kNone) return {boundary, start, true};
+  }
+  return Skimmer(text, start, skipBad).run();
+}
+
+Cut cutText(std::string_view text) {
+  if (text.ends_with('\r')) text.remove_suffix(1);  // an LF may follow
+  size_t size = text.size();
+  while (size > 0 && !isLineEnd(text[size - 1])) --size;
+  return {size};
+}
+
+Cut cutBson(std::string_view bytes, size_t maxDocumentBytes, uint64_t& documents) {
+  constexpr size_t kEmptyDocument = 5;
+  size_t size = 0;
+  for (documents = 0; bytes.size() - size >= sizeof(uint32_t); ++documents) {
+    const auto length = loadBytes<uint32_t>(bytes.data() + size);
+    if (length < kEmptyDocument || length > maxDocumentBytes) return {.size = bytes.size(), .fatal = true};
+    if (length > bytes.size() - size) break;
+    size += length;
+  }
+  return {size};
+}
+
+}  // namespace mapfold
