@@ -17,8 +17,19 @@ class Runtime {
   void log(std::string_view line) const;
   void report(const Progress& progress) const;
 
-  unsigned threads;
+  /// Whoever reads a document holds several times its size.
+  size_t maxDocumentBytes() const;
+
+  // How the memory limit is shared out. The last tenth is for the code and the input's buffers.
+  /// For each of the workers that fill a shuffle.
+  size_t groupBytes(size_t workers) const { return memory / 2 / workers; }
+  /// For each of the two or three spools that a job has at one time.
+  size_t spoolBytes() const { return memory / 16; }
+  /// For one worker's values of one key, for its output, and for its windows on spilled runs: each has this much.
+  size_t bufferBytes() const { return memory / 16 / threads; }
+
   uint64_t memory;
+  unsigned threads;
   std::filesystem::path tempDir;
   size_t chunkBytes;
   Interrupt interrupt;

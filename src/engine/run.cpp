@@ -1,0 +1,182 @@
+#include "engine/run.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <ranges>
+
+#include "functors/failure.hpp"
+#include "value/packed.hpp"
+
+namespace mapfold {
+namespace {
+
+class MemoryRun final : public Run {
+ public:
+  MemoryRun(EntryStore entries, uint64_t heapBytes)
+      : entries_(std::move(entries)), sorted_(entries_), heapBytes_(heapBytes) {}
+  ~MemoryRun() override {
+    if (passed_ == sorted_.size()) entries_.forgetStates();
+  }
+
+  uint64_t bytes() const override { return entries_.bytes() + heapBytes_; }
+
+  void sample(uint64_t stride, std::vector<Sample>& samples) const override {
+    const uint64_t average = bytes() / std::max<size_t>(sorted_.size(), 1) + 1;
+    const uint64_t step = stride / average + 1;
+    for (size_t index = step; index < sorted_.size(); index += step) {
+      samples.push_back({std::string(groupAt(index).substr(0, kSampleKeyBytes)), step * average});
+    }
+  }
+
+  std::unique_ptr<RunCursor> open(const KeyRange& range, size_t /*bufferBytes*/) override {
+    return std::make_unique<Cursor>(*this, firstFrom(range.low),
+                                    range.high.empty() ? sorted_.size() : firstFrom(range.high));
+  }
+
+ private:
+  class Cursor final : public RunCursor {
+   public:
+    Cursor(MemoryRun& run, size_t start, size_t end) : run_(run), start_(start), next_(start), end_(end) {}
+
+    bool advance() override {
+      constexpr size_t kAhead = 16;  // entries lie at random in memory
+      if (next_ == end_) {
+        run_.passed_ += end_ - start_;
+        return false;
+      }
+      if (next_ + kAhead < end_) run_.entries_.prefetch(run_.sorted_[next_ + kAhead]);
+      entry = &run_.entries_[run_.sorted_[next_++]];
+      key = entry->key();
+      marked = entry->marked;
+      return true;
+    }
+
+   private:
+    MemoryRun& run_;
+    size_t start_;
+    size_t next_;
+    size_t end_;
+  };
+
+  std::string_view groupAt(size_t index) const { return entries_[sorted_[index]].key().group(); }
+
+  size_t firstFrom(std::string_view group) const {
+    size_t low = 0;
+    for (size_t high = sorted_.size(); low < high;) {
+      const size_t middle = (low + high) / 2;
+      groupAt(middle) < group ? low = middle + 1 : high = middle;
+    }
+    return low;
+  }
+
+  EntryStore entries_;
+  SortedEntries sorted_;
+  uint64_t heapBytes_;
+  /// Entries whose states a merge has taken over.
+  std::atomic<size_t> passed_ = 0;
+};
+
+uint64_t firstWord(std::string_view key) {
+  // Keys are followed by readable bytes: zeros in memory, a buffer's padding on disk.
+  const uint64_t word = __builtin_bswap64(loadBytes<uint64_t>(key.data()));
+  return key.size() >= 8 ? word : word & ~(UINT64_MAX >> 8 * key.size());
+}
+
+}  // namespace
+
+std::unique_ptr<Run> makeMemoryRun(EntryStore entries, uint64_t heapBytes) {
+  return std::make_unique<MemoryRun>(std::move(entries), heapBytes);
+}
+
+MergedEntries::MergedEntries(const std::vector<Column>& columns, std::vector<std::unique_ptr<RunCursor>> cursors)
+    : columns_(columns), cursors_(std::move(cursors)), held_(columns.size()), merging_(columns.size()) {
+  for (size_t run = 0; run < cursors_.size(); ++run) {
+    RunCursor& cursor = *cursors_[run];
+    if (cursor.advance()) heap_.push_back({firstWord(cursor.key.bytes), &cursor, run});
+  }
+  std::ranges::sort(heap_, before);
+}
+
+MergedEntries::~MergedEntries() {
+  for (size_t column = 0; column < columns_.size(); ++column) {
+    release(held_[column], column);
+    release(merging_[column], column);
+  }
+}
+
+inline bool MergedEntries::before(const Head& left, const Head& right) {
+  if (left.word != right.word) return left.word < right.word;
+  const int order = left.cursor->key.bytes.compare(right.cursor->key.bytes);
+  return order != 0 ? order < 0 : left.run < right.run;
+}
+
+inline void MergedEntries::advanceFront() {
+  Head moving = heap_.front();
+  if (moving.cursor->advance()) {
+    moving.word = firstWord(moving.cursor->key.bytes);
+  } else {
+    moving = heap_.back();
+    heap_.pop_back();
+    if (heap_.empty()) return;
+  }
+  size_t at = 0;
+  for (size_t child = 1; child < heap_.size(); at = std::exchange(child, 2 * child + 1)) {
+    if (child + 1 < heap_.size() && before(heap_[child + 1], heap_[child])) ++child;
+    if (!before(heap_[child], moving)) break;
+    heap_[at] = heap_[child];
+  }
+  heap_[at] = moving;
+}
+
+inline void MergedEntries::release(Held& held, size_t column) {
+  if (held.state != nullptr) columns_[column].type->destroy(std::exchange(held.state, nullptr));
+}
+
+/// Takes over the front entry's state.
+inline void MergedEntries::acquire(Held& held, size_t column) {
+  const StateType* type = columns_[column].type;
+  if (type == nullptr) return;
+  release(held, column);
+  const RunCursor& cursor = *heap_.front().cursor;
+  if (cursor.entry != nullptr) {
+    cursor.entry->live = false;
+    held.state = cursor.entry->state();
+    return;
+  }
+  if (held.room == nullptr) held.room = std::make_unique<uint64_t[]>(type->size() / 8 + 1);
+  type->construct(held.room.get());
+  held.state = held.room.get();
+  arena_.reset();
+  ByteReader saved(cursor.savedState);
+  type->load(held.state, unpack(saved, arena_));
+}
+
+MergedEntries::Taken MergedEntries::take() {
+  const Head first = heap_.front();
+  Taken taken{first.cursor->key, first.cursor->marked, nullptr};
+  if (first.cursor->entry == nullptr) {
+    key_.clear();
+    key_.append(taken.key.bytes);
+    taken.key.bytes = key_.view();
+  }
+  const size_t column = taken.key.column();
+  try {
+    acquire(held_[column], column);
+  } catch (...) {
+    rethrowAt("", columns_[column].functor);
+  }
+  taken.state = held_[column].state;
+  for (advanceFront(); !atEnd() && heap_.front().word == first.word && peek().bytes == taken.key.bytes;
+       advanceFront()) {
+    taken.marked = taken.marked || heap_.front().cursor->marked;
+    try {
+      acquire(merging_[column], column);
+      if (taken.state != nullptr) columns_[column].type->merge(taken.state, merging_[column].state);
+    } catch (...) {
+      rethrowAt("", columns_[column].functor);
+    }
+  }
+  return taken;
+}
+
+}  // namespace mapfold

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "engine/run.hpp"
+#include "engine/runtime.hpp"
+
+namespace mapfold {
+
+/// Groups and sorts entries within the memory limit. Each worker folds into a table of its own, which becomes a sorted
+/// run when it is full or done. Then the keys are partitioned into ranges, which are merged in parallel.
+class Shuffle {
+ public:
+  Shuffle(const Runtime& runtime, std::vector<Column> columns) : runtime_(runtime), columns_(std::move(columns)) {}
+
+  const Runtime& runtime() const { return runtime_; }
+  const std::vector<Column>& columns() const { return columns_; }
+
+  /// Any thread may call it.
+  void addRuns(std::vector<std::unique_ptr<Run>> runs);
+
+  /// Ranges of about equal size that cover all keys, in order. Call it when every writer has finished.
+  std::vector<KeyRange> partition() const;
+  /// Each entry can be taken once. Separate ranges may be read at the same time.
+  MergedEntries read(const KeyRange& range = {}) const { return merge(runs_, range); }
+  MergedEntries merge(std::span<const std::unique_ptr<Run>> runs, const KeyRange& range) const;
+
+ private:
+  const Runtime& runtime_;
+  const std::vector<Column> columns_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Run>> runs_;
+};
+
+/// One worker's way into a shuffle. Additions are queued, so that the cache misses of a batch overlap.
+class ShuffleWriter {
+ public:
+  ShuffleWriter(Shuffle& shuffle, size_t workers);
+
+  /// Append an entry's key here, then call `add`.
+  Buffer& keys() { return keys_; }
+  /// Queues a value for the entry whose key starts at `keyStart`. The value is copied.
+  void add(size_t keyStart, size_t groupSize, size_t column, bool marked, Value value, const Origin& origin) {
+    queue_[queued_] = {keyStart, keys_.size() - keyStart, groupSize, column, marked};
+    additions_[queued_++] = {nullptr, value.size() == 0 ? value : keep(value), origin};
+    keys_.appendRaw(uint64_t{0});
+  }
+  /// Call it between emits. It may flush.
+  void endEmit() {
+    if (queued_ >= kBatch || keys_.size() + values_.usedBytes() > kBatchBytes) flush();
+  }
+  /// Applies the queue, and spills if the table is full. A reducer's failure is thrown with its place.
+  void flush();
+
+  /// Adds an entry of a column with no state, for sorting alone. Its key is `group`, the column and `detail`.
+  void append(std::string_view group, size_t column, std::string_view detail);
+  /// Adds an entry with a state that `StateType::save` gave, perhaps in another process.
+  void restore(const EntryKey& key, bool marked, Value savedState);
+
+  /// Flushes, and visits the entries in memory that were added since the last call. `visit` returns the growth of heap
+  /// memory.
+  void revisitNew(const std::function<ptrdiff_t(Entry&)>& visit);
+  /// Promises that no key seen so far will come again, which keeps the table small.
+  void forgetKeys();
+  /// How often the table has left memory.
+  uint64_t spills() const { return spills_; }
+
+  /// Hands the runs to the shuffle.
+  void finish();
+
+ private:
+  static constexpr size_t kBatch = 64;
+  static constexpr size_t kBatchBytes = 64 << 10;
+
+  struct Queued {
+    size_t keyStart;
+    size_t keySize;
+    size_t groupSize;
+    size_t column;
+    bool marked;
+    uint32_t hash = 0;
+  };
+
+  Value keep(Value value);
+  uint32_t hash(const char* key, size_t size) const;
+  Entry& findOrAdd(const Queued& item);
+  void applyAdditions(size_t count);
+  Entry& addUnindexed(size_t groupSize, size_t column);
+  void resizeTable(size_t slots);
+  size_t usedBytes() const;
+  void spillIfFull(size_t comingBytes = 0);
+  std::unique_ptr<Run> takeRun();
+  std::unique_ptr<Run> writeRun(std::span<const std::unique_ptr<Run>> sources);
+
+  Shuffle& shuffle_;
+  const size_t budget_;
+  const uint64_t seeds_[2];
+
+  Buffer keys_;
+  Arena values_;
+  std::vector<Queued> queue_;
+  std::vector<Addition> additions_;
+  size_t queued_ = 0;
+
+  std::optional<EntryStore> entries_;
+  std::pair<size_t, size_t> revisited_;
+  ptrdiff_t heapBytes_ = 0;
+  /// Open addressing. A slot is the key's hash and its entry's reference plus one; zero is free.
+  Pages table_;
+  std::span<uint64_t> slots_;
+  int slotShift_ = 0;
+  size_t indexed_ = 0;
+
+  std::shared_ptr<File> file_;
+  std::vector<std::unique_ptr<Run>> runs_;
+  uint64_t spills_ = 0;
+};
+
+}  // namespace mapfold

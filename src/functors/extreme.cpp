@@ -1,0 +1,172 @@
+#include "functors/extreme.hpp"
+
+#include <array>
+
+#include "base/text.hpp"
+#include "functors/failure.hpp"
+#include "value/decimal.hpp"
+#include "value/packed.hpp"
+#include "value/values.hpp"
+
+namespace mapfold {
+namespace {
+
+/// Equal values such as 1 and 1.0 are ranked by their spelling, so that the winner does not depend on their order.
+bool beats(Value challenger, Value best, int sign) {
+  if (!challenger.exists() || !best.exists()) return challenger.exists();
+  if (const int order = compare(challenger, best); order != 0) return (order > 0) == (sign > 0);
+  if (challenger.type() != best.type()) return challenger.type() < best.type();
+  if (!holdsBytes(best.type()) && best.size() == 0)
+    return static_cast<uint64_t>(challenger.bits()) < static_cast<uint64_t>(best.bits());
+  if (holdsBytes(best.type())) return challenger.bytes() < best.bytes();
+  Buffer left;
+  Buffer right;
+  pack(left, challenger);
+  pack(right, best);
+  return left.view() < right.view();
+}
+
+void keepBest(OwnedValue& best, Value challenger, int sign) {
+  if (beats(challenger, best, sign)) best = challenger;
+}
+
+OwnedValue numberInText(Value text) {
+  std::string_view digits = text.bytes();
+  while (digits.starts_with(' ')) digits.remove_prefix(1);
+  while (digits.ends_with(' ')) digits.remove_suffix(1);
+  const auto decimal = Decimal::parse(digits);
+  return decimal && decimal->kind == Decimal::Kind::Finite ? decimal->toValue() : OwnedValue();
+}
+
+}  // namespace
+
+struct Extreme::Others {
+  OwnedValue decimal;
+  /// The best of the values that are no numbers, and the first of them with its place.
+  OwnedValue best;
+  OwnedValue first;
+  OwnedValue firstPlace;
+  Position firstPosition;
+  /// If those have several types: the one at the other end of BSON order.
+  OwnedValue worst;
+  /// The best of the texts that spell numbers, as a number.
+  OwnedValue bestAsNumber;
+
+  std::array<OwnedValue*, 6> parts() { return {&decimal, &best, &first, &firstPlace, &worst, &bestAsNumber}; }
+  bool precedes(Position position) const { return first.exists() && firstPosition <= position; }
+
+  void rank(Value value, int sign) {
+    if (best.exists() && value.exists() && value.type() != best.type()) {
+      keepBest(worst, best, -sign);
+      keepBest(worst, value, -sign);
+    }
+    keepBest(best, value, sign);
+  }
+};
+
+Extreme::Extreme(int sign) : sign_(static_cast<int8_t>(sign)) {}
+
+Extreme::Extreme(const Extreme& other)
+    : bits_(other.bits_),
+      type_(other.type_),
+      sign_(other.sign_),
+      others_(other.others_ ? std::make_unique<Others>(*other.others_) : nullptr) {}
+
+Extreme::~Extreme() = default;
+
+Extreme::Others& Extreme::others() { return *(others_ != nullptr ? others_ : others_ = std::make_unique<Others>()); }
+
+void Extreme::addNumber(Value number) {
+  if (number.type() == Type::Decimal) {
+    keepBest(others().decimal, number, sign_);
+  } else if (beats(number, Value::fromBits(type_, bits_), sign_)) {
+    bits_ = number.bits();
+    type_ = number.type();
+  }
+}
+
+void Extreme::addAny(Value value, const Origin& origin) {
+  if (value.isNull()) return;
+  if (value.isNumber()) return addNumber(value);
+  Others& state = others();
+  if (!state.precedes(origin.position)) {
+    state.first = value;
+    state.firstPlace = origin.locator != nullptr ? origin.place().toString() + ": " : "";
+    state.firstPosition = origin.position;
+  }
+  state.rank(value, sign_);
+  if (value.isString()) keepBest(state.bestAsNumber, numberInText(value), sign_);
+}
+
+void Extreme::merge(const Extreme& other) {
+  addNumber(Value::fromBits(other.type_, other.bits_));
+  if (other.others_ == nullptr) return;
+  const Others& theirs = *other.others_;
+  Others& state = others();
+  if (theirs.first.exists() && !state.precedes(theirs.firstPosition)) {
+    state.first = theirs.first;
+    state.firstPlace = theirs.firstPlace;
+    state.firstPosition = theirs.firstPosition;
+  }
+  keepBest(state.decimal, theirs.decimal, sign_);
+  state.rank(theirs.best, sign_);
+  keepBest(state.worst, theirs.worst, -sign_);
+  keepBest(state.bestAsNumber, theirs.bestAsNumber, sign_);
+}
+
+Value Extreme::bestNumber() const {
+  const Value plain = Value::fromBits(type_, bits_);
+  return others_ != nullptr && beats(others_->decimal, plain, sign_) ? others_->decimal : plain;
+}
+
+OwnedValue Extreme::finish() const {
+  const Value number = bestNumber();
+  if (others_ == nullptr || !others_->best.exists()) return number.exists() ? number : Value(nullptr);
+  const Others& state = *others_;
+  const std::string_view place = state.firstPlace.asString();
+  const char* name = sign_ > 0 ? "max" : "min";
+  if (number.exists()) throw PlacedError(concat(place, "reduce ", name, ": ", notANumber(state.first).what()));
+  if (state.worst.exists()) {
+    throw PlacedError(concat(place, "reduce ", name, ": it takes values of one type, but this key has ",
+                             typeName(state.best.type()), " and ", typeName(state.worst.type()),
+                             ": choose one with --query and $type"));
+  }
+  if (const OwnedValue spelt = state.best.isString() ? numberInText(state.best) : OwnedValue();
+      spelt.exists() && spelt != state.bestAsNumber) {
+    throw PlacedError(concat(place, "reduce ", name, ": these are numbers stored as text, and as text the answer is ",
+                             state.best.toString(), ", not ", Decimal::of(state.bestAsNumber).toString(),
+                             ": read them with number(...)"));
+  }
+  return state.best;
+}
+
+size_t Extreme::othersBytes() const {
+  size_t bytes = sizeof(Others) + 16;
+  for (const OwnedValue* part : others_->parts()) bytes += part->heapBytes();
+  return bytes;
+}
+
+OwnedValue Extreme::save() const {
+  const Value plain = Value::fromBits(type_, bits_);
+  if (others_ == nullptr) return plain;
+  std::vector<Value> saved = {plain, static_cast<int64_t>(others_->firstPosition.piece), others_->firstPosition.emit};
+  for (const OwnedValue* part : others_->parts()) saved.push_back(*part);
+  return saved;
+}
+
+void Extreme::load(Value saved) {
+  addNumber(saved.isArray() ? saved[0] : saved);
+  if (!saved.isArray()) return;
+  others().firstPosition = {static_cast<uint64_t>(saved[1].asInt()), static_cast<uint64_t>(saved[2].asInt())};
+  size_t index = 3;
+  for (OwnedValue* part : others_->parts()) *part = saved[index++];
+}
+
+OwnedValue Extreme::resume(Value stored, Value fresh) const {
+  Extreme both(sign_);
+  both.add(stored, {});
+  both.add(fresh, {});
+  return both.finish();
+}
+
+}  // namespace mapfold

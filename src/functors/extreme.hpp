@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+
+#include "mapfold/accumulator.hpp"
+
+namespace mapfold {
+
+/// The accumulator of `min` (sign -1) and `max` (sign 1). Whether values of several types were mixed is judged at the
+/// end, so that the verdict does not depend on which worker saw what.
+class Extreme {
+ public:
+  explicit Extreme(int sign);
+  Extreme(const Extreme& other);
+  Extreme& operator=(const Extreme&) = delete;
+  ~Extreme();
+
+  void add(Value value, const Origin& origin) {
+    if (value.isInteger() && value.type() == type_) {
+      bits_ = sign_ > 0 ? std::max(bits_, value.bits()) : std::min(bits_, value.bits());
+    } else {
+      addAny(value, origin);
+    }
+  }
+  void merge(const Extreme& other);
+  OwnedValue finish() const;
+  OwnedValue save() const;
+  void load(Value saved);
+  size_t heapBytes() const { return others_ != nullptr ? othersBytes() : 0; }
+  OwnedValue resume(Value stored, Value fresh) const;
+
+ private:
+  struct Others;
+
+  void addAny(Value value, const Origin& origin);
+  void addNumber(Value number);
+  Others& others();
+  size_t othersBytes() const;
+  Value bestNumber() const;
+
+  // The best int, long or double.
+  int64_t bits_ = 0;
+  Type type_ = Type::Missing;
+  int8_t sign_;
+  std::unique_ptr<Others> others_;
+};
+
+}  // namespace mapfold

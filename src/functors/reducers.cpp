@@ -1,0 +1,197 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "functors/builtins.hpp"
+#include "functors/extreme.hpp"
+#include "mapfold/sum.hpp"
+#include "value/rational.hpp"
+#include "value/values.hpp"
+
+namespace mapfold {
+namespace {
+
+struct Count {
+  int64_t count = 0;
+
+  void add(Value /*value*/) { ++count; }
+  void merge(const Count& other) { count += other.count; }
+  Value finish() const { return count; }
+  Value save() const { return count; }
+  void load(Value saved) { count = saved.asInt(); }
+  static OwnedValue resume(Value stored, Value fresh) { return Sum::resume(stored, fresh); }
+};
+
+struct Mean {
+  Sum sum;
+  uint64_t count = 0;
+
+  void add(Value value) {
+    sum.add(value);
+    count += value.isNull() ? 0 : 1;
+  }
+  void merge(const Mean& other) {
+    sum.merge(other.sum);
+    count += other.count;
+  }
+  OwnedValue finish() const { return sum.dividedBy(count); }
+  OwnedValue save() const { return array({sum.save(), count}); }
+  void load(Value saved) {
+    sum.load(saved[0]);
+    count = static_cast<uint64_t>(saved[1].asInt());
+  }
+  size_t heapBytes() const { return sum.heapBytes(); }
+};
+
+struct Deviation {
+  Mean mean;
+  Sum squares;
+
+  void add(Value value) {
+    mean.add(value);
+    squares.addSquareOf(value);
+  }
+  void merge(const Deviation& other) {
+    mean.merge(other.mean);
+    squares.merge(other.squares);
+  }
+  OwnedValue finish() const { return mean.sum.standardDeviation(squares, mean.count); }
+  OwnedValue save() const { return array({mean.save(), squares.save()}); }
+  void load(Value saved) {
+    mean.load(saved[0]);
+    squares.load(saved[1]);
+  }
+  size_t heapBytes() const { return mean.heapBytes() + squares.heapBytes(); }
+};
+
+template <bool Last>
+struct ByPosition {
+  static constexpr bool ordered = true;
+  OwnedValue kept = nullptr;
+  Position position;
+
+  void offer(Value value, Position at) {
+    if (value.isNull() || (!kept.isNull() && (at > position) != Last)) return;
+    kept = value;
+    position = at;
+  }
+  void add(Value value, const Origin& origin) { offer(value, origin.position); }
+  void merge(const ByPosition& other) { offer(other.kept, other.position); }
+  OwnedValue finish() const { return OwnedValue::borrowing(kept); }
+  OwnedValue save() const { return array({kept, static_cast<int64_t>(position.piece), position.emit}); }
+  void load(Value saved) {
+    offer(saved[0], {static_cast<uint64_t>(saved[1].asInt()), static_cast<uint64_t>(saved[2].asInt())});
+  }
+  size_t heapBytes() const { return kept.heapBytes(); }
+  static Value resume(Value stored, Value fresh) { return (Last ? fresh.isNull() : !stored.isNull()) ? stored : fresh; }
+};
+
+/// Interpolates exactly, and rounds once.
+struct Percentile {
+  mpq_class fraction;
+
+  OwnedValue operator()(Value /*key*/, const Values& sorted) const {
+    if (sorted.empty()) return nullptr;
+    if (isNaN(sorted[0])) return sorted[0];
+    const mpq_class rank = fraction * (sorted.size() - 1);
+    const size_t below = mpz_class(rank).get_ui();
+    const Value low = sorted[below];
+    const Value high = sorted[below + 1];
+    if (rank == below || low == high) return low;
+    if (!isFinite(low) || !isFinite(high)) return Sum::resume(low, high);
+    const mpq_class between = toRational(low) + (toRational(high) - toRational(low)) * (rank - below);
+    if (low.type() == Type::Decimal || high.type() == Type::Decimal) {
+      return roundToDecimal(between, Decimal::of(low.type() == Type::Decimal ? low : high).exponent).toValue();
+    }
+    if (low.isInteger() && high.isInteger() && between.get_den() == 1) return integerValue(between.get_num());
+    return roundToDouble(between);
+  }
+};
+
+bool isPresent(Value value) { return !value.isNull(); }
+
+bool isPresentNumber(Value value) {
+  if (!value.isNull() && !value.isNumber()) throw notANumber(value);
+  return !value.isNull();
+}
+
+OwnedValue asArray(Value /*key*/, const Values& values) { return OwnedValue::borrowing(values.asArray()); }
+
+std::vector<Value> concatenated(Value stored, Value fresh) {
+  std::vector<Value> all(stored.elements().begin(), stored.elements().end());
+  all.insert(all.end(), fresh.elements().begin(), fresh.elements().end());
+  return all;
+}
+
+OwnedValue united(Value stored, Value fresh) {
+  std::vector<Value> all = concatenated(stored, fresh);
+  std::stable_sort(all.begin(), all.end());
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return all;
+}
+
+Reduce named(const char* name, Reduce reduce) {
+  reduce.text = name;
+  return reduce;
+}
+
+}  // namespace
+
+namespace reducers {
+
+Reduce count() {
+  Reduce reduce = named("count", Count());
+  reduce.ignoresValues = true;
+  return reduce;
+}
+
+Reduce sum() { return named("sum", Sum()); }
+Reduce min() { return named("min", Extreme(-1)); }
+Reduce max() { return named("max", Extreme(1)); }
+Reduce avg() { return named("avg", Mean()); }
+Reduce stddev() { return named("stddev", Deviation()); }
+Reduce first() { return named("first", ByPosition<false>()); }
+Reduce last() { return named("last", ByPosition<true>()); }
+Reduce median() { return named("median", percentile(50)); }
+Reduce push() { return named("push", {asArray, {.accept = isPresent, .resume = concatenated}}); }
+Reduce set() { return named("set", {asArray, {.order = ValueOrder::Distinct, .accept = isPresent, .resume = united}}); }
+
+Reduce percentile(double percent) {
+  if (!(percent >= 0 && percent <= 100)) throw Error::usage("percentile takes a number from 0 to 100");
+  // 99.9 means what it says, not the double nearest to it.
+  const mpq_class fraction = toRational(*Decimal::parse(Value(percent).toString())) / 100;
+  return named("percentile", {Percentile{fraction}, {.order = ValueOrder::Sorted, .accept = isPresentNumber}});
+}
+
+Reduce countDistinct() {
+  const auto size = [](Value /*key*/, const Values& distinct) { return distinct.size(); };
+  return named("count_distinct", {size, {.order = ValueOrder::Distinct, .accept = isPresent}});
+}
+
+}  // namespace reducers
+
+void addBuiltinReducers(Registry& registry) {
+  const auto add = [&](const Reduce& reduce, const char* summary) {
+    registry.addReduce({reduce.text, summary, reduce.text}, reduce);
+  };
+  add(reducers::count(), "How many times the key was emitted");
+  add(reducers::sum(), "The exact sum, rounded once");
+  add(reducers::min(), "The least value, of any one type");
+  add(reducers::max(), "The greatest value, of any one type");
+  add(reducers::avg(), "The mean");
+  add(reducers::stddev(), "The standard deviation of the population");
+  add(reducers::median(), "The middle value, exactly");
+  registry.addReduce({"percentile", "The value at that percent, between ranks if need be", "percentile(95)"},
+                     [](const Arguments& arguments) {
+                       arguments.expect(1, 1);
+                       const OwnedValue percent = arguments.constant(0);
+                       return reducers::percentile(percent.isNumber() ? percent.asDouble() : NAN);
+                     });
+  add(reducers::first(), "The first value in input order");
+  add(reducers::last(), "The last value in input order");
+  add(reducers::push(), "All values in input order");
+  add(reducers::set(), "The distinct values in BSON order");
+  add(reducers::countDistinct(), "How many distinct values there are, exactly");
+}
+
+}  // namespace mapfold
