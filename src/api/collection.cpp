@@ -1,0 +1,174 @@
+#include "api/job.hpp"
+#include "store/collection_data.hpp"
+#include "store/folder.hpp"
+#include "value/json_writer.hpp"
+#include "value/values.hpp"
+
+namespace mapfold {
+namespace {
+
+namespace fs = std::filesystem;
+
+Collection collectionOf(CollectionData data) { return Collection(std::make_shared<CollectionData>(std::move(data))); }
+
+Selected find(const CollectionData& data, const Runtime& runtime, const FindOptions& options, const Output& output) {
+  const Selection selection = compileSelection(options.query, options.sort, options.limit);
+  return select(runtime, *data.open(runtime), selection, output);
+}
+
+CollectionName storedName(const CollectionData& data) {
+  if (data.name.empty()) throw Error::usage("only a collection from Database::collection can be changed");
+  return {data.database, data.name};
+}
+
+struct KnownPlace final : Locator {
+  Place locate(uint64_t /*mark*/) const override { return place; }
+  Place place;
+};
+
+fs::path locateInput(const fs::path& folder, const std::string& input) {
+  std::error_code unknown;
+  if (input == "-") return input;
+  const bool isPath = fs::exists(input, unknown);
+  // Listing the database is needless, and may be forbidden, when the input is plainly a file's name.
+  if (!isCollectionName(input) || (isPath && fs::path(input).has_extension())) return input;
+  const auto collection = findCollection(folder, input);
+  if (isPath && collection) {
+    throw Error::usage(concat(input, " could be ./", input, " or the collection in ", collection->string(),
+                              ": write one of those paths"));
+  }
+  if (isPath || collection) return collection.value_or(input);
+  if (fs::exists(folder / input, unknown)) return folder / input;
+  const std::string nearest = didYouMean(FileName(input).collection, listCollections(folder));
+  throw Error(
+      concat("there is no file or collection named ", input, folder == "." ? "" : " in " + folder.string(), nearest));
+}
+
+}  // namespace
+
+Collection::Collection() : data_(std::make_shared<CollectionData>()) {}
+
+Collection Collection::files(std::vector<fs::path> paths, ReadOptions read) {
+  return collectionOf({.paths = std::move(paths), .read = std::move(read)});
+}
+
+Collection Collection::of(const Json& documents, std::string name) {
+  if (!documents.is_array()) throw Error::usage("Collection::of takes an array of documents");
+  auto spool = std::make_shared<Spool>(Runtime({}), std::move(name));
+  for (const Json& document : documents) spool->add(toValue(document));
+  spool->finish();
+  return collectionOf({.spool = std::move(spool)});
+}
+
+Response Collection::mapReduce(Map map, Reduce reduce, const Options& options) const {
+  return Job(std::move(map), std::move(reduce), options).run(*data_);
+}
+
+Collection Collection::find(const FindOptions& options) const {
+  const Runtime runtime(options.execution);
+  auto spool = std::make_shared<Spool>(runtime, "");
+  mapfold::find(*data_, runtime, options, spool->output());
+  spool->finish();
+  return collectionOf({.database = data_->database, .spool = std::move(spool)});
+}
+
+uint64_t Collection::count(const FindOptions& options) const {
+  return mapfold::find(*data_, Runtime(options.execution), options, {}).documents;
+}
+
+Skipped Collection::forEach(const std::function<void(const Document&)>& visit, const FindOptions& options) const {
+  Arena arena;
+  const auto decode = [&](std::string_view bytes, uint64_t /*documents*/) {
+    KnownPlace known;
+    for (ByteReader packed(bytes); !packed.atEnd(); arena.reset())
+      visit(Document(decodeDocument(packed, arena, known.place), &known, 0));
+  };
+  return mapfold::find(*data_, Runtime(options.execution), options, {Output::Encoding::Packed, decode}).skipped;
+}
+
+Skipped Collection::writeLines(const LineWriter& writer, const FindOptions& options) const {
+  const Output output{Output::Encoding::JsonLines,
+                      [&](std::string_view text, uint64_t /*documents*/) { writer(text); }};
+  return mapfold::find(*data_, Runtime(options.execution), options, output).skipped;
+}
+
+Skipped Collection::writeArray(const LineWriter& writer, const FindOptions& options) const {
+  std::string text;
+  char separator = '[';
+  const auto commasForLineEnds = [&](std::string_view lines) {
+    text.assign(separator != '\0' ? 1 : 0, separator).append(lines);
+    separator = text.ends_with('\n') ? ',' : '\0';
+    if (separator != '\0') text.pop_back();
+    std::ranges::replace(text, '\n', ',');
+    writer(text);
+  };
+  Skipped skipped = writeLines(commasForLineEnds, options);
+  writer(separator == '[' ? "[]" : "]");
+  return skipped;
+}
+
+Json Collection::toJson() const {
+  Json documents = Json::array();
+  forEach([&](const Document& document) { documents.push_back(mapfold::toJson(document)); });
+  return documents;
+}
+
+void Collection::insert(const Json& documents) const {
+  const OwnedValue parsed = toValue(documents);
+  const std::span<const Value> list =
+      parsed.isArray() ? parsed.elements() : std::span<const Value>(static_cast<const Value*>(&parsed), 1);
+  for (const Value document : list) {
+    if (!document.isObject()) throw Error::usage(concat("insert takes objects, not ", describe(document)));
+  }
+  if (!data_->read.records.empty()) throw Error::usage("insert cannot write into a wrapped array");
+  appendToCollection(Runtime({}), storedName(*data_), list);
+}
+
+bool Collection::drop() const {
+  const auto [folder, name] = storedName(*data_);
+  if (!findCollection(folder, name)) return false;
+  const WriteTurn turn(folder, name, Interrupt({}));
+  if (turn.exists()) turn.remove();
+  return turn.exists();
+}
+
+void Response::write(const LineWriter& writer) const {
+  if (collection.empty()) {
+    writer("{\"results\":");
+    results.writeArray(writer);
+  } else {
+    writer("{\"result\":" + Value(collection).toString());
+  }
+  std::vector<Field> countFields = {
+      {"input", counts.input}, {"emit", counts.emit}, {"reduce", counts.reduce}, {"output", counts.output}};
+  if (skipped.count != 0) countFields.push_back({"skipped", skipped.count});
+  std::vector<Field> counterFields;
+  for (const auto& [name, amount] : counters) counterFields.push_back({name, amount});
+  writer(concat(",\"timeMillis\":", timeMillis, ",\"counts\":", Value::objectOf(countFields).toString(),
+                ",\"counters\":", Value::objectOf(counterFields).toString(), ",\"ok\":1}"));
+}
+
+Json Response::toJson() const {
+  Response summary = *this;
+  summary.results = {};
+  std::string text;
+  summary.write([&](std::string_view piece) { text += piece; });
+  Json response = Json::parse(text);
+  if (collection.empty()) response["results"] = results.toJson();
+  return response;
+}
+
+std::vector<std::string> Database::list() const { return listCollections(folder_); }
+
+Collection Database::collection(const std::string& name, ReadOptions read) const {
+  checkCollectionName(name);
+  return collectionOf({.database = folder_, .name = name, .read = std::move(read)});
+}
+
+Collection Database::open(const std::vector<std::string>& inputs, ReadOptions read) const {
+  CollectionData data{.database = folder_, .read = std::move(read)};
+  for (const std::string& input : inputs) data.paths.push_back(locateInput(folder_, input));
+  return collectionOf(std::move(data));
+}
+
+}  // namespace mapfold

@@ -1,0 +1,74 @@
+#include "api/resolve.hpp"
+
+#include <optional>
+
+#include "base/file.hpp"
+#include "value/values.hpp"
+
+namespace mapfold {
+namespace {
+
+/// A function or an arrow function, perhaps after a comment. No registered functor's text starts like one.
+bool looksLikeJavaScript(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  if (text.starts_with('(') || text.starts_with("//") || text.starts_with("/*")) return true;
+  const size_t wordEnd = std::min(text.find_first_of(" \t\r\n(*/="), text.size());
+  const size_t next = std::min(text.find_first_not_of(" \t\r\n", wordEnd), text.size());
+  return text.substr(0, wordEnd) == "function" || text.substr(next).starts_with("=>");
+}
+
+/// True if the text is left to the registry.
+bool isRegisteredCall(FunctorInfo& functor) {
+  if (!functor.javascript && functor.text.starts_with('@')) {
+    functor.text = readWholeFile(functor.text.substr(1));
+    if (functor.text.starts_with(kUtf8Mark)) functor.text.erase(0, kUtf8Mark.size());
+    functor.javascript = true;
+  }
+  functor.javascript = functor.javascript || looksLikeJavaScript(functor.text);
+  return !functor.javascript;
+}
+
+bool isMade(const Reduce& reduce) {
+  return reduce.accumulator != nullptr || reduce.makeList || !reduce.members.empty();
+}
+
+void resolveReduce(Reduce& reduce, const Registry& registry, Value scope) {
+  if (!isMade(reduce)) reduce = registry.reduce(reduce.text, scope);
+  for (Reduce::Member& member : reduce.members) {
+    resolveReduce(member.reduce, registry, scope);
+    reduce.serial = reduce.serial || member.reduce.serial;
+  }
+}
+
+void setCombine(Reduce& reduce, bool declared) {
+  // A reducer that needs its own way to resume does not take its results as values.
+  const bool takesItsResults = reduce.list.order == ValueOrder::Input && !reduce.list.resume;
+  if (reduce.list.combine && reduce.list.order != ValueOrder::Input)
+    throw Error::usage("combine needs ValueOrder::Input");
+  reduce.list.combine = !reduce.serial && (reduce.list.combine || (declared && takesItsResults));
+  for (Reduce::Member& member : reduce.members) setCombine(member.reduce, declared);
+}
+
+}  // namespace
+
+void resolveFunctors(Functors& functors, const Registry* registry, bool combine,
+                     [[maybe_unused]] const Runtime& runtime) {
+  auto& [map, reduce, finalize, scope] = functors;
+  if (scope.isNull()) scope = Value::objectOf({});
+  if (!scope.isObject()) throw Error::usage(concat("scope must be an object, not ", describe(scope)));
+  if (!map.make && map.text.empty()) throw Error::usage("a job needs a map functor, such as emit(sec, marks)");
+  if (!isMade(reduce) && reduce.text.empty()) throw Error::usage("a job needs a reduce functor, such as sum");
+  std::optional<Registry> builtins;
+  if (registry == nullptr) registry = &builtins.emplace();
+
+  if (!map.make && isRegisteredCall(map)) map = registry->map(map.text, scope);
+  if (isMade(reduce) || isRegisteredCall(reduce)) resolveReduce(reduce, *registry, scope);
+  if (!finalize.make && !finalize.text.empty() && isRegisteredCall(finalize))
+    finalize = registry->finalize(finalize.text, scope);
+  if (!map.make || !isMade(reduce) || (!finalize.make && finalize.javascript)) {
+    throw Error::usage("this build of mapfold has no JavaScript");
+  }
+  setCombine(reduce, combine);
+}
+
+}  // namespace mapfold

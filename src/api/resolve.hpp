@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/functors.hpp"
+#include "engine/runtime.hpp"
+#include "mapfold/registry.hpp"
+
+namespace mapfold {
+
+/// Makes the functors that are given as text: registered names, JavaScript and `@file.js`. A null registry means the
+/// built-ins. `combine` is the job's option. The runtime must outlive the functors.
+void resolveFunctors(Functors& functors, const Registry* registry, bool combine, const Runtime& runtime);
+
+}  // namespace mapfold

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/runtime.hpp"
+#include "engine/spool.hpp"
+#include "input/chunker.hpp"
+
+namespace mapfold {
+
+/// Where a collection's documents are: in a spool, in the named collection of a folder, or in files.
+struct CollectionData {
+  std::filesystem::path database = ".";
+  std::shared_ptr<const Spool> spool{};
+  std::string name{};
+  std::vector<std::filesystem::path> paths{};
+  ReadOptions read{};
+
+  /// None for a spool. A file or collection that does not exist is an error.
+  std::vector<InputFile> files(const Runtime& runtime) const;
+  /// `files` is what the function above gave. The runtime must outlive the source.
+  std::unique_ptr<Source> open(const Runtime& runtime, std::vector<InputFile> files) const;
+  std::unique_ptr<Source> open(const Runtime& runtime) const { return open(runtime, files(runtime)); }
+  ScanSettings scanSettings(const Runtime& runtime) const;
+};
+
+}  // namespace mapfold

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+
+#include "base/bytes.hpp"
+#include "engine/output.hpp"
+#include "store/folder.hpp"
+
+namespace mapfold {
+
+/// Writes a collection anew, in the form that it had: JSON lines, an array or BSON, compressed or not.
+/// It refuses a document that could not be read back.
+class CollectionWriter {
+ public:
+  CollectionWriter(const WriteTurn& turn, const Interrupt& interrupt);
+  ~CollectionWriter();
+
+  /// Adds a result, in relaxed Extended JSON.
+  void add(Value document) { append(document, Output::Encoding::JsonLines); }
+  /// Adds a document with the very types that it has.
+  void keep(Value document) { append(document, Output::Encoding::TypedJsonLines); }
+  /// Returns the number of documents.
+  uint64_t commit();
+
+  class Compressor;
+
+ private:
+  void append(Value document, Output::Encoding encoding);
+  void flush(bool last);
+
+  const Interrupt& interrupt_;
+  bool bson_ = false;
+  bool array_ = false;
+  std::unique_ptr<Compressor> compressor_;
+  WriteTurn::Replacement file_;
+  Buffer pending_;
+  uint64_t documents_ = 0;
+};
+
+}  // namespace mapfold

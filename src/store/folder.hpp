@@ -1,0 +1,63 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+#include "base/interrupt.hpp"
+
+/// A database is a folder, and a collection is its one file with that name and a known extension.
+namespace mapfold {
+
+/// False for a name that could reach outside its folder, or would make a hidden file.
+bool isCollectionName(const std::string& name);
+/// Throws a usage error for such a name.
+void checkCollectionName(const std::string& name);
+
+/// A bad name is a usage error, and two files for one name are an error.
+std::optional<std::filesystem::path> findCollection(const std::filesystem::path& folder, const std::string& name);
+/// As `findCollection`, with an error that suggests the nearest name if there is none.
+std::filesystem::path requireCollection(const std::filesystem::path& folder, const std::string& name);
+std::vector<std::string> listCollections(const std::filesystem::path& folder);
+
+/// The turn to change one collection. It locks the folder itself, so there is no lock file to leave behind, and the
+/// system ends the turn if the process dies. Readers need no turn: a collection changes only by rename.
+class WriteTurn {
+ public:
+  /// Waits for other writers, and clears away the temporary files of dead ones. Creates the folder if need be.
+  WriteTurn(const std::filesystem::path& folder, const std::string& name, const Interrupt& interrupt);
+
+  bool exists() const { return exists_; }
+  /// The collection's file, or the one that a new collection gets.
+  const std::filesystem::path& file() const { return file_; }
+
+  /// A file that takes the collection's place on `commit`, and is removed otherwise.
+  class Replacement {
+   public:
+    explicit Replacement(const WriteTurn& turn);
+    Replacement(const Replacement&) = delete;
+    ~Replacement();
+
+    void write(std::string_view bytes) const { file_.write(bytes); }
+    void commit();
+
+   private:
+    const WriteTurn& turn_;
+    std::filesystem::path path_;
+    File file_;
+  };
+
+  void remove() const;
+
+ private:
+  void lock(const std::filesystem::path& folder, const Interrupt& interrupt);
+
+  File folder_;
+  std::filesystem::path file_;
+  std::filesystem::path target_;  ///< Where `file_` leads, if it is a symbolic link.
+  bool exists_ = false;
+};
+
+}  // namespace mapfold

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "engine/spool.hpp"
+#include "input/files.hpp"
+
+/// The ways to change a collection. Each is atomic, and returns how many documents the collection then has.
+namespace mapfold {
+
+struct CollectionName {
+  std::filesystem::path folder;
+  std::string name;
+};
+
+/// Refuses to replace an input, or documents other than `{_id, value}`.
+class ReplaceGuard {
+ public:
+  ReplaceGuard(const Runtime& runtime, std::vector<InputFile> inputs) : runtime_(runtime), inputs_(std::move(inputs)) {}
+  /// Reads the file again only if it has changed since the last call.
+  void check(const std::filesystem::path& file);
+
+ private:
+  const Runtime& runtime_;
+  std::vector<InputFile> inputs_;
+  struct stat checked_ {};
+};
+
+/// `guard` may be null.
+uint64_t replaceCollection(const Runtime& runtime, const CollectionName& target, const Spool& results,
+                           ReplaceGuard* guard);
+
+/// The value for a key that is both stored and new.
+using Resume = std::function<OwnedValue(Value key, Value stored, Value fresh)>;
+
+/// `results` must be in the order of `_id`, and the collection will be. With no `resume`, a result replaces the stored
+/// document.
+uint64_t mergeIntoCollection(const Runtime& runtime, const CollectionName& target, const Spool& results,
+                             const Resume& resume);
+
+uint64_t appendToCollection(const Runtime& runtime, const CollectionName& target, std::span<const Value> documents);
+
+/// Orders documents by `_id`, for `Selection::order`. Those with none come first.
+void appendIdOrder(Value document, Buffer& key);
+
+}  // namespace mapfold
