@@ -4,6 +4,7 @@ project(mapfold VERSION 0.1.0 DESCRIPTION "MongoDB-style mapReduce over JSON fil
 option(MAPFOLD_BUILD_CLI "Build the mapfold command" ${PROJECT_IS_TOP_LEVEL})
 option(MAPFOLD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(MAPFOLD_WERROR "Treat compiler warnings as errors" OFF)
+set(MAPFOLD_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -13,6 +14,10 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${MAPFOLD_WERROR}>:-Werror>)
+if(MAPFOLD_SANITIZE)
+  add_compile_options(-fsanitize=${MAPFOLD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${MAPFOLD_SANITIZE})
+endif()
 
 add_subdirectory(src)
 

@@ -18,6 +18,6 @@ target_link_libraries(mapfold
 set_target_properties(mapfold PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(mapfold PRIVATE -fno-semantic-interposition)
 
-if(MAPFOLD_BUILD_CLI AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
+if(MAPFOLD_BUILD_CLI)
   add_subdirectory(cli)
 endif()

@@ -1,6 +1,7 @@
 """Runs the built command in a scratch folder."""
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -10,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 MAPFOLD = os.environ.get("MAPFOLD", str(ROOT / "build" / "mapfold"))
 # A sanitizer's report must not pass for a refusal.
 ENV = os.environ | {f"{tool}SAN_OPTIONS": "exitcode=99:halt_on_error=1" for tool in ("A", "UB", "T")}
+ENV["XDG_CACHE_HOME"] = str(Path(MAPFOLD).parent / "test-cache")
 
 
 def json_lines(text):
@@ -54,3 +56,11 @@ class CommandTest(unittest.TestCase):
         for text in [says] if isinstance(says, str) else says:
             self.assertIn(text, done.stderr)
         return done
+
+    def shell(self, script):
+        """Runs bash with `mapfold` on the path and a copy of samples/ at hand. Standard error joins the output."""
+        if not (self.folder / "samples").exists():
+            shutil.copytree(ROOT / "samples", self.folder / "samples")
+        env = ENV | {"PATH": f"{Path(MAPFOLD).parent}:{ENV['PATH']}"}
+        return subprocess.run(["bash", "-o", "pipefail", "-c", script], cwd=self.folder, env=env, text=True,
+                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=300)

@@ -1,0 +1,2 @@
+# The best mark of each section.
+mapfold run samples/marks.json --map 'emit(sec, marks)' --reduce max

@@ -1,0 +1,99 @@
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "cli/console.hpp"
+#include "cli/session.hpp"
+
+namespace mapfold::cli {
+namespace {
+
+void run(Session& session) {
+  const Options options = session.options();
+  session.print(session.input().mapReduce(session.flags().text("--map"), session.flags().text("--reduce"), options));
+}
+
+void find(Session& session) {
+  const FindOptions options = session.findOptions();
+  session.print(session.input(), options);
+}
+
+void runCommandDocument(Session& session) {
+  const std::string file = session.flags().text("FILE");
+  const std::string text = readWholeFile(file);
+  Json command;
+  try {
+    command = parseJson(text);
+  } catch (const Error& error) {
+    throw Error::usage(concat(file == "-" ? "stdin" : file, ": ", error.what()));
+  }
+  session.database().command(command, session.options(), session.read(), [&](const Response& response) {
+    response.write(writeOut);
+    writeOut("\n");
+    session.reportSkipped(response.skipped);
+  });
+}
+
+std::string helpSection(const std::string& title, const std::vector<Help>& entries) {
+  constexpr size_t kNameWidth = 16;
+  std::string text = entries.empty() ? "" : title + ":\n";
+  for (const Help& help : entries) {
+    const std::string example =
+        help.example.empty() || help.example == help.name ? "" : concat(help.summary.empty() ? "" : ": ", help.example);
+    text += concat("  ", help.name, std::string(kNameWidth - std::min(help.name.size(), kNameWidth - 1), ' '),
+                   printable(help.summary + example), '\n');
+  }
+  return text;
+}
+
+template <class Entries>
+std::vector<Help> helpOf(const Entries& entries) {
+  std::vector<Help> help;
+  for (const auto& entry : entries) help.push_back(entry.help);
+  return help;
+}
+
+void listFunctors(Session& session) {
+  const Registry& registry = session.registry();
+  std::vector<Help> reduces = helpOf(registry.reduces());
+  reduces.push_back({"{...}", "Emitted objects, field by field", "{n: count, mean: avg}"});
+  writeOut(helpSection("map", helpOf(registry.maps())) + helpSection("reduce", reduces) +
+           helpSection("finalize", helpOf(registry.finalizes())) +
+           helpSection("calls in arguments", Registry::calls()));
+}
+
+}  // namespace
+
+Command runCommand() {
+  return {"run",
+          "Map and reduce documents",
+          {"mapfold run samples/marks.json --map 'emit(sec, marks)' --reduce max",
+           "mapfold run samples/issues.json --map 'words(title, body)' --reduce sum --top 10"},
+          combined({inputArguments(), jobOptions(), selectionOptions(), topOptions(), outOptions(), formatOptions(),
+                    readOptions(), resourceOptions()}),
+          run};
+}
+
+Command findCommand() {
+  return {"find",
+          "Print the documents that match a query",
+          {"mapfold find samples/marks.json --query '{marks: {$gte: 90}}' --sort '{marks: -1}' --limit 3"},
+          combined({inputArguments(), selectionOptions(), formatOptions(), readOptions(), resourceOptions()}),
+          find};
+}
+
+Command commandCommand() {
+  const Option file{.name = "FILE",
+                    .value = "",
+                    .help = "A command document, or an array of them as steps; - for standard input",
+                    .required = true};
+  return {"command",
+          "Run a MongoDB mapReduce command document",
+          {"mapfold command samples/commands/best_marks.json --db samples"},
+          combined({{file}, readOptions(), resourceOptions()}),
+          runCommandDocument};
+}
+
+Command functorsCommand() {
+  return {"functors", "List the registered functors", {"mapfold functors"}, {}, listFunctors};
+}
+
+}  // namespace mapfold::cli

@@ -1,0 +1,28 @@
+#include <new>
+
+#include "base/text.hpp"
+#include "cli/console.hpp"
+#include "cli/session.hpp"
+#include "cli/signals.hpp"
+
+int main(int argc, char** argv) {
+  using namespace mapfold;
+  const cli::SignalWatch signals;
+  try {
+    if (auto call = cli::parseCall({argv + 1, argv + argc})) {
+      cli::Session session(std::move(call->flags), signals.token());
+      call->command->run(session);
+    }
+    return 0;
+  } catch (const cli::ClosedPipe&) {
+    return 0;
+  } catch (const Error& error) {
+    if (!signals.token().stop_requested()) cli::writeError(concat("mapfold: ", error.what()));
+    return error.kind() == Error::Kind::Usage ? 2 : 1;
+  } catch (const std::bad_alloc&) {
+    cli::writeError("mapfold: out of memory: give a lower --memory, so that the job spills to disk sooner");
+  } catch (const std::exception& error) {
+    cli::writeError(concat("mapfold: ", error.what()));
+  }
+  return 1;
+}

@@ -1,0 +1,108 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/help.hpp"
+#include "mapfold/error.hpp"
+
+namespace mapfold::cli {
+namespace {
+
+const Command& commandNamed(const std::string& name) {
+  std::vector<std::string> names;
+  for (const Command& command : commands()) {
+    if (command.name == name) return command;
+    names.push_back(command.name);
+  }
+  const std::string nearest = didYouMean(name, names);
+  throw Error::usage(
+      concat("there is no command ", name, nearest.empty() ? ": start with one of " + joined(names, ", ") : nearest));
+}
+
+void checkChoices(const Option& option, const std::vector<std::string>& values) {
+  for (const std::string& value : values) {
+    if (option.choices.empty() || std::ranges::find(option.choices, value) != option.choices.end()) continue;
+    throw Error::usage(concat(option.name, " is one of ", joined(option.choices, ", "), ", not ", value,
+                              didYouMean(value, option.choices)));
+  }
+}
+
+[[noreturn]] void refuseExtra(const Command& command, const std::string& word) {
+  std::vector<std::string> names;
+  for (const Option& option : command.options) names.push_back(option.name);
+  const std::string name = word.substr(0, word.find('='));
+  const std::string nearest = word.starts_with('-') ? didYouMean(name, names) : "";
+  throw Error::usage(concat(command.name, word.starts_with('-') ? " has no option " : " has no use for ", name,
+                            nearest.empty() ? concat(": see `mapfold ", command.name, " --help`") : nearest));
+}
+
+std::optional<Call> parseOptions(const Command& command, std::vector<std::string> words) {
+  CLI::App parser;
+  parser.allow_extras();
+  std::map<std::string, std::vector<std::string>> given;
+  for (const Option& option : command.options) {
+    // Positional words are taken from what remains, because CLI11 would read a file named [a,b] as a list.
+    if (option.positional()) continue;
+    if (option.value.empty()) {
+      parser.add_flag(option.name)->disable_flag_override();
+    } else {
+      parser.add_option(option.name)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    }
+  }
+  const auto dashes = std::ranges::find(words, "--");
+  const std::vector<std::string> literal(dashes == words.end() ? dashes : dashes + 1, words.end());
+  words.erase(dashes, words.end());
+  std::ranges::reverse(words);
+  try {
+    parser.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    writeOut(helpText(command));
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw Error::usage(concat(error.what(), ": see `mapfold ", command.name, " --help`"));
+  }
+  std::vector<std::string> rest = parser.remaining();
+  for (const std::string& word : rest) {
+    if (word.starts_with('-') && word != "-") refuseExtra(command, word);
+  }
+  rest.insert(rest.end(), literal.begin(), literal.end());
+  for (const Option& option : command.options) {
+    std::vector<std::string> values;
+    if (!option.positional()) values = parser.get_option(option.name)->results();
+    for (; option.positional() && !rest.empty() && (option.repeatable || values.empty()); rest.erase(rest.begin())) {
+      values.push_back(rest.front());
+    }
+    if (values.size() > 1 && !option.repeatable && !option.value.empty())
+      throw Error::usage(concat(option.name, " is given twice"));
+    if (option.required && values.empty()) {
+      throw Error::usage(concat(command.name, " needs ", option.name, ", as in:\n  ", command.examples.front()));
+    }
+    checkChoices(option, values);
+    if (!values.empty()) given[option.name] = values;
+  }
+  if (!rest.empty()) refuseExtra(command, rest.front());
+  return Call{&command, Flags(std::move(given))};
+}
+
+}  // namespace
+
+std::optional<Call> parseCall(std::vector<std::string> words) {
+  if (words.empty()) throw Error::usage("give a command\n\n" + helpText());
+  const std::string first = words.front();
+  words.erase(words.begin());
+  if (first == "--version") {
+    writeOut("mapfold " MAPFOLD_VERSION "\n");
+    return std::nullopt;
+  }
+  if (first == "--help" || first == "-h" || first == "help") {
+    writeOut(words.empty() ? helpText() : helpText(commandNamed(words.front())));
+    return std::nullopt;
+  }
+  const Command& command = commandNamed(first);
+  if (command.rewrite) command.rewrite(words);
+  return parseOptions(command, std::move(words));
+}
+
+}  // namespace mapfold::cli

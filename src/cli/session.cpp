@@ -1,0 +1,177 @@
+#include "cli/session.hpp"
+
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "cli/console.hpp"
+
+namespace mapfold::cli {
+
+std::vector<Option> inputArguments() {
+  return {{.name = "INPUT",
+           .value = "",
+           .help = "Files, folders or collections; standard input if absent or -",
+           .repeatable = true}};
+}
+
+std::vector<Option> jobOptions() {
+  return {{.name = "--map",
+           .value = "F",
+           .help = "A functor such as 'emit(sec, marks)', a JavaScript function, or @file.js",
+           .required = true},
+          {.name = "--reduce", .value = "F", .help = "Likewise: sum, max, '{n: count, mean: avg}'", .required = true},
+          {"--finalize", "F", "Changes each reduced value"},
+          {"--combine", "", "The list reducer may also run on partial results, which saves memory"},
+          {"--scope", "JSON", "An object that functors can read; global variables in JavaScript"}};
+}
+
+std::vector<Option> selectionOptions() {
+  return {{"--query", "JSON", "A MongoDB filter, such as '{marks: {$gte: 80}}'"},
+          {"--sort", "JSON", "The order of the input documents, such as '{marks: -1}'"},
+          {"--limit", "N", "Take at most N input documents"}};
+}
+
+std::vector<Option> outOptions() {
+  return {{"--out", "NAME", "Store the results as a collection of --db"},
+          {"--out-mode", "MODE", "What happens to an existing collection", {"replace", "merge", "reduce"}},
+          {"--full-response", "", "Print one object with results, counts and counters"}};
+}
+
+std::vector<Option> topOptions() {
+  return {{"--top", "N", "Keep the N largest values, largest first"},
+          {"--by", "PATH", "The part of the value that --top compares"}};
+}
+
+std::vector<Option> formatOptions() { return {{"--format", "FORMAT", "How to print", {"jsonl", "json"}}}; }
+
+std::vector<Option> readOptions() {
+  return {{"--db", "DIR", "The folder of the collections (default .)"},
+          {"--records", "PATH", "The documents are in the array at this path, such as data.rows"},
+          {"--input-format",
+           "FORMAT",
+           "By default .txt is text, .bson is BSON and all else JSON",
+           {"json", "jsonl", "text", "bson"}},
+          {"--encoding", "NAME", "Of input that is not UTF-8 and has no byte-order mark, such as windows-1252"},
+          {"--skip-bad", "", "Count and pass over bad lines, where they would stop the job"}};
+}
+
+std::vector<Option> resourceOptions() {
+  return {{"--threads", "N", "Workers (default: one for each core)"},
+          {"--memory", "SIZE", "Spill to disk past this, such as 512M (default: half of the machine's)"},
+          {"--temp-dir", "DIR", "Where to spill (default: $TMPDIR or /tmp)"},
+          {"--quiet", "", "No progress bar and no notes; errors and skipped lines are still reported"}};
+}
+
+std::vector<Option> combined(std::initializer_list<std::vector<Option>> groups) {
+  std::vector<Option> all;
+  for (const std::vector<Option>& group : groups) all.insert(all.end(), group.begin(), group.end());
+  return all;
+}
+
+Session::Session(Flags flags, std::stop_token stop) : flags_(std::move(flags)), stop_(std::move(stop)) {
+  if (flags_.has("--db") && flags_.text("--db").empty()) throw Error::usage("--db is empty: give a folder");
+}
+
+Json Session::json(const std::string& option) const {
+  try {
+    return flags_.has(option) ? parseJson(flags_.text(option)) : Json();
+  } catch (const Error& error) {
+    throw Error::usage(concat(option, ": ", error.what()));
+  }
+}
+
+ReadOptions Session::read() const {
+  const std::string format = flags_.text("--input-format");
+  return {.format = format.empty()     ? InputFormat::Auto
+                    : format == "text" ? InputFormat::Text
+                    : format == "bson" ? InputFormat::Bson
+                                       : InputFormat::Json,
+          .records = flags_.text("--records"),
+          .encoding = flags_.text("--encoding"),
+          .skipBad = flags_.has("--skip-bad")};
+}
+
+Execution Session::execution() const {
+  return {.threads = static_cast<unsigned>(flags_.count("--threads", 1, 1024)),
+          .memory = flags_.size("--memory"),
+          .tempDir = flags_.text("--temp-dir"),
+          .stop = stop_,
+          .log = writeError};
+}
+
+Collection Session::input() const {
+  if (!flags_.has("INPUT") && ::isatty(STDIN_FILENO) != 0) {
+    throw Error::usage("give a file, a folder or a collection to read, or - to type documents");
+  }
+  return database().open(flags_.has("INPUT") ? flags_.list("INPUT") : std::vector<std::string>{"-"}, read());
+}
+
+FindOptions Session::findOptions() const {
+  return {.query = json("--query"), .sort = json("--sort"), .limit = flags_.count("--limit"), .execution = execution()};
+}
+
+Out Session::out() const {
+  if (flags_.has("--full-response") && !flags_.text("--format", "json").starts_with("json")) {
+    throw Error::usage("--full-response is always JSON: drop --format");
+  }
+  if (!flags_.has("--out")) {
+    if (flags_.has("--out-mode")) throw Error::usage("--out-mode goes with --out NAME");
+    return printsLines() && !flags_.has("--full-response") ? Out::lines(writeOut) : Out();
+  }
+  const std::string mode = flags_.text("--out-mode");
+  return {mode.empty()        ? Out::Mode::Guarded
+          : mode == "replace" ? Out::Mode::Replace
+          : mode == "merge"   ? Out::Mode::Merge
+                              : Out::Mode::Reduce,
+          flags_.text("--out")};
+}
+
+Options Session::options() const {
+  FindOptions find = findOptions();
+  return {.query = std::move(find.query),
+          .sort = std::move(find.sort),
+          .limit = find.limit,
+          .finalize = flags_.text("--finalize"),
+          .scope = json("--scope"),
+          .combine = flags_.has("--combine"),
+          .top = {flags_.count("--top"), flags_.text("--by")},
+          .out = out(),
+          .registry = &registry_,
+          .execution = std::move(find.execution)};
+}
+
+void Session::print(const Response& response) const {
+  if (flags_.has("--full-response")) {
+    response.write(writeOut);
+    writeOut("\n");
+  } else {
+    if (!response.collection.empty()) {
+      note(concat(response.collection, " has ", response.counts.output,
+                  response.counts.output == 1 ? " document" : " documents"));
+    } else if (!printsLines()) {
+      print(response.results, {.execution = execution()});
+    }
+    for (const auto& [name, amount] : response.counters) note(concat(name, ": ", amount));
+  }
+  reportSkipped(response.skipped);
+}
+
+void Session::print(const Collection& documents, const FindOptions& options) const {
+  const Skipped skipped =
+      printsLines() ? documents.writeLines(writeOut, options) : documents.writeArray(writeOut, options);
+  if (!printsLines()) writeOut("\n");
+  reportSkipped(skipped);
+}
+
+void Session::reportSkipped(const Skipped& skipped) const {
+  if (skipped.count == 0) return;
+  writeError(concat("mapfold: skipped ", skipped.count, skipped.count == 1 ? " bad line" : " bad lines",
+                    skipped.count > skipped.first.size() ? "; the first were:\n  " : ":\n  ",
+                    joined(skipped.first, "\n  ")));
+}
+
+void Session::note(std::string_view line) const {
+  if (!flags_.has("--quiet")) writeError(line);
+}
+
+}  // namespace mapfold::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <stop_token>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "mapfold/database.hpp"
+
+namespace mapfold::cli {
+
+// Groups of options that several commands take. `Session` reads them.
+std::vector<Option> inputArguments();
+std::vector<Option> jobOptions();        ///< --map, --reduce, --finalize, --combine, --scope
+std::vector<Option> selectionOptions();  ///< --query, --sort, --limit
+std::vector<Option> outOptions();        ///< --out, --out-mode, --full-response
+std::vector<Option> topOptions();
+std::vector<Option> formatOptions();
+std::vector<Option> readOptions();      ///< --db, --records, --input-format, --encoding, --skip-bad
+std::vector<Option> resourceOptions();  ///< --threads, --memory, --temp-dir, --quiet
+
+std::vector<Option> combined(std::initializer_list<std::vector<Option>> groups);
+
+/// One call of the command line, with its flags turned into the library's options.
+class Session {
+ public:
+  Session(Flags flags, std::stop_token stop);
+
+  const Flags& flags() const { return flags_; }
+  Database database() const { return Database(flags_.text("--db", ".")); }
+  const Registry& registry() const { return registry_; }
+  ReadOptions read() const;
+  Execution execution() const;
+  /// The INPUT arguments, or standard input.
+  Collection input() const;
+  FindOptions findOptions() const;
+  /// With `out` set so that results are printed as they come, where the format allows.
+  Options options() const;
+
+  /// Prints what `options` has not: results in other formats or the full response, then counters and skipped lines.
+  void print(const Response& response) const;
+  /// Prints the chosen documents in the chosen format.
+  void print(const Collection& documents, const FindOptions& options) const;
+  void reportSkipped(const Skipped& skipped) const;
+  /// A line on standard error, unless --quiet.
+  void note(std::string_view line) const;
+
+ private:
+  Json json(const std::string& option) const;
+  Out out() const;
+  bool printsLines() const { return flags_.text("--format", "jsonl") == "jsonl"; }
+
+  Flags flags_;
+  std::stop_token stop_;
+  Registry registry_;
+};
+
+}  // namespace mapfold::cli
