@@ -1,10 +1,14 @@
 find_package(doctest REQUIRED)
 find_package(simdjson REQUIRED)
 
+# For programs that test the inside of the library.
+add_library(internals INTERFACE)
+target_include_directories(internals INTERFACE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(internals INTERFACE mapfold simdjson::simdjson PkgConfig::MAPFOLD_SYSTEM)
+
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(unit_tests PRIVATE mapfold doctest::doctest simdjson::simdjson PkgConfig::MAPFOLD_SYSTEM)
+target_link_libraries(unit_tests PRIVATE internals doctest::doctest)
 # The code under test is in the library. Optimising the tests themselves only slows the build.
 target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
@@ -14,6 +18,22 @@ foreach(source IN LISTS unit_sources)
   if(name MATCHES "_test$")
     add_test(NAME ${name} COMMAND unit_tests --source-file=*/${name}.cpp)
     set_tests_properties(${name} PROPERTIES LABELS unit FAIL_REGULAR_EXPRESSION "assertions: +0 ")
+  endif()
+endforeach()
+
+# With libFuzzer for `./dev fuzz`. In any other build, each runs its seeds as a test.
+add_custom_target(fuzzers)
+foreach(name IN ITEMS splitter reader bson arguments query)
+  add_executable(${name}_fuzz fuzz/${name}_fuzz.cpp fuzz/entry.cpp)
+  target_link_libraries(${name}_fuzz PRIVATE internals)
+  add_dependencies(fuzzers ${name}_fuzz)
+  if(MAPFOLD_SANITIZE MATCHES fuzzer)
+    target_compile_definitions(${name}_fuzz PRIVATE MAPFOLD_LIBFUZZER)
+    target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+  else()
+    target_compile_options(${name}_fuzz PRIVATE -O0)
+    add_test(NAME ${name}_seeds COMMAND ${name}_fuzz ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds/${name}.json)
+    set_tests_properties(${name}_seeds PROPERTIES LABELS unit)
   endif()
 endforeach()
 
