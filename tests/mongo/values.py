@@ -57,7 +57,7 @@ def shapeless_document(rng: Random) -> Document:
 
 
 def to_json(data: Any) -> str:
-    return json_util.dumps(data, json_options=json_util.CANONICAL_JSON_OPTIONS, ensure_ascii=False)
+    return str(json_util.dumps(data, json_options=json_util.CANONICAL_JSON_OPTIONS, ensure_ascii=False))
 
 
 def to_bson(document: Document) -> RawBSONDocument:
@@ -69,7 +69,7 @@ def to_bson(document: Document) -> RawBSONDocument:
             return b"\x03" + name.encode() + b"\0" + container(item)
         if isinstance(item, list):
             return b"\x04" + name.encode() + b"\0" + container({str(i): inner for i, inner in enumerate(item)})
-        return bson.encode({name: item})[4:-1]
+        return bytes(bson.encode({name: item})[4:-1])
 
     def container(fields: Document) -> bytes:
         body = b"".join(element(name, item) for name, item in fields.items())
