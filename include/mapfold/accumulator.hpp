@@ -40,11 +40,9 @@ struct Origin {
 ///     R resume(Value stored, Value fresh) const;   joins two finished results, for `Out::reduce`
 ///     static constexpr bool ordered;      the result depends on `Origin::position`
 template <class A>
-concept Accumulator = std::copy_constructible<A> && requires(A state) {
+concept Accumulator = requires(A& state) {
   state.merge(state);
-} &&(
-    requires(A state, Value value) { state.add(value); } ||
-    requires(A state, Value value, Origin origin) { state.add(value, origin); });
+};
 
 /// One value on its way into a state.
 struct Addition {

@@ -109,6 +109,12 @@ struct KeyFunctionOf final : KeyFunction<Input> {
   F functor;
 };
 
+template <class R>
+struct Named {
+  std::string name;
+  R reduce;
+};
+
 }  // namespace detail
 
 /// How a list reducer wants its values. The engine sorts, so all three work past the memory limit.
@@ -134,7 +140,7 @@ struct ListOptions {
 /// It runs once for each key, with all values. Each worker copies it, and calls its `begin(Context&)` and
 /// `end(Context&)` if it has them.
 struct Reduce : FunctorInfo {
-  struct Member;
+  using Member = detail::Named<Reduce>;
 
   Reduce() = default;
   Reduce(std::string call) { text = std::move(call); }
@@ -157,11 +163,6 @@ struct Reduce : FunctorInfo {
   ListOptions list;
   /// As a member of `fields`, the reducer reads no value, so the emitted objects need not have its field.
   bool ignoresValues = false;
-};
-
-struct Reduce::Member {
-  std::string name;
-  Reduce reduce;
 };
 
 inline Reduce Reduce::fields(std::vector<Member> members) {

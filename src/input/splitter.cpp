@@ -37,7 +37,11 @@ class Skimmer {
     // At the very end, a number may go on, or the rest of the line may be bad.
     const size_t next = text_.find_first_not_of(" \t", reader_.position());
     if (next == kNone) return false;
-    cut_ = {reader_.position(), layout_};
+    // A missing comma is reported at the item before it, which must then be in the same chunk.
+    const size_t following = text_.find_first_not_of(" \t\r\n", next);
+    if (layout_.atTopLevel() || (following != kNone && std::string_view(",]}/").find(text_[following]) != kNone)) {
+      cut_ = {reader_.position(), layout_};
+    }
     return true;
   }
 
