@@ -31,7 +31,7 @@ class Collection {
   Response mapReduce(Map map, Reduce reduce, const Options& options = {}) const;
 
   /// The chosen documents, as a collection in memory that spills past the memory limit.
-  Collection find(const FindOptions& options = {}) const;
+  Collection find(const FindOptions& options = {}, Skipped* skipped = nullptr) const;
   uint64_t count(const FindOptions& options = {}) const;
   /// Visits the chosen documents in order, from any worker, one call at a time.
   Skipped forEach(const std::function<void(const Document&)>& visit, const FindOptions& options = {}) const;

@@ -2,6 +2,7 @@
 
 /// The whole library. A file that only defines functors needs just registry.hpp, which compiles much faster.
 
+#include "mapfold/csv.hpp"
 #include "mapfold/database.hpp"
 #include "mapfold/registry.hpp"
 #include "mapfold/sum.hpp"

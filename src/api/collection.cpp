@@ -64,10 +64,11 @@ Response Collection::mapReduce(Map map, Reduce reduce, const Options& options) c
   return Job(std::move(map), std::move(reduce), options).run(*data_);
 }
 
-Collection Collection::find(const FindOptions& options) const {
+Collection Collection::find(const FindOptions& options, Skipped* skipped) const {
   const Runtime runtime(options.execution);
   auto spool = std::make_shared<Spool>(runtime, "");
-  mapfold::find(*data_, runtime, options, spool->output());
+  const Selected selected = mapfold::find(*data_, runtime, options, spool->output());
+  if (skipped != nullptr) *skipped = selected.skipped;
   spool->finish();
   return collectionOf({.database = data_->database, .spool = std::move(spool)});
 }

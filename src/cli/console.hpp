@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace mapfold::cli {
@@ -12,5 +13,26 @@ void writeOut(std::string_view text);
 
 /// Writes lines to standard error, with control characters escaped.
 void writeError(std::string_view lines);
+
+/// Draws over the status line on standard error, which any other output erases first. Empty erases it.
+void showStatus(std::string_view line);
+
+struct Screen {
+  bool terminal = false;
+  bool colour = false;
+  size_t columns = 80;
+  size_t rows = 24;
+
+  static Screen of(int descriptor);
+  /// With that SGR attribute, if the screen takes colour.
+  std::string styled(std::string_view attribute, std::string_view text) const;
+};
+
+/// The columns that a terminal gives to `printable` text.
+size_t displayWidth(std::string_view text);
+/// Exactly that wide: padded with spaces, or cut with an ellipsis.
+std::string fitted(std::string_view text, size_t width, bool alignRight = false);
+/// A bar of that many columns, to an eighth.
+std::string bar(double columns);
 
 }  // namespace mapfold::cli

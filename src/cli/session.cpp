@@ -39,10 +39,15 @@ std::vector<Option> outOptions() {
 
 std::vector<Option> topOptions() {
   return {{"--top", "N", "Keep the N largest values, largest first"},
-          {"--by", "PATH", "The part of the value that --top compares"}};
+          {"--by", "PATH", "The part of the value that --top compares and a chart shows"}};
 }
 
-std::vector<Option> formatOptions() { return {{"--format", "FORMAT", "How to print", {"jsonl", "json"}}}; }
+std::vector<Option> formatOptions() {
+  return {{"--format",
+           "FORMAT",
+           "By default a table on a terminal, and jsonl elsewhere",
+           {"jsonl", "json", "table", "csv", "chart"}}};
+}
 
 std::vector<Option> readOptions() {
   return {{"--db", "DIR", "The folder of the collections (default .)"},
@@ -68,7 +73,9 @@ std::vector<Option> combined(std::initializer_list<std::vector<Option>> groups) 
   return all;
 }
 
-Session::Session(Flags flags, std::stop_token stop) : flags_(std::move(flags)), stop_(std::move(stop)) {
+Session::Session(Flags flags, std::stop_token stop)
+    : flags_(std::move(flags)), stop_(std::move(stop)), printer_(flags_) {
+  if (!flags_.has("--quiet") && ProgressBar::suitsTheScreen()) progress_ = std::make_unique<ProgressBar>();
   if (flags_.has("--db") && flags_.text("--db").empty()) throw Error::usage("--db is empty: give a folder");
 }
 
@@ -96,6 +103,10 @@ Execution Session::execution() const {
           .memory = flags_.size("--memory"),
           .tempDir = flags_.text("--temp-dir"),
           .stop = stop_,
+          .progress =
+              [this](const Progress& progress) {
+                if (progress_ != nullptr) progress_->update(progress);
+              },
           .log = writeError};
 }
 
@@ -116,7 +127,7 @@ Out Session::out() const {
   }
   if (!flags_.has("--out")) {
     if (flags_.has("--out-mode")) throw Error::usage("--out-mode goes with --out NAME");
-    return printsLines() && !flags_.has("--full-response") ? Out::lines(writeOut) : Out();
+    return printer_.printsLines() && !flags_.has("--full-response") ? Out::lines(writeOut) : Out();
   }
   const std::string mode = flags_.text("--out-mode");
   return {mode.empty()        ? Out::Mode::Guarded
@@ -134,7 +145,7 @@ Options Session::options() const {
           .finalize = flags_.text("--finalize"),
           .scope = json("--scope"),
           .combine = flags_.has("--combine"),
-          .top = {flags_.count("--top"), flags_.text("--by")},
+          .top = {flags_.count("--top"), printer_.printsChart() && !flags_.has("--top") ? "" : flags_.text("--by")},
           .out = out(),
           .registry = &registry_,
           .execution = std::move(find.execution)};
@@ -148,7 +159,7 @@ void Session::print(const Response& response) const {
     if (!response.collection.empty()) {
       note(concat(response.collection, " has ", response.counts.output,
                   response.counts.output == 1 ? " document" : " documents"));
-    } else if (!printsLines()) {
+    } else if (!printer_.printsLines()) {
       print(response.results, {.execution = execution()});
     }
     for (const auto& [name, amount] : response.counters) note(concat(name, ": ", amount));

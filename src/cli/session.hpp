@@ -1,9 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <stop_token>
 #include <vector>
 
 #include "cli/command.hpp"
+#include "cli/printer.hpp"
+#include "cli/progress_bar.hpp"
 #include "mapfold/database.hpp"
 
 namespace mapfold::cli {
@@ -47,11 +50,12 @@ class Session {
  private:
   Json json(const std::string& option) const;
   Out out() const;
-  bool printsLines() const { return flags_.text("--format", "jsonl") == "jsonl"; }
 
   Flags flags_;
   std::stop_token stop_;
   Registry registry_;
+  Printer printer_;
+  std::unique_ptr<ProgressBar> progress_;
 };
 
 }  // namespace mapfold::cli

@@ -1,0 +1,67 @@
+#include "cli/printer.hpp"
+
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "cli/views.hpp"
+#include "mapfold/csv.hpp"
+#include "store/collection_data.hpp"
+
+namespace mapfold::cli {
+namespace {
+
+void writeCsvToTerminal(std::string_view text) {
+  std::string safe;
+  for (std::string_view line : split(text, '\n')) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    safe += printable(line) + '\n';
+  }
+  safe.pop_back();
+  writeOut(safe);
+}
+
+}  // namespace
+
+Printer::Printer(const Flags& flags)
+    : screen_(Screen::of(STDOUT_FILENO)),
+      format_(flags.text("--format", screen_.terminal ? "table" : "jsonl")),
+      by_(flags.text("--by")) {
+  constexpr uint64_t kLeastRows = 20;
+  constexpr uint64_t kMarginRows = 4;  // the header, its rule, the note and the prompt
+  if (screen_.terminal && flags.text("--format") != "table" && !flags.has("--top")) {
+    mostRows_ = std::max(screen_.rows, kLeastRows + kMarginRows) - kMarginRows;
+  }
+}
+
+Skipped Printer::print(const Collection& documents, FindOptions options) const {
+  if (printsLines()) return documents.writeLines(writeOut, options);
+  if (format_ == "csv") return writeCsv(documents, screen_.terminal ? writeCsvToTerminal : writeOut, options);
+  if (format_ != "json") return printView(documents, std::move(options));
+  Skipped skipped = documents.writeArray(writeOut, options);
+  writeOut("\n");
+  return skipped;
+}
+
+Skipped Printer::printView(const Collection& documents, FindOptions options) const {
+  // A chart of a year's days is still worth scrolling through.
+  constexpr uint64_t kMostBars = 400;
+  const uint64_t mostRows = options.limit != 0 || mostRows_ == 0 ? 0 : printsChart() ? kMostBars : mostRows_;
+  if (mostRows != 0) options.limit = mostRows + 1;
+  Skipped skipped;
+  const Collection rows = documents.find(options, &skipped);
+  const FindOptions shown{.limit = mostRows, .execution = options.execution};
+  printsChart() ? printChart(rows, shown, by_, screen_) : printTable(rows, shown, screen_);
+
+  const uint64_t found = rows.data().spool->size();
+  if (found == 0 && screen_.terminal) writeOut(screen_.styled("2", "no results") + '\n');
+  if (mostRows != 0 && found > mostRows) {
+    // Files are read only as far as the screen goes, so only results have a known count.
+    const auto& all = documents.data().spool;
+    writeOut(screen_.styled("2", concat("… ", all != nullptr ? concat(all->size() - mostRows, ' ') : "",
+                                        "more: --format table or jsonl gives all rows")) +
+             '\n');
+  }
+  return skipped;
+}
+
+}  // namespace mapfold::cli

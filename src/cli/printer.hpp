@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "mapfold/database.hpp"
+
+namespace mapfold::cli {
+
+/// Puts documents on standard output in the format that --format or the screen asks for.
+class Printer {
+ public:
+  explicit Printer(const Flags& flags);
+
+  /// JSON lines need no second look, so a job can print them as they come.
+  bool printsLines() const { return format_ == "jsonl"; }
+  bool printsChart() const { return format_ == "chart"; }
+  Skipped print(const Collection& documents, FindOptions options) const;
+
+ private:
+  Skipped printView(const Collection& documents, FindOptions options) const;
+
+  Screen screen_;
+  std::string format_;
+  std::string by_;
+  /// Zero: all.
+  uint64_t mostRows_ = 0;
+};
+
+}  // namespace mapfold::cli

@@ -1,0 +1,170 @@
+#include "cli/views.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "value/cells.hpp"
+#include "value/values.hpp"
+
+namespace mapfold::cli {
+namespace {
+
+constexpr std::string_view kGap = "  ";
+constexpr std::string_view kBold = "1";
+constexpr std::string_view kDim = "2";
+constexpr std::string_view kCyan = "36";
+constexpr std::string_view kRed = "31";
+
+void writeLine(std::string line) {
+  line.erase(line.find_last_not_of(' ') + 1);
+  writeOut(line + '\n');
+}
+
+/// Text is bare, unless it would then be invisible or look like a value of another type in its column.
+std::string shown(Value value, bool quoteText) {
+  if (!value.exists()) return "";
+  const std::string_view text = value.isString() ? value.bytes() : "-";
+  const bool quoted =
+      value.isString() && (quoteText || text.empty() || text == "null" || text.front() == ' ' || text.back() == ' ');
+  return printable(quoted ? value.toString() : cellText(value));
+}
+
+struct TableColumn {
+  size_t width = 0;
+  size_t quotedWidth = 0;
+  bool hasText = false;
+  bool hasNumbers = false;
+  bool hasOthers = false;
+
+  bool mixed() const { return hasText && (hasNumbers || hasOthers); }
+  bool numeric() const { return hasNumbers && !hasText && !hasOthers; }
+  void measure(Value value) {
+    if (value.exists()) width = std::max(width, displayWidth(shown(value, false)));
+    if (value.isString()) quotedWidth = std::max(quotedWidth, displayWidth(shown(value, true)));
+    if (!value.isNull()) (value.isString() ? hasText : value.isNumber() ? hasNumbers : hasOthers) = true;
+  }
+};
+
+/// Narrows the widest columns, then drops the last ones. Numbers are never cut, since a part would read as a number.
+void fitToScreen(std::vector<TableColumn>& columns, size_t screenWidth) {
+  constexpr size_t kNarrowest = 16;
+  const auto widthAt = [](const TableColumn& column, size_t most) {
+    return column.numeric() ? column.width : std::min(column.width, most);
+  };
+  const auto totalAt = [&](size_t most) {
+    size_t total = 0;
+    for (const TableColumn& column : columns) total += widthAt(column, most) + kGap.size();
+    return total - kGap.size();
+  };
+  columns.resize(std::min(columns.size(), screenWidth));
+  while (columns.size() > 1 && totalAt(kNarrowest) > screenWidth) columns.pop_back();
+  size_t most = screenWidth;
+  while (most > 1 && totalAt(most) > screenWidth) --most;
+  for (TableColumn& column : columns) column.width = widthAt(column, most);
+}
+
+std::string labelOf(Value key) {
+  if (!key.isObject() || key.size() == 0) return shown(key, false);
+  std::vector<std::string> parts;
+  for (const Field& field : key.fields()) parts.push_back(shown(field.value, false));
+  return joined(parts, " ");
+}
+
+Value heightOf(Value result, const std::string& by) {
+  const Value value = by.empty()                        ? result["value"]
+                      : result["value"].at(by).exists() ? result["value"].at(by)
+                                                        : result.at(by);
+  if (value.isNumber() || (value.isNull() && value.exists())) return value;
+  throw Error(concat("a chart needs a number as the value of each _id, not ", describe(value),
+                     value.isObject() ? ": choose a field with --by" : ""));
+}
+
+}  // namespace
+
+void printTable(const Collection& rows, const FindOptions& options, const Screen& screen) {
+  CellColumns cells(2);
+  std::vector<TableColumn> columns;
+  rows.forEach(
+      [&](const Document& document) {
+        const std::vector<Value>& row = cells.row(document);
+        columns.resize(row.size());
+        for (size_t i = 0; i < row.size(); ++i) columns[i].measure(row[i]);
+      },
+      options);
+  if (columns.empty()) return;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    columns[i].width = std::max(
+        {columns[i].width, columns[i].mixed() ? columns[i].quotedWidth : 0, displayWidth(printable(cells.names()[i]))});
+  }
+  if (screen.terminal) fitToScreen(columns, screen.columns);
+
+  const auto writeRow = [&](const auto& cellAt) {
+    std::string line;
+    for (size_t i = 0; i < columns.size(); ++i) line.append(i == 0 ? "" : kGap).append(cellAt(i, columns[i]));
+    writeLine(line);
+  };
+  writeRow([&](size_t i, const TableColumn& column) {
+    return screen.styled(kBold, fitted(printable(cells.names()[i]), column.width, column.numeric()));
+  });
+  writeRow([&](size_t /*i*/, const TableColumn& column) {
+    std::string rule;
+    for (size_t at = 0; at < column.width; ++at) rule += "─";
+    return screen.styled(kDim, rule);
+  });
+  rows.forEach(
+      [&](const Document& document) {
+        const std::vector<Value>& row = cells.row(document);
+        writeRow([&](size_t i, const TableColumn& column) {
+          const std::string text = fitted(shown(row[i], column.mixed()), column.width, column.numeric());
+          return row[i].exists() && row[i].isNull() ? screen.styled(kDim, text) : text;
+        });
+      },
+      options);
+  if (const size_t hidden = cells.names().size() - columns.size(); hidden != 0) {
+    writeLine(screen.styled(kDim, concat("… ", hidden, hidden == 1 ? " more column" : " more columns",
+                                         ": --format jsonl or csv gives all")));
+  }
+}
+
+void printChart(const Collection& rows, const FindOptions& options, const std::string& by, const Screen& screen) {
+  size_t labelWidth = 0;
+  size_t numberWidth = 0;
+  // Halves, so that the span from the lowest to the highest cannot overflow.
+  double lowest = 0;
+  double highest = 0;
+  const auto halfOf = [](Value height) {
+    return height.isNumber() && std::isfinite(height.asDouble()) ? height.asDouble() / 2 : 0;
+  };
+  rows.forEach(
+      [&](const Document& result) {
+        const Value height = heightOf(result, by);
+        labelWidth = std::max(labelWidth, displayWidth(labelOf(result["_id"])));
+        numberWidth = std::max(numberWidth, cellText(height).size());
+        lowest = std::min(lowest, halfOf(height));
+        highest = std::max(highest, halfOf(height));
+      },
+      options);
+  labelWidth = std::min(labelWidth, screen.columns / 3);
+  const auto room =
+      static_cast<double>(screen.columns - std::min(screen.columns, labelWidth + numberWidth + 2 * kGap.size() + 1));
+  const auto columnsFor = [&](double half) {
+    return highest > lowest ? std::abs(half) / (highest - lowest) * room : 0;
+  };
+  // Bars left of the axis take whole columns, because there are no eighths that lean right.
+  const auto axis = static_cast<size_t>(std::lround(columnsFor(lowest)));
+  rows.forEach(
+      [&](const Document& result) {
+        const Value height = heightOf(result, by);
+        const double half = halfOf(height);
+        const double length = half < 0   ? std::round(columnsFor(half))
+                              : half > 0 ? std::max(columnsFor(half), 0.125)
+                                         : 0;
+        writeLine(concat(fitted(labelOf(result["_id"]), labelWidth), kGap, fitted(cellText(height), numberWidth, true),
+                         kGap, std::string(axis - (half < 0 ? static_cast<size_t>(length) : 0), ' '),
+                         screen.styled(half < 0 ? kRed : kCyan, bar(length))));
+      },
+      options);
+}
+
+}  // namespace mapfold::cli

@@ -1,0 +1,166 @@
+"""Out modes and command documents, and what is left after a job dies."""
+import gzip
+import json
+import os
+import random
+import resource
+import signal
+import subprocess
+import time
+
+from harness import ENV, MAPFOLD, CommandTest, json_lines
+
+SUM = ["run", "in", "--map", "emit(k, v)", "--reduce", "sum"]
+
+
+class Store(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.write("in.jsonl", [{"k": "a", "v": 1}, {"k": "b", "v": 2}, {"k": "a", "v": 3}])
+
+    def start(self, *args):
+        return subprocess.Popen([MAPFOLD, *args, "--quiet"], cwd=self.folder, env=ENV)
+
+    def files(self):
+        return sorted(os.listdir(self.folder))
+
+    def test_modes(self):
+        for mode, wanted in {"replace": [("a", 4), ("b", 2)], "merge": [("a", 4), ("b", 2), ("z", 9)],
+                             "reduce": [("a", 14), ("b", 2), ("z", 9)]}.items():
+            self.write("out.jsonl", [{"_id": "z", "value": 9}, {"_id": "a", "value": 10}])
+            self.assertEqual(self.output(*SUM, "--out", "out", "--out-mode", mode), "")
+            self.assertEqual(self.pairs("find", "out"), wanted)
+
+    def test_two_days_reduced_equal_one_job_over_both(self):
+        self.write("later.jsonl", [{"k": "a", "v": 2}, {"k": "c", "v": None}, {"k": "b", "v": 2}])
+        for reducer in ["count", "sum", "min", "max", "first", "last", "push", "set"]:
+            for job in [["--map", "emit(k, v)", "--reduce", reducer], ["--map", "emit(k, {x: v})", "--reduce", f"{{x: {reducer}}}"]]:
+                self.write("out.jsonl", "")
+                for day in ["in", "later"]:
+                    self.output("run", day, *job, "--out", "out", "--out-mode", "reduce")
+                self.assertEqual(self.output("find", "out"), self.output("run", "in", "later", *job))
+
+    def test_refusals_change_nothing(self):
+        old = {"people.jsonl": '{"_id":1,"name":"x"}\n', "broken.jsonl": '{"_id":1,"va', "two.json": "", "two.jsonl": "",
+               "twice.jsonl": '{"_id":"a","value":1}\n' * 2, "text.jsonl": '{"_id":"a","value":"x"}\n'}
+        for name, content in old.items():
+            self.write(name, content)
+        before = self.files()
+        for args, status, says in [
+            (["--out", "in"], 2, "--out-mode"), (["--out", "people"], 1, "--out-mode"), (["--out", "broken"], 1, "--out-mode"),
+            (["--out", "broken", "--out-mode", "merge"], 1, "broken.jsonl:1"), (["--out", "two"], 1, "two files"),
+            (["--out", "twice", "--out-mode", "merge"], 1, "twice"), (["--out", "text", "--out-mode", "reduce"], 1, '"x"'),
+            (["--out", "../x"], 2, "--db"), (["--out", "x.jsonl"], 2, "no extension"), 
+        ]:
+            self.refuses(*SUM, *args, says=says, status=status)
+        for reducer in ["avg", "median", "stddev", "count_distinct"]:
+            self.refuses(*SUM[:-1], reducer, "--out", "new", "--out-mode", "reduce", says="cannot resume", status=2)
+        self.assertIn("--out-mode", self.shell("mapfold run --map 'emit(_id)' --reduce count --out text <text.jsonl").stdout)
+        self.assertEqual([name for name in self.files() if name != "samples"], before)
+        self.assertEqual({name: (self.folder / name).read_text() for name in old}, old)
+
+    def test_a_collection_keeps_its_form_and_permissions(self):
+        old = '{"_id":"z","value":{"$numberLong":"9"}}'
+        for name, content, check in [
+            ("out.json", f"[\n {old}\n]", lambda data: len(json.loads(data)) == 3),
+            ("out.ndjson.gz", gzip.compress(old.encode()), lambda data: gzip.decompress(data).endswith(old.encode() + b"\n")),
+            ("out.json.zst", subprocess.run(["zstd"], input=f"[{old}]".encode(), capture_output=True).stdout,
+             lambda data: len(json.loads(subprocess.run(["zstd", "-d"], input=data, capture_output=True).stdout)) == 3),
+            ("out.bson", b"\x1f\0\0\0\x02_id\0\x02\0\0\0z\0\x12value\0\x09" + bytes(8), lambda data: data[4:9] == b"\x02_id\0"),
+        ]:
+            path = self.write(name, content)
+            path.chmod(0o640)
+            self.output(*SUM, "--out", "out", "--out-mode", "merge")
+            self.assertEqual(self.pairs("find", "out"), [("a", 4), ("b", 2), ("z", 9)])
+            self.assertTrue(check(path.read_bytes()), name)
+            self.assertEqual(path.stat().st_mode & 0o777, 0o640)
+            path.unlink()
+
+    def test_a_linked_collection_stays_a_link(self):
+        target = self.write("elsewhere/real.jsonl", "")
+        (self.folder / "out.jsonl").symlink_to(target)
+        self.output(*SUM, "--out", "out")
+        self.assertTrue((self.folder / "out.jsonl").is_symlink())
+        self.assertEqual(len(json_lines(target.read_text())), 2)
+
+    def test_command_steps(self):
+        first = {"mapReduce": "in", "map": {"$functor": "emit(k, v)"}, "reduce": {"$functor": "sum"}, "out": "sums"}
+        second = {"mapReduce": "sums", "map": {"$functor": "emit(0, value)"}, "reduce": {"$functor": "max"},
+                  "out": {"merge": "best", "db": "other"}}
+        misspelt = second | {"reduce": {"$functor": "maxx"}}
+        self.refuses("command", "-", stdin=json.dumps([first, misspelt]), says=["step 2", "maxx"], status=2)
+        self.assertEqual(self.files(), ["in.jsonl"])
+        responses = self.results("command", "-", stdin=json.dumps([first, second]))
+        self.assertEqual([response["result"] for response in responses], ["sums", "best"])
+        self.assertEqual(self.pairs("find", "best", "--db", "other"), [(0, 4)])
+        self.refuses("command", "-", stdin=json.dumps(first | {"qeury": {}}), says="did you mean query?", status=2)
+
+    def large_merge(self):
+        """Returns a job that spends most of its time writing, the old and the new bytes, and its seconds."""
+        old = "".join(f'{{"_id":{i},"value":"{i:060}"}}\n' for i in range(30000)).encode()
+        job = [*SUM, "--out", "out", "--out-mode", "merge"]
+        path = self.write("out.jsonl", old)
+        start = time.monotonic()
+        self.output(*job)
+        seconds = time.monotonic() - start
+        new = path.read_bytes()
+        self.assertEqual(new, old + b'{"_id":"a","value":4}\n{"_id":"b","value":2}\n')
+        return job, old, new, seconds
+
+    def unfinished(self):
+        return [name for name in self.files() if name.startswith(".")]
+
+    def interrupt(self, number, moments):
+        """Sends the signal at random moments, half of them once writing has begun. Counts the files left behind."""
+        job, old, new, seconds = self.large_merge()
+        generator = random.Random(number)
+        stopped = left = 0
+        for moment in range(moments):
+            path = self.write("out.jsonl", old)
+            known = self.unfinished()
+            with self.start(*job) as process:
+                while moment % 2 and process.poll() is None and self.unfinished() in (known, []):
+                    pass
+                time.sleep(generator.random() * seconds * (0.2 if moment % 2 else 1))
+                process.send_signal(number)
+            self.assertIn(process.returncode, (0, -number))
+            self.assertTrue(path.read_bytes() in ([new] if process.returncode == 0 else [old, new]))
+            stopped += path.read_bytes() == old
+            left += self.unfinished() not in (known, [])
+        self.assertGreater(stopped, 0)
+        self.output(*job)
+        self.assertEqual(self.files(), ["in.jsonl", "out.jsonl"])
+        return left
+
+    def test_sigkill_leaves_the_old_or_the_new_collection(self):
+        self.assertGreater(self.interrupt(signal.SIGKILL, 100), 0)
+
+    def test_ctrl_c_leaves_the_old_or_the_new_collection_and_no_other_file(self):
+        previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
+        self.addCleanup(signal.signal, signal.SIGINT, previous)
+        self.assertEqual(self.interrupt(signal.SIGINT, 20), 0)
+
+    def test_a_write_past_the_size_limit_leaves_the_old_collection(self):
+        job, _, new, _ = self.large_merge()
+        self.refuses(*job, says=["out.jsonl", "File too large"],
+                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)))
+        self.assertTrue((self.folder / "out.jsonl").read_bytes() == new)
+        self.assertEqual(self.files(), ["in.jsonl", "out.jsonl"])
+
+    def test_a_full_disk_leaves_the_old_collection(self):
+        (self.folder / "small").mkdir()
+        mount = "unshare --map-root-user --mount sh -ec 'mount -t tmpfs -o size=3m none small"
+        if self.shell(mount + "'").returncode:
+            self.skipTest("a private mount is not allowed here")
+        self.large_merge()
+        done = self.shell(mount + """; cp in.jsonl out.jsonl small
+            mapfold run in --db small --map "emit(k)" --reduce sum --out out --out-mode merge || echo status $?
+            cmp out.jsonl small/out.jsonl; ls -A small'""")
+        self.assertEqual(done.stdout, "mapfold: cannot write small/out.jsonl: No space left on device\n"
+                                      "status 1\nin.jsonl\nout.jsonl\n")
+
+    def test_concurrent_reduces_all_count(self):
+        self.write("in.jsonl", [{"k": i, "v": 1} for i in range(20000)])
+        processes = [self.start(*SUM, "--out", "out", "--out-mode", "reduce") for _ in range(8)]
+        self.assertEqual([process.wait() for process in processes], [0] * 8)
+        self.assertEqual(self.pairs("find", "out"), [(i, 8) for i in range(20000)])
