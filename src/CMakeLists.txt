@@ -4,8 +4,9 @@ include(cmake/dependencies.cmake)
 set(layers base value input query functors engine store api)
 list(TRANSFORM layers APPEND "/*.cpp")
 file(GLOB library_sources CONFIGURE_DEPENDS ${layers})
+include(js/sources.cmake)
 
-add_library(mapfold STATIC ${library_sources})
+add_library(mapfold STATIC ${library_sources} ${js_sources})
 add_library(mapfold::mapfold ALIAS mapfold)
 target_compile_features(mapfold PUBLIC cxx_std_20)
 target_include_directories(mapfold

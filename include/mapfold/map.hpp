@@ -88,6 +88,9 @@ class Mapper {
   virtual void begin(Emitter& /*emit*/) {}
   virtual void map(const Document& document, Emitter& emit) = 0;
   virtual void end(Emitter& /*emit*/) {}
+  /// Must call `scan`, which makes all of this worker's calls to `map`. It is for an interpreter that is costly to
+  /// enter.
+  virtual void around(const std::function<void()>& scan) { scan(); }
 };
 
 /// The map step: a registered name with arguments, JavaScript, or a callable `(const Document&, Emitter&)`.

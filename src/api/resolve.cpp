@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/file.hpp"
+#include "js/bind.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -51,8 +52,7 @@ void setCombine(Reduce& reduce, bool declared) {
 
 }  // namespace
 
-void resolveFunctors(Functors& functors, const Registry* registry, bool combine,
-                     [[maybe_unused]] const Runtime& runtime) {
+void resolveFunctors(Functors& functors, const Registry* registry, bool combine, const Runtime& runtime) {
   auto& [map, reduce, finalize, scope] = functors;
   if (scope.isNull()) scope = Value::objectOf({});
   if (!scope.isObject()) throw Error::usage(concat("scope must be an object, not ", describe(scope)));
@@ -65,9 +65,7 @@ void resolveFunctors(Functors& functors, const Registry* registry, bool combine,
   if (isMade(reduce) || isRegisteredCall(reduce)) resolveReduce(reduce, *registry, scope);
   if (!finalize.make && !finalize.text.empty() && isRegisteredCall(finalize))
     finalize = registry->finalize(finalize.text, scope);
-  if (!map.make || !isMade(reduce) || (!finalize.make && finalize.javascript)) {
-    throw Error::usage("this build of mapfold has no JavaScript");
-  }
+  if (!map.make || !isMade(reduce) || (!finalize.make && finalize.javascript)) js::bind(functors, runtime);
   setCombine(reduce, combine);
 }
 

@@ -11,9 +11,7 @@ namespace mapfold::cli {
 const std::vector<Command>& commands() {
   static const std::vector<Command> kCommands = {
       runCommand(),  //
-      findCommand(),
-      commandCommand(),
-      functorsCommand(),
+      findCommand(), commandCommand(), scriptCommand(), functorsCommand(),
   };
   return kCommands;
 }

@@ -62,6 +62,7 @@ const std::vector<Command>& commands();
 Command runCommand();
 Command findCommand();
 Command commandCommand();
+Command scriptCommand();
 Command functorsCommand();
 
 struct Call {

@@ -86,13 +86,18 @@ void writeOut(std::string_view text) {
   throw systemError("write standard output");
 }
 
-void writeError(std::string_view lines) {
-  if (lines.ends_with('\n')) lines.remove_suffix(1);
+std::string printableLines(std::string_view lines) {
   std::string text;
   for (const std::string_view line : split(lines, '\n')) {
     for (const std::string_view part : split(line, '\t')) text += printable(part) + '\t';
     text.back() = '\n';
   }
+  return text;
+}
+
+void writeError(std::string_view lines) {
+  if (lines.ends_with('\n')) lines.remove_suffix(1);
+  const std::string text = printableLines(lines);
   const std::lock_guard lock(status.mutex);
   status.erase();
   writeAll(STDERR_FILENO, text);

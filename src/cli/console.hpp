@@ -8,10 +8,18 @@ namespace mapfold::cli {
 /// Whoever read standard output has gone, as after `| head`.
 struct ClosedPipe {};
 
+/// The command has said all that it has to, and ends with this status.
+struct ExitStatus {
+  int status;
+};
+
 /// Unbuffered. Throws `ClosedPipe`, or an error for a full disk.
 void writeOut(std::string_view text);
 
-/// Writes lines to standard error, with control characters escaped.
+/// Ends each line, and escapes all control characters but tabs.
+std::string printableLines(std::string_view lines);
+
+/// Writes `printableLines` to standard error.
 void writeError(std::string_view lines);
 
 /// Draws over the status line on standard error, which any other output erases first. Empty erases it.

@@ -16,6 +16,8 @@ int main(int argc, char** argv) {
     return 0;
   } catch (const cli::ClosedPipe&) {
     return 0;
+  } catch (const cli::ExitStatus& exit) {
+    return exit.status;
   } catch (const Error& error) {
     if (!signals.token().stop_requested()) cli::writeError(concat("mapfold: ", error.what()));
     return error.kind() == Error::Kind::Usage ? 2 : 1;

@@ -53,6 +53,8 @@ class MapWorker final : public ScanWorker, public CountingContext<Emitter> {
     });
   }
 
+  void around(const std::function<void()>& scan) override { mapper_->around(scan); }
+
   void beginChunk(uint64_t ticket, const Locator& locator) override {
     origin_ = {{job_.firstPiece + ticket + 1, 0}, &locator};
     ticket_ = ticket;

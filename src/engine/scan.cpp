@@ -65,10 +65,12 @@ Skipped scan(const Runtime& runtime, Source& source, const Filter& filter, bool 
     try {
       const auto worker = makeWorker(workers);
       FilteringSink sink(filter, *worker);
-      while (!error.any() && reader->next()) {
-        runtime.interrupt.check();
-        readChunk(*reader, sink, *worker);
-      }
+      worker->around([&] {
+        while (!error.any() && reader->next()) {
+          runtime.interrupt.check();
+          readChunk(*reader, sink, *worker);
+        }
+      });
       if (!error.any()) worker->finish();
       const std::lock_guard lock(mutex);
       skipped.count += sink.skipped;

@@ -15,6 +15,8 @@ namespace mapfold {
 class ScanWorker {
  public:
   virtual ~ScanWorker() = default;
+  /// Must call `scan`, which makes all the calls for chunks.
+  virtual void around(const std::function<void()>& scan) { scan(); }
   virtual void beginChunk(uint64_t ticket, const Locator& locator) = 0;
   virtual void take(const Document& document) = 0;
   /// Also called when the chunk fails, so that a queued failure of an earlier document comes first.

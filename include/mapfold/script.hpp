@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "mapfold/execution.hpp"
+#include "mapfold/skipped.hpp"
+
+namespace mapfold {
+
+struct ScriptOptions {
+  /// Names the script in errors.
+  std::string name = "script";
+  /// The folder that `db` stands for. Empty: a temporary one, which goes when the script ends.
+  std::filesystem::path db{};
+  /// Takes each line that the script prints. What its jobs print goes to `execution.log`. Empty: lines are dropped.
+  std::function<void(std::string_view line)> print{};
+  /// For the collections that the script has not written itself.
+  ReadOptions read{};
+  /// Told of the lines that `read.skipBad` passed over, after each call that read any.
+  std::function<void(const Skipped&)> skipped{};
+  /// `maxTime` is for the whole script.
+  Execution execution{};
+};
+
+/// Runs a mongo shell script, and gives the status that it passed to `quit`, or 0. An uncaught exception is thrown as
+/// an `Error` with its line. As on a server, what the script wrote before that stays written.
+int runScript(std::string_view source, const ScriptOptions& options = {});
+
+}  // namespace mapfold

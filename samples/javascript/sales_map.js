@@ -1,0 +1,5 @@
+function () {
+  this.items.forEach(function (item) {
+    emit(item.sku, {orders: 1, revenue: item.qty * item.price});
+  });
+}

@@ -1,0 +1,647 @@
+// Reads a job's functions before they run, and answers two questions. Can one call leave something behind for another?
+// Then the job is serial. And which fields can map read? Only those are built. In doubt, the answers are yes and all.
+(function (native) {
+  'use strict';
+
+  // ---- From text to a function
+
+  const isFunction = (node) => /^(Function|ArrowFunction)Expression$/.test(node?.type);
+  const statementsOf = (nodes) => nodes.filter(({type}) => type !== 'EmptyStatement');
+  const STARTS_AS_FUNCTION = /^(\s|\/\/.*\n|\/\*[^]*?\*\/)*(function\b|(\([^()]*\)|[\w$]+)\s*=>)/;
+
+  /** The function that `0,text` evaluates to, if the text is nothing more. */
+  function soleFunction(text, parse) {
+    let statements;
+    try {
+      statements = statementsOf(parse(`0,${text}`).body);
+    } catch (error) {
+      return {error};
+    }
+    const parts = statements[0].expression.expressions;
+    return statements.length === 1 && parts.length === 2 && isFunction(parts[1]) ? {tree: parts[1]} : {};
+  }
+
+  /** Takes a function, `var name = function`, or a bare body. The source that it gives keeps the lines of the text. */
+  function readFunction(text, file, title) {
+    native.addSource(file, title, text);
+    const parse = (source) => native.parse(source, {source: file});
+    const unit = (tree, source) => ({tree, plan: {file, title, text, source: `0,${source}`}});
+
+    const bare = text.replace(/^((?:\s|\/\/.*\n|\/\*[^]*?\*\/)*)(?:var|let|const) +[\w$]+ *=/, '$1');
+    const {tree, error} = soleFunction(bare, parse);
+    if (tree?.type === 'ArrowFunctionExpression' && file === 'map') {
+      // An arrow has no `this` of its own. It gets the document as that, and as its argument.
+      return unit(tree, `function () { const $arrow = ${bare}\n; $arrow(this); }`);
+    }
+    if (tree) return unit(tree, bare);
+
+    const asBody = (body) => `function () { ${body}\n}`;
+    const body = soleFunction(asBody(text), parse);
+    if (!body.tree) {
+      throw (STARTS_AS_FUNCTION.test(text) && error) || body.error || new SyntaxError('its braces do not match');
+    }
+    const statements = statementsOf(body.tree.body.body);
+    if (statements.every(({type}) => type.endsWith('Declaration'))) {
+      throw new SyntaxError('it must be one function. Put helper functions inside it, or in the scope');
+    }
+    const last = statements.at(-1);
+    if (file === 'map' || last.type !== 'ExpressionStatement') return unit(body.tree, asBody(text));
+    // As in MongoDB, a body gives the value of its last expression.
+    const lines = `0,${asBody(text)}`.split('\n').map((line) => [...line]);
+    lines[last.loc.start.line - 1].splice(last.loc.start.column, 0, ';return ');
+    const source = lines.map((line) => line.join('')).join('\n').slice(2);
+    const returning = soleFunction(source, parse);
+    if (!returning.tree) throw new SyntaxError('write it as a function with a return statement');
+    return unit(returning.tree, source);
+  }
+
+  // ---- What an expression may evaluate to: a list of these origins. A primitive has none.
+
+  /** An object that this very expression made. */
+  const FRESH = {};
+  /** Any object but a shared one that has not escaped. */
+  const UNKNOWN = {};
+  /** `this` in a function that may be called without one. */
+  const GLOBAL = {};
+  /** A prototype, a constructor or the running function, reached from some value. */
+  const MACHINERY = {};
+
+  /** Paths end here, so that a loop down a linked list does not grow them for ever. */
+  const MAX_DEPTH = 8;
+
+  /** The document, or a path in it. */
+  class Part {
+    constructor(depth) { Object.assign(this, {depth, whole: false, fields: new Map()}); }
+
+    field(name) {
+      if (name === undefined || name in Object.prototype || this.depth === MAX_DEPTH) {
+        this.whole = true;
+        return UNKNOWN;
+      }
+      if (!this.fields.has(name)) this.fields.set(name, new Part(this.depth + 1));
+      return this.fields.get(name);
+    }
+
+    /** Null for all of it. */
+    get reads() { return this.whole ? null : Array.from(this.fields, ([name, part]) => ({name, reads: part.reads})); }
+  }
+
+  /** Objects that outlive a call: from the scope, built in, or the job's own functions. */
+  class Shared {
+    constructor(objects, builtIn, depth = 0) { Object.assign(this, {objects, builtIn, depth, members: new Map()}); }
+
+    member(name) {
+      if (!this.members.has(name)) {
+        const found = this.objects.flatMap((object) => name === undefined ?
+          Object.values(object) : [Object.getOwnPropertyDescriptor(object, name)?.value]);
+        this.members.set(name, Shared.of(found, this.builtIn, this.depth + 1));
+      }
+      return this.members.get(name);
+    }
+
+    static of(values, builtIn, depth) {
+      const objects = values.filter((value) => Object(value) === value);
+      return objects.length > 0 ? [new Shared(objects, builtIn, depth)] : [];
+    }
+  }
+
+  const words = (text) => new Set(text.split(' '));
+  const METHOD = new Shared([() => {}], true);
+  const METHOD_NAMES = new Set(
+      [Object, Array, Function, String, Number, Date, RegExp, Map, Set].map(({prototype}) => prototype)
+          .concat(Object.values(native.prototypes))
+          .flatMap((prototype) => Object.entries(Object.getOwnPropertyDescriptors(prototype)))
+          .filter(([, {value}]) => typeof value === 'function').map(([name]) => name));
+  const MACHINERY_NAMES = words('constructor prototype __proto__ callee caller');
+  const UNFATHOMABLE_GLOBALS = words('eval Function globalThis Reflect Proxy');
+  const UNFATHOMABLE_METHODS = words(
+      'getPrototypeOf getOwnPropertyDescriptor getOwnPropertyDescriptors __lookupGetter__ __lookupSetter__');
+  const CHANGES_RECEIVER = new RegExp(
+      '^(push|pop|shift|unshift|splice|sort|reverse|fill|copyWithin|add|delete|clear|compile|__define.etter__|' +
+      'set((UTC)?(FullYear|Year|Month|Date|Hours|Minutes|Seconds|Milliseconds)|Time)?)$');
+  const CHANGES_ARGUMENT = words(
+      'assign extend defineProperty defineProperties setPrototypeOf freeze seal preventExtensions shuffle');
+  /** Methods that give no one their receiver or its content. */
+  const KEEPS_RECEIVER = /^(indexOf|lastIndexOf|includes|hasOwnProperty|join|test|exec|equals|to[A-Z]\w+|get[A-Z]\w+)$/;
+  const KEEPS_ARGUMENTS = new Set([emit, print, printjson, tojson, Array.contains, Array.isArray, Object.keys]);
+  const MAKES_FRESH = new Set([Array, Date, Map, Set]);
+
+  /**
+   * Walks the functions again and again, until no variable has a new origin. State needs a write that lasts:
+   *  - to a global variable that some call may read before it has assigned it, or
+   *  - to a shared object. Once one has escaped to where the walk loses track of it, that is any write in the same step
+   *    to an object that is not fresh. Steps hand each other only copies.
+   */
+  class Analysis {
+    constructor(scope) {
+      this.scope = scope;
+      this.document = new Part(0);
+      this.globals = new Map();
+      this.variablesByNode = new Map();
+      this.seesAll = false;
+      this.computesNames = false;
+    }
+
+    run(units) {
+      const steps = units.map(({tree, plan}) => ({tree, file: plan.file, reads: new Set(), writes: new Set()}));
+      const helpers = this.helpers = steps.filter(({file}) => file.startsWith('scope.'));
+      do {
+        this.changed = false;
+        for (this.step of steps) {
+          this.place = {scopes: [], assigned: new Set()};
+          this.walkFunction(this.step.tree, this.step.file === 'map' ? [this.document] : [GLOBAL], true);
+        }
+      } while (this.changed);
+
+      const isRead = (name) => steps.some(({reads}) => reads.has(name));
+      return steps.filter((step) => !helpers.includes(step)).filter((step) => {
+        const some = (test) => (step.usesHelpers ? [step, ...helpers] : [step]).some(test);
+        const changesAnything = some(({escapes}) => escapes) && some(({mutates}) => mutates);
+        this.seesAll ||= changesAnything;
+        return changesAnything || some(({stateful, writes}) => stateful || [...writes].some(isRead));
+      }).map(({file}) => file);
+    }
+
+    giveUp() {
+      this.step.stateful = this.seesAll = true;
+      return [UNKNOWN];
+    }
+
+    // -- Uses of a value
+
+    /** Its content is looked at. */
+    inspect(origins) {
+      for (const origin of origins) {
+        if (origin instanceof Part) origin.whole = true;
+        if (origin === GLOBAL) this.giveUp();
+      }
+      return [];
+    }
+
+    /** It goes where the walk cannot follow. */
+    escape(origins) {
+      for (const origin of origins) {
+        if (origin === MACHINERY || origin.objects?.some((object) => object === Object || object === RegExp)) {
+          this.giveUp();
+        }
+        if (origin instanceof Shared) this.step.escapes = true;
+      }
+      return this.inspect(origins);
+    }
+
+    mutate(origins) {
+      for (const origin of origins) {
+        if (origin === MACHINERY || origin.builtIn) this.giveUp();
+        if (origin instanceof Shared) this.step.stateful = true;
+        if (origin !== FRESH) this.step.mutates = true;
+      }
+      this.inspect(origins);
+    }
+
+    /** `name` is undefined when it is computed. */
+    member(origins, name) {
+      if (UNFATHOMABLE_METHODS.has(name)) this.giveUp();
+      if (CHANGES_RECEIVER.test(name) || CHANGES_ARGUMENT.has(name)) this.step.mutates = true;
+      const found = origins.flatMap((origin) => {
+        if (origin instanceof Part) return origin.field(name);
+        if (origin instanceof Shared) return this.sharedMember(origin, name);
+        if (origin === MACHINERY) return name === 'name' ? [] : this.giveUp();
+        if (origin === GLOBAL) {
+          if (name === undefined || name in globalThis) return this.giveUp();
+          this.step.escapes = this.seesAll = true;
+          this.readGlobal(name, false);
+        }
+        return UNKNOWN;
+      });
+      if (origins.length > 0 && origins.every(({builtIn}) => builtIn) && found.length > 0) return found;
+      if (MACHINERY_NAMES.has(name)) return [...found, MACHINERY];
+      return METHOD_NAMES.has(name) ? [...found, METHOD] : [...found, ...origins.length === 0 ? [UNKNOWN] : []];
+    }
+
+    sharedMember(shared, name) {
+      if (shared.depth === MAX_DEPTH || (shared.builtIn && name === undefined)) return this.giveUp();
+      // RegExp.$1 and its like hold the last match, perhaps of an earlier call.
+      if (shared.objects.includes(RegExp) && name !== 'escape') this.step.stateful = true;
+      const found = shared.member(name);
+      return found.some(({objects}) => objects.includes(Function)) ? this.giveUp() : found;
+    }
+
+    // -- Variables
+
+    declare(node, names, origins = []) {
+      if (!this.variablesByNode.has(node)) {
+        this.variablesByNode.set(node, new Map(names.map((name) => [name, new Set(origins)])));
+      }
+      return this.variablesByNode.get(node);
+    }
+
+    within(variables, walk) {
+      this.place.scopes.unshift(variables);
+      walk();
+      this.place.scopes.shift();
+    }
+
+    /** For code that may not run, or not to its end: gives the globals that it assigned, and forgets them. */
+    maybe(walk) {
+      const before = this.place.assigned;
+      const after = this.place.assigned = new Set(before);
+      const origins = walk();
+      this.place.assigned = before;
+      return {origins, assigned: after};
+    }
+
+    local(name) { return this.place.scopes.find((variables) => variables.has(name))?.get(name); }
+
+    global(name) {
+      if (!this.globals.has(name)) {
+        const inScope = Object.hasOwn(this.scope, name);
+        this.globals.set(name, new Set(Shared.of([(inScope ? this.scope : globalThis)[name]], !inScope)));
+      }
+      return this.globals.get(name);
+    }
+
+    readGlobal(name, assigned) {
+      if (UNFATHOMABLE_GLOBALS.has(name)) this.giveUp();
+      if (name === 'Promise' && !Object.hasOwn(this.scope, name)) this.refuseAsync();
+      if (this.helpers.some(({file}) => `${file}.`.startsWith(`scope.${name}.`))) this.step.usesHelpers = true;
+      if (!assigned) this.step.reads.add(name);
+      return [...this.global(name)];
+    }
+
+    assign(target, origins) {
+      switch (target?.type) {
+        case undefined:
+          break;
+        case 'Identifier': {
+          let variable = this.local(target.name);
+          if (variable === undefined) {
+            if (target.name in globalThis) this.giveUp();
+            this.step.writes.add(target.name);
+            this.place.assigned.add(target.name);
+            this.escape(origins);
+            variable = this.global(target.name);
+          }
+          const before = variable.size;
+          for (const origin of origins) variable.add(origin);
+          this.changed ||= variable.size !== before;
+          break;
+        }
+        case 'MemberExpression':
+          this.mutate(this.walk(target.object));
+          this.nameOf(target);
+          this.escape(origins);
+          break;
+        case 'AssignmentExpression':
+          this.assign(target.left, [...origins, ...this.maybe(() => this.walk(target.right)).origins]);
+          break;
+        case 'ObjectPattern':
+          for (const property of target.properties) {
+            if (property.type === 'Property') {
+              this.assign(property.value, this.member(origins, this.keyOf(property.key)));
+            } else {
+              this.escape(origins);
+              if (property.type === 'SpreadExpression') this.assign(property.expression, [FRESH]);
+              else this.giveUp();
+            }
+          }
+          break;
+        case 'ArrayPattern':
+          this.escape(origins);
+          for (const element of target.elements) this.assign(element?.expression ?? element, [UNKNOWN]);
+          break;
+        default:
+          this.giveUp();
+      }
+    }
+
+    keyOf(key) {
+      if (key.type === 'ComputedName') return this.computedName(key.name);
+      return key.type === 'Identifier' ? key.name : String(key.value);
+    }
+
+    nameOf({property, computed}) { return computed ? this.computedName(property) : property.name; }
+
+    computedName(node) {
+      if (node.type === 'Literal') return String(node.value).replace(/\p{Surrogate}/gu, '\ufffd');
+      this.inspect(this.walk(node));
+      this.computesNames = true;
+      return undefined;
+    }
+
+    // -- Functions
+
+    refuseAsync() { throw new SyntaxError(`${this.step.file} cannot use promises, since nothing waits for them`); }
+
+    /** `self` is what `this` may be. */
+    walkFunction(node, self, isStep = false, assigned = this.place.assigned) {
+      if (node.async) this.refuseAsync();
+      if (isStep && node.generator && !this.step.file.startsWith('scope.')) {
+        throw new SyntaxError(`${this.step.file} cannot be a generator`);
+      }
+      const isArrow = node.type === 'ArrowFunctionExpression';
+      const parameters = [...node.params, node.rest];
+      const outer = this.place;
+      this.place = {
+        scopes: [...outer.scopes],
+        assigned: new Set(assigned),
+        assignedAtEntry: new Set(assigned),
+        self: isArrow && !isStep ? outer.self : self,
+      };
+      const {scopes} = this.place;
+      if (node.id && node.type === 'FunctionExpression' && !node.isMethod) {
+        // A map that calls itself may get any `this`.
+        const itself = !isStep ? FRESH : this.step.file === 'map' ? MACHINERY : METHOD;
+        scopes.unshift(this.declare(node.id, [node.id.name], [itself]));
+      }
+      const own = this.declare(node, [...parameters.flatMap(boundNames), ...isArrow ? [] : ['arguments']], [UNKNOWN]);
+      scopes.unshift(own);
+      for (const fallback of node.defaults) this.maybe(() => this.escape(this.walk(fallback)));
+      parameters.forEach((parameter, index) =>
+        this.assign(parameter, isStep && isArrow && index === 0 && self[0] === this.document ? self : [UNKNOWN]));
+      if (isStep && isArrow && node.params.length === 0 && node.rest) this.inspect(self);
+      scopes.unshift(this.declare(node.params, hoistedNames(node.body).filter((name) => !own.has(name))));
+      this.escape(this.walk(node.body));
+      this.place = outer;
+      return [FRESH];
+    }
+
+    /** Walks an expression. If it is a function, its `this` is known to be `self`. */
+    walkBound(node, self) { return isFunction(node) ? this.walkFunction(node, self) : this.walk(node); }
+
+    walkCall({type, callee, arguments: list}) {
+      const isMethod = callee.type.endsWith('MemberExpression');
+      const passesThis = (index) => list[index]?.type === 'ThisExpression' && !this.place.self.includes(GLOBAL);
+      let name;
+      let receiver = [];
+      let targets;
+      if (isMethod) {
+        const binds = !callee.computed && /^(call|apply|bind)$/.test(callee.property.name) && passesThis(0);
+        receiver = binds ? this.walkBound(callee.object, [UNKNOWN]) : this.walk(callee.object);
+        name = this.nameOf(callee);
+        targets = this.callMethod(receiver, name);
+      } else {
+        targets = this.walk(callee);
+      }
+      if (targets.includes(MACHINERY)) this.giveUp();
+      this.inspect(targets);
+
+      const isAlways = (known) => targets.length > 0 &&
+          targets.every(({builtIn, objects}) => builtIn && known.has(objects[0]));
+      const lendsThis = /^(forEach|map|filter|some|every|find|findIndex|flatMap)$/.test(name) && passesThis(1);
+      list.forEach((argument, index) => {
+        const origins = lendsThis && index === 0 ? this.walkBound(argument, [UNKNOWN]) : this.walk(argument);
+        if (index === 0 && CHANGES_ARGUMENT.has(name)) this.mutate(origins);
+        if (isAlways(KEEPS_ARGUMENTS)) this.inspect(origins);
+        else this.escape(origins);
+      });
+      return type === 'NewExpression' && isAlways(MAKES_FRESH) ? [FRESH] : [UNKNOWN];
+    }
+
+    callMethod(receiver, name) {
+      this.inspect(receiver);
+      if (name === undefined || CHANGES_RECEIVER.test(name)) this.mutate(receiver);
+      if (/^(call|apply|bind)$/.test(name)) this.step.mutates = true;
+      if (!KEEPS_RECEIVER.test(name)) this.escape(receiver.filter(({builtIn}) => !builtIn || name === 'valueOf'));
+      // A method that is called at once changes only what the lines above say.
+      const {mutates} = this.step;
+      const targets = this.member(receiver, name);
+      this.step.mutates = mutates;
+      return targets;
+    }
+
+    // -- All other syntax
+
+    walkAll(nodes) { for (const node of nodes) this.walk(node); }
+
+    walkBlock(node, statements, walk) { this.within(this.declare(node, lexicalNames(statements)), walk); }
+
+    walkEither(first, second) {
+      const [a, b] = [first, second].map((node) => this.maybe(() => this.walk(node)));
+      for (const name of a.assigned) {
+        if (b.assigned.has(name)) this.place.assigned.add(name);
+      }
+      return [...a.origins, ...b.origins];
+    }
+
+    walkClass(node) {
+      this.within(this.declare(node, node.id ? [node.id.name] : [], [FRESH]), () => {
+        this.escape(this.walk(node.superClass));
+        for (const member of node.body) {
+          if (member.name) this.keyOf(member.name);
+          const body = member.type === 'ClassField' ? member.init : member.body;
+          const method = member.type === 'ClassMethod' ? Object.assign(body, {isMethod: true}) :
+            member.asMethod ??= {params: [], defaults: [], body};
+          this.walkFunction(method, [UNKNOWN]);
+        }
+      });
+      return [FRESH];
+    }
+
+    /** Gives the origins of an expression's value, and none for a statement. */
+    walk(node) { return node ? this.walkNode(node) ?? [] : []; }
+
+    walkNode(node) {
+      const walk = (inner) => this.walk(inner);
+      const maybe = (inner) => this.maybe(() => walk(inner)).origins;
+      const isNull = ({type, value, name}) => type === 'Literal' ? value === null : name === 'undefined';
+      switch (node.type) {
+        case 'EmptyStatement': case 'BreakStatement': case 'ContinueStatement': case 'DebuggerStatement':
+        case 'CallSiteObject':
+          return [];
+        case 'Literal':
+          return node.value instanceof RegExp ? [FRESH] : [];
+        case 'ExpressionStatement':
+          if (node.expression.value === 'use serial') this.giveUp();
+          return void walk(node.expression);
+        case 'BlockStatement':
+          return this.walkBlock(node, node.body, () => this.walkAll(node.body));
+        case 'VariableDeclaration':
+          return node.declarations.forEach(({id, init}) => this.assign(id, walk(init)));
+        case 'ReturnStatement': case 'ThrowStatement':
+          return this.escape(walk(node.argument));
+        case 'IfStatement': case 'ConditionalExpression':
+          walk(node.test);
+          return this.walkEither(node.consequent, node.alternate);
+        case 'LabeledStatement':
+          return maybe(node.body);
+        case 'WhileStatement':
+          walk(node.test);
+          return maybe(node.body);
+        case 'DoWhileStatement':
+          maybe(node.body);
+          return void maybe(node.test);
+        case 'ForStatement':
+          return this.walkBlock(node, [node.init], () => {
+            this.walkAll([node.init, node.test]);
+            [node.body, node.update].forEach(maybe);
+          });
+        case 'ForInStatement': case 'ForOfStatement':
+          return this.walkBlock(node, [node.left], () => {
+            const items = walk(node.right);
+            if (node.type === 'ForInStatement') this.inspect(items);
+            else this.escape(items);
+            this.maybe(() => {
+              if (node.left.declarations?.[0].init) walk(node.left);
+              this.assign(node.left.declarations?.[0].id ?? node.left, [UNKNOWN]);
+              walk(node.body);
+            });
+          });
+        case 'SwitchStatement':
+          walk(node.discriminant);
+          return this.walkBlock(node, node.cases.flatMap(({consequent}) => consequent), () => {
+            for (const {test, consequent} of node.cases) {
+              maybe(test);
+              this.maybe(() => this.walkAll(consequent));
+            }
+          });
+        case 'TryStatement':
+          return [node.block, node.handler, node.finalizer].forEach(maybe);
+        case 'CatchClause':
+          return this.within(this.declare(node, boundNames(node.param)), () => {
+            this.assign(node.param, [UNKNOWN]);
+            walk(node.body);
+          });
+        case 'FunctionDeclaration':
+          // It is hoisted, so it may run before the lines above it.
+          return this.assign(node.id, this.walkFunction(node, [GLOBAL], false, this.place.assignedAtEntry));
+        case 'FunctionExpression': case 'ArrowFunctionExpression':
+          return this.walkFunction(node, [GLOBAL]);
+        case 'ClassStatement':
+          return this.assign(node.id, this.walkClass(node));
+        case 'ClassExpression':
+          return this.walkClass(node);
+
+        case 'ThisExpression':
+          return this.place.self;
+        case 'Identifier':
+          return [...this.local(node.name) ?? this.readGlobal(node.name, this.place.assigned.has(node.name))];
+        case 'MemberExpression': case 'OptionalMemberExpression':
+          return this.member(walk(node.object), this.nameOf(node));
+        case 'OptionalExpression':
+          return maybe(node.expression);
+        case 'CallExpression': case 'OptionalCallExpression': case 'NewExpression': case 'TaggedTemplate':
+          return this.walkCall(node);
+        case 'ArrayExpression':
+          for (const element of node.elements) this.escape(walk(element));
+          return [FRESH];
+        case 'ObjectExpression':
+          for (const property of node.properties) {
+            if (property.key) this.keyOf(property.key);
+            if (property.method || (property.kind ?? 'init') !== 'init') property.value.isMethod = true;
+            this.escape(walk(property.value ?? property));
+          }
+          return [FRESH];
+        case 'SpreadExpression': case 'YieldExpression':
+          this.escape(walk(node.expression ?? node.argument));
+          return [UNKNOWN];
+        case 'TemplateLiteral':
+          return this.inspect(node.elements.flatMap(walk));
+        case 'SequenceExpression':
+          return node.expressions.map(walk).at(-1);
+        case 'LogicalExpression': {
+          const left = walk(node.left);
+          // An object on the left of && is never the result.
+          return [...node.operator === '&&' ? [] : left, ...maybe(node.right)];
+        }
+        case 'BinaryExpression': {
+          const operands = [...walk(node.left), ...walk(node.right)];
+          const testsIdentity = /^[=!]==$/.test(node.operator) ||
+              (/^[=!]=$/.test(node.operator) && (isNull(node.left) || isNull(node.right)));
+          return testsIdentity ? [] : this.inspect(operands);
+        }
+        case 'UnaryExpression':
+          if (node.operator === 'delete') {
+            return node.argument.type === 'MemberExpression' ? this.assign(node.argument, []) : this.giveUp();
+          }
+          return /^(!|typeof|void)$/.test(node.operator) ? void walk(node.argument) : this.inspect(walk(node.argument));
+        case 'UpdateExpression':
+          this.inspect(walk(node.argument));
+          return this.assign(node.argument, []);
+        case 'AssignmentExpression':
+          return this.walkAssignment(node);
+        default:
+          return this.giveUp();
+      }
+    }
+
+    walkAssignment({operator, left, right}) {
+      if (operator === '=') {
+        // The object and the name on the left are evaluated first.
+        if (left.type === 'MemberExpression') this.assign(left, []);
+        const origins = this.walk(right);
+        if (left.type === 'MemberExpression') this.escape(origins);
+        else this.assign(left, origins);
+        return origins;
+      }
+      const origins = [...this.walk(left), ...this.maybe(() => this.walk(right)).origins];
+      const result = /^(&&|\|\||\?\?)=$/.test(operator) ? origins : this.inspect(origins);
+      this.assign(left, result);
+      return result;
+    }
+  }
+
+  function boundNames(pattern) {
+    switch (pattern?.type) {
+      case 'Identifier': return [pattern.name];
+      case 'AssignmentExpression': return boundNames(pattern.left);
+      case 'SpreadExpression': return boundNames(pattern.expression);
+      case 'ArrayPattern': return pattern.elements.flatMap(boundNames);
+      case 'ObjectPattern': return pattern.properties.flatMap((property) => boundNames(property.value ?? property));
+      case 'VariableDeclaration': return pattern.declarations.flatMap(({id}) => boundNames(id));
+      default: return [];
+    }
+  }
+
+  function lexicalNames(statements) {
+    return statements.flatMap((node) => {
+      if (node?.type === 'FunctionDeclaration' || node?.type === 'ClassStatement') return [node.id.name];
+      return node?.type === 'VariableDeclaration' && node.kind !== 'var' ? boundNames(node) : [];
+    });
+  }
+
+  /** The names that `var` declares in a function's body. */
+  function hoistedNames(node) {
+    if (Array.isArray(node)) return node.flatMap(hoistedNames);
+    if (node?.type === 'VariableDeclaration') return node.kind === 'var' ? boundNames(node) : [];
+    const holdsStatements = /^(?!Class)\w+Statement$|^SwitchCase$|^CatchClause$/.test(node?.type);
+    return holdsStatements ? Object.values(node).flatMap(hoistedNames) : [];
+  }
+
+  // ---- The plan
+
+  const countValues = (reads) => reads === null ? 1 : reads.reduce((sum, field) => sum + countValues(field.reads), 2);
+  /** Past this, a call's arguments cost more than the whole document is likely to. */
+  const MAX_ARGUMENTS = 100;
+
+  /** `texts` has the source of each step that is JavaScript. */
+  native.plan = (texts, scope) => {
+    const units = [];
+    const read = (text, file, title) => {
+      try {
+        return units[units.push(readFunction(text, file, title)) - 1].plan;
+      } catch (error) {
+        throw title === 'line ' ? `${file} function: ${native.explain(error)}` : native.explain(error);
+      }
+    };
+    try {
+      const scopeFunctions = [];
+      native.replaceCode(scope, 'scope', (text, path) => {
+        scopeFunctions.push(read(text, path, `${path}, line `));
+        return () => {};
+      });
+      const steps = Object.fromEntries(Object.entries(texts).map(([file, text]) => [file, read(text, file, 'line ')]));
+      const analysis = new Analysis(scope);
+      const stateful = analysis.run(units);
+      const {reads} = analysis.document;
+      return {
+        ...steps,
+        scopeFunctions,
+        stateful,
+        watches: stateful.length === 0 && analysis.computesNames,
+        reads: analysis.seesAll || countValues(reads) > MAX_ARGUMENTS ? null : reads,
+      };
+    } catch (error) {
+      return {refusal: typeof error === 'string' ? error : native.explain(error)};
+    }
+  };
+})

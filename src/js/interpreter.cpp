@@ -1,0 +1,495 @@
+#include "js/interpreter.hpp"
+
+#include <js/CompilationAndEvaluation.h>
+#include <js/ContextOptions.h>
+#include <js/Conversions.h>
+#include <js/Initialization.h>
+#include <js/LocaleSensitive.h>
+#include <js/Promise.h>
+#include <js/SourceText.h>
+#include <js/Stack.h>
+#include <jsfriendapi.h>
+#include <pthread.h>
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "base/text.hpp"
+#include "js/converter.hpp"
+#include "js/helpers.hpp"
+
+namespace mapfold::js {
+namespace {
+
+constexpr uint64_t kMiB = 1 << 20;
+/// How often running code is asked to look at the clock and at its heap.
+constexpr std::chrono::milliseconds kTick{10};
+/// The file name of our own JavaScript, which error messages pass over.
+constexpr const char* kOwnFile = "mapfold";
+
+constexpr JSClass kGlobalClass = {"global", JSCLASS_GLOBAL_FLAGS, &JS::DefaultGlobalClassOps, nullptr, nullptr,
+                                  nullptr};
+
+/// SpiderMonkey starts once in a process, and crashes at exit unless it has been shut down.
+class Library {
+ public:
+  static JSContext* newContext(JSRuntime* parent) {
+    static Library library;
+    const std::lock_guard lock(library.mutex_);  // making the first context is not thread-safe
+    JSContext* cx = JS_NewContext(UINT32_MAX, parent);
+    if (cx != nullptr) std::call_once(library.tuned_, tune, cx);
+    return cx;
+  }
+
+ private:
+  Library() {
+    if (const char* fault = JS_InitWithFailureDiagnostic()) throw Error(concat("JavaScript cannot start: ", fault));
+  }
+  ~Library() { JS_ShutDown(); }
+
+  /// These fence a browser's tabs off from each other, at a cost on every call. The options are the process's.
+  static void tune(JSContext* cx) {
+    for (const auto option : {JSJITCOMPILER_SPECTRE_INDEX_MASKING, JSJITCOMPILER_SPECTRE_OBJECT_MITIGATIONS,
+                              JSJITCOMPILER_SPECTRE_STRING_MITIGATIONS, JSJITCOMPILER_SPECTRE_VALUE_MASKING,
+                              JSJITCOMPILER_SPECTRE_JIT_TO_CXX_CALLS}) {
+      JS_SetGlobalJitCompilerOption(cx, option, 0);
+    }
+  }
+
+  std::mutex mutex_;
+  std::once_flag tuned_;
+};
+
+/// Three quarters of this thread's stack. The rest is for the C++ that JavaScript calls.
+size_t stackQuota() {
+  size_t size = 0;
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) throw Error("JavaScript cannot find its thread's stack");
+  pthread_attr_getstacksize(&attributes, &size);
+  pthread_attr_destroy(&attributes);
+  return std::min<size_t>(size, 8 * kMiB) / 4 * 3;
+}
+
+bool onInterrupt(JSContext* cx);
+void onRejection(JSContext* cx, bool muted, JS::HandleObject promise, JS::PromiseRejectionHandlingState how, void*);
+
+/// SpiderMonkey allows a thread one context, so the thread's interpreters share it.
+std::shared_ptr<JSContext> threadContext(JSRuntime* parent) {
+  thread_local std::weak_ptr<JSContext> current;
+  if (auto shared = current.lock()) return shared;
+  JSContext* cx = Library::newContext(parent);
+  if (cx == nullptr) throw Error("JavaScript cannot start: out of memory");
+  std::shared_ptr<JSContext> context(cx, JS_DestroyContext);
+  JS_SetNativeStackQuota(cx, stackQuota());
+  JS::ContextOptionsRef(cx).setWasm(false).setAsmJS(false);
+  check(::js::UseInternalJobQueues(cx) && JS::InitSelfHostedCode(cx) && JS_AddInterruptCallback(cx, onInterrupt) &&
+        JS_SetDefaultLocale(JS_GetRuntime(cx), "en-US"));
+  JS::SetPromiseRejectionTrackerCallback(cx, onRejection);
+  current = context;
+  return context;
+}
+
+}  // namespace
+
+// Half is for the engine's groups. An interpreter needs some room however low the limit is.
+HeapBudget::HeapBudget(const Runtime& runtime)
+    : limit(std::max(runtime.memory / 2, 32 * kMiB)), share(std::max(limit / runtime.threads, 16 * kMiB)) {}
+
+class Interpreter::State {
+ public:
+  State(const Runtime& runtime, HeapBudget& budget, JSRuntime* parent)
+      : context_(threadContext(parent)),
+        cx_(context_.get()),
+        family_(JS_GetParentRuntime(cx_)),
+        runtime_(runtime),
+        budget_(budget),
+        global_(cx_,
+                check(JS_NewGlobalObject(cx_, &kGlobalClass, nullptr, JS::FireOnNewGlobalHook, JS::RealmOptions()))),
+        native_(cx_),
+        heapInfo_(cx_),
+        functions_(cx_),
+        rejected_(cx_) {
+    const JSAutoRealm realm(cx_, global_);
+    converter_.emplace(cx_);
+    heapInfo_ = check(::js::gc::NewMemoryInfoObject(cx_));
+    heapAtStart_ = heapBytes();
+    native_ = check(JS_NewPlainObject(cx_));
+    check(JS_InitReflectParse(cx_, global_));
+    check(JS_DefineFunction(cx_, native_, "emit", enter<&State::emit>, 2, 0));
+    check(JS_DefineFunction(cx_, native_, "evaluate", enter<&State::evaluate>, 2, 0));
+    check(JS_DefineFunction(cx_, native_, "work", enter<&State::work>, 0, 0));
+    check(JS_DefineFunction(cx_, native_, "box", enter<&State::box>, 1, 0));
+    check(JS_DefineFunction(cx_, native_, "boxedNumber", Converter::boxedNumber, 0, 0));
+    watchdog_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+    JS::SetRealmPrivate(JS::GetCurrentRealmOrNull(cx_), this);
+  }
+
+  ~State() {
+    JS::SetRealmPrivate(JS::GetObjectRealmOrNull(global_), nullptr);
+    budget_.live -= live_;
+    if (context_.use_count() == 1) return;
+    // Nothing else would collect a global that has stopped allocating, and a script may run thousands of jobs.
+    converter_.reset();
+    functions_.clear();
+    rejected_.clear();
+    global_ = native_ = heapInfo_ = nullptr;
+    JS_GC(cx_);
+  }
+
+  static State* of(JSContext* cx) {
+    JS::Realm* realm = JS::GetCurrentRealmOrNull(cx);
+    return realm != nullptr ? static_cast<State*>(JS::GetRealmPrivate(realm)) : nullptr;
+  }
+
+  /// False ends the running code.
+  bool tick() {
+    return guard([this] {
+      runtime_.interrupt.check();
+      checkHeap();
+    });
+  }
+
+  void noteRejection(JSObject* promise, bool handled) {
+    if (handled) {
+      rejected_.eraseIfEqual(promise);
+    } else if (!rejected_.append(promise)) {
+      fatal_ = std::make_exception_ptr(outOfMemory());
+    }
+  }
+
+ private:
+  friend class Interpreter;
+
+  /// The way from C++ into JavaScript.
+  template <class Body>
+  auto run(Body body) {
+    const JSAutoRealm realm(cx_, global_);
+    ++calls_;
+    try {
+      return body();
+    } catch (const Pending&) {
+      fail();
+    }
+  }
+
+  /// The way back. No C++ exception may pass through SpiderMonkey's frames: one that gets here ends the running code,
+  /// past any `catch` in it, and `run` throws it again.
+  template <class Body>
+  bool guard(Body body) {
+    try {
+      body();
+      return true;
+    } catch (const Pending&) {
+      return false;
+    } catch (...) {
+      fatal_ = std::current_exception();
+      return false;
+    }
+  }
+
+  template <void (State::*Method)(const JS::CallArgs&)>
+  static bool enter(JSContext* cx, unsigned count, JS::Value* stack) {
+    State& state = *of(cx);
+    return state.guard([&] { (state.*Method)(JS::CallArgsFromVp(count, stack)); });
+  }
+
+  /// Throws a JavaScript Error from the calling line.
+  [[noreturn]] void raise(const char* message) {
+    JS_ReportErrorUTF8(cx_, "%s", isUtf8(message) ? message : printable(message).c_str());
+    throw Pending();
+  }
+
+  [[noreturn]] void fail() {
+    if (fatal_) {
+      JS_ClearPendingException(cx_);
+      std::rethrow_exception(std::exchange(fatal_, nullptr));
+    }
+    if (JS_IsThrowingOutOfMemory(cx_)) {
+      JS_ClearPendingException(cx_);
+      throw outOfMemory();
+    }
+    JS::ExceptionStack thrown(cx_);
+    JS::RootedString stack(cx_);
+    JS::RootedValueArray<2> arguments(cx_);
+    JS::RootedValue message(cx_);
+    if (JS_IsExceptionPending(cx_) && JS::StealPendingExceptionStack(cx_, &thrown) &&
+        JS::BuildStackString(cx_, nullptr, thrown.stack(), &stack)) {
+      arguments[0].set(thrown.exception());
+      arguments[1].setString(stack);
+      if (JS_CallFunctionName(cx_, native_, "explain", arguments, &message) && message.isString()) {
+        Arena arena;
+        throw Error(std::string(converter_->text(message.toString(), arena)));
+      }
+    }
+    JS_ClearPendingException(cx_);
+    if (fatal_) fail();
+    throw Error("JavaScript threw a value that cannot be shown");
+  }
+
+  void evaluateText(std::string_view text, const char* file, JS::MutableHandleValue result) {
+    JS::CompileOptions options(cx_);
+    options.setFileAndLine(file, 1);
+    JS::SourceText<mozilla::Utf8Unit> source;
+    check(source.init(cx_, text.data(), text.size(), JS::SourceOwnership::Borrowed));
+    check(JS::Evaluate(cx_, options, source, result));
+  }
+
+  void callNative(const char* name, std::initializer_list<Value> arguments, JS::MutableHandleValue result) {
+    JS::RootedValueVector values(cx_);
+    for (const Value argument : arguments) check(values.append(converter_->toJs(argument)));
+    check(JS_CallFunctionName(cx_, native_, name, values, result));
+  }
+
+  OwnedValue copyOut(JS::HandleValue value) {
+    result_.reset();
+    return converter_->fromJs(value, result_);
+  }
+
+  void emit(const JS::CallArgs& call) {
+    if (emitter_ == nullptr) raise("emit can be called only by map, and not from a getter of what it emits");
+    if (call.length() != 2) raise("emit takes two arguments, a key and a value");
+    Value key;
+    Value value;
+    {
+      const Emitting paused(*this, nullptr);
+      pair_.reset();
+      try {
+        key = converter_->fromJs(call[0], pair_);
+        value = converter_->fromJs(call[1], pair_);
+      } catch (const Error& error) {
+        raise(error.what());
+      }
+    }
+    emitter_->emit(key.isNull() ? Value(nullptr) : key, value);
+    call.rval().setUndefined();
+  }
+
+  /// `native.evaluate(source, file)`
+  void evaluate(const JS::CallArgs& call) {
+    Arena arena;
+    const std::string file(call.hasDefined(1) ? converter_->fromJs(call[1], arena).asString() : kOwnFile);
+    evaluateText(converter_->fromJs(call.get(0), arena).asString(), file.c_str(), call.rval());
+  }
+
+  /// `native.box(int32)`
+  void box(const JS::CallArgs& call) {
+    int32_t number = 0;
+    check(JS::ToInt32(cx_, call.get(0), &number));
+    call.rval().set(converter_->box(number));
+  }
+
+  void work(const JS::CallArgs& call) {
+    (*work_)();
+    call.rval().setUndefined();
+  }
+
+  void callHost(const JS::CallArgs& call) {
+    const HostFunction& function = hosts_[::js::GetFunctionNativeReserved(&call.callee(), 0).toInt32()];
+    try {
+      Arena arena;
+      const std::span<Value> arguments = arena.allocateArray<Value>(call.length());
+      for (size_t i = 0; i < arguments.size(); ++i) arguments[i] = converter_->fromJs(call[i], arena);
+      call.rval().set(converter_->toJs(function(Value::arrayOf(arguments))));
+    } catch (const Error& error) {
+      runtime_.interrupt.check();
+      raise(error.what());
+    }
+  }
+
+  // An urgent request also breaks into a regular expression, which starts over and soon gives up. So only the end of
+  // the job is urgent.
+  void watch(const std::stop_token& stop) {
+    std::mutex mutex;
+    std::condition_variable_any wake;
+    std::unique_lock lock(mutex);
+    while (!wake.wait_for(lock, stop, kTick, [&] { return stop.stop_requested(); })) {
+      (runtime_.interrupt.requested() ? JS_RequestInterruptCallback : JS_RequestInterruptCallbackCanWait)(cx_);
+    }
+  }
+
+  uint64_t heapBytes() {
+    double total = 0;
+    JS::RootedValue bytes(cx_);
+    for (const char* part : {"gcBytes", "mallocBytes"}) {
+      check(JS_GetProperty(cx_, heapInfo_, part, &bytes));
+      total += bytes.toNumber();
+    }
+    return std::max(static_cast<uint64_t>(total), heapAtStart_) - heapAtStart_;
+  }
+
+  void setLive(uint64_t bytes) {
+    budget_.live += bytes - live_;
+    live_ = bytes;
+  }
+
+  // SpiderMonkey's own limit leaves out the contents of arrays and strings.
+  void checkHeap() {
+    // What young objects own is counted only once they leave the nursery, which a long call may never fill.
+    if (std::exchange(callsAtLastTick_, calls_) == calls_) const JS::AutoDisableGenerationalGC evict(cx_);
+    const uint64_t bytes = heapBytes();
+    if (bytes < live_) setLive(bytes);
+    if (bytes < std::max(budget_.share, live_ + live_ / 2)) return;
+    JS_GC(cx_);
+    setLive(heapBytes());
+    if (live_ > budget_.share && budget_.live > budget_.limit) throw outOfMemory();
+  }
+
+  Error outOfMemory() const {
+    return Error(concat("JavaScript ran out of memory: it may use ", budget_.limit / kMiB,
+                        " MiB. Look for an array or a string that grows without end, or raise --memory"));
+  }
+
+  class Emitting {
+   public:
+    Emitting(State& state, Emitter* emitter) : state_(state), before_(std::exchange(state.emitter_, emitter)) {}
+    ~Emitting() { state_.emitter_ = before_; }
+
+   private:
+    State& state_;
+    Emitter* before_;
+  };
+
+  std::shared_ptr<JSContext> context_;
+  JSContext* cx_;
+  JSRuntime* family_;
+  const Runtime& runtime_;
+  HeapBudget& budget_;
+
+  JS::PersistentRootedObject global_;
+  JS::PersistentRootedObject native_;
+  JS::PersistentRootedObject heapInfo_;
+  JS::PersistentRootedVector<JS::Value> functions_;
+  JS::PersistentRootedVector<JSObject*> rejected_;
+  std::optional<Converter> converter_;
+  std::deque<HostFunction> hosts_;
+
+  Arena pair_;
+  Arena result_;
+  Emitter* emitter_ = nullptr;
+  const std::function<void()>* work_ = nullptr;
+  std::exception_ptr fatal_;
+  uint64_t calls_ = 0;
+  uint64_t callsAtLastTick_ = 0;
+  uint64_t heapAtStart_ = 0;
+  uint64_t live_ = 0;
+  std::jthread watchdog_;
+};
+
+namespace {
+
+bool onInterrupt(JSContext* cx) {
+  Interpreter::State* state = Interpreter::State::of(cx);
+  return state == nullptr || state->tick();
+}
+
+void onRejection(JSContext* cx, bool /*muted*/, JS::HandleObject promise, JS::PromiseRejectionHandlingState how,
+                 void* /*data*/) {
+  Interpreter::State::of(cx)->noteRejection(promise, how == JS::PromiseRejectionHandlingState::Handled);
+}
+
+}  // namespace
+
+Interpreter::Interpreter(const Runtime& runtime, HeapBudget& budget, const Interpreter* parent) {
+  try {
+    state_ = std::make_unique<State>(runtime, budget, parent != nullptr ? parent->state_->family_ : nullptr);
+  } catch (const Pending&) {
+    throw Error("JavaScript cannot start: out of memory");
+  }
+  installHelpers(*this, runtime);
+  state_->run([&] { state_->converter_->connect(state_->native_); });
+}
+
+Interpreter::~Interpreter() = default;
+
+void Interpreter::define(const char* name, HostFunction function) {
+  State& state = *state_;
+  state.run([&] {
+    JSFunction* defined =
+        check(::js::DefineFunctionWithReserved(state.cx_, state.native_, name, State::enter<&State::callHost>, 0, 0));
+    ::js::SetFunctionNativeReserved(JS_GetFunctionObject(defined), 0, JS::Int32Value(state.hosts_.size()));
+    state.hosts_.push_back(std::move(function));
+  });
+}
+
+void Interpreter::load(std::string_view module) {
+  State& state = *state_;
+  state.run([&] {
+    JS::RootedValue function(state.cx_);
+    state.evaluateText(module, kOwnFile, &function);
+    const JS::RootedValue native(state.cx_, JS::ObjectValue(*state.native_));
+    check(JS::Call(state.cx_, JS::UndefinedHandleValue, function, JS::HandleValueArray(native), &function));
+  });
+}
+
+OwnedValue Interpreter::call(const char* name, std::initializer_list<Value> arguments) {
+  State& state = *state_;
+  return state.run([&] {
+    JS::RootedValue result(state.cx_);
+    state.callNative(name, arguments, &result);
+    return state.copyOut(result);
+  });
+}
+
+Interpreter::Function Interpreter::make(const char* name, std::initializer_list<Value> arguments) {
+  State& state = *state_;
+  return state.run([&] {
+    JS::RootedValue result(state.cx_);
+    state.callNative(name, arguments, &result);
+    check(state.functions_.append(result));
+    return Function{state.functions_.length() - 1};
+  });
+}
+
+OwnedValue Interpreter::call(Function function, Value key, Value value) {
+  State& state = *state_;
+  return state.run([&] {
+    const State::Emitting paused(state, nullptr);  // a combiner runs inside a map's `emit`
+    JS::RootedValueArray<2> arguments(state.cx_);
+    arguments[0].set(state.converter_->toJs(key));
+    arguments[1].set(state.converter_->toJs(value));
+    JS::RootedValue result(state.cx_, state.functions_[static_cast<size_t>(function)]);
+    check(JS::Call(state.cx_, JS::UndefinedHandleValue, result, arguments, &result));
+    return state.copyOut(result);
+  });
+}
+
+void Interpreter::callMap(Function function, std::span<const Value> arguments, Emitter& emitter) {
+  State& state = *state_;
+  state.run([&] {
+    const State::Emitting emitting(state, &emitter);
+    JS::RootedValueVector values(state.cx_);
+    check(values.reserve(arguments.size()));
+    for (const Value argument : arguments) values.infallibleAppend(state.converter_->toJs(argument));
+    JS::RootedValue result(state.cx_, state.functions_[static_cast<size_t>(function)]);
+    check(JS::Call(state.cx_, JS::UndefinedHandleValue, result, values, &result));
+  });
+}
+
+void Interpreter::stayInside(const std::function<void()>& work) {
+  state_->work_ = &work;
+  load("(native) => native.work()");
+}
+
+void Interpreter::settlePromises() {
+  State& state = *state_;
+  state.run([&] {
+    ::js::RunJobs(state.cx_);
+    check(!state.fatal_);
+    if (state.rejected_.empty()) return;
+    const JS::RootedValue reason(state.cx_, JS::GetPromiseResult(state.rejected_[0]));
+    JS_SetPendingException(state.cx_, reason);
+    throw Pending();
+  });
+}
+
+void Interpreter::collectGarbage() {
+  state_->run([&] {
+    JS_GC(state_->cx_);
+    state_->setLive(state_->heapBytes());
+  });
+}
+
+}  // namespace mapfold::js

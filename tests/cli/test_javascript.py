@@ -1,0 +1,255 @@
+"""JavaScript functors. Where a value is MongoDB's to define, the expected one is what 8.0 gives."""
+import hashlib
+import json
+import random
+import signal
+import subprocess
+
+from harness import ENV, MAPFOLD, CommandTest
+
+SUM = "function (key, values) { return Array.sum(values); }"
+FIRST = "function (key, values) { return values[0]; }"
+# Enough text for several chunks, so that a parallel job would use several workers.
+MANY = [{"i": i, "pad": "x" * 200} for i in range(20000)]
+
+
+def function(body):
+    return f"function () {{ {body} }}"
+
+
+class JavaScriptTest(CommandTest):
+    def job(self, documents, map_, reduce=FIRST, *options):
+        self.write("in.jsonl", documents)
+        return ["run", "in.jsonl", "--map", map_, "--reduce", reduce, *options]
+
+    def evaluate(self, expressions, document=None, **options):
+        body = "".join(f"emit({i}, {expression});\n" for i, expression in enumerate(expressions))
+        return [value for _, value in self.pairs(*self.job([document or {}], function(body)), **options)]
+
+    def check(self, cases, document=None, **options):
+        self.assertEqual(dict(zip(cases, self.evaluate(cases, document, **options))), cases)
+
+
+class Sources(JavaScriptTest):
+    def test_forms_of_a_map(self):
+        for source in ["function () { emit(this.k, 1); }", "/* a */ function named() { emit(this.k, 1) }; // b",
+                       "(function () { emit(this.k, 1); })", "emit(this.k, 1);", "() => emit(this.k, 1)",
+                       "doc => { emit(doc.k, 1); }", "({k}) => emit(k, 1)", "(...all) => emit(all[0].k, 1)",
+                       "var map = function () { emit(this.k, 1); };", "\ufefffunction () { emit(this.k, 1); }"]:
+            with self.subTest(source):
+                self.write("map.js", source)
+                self.assertEqual(self.pairs(*self.job([{"k": "a"}] * 2, "@map.js", SUM)), [("a", 2)])
+
+    def test_a_body_gives_its_last_expression(self):
+        for source in ["Array.sum(arguments[1])", "var é = '😀', all = arguments[1]; Array.sum(all); // sum",
+                       "return Array.sum(arguments[1])"]:
+            self.write("reduce.js", source)
+            self.assertEqual(self.pairs(*self.job([{}] * 3, "emit(1, 2)", "@reduce.js")), [(1, 6)])
+
+    def test_what_is_no_function_is_refused_without_documents(self):
+        for source, says in [("function () {\n emit(1, 1;\n}", ["map function", "line 2", "SyntaxError"]),
+                             ("function a() {}\nfunction b() { emit(1, 1); }", "one function"),
+                             ("", "one function"), ("}; {", "SyntaxError"),
+                             ("async function () { emit(1, 1); }", "promises"),
+                             ("function () { Promise.resolve().then(() => emit(1, 1)); }", "promises"),
+                             ("function* () { emit(1, 1); }", "generator")]:
+            with self.subTest(source):
+                self.write("map.js", source)
+                self.refuses(*self.job([], "@map.js"), says=says, status=2)
+
+    def test_mixes_with_registered_functors(self):
+        documents = [{"k": "a", "n": 1}, {"k": "a", "n": 4}]
+        self.assertEqual(self.pairs(*self.job(documents, "emit(k, n)", SUM)), [("a", 5)])
+        self.assertEqual(self.pairs(*self.job(documents, function("emit(this.k, this.n)"), "avg",
+                                              "--finalize", "(key, mean) => key + mean")), [("a", "a2.5")])
+
+    def test_combine(self):
+        job = self.job(MANY, function("emit('k' + this.i % 2, {n: 1})"),
+                       "(key, values) => ({n: Array.sum(values.map(v => v.n))})", "--combine")
+        self.assertEqual(self.pairs(*job), [("k0", {"n": 10000}), ("k1", {"n": 10000})])
+
+
+class Types(JavaScriptTest):
+    def test_documents_survive_a_round_trip(self):
+        text = ('{"long":9007199254740993,"least":-9223372036854775808,"huge":123456789012345678901234567890,'
+                '"decimal":{"$numberDecimal":"1.50"},"zero":-0.0,"text":"é😀\\u0000","far":{"$date":{"$numberLong":'
+                '"9000000000000000000"}},"regex":{"$regularExpression":{"pattern":"a/b","options":"i"}},"pcre":'
+                '{"$regularExpression":{"pattern":"(?i)a++","options":"x"}},"code":{"$code":"while (true);"},'
+                '"years":{"b":1,"2024":2,"2023":3},"__proto__":{"x":1},"":[[],{}],"ref":{"$ref":"c","$id":1}}\n')
+        # Enough of them for their shape to be compiled.
+        self.write("in.jsonl", text * 100)
+        out = self.output("run", "in.jsonl", "--map", function("emit(this.none, this)"), "--reduce", "(k, all) => all")
+        self.assertEqual(out, '{"_id":null,"value":[' + ",".join([text.strip()] * 100) + "]}\n")
+
+    def test_many_shapes(self):
+        chance = random.Random(1)
+        names = ["a", "b", "7", "3", "é", 'q"', "\u2028", "constructor", "__proto__", "a_long_name_1", "a_long_name_2"]
+        documents = [{name: i for name in chance.sample(names, chance.randrange(4))} for i in range(30000)]
+        [(_, got)] = self.pairs(*self.job(documents, function("emit(0, this)"), "(key, all) => all"))
+        self.assertEqual(json.dumps(got), json.dumps(documents))
+
+    def test_only_building_what_is_read_changes_nothing(self):
+        documents = [{"a": a} for a in [{"b": {"c": 1}, "length": 7, "0": 2}, {"b": [5]}, {"b": None}, {}, [1], "text",
+                                        True, False, 0, None, {"valueOf": 1}]] + [{}, [1, 2]]
+        for body in ["emit(0, this.a && this.a.b ? this.a.b.c : 'none')", "emit(0, this.a?.length)",
+                     "var a = this.a || {}; emit(0, [a[0], typeof a.b, a.b == null])", "emit(0, this.a && this.a)",
+                     "var {a, ...rest} = this; emit(0, [rest, typeof a?.valueOf])", "emit(0, 'a' in this)",
+                     "var n = 0; for (var o = this.a; o; o = o.b) n++; emit(0, n)", "emit(0, this.length)",
+                     "var self = this; [1].forEach(function () { emit(0, self.a?.b); })",
+                     "[1].forEach(function () { emit(0, this.a); }, this)", "emit(0, eval('this.a'))",
+                     "last = this.a; emit(0, last)", "emit(0, this.hasOwnProperty('a'))",
+                     "var {a: x = {b: 3}} = this; emit(0, x?.b)"]:
+            with self.subTest(body):
+                picked, whole = (self.pairs(*self.job(documents, function(start + body), "(key, all) => all"))
+                                 for start in ("", "Object.keys(this); "))
+                self.assertEqual(picked, whole)
+
+    def test_helpers(self):
+        self.check({
+            "tojson({a: [1, {}], s: 'x\\n'})": '{ "a" : [ 1, { } ], "s" : "x\\n" }',
+            "tojson({a: {b: 1}}, '', false)": '{\n\t"a" : {\n\t\t"b" : 1\n\t}\n}',
+            "tojsononeline({a: {b: [1, {}]}, c: []})": '{  "a" : {  "b" : [ 1, {  } ] },  "c" : [ ] }',
+            "[this.n.top, this.n.bottom, this.n.exactValueString]": [2097152, 1, "9007199254740993"],
+            "NumberDecimal(1.1)": {"$numberDecimal": "1.10000000000000"},
+            "ISODate('2024-01-02 03:04:05.6789+01:00')": {"$date": "2024-01-02T02:04:05.679Z"},
+            "Array.unique([1, '1', 2, null, undefined])": [1, 2, None],
+            "Array.unique(['b', 'a', 'b'])": ["b", "a"],
+            "String(UUID('00112233445566778899aabbccddeeff'))": 'UUID("00112233-4455-6677-8899-aabbccddeeff")',
+            "(b => [b.hex(), b.length(), b.subtype()])(BinData(128, 'AQID'))": ["010203", 3, 128],
+            "['a'.localeCompare('B'), (1234.5).toLocaleString()]": [31, "1234.5"],
+            "[new Date(0).toLocaleDateString(), '' + new Date(0)]":
+                ["01/01/1970", "Thu Jan 01 1970 00:00:00 GMT+0000 (UTC)"],
+            "Object.bsonsize({a: 'xy'})": 15,
+            "'\\ud800x'": "\ufffdx",
+            "this.ref.getId()": 4,
+            "[typeof MinKey, MinKey() === MinKey, MinKey instanceof MinKey, new MaxKey()]":
+                ["function", True, True, {"$maxKey": 1}],
+        }, {"n": 9007199254740993, "ref": {"$ref": "c", "$id": 4}}, env={"TZ": "UTC"})
+
+    def test_md5(self):
+        self.check({f"hex_md5({json.dumps(text)})": hashlib.md5(text.encode()).hexdigest()
+                    for text in ["é😀", *("a" * size for size in (0, 55, 56, 64, 300))]})
+
+    def test_no_way_out(self):
+        names = ["load", "read", "os", "require", "fetch", "db", "quit", "native", "WebAssembly", "Reflect.parse"]
+        self.check({f"typeof {name}": "undefined" for name in names})
+
+    def test_what_cannot_be_stored(self):
+        for value, says in [("new Date('never')", "invalid Date"), ("new Set([1])", "Array.from"), ("1n", "BigInt"),
+                            ("new Map()", "fromEntries"), ("(o => o.o = o)({})", "refers to itself"),
+                            ("new Array(4e9)", "larger than"), ("NumberLong(1.5)", "integer"),
+                            ("{get a() { emit(1, 1); }}", "emit can be called only")]:
+            with self.subTest(value):
+                self.refuses(*self.job([{}], function(f"emit(1, {value})")), says=[says, "in.jsonl:1", "line 1"])
+
+    def test_print_goes_to_standard_error(self):
+        done = self.call(*self.job([{"a": 1}], function("print('a', this.a); printjson(this); emit(1, 1)")))
+        self.assertEqual((done.stdout, done.stderr), ('{"_id":1,"value":1}\n', 'a 1\n{ "a" : 1 }\n'))
+
+
+class State(JavaScriptTest):
+    SCOPE = ('{n: 0, box: {n: 0}, boxes: [{n: 0}], list: [], when: ISODate("1970-01-01"), '
+             'next: Code("function () { return ++n; }"), getBox: Code("function () { return box; }")}')
+
+    def test_counters_give_the_serial_answer(self):
+        self.write("in.jsonl", MANY)
+        for count in ["++n", "next()", "++box.n", "++getBox().n", "list.push(0)", "when.setTime(+when + 1)",
+                      "(g = typeof g == 'undefined' ? 1 : g + 1)", "(b => ++b.n)(box)", "boxes.map(b => ++b.n)[0]",
+                      "(Math.c = (Math.c || 0) + 1)", "(map.c = (map.c || 0) + 1)", "eval('++n')",
+                      "(Array.prototype.c = ([].c || 0) + 1)", "([].push.c = ([].push.c || 0) + 1)",
+                      "(function () { return ++this.n; })()"]:
+            with self.subTest(count):
+                source = f"function map() {{ emit({count} - this.i, 1); }}"
+                self.assertEqual(self.pairs("run", "in.jsonl", "--map", source, "--reduce", SUM, "--scope", self.SCOPE,
+                                            "--threads", 4), [(1, len(MANY))])
+
+    def test_reduce_and_finalize_run_in_key_order_after_map(self):
+        job = self.job(MANY, function("n++; emit(-this.i, 1)"), "function () { return n++; }",
+                       "--finalize", "(key, value) => value - key", "--scope", "{n: 0}", "--threads", 4)
+        self.assertEqual({value for _, value in self.pairs(*job)}, {2 * len(MANY) - 1})
+
+    def test_a_change_through_a_computed_name_is_caught(self):
+        body = "var t = {}; t[this.w] = t[this.w] || {}; t[this.w].n = (t[this.w].n || 0) + 1; emit(t[this.w].n, 1);"
+        documents = [{"w": "constructor"}] * 2
+        self.refuses(*self.job(documents, function(body)), says=["changed Object", "use serial"])
+        self.assertEqual(self.pairs(*self.job(documents, function('"use serial"; ' + body))), [(1, 1), (2, 1)])
+
+
+class Failures(JavaScriptTest):
+    def test_errors_name_document_function_and_line(self):
+        documents = [{"a": {"b": 1}}, {}]
+        self.refuses(*self.job(documents, "function () {\n  emit(this.a.b, 1);\n}"),
+                     says=["in.jsonl:2: map function: line 2: TypeError", "emit(this.a.b, 1);"])
+        self.refuses(*self.job(documents, 'emit("k")', "function () {\n\n Array.sum(3); }"),
+                     says=["reduce function: line 3", '"k"', "must be an array"])
+        self.refuses(*self.job(documents, "emit(1)", SUM, "--finalize", "function () {\n throw {why: 1}; }"),
+                     says=["finalize function: line 2", '{ "why" : 1 }'])
+        self.refuses(*self.job(documents, function("f()"), SUM, "--scope", '{f: Code("function () {\\n g(); }")}'),
+                     says=["scope.f, line 2", "g is not defined"])
+        self.refuses(*self.job(documents, "emit(1)", function("emit(1, 1)")), says="only by map")
+
+    def test_an_error_keeps_data_from_the_terminal(self):
+        done = self.refuses(*self.job([{"s": "\x1b[2J"}], function("throw new Error(this.s)")), says="[2J")
+        self.assertNotIn("\x1b", done.stderr)
+
+    def test_a_refusal_by_the_reducer_cannot_be_caught(self):
+        self.refuses(*self.job([{}], function("try { emit(1, 'text'); } catch (e) {}"), "sum"), says="in.jsonl:1")
+
+    def test_time_limit(self):
+        self.write("c.jsonl", [{}])
+        for body in ["for (;;) try { for (;;); } catch (e) {} finally { continue; }", "sleep(1e9)",
+                     "/(a+)+b/.test('a'.repeat(80))"]:
+            for step in ("map", "reduce"):
+                command = {"mapReduce": "c", "map": "emit(1, 1)", "reduce": SUM, "out": {"inline": 1}, "maxTimeMS": 200}
+                self.refuses("command", "-", stdin=json.dumps(command | {step: function(body)}), says="time limit")
+
+    def test_ctrl_c(self):
+        job = self.job([{}], function("print('looping'); for (;;);"), SUM, "--out", "result")
+        with subprocess.Popen([MAPFOLD, *job], cwd=self.folder, env=ENV, stderr=subprocess.PIPE) as process:
+            self.addCleanup(process.kill)
+            self.assertEqual(process.stderr.readline(), b"looping\n")
+            process.send_signal(signal.SIGINT)
+            self.assertIn(process.wait(60), (130, -signal.SIGINT))
+        self.assertEqual([path.name for path in self.folder.iterdir()], ["in.jsonl"])
+
+    def test_runaway_memory(self):
+        for body in ["var a = []; for (;;) a.push(1);", "var a = []; for (;;) try { a.push({}); } catch (e) {}",
+                     "var o = {}; for (var i = 0;; i++) o['x'.repeat(1e5) + i] = 1;",
+                     "for (var a = [];;) a.push(new Uint8Array(1e6).fill(1));"]:
+            with self.subTest(body):
+                self.refuses(*self.job([{}], function(body), SUM, "--memory", "64MB"), says=["out of memory", ":1:"])
+        self.refuses(*self.job([{}], function("(function f() { f(); })()")), says="too much recursion")
+
+    def test_garbage_is_not_held_against_a_job(self):
+        body = "for (var i = 0; i < 300; i++) var a = new Array(2e5).fill(i); emit(1, a[0]);"
+        self.assertEqual(self.pairs(*self.job([{}], function(body), SUM, "--memory", "16MB")), [(1, 299)])
+
+
+class Slices(JavaScriptTest):
+    COUNT = 1200000
+
+    def sliced(self, value, reduce, *options):
+        emits = function(f"for (var i = 0; i < {self.COUNT}; i++) emit('k', {value});")
+        return self.job([{}], emits, f"function (key, values) {{ {reduce} }}", "--memory", "16MB", *options)
+
+    def test_sound_reducers_give_the_whole_answer(self):
+        self.assertEqual(self.pairs(*self.sliced("i", "return Array.sum(values);")), [("k", sum(range(self.COUNT)))])
+        ends = "return {first: values[0].first, last: values[values.length - 1].last};"
+        self.assertEqual(self.pairs(*self.sliced("{first: i, last: i}", ends)),
+                         [("k", {"first": 0, "last": self.COUNT - 1})])
+        [(_, total)] = self.pairs(*self.sliced("0.1", "return Array.sum(values);"))
+        self.assertAlmostEqual(total, self.COUNT / 10, places=3)
+
+    def test_unsound_reducers_fail(self):
+        for value, reduce in [("1", "return values.length;"), ("i", "return Array.avg(values);"),
+                              ("i < 1048576 ? 1 : 2", "return Array.avg(values);"),
+                              ("i % 7", "return new Set(values).size;"),
+                              ("1", "return {n: Array.sum(values.map(v => v.toFixed()).map(Number))};")]:
+            with self.subTest(reduce):
+                self.refuses(*self.sliced(value, reduce), says=["cannot be reduced in slices", "partial results"])
+        self.refuses(*self.sliced("1", "return n += Array.sum(values);", "--scope", "{n: 0}"), says="only once")
+        self.refuses(*self.sliced("[i]", "return values.flat();"), says="outgrows memory")
+
+    def test_with_enough_memory_reduce_gets_all_values(self):
+        job = self.sliced("1", "return values.length;")
+        self.assertEqual(self.pairs(*job[:-1], "512MB"), [("k", self.COUNT)])

@@ -1,0 +1,140 @@
+"""`mapfold script`."""
+import os
+
+from harness import CommandTest, json_lines
+
+FILL = "db.c.insertMany([{_id: 1, k: 'a', n: 5}, {_id: 2, k: 'b', n: 7}, {_id: 3, k: 'a', n: 1}]);\n"
+JOB = "var m = function () { emit(this.k, this.n); }, r = function (k, v) { return Array.sum(v); };\n"
+
+
+class Script(CommandTest):
+    def script(self, source, *options):
+        self.write("job.js", source)
+        return ["script", "job.js", *options]
+
+    def prints(self, source, *lines, options=()):
+        self.assertEqual(self.output(*self.script(source, *options)).splitlines(), list(lines))
+
+    def test_map_reduce(self):
+        self.prints(FILL + JOB + """
+            var inline = db.c.mapReduce(m, r, {out: {inline: 1}, query: {n: {$gt: 1}}});
+            printjson(inline.results); printjson(inline.counts);
+            var stored = db.c.mapReduce(m, r, 'totals');
+            print(stored.result, stored.ok, tojson(stored.convertToSingleObject()));
+            assert.commandWorked(db.runCommand({mapreduce: 'c', map: m, reduce: r, out: {reduce: 'totals'},
+                finalize: (k, v) => scale(v), scope: {scale: (v) => v * factor, factor: NumberLong(1)}}));
+            db.totals.find().forEach(printjson);""",
+                    '[ { "_id" : "a", "value" : 5 }, { "_id" : "b", "value" : 7 } ]',
+                    '{ "input" : 2, "emit" : 2, "reduce" : 2, "output" : 2 }',
+                    'totals 1 { "a" : 6, "b" : 7 }', '{ "_id" : "a", "value" : 12 }', '{ "_id" : "b", "value" : 14 }')
+
+    def test_a_job_does_not_see_the_scripts_variables(self):
+        source = FILL + JOB + "var rate = 2;\ndb.c.mapReduce(function () {\n  emit(rate, 1);\n}, r, 'out');"
+        self.refuses(*self.script(source), says=["job.js:4", "line 5", "rate is not defined"])
+
+    def test_cursors(self):
+        self.prints(FILL + """
+            var ids = (cursor) => print(cursor.toArray().map((d) => d._id).join());
+            ids(db.c.find().sort({n: -1}).limit(2)); ids(db.c.find({k: /a/}).skip(1)); ids(db.c.find().skip(9));
+            var cursor = db.c.find({n: {$lt: 6}});
+            while (cursor.hasNext()) print(cursor.next().n);
+            print(db.c.countDocuments({k: 'a'}), db.c.find().limit(1).count(), db.c.find().skip(1).size());
+            print(db.c.findOne({k: 'z'}), db.c.find()[1].k, db.getCollectionNames());
+            db.c.find({_id: 2}, {n: 1, _id: 0})""",
+                    "2,1", "3", "", "5", "1", "2 3 2", "null b c", '{ "n" : 7 }')
+
+    def test_projections(self):
+        self.prints("""db.c.insertOne({_id: 1, a: [{b: 1, c: 2}, 3], d: 4});
+            for (const p of [{'a.b': 1}, {'a.b': 0, _id: 0}, {_id: 1}, {_id: 0}])
+                print(JSON.stringify(db.c.findOne({}, p)));
+            assert.throws(() => db.c.findOne({}, {a: {$slice: 1}}));
+            assert.throws(() => db.c.findOne({}, {a: 1, d: 0}));""",
+                    '{"_id":1,"a":[{"b":1}]}', '{"a":[{"c":2},3],"d":4}', '{"_id":1}', '{"a":[{"b":1,"c":2},3],"d":4}')
+
+    def test_a_loop_of_inserts_and_a_long_cursor(self):
+        self.prints("""for (let i = 0; i < 20000; i++) db.c.insertOne({i, pad: 'x'.repeat(200)});
+            let next = 0;
+            const ids = new Set();
+            db.c.find().forEach((d) => { assert.eq(next++, d.i); ids.add(d._id.str); });
+            print(next, ids.size);""", "20000 20000")
+
+    def test_types_survive_the_store(self):
+        self.prints("""db.c.insertOne({_id: 1, a: NumberLong(5), b: NumberLong('9007199254740993'),
+                c: ISODate('2024-01-01')});
+            printjsononeline(db.c.findOne({c: {$gte: new Date(0)}}));""",
+                    '{  "_id" : 1,  "a" : NumberLong(5),  "b" : NumberLong("9007199254740993"),  '
+                    '"c" : ISODate("2024-01-01T00:00:00Z") }')
+
+    def test_an_id_is_unique(self):
+        self.write("data/c.jsonl", [{"_id": 2}])
+        self.refuses(*self.script(FILL, "--db", "data"), says=["job.js:1", "E11000"])
+        self.assertEqual([d["_id"] for d in json_lines((self.folder / "data/c.jsonl").read_text())], [2, 1])
+        self.refuses(*self.script("var id = db.c.insertOne({}).insertedId; db.c.insertOne({_id: id});"), says="E11000")
+
+    def test_without_db_no_file_is_touched(self):
+        kept = self.write("c.jsonl", [{"a": 1}])
+        (self.folder / "tmp").mkdir()
+        self.prints("print(db.c.drop(), db.c.count()); db.d.insertOne({});", "false 0", options=["--temp-dir", "tmp"])
+        self.assertEqual(os.listdir(self.folder / "tmp"), [])
+        self.refuses(*self.script("db.c.findOne()"), says=["no collection c", "--db"])
+        self.assertTrue(kept.exists())
+        self.prints("print(db.c.drop())", "true", options=["--db", "."])
+        self.assertFalse(kept.exists())
+
+    def test_a_name_stays_in_the_database(self):
+        kept = self.write("c.jsonl", [{}])
+        (self.folder / "data").mkdir()
+        for call in ("drop()", "insertOne({})"):
+            self.assertEqual(self.call(*self.script(f"db['../c'].{call}", "--db", "data")).returncode, 1)
+        self.assertEqual(kept.read_text(), "{}\n")
+
+    def test_two_databases_are_not_mixed_up(self):
+        self.prints("use shop\n" + FILL + JOB + """db.c.mapReduce(m, r, {out: {replace: 'totals', db: 'shop'}});
+            print(db.getSiblingDB('shop').totals.count());""", "2")
+        for use in ["other.c.drop();", "db.c.mapReduce(m, r, {out: {replace: 'c', db: 'other'}});"]:
+            source = "var other = db.getSiblingDB('other');" + FILL + JOB + use
+            self.refuses(*self.script(source), says="second database")
+
+    def test_a_failed_command_is_never_silent(self):
+        bad = FILL + JOB + "var reply = db.runCommand({mapReduce: 'c', map: m, reduce: 'throw 1', out: 'o'});\n"
+        self.prints(bad + "assert.commandFailed(reply); print(/reduce/.test(reply.errmsg));", "true")
+        self.refuses(*self.script(bad), says=["job.js:3", "uncaught exception: 1"])
+        self.refuses(*self.script(bad + "db.c.drop();"), says="job.js:3")
+
+    def test_a_time_limit_can_be_caught(self):
+        self.prints(FILL + JOB + """
+            var error = assert.throws(() => db.c.mapReduce(function () { for (;;); }, r, {out: 'o', maxTimeMS: 100}));
+            print(/time limit/.test(error.message), db.c.count());""", "true 3")
+
+    def test_what_is_not_supported_says_so(self):
+        for source, says in [("db.c.aggregate([])", "db.c.aggregate() is not supported"), ("db.stats()", "db.stats()"),
+                             ("db.runCommand({shutdown: 1})", "shutdown"),
+                             ("db.c.createIndex({a: 1}, {unique: true})", "unique"), ("\n\nvar = 1", "job.js:3"),
+                             ("(async () => { await 1; nothing(); })()", "nothing is not defined")]:
+            with self.subTest(source):
+                self.refuses(*self.script(source), says=says)
+
+    def test_asserts(self):
+        pairs = [("(1)", "(0)"), (".eq([1], [1])", ".eq(1, 2)"), (".neq(1, 2)", ".neq({a: 1}, {a: 1})"),
+                 (".docEq({a: 1, b: 2}, {b: 2, a: 1})", ".docEq({a: 1}, {a: 2})"), (".lt(1, 2)", ".lt(2, 2)"),
+                 (".lte(2, 2)", ".lte(3, 2)"), (".gt(2, 1)", ".gt(2, 2)"), (".gte(2, 2)", ".gte(1, 2)"),
+                 (".between(1, 1, 2)", ".betweenEx(1, 1, 2)"), (".close(1, 1.00001)", ".close(1, 1.001)"),
+                 (".contains(1, [1])", ".contains(2, [1])"), (".isnull(undefined)", ".isnull(0)"),
+                 (".sameMembers([1, 2], [2, 1])", ".sameMembers([1, 1], [1, 2])"),
+                 (".includes('ab', 'b')", ".includes('a', 'b')"),
+                 (".throws(() => nothing)", ".throws(() => 1)"),
+                 (".doesNotThrow(() => 1)", ".doesNotThrow(() => nothing)"),
+                 (".commandWorked({ok: 1})", ".commandWorked({ok: 0})"),
+                 (".commandFailed({ok: 0})", ".commandFailed({ok: 1})"),
+                 (".writeOK(db.c.insert({}))", ".writeOK({})"), (".soon(() => true)", ".soon(() => false, '', 5, 1)")]
+        source = "".join(f"assert{good}; try {{ assert{bad}; print('missed'); }} catch (e) {{ print(e.name); }}\n"
+                         for good, bad in pairs)
+        self.prints(source, *["Error"] * len(pairs))
+        self.refuses(*self.script("\nassert.eq(1, 2, 'sums');"),
+                     says="job.js:2: Error: [1] != [2] are not equal : sums")
+
+    def test_quit_and_output_streams(self):
+        done = self.call(*self.script("#!/usr/bin/env mongo\nuse shop\n" + FILL + JOB + """print('script');
+            db.c.mapReduce(function () { print('job'); }, r, {out: {inline: 1}, limit: 1});
+            try { quit(3); } finally { print('too late'); }"""))
+        self.assertEqual((done.returncode, done.stdout, done.stderr), (3, "script\n", "job\n"))
