@@ -11,7 +11,7 @@ namespace {
 
 void run(Session& session) {
   const std::string file = session.flags().text("FILE");
-  const bool toTerminal = ::isatty(STDOUT_FILENO) != 0;
+  const bool toTerminal = Screen::of(STDOUT_FILENO).terminal;
   const auto print = [toTerminal](std::string_view line) {
     writeOut(toTerminal ? printableLines(line) : concat(line, '\n'));
   };

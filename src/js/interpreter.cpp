@@ -108,6 +108,7 @@ class Interpreter::State {
         budget_(budget),
         global_(cx_,
                 check(JS_NewGlobalObject(cx_, &kGlobalClass, nullptr, JS::FireOnNewGlobalHook, JS::RealmOptions()))),
+        realm_(JS::GetObjectRealmOrNull(global_)),
         native_(cx_),
         heapInfo_(cx_),
         functions_(cx_),
@@ -124,11 +125,11 @@ class Interpreter::State {
     check(JS_DefineFunction(cx_, native_, "box", enter<&State::box>, 1, 0));
     check(JS_DefineFunction(cx_, native_, "boxedNumber", Converter::boxedNumber, 0, 0));
     watchdog_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
-    JS::SetRealmPrivate(JS::GetCurrentRealmOrNull(cx_), this);
+    JS::SetRealmPrivate(realm_, this);
   }
 
   ~State() {
-    JS::SetRealmPrivate(JS::GetObjectRealmOrNull(global_), nullptr);
+    JS::SetRealmPrivate(realm_, nullptr);
     budget_.live -= live_;
     if (context_.use_count() == 1) return;
     // Nothing else would collect a global that has stopped allocating, and a script may run thousands of jobs.
@@ -140,7 +141,7 @@ class Interpreter::State {
   }
 
   static State* of(JSContext* cx) {
-    JS::Realm* realm = JS::GetCurrentRealmOrNull(cx);
+    JS::Realm* realm = ::js::GetContextRealm(cx);
     return realm != nullptr ? static_cast<State*>(JS::GetRealmPrivate(realm)) : nullptr;
   }
 
@@ -166,7 +167,8 @@ class Interpreter::State {
   /// The way from C++ into JavaScript.
   template <class Body>
   auto run(Body body) {
-    const JSAutoRealm realm(cx_, global_);
+    std::optional<JSAutoRealm> realm;
+    if (::js::GetContextRealm(cx_) != realm_) realm.emplace(cx_, global_);
     ++calls_;
     try {
       return body();
@@ -359,6 +361,7 @@ class Interpreter::State {
   HeapBudget& budget_;
 
   JS::PersistentRootedObject global_;
+  JS::Realm* realm_;
   JS::PersistentRootedObject native_;
   JS::PersistentRootedObject heapInfo_;
   JS::PersistentRootedVector<JS::Value> functions_;
