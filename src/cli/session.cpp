@@ -168,10 +168,7 @@ void Session::print(const Response& response) const {
 }
 
 void Session::print(const Collection& documents, const FindOptions& options) const {
-  const Skipped skipped =
-      printsLines() ? documents.writeLines(writeOut, options) : documents.writeArray(writeOut, options);
-  if (!printsLines()) writeOut("\n");
-  reportSkipped(skipped);
+  reportSkipped(printer_.print(documents, options));
 }
 
 void Session::reportSkipped(const Skipped& skipped) const {
