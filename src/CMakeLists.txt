@@ -1,7 +1,7 @@
 include(cmake/dependencies.cmake)
 
 # Includes point from later folders to earlier ones.
-set(layers base value input query functors engine store api)
+set(layers base value input query functors engine store plugin api)
 list(TRANSFORM layers APPEND "/*.cpp")
 file(GLOB library_sources CONFIGURE_DEPENDS ${layers})
 include(js/sources.cmake)
@@ -18,6 +18,7 @@ target_link_libraries(mapfold
 # Position-independent, so that it links into shared libraries too, but with its own calls still inlined.
 set_target_properties(mapfold PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(mapfold PRIVATE -fno-semantic-interposition)
+include(cmake/plugins.cmake)
 
 if(MAPFOLD_BUILD_CLI)
   add_subdirectory(cli)

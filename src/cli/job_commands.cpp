@@ -88,12 +88,12 @@ Command commandCommand() {
   return {"command",
           "Run a MongoDB mapReduce command document",
           {"mapfold command samples/commands/best_marks.json --db samples"},
-          combined({{file}, readOptions(), resourceOptions()}),
+          combined({{file}, loadOptions(), readOptions(), resourceOptions()}),
           runCommandDocument};
 }
 
 Command functorsCommand() {
-  return {"functors", "List the registered functors", {"mapfold functors"}, {}, listFunctors};
+  return {"functors", "List the registered functors", {"mapfold functors"}, loadOptions(), listFunctors};
 }
 
 }  // namespace mapfold::cli

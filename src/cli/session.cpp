@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "cli/console.hpp"
+#include "mapfold/plugin_loader.hpp"
 
 namespace mapfold::cli {
 
@@ -22,7 +23,15 @@ std::vector<Option> jobOptions() {
           {.name = "--reduce", .value = "F", .help = "Likewise: sum, max, '{n: count, mean: avg}'", .required = true},
           {"--finalize", "F", "Changes each reduced value"},
           {"--combine", "", "The list reducer may also run on partial results, which saves memory"},
-          {"--scope", "JSON", "An object that functors can read; global variables in JavaScript"}};
+          {"--scope", "JSON", "An object that functors can read; global variables in JavaScript"},
+          loadOptions().front()};
+}
+
+std::vector<Option> loadOptions() {
+  return {{.name = "--load",
+           .value = "FILE",
+           .help = "Add the functors of a C++ file, which is compiled once, or of a built plug-in (.so)",
+           .repeatable = true}};
 }
 
 std::vector<Option> selectionOptions() {
@@ -77,6 +86,7 @@ Session::Session(Flags flags, std::stop_token stop)
     : flags_(std::move(flags)), stop_(std::move(stop)), printer_(flags_) {
   if (!flags_.has("--quiet") && ProgressBar::suitsTheScreen()) progress_ = std::make_unique<ProgressBar>();
   if (flags_.has("--db") && flags_.text("--db").empty()) throw Error::usage("--db is empty: give a folder");
+  for (const std::string& file : flags_.list("--load")) loadPlugin(registry_, file, {.execution = execution()});
 }
 
 Json Session::json(const std::string& option) const {

@@ -13,7 +13,8 @@ namespace mapfold::cli {
 
 // Groups of options that several commands take. `Session` reads them.
 std::vector<Option> inputArguments();
-std::vector<Option> jobOptions();        ///< --map, --reduce, --finalize, --combine, --scope
+std::vector<Option> jobOptions();        ///< --map, --reduce, --finalize, --combine, --scope, --load
+std::vector<Option> loadOptions();       ///< --load, which fills `Session::registry`
 std::vector<Option> selectionOptions();  ///< --query, --sort, --limit
 std::vector<Option> outOptions();        ///< --out, --out-mode, --full-response
 std::vector<Option> topOptions();
