@@ -1,8 +1,10 @@
 #pragma once
 
-/// The whole library. A file that only defines functors needs just registry.hpp, which compiles much faster.
+/// The whole library. A file that only defines functors needs just plugin.hpp, which compiles much faster.
 
 #include "mapfold/csv.hpp"
 #include "mapfold/database.hpp"
+#include "mapfold/join.hpp"
+#include "mapfold/plugin_loader.hpp"
 #include "mapfold/registry.hpp"
 #include "mapfold/sum.hpp"

@@ -1,0 +1,71 @@
+#include "cli/session.hpp"
+#include "mapfold/join.hpp"
+
+namespace mapfold::cli {
+namespace {
+
+/// The first = that is in no quotes or backticks.
+size_t findSeparator(std::string_view on) {
+  char quote = '\0';
+  for (size_t at = 0; at < on.size(); ++at) {
+    if (quote == '\0') {
+      if (on[at] == '=') return at;
+      if (on[at] == '`' || on[at] == '"' || on[at] == '\'') quote = on[at];
+    } else if (on[at] == quote) {
+      quote = '\0';
+    } else if (on[at] == '\\' && quote != '`') {
+      ++at;
+    }
+  }
+  return std::string_view::npos;
+}
+
+void runJoin(Session& session) {
+  const Flags& flags = session.flags();
+  const std::string on = flags.text("--on");
+  const size_t separator = findSeparator(on);
+  if (on.ends_with('=')) throw Error::usage("--on needs a path after =, as in --on id=customer_id");
+  const std::string kind = flags.text("--kind");
+  const Options common = session.options();
+  const auto open = [&](const char* side) { return session.database().open({flags.text(side)}, session.read()); };
+  const Collection left = open("LEFT");
+  session.print(join(left, open("RIGHT"),
+                     {.on = on.substr(0, separator),
+                      .rightOn = separator == std::string::npos ? "" : on.substr(separator + 1),
+                      .kind = kind == "left"    ? JoinKind::Left
+                              : kind == "right" ? JoinKind::Right
+                              : kind == "full"  ? JoinKind::Full
+                                                : JoinKind::Inner,
+                      .out = common.out,
+                      .execution = common.execution}));
+}
+
+}  // namespace
+
+Command joinCommand() {
+  const std::vector<Option> own = {
+      {.name = "LEFT",
+       .value = "",
+       .help = "A file, a folder, a collection, or - for standard input",
+       .required = true},
+      {.name = "RIGHT", .value = "", .help = "Likewise", .required = true},
+      {.name = "--on",
+       .value = "PATH[=PATH]",
+       .help = "The key of both sides, or of each: id=customer_id, lower(email), [shop, day]",
+       .required = true},
+      {"--kind",
+       "KIND",
+       "Whose unmatched documents are kept too (default: inner)",
+       {"inner", "left", "right", "full"}}};
+  std::vector<Option> out = outOptions();
+  for (Option& option : out) {
+    if (option.name == "--out-mode") option.choices = {"replace"};
+  }
+  return {"join",
+          "Pair the documents of two inputs by key",
+          {"mapfold join samples/customers.jsonl samples/transactions.jsonl --on id=customer --kind left"},
+          combined({own, out, formatOptions(), readOptions(), resourceOptions()}),
+          runJoin};
+}
+
+}  // namespace mapfold::cli
