@@ -10,6 +10,8 @@
 
 namespace mapfold {
 
+class Registry;
+
 struct ScriptOptions {
   /// Names the script in errors.
   std::string name = "script";
@@ -21,6 +23,8 @@ struct ScriptOptions {
   ReadOptions read{};
   /// Told of the lines that `read.skipBad` passed over, after each call that read any.
   std::function<void(const Skipped&)> skipped{};
+  /// Resolves `{$functor: "name"}` where a job takes a function. Null: the built-ins.
+  const Registry* registry = nullptr;
   /// `maxTime` is for the whole script.
   Execution execution{};
 };

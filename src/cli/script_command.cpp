@@ -21,6 +21,7 @@ void run(Session& session) {
                                       .print = print,
                                       .read = session.read(),
                                       .skipped = [&session](const Skipped& skipped) { session.reportSkipped(skipped); },
+                                      .registry = &session.registry(),
                                       .execution = session.execution()});
   if (status != 0) throw ExitStatus{status};
 }
@@ -29,7 +30,7 @@ void run(Session& session) {
 
 Command scriptCommand() {
   const Option file{.name = "FILE", .value = "", .help = "The script; - for standard input", .required = true};
-  std::vector<Option> options = combined({{file}, readOptions(), resourceOptions()});
+  std::vector<Option> options = combined({{file}, loadOptions(), readOptions(), resourceOptions()});
   for (Option& option : options) {
     if (option.name == "--db") option.help = "The folder of the collections (default: a temporary one)";
   }

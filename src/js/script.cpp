@@ -153,6 +153,7 @@ class Session {
   OwnedValue mapReduce(Value arguments) {
     readable(arguments[0]);
     Options defaults;
+    defaults.registry = options_.registry;
     defaults.execution = options_.execution;
     const Response response = db_.command(optionFrom(arguments[1]), defaults, readOptions(arguments[0].asString()));
     report(response.skipped);

@@ -68,6 +68,8 @@ class Load(CommandTest):
         self.assertEqual(self.pairs(*RUN, *load, "--scope", "{more: 1}", env=self.env), [("A", 16)])
         command = '{mapReduce: "in", map: {$functor: "marks"}, reduce: {$functor: "min"}, out: {inline: 1}}'
         self.assertEqual(self.results("command", "-", *load, stdin=command, env=self.env)[0]["results"][0]["value"], 11)
+        script = 'print(db.in.mapReduce({$functor: "marks"}, {$functor: "sum"}, {out: {inline: 1}}).results[0].value)'
+        self.assertEqual(self.output("script", "-", "--db", ".", *load, stdin=script, env=self.env), "26\n")
         self.refuses("run", *RUN[2:], *load, stdin='{"marks":1}\n{"marks":"x"}\n', env=self.env,
                      says="stdin:2: map marks: ")
         self.refuses(*RUN, *load, *load, env=self.env, status=2, says="job.cpp: there is a map functor named marks")
