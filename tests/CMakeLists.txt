@@ -7,7 +7,7 @@ target_include_directories(internals INTERFACE ${PROJECT_SOURCE_DIR}/src ${CMAKE
 target_link_libraries(internals INTERFACE mapfold simdjson::simdjson PkgConfig::MAPFOLD_SYSTEM)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
-set(case_files jobs inputs queries)
+set(case_files jobs inputs queries streaming)
 if(MAPFOLD_JAVASCRIPT)
   list(APPEND case_files mapreduce)
 else()

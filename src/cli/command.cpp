@@ -11,7 +11,7 @@ namespace mapfold::cli {
 const std::vector<Command>& commands() {
   static const std::vector<Command> kCommands = {
       runCommand(),  //
-      findCommand(), commandCommand(), joinCommand(), scriptCommand(), functorsCommand(),
+      findCommand(), commandCommand(), joinCommand(), scriptCommand(), streamCommand(), functorsCommand(),
   };
   return kCommands;
 }

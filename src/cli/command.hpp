@@ -64,6 +64,7 @@ Command findCommand();
 Command commandCommand();
 Command scriptCommand();
 Command joinCommand();
+Command streamCommand();
 Command functorsCommand();
 
 struct Call {

@@ -1,0 +1,59 @@
+#include "streaming/line_shuffle.hpp"
+
+#include "value/key.hpp"
+
+namespace mapfold {
+namespace {
+
+constexpr size_t kPartBytes = 2;
+constexpr size_t kBlockBytes = 64 << 10;
+
+std::string partPrefix(unsigned part) { return {static_cast<char>(part >> 8), static_cast<char>(part)}; }
+
+void appendText(Buffer& out, std::string_view text) {
+  if (!appendShortTextKey(out, text)) appendKey(out, text);
+}
+
+}  // namespace
+
+void LineShuffle::Writer::add(std::string_view line, const KeySplit& split) {
+  const StreamSettings& settings = lines_.settings_;
+  const size_t keyEnd = split.find(line);
+  const std::string_view key = line.substr(0, keyEnd);
+  Buffer& out = writer_.keys();
+  const size_t start = out.size();
+  if (lines_.parts_ > 1) out.append(partPrefix(settings.partitioner.partition(key, lines_.parts_)));
+  settings.comparator.empty() ? appendText(out, key) : settings.comparator.appendOrder(out, key);
+  const size_t groupSize = out.size() - start;
+  EntryKey::appendColumn(out, 0);
+  if (!settings.comparator.empty()) appendText(out, key);
+  if (keyEnd != std::string_view::npos) out.append(line.substr(keyEnd + split.separator.size()));
+  writer_.add(start, groupSize, 0, false, {}, {});
+  writer_.endEmit();
+}
+
+void LineShuffle::read(unsigned part, std::string_view separator,
+                       const std::function<bool(std::string_view)>& write) const {
+  Buffer block;
+  Arena arena;
+  const KeyRange range = parts_ > 1 ? KeyRange{partPrefix(part), partPrefix(part + 1)} : KeyRange();
+  for (MergedEntries entries = shuffle_.read(range); !entries.atEnd(); arena.reset()) {
+    const MergedEntries::Taken entry = entries.take();
+    ByteReader group(entry.key.group().substr(parts_ > 1 ? kPartBytes : 0));
+    ByteReader detail(entry.key.detail());
+    const std::string_view key = readKey(settings_.comparator.empty() ? group : detail, arena).bytes();
+    for (uint64_t count = static_cast<const Tally*>(entry.state)->count; count > 0; --count) {
+      block.append(key);
+      separator.size() == 1 ? block.push(separator[0]) : block.append(separator);
+      block.append(detail.rest());
+      block.push('\n');
+      if (block.size() < kBlockBytes) continue;
+      shuffle_.runtime().interrupt.check();
+      if (!write(block.view())) return;
+      block.clear();
+    }
+  }
+  if (!block.empty()) write(block.view());
+}
+
+}  // namespace mapfold

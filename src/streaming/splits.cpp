@@ -1,0 +1,127 @@
+#include "streaming/splits.hpp"
+
+#include <algorithm>
+
+#include "engine/select.hpp"
+#include "input/byte_stream.hpp"
+#include "store/folder.hpp"
+#include "streaming/line_splitter.hpp"
+#include "streaming/skipped.hpp"
+
+namespace mapfold {
+namespace {
+
+constexpr size_t kBlockBytes = 128 << 10;
+constexpr size_t kNone = std::string_view::npos;
+
+using Take = std::function<void(Split)>;
+
+/// Cuts text that can only be read once, by way of a temporary file for each split.
+class StagedText {
+ public:
+  StagedText(const Runtime& runtime, const InputFile& input, uint64_t splitBytes, const Take& take)
+      : runtime_(runtime), splitBytes_(splitBytes), take_(take), split_{&input, 0, nullptr} {}
+
+  void write(std::string_view text) {
+    while (!text.empty()) {
+      const size_t end = text.find('\n', splitBytes_ - std::min(splitBytes_, split_.size + 1));
+      const std::string_view taken = text.substr(0, end == kNone ? end : end + 1);
+      if (split_.file == nullptr) split_.file = std::make_shared<File>(File::temporary(runtime_.tempDir));
+      split_.file->write(taken);
+      split_.size += taken.size();
+      text.remove_prefix(taken.size());
+      if (end != kNone) take_(std::exchange(split_, {split_.input, split_.offset + split_.size, nullptr}));
+    }
+  }
+  void finish() {
+    if (split_.size != 0 || split_.offset == 0) take_(split_);
+  }
+
+ private:
+  const Runtime& runtime_;
+  uint64_t splitBytes_;
+  const Take& take_;
+  Split split_;
+};
+
+uint64_t afterNextLineFeed(const Runtime& runtime, const File& file, uint64_t from, uint64_t end) {
+  for (std::string block; from < end; from += block.size()) {
+    runtime.interrupt.check();
+    block.resize(std::min<uint64_t>(4096, end - from));
+    file.readAt(from, block.data(), block.size());
+    if (const size_t at = block.find('\n'); at != kNone) return from + at + 1;
+  }
+  return end;
+}
+
+void cutTextFile(const Runtime& runtime, const InputFile& input, const std::string& encoding, uint64_t splitBytes,
+                 const Take& take) {
+  std::atomic<uint64_t> bytesRead = 0;
+  const auto opened = openInput(
+      input, encoding, [&] { runtime.interrupt.check(); }, bytesRead);
+  if (opened->stream != nullptr) {
+    StagedText staged(runtime, input, splitBytes, take);
+    std::string block(kBlockBytes, '\0');
+    while (const size_t size = opened->stream->read(block.data(), block.size())) {
+      runtime.interrupt.check();
+      staged.write({block.data(), size});
+    }
+    return staged.finish();
+  }
+  const auto file = std::make_shared<const File>(std::move(opened->file));
+  uint64_t start = opened->start;
+  do {
+    const uint64_t end = afterNextLineFeed(runtime, *file, start + splitBytes - 1, opened->end);
+    take({&input, start - opened->start, file, start, end - start});
+    start = end;
+  } while (start < opened->end);
+}
+
+}  // namespace
+
+void Split::read(const std::function<bool(std::string_view)>& write) const {
+  LineEndFixer ends;
+  std::string block;
+  for (uint64_t done = 0; done < size; done += block.size()) {
+    block.resize(std::min<uint64_t>(kBlockBytes, size - done));
+    file->readAt(start + done, block.data(), block.size());
+    if (!write(ends.fix(block))) return;
+  }
+  if (!block.empty() && !isLineEnd(block.back())) write("\n");
+}
+
+std::vector<InputFile> listStreamInputs(const CollectionData& data) {
+  if (data.spool != nullptr) return {{"-", "memory", "memory"}};
+  std::vector<InputFile> files;
+  for (const std::filesystem::path& path :
+       data.name.empty() ? data.paths : std::vector{requireCollection(data.database, data.name)}) {
+    for (InputFile& file : listInputFiles({&path, 1}, InputFormat::Text, {})) {
+      if (file.path != path && concat('/', file.path.lexically_relative(path).string()).find("/_") != kNone) continue;
+      const std::string extension = FileName(file.path).extension;
+      file.format = data.read.format != InputFormat::Auto                ? data.read.format
+                    : extension == ".bson"                               ? InputFormat::Bson
+                    : extension == ".json" || !data.read.records.empty() ? InputFormat::Json
+                                                                         : InputFormat::Text;
+      files.push_back(std::move(file));
+    }
+  }
+  return files;
+}
+
+Skipped cutSplits(const Runtime& runtime, const CollectionData& data, const std::vector<InputFile>& files,
+                  uint64_t splitBytes, const Take& take) {
+  Skipped skipped;
+  for (const InputFile& input : files) {
+    if (input.format == InputFormat::Text) {
+      cutTextFile(runtime, input, data.read.encoding, splitBytes, take);
+      continue;
+    }
+    StagedText staged(runtime, input, splitBytes, take);
+    const Output lines{Output::Encoding::JsonLines, [&](std::string_view text, uint64_t) { staged.write(text); }};
+    addSkipped(skipped, select(runtime, *data.open(runtime, {input}), {}, lines).skipped);
+    staged.finish();
+  }
+  return skipped;
+}
+
+}  // namespace mapfold
