@@ -47,6 +47,7 @@ class Emitter : public Context {
  private:
   template <class T>
   static auto view(const T& source) {
+    static_assert(!std::same_as<T, char>, "a char would be emitted as a number: emit text.substr(at, 1)");
     if constexpr (std::same_as<T, std::initializer_list<Field>>) {
       return Value::objectOf({source.begin(), source.size()});
     } else if constexpr (std::convertible_to<const T&, Value> && !JsonDocument<T>) {
@@ -69,14 +70,29 @@ struct FunctorInfo {
 
 namespace detail {
 
+// A hook with the wrong parameters must not be passed over in silence.
 template <class F, class C>
 void beginHook(F& functor, C& context) {
-  if constexpr (requires { functor.begin(context); }) functor.begin(context);
+  if constexpr (requires { functor.begin(context); }) {
+    functor.begin(context);
+  } else if constexpr (requires { requires std::is_void_v<decltype(functor.begin())>; }) {
+    functor.begin();
+  } else {
+    constexpr bool kHasHook = requires { &F::begin; };
+    static_assert(!kHasHook, "begin takes nothing, a Context&, or in a map functor an Emitter&");
+  }
 }
 
 template <class F, class C>
 void endHook(F& functor, C& context) {
-  if constexpr (requires { functor.end(context); }) functor.end(context);
+  if constexpr (requires { functor.end(context); }) {
+    functor.end(context);
+  } else if constexpr (requires { requires std::is_void_v<decltype(functor.end())>; }) {
+    functor.end();
+  } else {
+    constexpr bool kHasHook = requires { &F::end; };
+    static_assert(!kHasHook, "end takes nothing, a Context&, or in a map functor an Emitter&");
+  }
 }
 
 }  // namespace detail

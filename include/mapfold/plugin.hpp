@@ -6,7 +6,7 @@
 ///     using namespace mapfold;
 ///
 ///     MAPFOLD_PLUGIN(registry) {
-///       registry.addMap({"marks"}, [](const Document& doc, Emitter& emit) { emit(doc["sec"], doc["marks"]); });
+///       registry.addMap("marks", [](const Document& doc, Emitter& emit) { emit(doc["sec"], doc["marks"]); });
 ///     }
 
 #include "mapfold/registry.hpp"

@@ -35,9 +35,13 @@ class Arguments {
 
 /// One line of `mapfold functors`.
 struct Help {
+  Help(const char* word) : name(word) {}
+  Help(std::string word, std::string line = {}, std::string call = {})
+      : name(std::move(word)), summary(std::move(line)), example(std::move(call)) {}
+
   std::string name;
-  std::string summary{};
-  std::string example{};
+  std::string summary;
+  std::string example;
 };
 
 /// Functors by name. Fill it before a job starts; then any number of jobs may share it.

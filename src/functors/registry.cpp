@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "functors/builtins.hpp"
+#include "functors/failure.hpp"
 #include "query/syntax.hpp"
 
 namespace mapfold {
@@ -51,9 +52,16 @@ Functor make(const Entries<Functor>& entries, const Syntax& syntax, Value scope,
     throw Error::usage(concat("there is no ", step, " functor named ", call.name,
                               nearest.empty() ? ": `mapfold functors` lists them, and --load adds your own" : nearest));
   }
-  Functor functor = entry->make(Arguments(call, scope));
-  functor.text = call.text;
-  return functor;
+  try {
+    Functor functor = entry->make(Arguments(call, scope));
+    functor.text = call.text;
+    return functor;
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::Usage) throw;  // those of `Arguments` name the functor already
+    rethrowAt("", concat(step, ' ', call.text));
+  } catch (...) {
+    rethrowAt("", concat(step, ' ', call.text));
+  }
 }
 
 Reduce makeReduce(const Entries<Reduce>& entries, const Syntax& syntax, Value scope) {
