@@ -3,6 +3,7 @@ project(mapfold VERSION 0.1.0 DESCRIPTION "MongoDB-style mapReduce over JSON fil
 
 option(MAPFOLD_BUILD_CLI "Build the mapfold command" ${PROJECT_IS_TOP_LEVEL})
 option(MAPFOLD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(MAPFOLD_INSTALL "Add install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(MAPFOLD_WERROR "Treat compiler warnings as errors" OFF)
 set(MAPFOLD_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 

@@ -1,0 +1,61 @@
+# `cmake --install` and `cpack`. The installed tree finds itself by relative paths, so it can be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+foreach(name IN ITEMS plugin plugin_host)
+  set_target_properties(mapfold_${name} PROPERTIES EXPORT_NAME ${name})
+endforeach()
+install(TARGETS mapfold mapfold_plugin mapfold_plugin_host EXPORT mapfold INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES ${public_headers} ${generated}/mapfold/version.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/mapfold)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/samples TYPE DOC)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
+if(MAPFOLD_BUILD_CLI)
+  # Libraries from outside the system's folders, such as conda's, are still found after installing.
+  set_target_properties(mapfold_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS mapfold_cli)
+endif()
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/mapfold)
+configure_file(cmake/mapfold-config.cmake.in mapfold-config.cmake @ONLY)
+write_basic_package_version_file(mapfold-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT mapfold NAMESPACE mapfold:: FILE mapfold-targets.cmake DESTINATION ${package_folder})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/mapfold-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/mapfold-config-version.cmake
+              cmake/dependencies.cmake
+        DESTINATION ${package_folder})
+
+# The library is static, so its users link what it links. Naming those modules in `Requires` would also give users
+# their include folders, and SpiderMonkey's hides the system's ICU.
+get_target_property(libraries PkgConfig::MAPFOLD_SYSTEM INTERFACE_LINK_LIBRARIES)
+get_target_property(simdjson_library simdjson::simdjson LOCATION)
+set(pc_libraries "")
+foreach(library IN LISTS simdjson_library libraries CMAKE_DL_LIBS)
+  cmake_path(GET library PARENT_PATH folder)
+  cmake_path(GET library FILENAME name)
+  if(folder AND NOT folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    list(APPEND pc_libraries -L${folder})
+  endif()
+  string(REGEX REPLACE "^lib(.+)\\.(so[.0-9]*|a)$" "\\1" name ${name})
+  list(APPEND pc_libraries -l${name})
+endforeach()
+list(REMOVE_DUPLICATES pc_libraries)
+list(JOIN pc_libraries " " pc_libraries)
+file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/mapfold.pc.in mapfold.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/mapfold.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_SOURCE_GENERATOR "")
+  set(CPACK_VERBATIM_VARIABLES ON)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_PACKAGE_CONTACT "The mapfold project")
+  set(CPACK_PACKAGE_DESCRIPTION "The mapfold command, with the C++ library, its headers and a cookbook.")
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION utils)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ (>= 4:12)")  # for --load
+  set(CPACK_MAPFOLD_CMAKE_PACKAGES ${simdjson_CONFIG} ${nlohmann_json_CONFIG})
+  set(CPACK_MAPFOLD_PKG_CONFIG_MODULES ${MAPFOLD_PKG_CONFIG_MODULES})
+  set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/debian.cmake)
+  include(CPack)
+endif()
