@@ -127,7 +127,7 @@ class ScriptMapper final : public Mapper {
         function_(worker_.interpreter->make("compileMap", {job->plan()["map"], job->plan()["reads"]})) {}
 
   void map(const Document& document, Emitter& emit) override {
-    worker_.interpreter->callMap(function_, projection_.pick(document), emit);
+    worker_.interpreter->callMap(function_, document, projection_.pick(document), emit);
   }
   void around(const std::function<void()>& scan) override { worker_.interpreter->stayInside(scan); }
   void end(Emitter& /*emit*/) override { worker_.checkSharedObjects(); }

@@ -56,8 +56,9 @@ bool needsDressing(std::span<const Field> fields) {
 
 }  // namespace
 
-Converter::Converter(JSContext* context)
+Converter::Converter(JSContext* context, size_t copyLimit)
     : cx_(context),
+      copyLimit_(copyLimit),
       plainClass_(JS::GetClass(check(JS_NewPlainObject(context)))),
       prototypes_(context),
       builders_(context),
@@ -261,7 +262,10 @@ std::string_view Converter::text(JSString* string, Arena& arena) {
 }
 
 Value Converter::anyFromJs(JS::HandleValue value, Arena& arena, int depth) {
-  if (value.isString()) return text(value.toString(), arena);
+  if (value.isString()) {
+    checkSize(arena, JS::GetStringLength(value.toString()), 0);
+    return text(value.toString(), arena);
+  }
   if (value.isDouble()) {
     int32_t whole = 0;
     return mozilla::NumberIsInt32(value.toDouble(), &whole) ? Value(whole) : Value(value.toDouble());
@@ -317,20 +321,16 @@ Value Converter::readObject(JS::HandleObject object, Arena& arena, int depth) {
   }
 }
 
-namespace {
-
-void checkSize(const Arena& arena, size_t moreBytes, int depth) {
+// Holes and repeated references take no memory in JavaScript, but they do in a copy.
+void Converter::checkSize(const Arena& arena, size_t moreBytes, int depth) const {
   if (depth >= kMaxNesting) {
     throw Error(concat("a value refers to itself, or its nesting is deeper than the limit of ", kMaxNesting));
   }
-  // Holes and repeated references take no memory in JavaScript, but they do in a copy. A view takes 16 bytes where
-  // JSON may take 2.
-  if (arena.usedBytes() + moreBytes > 8 * kMaxDocumentBytes) {
-    throw Error(concat("a value is larger than the limit of ", kMaxDocumentBytes >> 20, " MiB"));
+  if (arena.usedBytes() + moreBytes > copyLimit_) {
+    throw Error(
+        concat("a copy of a value would be larger than the ", copyLimit_ >> 20, " MiB that --memory leaves it"));
   }
 }
-
-}  // namespace
 
 Value Converter::readFields(JS::HandleObject object, Arena& arena, int depth) {
   JS::RootedIdVector ids(cx_);

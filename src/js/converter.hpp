@@ -24,7 +24,8 @@ T check(T result) {
 /// Copies values into and out of one global. A type that JavaScript lacks is a box: an object that hides its content.
 class Converter {
  public:
-  explicit Converter(JSContext* context);
+  /// No value that it copies out may take more than `copyLimit` bytes.
+  Converter(JSContext* context, size_t copyLimit);
   /// Takes `prototypes`, `builder` and `dress` from what types.js left on `native`. Until then it can make no box.
   void connect(JS::HandleObject native);
 
@@ -64,8 +65,10 @@ class Converter {
   Value readElements(JS::HandleObject array, Arena& arena, int depth);
   Value readRegex(JS::HandleObject regex, Arena& arena);
   Value unbox(JSObject* box, Arena& arena);
+  void checkSize(const Arena& arena, size_t moreBytes, int depth) const;
 
   JSContext* cx_;
+  size_t copyLimit_;
   const JSClass* plainClass_;
   JS::PersistentRootedVector<JS::Value> prototypes_;
   JS::PersistentRootedVector<JS::Value> builders_;

@@ -28,9 +28,21 @@ OwnedValue content(Value arguments) {
   throw Error(concat("this method is not for ", describe(box)));
 }
 
-OwnedValue bsonSize(Value arguments) {
+/// The part of `tree` that equals `object`, or missing.
+Value findEqual(Value object, Value tree) {
+  if (tree.isObject() && tree == object) return tree;
+  for (size_t i = 0; (tree.isObject() || tree.isArray()) && i < tree.size(); ++i) {
+    if (const Value found = findEqual(object, tree.isArray() ? tree[i] : tree.fields()[i].value); found.exists())
+      return found;
+  }
+  return {};
+}
+
+/// JavaScript has forgotten which whole numbers were doubles, but the document that an object came from has not.
+double bsonSize(Value object, Value document) {
+  const Value original = findEqual(object, document);
   Buffer bson;
-  appendBson(bson, arguments[0]);
+  appendBson(bson, original.exists() ? original : object);
   return static_cast<double>(bson.size());
 }
 
@@ -61,7 +73,8 @@ std::string typedJson(Value value) {
 void installHelpers(Interpreter& interpreter, const Runtime& runtime) {
   interpreter.define("construct", construct);
   interpreter.define("content", content);
-  interpreter.define("bsonSize", bsonSize);
+  interpreter.define("bsonSize",
+                     [&interpreter](Value arguments) { return bsonSize(arguments[0], interpreter.document()); });
   interpreter.define("quoteLine", quoteLine);
   interpreter.define("json", [](Value arguments) { return typedJson(arguments[0]); });
   interpreter.define("utf8Hex", [](Value arguments) { return toHex(arguments[0].asString()); });

@@ -3,6 +3,7 @@
   'use strict';
   const {install} = native;
 
+  native.inside = () => native.work();
   native.parse = Reflect.parse;
   delete Reflect.parse;
 
@@ -26,9 +27,9 @@
 
   function block(open, close, lines, indent, flat) {
     const end = flat ? ' ' : '\n';
-    const inner = flat ? indent : `${indent}\t`;
-    const body = lines(inner).map((line) => (flat && open === '[' ? '' : inner) + line).join(`,${end}`);
-    return `${open}${end}${body || (flat ? '' : inner)}${end}${flat && open === '[' ? '' : inner.slice(1)}${close}`;
+    const inner = !flat ? `${indent}\t` : open === '[' ? '' : indent;
+    const body = lines(inner).map((line) => inner + line).join(`,${end}`);
+    return `${open}${end}${body || inner}${end}${inner.slice(1)}${close}`;
   }
 
   function render(value, indent, flat, depth) {

@@ -10,6 +10,7 @@
 #include <js/Stack.h>
 #include <jsfriendapi.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <condition_variable>
 #include <deque>
@@ -73,6 +74,12 @@ size_t stackQuota() {
   return std::min<size_t>(size, 8 * kMiB) / 4 * 3;
 }
 
+uint64_t peakResidentBytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<uint64_t>(usage.ru_maxrss) << 10;
+}
+
 bool onInterrupt(JSContext* cx);
 void onRejection(JSContext* cx, bool muted, JS::HandleObject promise, JS::PromiseRejectionHandlingState how, void*);
 
@@ -114,7 +121,7 @@ class Interpreter::State {
         functions_(cx_),
         rejected_(cx_) {
     const JSAutoRealm realm(cx_, global_);
-    converter_.emplace(cx_);
+    converter_.emplace(cx_, 2 * budget.limit);  // a Value takes twice what JavaScript's does
     heapInfo_ = check(::js::gc::NewMemoryInfoObject(cx_));
     heapAtStart_ = heapBytes();
     native_ = check(JS_NewPlainObject(cx_));
@@ -329,8 +336,12 @@ class Interpreter::State {
 
   // SpiderMonkey's own limit leaves out the contents of arrays and strings.
   void checkHeap() {
-    // What young objects own is counted only once they leave the nursery, which a long call may never fill.
-    if (std::exchange(callsAtLastTick_, calls_) == calls_) const JS::AutoDisableGenerationalGC evict(cx_);
+    // What a young array owns is counted only once it leaves the nursery, which a long call may never fill. Emptying
+    // the nursery is slow, so it waits until the process has grown.
+    if (std::exchange(callsAtLastTick_, calls_) == calls_ && peakResidentBytes() > peakAtEviction_ + 4 * kMiB) {
+      const JS::AutoDisableGenerationalGC evict(cx_);
+      peakAtEviction_ = peakResidentBytes();
+    }
     const uint64_t bytes = heapBytes();
     if (bytes < live_) setLive(bytes);
     if (bytes < std::max(budget_.share, live_ + live_ / 2)) return;
@@ -372,10 +383,12 @@ class Interpreter::State {
   Arena pair_;
   Arena result_;
   Emitter* emitter_ = nullptr;
+  Value document_;
   const std::function<void()>* work_ = nullptr;
   std::exception_ptr fatal_;
   uint64_t calls_ = 0;
   uint64_t callsAtLastTick_ = 0;
+  uint64_t peakAtEviction_ = 0;
   uint64_t heapAtStart_ = 0;
   uint64_t live_ = 0;
   std::jthread watchdog_;
@@ -452,17 +465,21 @@ OwnedValue Interpreter::call(Function function, Value key, Value value) {
     const State::Emitting paused(state, nullptr);  // a combiner runs inside a map's `emit`
     JS::RootedValueArray<2> arguments(state.cx_);
     arguments[0].set(state.converter_->toJs(key));
-    arguments[1].set(state.converter_->toJs(value));
+    const auto convert = [&] { arguments[1].set(state.converter_->toJs(value)); };
+    // Building an object is a call too.
+    constexpr size_t kManyObjects = 8;
+    value.size() >= kManyObjects&& value[0].isObject() ? stayInside(convert) : convert();
     JS::RootedValue result(state.cx_, state.functions_[static_cast<size_t>(function)]);
     check(JS::Call(state.cx_, JS::UndefinedHandleValue, result, arguments, &result));
     return state.copyOut(result);
   });
 }
 
-void Interpreter::callMap(Function function, std::span<const Value> arguments, Emitter& emitter) {
+void Interpreter::callMap(Function function, Value document, std::span<const Value> arguments, Emitter& emitter) {
   State& state = *state_;
   state.run([&] {
     const State::Emitting emitting(state, &emitter);
+    state.document_ = document;
     JS::RootedValueVector values(state.cx_);
     check(values.reserve(arguments.size()));
     for (const Value argument : arguments) values.infallibleAppend(state.converter_->toJs(argument));
@@ -471,9 +488,11 @@ void Interpreter::callMap(Function function, std::span<const Value> arguments, E
   });
 }
 
+Value Interpreter::document() const { return state_->emitter_ != nullptr ? state_->document_ : Value(); }
+
 void Interpreter::stayInside(const std::function<void()>& work) {
   state_->work_ = &work;
-  load("(native) => native.work()");
+  call("inside", {});
 }
 
 void Interpreter::settlePromises() {

@@ -52,8 +52,10 @@ class Interpreter {
   /// Calls `native[name]`, and keeps the function that it returns.
   Function make(const char* name, std::initializer_list<Value> arguments);
   OwnedValue call(Function function, Value key, Value value);
-  /// While the function runs, `emit` leads to `emitter`.
-  void callMap(Function function, std::span<const Value> arguments, Emitter& emitter);
+  /// The arguments are parts of `document`. While the function runs, `emit` leads to `emitter`.
+  void callMap(Function function, Value document, std::span<const Value> arguments, Emitter& emitter);
+  /// What map is running on. Missing outside it.
+  Value document() const;
   /// Runs `work` from within a JavaScript call. The calls that it makes are then nested ones, and SpiderMonkey reads
   /// the clock twice only for an outermost call.
   void stayInside(const std::function<void()>& work);

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "value/values.hpp"
 
 namespace mapfold::js {
 namespace {
@@ -112,8 +111,9 @@ class Slicer {
       throw cannotSlice(count_, concat("reduce fails on partial results (", error.what(), ")", kRule));
     }
     if (agree(whole, again, partials.back())) return;
-    throw cannotSlice(count_, concat("reduce gives ", describe(whole), " for ", count, " of them at once, but ",
-                                     describe(again), " from their partial results", kRule));
+    throw cannotSlice(count_,
+                      concat("reduce gives ", shortened(whole.toString()), " for ", count, " of them at once, but ",
+                             shortened(again.toString()), " from their partial results", kRule));
   }
 
   size_t count_;

@@ -119,16 +119,17 @@ class Types(JavaScriptTest):
             "['a'.localeCompare('B'), (1234.5).toLocaleString()]": [31, "1234.5"],
             "[new Date(0).toLocaleDateString(), '' + new Date(0)]":
                 ["01/01/1970", "Thu Jan 01 1970 00:00:00 GMT+0000 (UTC)"],
-            "Object.bsonsize({a: 'xy'})": 15,
+            "[Object.bsonsize({a: 'xy'}), Object.bsonsize(this.whole)]": [15, 16],
+            "tojsononeline({a: [{b: 1}], c: {}})": '{  "a" : [ { "b" : 1 } ],  "c" : {   } }',
             "'\\ud800x'": "\ufffdx",
             "this.ref.getId()": 4,
             "[typeof MinKey, MinKey() === MinKey, MinKey instanceof MinKey, new MaxKey()]":
                 ["function", True, True, {"$maxKey": 1}],
-        }, {"n": 9007199254740993, "ref": {"$ref": "c", "$id": 4}}, env={"TZ": "UTC"})
+        }, {"n": 9007199254740993, "whole": {"a": 5.0}, "ref": {"$ref": "c", "$id": 4}}, env={"TZ": "UTC"})
 
     def test_md5(self):
         self.check({f"hex_md5({json.dumps(text)})": hashlib.md5(text.encode()).hexdigest()
-                    for text in ["é😀", *("a" * size for size in (0, 55, 56, 64, 300))]})
+                    for text in ["é😀", *("a" * size for size in range(200))]})
 
     def test_no_way_out(self):
         names = ["load", "read", "os", "require", "fetch", "db", "quit", "native", "WebAssembly", "Reflect.parse"]
@@ -137,10 +138,12 @@ class Types(JavaScriptTest):
     def test_what_cannot_be_stored(self):
         for value, says in [("new Date('never')", "invalid Date"), ("new Set([1])", "Array.from"), ("1n", "BigInt"),
                             ("new Map()", "fromEntries"), ("(o => o.o = o)({})", "refers to itself"),
-                            ("new Array(4e9)", "larger than"), ("NumberLong(1.5)", "integer"),
+                            ("new Array(4e9)", "larger than"), ("Array(999).fill('x'.repeat(1e6))", "larger than"),
+                            ("NumberLong(1.5)", "integer"),
                             ("{get a() { emit(1, 1); }}", "emit can be called only")]:
             with self.subTest(value):
-                self.refuses(*self.job([{}], function(f"emit(1, {value})")), says=[says, "in.jsonl:1", "line 1"])
+                self.refuses(*self.job([{}], function(f"emit(1, {value})"), FIRST, "--memory", "64MB"),
+                             says=[says, "in.jsonl:1", "line 1"])
 
     def test_print_goes_to_standard_error(self):
         done = self.call(*self.job([{"a": 1}], function("print('a', this.a); printjson(this); emit(1, 1)")))
@@ -219,6 +222,12 @@ class Failures(JavaScriptTest):
             with self.subTest(body):
                 self.refuses(*self.job([{}], function(body), SUM, "--memory", "64MB"), says=["out of memory", ":1:"])
         self.refuses(*self.job([{}], function("(function f() { f(); })()")), says="too much recursion")
+
+    def test_a_growing_array_is_stopped_early(self):
+        # At 30 million elements it would hold several times its limit.
+        body = "for (var a = []; a.length < 3e7;) a.push(1); print('unchecked');"
+        done = self.refuses(*self.job([{}], function(body), SUM, "--memory", "64MB"), says="out of memory")
+        self.assertFalse(done.stderr.startswith("unchecked"))
 
     def test_garbage_is_not_held_against_a_job(self):
         body = "for (var i = 0; i < 300; i++) var a = new Array(2e5).fill(i); emit(1, a[0]);"

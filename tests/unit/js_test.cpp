@@ -88,7 +88,7 @@ TEST_CASE("JavaScript that may carry state is serial") {
            "(this.k?rates:{}).x++",
            "[n]=[n+1]",
            "for(n of [n+1]);",
-           "n??=1",
+           "n ||= 1",
            "rates.valueOf().x++",
            "Object(rates).x++",
            "Object.getPrototypeOf({}).q=1",
