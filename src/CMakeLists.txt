@@ -1,10 +1,11 @@
 include(cmake/dependencies.cmake)
 
 # Includes point from later folders to earlier ones.
-set(layers base value input query functors engine store plugin api streaming)
+set(layers base value input query functors engine store plugin api streaming spark)
 list(TRANSFORM layers APPEND "/*.cpp")
 file(GLOB library_sources CONFIGURE_DEPENDS ${layers})
 include(js/sources.cmake)
+include(spark/sources.cmake)
 
 add_library(mapfold STATIC ${library_sources} ${js_sources})
 add_library(mapfold::mapfold ALIAS mapfold)

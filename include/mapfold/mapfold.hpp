@@ -7,4 +7,7 @@
 #include "mapfold/join.hpp"
 #include "mapfold/plugin_loader.hpp"
 #include "mapfold/registry.hpp"
+#include "mapfold/spark.hpp"
+#include "mapfold/streaming.hpp"
 #include "mapfold/sum.hpp"
+#include "mapfold/task.hpp"

@@ -1,9 +1,15 @@
+#include "cli/cluster_commands.hpp"
+
 #include <glob.h>
+
+#include <cstdlib>
 
 #include "base/text.hpp"
 #include "cli/console.hpp"
-#include "cli/session.hpp"
+#include "mapfold/plugin_loader.hpp"
+#include "mapfold/spark.hpp"
 #include "mapfold/streaming.hpp"
+#include "spark/relay.hpp"
 
 namespace mapfold::cli {
 namespace {
@@ -86,6 +92,11 @@ std::string shellCommand(const Flags& flags, const std::string& option) {
   return command;
 }
 
+void noteCounters(const Session& session, const auto& response) {
+  for (const auto& [name, amount] : response.counters) session.note(concat(name, ": ", amount));
+  session.reportSkipped(response.skipped);
+}
+
 void runStream(Session& session) {
   const Flags& flags = session.flags();
   StreamJob job{.mapper = shellCommand(flags, "--mapper"),
@@ -100,12 +111,111 @@ void runStream(Session& session) {
   if (flags.has("--output") && job.output.empty()) throw Error::usage("--output is empty: name a new folder");
   if (flags.has("--reducers")) job.reducers = static_cast<unsigned>(flags.count("--reducers", 0, UINT16_MAX));
   if (job.reducer == "NONE") job.reducers = 0;
-  const StreamResponse response = stream(session.input(), job);
-  for (const auto& [name, amount] : response.counters) session.note(concat(name, ": ", amount));
-  session.reportSkipped(response.skipped);
+  noteCounters(session, stream(session.input(), job));
+}
+
+/// Hadoop adds up the counters of all reducers.
+void reportToHadoop(const Response& response) {
+  const auto report = [](std::string name, auto amount) {
+    std::ranges::replace_if(
+        name, [](char c) { return c == ',' || isLineEnd(c); }, ' ');
+    if (amount != 0) writeError(concat("reporter:counter:mapfold,", name, ',', amount));
+  };
+  for (const auto& [name, amount] : response.counters) report(name, amount);
+  report("documents mapped", response.counts.input);
+  report("pairs emitted", response.counts.emit);
+  report("keys reduced", response.counts.reduce);
+  report("bad lines skipped", response.skipped.count);
+}
+
+void runReduceTask(Session& session, const Options& options) {
+  const Flags& flags = session.flags();
+  if (flags.has("--relay")) {
+    const TaskJob task(flags.text("--map"), flags.text("--reduce"), options);
+    return relayTask(task, session.input().data(), flags.text("--relay"), writeOut);
+  }
+  const char* reducers = std::getenv("mapreduce_job_reduces");
+  if (reducers != nullptr && reducers != std::string_view("1") && (flags.has("--top") || flags.has("--out"))) {
+    throw Error::usage(concat("--top and --out need all keys in one reduce task, but this job has ", reducers));
+  }
+  Response response = reduceTask(session.input(), flags.text("--map"), flags.text("--reduce"), options);
+  if (reducers != nullptr) reportToHadoop(response);
+  if (reducers != nullptr && !flags.has("--full-response")) response.counters.clear();
+  session.print(response);
+}
+
+void runTask(Session& session) {
+  const Flags& flags = session.flags();
+  const Options options = session.options();
+  if (flags.text("PHASE") == "reduce") return runReduceTask(session, options);
+  TaskPlace place = TaskPlace::fromEnvironment();
+  if (flags.has("--part")) place.part = flags.count("--part", 0, TaskPlace::kLastPart);
+  mapTask(session.input(), flags.text("--map"), flags.text("--reduce"), options, place, writeOut);
 }
 
 }  // namespace
+
+std::vector<Option> engineOptions() {
+  return {{"--engine", "ENGINE", "Where the job runs (default: local)", {"local", "spark"}},
+          {"--master", "URL", "The Spark cluster, such as spark://host:7077 or yarn"},
+          {.name = "--spark-conf", .value = "NAME=VALUE", .help = "A property for spark-submit", .repeatable = true},
+          {"--spark-output", "URI", "Spark writes the results in this new folder, and they do not come back here"},
+          {"--executor-mapfold", "PATH", "The mapfold that the executors have (default: send them this one)"}};
+}
+
+bool wantsSpark(const Flags& flags) {
+  if (flags.text("--engine") == "spark") return true;
+  for (const Option& option : engineOptions()) {
+    if (option.name != "--engine" && flags.has(option.name))
+      throw Error::usage(option.name + " goes with --engine spark");
+  }
+  return false;
+}
+
+void runOnSpark(Session& session) {
+  const Flags& flags = session.flags();
+  Spark spark{.master = flags.text("--master"),
+              .properties = assignments(flags, "--spark-conf"),
+              .program = flags.text("--executor-mapfold", "/proc/self/exe"),
+              .sendProgram = !flags.has("--executor-mapfold"),
+              .output = flags.text("--spark-output")};
+  for (const char* option : {"--master", "--spark-output", "--executor-mapfold"}) {
+    if (flags.has(option) && flags.text(option).empty()) throw Error::usage(concat(option, " is empty"));
+  }
+  for (const std::string& file : flags.list("--load"))
+    spark.plugins.push_back(buildPlugin(file, {.execution = session.execution()}));
+  const Response response = mapReduceOnSpark(spark, session.database(), flags.list("INPUT"), flags.text("--map"),
+                                             flags.text("--reduce"), session.options(), session.read());
+  if (spark.output.empty() || flags.has("--full-response")) return session.print(response);
+  session.note(
+      concat(spark.output, " has ", response.counts.output, response.counts.output == 1 ? " document" : " documents"));
+  noteCounters(session, response);
+}
+
+Command taskCommand() {
+  const Option phase{
+      .name = "PHASE", .value = "", .help = "Which half of the job", .choices = {"map", "reduce"}, .required = true};
+  const std::vector<Option> own = {
+      {"--part", "N", "This map task's place in the input, for jobs that depend on order"},
+      {"--relay", "FORM", "How a reduce task answers the Spark driver", {"json", "packed", "resumable"}}};
+  std::vector<Option> job = jobOptions();
+  for (Option& option : job) option.required = option.name == "--reduce";
+  return {"task",
+          "Run one phase of a job as a filter, for a cluster",
+          {"mapfold task map samples/marks.json --map 'emit(sec, marks)' --reduce avg | LC_ALL=C sort | mapfold task "
+           "reduce --reduce avg"},
+          combined({{phase},
+                    inputArguments(),
+                    job,
+                    own,
+                    selectionOptions(),
+                    topOptions(),
+                    outOptions(),
+                    formatOptions(),
+                    readOptions(),
+                    resourceOptions()}),
+          runTask};
+}
 
 Command streamCommand() {
   const std::vector<Option> own = {

@@ -11,7 +11,8 @@ namespace mapfold::cli {
 const std::vector<Command>& commands() {
   static const std::vector<Command> kCommands = {
       runCommand(),  //
-      findCommand(), commandCommand(), joinCommand(), scriptCommand(), streamCommand(), functorsCommand(),
+      findCommand(),   commandCommand(), joinCommand(),     scriptCommand(),
+      streamCommand(), taskCommand(),    functorsCommand(),
   };
   return kCommands;
 }

@@ -65,6 +65,7 @@ Command commandCommand();
 Command scriptCommand();
 Command joinCommand();
 Command streamCommand();
+Command taskCommand();
 Command functorsCommand();
 
 struct Call {

@@ -1,5 +1,6 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "cli/cluster_commands.hpp"
 #include "cli/console.hpp"
 #include "cli/session.hpp"
 
@@ -7,6 +8,7 @@ namespace mapfold::cli {
 namespace {
 
 void run(Session& session) {
+  if (wantsSpark(session.flags())) return runOnSpark(session);
   const Options options = session.options();
   session.print(session.input().mapReduce(session.flags().text("--map"), session.flags().text("--reduce"), options));
 }
@@ -68,7 +70,7 @@ Command runCommand() {
           {"mapfold run samples/marks.json --map 'emit(sec, marks)' --reduce max",
            "mapfold run samples/issues.json --map 'words(title, body)' --reduce sum --top 10"},
           combined({inputArguments(), jobOptions(), selectionOptions(), topOptions(), outOptions(), formatOptions(),
-                    readOptions(), resourceOptions()}),
+                    readOptions(), resourceOptions(), engineOptions()}),
           run};
 }
 

@@ -119,7 +119,8 @@ class KeyFields(StreamTest):
         self.assertEqual(output.split(), sorted(keys, key=lambda key: (Decimal(key), key)))
 
     def test_the_partitioner_hashes_only_its_fields(self):
-        keys = sorted(f"{first}.{second}".encode() for first in ["a", "bb", "é", "11", "zebra crossing"] for second in "xyz")
+        keys = sorted(f"{first}.{second}".encode() for first in ["a", "bb", "é", "11", "zebra crossing"]
+                      for second in "xyz")
         self.cat(b"\n".join(keys), *self.DOTTED, "-Dmapreduce.partition.keypartitioner.options=-k1,1", "--reducers", 4,
                  "--output", "out")
         self.assertEqual(self.parts(), [b"".join(key + b"\t\n" for key in keys if java_hash(key[:-2], 0) % 4 == part)
@@ -193,7 +194,8 @@ class Commands(StreamTest):
         mapper = "printf 'reporter:counter:g,n,2\\nreporter:status:busy\\nreporter:counter:g,1\\nhello' >&2"
         done = self.call("stream", "--mapper", mapper, "--reducer", "echo reporter:counter:g,n,-1 >&2", "--threads", 1,
                          *splits_of(1), stdin="a\nb\n")
-        self.assertEqual(done.stderr, "status: busy\nnot GROUP,NAME,AMOUNT: reporter:counter:g,1\nhello\n" * 2 + "g.n: 3\n")
+        self.assertEqual(done.stderr,
+                         "status: busy\nnot GROUP,NAME,AMOUNT: reporter:counter:g,1\nhello\n" * 2 + "g.n: 3\n")
 
     def test_shipped_files_are_in_the_working_folder_and_executable(self):
         self.write("scripts/m.sh", "#!/bin/sh\ncat words\n")
@@ -215,7 +217,8 @@ class Commands(StreamTest):
                          says=[f"the {role} `echo no column", "exited with status 3:\n  no column"])
         self.refuses("stream", "--mapper", "kill -9 $$", says="signal 9")
         self.refuses("stream", "--mapper", "no-such-command", says="not found")
-        self.assertEqual(self.output("stream", "--mapper", "echo a; false", "-Dstream.non.zero.exit.is.failure=false"), "a\t\n")
+        self.assertEqual(self.output("stream", "--mapper", "echo a; false", "-Dstream.non.zero.exit.is.failure=false"),
+                         "a\t\n")
 
     def test_a_command_may_stop_reading_or_write_before_it_reads(self):
         text = "line\n" * 500000
@@ -227,7 +230,7 @@ class Commands(StreamTest):
         self.refuses("stream", "--mapper", "cat /dev/zero", "--memory", "32M", says="longer than the limit of 16 MiB")
 
     def test_a_failure_ends_the_other_commands(self):
-        mapper = "if grep -q a; then sleep 1000 & echo $! >id; mv id pid; wait; else until test -e pid; do :; done; false; fi"
+        mapper = "grep -q a && { sleep 1000 & echo $! >id; mv id pid; wait; }; until test -e pid; do :; done; false"
         self.refuses("stream", "--mapper", mapper, "--threads", 2, *splits_of(1), stdin="a\nb\n", says="status 1")
         self.assertTrue(wait_until(lambda: has_ended(int((self.folder / "pid").read_text()))))
 
@@ -258,5 +261,5 @@ class Folder(StreamTest):
         self.assertEqual(self.parts(), [b"b\n", b"a\n"])
 
     def test_a_failed_job_leaves_nothing(self):
-        self.refuses("stream", "--mapper", "cat", "--reducer", "cat; false", "--output", "out", stdin="a\n", says="reducer")
+        self.refuses("stream", "--mapper", "cat", "--reducer", "cat; false", "--output", "out", says="reducer")
         self.assertEqual(os.listdir(self.folder), [])

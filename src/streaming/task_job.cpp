@@ -1,0 +1,201 @@
+#include "streaming/task_job.hpp"
+
+#include <set>
+
+#include "engine/map_phase.hpp"
+#include "engine/reduce_phase.hpp"
+#include "engine/scan.hpp"
+#include "functors/failure.hpp"
+#include "input/lines.hpp"
+#include "store/collection_data.hpp"
+#include "streaming/skipped.hpp"
+#include "streaming/task_order.hpp"
+
+namespace mapfold {
+namespace {
+
+std::string sourceText(FunctorInfo& functor) {
+  readScriptFile(functor);
+  return functor.text;
+}
+
+std::string reducerText(Reduce& reduce) {
+  std::string text = sourceText(reduce);
+  for (Reduce::Member& member : reduce.members) text += concat('{', member.name, ':', reducerText(member.reduce), '}');
+  return text;
+}
+
+Map orIdle(Map map) { return map.make || !map.text.empty() ? std::move(map) : Map("emit(null)"); }
+
+/// Standard input takes the name of the file that it is a split of.
+void nameSplit(InputFile& input, const TaskPlace& place, const ReadOptions& read) {
+  const FileName name(place.file);
+  input.name = concat(place.file, place.offset.value_or(0) == 0 ? "" : concat(" from byte ", place.offset.value_or(0)));
+  input.collection = name.collection;
+  if (read.format == InputFormat::Auto && name.extension == ".txt") input.format = InputFormat::Text;
+}
+
+}  // namespace
+
+void readScriptFile(FunctorInfo& functor) {
+  if (functor.javascript || !functor.text.starts_with('@')) return;
+  functor.text = readWholeFile(functor.text.substr(1));
+  if (functor.text.starts_with(kUtf8Mark)) functor.text.erase(0, kUtf8Mark.size());
+  functor.javascript = true;
+}
+
+TaskJob::TaskJob(Map map, Reduce reduce, const Options& options)
+    : mapText_(sourceText(map)),
+      reduceText_(reducerText(reduce)),
+      options_(options),
+      job_(orIdle(std::move(map)), std::move(reduce), options) {
+  if (job_.selection().order || job_.selection().limit != 0) {
+    throw Error::usage(concat(job_.selection().order ? "--sort" : "--limit",
+                              " needs the whole input in one place, so it cannot be right on a cluster: choose the "
+                              "documents with --query, or first with `mapfold find`"));
+  }
+  if (job_.functors().serial()) {
+    throw Error::usage(
+        "a functor carries state from call to call, such as a global variable that JavaScript changes, so the job "
+        "cannot be right on a cluster: keep the state in the emitted values");
+  }
+}
+
+void TaskJob::map(const CollectionData& input, const TaskPlace& place, const LineWriter& writer) const {
+  const Runtime& runtime = job_.runtime();
+  const ReducePlan& plan = job_.plan();
+  std::vector<InputFile> files = input.files(runtime);
+  const bool isSplit = files.size() == 1 && files[0].path == "-" && !place.file.empty();
+  if (isSplit) nameSplit(files[0], place, input.read);
+  const std::optional<TaskOrder> known = orderOf(isSplit ? place : TaskPlace{place.part});
+  if (!known && plan.ordered()) {
+    throw Error::usage(
+        concat("reduce ", job_.functors().reduce.text,
+               " depends on the order of the input, and this task does not know its place: give --part N",
+               isSplit ? ", or name each input file once, with no patterns" : ""));
+  }
+  const TaskOrder order = known.value_or(TaskOrder());
+
+  Shuffle shuffle(runtime, plan.columns());
+  const JobFacts facts = mapInto(shuffle, *input.open(runtime, std::move(files)), job_.selection().filter,
+                                 job_.functors(), plan, order.firstPiece);
+  const LineStamp stamp{checksum(mapText_), checksum(concat(options_.query.dump(), options_.scope.dump())), order.slot,
+                        order.owner};
+  StateLines lines = stateLines();
+  Buffer block;
+  lines.appendFacts(block, stamp, order.firstPiece, facts);
+  for (MergedEntries entries = shuffle.read(); !entries.atEnd();) {
+    const MergedEntries::Taken entry = entries.take();
+    const Column& column = plan.columns()[entry.key.column()];
+    try {
+      lines.appendEntry(block, stamp, entry.key, entry.marked,
+                        column.type != nullptr ? column.type->save(entry.state) : OwnedValue());
+    } catch (...) {
+      rethrowAt("", column.functor);
+    }
+    if (block.size() < runtime.chunkBytes) continue;
+    runtime.interrupt.check();
+    writer(block.view());
+    block.clear();
+  }
+  if (!block.empty()) writer(block.view());
+}
+
+/// Puts the map tasks' lines back into a shuffle, and checks that they belong together.
+class TaskJob::Intake {
+ public:
+  Intake(const TaskJob& job, Shuffle& shuffle) : job_(job), shuffle_(shuffle) {}
+
+  /// Returns the facts of the map tasks.
+  JobFacts read(const CollectionData& input) {
+    const Runtime& runtime = shuffle_.runtime();
+    if (input.spool != nullptr) throw Error::usage("a reduce task reads lines from files, not documents in memory");
+    CollectionData text = input;
+    text.read = {.format = InputFormat::Text};
+    Chunker chunker(text.files(runtime), text.scanSettings(runtime));
+    const size_t workers = workersFor(runtime, chunker.mostChunks());
+    FirstError error;
+    runWorkers(workers, [&] {
+      Chunk chunk;
+      try {
+        StateLines lines = job_.stateLines();
+        ShuffleWriter writer(shuffle_, workers);
+        for (; chunker.next(chunk); runtime.interrupt.check()) readChunk(chunk, lines, writer);
+        if (!error.any()) writer.finish();
+      } catch (...) {
+        error.capture(chunk.ticket);
+        chunker.stop();
+      }
+    });
+    error.rethrow();
+    for (const auto& [piece, skipped] : skipped_) addSkipped(facts_.skipped, skipped);
+    return std::move(facts_);
+  }
+
+ private:
+  void readChunk(const Chunk& chunk, StateLines& lines, ShuffleWriter& writer) {
+    std::set<LineStamp> checked;
+    uint64_t number = chunk.firstLine;
+    try {
+      for (size_t start = 0, end = 0; start < chunk.text.size(); start = nextLineStart(chunk.text, end), ++number) {
+        end = findLineEnd(chunk.text, start);
+        StateLines::Line line = lines.read(chunk.text.substr(start, end - start));
+        if (checked.insert(line.stamp).second) check(line.stamp);
+        line.facts ? addFacts(*line.facts, line.firstPiece) : writer.restore(line.key, line.marked, line.savedState);
+      }
+    } catch (const Error& error) {
+      throw Error(concat(chunk.file->name, ':', number, ": ", error.what()), error.kind());
+    }
+  }
+
+  void check(const LineStamp& stamp) {
+    const std::lock_guard lock(mutex_);
+    if (!first_) first_ = stamp;
+    if (stamp.map != (job_.mapText_.empty() ? first_->map : checksum(job_.mapText_))) {
+      throw Error("the line is from a job with another --map");
+    }
+    if (stamp.options != first_->options) throw Error("the map tasks did not all have the same --query and --scope");
+    if (owners_.emplace(stamp.slot, stamp.owner).first->second == stamp.owner) return;
+    throw Error(
+        "the job depends on the order of the input, but two map tasks claim one place in it: give each its own --part, "
+        "or under Hadoop name each file as an -input");
+  }
+
+  void addFacts(JobFacts& facts, uint64_t firstPiece) {
+    const std::lock_guard lock(mutex_);
+    if (!facts.knownPaths.empty()) facts.knownPathsTicket = firstPiece;
+    facts_.merge(facts);
+    if (facts.skipped.count != 0) skipped_.emplace(firstPiece, std::move(facts.skipped));
+  }
+
+  const TaskJob& job_;
+  Shuffle& shuffle_;
+  std::mutex mutex_;
+  std::optional<LineStamp> first_;
+  std::map<uint64_t, uint32_t> owners_;
+  JobFacts facts_;
+  std::multimap<uint64_t, Skipped> skipped_;
+};
+
+JobFacts TaskJob::reduce(const CollectionData& lines, const Output& output, bool forResuming) const {
+  Shuffle shuffle(job_.runtime(), job_.plan().columns());
+  JobFacts facts = Intake(*this, shuffle).read(lines);
+  facts.checkPaths();
+  facts.merge(reduceFrom(shuffle, job_.functors(), job_.plan(), output, forResuming));
+  return facts;
+}
+
+void mapTask(const Collection& input, Map map, Reduce reduce, const Options& options, const TaskPlace& place,
+             const LineWriter& writer) {
+  if (!map.make && map.text.empty()) throw Error::usage("a map task needs --map, such as 'emit(sec, marks)'");
+  TaskJob(std::move(map), std::move(reduce), options).map(input.data(), place, writer);
+}
+
+Response reduceTask(const Collection& lines, Map map, Reduce reduce, const Options& options) {
+  const TaskJob task(std::move(map), std::move(reduce), options);
+  return task.job().run(lines.data().database, {}, [&](const Output& output) {
+    return task.reduce(lines.data(), output, options.out.mode == Out::Mode::Reduce);
+  });
+}
+
+}  // namespace mapfold

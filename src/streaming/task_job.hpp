@@ -1,0 +1,36 @@
+#pragma once
+
+#include "api/job.hpp"
+#include "mapfold/task.hpp"
+#include "streaming/state_lines.hpp"
+
+namespace mapfold {
+
+/// Puts the content of "@file.js" in its place.
+void readScriptFile(FunctorInfo& functor);
+
+/// A job that is run in parts. Making it refuses what cannot be right that way.
+class TaskJob {
+ public:
+  /// `options` must outlive it. Without a map, it can only reduce.
+  TaskJob(Map map, Reduce reduce, const Options& options);
+
+  const Job& job() const { return job_; }
+
+  void map(const CollectionData& input, const TaskPlace& place, const LineWriter& writer) const;
+  /// `forResuming`: see `KeyReducer`.
+  JobFacts reduce(const CollectionData& lines, const Output& output, bool forResuming) const;
+
+ private:
+  class Intake;
+
+  StateLines stateLines() const { return {reduceText_, job_.plan().ordered()}; }
+
+  // Resolving replaces the texts of functors, so these come first.
+  const std::string mapText_;
+  const std::string reduceText_;
+  const Options& options_;
+  const Job job_;
+};
+
+}  // namespace mapfold

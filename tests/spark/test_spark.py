@@ -1,0 +1,110 @@
+"""Compares jobs on real Spark, with two executor processes, with local runs. `./dev test-spark` runs it."""
+import gzip
+import json
+import random
+import sys
+import unittest
+from pathlib import Path
+from typing import Any
+
+import pyspark
+from harness import ENV, MAPFOLD, ROOT, CommandTest
+
+ENV.update(SPARK_HOME=str(Path(pyspark.__file__).parent), SPARK_SCALA_VERSION="2.13", SPARK_LOCAL_IP="127.0.0.1",
+           PYSPARK_PYTHON=sys.executable, PYSPARK_DRIVER_PYTHON=sys.executable,
+           # Jobs this small end before Java's second compiler pays for itself.
+           JAVA_TOOL_OPTIONS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+SETTINGS = ["spark.ui.enabled=false", "spark.sql.files.maxPartitionBytes=100k",
+            "spark.scheduler.minRegisteredResourcesRatio=1", "spark.cores.max=2", "spark.shuffle.io.maxRetries=0"]
+SPARK = ["--engine", "spark", *(word for setting in SETTINGS for word in ("--spark-conf", setting))]
+CLUSTER = [*SPARK, "--master", "local-cluster[2,1,1024]"]
+ONE_PROCESS = [*SPARK, "--master", "local[2]"]
+
+# Stands in for mapfold. It notes which executor runs each task, and kills its own executor in one phase, once.
+# That waits for the third task of the phase, so that finished work is lost too.
+SABOTEUR = """#!/bin/sh
+if [ "$1" = task ]; then
+  executor=$PPID
+  until grep -qa CoarseGrainedExecutorBackend /proc/$executor/cmdline; do
+    executor=$(awk '/^PPid/ {{print $2}}' /proc/$executor/status) || exit 1
+  done
+  echo "$2 $executor" >>'{folder}/tasks'
+  if [ "$2" = {phase} ] && [ "$(grep -c {phase} '{folder}/tasks')" -ge 3 ] && mkdir '{folder}/killed' 2>/dev/null; then
+    kill -9 "$executor"
+    exit 1
+  fi
+fi
+exec '{mapfold}' "$@"
+"""
+
+
+class OnSpark(CommandTest):  # type: ignore[misc]
+    def setUp(self) -> None:
+        super().setUp()
+        rng = random.Random(1)
+
+        def lines(count: int) -> bytes:
+            return "".join(json.dumps({"k": rng.choice([rng.randrange(40), f"é\t{rng.randrange(40)}", None]),
+                                       "x": rng.uniform(-1, 1) * 10 ** rng.randrange(18), "n": rng.randrange(1000),
+                                       "text": " ".join(f"w{rng.randrange(300)}" for _ in range(3))}) + "\n"
+                           for _ in range(count)).encode()
+
+        # In neither the order of their names nor that of their sizes. Only the last has the field `rare`.
+        self.inputs = ["z [1] 100%.jsonl", "a.jsonl", "m.jsonl.gz"]
+        self.write(self.inputs[0], lines(300))
+        self.write(self.inputs[1], lines(3000))
+        self.write(self.inputs[2], gzip.compress(lines(300) + b'{"k":1,"n":500,"rare":{"$numberLong":"7"}}'))
+
+    def response(self, *job: Any) -> str:
+        head, _, tail = str(self.output("run", *job, "--full-response")).partition('"timeMillis":')
+        return head + tail.partition(",")[2]
+
+    def check_with_a_killed_executor(self, phase: str, *job: Any) -> None:
+        program = self.write("saboteur", SABOTEUR.format(folder=self.folder, phase=phase, mapfold=MAPFOLD))
+        program.chmod(0o755)
+        self.assertEqual(self.response(*job, *CLUSTER, "--executor-mapfold", program), self.response(*job))
+        self.assertTrue((self.folder / "killed").exists())
+        tasks = [line.split() for line in (self.folder / "tasks").read_text().splitlines()]
+        self.assertGreaterEqual(len({executor for _, executor in tasks}), 2)
+
+    def test_built_in_reducers_when_an_executor_dies_in_reduce(self) -> None:
+        self.check_with_a_killed_executor(
+            "reduce", *self.inputs, "--query", "{n: {$gte: 100}}",
+            "--map", "emit(k, {max: n, avg: x, sum: x, first: n, last: source(), all: n, mid: x, rare: rare})",
+            "--reduce", "{max: max, avg: avg, sum: sum, first: first, last: last, all: push, mid: median, rare: set}")
+
+    def test_javascript_when_an_executor_dies_in_map(self) -> None:
+        self.write("map.js", "function () { emit(this.k, this.n * factor); }")
+        self.check_with_a_killed_executor(
+            "map", *self.inputs, "--map", "@map.js", "--reduce", "(key, values) => values.join()",
+            "--finalize", "(key, text) => ({text, size: text.length})", "--scope", "{factor: 3}")
+
+    def test_word_count_in_a_plug_in_that_is_sent_with_the_program(self) -> None:
+        job = ["--load", ROOT / "samples/jobs/issue_words.cpp", "--map", "except_stop_words(words(text)[])",
+               "--reduce", "sum", "--scope", "{stop: ['w1', 'w2']}"]
+        local = self.call("run", "a.jsonl", *job)
+        self.assertIn("stop words: ", local.stderr)
+        done = self.call("run", f"file://{self.folder}/a.json*", *job, *CLUSTER, "--spark-output", "out")
+        self.assertEqual((done.returncode, done.stderr), (0, "out has 298 documents\n" + local.stderr))
+        parts = sorted((self.folder / "out").glob("part-*"))
+        self.assertGreater(len(parts), 1)
+        self.assertEqual("".join(part.read_text() for part in parts), local.stdout)
+
+    def test_bad_bytes_are_reported_and_not_replaced(self) -> None:
+        self.write("bad.jsonl", b'{"k":"a"}\n{"k":"\xff"}\n')
+        job = ["run", "bad.jsonl", "--map", "emit(k)", "--reduce", "count"]
+        self.assertEqual(self.refuses(*job, *ONE_PROCESS, says="bad.jsonl:2").stderr, self.call(*job).stderr)
+
+    def test_a_file_that_is_not_lines_is_refused(self) -> None:
+        self.write("array.json", json.dumps([{"k": 1}] * 20000, indent=1))
+        self.refuses("run", "array.json", "--map", "emit(k)", "--reduce", "count", *ONE_PROCESS, says="not JSON lines")
+
+    def test_another_version_on_the_executors_is_refused(self) -> None:
+        program = self.write("old", "#!/bin/sh\necho mapfold 0.0.1\n")
+        program.chmod(0o755)
+        self.refuses("run", "a.jsonl", "--map", "emit(k)", "--reduce", "count", *ONE_PROCESS,
+                     "--executor-mapfold", program, says=["the executors need mapfold", "gives: mapfold 0.0.1"])
+
+
+if __name__ == "__main__":
+    unittest.main()
