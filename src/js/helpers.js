@@ -20,7 +20,9 @@
       const {title, text} = sources.get(file);
       const lines = text.trimEnd().split(/\r\n|[\r\n\u2028\u2029]/);
       const number = Math.min(line, lines.length);
-      return native.quoteLine(`${title}${number}: ${what}`, lines[number - 1].trim());
+      // The failure of a script's job has a line quoted already, and that is the one at fault.
+      const [, cause = what, quoted = lines[number - 1]] = /^(.*)\n {4}(.*)$/.exec(what) ?? [];
+      return native.quoteLine(`${title}${number}: ${cause}`, quoted.trim());
     }
     return native.quoteLine(what, '');
   };

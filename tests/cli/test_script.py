@@ -30,7 +30,7 @@ class Script(CommandTest):
 
     def test_a_job_does_not_see_the_scripts_variables(self):
         source = FILL + JOB + "var rate = 2;\ndb.c.mapReduce(function () {\n  emit(rate, 1);\n}, r, 'out');"
-        self.refuses(*self.script(source), says=["job.js:4", "line 5", "rate is not defined"])
+        self.refuses(*self.script(source), says=["job.js:4", "line 5", "rate is not defined\n    emit(rate, 1);\n"])
 
     def test_cursors(self):
         self.prints(FILL + """
