@@ -8,3 +8,15 @@ target_compile_definitions(mapfold_cli PRIVATE MAPFOLD_VERSION="${PROJECT_VERSIO
 # No document passes through this code in a pipe, so its build time matters more than its speed.
 target_compile_options(mapfold_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(mapfold_cli PROPERTIES OUTPUT_NAME mapfold RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# The man page and the completions come from the command's own definitions.
+include(GNUInstallDirs)
+set(manual ${PROJECT_BINARY_DIR}/manual)
+add_custom_command(TARGET mapfold_cli POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${manual}
+  COMMAND mapfold_cli manual man > ${manual}/mapfold.1
+  COMMAND mapfold_cli manual bash > ${manual}/mapfold
+  COMMAND mapfold_cli manual zsh > ${manual}/_mapfold)
+install(FILES ${manual}/mapfold.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${manual}/mapfold DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES ${manual}/_mapfold DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)

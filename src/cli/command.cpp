@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "cli/help.hpp"
 #include "mapfold/error.hpp"
 
 namespace mapfold::cli {
@@ -12,7 +13,7 @@ const std::vector<Command>& commands() {
   static const std::vector<Command> kCommands = {
       runCommand(),  //
       findCommand(),   commandCommand(), joinCommand(),     scriptCommand(),
-      streamCommand(), taskCommand(),    functorsCommand(),
+      streamCommand(), taskCommand(),    functorsCommand(), manualCommand(),
   };
   return kCommands;
 }

@@ -24,7 +24,8 @@ void collect(Value value, const std::string& prefix, std::vector<std::string>& p
   }
 }
 
-std::string adviceFor(const std::string& path, const std::vector<std::string>& known) {
+std::string adviceFor(std::string path, const std::vector<std::string>& known) {
+  if (path.starts_with("this.")) path.erase(0, path.find('.') + 1);
   for (const std::string& candidate : known) {
     if (!candidate.ends_with("[]." + path)) continue;
     const std::string array = candidate.substr(0, candidate.size() - path.size() - 3);

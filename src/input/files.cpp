@@ -65,18 +65,18 @@ std::vector<fs::path> listFolder(const fs::path& folder, InputFormat format,
     return name.isCollection() || (name.extension.empty() && name.collection.starts_with("part-"));
   };
   const bool text = std::ranges::none_of(files, isData);
-  const auto others = std::ranges::stable_partition(
-      files, [&](const fs::path& path) { return text ? FileName(path).extension == ".txt" : isData(path); });
-  if (others.size() == files.size()) {
+  const auto others = std::stable_partition(files.begin(), files.end(), [&](const fs::path& path) {
+    return text ? FileName(path).extension == ".txt" : isData(path);
+  });
+  if (others == files.begin()) {
     throw Error(concat("the folder ", folder.string(), " has no .json, .jsonl, .ndjson, .bson or .txt file",
                        files.empty() ? "" : ": to read every file in it, give --input-format"));
   }
-  if (!others.empty() && note) {
-    note(concat("left out ", others.front().string(),
-                others.size() > 1 ? concat(" and ", others.size() - 1, " more") : "",
+  if (const auto count = files.end() - others; count != 0 && note) {
+    note(concat("left out ", others->string(), count > 1 ? concat(" and ", count - 1, " more") : "",
                 ": to read every file of a folder, give --input-format"));
   }
-  files.erase(others.begin(), others.end());
+  files.erase(others, files.end());
   return files;
 }
 

@@ -1,4 +1,5 @@
 """What a person sees: tables, charts and the progress bar through a pseudo-terminal; CSV, help and completions."""
+import contextlib
 import csv
 import fcntl
 import io
@@ -17,17 +18,22 @@ SUM = ["run", "in", "--map", "emit(k, v)", "--reduce", "sum"]
 
 
 class Terminal(CommandTest):
-    def start(self, args, columns=60, env=None, **streams):
+    @contextlib.contextmanager
+    def start(self, args, columns=60, env=None, program=MAPFOLD, **streams):
         self.screen, child = pty.openpty()
         self.addCleanup(os.close, self.screen)
         fcntl.ioctl(child, termios.TIOCSWINSZ, struct.pack("HHHH", 24, columns, 0, 0))
         environment = ENV | {"TERM": "xterm", "NO_COLOR": "1", "LC_ALL": "C"} | (env or {})
-        process = subprocess.Popen([MAPFOLD, *args], cwd=self.folder, env=environment,
+        process = subprocess.Popen([program, *args], cwd=self.folder, env=environment,
                                    **{"stdin": child, "stdout": child, "stderr": child} | streams)
         os.close(child)
-        return process
+        with process:
+            try:
+                yield process
+            finally:
+                process.kill()
 
-    def read(self, until=None, seconds=60):
+    def read(self, until=None, seconds=20):
         text = b""
         deadline = time.monotonic() + seconds
         while not (until and re.search(until, text.decode(errors="ignore"))):
@@ -106,7 +112,6 @@ class Terminal(CommandTest):
         with self.start(["find", "in", "--format", "jsonl", "--threads", "1"], columns=100, stdout=theirs) as process:
             os.close(theirs)
             self.assertRegex(self.read(until="left"), r"[█▏-▉]+ +▏\d+%  [\d.]+ .B of 4.1 MB  [\d.]+ .B/s  .*\d+ s left")
-            process.kill()
 
     def test_no_progress_when_quiet_or_in_a_pipe(self):
         for extra, streams in [(["--quiet"], {}), ([], {"stdout": subprocess.PIPE})]:
@@ -114,7 +119,6 @@ class Terminal(CommandTest):
                 job.stdin.write(b'{"k":1}\n' * 10)
                 job.stdin.flush()
                 self.assertEqual(self.read(seconds=1.5), "")
-                job.kill()
 
     def test_no_input_on_a_terminal_is_explained(self):
         self.assertIn("give a file", self.shown("find"))
@@ -156,15 +160,8 @@ class Terminal(CommandTest):
 
     def test_zsh_completion(self):
         self.write("completions/_mapfold", self.output("manual", "zsh"))
-        self.screen, child = pty.openpty()
-        self.addCleanup(os.close, self.screen)
-        with subprocess.Popen(["zsh", "-f", "-i"], stdin=child, stdout=child, stderr=child, cwd=self.folder,
-                              env=ENV | {"TERM": "xterm"}, start_new_session=True) as shell:
-            os.close(child)
-            self.addCleanup(shell.kill)
+        with self.start(["-f", "-i"], program="zsh", columns=200, start_new_session=True):
             os.write(self.screen, b"fpath=($PWD/completions $fpath); autoload compinit; compinit -u -D; echo $((6*7))\n")
             self.read(until=r"42\r")
             os.write(self.screen, b"mapfold ru\t--out-m\tme\t")
-            text = self.read(until="merge", seconds=30)
-            shell.kill()
-        self.assertIn("merge", text)
+            self.assertIn("merge", self.read(until="merge"))
