@@ -41,12 +41,10 @@ void checkStamp(const fs::path& built, const std::string& name) {
 
 Error loadError(const std::string& name) {
   const char* text = ::dlerror();
-  const std::string_view cause = text != nullptr ? text : "unknown cause";
-  const bool needsLibrary = cause.find("undefined symbol") != std::string_view::npos &&
-                            cause.find("7mapfold", cause.find("undefined symbol")) != std::string_view::npos;
-  const bool exportsLibrary = ::dlsym(RTLD_DEFAULT, "_ZN7mapfold8RegistryC1Ev") != nullptr;
-  return Error(concat("cannot load ", name, ": ", cause,
-                      needsLibrary && !exportsLibrary ? "; link this program with mapfold::plugin_host" : ""));
+  const std::string cause = text != nullptr ? text : "unknown cause";
+  const bool exportsLibrary = ::dlsym(RTLD_DEFAULT, "_ZN7mapfold8RegistryC1Ev") != nullptr;  // Registry::Registry()
+  return Error(
+      concat("cannot load ", name, ": ", cause, exportsLibrary ? "" : "; link this program with mapfold::plugin_host"));
 }
 
 }  // namespace

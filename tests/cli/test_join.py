@@ -24,7 +24,8 @@ class Join(CommandTest):
         self.assertEqual(self.joined([{"id": "7"}], [{"id": 7}], "number(id)=id"), [(7, 0, 0)])
 
     def test_each_element_is_a_key_and_an_empty_list_has_none(self):
-        self.assertEqual(self.joined([{"tags": ["b", "a", "a"]}, {"tags": []}], [{"t": "a"}], "tags[]=t", "--kind=left"),
+        left = [{"tags": ["b", "a", "a"]}, {"tags": []}]
+        self.assertEqual(self.joined(left, [{"t": "a"}], "tags[]=t", "--kind=left"),
                          [(None, 1, None), ("a", 0, 0), ("a", 0, 0), ("b", 0, None)])
 
     def test_a_null_part_matches_nothing(self):

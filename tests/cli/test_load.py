@@ -30,9 +30,13 @@ class Load(CommandTest):
         self.write("in.jsonl", [{"sec": "A", "marks": 1}, {"sec": "A", "marks": 5}])
         self.write("job.cpp", JOB)
         self.write(HEADER, "#ifndef BONUS\n#define BONUS 10\n#endif\n")
-        self.write("counting", '#!/bin/sh\ncase "$*" in *-shared*) echo >>compiled;; esac\nexec c++ "$@"\n').chmod(0o755)
+        self.write_compiler("counting", "compiled")
         self.cache = self.folder / "cache" / "mapfold" / "plugins"
         self.env = {"XDG_CACHE_HOME": str(self.folder / "cache"), "CXX": "./counting", "CXXFLAGS": "-O0"}
+
+    def write_compiler(self, name, file):
+        """It adds a line to the file each time that it builds."""
+        self.write(name, f'#!/bin/sh\ncase "$*" in *-shared*) echo >>{file};; esac\nexec c++ "$@"\n').chmod(0o755)
 
     def best(self, file="job.cpp", **env):
         [(_, value)] = self.pairs(*RUN, "--load", file, env=self.env | env)
@@ -92,7 +96,8 @@ class Load(CommandTest):
         self.write("old.cpp", 'extern const char stamp[] = "\\177mapfold plug-in for 0.0.1";\n'
                               "[[gnu::constructor]] void start() { __builtin_trap(); }\n")
         subprocess.run(["c++", "-shared", "-fPIC", "old.cpp", "-o", "old.so"], cwd=self.folder, check=True)
-        self.refuses(*RUN, "--load", "old.so", status=2, says=["built for mapfold 0.0.1, but this is", "build it again"])
+        self.refuses(*RUN, "--load", "old.so", status=2,
+                     says=["built for mapfold 0.0.1, but this is", "build it again"])
 
     def test_another_layout_of_the_standard_library_is_refused(self):
         self.refuses(*RUN, "--load", "job.cpp", env=self.env | {"CXXFLAGS": "-O0 -D_GLIBCXX_DEBUG"}, status=2,
@@ -104,14 +109,21 @@ class Load(CommandTest):
         self.write("forgets.cpp", TINY + "int f(int a) { if (a) return 1; }\n")
         self.refuses(*RUN, "--load", "forgets.cpp", env=self.env, says="return-type")
         self.write("warns.cpp", TINY + "#warning look here\n")
-        self.refuses(*RUN, "--load", "warns.cpp", env=self.env, status=2, says=["look here", "MAPFOLD_PLUGIN(registry)"])
+        self.refuses(*RUN, "--load", "warns.cpp", env=self.env, status=2,
+                     says=["look here", "MAPFOLD_PLUGIN(registry)"])
         self.assertEqual(list(self.cache.glob("work-*")), [])
 
     def test_a_file_that_changes_while_it_compiles_is_not_kept(self):
         self.write("tiny.cpp", TINY)
-        self.write("editing", '#!/bin/sh\ncase "$*" in *-shared*) echo >>tiny.cpp;; esac\nexec c++ "$@"\n').chmod(0o755)
+        self.write_compiler("editing", "tiny.cpp")
         self.refuses(*RUN, "--load", "tiny.cpp", env=self.env | {"CXX": "./editing"}, says="changed while")
         self.assertEqual(list(self.cache.glob("*.so")), [])
+
+    def test_a_signal_ends_the_compiler(self):
+        self.write("slow", "#!/bin/sh\necho $$ >compiler\nkill -TERM $PPID\nexec sleep 100\n").chmod(0o755)
+        self.assertEqual(self.call(*RUN, "--load", "job.cpp", env=self.env | {"CXX": "./slow"}).returncode, -15)
+        self.assertRaises(ProcessLookupError, os.kill, int((self.folder / "compiler").read_text()), 0)
+        self.assertEqual(list(self.cache.glob("work-*")), [])
 
     def test_wrong_calls(self):
         self.write("job.js", "function () {}")

@@ -64,6 +64,10 @@ class Package(unittest.TestCase):
         self.check_command(prefix)
         self.check_embedding()
         self.check_guide()
+        # The guide's host again, without the flags that export the library.
+        refusal = self.call("bash", "-c", "c++ out/CMakeFiles/host.dir/host.cpp.o $(pkg-config --libs mapfold) && "
+                                          "! ./a.out job.so")
+        self.assertIn("link this program with mapfold::plugin_host", refusal)
 
     def test_fetch_content_needs_neither_the_tests_nor_cli11(self) -> None:
         # A repository of the working tree, so that changes count before they are committed.

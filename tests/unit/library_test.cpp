@@ -275,7 +275,7 @@ TEST_CASE("an exception names the functor and its document or key") {
 }
 
 TEST_CASE("text that is cut inside a character is an error, not broken JSON") {
-  const std::string half = std::string("é").substr(0, 1);
+  const std::string_view half = std::string_view("é").substr(0, 1);
   const Numbers numbers(3, 1);
   const Options printed{.out = Out::lines([](std::string_view /*lines*/) {})};
   CHECK(numbers.failure([&](const Document&, Emitter& emit) { emit(half); }, "sum", printed).find("UTF-8") !=
