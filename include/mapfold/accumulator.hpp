@@ -14,7 +14,7 @@ namespace mapfold {
 struct Position {
   uint64_t piece = 0;
   uint64_t emit = 0;
-  friend auto operator<=>(const Position&, const Position&) = default;
+  friend auto operator<=>(const Position&, const Position&) = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// Where an emitted value came from.
