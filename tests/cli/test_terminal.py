@@ -105,13 +105,10 @@ class Terminal(CommandTest):
             self.assertRegex(self.read(), r"\r\x1b\[K_id  value\n.*\n  1   1000\n$")
 
     def test_progress_of_a_file_has_a_bar_and_the_time_left(self):
-        # The job waits for its output to be read, so it is part of the way through for as long as the test likes.
         self.write("in.jsonl", [{"k": i} for i in range(300000)])
-        ours, theirs = pty.openpty()
-        self.addCleanup(os.close, ours)
-        with self.start(["find", "in", "--format", "jsonl", "--threads", "1"], columns=100, stdout=theirs) as process:
-            os.close(theirs)
-            self.assertRegex(self.read(until="left"), r"[█▏-▉]+ +▏\d+%  [\d.]+ .B of 4.1 MB  [\d.]+ .B/s  .*\d+ s left")
+        slow = "function() { for (var start = Date.now(); Date.now() < start + 2;); }"
+        with self.start(["run", "in", "--map", slow, "--reduce", "count", "--threads", "1"], columns=100):
+            self.assertRegex(self.read(until="left"), r"\r▋ {19}▏3%  131 kB of 4.1 MB  [\d.]+ kB/s  .*\d+ s left")
 
     def test_no_progress_when_quiet_or_in_a_pipe(self):
         for extra, streams in [(["--quiet"], {}), ([], {"stdout": subprocess.PIPE})]:

@@ -1,0 +1,19 @@
+// The limit of mapfold's design: reads a file on all cores and builds simdjson's structural index, and nothing else.
+#include "engine/runtime.hpp"
+#include "input/chunker.hpp"
+#include "input/indexed_parser.hpp"
+
+int main(int argc, char** argv) {
+  using namespace mapfold;
+  const std::vector<std::filesystem::path> paths(argv + 1, argv + argc);
+  const Runtime runtime({});
+  Chunker chunker(listInputFiles(paths, InputFormat::Json, {}),
+                  {{}, runtime.chunkBytes, runtime.maxDocumentBytes(), runtime.interrupt});
+  runWorkers(runtime.threads, [&] {
+    Arena arena;
+    IndexedParser parser(arena);
+    for (Chunk chunk; chunker.next(chunk);) {
+      if (!chunk.text.empty() && !parser.index(chunk.text)) throw Error("the file is not strict JSON");
+    }
+  });
+}
