@@ -83,7 +83,7 @@ void rewriteHadoopSpellings(std::vector<std::string>& words) {
 }
 
 std::string shellCommand(const Flags& flags, const std::string& option) {
-  const std::string command = flags.text(option);
+  std::string command = flags.text(option);
   if (flags.has(option) && command.empty()) throw Error::usage(option + " is empty: give a command");
   if (command.ends_with(".IdentityMapper") || command.ends_with(".IdentityReducer")) return "";
   if (command == "aggregate" || command.starts_with("org.apache.hadoop.")) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "base/arena.hpp"
 #include "engine/job_context.hpp"
@@ -24,7 +25,9 @@ struct LineStamp {
   uint64_t slot = 0;
   uint32_t owner = 0;
 
-  friend auto operator<=>(const LineStamp&, const LineStamp&) = default;
+  bool operator<(const LineStamp& other) const {
+    return std::tie(map, options, slot, owner) < std::tie(other.map, other.options, other.slot, other.owner);
+  }
 };
 
 /// The lines between map tasks and reduce tasks: a group in hex, which keeps its order; a tab; and in base64 a stamp,

@@ -41,12 +41,13 @@ def generate(path: Path, line: Callable[[random.Random], str], size: int) -> Non
             size -= file.write("".join(line(rng) for _ in range(10000)))
 
 
-def seconds(command: str, output: Path) -> float:
+def seconds(command: str, output: Path) -> tuple[float, float]:
+    """On the clock, and of all processors."""
     with output.open("w") as file:
-        start = time.perf_counter()
+        start, before = time.perf_counter(), os.times()
         subprocess.run(["bash", "-o", "pipefail", "-c", command], stdout=file, check=True,
                        env=os.environ | {"LC_ALL": "C"})
-        return time.perf_counter() - start
+        return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])
 
 
 def main() -> None:
@@ -56,7 +57,7 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=1, help="the best of this many runs counts")
     parser.add_argument("--only", choices=WORKLOADS)
     options = parser.parse_args()
-    print("| workload | MB | pipeline | stream | times as fast |\n|---|---|---|---|---|")
+    print("| workload | MB | pipeline (CPU) | stream (CPU) | times as fast |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         data, theirs, ours = (Path(folder, name) for name in ("input.txt", "pipeline.out", "stream.out"))
         for name in [options.only] if options.only else WORKLOADS:
@@ -68,7 +69,8 @@ def main() -> None:
             if not filecmp.cmp(theirs, ours, shallow=False):
                 sys.exit(f"{name}: the answers differ")
             peer, own = min(pair[0] for pair in times), min(pair[1] for pair in times)
-            print(f"| {name} | {options.megabytes} | {peer:.1f} s | {own:.1f} s | {peer / own:.2f} |", flush=True)
+            print(f"| {name} | {options.megabytes} | {peer[0]:.1f} s ({peer[1]:.1f}) | {own[0]:.1f} s ({own[1]:.1f}) "
+                  f"| {peer[0] / own[0]:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
