@@ -27,6 +27,11 @@ foreach(source IN LISTS unit_sources)
   endif()
 endforeach()
 
+# The samples are compiled by the tests that run them. This tells clang-tidy and editors how.
+file(GLOB sample_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/samples/*/*.cpp)
+add_library(samples OBJECT EXCLUDE_FROM_ALL ${sample_sources})
+target_link_libraries(samples PRIVATE mapfold::plugin)
+
 # With libFuzzer for `./dev fuzz`. In any other build, each runs its seeds as a test.
 add_custom_target(fuzzers)
 foreach(name IN ITEMS splitter reader bson arguments query)
