@@ -25,8 +25,7 @@ void writeLine(std::string line) {
 std::string shown(Value value, bool quoteText) {
   if (!value.exists()) return "";
   const std::string_view text = value.isString() ? value.bytes() : "-";
-  const bool quoted =
-      value.isString() && (quoteText || text.empty() || text == "null" || text.front() == ' ' || text.back() == ' ');
+  const bool quoted = value.isString() && (quoteText || text.empty() || text.front() == ' ' || text.back() == ' ');
   return printable(quoted ? value.toString() : cellText(value));
 }
 
@@ -36,12 +35,16 @@ struct TableColumn {
   bool hasText = false;
   bool hasNumbers = false;
   bool hasOthers = false;
+  bool hasNull = false;
+  bool hasTextNull = false;
 
-  bool mixed() const { return hasText && (hasNumbers || hasOthers); }
+  bool mixed() const { return (hasText && (hasNumbers || hasOthers)) || (hasNull && hasTextNull); }
   bool numeric() const { return hasNumbers && !hasText && !hasOthers; }
   void measure(Value value) {
     if (value.exists()) width = std::max(width, displayWidth(shown(value, false)));
     if (value.isString()) quotedWidth = std::max(quotedWidth, displayWidth(shown(value, true)));
+    hasNull = hasNull || (value.exists() && value.isNull());
+    hasTextNull = hasTextNull || value == "null";
     if (!value.isNull()) (value.isString() ? hasText : value.isNumber() ? hasNumbers : hasOthers) = true;
   }
 };
@@ -65,7 +68,7 @@ void fitToScreen(std::vector<TableColumn>& columns, size_t screenWidth) {
 }
 
 std::string labelOf(Value key) {
-  if (!key.isObject() || key.size() == 0) return shown(key, false);
+  if (!key.isObject() || key.size() == 0) return shown(key, key == "null");
   std::vector<std::string> parts;
   for (const Field& field : key.fields()) parts.push_back(shown(field.value, false));
   return joined(parts, " ");

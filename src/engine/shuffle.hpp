@@ -46,7 +46,13 @@ class ShuffleWriter {
   /// Queues a value for the entry whose key starts at `keyStart`. The value is copied.
   void add(size_t keyStart, size_t groupSize, size_t column, bool marked, Value value, const Origin& origin) {
     queue_[queued_] = {keyStart, keys_.size() - keyStart, groupSize, column, marked};
-    additions_[queued_++] = {nullptr, value.size() == 0 ? value : keep(value), origin};
+    Addition& addition = additions_[queued_++];
+    addition.value = value.size() == 0 ? value : keep(value);
+    // Word by word: the origin's words were just written one by one, and a wider load would stall on them.
+    addition.origin.position.piece = origin.position.piece;
+    addition.origin.position.emit = origin.position.emit;
+    addition.origin.locator = origin.locator;
+    addition.origin.mark = origin.mark;
     keys_.appendRaw(uint64_t{0});
   }
   /// Call it between emits. It may flush.

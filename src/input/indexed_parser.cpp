@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <array>
 #include <bit>
 #include <bitset>
 
@@ -17,6 +18,13 @@ namespace {
 static_assert(Buffer::kPadding >= simdjson::SIMDJSON_PADDING);
 
 constexpr uint64_t kOnes = 0x0101010101010101;
+
+/// Writes a value with one store. A processor stalls when it copies, in one load, what two stores have just written.
+void storeWhole(Value& to, Value value) {
+  using Words = uint64_t __attribute__((vector_size(16)));
+  const auto words = std::bit_cast<std::array<uint64_t, 2>>(value);
+  storeBytes(&to, Words{words[0], words[1]});
+}
 
 /// How many digits the 8 bytes start with.
 int leadingDigits(uint64_t word) {
@@ -73,6 +81,7 @@ IndexedParser::~IndexedParser() = default;
 
 bool IndexedParser::index(std::string_view text) {
   constexpr size_t kKeptCapacity = 4 << 20;
+  if (text.empty()) return false;
   if (index_->capacity < text.size() || index_->capacity > kKeptCapacity) {
     *index_ = {};
     const size_t capacity = text.size() + text.size() / 4 + 64;
@@ -87,8 +96,7 @@ bool IndexedParser::index(std::string_view text) {
   }
   auto& scanner = *index_->scanner;
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
-  if (text.empty() || scanner.stage1(bytes, text.size(), simdjson::stage1_mode::regular) != simdjson::SUCCESS)
-    return false;
+  if (scanner.stage1(bytes, text.size(), simdjson::stage1_mode::regular) != simdjson::SUCCESS) return false;
   uint32_t* tokens = scanner.structural_indexes.get();
   tokens[scanner.n_structural_indexes] = tokens[scanner.n_structural_indexes + 1] = static_cast<uint32_t>(text.size());
   text_ = text.begin();
@@ -224,7 +232,7 @@ IndexedParser::Token IndexedParser::readObject(Token token, Value& value, char* 
     if (remaining.empty()) return token;
     fields = remaining;
   }
-  value = Value::objectOf(depth == 1 ? fields : arena_.copyArray<Field>(fields));
+  storeWhole(value, Value::objectOf(depth == 1 ? fields : arena_.copyArray<Field>(fields)));
   return token;
 }
 

@@ -79,7 +79,7 @@ bool Layout::enterField(JsonReader& reader) {
 /// True if an item follows, false if the container closed.
 bool Layout::passSeparator(JsonReader& reader) {
   const Container& container = open_.back();
-  const char closer = container.role == Role::Wrapper ? '}' : ']';
+  const char closer = container.closer();
   if (container.afterItem && !reader.take(',') && reader.peek() != closer) checkClosed(reader);
   if (reader.peek() != closer) return true;
   if (container.role == Role::Wrapper && !container.found) {
@@ -89,6 +89,14 @@ bool Layout::passSeparator(JsonReader& reader) {
   reader.take(closer);
   open_.pop_back();
   return false;
+}
+
+bool Layout::mayFollowItem(JsonReader& reader) const {
+  try {
+    return open_.empty() || reader.peek() == ',' || reader.peek() == open_.back().closer();
+  } catch (const SyntaxError&) {
+    return false;  // an unfinished comment
+  }
 }
 
 void Layout::checkClosed(const JsonReader& reader) const {

@@ -29,6 +29,9 @@ class Layout {
   /// Call it where the file, or a part that is known to be whole, ends.
   void checkClosed(const JsonReader& reader) const;
 
+  /// Whether the next token is right after an item. Moves the reader to it.
+  bool mayFollowItem(JsonReader& reader) const;
+
   bool atTopLevel() const { return open_.empty(); }
   /// The items that follow are all of one kind, with commas between them.
   bool inList() const { return !open_.empty() && open_.back().role != Role::Wrapper; }
@@ -40,6 +43,8 @@ class Layout {
     size_t step = 0;  ///< Of a wrapper: which name of the path it must have.
     bool found = false;
     bool afterItem = false;
+
+    char closer() const { return role == Role::Wrapper ? '}' : ']'; }
   };
 
   bool enterTopLevel(JsonReader& reader);

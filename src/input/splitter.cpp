@@ -38,10 +38,9 @@ class Skimmer {
     const size_t next = text_.find_first_not_of(" \t", reader_.position());
     if (next == kNone) return false;
     // A missing comma is reported at the item before it, which must then be in the same chunk.
-    const size_t following = text_.find_first_not_of(" \t\r\n", next);
-    if (layout_.atTopLevel() || (following != kNone && std::string_view(",]}/").find(text_[following]) != kNone)) {
-      cut_ = {reader_.position(), layout_};
-    }
+    const size_t end = reader_.position();
+    if (layout_.mayFollowItem(reader_)) cut_ = {end, layout_};
+    reader_.seek(end);
     return true;
   }
 
