@@ -20,11 +20,7 @@ bool looksLikeJavaScript(std::string_view text) {
 
 /// True if the text is left to the registry.
 bool isRegisteredCall(FunctorInfo& functor) {
-  if (!functor.javascript && functor.text.starts_with('@')) {
-    functor.text = readWholeFile(functor.text.substr(1));
-    if (functor.text.starts_with(kUtf8Mark)) functor.text.erase(0, kUtf8Mark.size());
-    functor.javascript = true;
-  }
+  readScriptFile(functor);
   functor.javascript = functor.javascript || looksLikeJavaScript(functor.text);
   return !functor.javascript;
 }
@@ -51,6 +47,13 @@ void setCombine(Reduce& reduce, bool declared) {
 }
 
 }  // namespace
+
+void readScriptFile(FunctorInfo& functor) {
+  if (functor.javascript || !functor.text.starts_with('@')) return;
+  functor.text = readWholeFile(functor.text.substr(1));
+  if (functor.text.starts_with(kUtf8Mark)) functor.text.erase(0, kUtf8Mark.size());
+  functor.javascript = true;
+}
 
 void resolveFunctors(Functors& functors, const Registry* registry, bool combine, const Runtime& runtime) {
   auto& [map, reduce, finalize, scope] = functors;

@@ -6,6 +6,9 @@
 
 namespace mapfold {
 
+/// Replaces a text `@file.js` by the JavaScript in that file.
+void readScriptFile(FunctorInfo& functor);
+
 /// Makes the functors that are given as text: registered names, JavaScript and `@file.js`. A null registry means the
 /// built-ins. `combine` is the job's option. The runtime must outlive the functors.
 void resolveFunctors(Functors& functors, const Registry* registry, bool combine, const Runtime& runtime);

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstring>
 
@@ -109,11 +110,12 @@ Process::Process(const Launch& launch, Handlers handlers) : handlers_(std::move(
 }
 
 Process::~Process() {
-  constexpr int kGraceMillis = 1000;  // to remove its temporary files
+  constexpr std::chrono::milliseconds kGrace{1000};  // to remove its temporary files
   siginfo_t info{};
   if (!peekAtExit(id_, info)) return;  // the program has reaped it
   ::kill(-id_, SIGTERM);
-  for (int waited = 0; waited < kGraceMillis && peekAtExit(id_, info) && info.si_pid == 0; ++waited) ::usleep(1000);
+  const auto deadline = std::chrono::steady_clock::now() + kGrace;
+  while (std::chrono::steady_clock::now() < deadline && peekAtExit(id_, info) && info.si_pid == 0) ::usleep(1000);
   ::kill(-id_, SIGKILL);
   TEMP_FAILURE_RETRY(::waitpid(id_, nullptr, 0));
 }

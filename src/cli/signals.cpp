@@ -35,7 +35,7 @@ SignalWatch::SignalWatch() {
     source_.request_stop();
     timespec deadline{};
     ::clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += 2;
+    deadline.tv_sec += 5;
     ::sem_timedwait(&events, &deadline);
     std::signal(caught, SIG_DFL);
     std::raise(caught);

@@ -6,7 +6,7 @@
 namespace mapfold::cli {
 
 /// Turns Ctrl-C, SIGTERM and SIGHUP into a stop request, so that a job can remove its unfinished files and end its
-/// children. The process then dies of that signal, as a shell expects: on destruction, or after two seconds at most.
+/// children. The process then dies of that signal, as a shell expects: on destruction, or after five seconds at most.
 class SignalWatch {
  public:
   SignalWatch();

@@ -19,19 +19,15 @@ uint64_t randomWord() {
   return uint64_t{device()} << 32 | device();
 }
 
-uint64_t foldedProduct(uint64_t left, uint64_t right) {
-  const Uint128 product = Uint128{left} * right;
-  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
-}
-
 bool sameWords(const char* left, const char* right, size_t size) {
   uint64_t differing = 0;
   for (size_t at = 0; at < size; at += 8) differing |= loadBytes<uint64_t>(left + at) ^ loadBytes<uint64_t>(right + at);
   return differing == 0;
 }
 
-void checkKeySize(size_t size) {
-  if (size >= Entry::kMaxKeyBytes) throw Error("a key is larger than 1 GiB");
+[[gnu::always_inline]] inline void checkKeySize(size_t size) {
+  if (size >= Entry::kMaxKeyBytes) [[unlikely]]
+    throw Error("a key is larger than 1 GiB");
 }
 
 }  // namespace
@@ -79,18 +75,6 @@ ShuffleWriter::ShuffleWriter(Shuffle& shuffle, size_t workers)
 
 Value ShuffleWriter::keep(Value value) { return deepCopy(value, values_); }
 
-/// Both factors of each product hold a secret, so nobody can prepare keys that collide.
-inline uint32_t ShuffleWriter::hash(const char* key, size_t size) const {
-  uint64_t state = seeds_[0] + size;
-  size_t at = 0;
-  for (; at + 16 < size; at += 16) {
-    state = foldedProduct(loadBytes<uint64_t>(key + at) ^ seeds_[1], loadBytes<uint64_t>(key + at + 8) ^ state);
-  }
-  const uint64_t last = loadBytes<uint64_t>(key + at + 8) & (0 - static_cast<uint64_t>(at + 8 < size));
-  state = foldedProduct(loadBytes<uint64_t>(key + at) ^ seeds_[1], last ^ state);
-  return static_cast<uint32_t>(state * 0x9e3779b97f4a7c15 >> 32);
-}
-
 inline Entry& ShuffleWriter::findOrAdd(const Queued& item) {
   const char* key = keys_.data() + item.keyStart;
   size_t index = item.hash >> slotShift_;
@@ -112,10 +96,7 @@ void ShuffleWriter::flush() {
   while ((indexed_ + queue.size()) * 8 > slots_.size() * (slots_.size() <= kCachedSlots ? 2 : 5))
     resizeTable(2 * slots_.size());
 
-  for (Queued& item : queue) {
-    item.hash = hash(keys_.data() + item.keyStart, item.keySize);
-    __builtin_prefetch(&slots_[item.hash >> slotShift_], 1);
-  }
+  if (!queue.empty()) hashAndPrefetch(queue.back());
   if (slots_.size() > kCachedSlots) {
     for (const Queued& item : queue) {
       // With no branch on what the slot holds, the loads of the whole batch are in flight together.

@@ -45,6 +45,8 @@ class ShuffleWriter {
   Buffer& keys() { return keys_; }
   /// Queues a value for the entry whose key starts at `keyStart`. The value is copied.
   void add(size_t keyStart, size_t groupSize, size_t column, bool marked, Value value, const Origin& origin) {
+    // One item late, so that its key has left the store buffer. Its slot then arrives while documents are parsed.
+    if (queued_ != 0) hashAndPrefetch(queue_[queued_ - 1]);
     queue_[queued_] = {keyStart, keys_.size() - keyStart, groupSize, column, marked};
     Addition& addition = additions_[queued_++];
     addition.value = value.size() == 0 ? value : keep(value);
@@ -92,7 +94,7 @@ class ShuffleWriter {
   };
 
   Value keep(Value value);
-  uint32_t hash(const char* key, size_t size) const;
+  void hashAndPrefetch(Queued& item) const;
   Entry& findOrAdd(const Queued& item);
   void applyAdditions(size_t count);
   Entry& addUnindexed(size_t groupSize, size_t column);
@@ -125,5 +127,21 @@ class ShuffleWriter {
   std::vector<std::unique_ptr<Run>> runs_;
   uint64_t spills_ = 0;
 };
+
+/// Both factors of each product hold a secret, so nobody can prepare keys that collide.
+inline void ShuffleWriter::hashAndPrefetch(Queued& item) const {
+  const auto mix = [this](uint64_t first, uint64_t second) {
+    const Uint128 product = Uint128{first ^ seeds_[1]} * second;
+    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+  };
+  const char* key = keys_.data() + item.keyStart;
+  uint64_t state = seeds_[0] + item.keySize;
+  size_t at = 0;
+  for (; at + 16 < item.keySize; at += 16)
+    state = mix(loadBytes<uint64_t>(key + at), loadBytes<uint64_t>(key + at + 8) ^ state);
+  const uint64_t last = loadBytes<uint64_t>(key + at + 8) & (0 - static_cast<uint64_t>(at + 8 < item.keySize));
+  item.hash = static_cast<uint32_t>(mix(loadBytes<uint64_t>(key + at), last ^ state) * 0x9e3779b97f4a7c15 >> 32);
+  __builtin_prefetch(&slots_[item.hash >> slotShift_], 1);
+}
 
 }  // namespace mapfold

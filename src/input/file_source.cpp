@@ -58,8 +58,10 @@ class FileReader final : public ChunkReader {
         continue;
       }
       const auto explain = [&] {
-        return concat(locate(number).toString(), ": the text is not UTF-8: name its encoding, such as --encoding ",
-                      isUtf8(line) ? "utf-16le: " : "windows-1252: ", printable(shortened(line)));
+        const char* cause = isUtf8(line)
+                                ? "a NUL byte: the line is damaged (see --skip-bad), or needs --encoding utf-16le"
+                                : "the text is not UTF-8: name its encoding, such as --encoding windows-1252";
+        return concat(locate(number).toString(), ": ", cause, ": ", printable(shortened(line)));
       };
       if (!chunker_.settings().read.skipBad) throw Error(explain());
       sink.skip(explain);

@@ -15,6 +15,7 @@ bool isNamedAsTable(const InputFile& file) {
 
 /// For a file whose first line is bad and opens no document.
 std::string explainForeignFile(const InputFile& file, std::string_view line) {
+  if (line.starts_with("```")) return "this is a Markdown code fence, not JSON: remove it, and the one at the end";
   if (isNamedAsTable(file) ||
       (line.find_first_of(",;\t") != std::string_view::npos && line.find(':') == std::string_view::npos)) {
     return "this looks like CSV, not JSON: convert it to JSON lines, for example with `mlr --icsv --ojsonl cat FILE`";

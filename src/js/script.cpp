@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "base/file.hpp"
+#include "base/scratch_folder.hpp"
 #include "base/text.hpp"
 #include "js/helpers.hpp"
 #include "mapfold/database.hpp"
@@ -23,23 +24,6 @@ namespace fs = std::filesystem;
 constexpr size_t kBatchBytes = 1 << 20;
 
 Json optionFrom(Value value) { return value.isNull() ? Json() : parseJson(js::typedJson(value)); }
-
-class TemporaryFolder {
- public:
-  explicit TemporaryFolder(const fs::path& parent) : path_((parent / "mapfold-db-XXXXXX").string()) {
-    if (mkdtemp(path_.data()) == nullptr) throw systemError(concat("make a folder in ", parent.string()));
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
 
 /// The documents of all cursors, in batches that a script fetches as it goes. Scripts do not close cursors, so
 /// one holds nothing but offsets into a file that they all share.
@@ -89,7 +73,7 @@ class Session {
  public:
   Session(const ScriptOptions& options, const Runtime& runtime)
       : options_(options),
-        scratch_(options.db.empty() ? std::make_optional<TemporaryFolder>(runtime.tempDir) : std::nullopt),
+        scratch_(options.db.empty() ? std::make_optional<ScratchFolder>(runtime.tempDir) : std::nullopt),
         db_(scratch_ ? fs::path(scratch_->path()) : options.db),
         batches_(runtime.tempDir) {}
 
@@ -224,7 +208,7 @@ class Session {
   }
 
   const ScriptOptions& options_;
-  std::optional<TemporaryFolder> scratch_;
+  std::optional<ScratchFolder> scratch_;
   Database db_;
   Batches batches_;
   std::map<std::string, Json::array_t> waiting_;

@@ -9,6 +9,7 @@
 
 #include "base/interrupt.hpp"
 #include "base/process.hpp"
+#include "base/scratch_folder.hpp"
 #include "base/text.hpp"
 #include "mapfold/plugin.hpp"
 #include "plugin/headers.hpp"
@@ -83,34 +84,14 @@ fs::path openCache(const fs::path& chosen) {
   return fs::canonical(folder);
 }
 
-/// Where files are made before they are renamed into the cache.
-class Workshop {
- public:
-  explicit Workshop(const fs::path& cache) {
-    std::string name = cache / "work-XXXXXX";
-    if (::mkdtemp(name.data()) == nullptr) throw systemError("create a folder in " + cache.string());
-    folder_ = name;
-  }
-  Workshop(const Workshop&) = delete;
-  ~Workshop() {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
-  }
-
-  fs::path operator/(const fs::path& name) const { return folder_ / name; }
-
- private:
-  fs::path folder_;
-};
-
 void publish(const fs::path& made, const fs::path& target) {
   File::open(made, O_RDONLY).sync();
   if (::rename(made.c_str(), target.c_str()) != 0) throw systemError("create " + target.string());
 }
 
-void publishText(const Workshop& workshop, std::string_view text, const fs::path& target) {
-  File::open(workshop / "text", O_WRONLY | O_CREAT | O_EXCL, 0600).write(text);
-  publish(workshop / "text", target);
+void publishText(const ScratchFolder& workshop, std::string_view text, const fs::path& target) {
+  File::open(workshop.path() / "text", O_WRONLY | O_CREAT | O_EXCL, 0600).write(text);
+  publish(workshop.path() / "text", target);
 }
 
 /// The files in the make rules that `-M` prints.
@@ -161,7 +142,7 @@ class Compilation {
   }
 
   fs::path build() const {
-    const Workshop workshop(cache_);
+    const ScratchFolder workshop(cache_);
     makePrivateFolders(include_ / "mapfold");
     for (const auto& [name, text] : publicHeaders()) {
       if (!isFile(include_ / "mapfold" / name)) publishText(workshop, text, include_ / "mapfold" / name);
@@ -170,12 +151,12 @@ class Compilation {
     std::ranges::copy_if(flags_, std::back_inserter(inputs), isFile);  // archives and object files
     fs::path built = resultFor(inputs);
 
-    const std::string warnings = run({"-shared", "-o", workshop / "plugin.so"}).errors;
+    const std::string warnings = run({"-shared", "-o", workshop.path() / "plugin.so"}).errors;
     if (!warnings.empty() && execution_.log) execution_.log(warnings);
     if (resultFor(inputs) != built) {
       throw Error(concat(source_, " or a file that it includes changed while it was compiled: run the job again"));
     }
-    publish(workshop / "plugin.so", built);
+    publish(workshop.path() / "plugin.so", built);
     publishText(workshop, joined(inputs, {"\0", 1}), recipe_ + ".inputs");
     return built;
   }

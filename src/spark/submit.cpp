@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "api/resolve.hpp"
 #include "base/scratch_folder.hpp"
 #include "mapfold/spark.hpp"
 #include "mapfold/version.hpp"

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "api/resolve.hpp"
 #include "engine/map_phase.hpp"
 #include "engine/reduce_phase.hpp"
 #include "engine/scan.hpp"
@@ -36,13 +37,6 @@ void nameSplit(InputFile& input, const TaskPlace& place, const ReadOptions& read
 }
 
 }  // namespace
-
-void readScriptFile(FunctorInfo& functor) {
-  if (functor.javascript || !functor.text.starts_with('@')) return;
-  functor.text = readWholeFile(functor.text.substr(1));
-  if (functor.text.starts_with(kUtf8Mark)) functor.text.erase(0, kUtf8Mark.size());
-  functor.javascript = true;
-}
 
 TaskJob::TaskJob(Map map, Reduce reduce, const Options& options)
     : mapText_(sourceText(map)),

@@ -6,9 +6,6 @@
 
 namespace mapfold {
 
-/// Puts the content of "@file.js" in its place.
-void readScriptFile(FunctorInfo& functor);
-
 /// A job that is run in parts. Making it refuses what cannot be right that way.
 class TaskJob {
  public:

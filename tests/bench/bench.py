@@ -17,11 +17,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SIZES = {"marks": 8_000_000, "events": 1_000_000, "issues": 200_000, "wide": 200_000, "deep": 800_000,
-         "shuffled": 1_500_000, "escapes": 1_200_000, "floats": 1_500_000, "extended": 2_000_000, "array": 5_000_000}
+SIZES = {
+    "marks": 8_000_000,
+    "events": 1_000_000,
+    "issues": 200_000,
+    "wide": 200_000,
+    "deep": 800_000,
+    "shuffled": 1_500_000,
+    "escapes": 1_200_000,
+    "floats": 1_500_000,
+    "extended": 2_000_000,
+    "array": 5_000_000,
+}
 MARKS = "read_json('@', columns={student:'VARCHAR', sec:'VARCHAR', marks:'BIGINT'}, format='newline_delimited')"
-EVENTS = ("read_json('@', columns={did:'VARCHAR', time_us:'BIGINT', kind:'VARCHAR', "
-          "commit:'STRUCT(operation VARCHAR, collection VARCHAR)'}, format='newline_delimited')")
+EVENTS = (
+    "read_json('@', columns={did:'VARCHAR', time_us:'BIGINT', kind:'VARCHAR', "
+    "commit:'STRUCT(operation VARCHAR, collection VARCHAR)'}, format='newline_delimited')"
+)
 BY_SECTION = f"SELECT sec _id, max(marks) AS value FROM {MARKS} GROUP BY 1"
 BY_KIND = f"SELECT commit.collection _id, count(*) AS value FROM {EVENTS} GROUP BY 1"
 POSTS = '{"kind":"commit","commit.operation":"create","commit.collection":"app.feed.post"}'
@@ -44,23 +56,44 @@ def shape(name: str, layout: str = "newline_delimited") -> Workload:
 
 
 WORKLOADS = {
-    "max": Workload("marks", "emit(sec, marks)", "max", BY_SECTION,
-                    jq="reduce inputs as $d ({}; .[$d.sec] |= ([., $d.marks] | max)) | to_entries[] | {_id: .key, value}"),
-    "many-keys": Workload("marks", "emit(student, marks)", "sum",
-                          f"SELECT student _id, sum(marks)::BIGINT AS value FROM {MARKS} GROUP BY 1 ORDER BY 1"),
+    "max": Workload(
+        "marks",
+        "emit(sec, marks)",
+        "max",
+        BY_SECTION,
+        jq="reduce inputs as $d ({}; .[$d.sec] |= ([., $d.marks] | max)) | to_entries[] | {_id: .key, value}",
+    ),
+    "many-keys": Workload(
+        "marks",
+        "emit(student, marks)",
+        "sum",
+        f"SELECT student _id, sum(marks)::BIGINT AS value FROM {MARKS} GROUP BY 1 ORDER BY 1",
+    ),
     "nested": Workload("events", "emit(commit.collection)", "count", BY_KIND),
-    "query": Workload("events", "emit(did, time_us)", "min",
-                      f"SELECT did _id, min(time_us) AS value FROM {EVENTS} WHERE kind='commit' AND "
-                      "commit.operation='create' AND commit.collection='app.feed.post' GROUP BY 1 ORDER BY 1",
-                      ("--query", POSTS)),
-    "words": Workload("issues", "words(body)", "sum",
-                      "SELECT w _id, count(*) AS value FROM (SELECT unnest(string_split(translate(lower(body), "
-                      "',.()\"' || chr(10), '      '), ' ')) w FROM read_json('@', columns={body:'VARCHAR'}, "
-                      "format='array')) WHERE w <> '' GROUP BY 1 ORDER BY 1"),
+    "query": Workload(
+        "events",
+        "emit(did, time_us)",
+        "min",
+        f"SELECT did _id, min(time_us) AS value FROM {EVENTS} WHERE kind='commit' AND "
+        "commit.operation='create' AND commit.collection='app.feed.post' GROUP BY 1 ORDER BY 1",
+        ("--query", POSTS),
+    ),
+    "words": Workload(
+        "issues",
+        "words(body)",
+        "sum",
+        "SELECT w _id, count(*) AS value FROM (SELECT unnest(string_split(translate(lower(body), "
+        "',.()\"' || chr(10), '      '), ' ')) w FROM read_json('@', columns={body:'VARCHAR'}, "
+        "format='array')) WHERE w <> '' GROUP BY 1 ORDER BY 1",
+    ),
     "gzip": Workload("events.gz", "emit(commit.collection)", "count", BY_KIND),
     "lambda": Workload("marks", "section_marks", "max", BY_SECTION, ("--load", str(ROOT / "tests/bench/lambda.cpp"))),
-    "javascript": Workload("marks", "function() { emit(this.sec, this.marks); }",
-                           "function(key, values) { return values.reduce((a, b) => Math.max(a, b)); }", BY_SECTION),
+    "javascript": Workload(
+        "marks",
+        "function() { emit(this.sec, this.marks); }",
+        "function(key, values) { return values.reduce((a, b) => Math.max(a, b)); }",
+        BY_SECTION,
+    ),
     "array": shape("array", "array"),
     **{name: shape(name) for name in ["wide", "deep", "shuffled", "escapes", "floats", "extended"]},
 }
@@ -85,7 +118,17 @@ class Bench:
         return path
 
     def job(self, path: Path, work: Workload, *extra: str) -> Command:
-        return [self.options.build / "mapfold", "run", path, "--map", work.map, "--reduce", work.reduce, *work.options, *extra]
+        return [
+            self.options.build / "mapfold",
+            "run",
+            path,
+            "--map",
+            work.map,
+            "--reduce",
+            work.reduce,
+            *work.options,
+            *extra,
+        ]
 
     def timed(self, name: str, command: Command) -> tuple[float, float]:
         """Seconds and peak MiB. GNU time measures memory, because a child of this process would inherit its peak."""
@@ -101,7 +144,8 @@ class Bench:
     def compare(self, ours: str, theirs: str) -> str:
         left, right = self.scratch / ours, self.scratch / theirs
         same = filecmp.cmp(left, right, shallow=False) or [json.loads(line) for line in left.open("rb")] == sorted(
-            (json.loads(line) for line in right.open("rb")), key=lambda row: str(row["_id"] or ""))
+            (json.loads(line) for line in right.open("rb")), key=lambda row: str(row["_id"] or "")
+        )
         self.agreed = self.agreed and same
         return "" if same else f"  ANSWERS DIFFER from {theirs}"
 
@@ -110,14 +154,20 @@ class Bench:
         path = self.file(work.file)
         sql = f"COPY ({work.sql.replace('@', str(path))}) TO '/dev/stdout' (FORMAT json, USE_TMP_FILE false)"
         commands: dict[str, Command] = {
-            "mapfold": self.job(path, work), "DuckDB": [self.options.duckdb, "-c", sql],
-            "one thread": self.job(path, work, "--threads", "1"), "index": [self.options.build / "tests/bench_index_only", path]}
+            "mapfold": self.job(path, work),
+            "DuckDB": [self.options.duckdb, "-c", sql],
+            "one thread": self.job(path, work, "--threads", "1"),
+            "index": [self.options.build / "tests/bench_index_only", path],
+        }
         if name == "lambda":
             commands["built-in"] = self.job(path, WORKLOADS["max"])
         runs = self.rounds(commands, self.options.runs)
-        line = (f"{name:10} {ratio(runs, 'DuckDB', 'mapfold'):5.2f}x DuckDB (index alone {ratio(runs, 'DuckDB', 'index'):5.2f}x)"
-                f"  {ratio(runs, 'one thread', 'mapfold'):4.2f}x one thread  {median(runs['mapfold'], 0):.2f} s"
-                f"  {median(runs['mapfold'], 1):3.0f} MiB against {median(runs['DuckDB'], 1):3.0f}")
+        line = (
+            f"{name:10} {ratio(runs, 'DuckDB', 'mapfold'):5.2f}x DuckDB"
+            f" (index alone {ratio(runs, 'DuckDB', 'index'):5.2f}x)"
+            f"  {ratio(runs, 'one thread', 'mapfold'):4.2f}x one thread  {median(runs['mapfold'], 0):.2f} s"
+            f"  {median(runs['mapfold'], 1):3.0f} MiB against {median(runs['DuckDB'], 1):3.0f}"
+        )
         if name == "lambda":
             line += f"  {ratio(runs, 'mapfold', 'built-in'):.2f}x the built-in's time"
         if work.jq and shutil.which("jq"):
@@ -132,15 +182,26 @@ class Bench:
     def scale(self) -> None:
         work = shape("")
         keys = self.file("distinct", 20_000_000)
-        runs = self.rounds({"bounded": self.job(keys, work, "--memory", "256M"), "free": self.job(keys, work),
-                            "tenth": self.job(self.file("distinct", 2_000_000), work)}, 3)
-        print(f"20 million keys under --memory 256M: {median(runs['bounded'], 1):.0f} MiB, "
-              f"{ratio(runs, 'bounded', 'free'):.2f}x the unbounded time{self.compare('bounded', 'free')}\n"
-              f"ten times the keys: {ratio(runs, 'free', 'tenth'):.1f}x the time", flush=True)
+        runs = self.rounds(
+            {
+                "bounded": self.job(keys, work, "--memory", "256M"),
+                "free": self.job(keys, work),
+                "tenth": self.job(self.file("distinct", 2_000_000), work),
+            },
+            3,
+        )
+        print(
+            f"20 million keys under --memory 256M: {median(runs['bounded'], 1):.0f} MiB, "
+            f"{ratio(runs, 'bounded', 'free'):.2f}x the unbounded time{self.compare('bounded', 'free')}\n"
+            f"ten times the keys: {ratio(runs, 'free', 'tenth'):.1f}x the time",
+            flush=True,
+        )
         large = self.file("array", 82_000_000)
         runs = self.rounds({"large": self.job(large, work), "tenth": self.job(self.file("array", 8_200_000), work)}, 3)
-        print(f"a one-line array of {large.stat().st_size / 1e9:.1f} GB: {median(runs['large'], 1):.1f} MiB and "
-              f"{ratio(runs, 'large', 'tenth'):.1f}x the time of a tenth, which takes {median(runs['tenth'], 1):.1f} MiB")
+        print(
+            f"a one-line array of {large.stat().st_size / 1e9:.1f} GB: {median(runs['large'], 1):.1f} MiB and "
+            f"{ratio(runs, 'large', 'tenth'):.1f}x the time of a tenth, which takes {median(runs['tenth'], 1):.1f} MiB"
+        )
 
 
 def median(runs: list[tuple[float, float]], index: int) -> float:
@@ -158,8 +219,12 @@ def main() -> int:
     parser.add_argument("--mongod", default=shutil.which("mongod"), help="also time this MongoDB; it needs pymongo")
     parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir(), "mapfold-bench"))
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("rows", nargs="*", metavar="ROW",
-                        help=f"{', '.join(WORKLOADS)}, start-up, mongodb; and only if named, streaming and scale (6 GB of files)")
+    parser.add_argument(
+        "rows",
+        nargs="*",
+        metavar="ROW",
+        help=f"{', '.join(WORKLOADS)}, start-up, mongodb; only if named, streaming and scale",
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options, Path(scratch))
@@ -172,7 +237,14 @@ def main() -> int:
                 # A conda environment has its own Python, with pymongo, beside mongod.
                 python = row == "mongodb" and shutil.which("python", path=Path(options.mongod).parent) or sys.executable
                 extra = ["--mongod", options.mongod] if row == "mongodb" else []
-                script: Command = [python, "-B", ROOT / f"tests/bench/{row}.py", "--mapfold", options.build / "mapfold", *extra]
+                script: Command = [
+                    python,
+                    "-B",
+                    ROOT / f"tests/bench/{row}.py",
+                    "--mapfold",
+                    options.build / "mapfold",
+                    *extra,
+                ]
                 bench.agreed = subprocess.run(script).returncode == 0 and bench.agreed
             else:
                 parser.error(f"there is no row {row}" if row != "mongodb" else "mongodb needs --mongod")

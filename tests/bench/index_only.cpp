@@ -2,13 +2,14 @@
 #include "engine/runtime.hpp"
 #include "input/chunker.hpp"
 #include "input/indexed_parser.hpp"
+#include "store/collection_data.hpp"
 
 int main(int argc, char** argv) {
   using namespace mapfold;
-  const std::vector<std::filesystem::path> paths(argv + 1, argv + argc);
+
   const Runtime runtime({});
-  Chunker chunker(listInputFiles(paths, InputFormat::Json, {}),
-                  {{}, runtime.chunkBytes, runtime.maxDocumentBytes(), runtime.interrupt});
+  const CollectionData input{.paths = {argv + 1, argv + argc}};
+  Chunker chunker(input.files(runtime), input.scanSettings(runtime));
   runWorkers(runtime.threads, [&] {
     Arena arena;
     IndexedParser parser(arena);

@@ -25,14 +25,20 @@ class Files(CommandTest):
         lines = "".join(json.dumps(issue) + "\n" for issue in issues).encode()
         named = self.write("named", lines)
         for name, content in {
-            "crlf": text.replace("\n", "\r\n").encode(), "cr": lines.replace(b"\n", b"\r"), "mark": text.encode("utf-8-sig"),
-            "utf-16": text.encode("utf-16"), "utf-16-be": b"\xfe\xff" + text.encode("utf-16-be"), "utf-32": text.encode("utf-32"),
-            "escaped slashes": lines.replace(b"/", b"\\/"), "tabs": json.dumps(issues, indent="\t").encode(),
+            "crlf": text.replace("\n", "\r\n").encode(),
+            "cr": lines.replace(b"\n", b"\r"),
+            "mark": text.encode("utf-8-sig"),
+            "utf-16": text.encode("utf-16"),
+            "utf-16-be": b"\xfe\xff" + text.encode("utf-16-be"),
+            "utf-32": text.encode("utf-32"),
+            "escaped slashes": lines.replace(b"/", b"\\/"),
+            "tabs": json.dumps(issues, indent="\t").encode(),
             "joined files with marks": b"".join(b"\xef\xbb\xbf" + line + b"\n" for line in lines.splitlines()),
             "json-seq": b"".join(b"\x1e" + line + b"\n" for line in lines.splitlines()),
             "gzip members": gzip.compress(lines[:999]) + gzip.compress(b"") + gzip.compress(lines[999:]) + bytes(20),
             "gzip with a name": subprocess.run(["gzip", "-c", named], capture_output=True, check=True).stdout,
-            "gzip of utf-16": gzip.compress(text.encode("utf-16")), "zstd frames": zstd(lines[:999]) + zstd(lines[999:]),
+            "gzip of utf-16": gzip.compress(text.encode("utf-16")),
+            "zstd frames": zstd(lines[:999]) + zstd(lines[999:]),
         }.items():
             with self.subTest(name):
                 self.assertEqual(self.output("run", self.write("in.json", content), *WORDS), wanted)
@@ -48,11 +54,18 @@ class Files(CommandTest):
         lines = b'{"k":1}\n' * 100
         packed = gzip.compress(lines)
         for name, content, says in [
-            ("a.gz", packed[:-3], "cut short"), ("a.gz", packed[:-8] + bytes(4) + packed[-4:], "damaged"),
-            ("a.gz", packed + b"more text after it", "followed by"), ("a.zst", zstd(lines)[:-2], "cut short"),
-            ("a.json", lines.decode().encode("utf-16")[:-1], "cut short"), ("a.xz", b"\xfd7zXZ\0", "xz -dc"),
-            ("a.bson", b"\x10\0\0\0\x10k\0\x01\0", "cut short"), ("a.bson", lines, "is the file BSON?"),
-            ("a.log", b"12:00 started\n", "--input-format text"), ("a.csv", b'"k"\t"v"\n1\t2\n', "convert"),
+            ("a.gz", packed[:-3], "cut short"),
+            ("a.gz", packed[:-8] + bytes(4) + packed[-4:], "damaged"),
+            ("a.gz", packed + b"more text after it", "followed by"),
+            ("a.zst", zstd(lines)[:-2], "cut short"),
+            ("a.json", lines.decode().encode("utf-16")[:-1], "cut short"),
+            ("a.xz", b"\xfd7zXZ\0", "xz -dc"),
+            ("a.bson", b"\x10\0\0\0\x10k\0\x01\0", "cut short"),
+            ("a.bson", lines, "is the file BSON?"),
+            ("a.json", b"```json\n{}\n```\n", "Markdown"),
+            ("a.txt", b"a\0b\n", "NUL"),
+            ("a.log", b"12:00 started\n", "--input-format text"),
+            ("a.csv", b'"k"\t"v"\n1\t2\n', "convert"),
         ]:
             self.write(name, content)
             self.refuses("run", name, *COUNT, says=[name, says])
@@ -60,7 +73,15 @@ class Files(CommandTest):
         self.refuses("run", "a.json", *COUNT, "--encoding", "klingon", says="klingon", status=2)
 
     def test_a_folder_is_read_in_order_and_nothing_is_left_out_in_silence(self):
-        for name in ["b.jsonl", "a/2.json", "a/1.ndjson", "a/.hidden.json", "b.metadata.json", "README.md", "part-00000"]:
+        for name in [
+            "b.jsonl",
+            "a/2.json",
+            "a/1.ndjson",
+            "a/.hidden.json",
+            "b.metadata.json",
+            "README.md",
+            "part-00000",
+        ]:
             self.write(f"data/{name}", [{"k": name}])
         job = ["run", "data", "--map", "emit(0, k)", "--reduce", "push"]
         self.assertEqual(self.pairs(*job), [(0, ["a/1.ndjson", "a/2.json", "b.jsonl", "part-00000"])])
@@ -71,11 +92,15 @@ class Files(CommandTest):
     def test_skipped_lines_are_counted_and_shown(self):
         self.write("in.jsonl", '{"k":1}\n{"k":\n' * 7)
         done = self.call("run", "in", *COUNT, "--skip-bad", "--full-response", "--quiet")
-        self.assertEqual(json.loads(done.stdout)["counts"], {"input": 7, "emit": 7, "reduce": 1, "output": 1, "skipped": 7})
+        self.assertEqual(
+            json.loads(done.stdout)["counts"], {"input": 7, "emit": 7, "reduce": 1, "output": 1, "skipped": 7}
+        )
         self.assertRegex(done.stderr, r"skipped 7 bad lines; the first were:\n  in.jsonl:2: .*\n  in.jsonl:4: ")
 
     def test_a_limit_stops_reading(self):
-        self.assertEqual(self.shell("""(yes '{"k":1}' || true) | mapfold find --limit 2""").stdout, '{"k":1}\n{"k":1}\n')
+        self.assertEqual(
+            self.shell("""(yes '{"k":1}' || true) | mapfold find --limit 2""").stdout, '{"k":1}\n{"k":1}\n'
+        )
         with subprocess.Popen([MAPFOLD, "find", "--limit", "1"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
             job.stdin.write(b'{"k":1}\n')
             job.stdin.flush()
@@ -94,8 +119,14 @@ class Files(CommandTest):
 
     def peak_mib(self, *args):
         with open(self.folder / "output", "wb") as output:
-            done = subprocess.run(["/usr/bin/time", "-f", "%M", MAPFOLD, *args], cwd=self.folder, env=ENV, stdout=output,
-                                  stderr=subprocess.PIPE, text=True)
+            done = subprocess.run(
+                ["/usr/bin/time", "-f", "%M", MAPFOLD, *args],
+                cwd=self.folder,
+                env=ENV,
+                stdout=output,
+                stderr=subprocess.PIPE,
+                text=True,
+            )
         self.assertEqual(done.returncode, 0, done.stderr)
         return int(done.stderr.split()[-1]) / 1024, (self.folder / "output").read_bytes()
 
@@ -103,9 +134,13 @@ class Files(CommandTest):
         self.write("in.jsonl", "".join(f'{{"k":"{i * 7919 % 700001:040}","v":{i}.5}}\n' for i in range(700000)))
         (self.folder / "spill").mkdir()
         floor, _ = self.peak_mib("run", "in", "--map", "emit(0)", "--reduce", "count", "--threads", "2")
-        for job in [["run", "--map", "emit(k, v)", "--reduce", "avg"], ["run", "--map", "emit(0, this)", "--reduce", "push"],
-                    ["run", "--map", "emit(0, k)", "--reduce", "count_distinct"], ["find", "--sort", "{k: -1}"],
-                    ["run", "--map", "emit(k, v)", "--reduce", "first", "--format", "json"]]:
+        for job in [
+            ["run", "--map", "emit(k, v)", "--reduce", "avg"],
+            ["run", "--map", "emit(0, this)", "--reduce", "push"],
+            ["run", "--map", "emit(0, k)", "--reduce", "count_distinct"],
+            ["find", "--sort", "{k: -1}"],
+            ["run", "--map", "emit(k, v)", "--reduce", "first", "--format", "json"],
+        ]:
             with self.subTest(job):
                 free, wanted = self.peak_mib(*job, "in", "--threads", "2")
                 bounded, output = self.peak_mib(*job, "in", "--threads", "2", "--memory", "24M", "--temp-dir", "spill")
@@ -113,17 +148,33 @@ class Files(CommandTest):
                 self.assertLess(bounded, floor + 24)
                 self.assertGreater(free, floor + 24)
         self.assertEqual(os.listdir(self.folder / "spill"), [])
-        self.refuses("run", "in", *COUNT, "--memory", "8M", "--temp-dir", "spill", says=["spill", "File too large"],
-                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)))
+        self.refuses(
+            "run",
+            "in",
+            *COUNT,
+            "--memory",
+            "8M",
+            "--temp-dir",
+            "spill",
+            says=["spill", "File too large"],
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)),
+        )
 
     def test_wrong_calls(self):
         self.write("marks.jsonl", [{"k": 1}])
-        for args, says in [(["rnu"], "did you mean run?"), (["find", "marks", "--qeury", "{}"], "did you mean --query?"),
-                           (["run", "marks", "--map", "emit(k)"], "needs --reduce"), (["find", "--limit", "-1"], "--limit"),
-                           (["find", "--memory", "lots"], "512M"), (["find", "--query", "{a:"], "--query"),
-                           (["find", "--format", "cvs"], "did you mean csv?"), ([], "Commands:"),
-                           (["find", "--query", "{}", "--query", "{}"], "twice"), (["find", "--temp-dir", "no"], "folder"),
-                           (["run", *COUNT, "--out-mode", "merge"], "goes with --out")]:
+        for args, says in [
+            (["rnu"], "did you mean run?"),
+            (["find", "marks", "--qeury", "{}"], "did you mean --query?"),
+            (["run", "marks", "--map", "emit(k)"], "needs --reduce"),
+            (["find", "--limit", "-1"], "--limit"),
+            (["find", "--memory", "lots"], "512M"),
+            (["find", "--query", "{a:"], "--query"),
+            (["find", "--format", "cvs"], "did you mean csv?"),
+            ([], "Commands:"),
+            (["find", "--query", "{}", "--query", "{}"], "twice"),
+            (["find", "--temp-dir", "no"], "folder"),
+            (["run", *COUNT, "--out-mode", "merge"], "goes with --out"),
+        ]:
             self.refuses(*args, says=says, status=2)
         self.refuses("find", "makrs", says="did you mean marks?")
         for name in ["[a,b].json", "-dash.json", "a b.json"]:

@@ -9,45 +9,73 @@ from harness import CommandTest
 class Functors(CommandTest):
     def reduce(self, reducer, *values):
         lines = "".join(f'{{"v":{value}}}\n' for value in values)
-        return self.output("run", "--map", "emit(0, v)", "--reduce", reducer, stdin=lines)[len('{"_id":0,"value":'):-2]
+        output = self.output("run", "--map", "emit(0, v)", "--reduce", reducer, stdin=lines)
+        return output.removeprefix('{"_id":0,"value":').removesuffix("}\n")
 
     def test_statistics_agree_with_python(self):
         generator = random.Random(1)
         values = [1e9 + generator.random() * 10 ** generator.randint(-3, 3) for _ in range(501)]
-        for reducer, wanted in {"sum": math.fsum(values), "avg": statistics.mean(values), "min": min(values),
-                                "stddev": statistics.pstdev(values), "median": statistics.median(values),
-                                "percentile(100)": max(values), "percentile(20)": sorted(values)[100]}.items():
+        for reducer, wanted in {
+            "sum": math.fsum(values),
+            "avg": statistics.mean(values),
+            "min": min(values),
+            "stddev": statistics.pstdev(values),
+            "median": statistics.median(values),
+            "percentile(100)": max(values),
+            "percentile(20)": sorted(values)[100],
+        }.items():
             self.assertEqual(float(self.reduce(reducer, *values)), wanted, reducer)
 
     def test_edges(self):
         for reducer, values, wanted in [
-            ("median", [1, 2], "1.5"), ("median", [9007199254740993, 9007199254740997], "9007199254740995"),
-            ("percentile(99.9)", [0, 1000], "999"), ("median", ['NumberDecimal("1.10")', 2], '{"$numberDecimal":"1.55"}'),
-            ("stddev", [2, 4, 4, 4, 5, 5, 7, 9], "2.0"), ("stddev", [1e300, -1e300], "1e+300"),
+            ("median", [1, 2], "1.5"),
+            ("median", [9007199254740993, 9007199254740997], "9007199254740995"),
+            ("percentile(99.9)", [0, 1000], "999"),
+            ("median", ['NumberDecimal("1.10")', 2], '{"$numberDecimal":"1.55"}'),
+            ("stddev", [2, 4, 4, 4, 5, 5, 7, 9], "2.0"),
+            ("stddev", [1e300, -1e300], "1e+300"),
             ("max", [9007199254740993, "9007199254740992.0"], "9007199254740993"),
-            ("max", ['"b"', '"a10"'], '"b"'), ("max", ['"10"', '"20"'], '"20"'),
+            ("max", ['"b"', '"a10"'], '"b"'),
+            ("max", ['"10"', '"20"'], '"20"'),
             ("min", ['ISODate("2024-01-02")', 'ISODate("2024-01-01")'], '{"$date":"2024-01-01T00:00:00Z"}'),
             ("set", ['"b"', 2, "2.0", "null", 'NumberDecimal("1.10")'], '[{"$numberDecimal":"1.10"},2,"b"]'),
-            ("first", ["null", 1, 2], "1"), ("last", [1, 2, "null"], "2"), ("count", [1, "null"], "2"),
+            ("first", ["null", 1, 2], "1"),
+            ("last", [1, 2, "null"], "2"),
+            ("count", [1, "null"], "2"),
         ]:
             self.assertEqual(self.reduce(reducer, *values), wanted, reducer)
 
     def test_a_key_with_only_nulls_is_kept(self):
-        for reducer, wanted in {"sum": "0", "avg": "null", "max": "null", "stddev": "null", "median": "null",
-                                "first": "null", "push": "[]", "set": "[]", "count_distinct": "0"}.items():
+        for reducer, wanted in {
+            "sum": "0",
+            "avg": "null",
+            "max": "null",
+            "stddev": "null",
+            "median": "null",
+            "first": "null",
+            "push": "[]",
+            "set": "[]",
+            "count_distinct": "0",
+        }.items():
             self.assertEqual(self.reduce(reducer, "null"), wanted, reducer)
 
     def test_a_key_keeps_its_spelling(self):
         lines = '{"k":2.0}\n{"k":1.0}\n{"k":1}\n{"k":{"$numberDecimal":"2.50"}}\n'
-        self.assertEqual(self.output("run", "--map", "emit(k)", "--reduce", "count", stdin=lines),
-                         '{"_id":1,"value":2}\n{"_id":2.0,"value":1}\n{"_id":{"$numberDecimal":"2.50"},"value":1}\n')
+        self.assertEqual(
+            self.output("run", "--map", "emit(k)", "--reduce", "count", stdin=lines),
+            '{"_id":1,"value":2}\n{"_id":2.0,"value":1}\n{"_id":{"$numberDecimal":"2.50"},"value":1}\n',
+        )
 
     def test_words_and_ngrams(self):
         self.write("in.txt", "'It's ΟΔΌΣ,' said_2 x\ncafe\u0301 — rock’n’roll\n")
-        self.assertEqual([key for key, _ in self.pairs("run", "in.txt", "--map", "words(line)", "--reduce", "sum")],
-                         ["cafe\u0301", "it's", "rock’n’roll", "said_2", "x", "οδός"])
-        self.assertEqual([key for key, _ in self.pairs("run", "in.txt", "--map", "ngrams(3, line)", "--reduce", "sum")],
-                         ["it's οδός said_2", "οδός said_2 x"])
+        self.assertEqual(
+            [key for key, _ in self.pairs("run", "in.txt", "--map", "words(line)", "--reduce", "sum")],
+            ["cafe\u0301", "it's", "rock’n’roll", "said_2", "x", "οδός"],
+        )
+        self.assertEqual(
+            [key for key, _ in self.pairs("run", "in.txt", "--map", "ngrams(3, line)", "--reduce", "sum")],
+            ["it's οδός said_2", "οδός said_2 x"],
+        )
 
     def test_the_paths_of_fields_work_as_arguments(self):
         self.write("in.jsonl", [{"a b": {"1": [{"x`y": 1}]}, "this": 2, "2": None, "": True, "$ref": "x"}])
@@ -66,12 +94,19 @@ class Functors(CommandTest):
     def test_mistakes_are_named(self):
         self.write("in.jsonl", [{"k": 1, "user": {"login": "x"}, "rows": [{"q": 1}], "t": {"$date": 0}}] * 2)
         for map_, reduce, status, says in [
-            ("emit(user.logn)", "count", 1, "did you mean user.login?"), ("emit(login)", "count", 1, "user.login"),
-            ("emit(q)", "count", 1, "--records rows"), ("emit(k, {a: k})", "{b: sum}", 1, "field b"),
-            ("emit(k, k)", "{b: sum}", 1, "in.jsonl:1"), ("emit(k, t)", "sum", 1, "found the date"),
-            ("words(k)", "sum", 1, "expected text"), ("emitt(k)", "sum", 2, "did you mean emit?"),
-            ("emit()", "sum", 2, "1 to 2 arguments"), ("emit(k)", "sum(k)", 2, "no arguments"),
-            ("emit(k)", "percentile(101)", 2, "0 to 100"), ("ngrams(0, k)", "sum", 2, "from 1"), ("emit(k", "sum", 2, ")"),
+            ("emit(user.logn)", "count", 1, "did you mean user.login?"),
+            ("emit(login)", "count", 1, "user.login"),
+            ("emit(q)", "count", 1, "--records rows"),
+            ("emit(k, {a: k})", "{b: sum}", 1, "field b"),
+            ("emit(k, k)", "{b: sum}", 1, "in.jsonl:1"),
+            ("emit(k, t)", "sum", 1, "found the date"),
+            ("words(k)", "sum", 1, "expected text"),
+            ("emitt(k)", "sum", 2, "did you mean emit?"),
+            ("emit()", "sum", 2, "1 to 2 arguments"),
+            ("emit(k)", "sum(k)", 2, "no arguments"),
+            ("emit(k)", "percentile(101)", 2, "0 to 100"),
+            ("ngrams(0, k)", "sum", 2, "from 1"),
+            ("emit(k", "sum", 2, ")"),
         ]:
             done = self.refuses("run", "in", "--map", map_, "--reduce", reduce, says=says, status=status)
             self.assertEqual(done.stdout, "")

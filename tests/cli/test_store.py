@@ -25,8 +25,11 @@ class Store(CommandTest):
         return sorted(os.listdir(self.folder))
 
     def test_modes(self):
-        for mode, wanted in {"replace": [("a", 4), ("b", 2)], "merge": [("a", 4), ("b", 2), ("z", 9)],
-                             "reduce": [("a", 14), ("b", 2), ("z", 9)]}.items():
+        for mode, wanted in {
+            "replace": [("a", 4), ("b", 2)],
+            "merge": [("a", 4), ("b", 2), ("z", 9)],
+            "reduce": [("a", 14), ("b", 2), ("z", 9)],
+        }.items():
             self.write("out.jsonl", [{"_id": "z", "value": 9}, {"_id": "a", "value": 10}])
             self.assertEqual(self.output(*SUM, "--out", "out", "--out-mode", mode), "")
             self.assertEqual(self.pairs("find", "out"), wanted)
@@ -34,28 +37,44 @@ class Store(CommandTest):
     def test_two_days_reduced_equal_one_job_over_both(self):
         self.write("later.jsonl", [{"k": "a", "v": 2}, {"k": "c", "v": None}, {"k": "b", "v": 2}])
         for reducer in ["count", "sum", "min", "max", "first", "last", "push", "set"]:
-            for job in [["--map", "emit(k, v)", "--reduce", reducer], ["--map", "emit(k, {x: v})", "--reduce", f"{{x: {reducer}}}"]]:
+            for job in [
+                ["--map", "emit(k, v)", "--reduce", reducer],
+                ["--map", "emit(k, {x: v})", "--reduce", f"{{x: {reducer}}}"],
+            ]:
                 self.write("out.jsonl", "")
                 for day in ["in", "later"]:
                     self.output("run", day, *job, "--out", "out", "--out-mode", "reduce")
                 self.assertEqual(self.output("find", "out"), self.output("run", "in", "later", *job))
 
     def test_refusals_change_nothing(self):
-        old = {"people.jsonl": '{"_id":1,"name":"x"}\n', "broken.jsonl": '{"_id":1,"va', "two.json": "", "two.jsonl": "",
-               "twice.jsonl": '{"_id":"a","value":1}\n' * 2, "text.jsonl": '{"_id":"a","value":"x"}\n'}
+        old = {
+            "people.jsonl": '{"_id":1,"name":"x"}\n',
+            "broken.jsonl": '{"_id":1,"va',
+            "two.json": "",
+            "two.jsonl": "",
+            "twice.jsonl": '{"_id":"a","value":1}\n' * 2,
+            "text.jsonl": '{"_id":"a","value":"x"}\n',
+        }
         for name, content in old.items():
             self.write(name, content)
         before = self.files()
         for args, status, says in [
-            (["--out", "in"], 2, "--out-mode"), (["--out", "people"], 1, "--out-mode"), (["--out", "broken"], 1, "--out-mode"),
-            (["--out", "broken", "--out-mode", "merge"], 1, "broken.jsonl:1"), (["--out", "two"], 1, "two files"),
-            (["--out", "twice", "--out-mode", "merge"], 1, "twice"), (["--out", "text", "--out-mode", "reduce"], 1, '"x"'),
-            (["--out", "../x"], 2, "--db"), (["--out", "x.jsonl"], 2, "no extension"), 
+            (["--out", "in"], 2, "--out-mode"),
+            (["--out", "people"], 1, "--out-mode"),
+            (["--out", "broken"], 1, "--out-mode"),
+            (["--out", "broken", "--out-mode", "merge"], 1, "broken.jsonl:1"),
+            (["--out", "two"], 1, "two files"),
+            (["--out", "twice", "--out-mode", "merge"], 1, "twice"),
+            (["--out", "text", "--out-mode", "reduce"], 1, '"x"'),
+            (["--out", "../x"], 2, "--db"),
+            (["--out", "x.jsonl"], 2, "no extension"),
         ]:
             self.refuses(*SUM, *args, says=says, status=status)
         for reducer in ["avg", "median", "stddev", "count_distinct"]:
             self.refuses(*SUM[:-1], reducer, "--out", "new", "--out-mode", "reduce", says="cannot resume", status=2)
-        self.assertIn("--out-mode", self.shell("mapfold run --map 'emit(_id)' --reduce count --out text <text.jsonl").stdout)
+        self.assertIn(
+            "--out-mode", self.shell("mapfold run --map 'emit(_id)' --reduce count --out text <text.jsonl").stdout
+        )
         self.assertEqual([name for name in self.files() if name != "samples"], before)
         self.assertEqual({name: (self.folder / name).read_text() for name in old}, old)
 
@@ -63,10 +82,22 @@ class Store(CommandTest):
         old = '{"_id":"z","value":{"$numberLong":"9"}}'
         for name, content, check in [
             ("out.json", f"[\n {old}\n]", lambda data: len(json.loads(data)) == 3),
-            ("out.ndjson.gz", gzip.compress(old.encode()), lambda data: gzip.decompress(data).endswith(old.encode() + b"\n")),
-            ("out.json.zst", subprocess.run(["zstd"], input=f"[{old}]".encode(), capture_output=True).stdout,
-             lambda data: len(json.loads(subprocess.run(["zstd", "-d"], input=data, capture_output=True).stdout)) == 3),
-            ("out.bson", b"\x1f\0\0\0\x02_id\0\x02\0\0\0z\0\x12value\0\x09" + bytes(8), lambda data: data[4:9] == b"\x02_id\0"),
+            (
+                "out.ndjson.gz",
+                gzip.compress(old.encode()),
+                lambda data: gzip.decompress(data).endswith(old.encode() + b"\n"),
+            ),
+            (
+                "out.json.zst",
+                subprocess.run(["zstd"], input=f"[{old}]".encode(), capture_output=True).stdout,
+                lambda data: len(json.loads(subprocess.run(["zstd", "-d"], input=data, capture_output=True).stdout))
+                == 3,
+            ),
+            (
+                "out.bson",
+                b"\x1f\0\0\0\x02_id\0\x02\0\0\0z\0\x12value\0\x09" + bytes(8),
+                lambda data: data[4:9] == b"\x02_id\0",
+            ),
         ]:
             path = self.write(name, content)
             path.chmod(0o640)
@@ -85,8 +116,12 @@ class Store(CommandTest):
 
     def test_command_steps(self):
         first = {"mapReduce": "in", "map": {"$functor": "emit(k, v)"}, "reduce": {"$functor": "sum"}, "out": "sums"}
-        second = {"mapReduce": "sums", "map": {"$functor": "emit(0, value)"}, "reduce": {"$functor": "max"},
-                  "out": {"merge": "best", "db": "other"}}
+        second = {
+            "mapReduce": "sums",
+            "map": {"$functor": "emit(0, value)"},
+            "reduce": {"$functor": "max"},
+            "out": {"merge": "best", "db": "other"},
+        }
         misspelt = second | {"reduce": {"$functor": "maxx"}}
         self.refuses("command", "-", stdin=json.dumps([first, misspelt]), says=["step 2", "maxx"], status=2)
         self.assertEqual(self.files(), ["in.jsonl"])
@@ -142,8 +177,11 @@ class Store(CommandTest):
 
     def test_a_write_past_the_size_limit_leaves_the_old_collection(self):
         job, _, new, _ = self.large_merge()
-        self.refuses(*job, says=["out.jsonl", "File too large"],
-                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)))
+        self.refuses(
+            *job,
+            says=["out.jsonl", "File too large"],
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)),
+        )
         self.assertTrue((self.folder / "out.jsonl").read_bytes() == new)
         self.assertEqual(self.files(), ["in.jsonl", "out.jsonl"])
 
@@ -153,11 +191,16 @@ class Store(CommandTest):
         if self.shell(mount + "'").returncode:
             self.skipTest("a private mount is not allowed here")
         self.large_merge()
-        done = self.shell(mount + """; cp in.jsonl out.jsonl small
+        done = self.shell(
+            mount
+            + """; cp in.jsonl out.jsonl small
             mapfold run in --db small --map "emit(k)" --reduce sum --out out --out-mode merge || echo status $?
-            cmp out.jsonl small/out.jsonl; ls -A small'""")
-        self.assertEqual(done.stdout, "mapfold: cannot write small/out.jsonl: No space left on device\n"
-                                      "status 1\nin.jsonl\nout.jsonl\n")
+            cmp out.jsonl small/out.jsonl; ls -A small'"""
+        )
+        self.assertEqual(
+            done.stdout,
+            "mapfold: cannot write small/out.jsonl: No space left on device\n" "status 1\nin.jsonl\nout.jsonl\n",
+        )
 
     def test_concurrent_reduces_all_count(self):
         self.write("in.jsonl", [{"k": i, "v": 1} for i in range(20000)])

@@ -30,10 +30,11 @@ struct Reading {
   Skipped skipped;
   std::string error;
 
-  /// After an error, how many documents came before it depends on the chunks.
+  /// How many documents came before an error depends on the chunks, and so does the text shown before its fault.
   std::string summary() const {
+    const size_t fault = std::min(error.find("<HERE>"), error.size());
     return !error.empty()
-               ? error
+               ? error.substr(0, std::min(error.find(": ", error.find(' ')), fault)) + error.substr(fault)
                : concat(joined(documents, "\n"), "\nskipped ", skipped.count, '\n', joined(skipped.first, "\n"));
   }
 };
