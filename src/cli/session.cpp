@@ -93,7 +93,7 @@ Json Session::json(const std::string& option) const {
   try {
     return flags_.has(option) ? parseJson(flags_.text(option)) : Json();
   } catch (const Error& error) {
-    throw Error::usage(concat(option, ": ", error.what()));
+    throw Error::usage(concat(option, " takes JSON, such as '{state: \"open\"}': ", error.what()));
   }
 }
 

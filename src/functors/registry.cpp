@@ -41,7 +41,9 @@ Functor make(const Entries<Functor>& entries, const Syntax& syntax, Value scope,
     bare.text = bare.name = syntax.steps[0].name;
   } else if (syntax.kind != Syntax::Kind::Call || !syntax.steps.empty()) {
     throw Error::usage(concat(step, " takes the name of a functor, perhaps with arguments, not ", syntax.text,
-                              ": `mapfold functors` lists them"));
+                              step == "map" && syntax.kind == Syntax::Kind::Path
+                                  ? concat("; did you mean emit(", syntax.text, ")?")
+                                  : ": `mapfold functors` lists them"));
   }
   const Syntax& call = isBareName ? bare : syntax;
   const auto entry = findEntry(entries, call.name);
@@ -50,7 +52,10 @@ Functor make(const Entries<Functor>& entries, const Syntax& syntax, Value scope,
     for (const auto& each : entries) names.push_back(each.help.name);
     const std::string nearest = didYouMean(call.name, names);
     throw Error::usage(concat("there is no ", step, " functor named ", call.name,
-                              nearest.empty() ? ": `mapfold functors` lists them, and --load adds your own" : nearest));
+                              !nearest.empty() ? nearest
+                              : names.empty()
+                                  ? ": write JavaScript, or add your own with --load"
+                                  : concat(": choose from ", joined(names, ", "), ", or add your own with --load")));
   }
   try {
     Functor functor = entry->make(Arguments(call, scope));

@@ -9,6 +9,23 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 
+/// Whether the bracket at the end of the text may stand in a // comment, where it ends nothing.
+bool mayEndInComment(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of(" \t\r\n"));
+  size_t start = text.size();
+  while (start > 0 && !isLineEnd(text[start - 1])) --start;
+  const std::string_view line = text.substr(start);
+  if (line.find("//") == kNone) return false;
+  // Most such lines have a URL in a string.
+  bool inString = false;
+  for (size_t at = 0; at < line.size(); ++at) {
+    if (line[at] == '"') inString = !inString;
+    if (!inString && (line[at] == '/' || line[at] == '\'' || line[at] == '\\')) return true;
+    if (line[at] == '\\') ++at;
+  }
+  return line.find("*/") != kNone;
+}
+
 /// Passes over items by the same rules as the parser, but leaves plain JSON to the bracket scanner.
 class Skimmer {
  public:
@@ -87,7 +104,8 @@ class Skimmer {
 
 Cut cutJson(std::string_view text, const Layout& start, bool skipBad) {
   if (start.atTopLevel()) {
-    if (const size_t boundary = lastDocumentBoundary(text); boundary != kNone) return {boundary, start, true};
+    const size_t boundary = lastDocumentBoundary(text);
+    if (boundary != kNone && !mayEndInComment(text.substr(0, boundary))) return {boundary, start, true};
   }
   return Skimmer(text, start, skipBad).run();
 }

@@ -115,6 +115,10 @@ TEST_CASE("arrays are lists or documents by their first element") {
   CHECK(documentsOf(" \n\n").empty());
 }
 
+TEST_CASE("a document that is commented out is no boundary") {
+  CHECK(documentsOf("[\n// {\"a\":1}\n{\"a\":\"http://b\"}\n]") == R"(3 {"a":"http://b"})");
+}
+
 TEST_CASE("a fault is named with its line and the text around it") {
   const auto says = [](std::string_view content, const char* text, const ReadOptions& options = {}) {
     const std::string error = readEveryWay(content, options).error;
