@@ -70,4 +70,6 @@ add_executable(bench_generate EXCLUDE_FROM_ALL bench/generate.cpp)
 target_compile_features(bench_generate PRIVATE cxx_std_20)
 add_executable(bench_index_only EXCLUDE_FROM_ALL bench/index_only.cpp)
 target_link_libraries(bench_index_only PRIVATE internals)
+add_library(bench_lambda OBJECT EXCLUDE_FROM_ALL bench/lambda.cpp)  # for clang-tidy; the benchmark uses --load
+target_link_libraries(bench_lambda PRIVATE mapfold::plugin)
 add_custom_target(bench_tools DEPENDS bench_generate bench_index_only)

@@ -49,6 +49,7 @@ std::string helpSection(const std::string& title, const std::vector<Help>& entri
 template <class Entries>
 std::vector<Help> helpOf(const Entries& entries) {
   std::vector<Help> help;
+  help.reserve(entries.size());
   for (const auto& entry : entries) help.push_back(entry.help);
   return help;
 }

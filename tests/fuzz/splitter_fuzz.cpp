@@ -51,7 +51,7 @@ void fuzz(std::string_view input) {
   const testing::Reading whole = testing::readAll(input, options, 1 << 16);
   // A decoder's own fault comes before or after a bad document, depending on how far it had read.
   const bool decoded =
-      !input.empty() && std::string_view("\x1f\x28\x50\xff\xfe", 6).find(input[0]) != std::string_view::npos;
+      !input.empty() && std::string_view("\x1f\x28\x50\xff\xfe\0", 6).find(input[0]) != std::string_view::npos;
   for (const size_t chunkBytes : {size_t{3} + input.size() / 16, size_t{5} + input.size() / 3}) {
     const testing::Reading cut = testing::readAll(input, options, chunkBytes);
     if (decoded && !whole.error.empty() && !cut.error.empty()) continue;

@@ -60,8 +60,8 @@ TEST_CASE("every layout gives the same documents") {
   testing::RandomJson random(3);
   for (int round = 0; round < 25; ++round) {
     const std::vector<std::string> documents = randomDocuments(random);
-    std::vector<std::string> wanted;
-    for (const std::string& document : documents) wanted.push_back(OwnedValue::parse(document).toString());
+    std::vector<std::string> wanted = documents;
+    for (std::string& document : wanted) document = OwnedValue::parse(document).toString();
     const std::string lineEnd = random.oneOf({"\n", "\r\n", "\r"});
     const std::string list = concat('[', joined(documents, ","), ']');
     for (const std::string& content :
