@@ -30,12 +30,11 @@ struct Reading {
   Skipped skipped;
   std::string error;
 
-  /// How many documents came before an error depends on the chunks, and so does the text shown before its fault.
+  /// How many documents came before an error depends on the chunks, and so does how much text is shown around its
+  /// fault.
   std::string summary() const {
-    const size_t fault = std::min(error.find("<HERE>"), error.size());
-    return !error.empty()
-               ? error.substr(0, std::min(error.find(": ", error.find(' ')), fault)) + error.substr(fault)
-               : concat(joined(documents, "\n"), "\nskipped ", skipped.count, '\n', joined(skipped.first, "\n"));
+    if (!error.empty()) return error.substr(0, error.find(": ", error.find(' ')));
+    return concat(joined(documents, "\n"), "\nskipped ", skipped.count, '\n', joined(skipped.first, "\n"));
   }
 };
 
