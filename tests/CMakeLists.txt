@@ -32,6 +32,10 @@ file(GLOB sample_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/samples/*/*.cpp
 add_library(samples OBJECT EXCLUDE_FROM_ALL ${sample_sources})
 target_link_libraries(samples PRIVATE mapfold::plugin)
 
+# A build with JavaScript leaves this file out, so clang-tidy would have no compile command for it.
+add_library(without_javascript OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/src/js/absent.cpp)
+target_link_libraries(without_javascript PRIVATE internals)
+
 # With libFuzzer for `./dev fuzz`. In any other build, each runs its seeds as a test.
 add_custom_target(fuzzers)
 foreach(name IN ITEMS splitter reader bson arguments query)
