@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,8 @@ class Collection {
   /// The chosen documents, as a collection in memory that spills past the memory limit.
   Collection find(const FindOptions& options = {}, Skipped* skipped = nullptr) const;
   uint64_t count(const FindOptions& options = {}) const;
+  /// The number of documents, if it is known without reading: for results and documents in memory.
+  std::optional<uint64_t> knownSize() const;
   /// Visits the chosen documents in order, from any worker, one call at a time.
   Skipped forEach(const std::function<void(const Document&)>& visit, const FindOptions& options = {}) const;
   /// Writes the chosen documents as lines of relaxed Extended JSON.

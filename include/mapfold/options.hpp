@@ -59,8 +59,14 @@ struct Out {
 struct Top {
   /// Zero keeps all results, in the order of `_id`.
   uint64_t count = 0;
-  /// The path inside `value` to compare. Empty: `value` itself.
+  /// The path to compare: inside `value`, or else from the result. Empty: `value` itself.
   std::string by{};
+
+  /// What `by` names in one `{_id, value}` result.
+  Value rankOf(Value result) const {
+    const Value value = result["value"];
+    return by.empty() ? value : value.at(by).exists() ? value.at(by) : result.at(by);
+  }
 };
 
 struct FindOptions {

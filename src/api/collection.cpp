@@ -77,6 +77,10 @@ uint64_t Collection::count(const FindOptions& options) const {
   return mapfold::find(*data_, Runtime(options.execution), options, {}).documents;
 }
 
+std::optional<uint64_t> Collection::knownSize() const {
+  return data_->spool != nullptr ? std::optional(data_->spool->size()) : std::nullopt;
+}
+
 Skipped Collection::forEach(const std::function<void(const Document&)>& visit, const FindOptions& options) const {
   Arena arena;
   const auto decode = [&](std::string_view bytes, uint64_t /*documents*/) {

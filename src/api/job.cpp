@@ -20,22 +20,16 @@ Functors resolved(Functors functors, const Options& options, const Runtime& runt
 
 /// Results arrive in key order, and the sort keeps that order among ties.
 uint64_t selectTop(const Runtime& runtime, const Spool& results, const Top& top, const Output& output) {
-  const auto rankOf = [&top](Value result) {
-    const Value value = result["value"];
-    if (top.by.empty()) return value;
-    // The path is inside `value`, but one that starts at the result is understood too.
-    return value.at(top.by).exists() ? value.at(top.by) : result.at(top.by);
-  };
   Spool::Cursor cursor(results);
   Value result = cursor.next();
-  while (result.exists() && !rankOf(result).exists()) result = cursor.next();
+  while (result.exists() && !top.rankOf(result).exists()) result = cursor.next();
   if (results.size() != 0 && !result.exists()) throw Error(concat("--by ", top.by, " is in no result's value"));
-  if (top.by.empty() && rankOf(result).isObject()) {
+  if (top.by.empty() && top.rankOf(result).isObject()) {
     throw Error::usage(
-        concat("--top needs --by FIELD to compare values such as ", shortened(rankOf(result).toString())));
+        concat("--top needs --by FIELD to compare values such as ", shortened(top.rankOf(result).toString())));
   }
   const auto order = [&](Value each, Buffer& key) {
-    appendKey(key, rankOf(each));
+    appendKey(key, top.rankOf(each));
     invertKey(key, 0);
   };
   return select(runtime, *results.source(), {.order = order, .limit = top.count}, output).documents;

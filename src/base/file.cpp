@@ -55,7 +55,7 @@ void File::readAt(uint64_t offset, char* to, size_t size) const {
     const ssize_t count =
         TEMP_FAILURE_RETRY(::pread(descriptor_, to + done, size - done, static_cast<off_t>(offset + done)));
     if (count < 0) throw systemError("read " + name_);
-    if (count == 0) throw Error(name_ + ": the file shrank while it was read: run the job again, or on a copy");
+    if (count == 0) throw shrank();
     done += static_cast<size_t>(count);
   }
 }

@@ -44,6 +44,9 @@ class File {
   void write(std::string_view bytes) const;
   void sync() const;
 
+  /// For a reader that met the end too soon.
+  Error shrank() const { return Error(name_ + ": the file shrank while it was read: run the job again, or on a copy"); }
+
  private:
   int descriptor_ = -1;
   std::string name_;

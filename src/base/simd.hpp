@@ -44,7 +44,7 @@ class Block {
     for (size_t i = 0; i < 4; ++i) storeBytes<Lane>(to + 16 * i, change(lanes_[i]));
   }
 
- private:
+  /// 16 bits, from the comparison of one `Lane`.
   template <class Truths>
   static uint64_t maskOf(Truths truths) {
 #ifdef __SSE2__
@@ -56,6 +56,7 @@ class Block {
 #endif
   }
 
+ private:
   Lane lanes_[4];
 };
 

@@ -8,6 +8,8 @@
 #include <charconv>
 #include <numeric>
 
+#include "base/digits.hpp"
+
 namespace mapfold {
 namespace {
 
@@ -67,26 +69,6 @@ std::optional<size_t> arrayIndex(std::string_view step) {
   return index;
 }
 
-void appendPathStep(std::string& path, std::string_view name) {
-  static constexpr std::array<std::string_view, 9> kReserved = {"this",  "MinKey", "MaxKey",   "null",     "true",
-                                                                "false", "NaN",    "Infinity", "undefined"};
-  const auto isPlain = [](char c) {
-    return isDigit(c) || (lowerAscii(c) >= 'a' && lowerAscii(c) <= 'z') || c == '_' || c == '$' || c == '@' ||
-           static_cast<uint8_t>(c) >= 0x80;
-  };
-  const bool first = path.empty();
-  if (!first) path += '.';
-  const bool readsAsLiteral =
-      first && !name.empty() && (isDigit(name[0]) || std::ranges::find(kReserved, name) != kReserved.end());
-  if (!name.empty() && !readsAsLiteral && std::ranges::all_of(name, isPlain)) {
-    path += name;
-    return;
-  }
-  path += '`';
-  for (const char c : name) path.append(c == '`' ? 2 : 1, c);
-  path += '`';
-}
-
 std::string printable(std::string_view text) {
   std::string safe;
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
@@ -143,25 +125,8 @@ std::string toHex(std::string_view bytes) {
 }
 
 std::optional<std::string> fromHex(std::string_view hex) {
-  // A table, because digits and letters alternate at random in the ObjectId of every exported document.
-  static constexpr auto kValues = [] {
-    std::array<uint8_t, 256> values{};
-    values.fill(0xff);
-    for (uint8_t i = 0; i < 16; ++i) {
-      values[static_cast<uint8_t>("0123456789abcdef"[i])] = values[static_cast<uint8_t>("0123456789ABCDEF"[i])] = i;
-    }
-    return values;
-  }();
-  if (hex.size() % 2 != 0) return std::nullopt;
   std::string bytes(hex.size() / 2, '\0');
-  unsigned seen = 0;
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    const unsigned high = kValues[static_cast<uint8_t>(hex[2 * i])];
-    const unsigned low = kValues[static_cast<uint8_t>(hex[2 * i + 1])];
-    seen |= high | low;
-    bytes[i] = static_cast<char>(high << 4 | low);
-  }
-  return seen < 16 ? std::optional(std::move(bytes)) : std::nullopt;
+  return decodeHex(hex, bytes.data()) ? std::optional(std::move(bytes)) : std::nullopt;
 }
 
 std::string toBase64(std::string_view bytes) {

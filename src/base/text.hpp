@@ -38,9 +38,6 @@ std::string joined(std::span<const std::string> parts, std::string_view separato
 /// The index that a path step such as "0" or "12" names. None for "00", "-1" and other names.
 std::optional<size_t> arrayIndex(std::string_view step);
 
-/// Adds a field to a dotted path as a functor's argument would write it: in backticks, if the name needs them.
-void appendPathStep(std::string& path, std::string_view name);
-
 /// Safe for a terminal: control characters, direction overrides and bytes that are not UTF-8 become escapes.
 std::string printable(std::string_view text);
 /// The start of a text, with "..." where it was cut.

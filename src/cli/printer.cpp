@@ -5,7 +5,6 @@
 #include "base/text.hpp"
 #include "cli/views.hpp"
 #include "mapfold/csv.hpp"
-#include "store/collection_data.hpp"
 
 namespace mapfold::cli {
 namespace {
@@ -52,12 +51,12 @@ Skipped Printer::printView(const Collection& documents, FindOptions options) con
   const FindOptions shown{.limit = mostRows, .execution = options.execution};
   printsChart() ? printChart(rows, shown, by_, screen_) : printTable(rows, shown, screen_);
 
-  const uint64_t found = rows.data().spool->size();
+  const uint64_t found = rows.knownSize().value();
   if (found == 0 && screen_.terminal) writeOut(screen_.styled("2", "no results") + '\n');
   if (mostRows != 0 && found > mostRows) {
     // Files are read only as far as the screen goes, so only results have a known count.
-    const auto& all = documents.data().spool;
-    writeOut(screen_.styled("2", concat("… ", all != nullptr ? concat(all->size() - mostRows, ' ') : "",
+    const auto all = documents.knownSize();
+    writeOut(screen_.styled("2", concat("… ", all ? concat(*all - mostRows, ' ') : "",
                                         "more: --format table or jsonl gives all rows")) +
              '\n');
   }

@@ -74,10 +74,8 @@ std::string labelOf(Value key) {
   return joined(parts, " ");
 }
 
-Value heightOf(Value result, const std::string& by) {
-  const Value value = by.empty()                        ? result["value"]
-                      : result["value"].at(by).exists() ? result["value"].at(by)
-                                                        : result.at(by);
+Value heightOf(Value result, const Top& ranking) {
+  const Value value = ranking.rankOf(result);
   if (value.isNumber() || (value.isNull() && value.exists())) return value;
   throw Error(concat("a chart needs a number as the value of each _id, not ", describe(value),
                      value.isObject() ? ": choose a field with --by" : ""));
@@ -131,6 +129,7 @@ void printTable(const Collection& rows, const FindOptions& options, const Screen
 }
 
 void printChart(const Collection& rows, const FindOptions& options, const std::string& by, const Screen& screen) {
+  const Top ranking{.by = by};
   size_t labelWidth = 0;
   size_t numberWidth = 0;
   // Halves, so that the span from the lowest to the highest cannot overflow.
@@ -141,7 +140,7 @@ void printChart(const Collection& rows, const FindOptions& options, const std::s
   };
   rows.forEach(
       [&](const Document& result) {
-        const Value height = heightOf(result, by);
+        const Value height = heightOf(result, ranking);
         labelWidth = std::max(labelWidth, displayWidth(labelOf(result["_id"])));
         numberWidth = std::max(numberWidth, cellText(height).size());
         lowest = std::min(lowest, halfOf(height));
@@ -158,7 +157,7 @@ void printChart(const Collection& rows, const FindOptions& options, const std::s
   const auto axis = static_cast<size_t>(std::lround(columnsFor(lowest)));
   rows.forEach(
       [&](const Document& result) {
-        const Value height = heightOf(result, by);
+        const Value height = heightOf(result, ranking);
         const double half = halfOf(height);
         const double length = half < 0   ? std::round(columnsFor(half))
                               : half > 0 ? std::max(columnsFor(half), 0.125)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "value/path_names.hpp"
 
 namespace mapfold {
 namespace {

@@ -172,20 +172,15 @@ JoinShuffle::Scanned JoinShuffle::add(Side side, Source& source, const Selector&
 JoinShuffle::Paired JoinShuffle::pair(const Output& output) const {
   const Runtime& runtime = shuffle_.runtime();
   const std::vector<KeyRange> ranges = shuffle_.partition();
-  std::atomic<size_t> tickets = 0;
   std::atomic<uint64_t> keys = 0;
   OrderedOutput ordered(runtime, output);
   ordered.run(workersFor(runtime, ranges.size()), [&](OrderedOutput::Writer& writer) {
     Pairer pairer(runtime, rules_, writer);
-    size_t ticket = 0;
-    const auto pairRange = [&] {
+    writer.runTasks(ranges.size(), [&](size_t range) {
       uint64_t count = 0;
-      for (MergedEntries entries = shuffle_.read(ranges[ticket]); !entries.atEnd() && pairer.pairNext(entries);)
-        ++count;
+      for (MergedEntries entries = shuffle_.read(ranges[range]); !entries.atEnd() && pairer.pairNext(entries);) ++count;
       keys += count;
-    };
-    while ((ticket = tickets++) < ranges.size() && writer.runTask(ticket, pairRange)) {
-    }
+    });
   });
   return {keys, ordered.written()};
 }

@@ -105,10 +105,8 @@ class MapWorker final : public ScanWorker, public CountingContext<Emitter> {
 
   void emit(Value key, Value value) override {
     try {
-      Buffer& keys = writer_.keys();
-      const size_t start = keys.size();
-      if (onlyFolds_ && appendShortTextKey(keys, key)) [[likely]] {
-        writer_.add(start, keys.size() - start, ReducePlan::kFoldColumn, false, value, origin_);
+      if (ShortKey words; onlyFolds_ && words.encode(key)) [[likely]] {
+        writer_.add(words, value, origin_);
       } else {
         emitAny(key, value);
       }
@@ -161,6 +159,9 @@ class MapWorker final : public ScanWorker, public CountingContext<Emitter> {
     if (plan_.fieldByField()) noteFields(value);
     Buffer& keys = writer_.keys();
     const size_t first = keys.size();
+    if (lists_.empty() && appendPlainTextKey(keys, key)) {
+      return writer_.add(first, keys.size() - first, ReducePlan::kFoldColumn, true, value, origin_);
+    }
     const bool plain = appendKey(keys, key);
     const size_t groupSize = keys.size() - first;
     size_t entries = 0;

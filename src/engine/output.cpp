@@ -66,6 +66,13 @@ bool OrderedOutput::Writer::runTask(uint64_t ticket, const std::function<void()>
   return true;
 }
 
+bool OrderedOutput::Writer::runTasks(size_t count, const std::function<void(size_t)>& produce) {
+  for (size_t ticket = 0; (ticket = shared_.tickets_++) < count;) {
+    if (!runTask(ticket, [&] { produce(ticket); })) return false;
+  }
+  return true;
+}
+
 bool OrderedOutput::Writer::add(Value document, const Place& place) {
   encodeDocument(bytes_, shared_.output_.encoding, document, place, previousFile_);
   if (place.file != previousFile_) previousFile_ = place.file;

@@ -42,6 +42,8 @@ class OrderedOutput {
 
     /// Runs `produce`, which calls `add`. False if there is no need for more tasks.
     bool runTask(uint64_t ticket, const std::function<void()>& produce);
+    /// Runs `produce(ticket)` for this worker's share of the tickets below `count`. False if the output ended early.
+    bool runTasks(size_t count, const std::function<void(size_t)>& produce);
 
     bool wantsPlaces() const { return shared_.output_.encoding == Output::Encoding::Packed; }
     /// These return false when the task can end early.
@@ -82,6 +84,7 @@ class OrderedOutput {
   const Runtime& runtime_;
   Output output_;
   uint64_t limit_;
+  std::atomic<size_t> tickets_ = 0;
   Turnstile turns_;
   FirstError error_;
   uint64_t written_ = 0;

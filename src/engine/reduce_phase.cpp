@@ -1,7 +1,5 @@
 #include "engine/reduce_phase.hpp"
 
-#include <atomic>
-
 #include "engine/key_reducer.hpp"
 #include "engine/scan.hpp"
 
@@ -11,24 +9,20 @@ JobFacts reduceFrom(const Shuffle& shuffle, const Functors& functors, const Redu
                     bool forResuming) {
   const Runtime& runtime = shuffle.runtime();
   const std::vector<KeyRange> ranges = shuffle.partition();
-  std::atomic<size_t> tickets = 0;
   std::mutex mutex;
   JobFacts facts;
   OrderedOutput ordered(runtime, output);
   ordered.run(functors.serial() ? 1 : workersFor(runtime, ranges.size()), [&](OrderedOutput::Writer& writer) {
     KeyReducer reducer(runtime, functors, plan, forResuming);
     const std::function<void()> dropPages = [&] { reducer.dropPages(); };
-    size_t ticket = 0;
-    const auto reduceRange = [&] {
-      for (MergedEntries entries = shuffle.read(ranges[ticket]); !entries.atEnd();) {
+    const auto reduceRange = [&](size_t range) {
+      for (MergedEntries entries = shuffle.read(ranges[range]); !entries.atEnd();) {
         if (reducer.facts.keys % 64 == 0) runtime.interrupt.check();
         reducer.reduceNext(entries);
         if (!writer.addResult(reducer.key(), reducer.result(), dropPages)) return;
       }
     };
-    while ((ticket = tickets++) < ranges.size()) {
-      if (!writer.runTask(ticket, reduceRange)) return;
-    }
+    if (!writer.runTasks(ranges.size(), reduceRange)) return;
     reducer.finish();
     const std::lock_guard lock(mutex);
     facts.merge(reducer.facts);

@@ -1,6 +1,5 @@
 #include "engine/select.hpp"
 
-#include <atomic>
 #include <queue>
 
 #include "engine/scan.hpp"
@@ -108,21 +107,17 @@ Selected sortAndCopy(const Runtime& runtime, Source& source, const Selection& se
   });
 
   const std::vector<KeyRange> ranges = shuffle.partition();
-  std::atomic<size_t> tickets = 0;
   OrderedOutput ordered(runtime, output, selection.limit);
   ordered.run(workersFor(runtime, ranges.size()), [&](OrderedOutput::Writer& writer) {
     Arena arena;
-    size_t ticket = 0;
-    const auto copyRange = [&] {
-      for (MergedEntries entries = shuffle.read(ranges[ticket]); !entries.atEnd(); arena.reset()) {
+    writer.runTasks(ranges.size(), [&](size_t range) {
+      for (MergedEntries entries = shuffle.read(ranges[range]); !entries.atEnd(); arena.reset()) {
         ByteReader packed(entries.take().key.detail());
         Place place;
         const Value document = decodeDocument(packed, arena, place);
         if (!writer.add(document, place)) return;
       }
-    };
-    while ((ticket = tickets++) < ranges.size() && writer.runTask(ticket, copyRange)) {
-    }
+    });
   });
   return {ordered.written(), skipped};
 }

@@ -69,11 +69,21 @@ ShuffleWriter::ShuffleWriter(Shuffle& shuffle, size_t workers)
       seeds_{randomWord(), randomWord()},
       queue_(kBatch + shuffle.columns().size() + 1),
       additions_(queue_.size()),
+      additionColumns_(queue_.size()),
       entries_(std::in_place, shuffle.columns(), budget_) {
   resizeTable(kFirstSlots);
 }
 
 Value ShuffleWriter::keep(Value value) { return deepCopy(value, values_); }
+
+/// The key is followed by 8 zeros.
+inline uint32_t ShuffleWriter::hashOf(std::string_view key) const {
+  const auto wordAt = [&key](size_t at) { return loadBytes<uint64_t>(key.data() + at); };
+  uint64_t state = seeds_[0] + key.size();
+  size_t at = 0;
+  for (; at + 16 < key.size(); at += 16) state = mix(wordAt(at), wordAt(at + 8) ^ state);
+  return finishHash(state, wordAt(at), wordAt(at + 8) & (0 - static_cast<uint64_t>(at + 8 < key.size())));
+}
 
 inline Entry& ShuffleWriter::findOrAdd(const Queued& item) {
   const char* key = keys_.data() + item.keyStart;
@@ -84,19 +94,23 @@ inline Entry& ShuffleWriter::findOrAdd(const Queued& item) {
     if (entry.keySize == item.keySize && sameWords(entry.keyData(), key, item.keySize)) return entry;
   }
   checkKeySize(item.keySize);
-  const EntryStore::Ref ref = entries_->add({{key, item.keySize}, item.groupSize}, item.column);
+  const EntryStore::Ref ref = entries_->add({{key, item.keySize}, item.groupSize}, additionColumns_[item.addition]);
   slots_[index] = uint64_t{item.hash} << 32 | (ref + 1);
   ++indexed_;
   return (*entries_)[ref];
 }
 
 void ShuffleWriter::flush() {
-  constexpr size_t kCachedSlots = 8 << 10;
   const std::span<Queued> queue(queue_.data(), std::exchange(queued_, 0));
+  const size_t added = std::exchange(added_, 0);
   while ((indexed_ + queue.size()) * 8 > slots_.size() * (slots_.size() <= kCachedSlots ? 2 : 5))
     resizeTable(2 * slots_.size());
 
-  if (!queue.empty()) hashAndPrefetch(queue.back());
+  for (Queued& item : queue) {
+    if (item.hashed) continue;
+    item.hash = hashOf({keys_.data() + item.keyStart, item.keySize});
+    __builtin_prefetch(&slots_[item.hash >> slotShift_], 1);
+  }
   if (slots_.size() > kCachedSlots) {
     for (const Queued& item : queue) {
       // With no branch on what the slot holds, the loads of the whole batch are in flight together.
@@ -106,12 +120,12 @@ void ShuffleWriter::flush() {
       if (indexed_ != 0) entries_->prefetch(ref);
     }
   }
-  for (size_t i = 0; i < queue.size(); ++i) {
-    Entry& entry = findOrAdd(queue[i]);
-    if (queue[i].marked && !entry.marked) entry.marked = true;
-    additions_[i].state = entry.state();
+  for (const Queued& item : queue) {
+    Entry& entry = findOrAdd(item);
+    if (item.marked && !entry.marked) entry.marked = true;
+    additions_[item.addition].state = entry.state();
   }
-  applyAdditions(queue.size());
+  applyAdditions(added);
   keys_.clear();
   values_.reset();
 
@@ -122,8 +136,8 @@ void ShuffleWriter::flush() {
 
 void ShuffleWriter::applyAdditions(size_t count) {
   for (size_t start = 0, end = 0; start < count; start = end) {
-    while (end < count && queue_[end].column == queue_[start].column) ++end;
-    const Column& column = shuffle_.columns()[queue_[start].column];
+    while (end < count && additionColumns_[end] == additionColumns_[start]) ++end;
+    const Column& column = shuffle_.columns()[additionColumns_[start]];
     size_t done = 0;
     try {
       if (column.type != nullptr) heapBytes_ += column.type->add({&additions_[start], end - start}, done);
@@ -143,7 +157,7 @@ Entry& ShuffleWriter::addUnindexed(size_t groupSize, size_t column) {
 }
 
 void ShuffleWriter::append(std::string_view group, size_t column, std::string_view detail) {
-  if (queued_ != 0) flush();
+  if (added_ != 0) flush();
   keys_.append(group);
   EntryKey::appendColumn(keys_, column);
   keys_.append(detail);
@@ -152,7 +166,7 @@ void ShuffleWriter::append(std::string_view group, size_t column, std::string_vi
 }
 
 void ShuffleWriter::restore(const EntryKey& key, bool marked, Value savedState) {
-  if (queued_ != 0) flush();
+  if (added_ != 0) flush();
   const size_t suffix = key.bytes.size() - key.groupSize;
   if (key.groupSize > key.bytes.size() || suffix == 1 || key.column() >= shuffle_.columns().size()) ByteReader::fail();
   keys_.append(key.bytes);

@@ -8,6 +8,7 @@
 
 #include "engine/run.hpp"
 #include "engine/runtime.hpp"
+#include "value/short_key.hpp"
 
 namespace mapfold {
 
@@ -45,21 +46,15 @@ class ShuffleWriter {
   Buffer& keys() { return keys_; }
   /// Queues a value for the entry whose key starts at `keyStart`. The value is copied.
   void add(size_t keyStart, size_t groupSize, size_t column, bool marked, Value value, const Origin& origin) {
-    // One item late, so that its key has left the store buffer. Its slot then arrives while documents are parsed.
-    if (queued_ != 0) hashAndPrefetch(queue_[queued_ - 1]);
-    queue_[queued_] = {keyStart, keys_.size() - keyStart, groupSize, column, marked};
-    Addition& addition = additions_[queued_++];
-    addition.value = value.size() == 0 ? value : keep(value);
-    // Word by word: the origin's words were just written one by one, and a wider load would stall on them.
-    addition.origin.position.piece = origin.position.piece;
-    addition.origin.position.emit = origin.position.emit;
-    addition.origin.locator = origin.locator;
-    addition.origin.mark = origin.mark;
+    queue_[queued_++] = {keyStart, keys_.size() - keyStart, groupSize, added_, marked};
     keys_.appendRaw(uint64_t{0});
+    addValue(nullptr, column, value, origin);
   }
+  /// The same for a marked entry of column 0.
+  void add(const ShortKey& key, Value value, const Origin& origin);
   /// Call it between emits. It may flush.
   void endEmit() {
-    if (queued_ >= kBatch || keys_.size() + values_.usedBytes() > kBatchBytes) flush();
+    if (added_ >= kBatch || keys_.size() + values_.usedBytes() > kBatchBytes) flush();
   }
   /// Applies the queue, and spills if the table is full. A reducer's failure is thrown with its place.
   void flush();
@@ -84,17 +79,25 @@ class ShuffleWriter {
   static constexpr size_t kBatch = 64;
   static constexpr size_t kBatchBytes = 64 << 10;
 
+  /// A table of up to this many slots stays in the processor's cache, with its entries.
+  static constexpr size_t kCachedSlots = 8 << 10;
+
+  /// An addition whose entry is still to be found.
   struct Queued {
     size_t keyStart;
     size_t keySize;
     size_t groupSize;
-    size_t column;
+    size_t addition;
     bool marked;
+    bool hashed = false;
     uint32_t hash = 0;
   };
 
+  void addValue(void* state, size_t column, Value value, const Origin& origin);
   Value keep(Value value);
-  void hashAndPrefetch(Queued& item) const;
+  uint64_t mix(uint64_t first, uint64_t second) const;
+  uint32_t finishHash(uint64_t state, uint64_t first, uint64_t second) const;
+  uint32_t hashOf(std::string_view key) const;
   Entry& findOrAdd(const Queued& item);
   void applyAdditions(size_t count);
   Entry& addUnindexed(size_t groupSize, size_t column);
@@ -111,8 +114,10 @@ class ShuffleWriter {
   Buffer keys_;
   Arena values_;
   std::vector<Queued> queue_;
-  std::vector<Addition> additions_;
   size_t queued_ = 0;
+  std::vector<Addition> additions_;
+  std::vector<uint16_t> additionColumns_;
+  size_t added_ = 0;
 
   std::optional<EntryStore> entries_;
   std::pair<size_t, size_t> revisited_;
@@ -129,19 +134,46 @@ class ShuffleWriter {
 };
 
 /// Both factors of each product hold a secret, so nobody can prepare keys that collide.
-inline void ShuffleWriter::hashAndPrefetch(Queued& item) const {
-  const auto mix = [this](uint64_t first, uint64_t second) {
-    const Uint128 product = Uint128{first ^ seeds_[1]} * second;
-    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
-  };
-  const char* key = keys_.data() + item.keyStart;
-  uint64_t state = seeds_[0] + item.keySize;
-  size_t at = 0;
-  for (; at + 16 < item.keySize; at += 16)
-    state = mix(loadBytes<uint64_t>(key + at), loadBytes<uint64_t>(key + at + 8) ^ state);
-  const uint64_t last = loadBytes<uint64_t>(key + at + 8) & (0 - static_cast<uint64_t>(at + 8 < item.keySize));
-  item.hash = static_cast<uint32_t>(mix(loadBytes<uint64_t>(key + at), last ^ state) * 0x9e3779b97f4a7c15 >> 32);
-  __builtin_prefetch(&slots_[item.hash >> slotShift_], 1);
+inline uint64_t ShuffleWriter::mix(uint64_t first, uint64_t second) const {
+  const Uint128 product = Uint128{first ^ seeds_[1]} * second;
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+
+inline uint32_t ShuffleWriter::finishHash(uint64_t state, uint64_t first, uint64_t second) const {
+  return static_cast<uint32_t>(mix(first, second ^ state) * 0x9e3779b97f4a7c15 >> 32);
+}
+
+[[gnu::always_inline]] inline void ShuffleWriter::addValue(void* state, size_t column, Value value,
+                                                           const Origin& origin) {
+  Addition& addition = additions_[added_];
+  additionColumns_[added_++] = static_cast<uint16_t>(column);
+  addition.state = state;
+  // Word by word: the origin's words were just written one by one, and a wider load would stall on them.
+  addition.origin.position.piece = origin.position.piece;
+  addition.origin.position.emit = origin.position.emit;
+  addition.origin.locator = origin.locator;
+  addition.origin.mark = origin.mark;
+  addition.value = value.size() == 0 ? value : keep(value);
+}
+
+[[gnu::always_inline]] inline void ShuffleWriter::add(const ShortKey& key, Value value, const Origin& origin) {
+  const uint32_t hash = finishHash(seeds_[0] + key.size, key.first, key.second);
+  const uint64_t& slot = slots_[hash >> slotShift_];
+  if (slots_.size() > kCachedSlots) {
+    __builtin_prefetch(&slot, 1);  // it arrives while more documents are parsed
+  } else if (slot >> 32 == hash && slot != 0) {
+    Entry& entry = (*entries_)[static_cast<EntryStore::Ref>(slot - 1)];
+    if (entry.keySize == key.size && entry.marked && loadBytes<uint64_t>(entry.keyData()) == key.first &&
+        (key.size <= 8 || loadBytes<uint64_t>(entry.keyData() + 8) == key.second)) {
+      return addValue(entry.state(), 0, value, origin);
+    }
+  }
+  queue_[queued_++] = {keys_.size(), key.size, key.size, added_, true, true, hash};
+  char* to = keys_.room(16);
+  storeBytes(to, key.first);
+  storeBytes(to + 8, key.second);
+  keys_.grow(16);
+  addValue(nullptr, 0, value, origin);
 }
 
 }  // namespace mapfold

@@ -5,6 +5,7 @@
 #include "functors/builtins.hpp"
 #include "query/syntax.hpp"
 #include "query/words.hpp"
+#include "value/path_names.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {

@@ -32,7 +32,7 @@ class FileStream final : public ByteStream {
     for (pollfd wanted{file_.descriptor(), POLLIN, 0}; ::poll(&wanted, 1, kPatienceMillis) <= 0;) whileWaiting_();
     const size_t count = file_.read(to, size);
     if (count == 0 && S_ISREG(file_.status().st_mode) && file_.status().st_size < sizeAtOpen_) {
-      throw Error(file_.name() + ": the file shrank while it was read: run the job again, or on a copy");
+      throw file_.shrank();
     }
     bytesRead_ += count;
     return count;

@@ -6,6 +6,7 @@
 #include <bit>
 #include <bitset>
 
+#include "base/digits.hpp"
 #include "base/text.hpp"
 #include "value/extended_json.hpp"
 #include "value/json_tokens.hpp"
@@ -17,8 +18,6 @@ namespace {
 
 static_assert(Buffer::kPadding >= simdjson::SIMDJSON_PADDING);
 
-constexpr uint64_t kOnes = 0x0101010101010101;
-
 /// Writes a value with one store. A processor stalls when it copies, in one load, what two stores have just written.
 void storeWhole(Value& to, Value value) {
   using Words = uint64_t __attribute__((vector_size(16)));
@@ -26,43 +25,54 @@ void storeWhole(Value& to, Value value) {
   storeBytes(&to, Words{words[0], words[1]});
 }
 
-/// How many digits the 8 bytes start with.
-int leadingDigits(uint64_t word) {
-  const uint64_t values = word ^ '0' * kOnes;
-  return std::countr_zero(((values + 0x76 * kOnes) | values) & 0x80 * kOnes) / 8;
+/// Copies word by word, as the items were just written: `memcpy` would stall on them.
+template <class Item>
+[[gnu::always_inline]] inline std::span<Item> keep(std::span<Item> items, Arena& arena) {
+  const std::span<Item> kept = arena.allocateArray<Item>(items.size());
+  for (size_t i = 0; i < items.size(); ++i) {
+    auto words = std::bit_cast<std::array<uint64_t, sizeof(Item) / 8>>(items[i]);
+    for (size_t at = 0; at < words.size(); ++at) {
+      asm("" : "+r"(words[at]));  // or the compiler would turn the loop into that call
+      storeBytes(reinterpret_cast<char*>(&kept[i]) + 8 * at, words[at]);
+    }
+  }
+  return kept;
 }
 
-/// The number that the first `count` bytes spell, for 1 to 8 digits.
-uint64_t digitsValue(uint64_t word, int count) {
-  uint64_t sums = (word & 0x0f * kOnes) << (64 - 8 * count);
-  sums = (sums * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ff;
-  sums = (sums * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffff;
-  return (sums * (uint64_t{10000} << 32 | 1)) >> 32;
+/// Names with different bits differ, which clears most objects of repeats.
+uint64_t bitOfName(std::string_view name) {
+  return uint64_t{1} << ((name.empty() ? 0 : name.size() * 9 + static_cast<uint8_t>(name.back())) & 63);
 }
 
-/// Whether two fields may have one name. A name is readable for 8 bytes, in the text or in the arena.
-bool mayRepeatNames(std::span<const Field> fields) {
-  constexpr size_t kFew = 6;
+/// Whether two fields may have one name. Only those with a bit in `suspects` can. A name is readable for 8 bytes, in
+/// the text or in the arena.
+bool mayRepeatNames(std::span<const Field> fields, uint64_t suspects) {
+  constexpr size_t kFew = 24;
   constexpr size_t kMany = 1000;
   constexpr int kHashBits = 13;
-  const auto repeats = [&](size_t i) {
-    return std::ranges::find(fields.first(i), fields[i].name, &Field::name) != fields.first(i).end();
+  const auto hashOf = [](std::string_view name) {
+    const auto head = loadBytes<uint64_t>(name.data());
+    return name.size() >= 8 ? head + std::rotl(loadBytes<uint64_t>(name.end() - 8), 29) + name.size()
+                            : head & ((uint64_t{1} << 8 * name.size()) - 1);
   };
   if (fields.size() > kMany) return true;
   if (fields.size() <= kFew) {
-    for (size_t i = 1; i < fields.size(); ++i) {
-      if (repeats(i)) return true;
+    uint32_t chosen = 0;
+    for (size_t i = 0; i < fields.size(); ++i) chosen |= uint32_t{(bitOfName(fields[i].name) & suspects) != 0} << i;
+    std::array<uint64_t, kFew> hashes;
+    bool equal = false;
+    for (size_t count = 0; chosen != 0; chosen &= chosen - 1) {
+      const uint64_t hash = hashOf(fields[std::countr_zero(chosen)].name);
+      for (size_t i = 0; i < count; ++i) equal |= hashes[i] == hash;
+      hashes[count++] = hash;
     }
-    return false;
+    return equal;
   }
   std::bitset<size_t{1} << kHashBits> seen;
   for (size_t i = 0; i < fields.size(); ++i) {
     const std::string_view name = fields[i].name;
-    const auto head = loadBytes<uint64_t>(name.data());
-    const uint64_t mixed = name.size() >= 8 ? head + std::rotl(loadBytes<uint64_t>(name.end() - 8), 29) + name.size()
-                                            : head & ((uint64_t{1} << 8 * name.size()) - 1);
-    const size_t bit = mixed * 0x9e3779b97f4a7c15 >> (64 - kHashBits);
-    if (seen[bit] && repeats(i)) return true;
+    const size_t bit = hashOf(name) * 0x9e3779b97f4a7c15 >> (64 - kHashBits);
+    if (seen[bit] && std::ranges::find(fields.first(i), name, &Field::name) != fields.first(i).end()) return true;
     seen[bit] = true;
   }
   return false;
@@ -163,7 +173,6 @@ bool IndexedParser::seek(size_t offset) {
   }
   if (isDigit(*start)) {
     // Integers of up to 16 digits that reach the next token.
-    static constexpr std::array<uint32_t, 9> kPowers = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
     const auto length = static_cast<int>(token[1] - token[0]);
     const auto word = loadBytes<uint64_t>(start);
     if (*start != '0' || length == 1) [[likely]] {
@@ -173,7 +182,7 @@ bool IndexedParser::seek(size_t offset) {
       }
       const auto second = loadBytes<uint64_t>(start + 8);
       if (leadingDigits(word) == 8 && leadingDigits(second) == length - 8) {
-        value = static_cast<int64_t>(digitsValue(word, 8) * kPowers[length - 8] + digitsValue(second, length - 8));
+        value = static_cast<int64_t>(digitsValue(word, 8) * kPowersOfTen[length - 8] + digitsValue(second, length - 8));
         return token + 1;
       }
     }
@@ -186,8 +195,8 @@ bool IndexedParser::seek(size_t offset) {
 }
 
 /// Drops repeated names and reads wrappers. False if a wrapper is malformed. Leaves `fields` empty if it set `value`.
-[[gnu::noinline]] bool IndexedParser::finishUnusualObject(std::span<Field>& fields, bool suspect, Value& value) {
-  if (suspect && mayRepeatNames(fields)) fields = fields.first(dropRepeatedNames(fields));
+[[gnu::noinline]] bool IndexedParser::finishUnusualObject(std::span<Field>& fields, uint64_t suspects, Value& value) {
+  if (suspects != 0 && mayRepeatNames(fields, suspects)) fields = fields.first(dropRepeatedNames(fields));
   if (!mayBeWrapper(fields)) return true;
   try {
     if (const auto typed = readWrapper(fields, arena_)) {
@@ -209,13 +218,12 @@ IndexedParser::Token IndexedParser::readObject(Token token, Value& value, char* 
   }
   auto* const first = reinterpret_cast<Field*>(room);
   Field* field = first;
-  // One bit for each name's length and last byte: most objects are cleared of repeats by that alone.
   uint64_t seen = 0;
   uint64_t seenTwice = 0;
   do {
     std::string_view name;
     if (text[token[0]] != '"' || text[token[1]] != ':' || !readString(token, name)) return nullptr;
-    const uint64_t bit = uint64_t{1} << ((name.empty() ? 0 : name.size() * 9 + static_cast<uint8_t>(name.back())) & 63);
+    const uint64_t bit = bitOfName(name);
     seenTwice |= seen & bit;
     seen |= bit;
     field->name = name;
@@ -228,11 +236,11 @@ IndexedParser::Token IndexedParser::readObject(Token token, Value& value, char* 
   std::span<Field> fields(first, field);
   if (seenTwice != 0 || mayBeWrapper(fields)) {
     std::span<Field> remaining = fields;
-    if (!finishUnusualObject(remaining, seenTwice != 0, value)) return nullptr;
+    if (!finishUnusualObject(remaining, seenTwice, value)) return nullptr;
     if (remaining.empty()) return token;
     fields = remaining;
   }
-  storeWhole(value, Value::objectOf(depth == 1 ? fields : arena_.copyArray<Field>(fields)));
+  value = Value::objectOf(depth == 1 ? fields : keep(fields, arena_));
   return token;
 }
 
@@ -251,7 +259,7 @@ IndexedParser::Token IndexedParser::readArray(Token token, Value& value, char* r
   } while (text_[*token++] == ',');
   if (text_[token[-1]] != ']') return nullptr;
   const std::span<Value> elements(first, element);
-  value = Value::arrayOf(depth == 1 ? elements : arena_.copyArray<Value>(elements));
+  value = Value::arrayOf(depth == 1 ? elements : keep(elements, arena_));
   return token;
 }
 
@@ -265,6 +273,7 @@ bool IndexedParser::parse(Value& value) {
     backslash_ = text_ + *token_;
     return false;
   }
+  storeWhole(value, value);
   token_ = after;
   return true;
 }

@@ -42,7 +42,7 @@ class IndexedParser {
   bool readString(Token token, std::string_view& text);
   bool readEscapedString(std::string_view& text);
   bool readScalar(Token token, Value& value);
-  bool finishUnusualObject(std::span<Field>& fields, bool suspect, Value& value);
+  bool finishUnusualObject(std::span<Field>& fields, uint64_t suspects, Value& value);
   void findBackslash(const char* from);
 
   Arena& arena_;

@@ -20,8 +20,8 @@ constexpr size_t kDocument = SIZE_MAX;
 /// Follows a run of names from the document or a variable.
 struct Lookup {
   struct Step : PathStep {
-    size_t hint = 0;   ///< Where the field was last time. Documents of one collection tend to be alike.
-    size_t start = 0;  ///< In `text`.
+    size_t hint = SIZE_MAX;  ///< Where the field was last time. Documents of one collection tend to be alike.
+    size_t start = 0;        ///< In `text`.
   };
 
   Value follow(Value value) {
@@ -29,11 +29,16 @@ struct Lookup {
       const bool hit = value.isObject() && step.hint < value.size() && step.name.equals(value.fields()[step.hint].name);
       value = hit ? value.fields()[step.hint].value : search(value, step);
     }
-    found |= value.exists();
     return value;
   }
 
-  [[gnu::noinline]] Value search(Value value, Step& step) const {
+  [[gnu::noinline]] Value search(Value value, Step& step) {
+    const Value next = searchIn(value, step);
+    found = found || (&step == &steps.back() && next.exists());
+    return next;
+  }
+
+  Value searchIn(Value value, Step& step) const {
     if (value.isObject()) {
       for (const Field& field : value.fields()) {
         if (!step.name.equals(field.name)) continue;
@@ -230,7 +235,7 @@ class Compiler {
         lookup.text = path.text.substr(0, step.start);
         source = loopOver(addLookup(std::exchange(lookup, {}), source, required, newVariable()), identity.view());
       } else {
-        lookup.steps.push_back({PathStep(step.name), 0, step.start});
+        lookup.steps.push_back({PathStep(step.name), SIZE_MAX, step.start});
       }
     }
     lookup.text = path.text;

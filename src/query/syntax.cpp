@@ -8,20 +8,10 @@
 #include "value/extended_json.hpp"
 #include "value/json_reader.hpp"
 #include "value/limits.hpp"
+#include "value/path_names.hpp"
 
 namespace mapfold {
 namespace {
-
-bool isNameCharacter(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || isDigit(c) || c == '_' || c == '$' || c == '@' ||
-         static_cast<uint8_t>(c) >= 0x80;
-}
-
-bool isLiteralWord(std::string_view word) {
-  static constexpr std::array<std::string_view, 8> kWords = {"true",     "false",     "null",   "NaN",
-                                                             "Infinity", "undefined", "MinKey", "MaxKey"};
-  return std::ranges::find(kWords, word) != kWords.end();
-}
 
 class Parser {
  public:
@@ -38,7 +28,7 @@ class Parser {
   char charAt(size_t position) const { return position < text_.size() ? text_[position] : '\0'; }
 
   [[noreturn]] void failAfterValue(std::string_view expectation) const {
-    const bool inName = charAt(at()) == '-' || charAt(at()) == ':' || isNameCharacter(charAt(at()));
+    const bool inName = charAt(at()) == '-' || charAt(at()) == ':' || isBareNameCharacter(charAt(at()));
     const bool isOperator = std::string_view("+*/%").find(charAt(at())) != std::string_view::npos;
     reader_.failAt(at(), concat(expectation, inName       ? " (put an odd field name in backquotes: `user-agent`)"
                                              : isOperator ? " (arithmetic is written as calls: add(a, b))"
@@ -72,7 +62,7 @@ class Parser {
     const char first = charAt(start);
     if (first == '{' || first == '[') {
       parseContainer(syntax, depth);
-    } else if (first != '`' && (isDigit(first) || !isNameCharacter(first) || atLiteralWord())) {
+    } else if (first != '`' && (isDigit(first) || !isBareNameCharacter(first) || atLiteralWord())) {
       syntax.literal = reader_.readValue(depth);
     } else {
       std::string name = parseName();
@@ -93,11 +83,11 @@ class Parser {
   /// `null` and `ISODate(...)` are literals, but a field may be named `Date` or `new`.
   bool atLiteralWord() const {
     size_t end = at();
-    while (isNameCharacter(charAt(end)) || charAt(end) == '.') ++end;
+    while (isBareNameCharacter(charAt(end)) || charAt(end) == '.') ++end;
     const std::string_view word = text_.substr(at(), end - at());
     while (isJsonSpace(charAt(end))) ++end;
     return isLiteralWord(word) || (isShellConstructor(word) && charAt(end) == '(') ||
-           (word == "new" && isNameCharacter(charAt(end)));
+           (word == "new" && isBareNameCharacter(charAt(end)));
   }
 
   bool atStep() const { return charAt(at()) == '.' || charAt(at()) == '['; }
@@ -121,7 +111,7 @@ class Parser {
         name += text_[end];
       }
     } else {
-      while (isNameCharacter(charAt(end))) name += text_[end++];
+      while (isBareNameCharacter(charAt(end))) name += text_[end++];
       if (name.empty()) reader_.failAt(end, "expected a field name");
     }
     reader_.seek(end);

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "query/arithmetic.hpp"
 #include "query/operators.hpp"
+#include "value/extended_json.hpp"
 #include "value/values.hpp"
 
 /// The operators of `$expr` that test and convert types.
@@ -118,8 +119,7 @@ Value toDate(Value value) {
 }
 
 Value toObjectId(Value value, Arena& arena) {
-  const auto bytes = value.isString() && value.size() == 24 ? fromHex(value.bytes()) : std::nullopt;
-  return bytes ? Value::fromBytes(Type::ObjectId, arena.copy(*bytes)) : Value();
+  return value.isString() ? parseObjectId(value.bytes(), arena).value_or(Value()) : Value();
 }
 
 Value convert(Value value, std::optional<Type> target, Arena& arena) {

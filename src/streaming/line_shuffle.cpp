@@ -11,7 +11,7 @@ constexpr size_t kBlockBytes = 64 << 10;
 std::string partPrefix(unsigned part) { return {static_cast<char>(part >> 8), static_cast<char>(part)}; }
 
 void appendText(Buffer& out, std::string_view text) {
-  if (!appendShortTextKey(out, text)) appendKey(out, text);
+  if (!appendPlainTextKey(out, text)) appendKey(out, text);
 }
 
 }  // namespace

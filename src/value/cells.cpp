@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "value/dates.hpp"
 #include "value/decimal.hpp"
+#include "value/path_names.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {

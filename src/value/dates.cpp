@@ -25,11 +25,17 @@ class DateText {
     if (found) rest_.remove_prefix(1);
     return found;
   }
-  void require(bool condition) { good_ = good_ && condition; }
-  int digits(int count, int most) {
+  void require(bool condition) { good_ &= condition; }
+  int digits(size_t count, int most) {
+    require(rest_.size() >= count);
+    if (rest_.size() < count) return 0;
     int number = 0;
-    for (; count > 0 && atDigit(); --count, rest_.remove_prefix(1)) number = number * 10 + (rest_[0] - '0');
-    require(count == 0 && number <= most);
+    for (size_t i = 0; i < count; ++i) {
+      require(isDigit(rest_[i]));
+      number = number * 10 + (rest_[i] & 15);
+    }
+    rest_.remove_prefix(count);
+    require(number <= most);
     return number;
   }
 
@@ -82,7 +88,7 @@ CivilTime toCivil(int64_t millisSince1970) {
           .dayOfYear = static_cast<int>((day - chrono::sys_days{date.year() / 1 / 1}).count()) + 1};
 }
 
-std::optional<int64_t> parseIsoDate(std::string_view text) {
+[[gnu::flatten]] std::optional<int64_t> parseIsoDate(std::string_view text) {
   DateText reader(text);
   const int year = reader.digits(4, 9999);
   const bool dashes = reader.take('-');

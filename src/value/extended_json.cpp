@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "base/digits.hpp"
 #include "base/text.hpp"
 #include "value/dates.hpp"
 #include "value/decimal.hpp"
@@ -14,9 +15,13 @@ namespace {
 
 constexpr uint8_t kUuidSubtype = 4;
 
+[[noreturn, gnu::noinline]] void refuse(Value written, std::string_view wanted) {
+  throw Error(concat(describe(written), " is not ", wanted));
+}
+
 template <class T>
 T valid(std::optional<T> parsed, Value written, std::string_view wanted) {
-  if (!parsed) throw Error(concat(describe(written), " is not ", wanted));
+  if (!parsed) refuse(written, wanted);
   return *std::move(parsed);
 }
 
@@ -50,8 +55,8 @@ Value makeDecimal(Value written, Arena& arena) {
 }
 
 Value makeObjectId(Value written, Arena& arena) {
-  const auto bytes = written.isString() && written.size() == 24 ? fromHex(written.bytes()) : std::nullopt;
-  return Value::fromBytes(Type::ObjectId, arena.copy(valid(bytes, written, "an ObjectId of 24 hex digits")));
+  return valid(written.isString() ? parseObjectId(written.bytes(), arena) : std::nullopt, written,
+               "an ObjectId of 24 hex digits");
 }
 
 Value makeDate(Value written, Arena& /*arena*/) {
@@ -121,6 +126,7 @@ bool isPair(Value object, std::string_view first, std::string_view second) {
 }
 
 std::optional<Value> readSingleWrapper(std::string_view name, Value inner, Arena& arena) {
+#pragma GCC unroll 9  // so that each name is compared as a constant
   for (const SimpleType& type : kSimpleTypes) {
     if (name == type.wrapper && (inner.isString() || (inner.isNumber() && type.takesNumber))) {
       return type.make(inner, arena);
@@ -140,6 +146,13 @@ std::optional<Value> readSingleWrapper(std::string_view name, Value inner, Arena
 }
 
 }  // namespace
+
+std::optional<Value> parseObjectId(std::string_view hex, Arena& arena) {
+  constexpr size_t kBytes = 12;
+  char* bytes = arena.allocate(kBytes);
+  if (hex.size() != 2 * kBytes || !decodeHex(hex, bytes)) return std::nullopt;
+  return Value::fromBytes(Type::ObjectId, {bytes, kBytes});
+}
 
 std::optional<Value> readWrapper(std::span<const Field> fields, Arena& arena) {
   if (fields.size() == 1) return readSingleWrapper(fields[0].name, fields[0].value, arena);

@@ -18,6 +18,9 @@ inline bool mayBeWrapper(std::span<const Field> fields) {
 /// The value that an Extended JSON wrapper, v1 or v2, stands for. None for an object that is plain data.
 std::optional<Value> readWrapper(std::span<const Field> fields, Arena& arena);
 
+/// None unless the text is 24 hex digits.
+std::optional<Value> parseObjectId(std::string_view hex, Arena& arena);
+
 bool isShellConstructor(std::string_view name);
 /// The value of a mongo shell call such as `ObjectId("...")` or `Timestamp(5, 6)`.
 Value callShellConstructor(std::string_view name, std::span<const Value> arguments, Arena& arena);

@@ -6,6 +6,8 @@
 #include <array>
 #include <charconv>
 
+#include "base/digits.hpp"
+#include "base/simd.hpp"
 #include "base/text.hpp"
 #include "value/decimal.hpp"
 
@@ -13,9 +15,30 @@ namespace mapfold {
 namespace {
 
 /// Adds digits to `number`, which wraps past 19 of them.
-const char* readDigits(const char* at, const char* end, uint64_t& number) {
+[[gnu::always_inline]] inline const char* readDigits(const char* at, const char* end, uint64_t& number) {
+  while (end - at >= 8) {
+    const auto word = loadBytes<uint64_t>(at);
+    const int count = leadingDigits(word);
+    if (count != 0) number = number * kPowersOfTen[count] + digitsValue(word, count);
+    if (count != 8) return at + count;
+    at += 8;
+  }
   for (; at != end && isDigit(*at); ++at) number = number * 10 + static_cast<uint64_t>(*at - '0');
   return at;
+}
+
+/// The double nearest to `dividend / 10^places`, for up to 18 places: so the divisor is an exact double.
+double shiftPoint(uint64_t dividend, size_t places) {
+  const uint64_t divisor = kPowersOfTen[places];
+  if (dividend <= uint64_t{1} << 53) return static_cast<double>(dividend) / static_cast<double>(divisor);
+  // The quotient has 62 or 63 bits, and its last says whether anything remains: all that rounding needs to know.
+  const int up = std::countl_zero(dividend);
+  const int down = std::countl_zero(divisor);
+  const Uint128 scaled = Uint128{dividend << up} << 62;
+  auto quotient = static_cast<uint64_t>(scaled / (divisor << down));
+  quotient |= quotient * (divisor << down) != static_cast<uint64_t>(scaled) ? 1 : 0;
+  const auto scale = std::bit_cast<double>(static_cast<uint64_t>(1023 + down - up - 62) << 52);
+  return static_cast<double>(static_cast<int64_t>(quotient)) * scale;
 }
 
 const char* readDecimal(const char* start, const char* end, Arena& arena, Value& number) {
@@ -25,11 +48,10 @@ const char* readDecimal(const char* start, const char* end, Arena& arena, Value&
   return end;
 }
 
-/// The code unit of a \u escape, or -1.
+/// The code unit of a \u escape. Negative if there is none.
 int32_t readCodeUnit(const char* at, const char* end) {
-  uint16_t unit = 0;
   if (end - at < 6 || at[0] != '\\' || at[1] != 'u') return -1;
-  return std::from_chars(at + 2, at + 6, unit, 16).ptr == at + 6 ? unit : -1;
+  return hexPair(at + 2) * 256 | hexPair(at + 4);
 }
 
 constexpr auto kEscapes = [] {
@@ -42,8 +64,6 @@ constexpr auto kEscapes = [] {
 }  // namespace
 
 const char* readNumber(const char* start, const char* end, Arena& arena, Value& number) {
-  static constexpr std::array<double, 20> kPowers = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
-                                                     1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
   const bool negative = start != end && *start == '-';
   const char* first = start + (negative ? 1 : 0);
   uint64_t digits = 0;
@@ -61,9 +81,8 @@ const char* readNumber(const char* start, const char* end, Arena& arena, Value& 
     }
     number = static_cast<int64_t>(negative ? 0 - digits : digits);
     return at;
-  } else if (at - first <= 20 && digits <= uint64_t{1} << 53) {
-    // Both operands are exact, so one division rounds rightly.
-    const double size = static_cast<double>(digits) / kPowers[static_cast<size_t>(at - point - 1)];
+  } else if (at - first <= 20) {
+    const double size = shiftPoint(digits, static_cast<size_t>(at - point - 1));
     number = negative ? -size : size;
     return at;
   }
@@ -80,29 +99,40 @@ std::optional<Value> parseNumber(std::string_view text, Arena& arena) {
 }
 
 const char* unescape(std::string_view raw, bool shellSyntax, Arena& arena, std::string_view& text) {
+  using Lane = Block::Lane;
   char* const out = arena.allocate(raw.size());
   size_t size = 0;
-  for (size_t plain = 0; (plain = raw.find('\\')) != std::string_view::npos;) {
-    size += raw.copy(out + size, plain);
-    raw.remove_prefix(plain);
-    const char meaning = raw.size() > 1 ? kEscapes[static_cast<uint8_t>(raw[1])] : '\0';
-    if (meaning != '\0' && (meaning != '\'' || shellSyntax)) {
-      out[size++] = meaning;
-      raw.remove_prefix(2);
+  for (const char *at = raw.begin(), *end = raw.end(); at != end;) {
+    if (static_cast<size_t>(end - at) >= sizeof(Lane)) {
+      // The text only shrinks, so a whole lane fits.
+      const auto lane = loadBytes<Lane>(at);
+      storeBytes(out + size, lane);
+      const auto plain = static_cast<size_t>(std::countr_zero(Block::maskOf(lane == '\\') | 1 << sizeof(Lane)));
+      at += plain;
+      size += plain;
+      if (plain == sizeof(Lane)) continue;
+    } else if (*at != '\\') {
+      out[size++] = *at++;
       continue;
     }
-    UChar32 c = readCodeUnit(raw.begin(), raw.end());
-    if (c < 0) return raw.data();
-    raw.remove_prefix(6);
+    const char meaning = end - at > 1 ? kEscapes[static_cast<uint8_t>(at[1])] : '\0';
+    if (meaning != '\0' && (meaning != '\'' || shellSyntax)) {
+      out[size++] = meaning;
+      at += 2;
+      continue;
+    }
+    UChar32 c = readCodeUnit(at, end);
+    if (c < 0) return at;
+    at += 6;
     if (U16_IS_SURROGATE(c)) {
-      const int32_t trail = readCodeUnit(raw.begin(), raw.end());
+      const int32_t trail = readCodeUnit(at, end);
       const bool paired = U16_IS_LEAD(c) && trail >= 0 && U16_IS_TRAIL(trail);
       c = paired ? U16_GET_SUPPLEMENTARY(c, trail) : 0xfffd;
-      if (paired) raw.remove_prefix(6);
+      if (paired) at += 6;
     }
     U8_APPEND_UNSAFE(reinterpret_cast<uint8_t*>(out), size, c);
   }
-  text = {out, size + raw.copy(out + size, raw.size())};
+  text = {out, size};
   return nullptr;
 }
 

@@ -201,7 +201,7 @@ Value readContent(uint8_t tag, ByteReader& in, Arena& arena) {
 }  // namespace
 
 bool appendKey(Buffer& out, Value value) {
-  if (appendShortTextKey(out, value)) return true;
+  if (appendPlainTextKey(out, value)) return true;
   appendTag(out, nullIfMissing(value));
   return appendContent(out, value);
 }

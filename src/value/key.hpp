@@ -2,6 +2,7 @@
 
 #include "base/arena.hpp"
 #include "base/bytes.hpp"
+#include "base/digits.hpp"
 #include "mapfold/value.hpp"
 
 /// Keys as bytes whose order is BSON order. Equal values have equal bytes, and no key is the start of another, so keys
@@ -18,17 +19,17 @@ void invertKey(Buffer& out, size_t start);
 /// The value may point into the reader's bytes. Damaged bytes throw.
 Value readKey(ByteReader& in, Arena& arena);
 
-/// The quick case of `appendKey`: short text. False, with nothing appended, for all else.
-inline bool appendShortTextKey(Buffer& out, Value value) {
+/// The quick case of `appendKey`: text of up to 64 bytes that needs no escape. False, with nothing appended, for all
+/// else.
+inline bool appendPlainTextKey(Buffer& out, Value value) {
   const size_t size = value.size();
   if (!value.isString() || size - 1 >= 64) return false;
-  constexpr uint64_t kOnes = 0x0101010101010101;
   const char* from = value.bytes().data();
   char* to = out.room(80);
   uint64_t below2 = 0;  // has a high bit in some byte if a 0 or a 1 needs an escape
   const auto copyWord = [&](size_t at) {
     const auto word = loadBytes<uint64_t>(from + at);
-    below2 |= (word - 2 * kOnes) & ~word;
+    below2 |= (word - 2 * kEveryByte) & ~word;
     storeBytes(to + 1 + at, word);
   };
   if (size >= 8) {
@@ -39,10 +40,10 @@ inline bool appendShortTextKey(Buffer& out, Value value) {
     const uint64_t word = size >= 4 ? loadBytes<uint32_t>(from) | uint64_t{loadBytes<uint32_t>(from + size - 4)}
                                                                       << 8 * (size - 4)
                                     : byte(0) | byte(size / 2) | byte(size - 1);
-    below2 = (word - 2 * kOnes) & ~word & ((uint64_t{1} << 8 * size) - 1);
+    below2 = (word - 2 * kEveryByte) & ~word & ((uint64_t{1} << 8 * size) - 1);
     storeBytes(to + 1, word);
   }
-  if ((below2 & 0x80 * kOnes) != 0) return false;
+  if ((below2 & 0x80 * kEveryByte) != 0) return false;
   to[0] = static_cast<char>(static_cast<int>(Type::String) + 1);
   to[size + 1] = '\0';
   out.grow(size + 2);
