@@ -1,0 +1,116 @@
+#include <doctest/doctest.h>
+
+#include <bit>
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "input/indexed_parser.hpp"
+#include "support/random_values.hpp"
+#include "value/json_tokens.hpp"
+#include "value/key.hpp"
+#include "value/short_key.hpp"
+
+using namespace mapfold;
+
+namespace {
+
+std::string digitsOf(testing::RandomJson& random, size_t count) {
+  std::string digits(count, '0');
+  for (char& digit : digits) digit = static_cast<char>('0' + random.below(10));
+  return digits;
+}
+
+/// What the fast reader makes of a document. It must not leave it to the slow one.
+OwnedValue readIndexed(std::string_view json) {
+  Buffer text;
+  text.append(json);
+  text.push('\0');
+  Arena arena;
+  IndexedParser parser(arena);
+  Value value;
+  REQUIRE(parser.index({text.data(), json.size()}));
+  REQUIRE(parser.parse(value));
+  return OwnedValue(value);
+}
+
+void requireNearestDouble(const std::string& text) {
+  CAPTURE(text);
+  double wanted = 0;
+  std::from_chars(text.data(), text.data() + text.size(), wanted);
+  const double read = readIndexed(concat('[', text, ']'))[0].asDouble();
+  REQUIRE(std::bit_cast<uint64_t>(read) == std::bit_cast<uint64_t>(wanted));
+}
+
+}  // namespace
+
+TEST_CASE("an integer of any length keeps its digits") {
+  testing::RandomJson random(11);
+  for (int round = 0; round < 5000; ++round) {
+    const std::string number = concat(random.oneOf({"", "-"}), 1 + random.below(9), digitsOf(random, random.below(22)));
+    REQUIRE(readIndexed(concat('[', number, random.oneOf({"", " "}), ",0]")).toString() == concat('[', number, ",0]"));
+  }
+}
+
+TEST_CASE("a fraction becomes the nearest double, and a tie the even one") {
+  testing::RandomJson random(12);
+  for (int round = 0; round < 30'000; ++round) {
+    const size_t whole = random.below(19);
+    requireNearestDouble(concat(random.oneOf({"", "-"}), whole == 0 ? 0 : 1 + random.below(9),
+                                digitsOf(random, whole == 0 ? 0 : whole - 1), '.',
+                                digitsOf(random, 1 + random.below(20 - whole))));
+  }
+  for (int round = 0; round < 2000; ++round) {
+    const uint64_t spacedByOne = (uint64_t{1} << 52) + random.below(uint64_t{1} << 52);
+    for (const char* fraction : {".5", ".499", ".500", ".501"}) requireNearestDouble(concat(spacedByOne, fraction));
+  }
+}
+
+TEST_CASE("escapes resolve wherever they stand in a text") {
+  testing::RandomJson random(13);
+  for (int round = 0; round < 5000; ++round) {
+    std::string written = "\"";
+    for (size_t count = random.below(6); count > 0; --count) {
+      written += digitsOf(random, random.below(35));
+      written += random.oneOf({"\\n", "\\\\", "\\\"", "\\/", "\\u00e9", "\\u20AC", "\\u0000", "\\ud83d\\uDE00", "é"});
+    }
+    written += digitsOf(random, random.below(20)) + '"';
+    REQUIRE(readIndexed(concat('[', written, ']'))[0].bytes() == nlohmann::json::parse(written).get<std::string>());
+  }
+}
+
+TEST_CASE("a repeated name keeps its first place and its last value, in an object of any width") {
+  testing::RandomJson random(14);
+  for (int round = 0; round < 1500; ++round) {
+    const std::string stem = random.oneOf({"", "f", "\\u0066", "seven__", "a_name_of_several_words_"});
+    std::vector<std::string> members(1 + random.below(round % 100 == 0 ? 1500 : 60));
+    const size_t names = 1 + random.below(members.size() * members.size());
+    for (size_t i = 0; i < members.size(); ++i) members[i] = concat('"', stem, random.below(names), stem, "\":", i);
+    const std::string json = concat('{', joined(members, ","), '}');
+    REQUIRE(readIndexed(json).toString() == nlohmann::ordered_json::parse(json).dump());
+  }
+}
+
+TEST_CASE("a short key has the bytes of the general encoding, then zeros") {
+  const auto isShort = [](Value value) {
+    CAPTURE(value);
+    ShortKey key;
+    if (!key.encode(value)) return false;
+    Buffer wanted;
+    appendKey(wanted, value);
+    REQUIRE(key.size == wanted.size());
+    wanted.append(std::string(16 - key.size, '\0'));
+    REQUIRE(key.first == loadBytes<uint64_t>(wanted.data()));
+    REQUIRE(key.second == loadBytes<uint64_t>(wanted.data() + 8));
+    return true;
+  };
+  testing::RandomJson random(15);
+  for (const int32_t edge : {0, 1, -1, INT32_MIN, INT32_MAX}) REQUIRE(isShort(edge));
+  for (int round = 0; round < 5000; ++round) {
+    REQUIRE(isShort(static_cast<int32_t>(random.below(size_t{1} << 32)) >> random.below(32)));
+    std::string text(random.below(18), ' ');
+    for (char& c : text) c = static_cast<char>(random.below(4) == 0 ? random.below(8) : random.below(128));
+    const bool plain = std::ranges::all_of(text, [](char c) { return c > 1; });
+    REQUIRE(isShort(text) == (plain && !text.empty() && text.size() <= 14));
+    isShort(OwnedValue::parse(random.value()));
+  }
+}
