@@ -4,182 +4,18 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "query/conditions.hpp"
+#include "query/expr_forms.hpp"
 #include "query/operators.hpp"
-#include "query/pattern.hpp"
-#include "value/limits.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
 namespace {
 
-// Forms
-
-/// Through an array, a path gives the array of what it finds in the objects there. A number is only ever a name.
-Value follow(Value value, std::span<const PathStep> path, Arena& arena) {
-  for (; !path.empty() && !value.isArray(); path = path.subspan(1)) value = path[0].fieldOf(value);
-  if (path.empty()) return value;
-  const std::span<Value> found = arena.allocateArray<Value>(value.size());
-  size_t count = 0;
-  for (const Value element : value.elements()) {
-    const Value inner = element.isObject() ? follow(element, path, arena) : Value();
-    if (inner.exists()) found[count++] = inner;
-  }
-  return Value::arrayOf(found.first(count));
-}
-
-Value documentPath(const Expression& self, const Scope& scope) {
-  return follow(scope.document, self.path, scope.arena);
-}
-
-Value variablePath(const Expression& self, const Scope& scope) {
-  return follow(scope.variables[self.variable], self.path, scope.arena);
-}
-
-template <bool Decisive>
-Value shortCircuit(const Expression& self, const Scope& scope) {
-  for (const Expression& operand : self.operands) {
-    if (isTruthy(operand(scope)) == Decisive) return Decisive;
-  }
-  return !Decisive;
-}
-
-/// The operands are pairs of a test and a result, and then perhaps a default.
-Value choose(const Expression& self, const Scope& scope) {
-  size_t i = 0;
-  for (; i + 1 < self.operands.size(); i += 2) {
-    if (isTruthy(self.operands[i](scope))) return self.operands[i + 1](scope);
-  }
-  if (i == self.operands.size()) throw Error("$switch: no case holds, and there is no default");
-  return self.operands[i](scope);
-}
-
-/// The operands are the values of the variables, and then the body.
-Value let(const Expression& self, const Scope& scope) {
-  for (size_t i = 0; i + 1 < self.operands.size(); ++i) scope.variables[self.variable + i] = self.operands[i](scope);
-  return self.operands.back()(scope);
-}
-
-/// An array or null.
-Value inputOf(const Expression& self, const Scope& scope) {
-  const Value input = self.operands[0](scope);
-  if (!input.isNull() && !input.isArray())
-    throw Error(concat(self.label, ": ", wrongOperand("an array", input).what()));
-  return input.isArray() ? input : nullptr;
-}
-
-Value mapElements(const Expression& self, const Scope& scope) {
-  const Value input = inputOf(self, scope);
-  if (input.isNull()) return input;
-  const std::span<Value> results = scope.arena.allocateArray<Value>(input.size());
-  for (size_t i = 0; i < results.size(); ++i) {
-    scope.variables[self.variable] = input[i];
-    results[i] = nullIfMissing(self.operands[1](scope));
-  }
-  return Value::arrayOf(results);
-}
-
-Value filterElements(const Expression& self, const Scope& scope) {
-  const Value input = inputOf(self, scope);
-  if (input.size() == 0) return input;
-  const auto limit = static_cast<size_t>(self.operands[2](scope).asInt());
-  const std::span<Value> kept = scope.arena.allocateArray<Value>(std::min(input.size(), limit));
-  size_t count = 0;
-  for (size_t i = 0; i < input.size() && count < limit; ++i) {
-    scope.variables[self.variable] = input[i];
-    if (isTruthy(self.operands[1](scope))) kept[count++] = input[i];
-  }
-  return Value::arrayOf(kept.first(count));
-}
-
-Value filterLimit(Operands operands, Arena& /*arena*/) {
-  return operands[0].isNull() ? INT64_MAX : intOperand(operands[0], 1);
-}
-
-bool fitsLimits(Value value, int depth, size_t& valuesLeft) {
-  if (valuesLeft-- == 0 || depth > kMaxNesting) return false;
-  const auto fits = [&](Value inner) { return fitsLimits(inner, depth + 1, valuesLeft); };
-  if (value.isObject()) return std::ranges::all_of(value.fields(), fits, &Field::value);
-  return !value.isArray() || std::ranges::all_of(value.elements(), fits);
-}
-
-/// It feeds on its own result, which could so outgrow the stack or the memory.
-Value reduceElements(const Expression& self, const Scope& scope) {
-  const Value input = inputOf(self, scope);
-  if (input.isNull()) return input;
-  const size_t used = scope.arena.usedBytes();
-  Value result = self.operands[1](scope);
-  for (const Value element : input.elements()) {
-    scope.variables[self.variable] = element;
-    scope.variables[self.variable + 1] = result;
-    result = self.operands[2](scope);
-    size_t valuesLeft = kMaxDocumentBytes / sizeof(Value);
-    if (scope.arena.usedBytes() - used > kMaxDocumentBytes || !fitsLimits(result, 0, valuesLeft)) {
-      throw Error(concat("$reduce: its values pass the limit of ", kMaxDocumentBytes >> 20, " MiB, or of nesting ",
-                         kMaxNesting));
-    }
-  }
-  return result;
-}
-
-Value isInSortedConstant(const Expression& self, const Scope& scope) {
-  const std::span<const Value> sorted = self.constant.elements();
-  return std::binary_search(sorted.begin(), sorted.end(), self.operands[0](scope));
-}
-
-/// None if the regex is null.
-std::shared_ptr<const Pattern> patternOf(Value regex, Value options) {
-  if (!regex.isNull()) return std::make_shared<const Pattern>(regex, options);
-  if (!options.isNull()) textOperand(options);
-  return nullptr;
-}
-
-Value regexMatch(const Expression& self, const Scope& scope) {
-  const Value input = self.operands[0](scope);
-  const Value regex = self.operands[1](scope);
-  const Value options = self.operands[2](scope);
-  try {
-    const std::string_view text = input.isNull() ? "" : textOperand(input);
-    const auto fresh = self.pattern == nullptr ? patternOf(regex, options) : nullptr;
-    const Pattern* pattern = self.pattern != nullptr ? self.pattern.get() : fresh.get();
-    return !input.isNull() && pattern != nullptr && pattern->foundIn(text);
-  } catch (const Error& error) {
-    throw Error(concat("$regexMatch: ", error.what()));
-  }
-}
-
-template <unsigned Accepted>
-Value comparison(Operands operands, Arena& /*arena*/) {
-  return accepts(Accepted, compare(operands[0], operands[1]));
-}
-
-Value threeWay(Operands operands, Arena& /*arena*/) { return std::clamp(compare(operands[0], operands[1]), -1, 1); }
-
-Value logicalNot(Operands operands, Arena& /*arena*/) { return !isTruthy(operands[0]); }
-
-Value getField(Operands operands, Arena& /*arena*/) {
-  const std::string_view name = textOperand(operands[0]);
-  return operands[1].exists() && operands[1].isNull() ? nullptr : operands[1][name];
-}
-
-constexpr auto kLogicOperators = std::to_array<Operator>({
-    {"$eq", 2, 2, comparison<kEqual>},
-    {"$ne", 2, 2, comparison<kLess | kGreater>},
-    {"$gt", 2, 2, comparison<kGreater>},
-    {"$gte", 2, 2, comparison<kGreater | kEqual>},
-    {"$lt", 2, 2, comparison<kLess>},
-    {"$lte", 2, 2, comparison<kLess | kEqual>},
-    {"$cmp", 2, 2, threeWay},
-    {"$not", 1, 1, logicalNot},
-});
-
-// Compiling
-
 constexpr std::string_view kForms =
     "$literal $and $or $cond $ifNull $switch $let $map $filter $reduce $regexMatch $getField";
 
 const Operator& findOperator(std::string_view name) {
-  const std::array<std::span<const Operator>, 6> tables = {kLogicOperators,  numberOperators(), textOperators(),
+  const std::array<std::span<const Operator>, 6> tables = {logicOperators(), numberOperators(), textOperators(),
                                                            arrayOperators(), dateOperators(),   typeOperators()};
   for (const auto table : tables) {
     if (const auto found = std::ranges::find(table, name, &Operator::name); found != table.end()) return *found;
@@ -263,14 +99,15 @@ class Compiler {
   }
 
   Expression compilePath(std::string_view text) const {
-    if (!text.starts_with('$')) return {.form = documentPath, .path = splitFieldPath(text)};
+    if (!text.starts_with('$')) return {.form = forms::documentPath, .path = splitFieldPath(text)};
     const size_t dot = text.find('.');
     const std::string_view name = text.substr(1, dot - 1);
     auto path = dot == std::string_view::npos ? std::vector<PathStep>() : splitFieldPath(text.substr(dot + 1));
-    if (name == "ROOT" || name == "CURRENT") return {.form = documentPath, .path = std::move(path)};
+    if (name == "ROOT" || name == "CURRENT") return {.form = forms::documentPath, .path = std::move(path)};
     if (name == "REMOVE") return Expression::ofConstant({});
     const auto found = std::ranges::find(visible_.rbegin(), visible_.rend(), name, &Variable::name);
-    if (found != visible_.rend()) return {.form = variablePath, .variable = found->index, .path = std::move(path)};
+    if (found != visible_.rend())
+      return {.form = forms::variablePath, .variable = found->index, .path = std::move(path)};
     throw Error::usage(name == "NOW"
                            ? "$$NOW is not supported, since a job gives the same answer every time: write the date"
                            : concat("there is no variable $$", printable(shortened(name))));
@@ -295,7 +132,7 @@ class Compiler {
     if (name == "$and" || name == "$or") return compileLogic(name, operand);
     if (name == "$ifNull") return folded({.form = firstNotNull, .operands = compileList(name, operand, 2, kAnyCount)});
     if (name == "$cond") {
-      return folded({.form = choose,
+      return folded({.form = forms::choose,
                      .operands = operand.isObject() ? compileEach(namedOperands(name, operand, "if then else", 3))
                                                     : compileList(name, operand, 3, 3)});
     }
@@ -323,7 +160,7 @@ class Compiler {
       const std::span<const Value> listed = operands[1].constant.elements();
       std::vector<Value> sorted(listed.begin(), listed.end());
       std::sort(sorted.begin(), sorted.end());
-      return {.form = isInSortedConstant, .operands = {operands[0]}, .constant = Value::arrayOf(sorted)};
+      return {.form = forms::isInSortedConstant, .operands = {operands[0]}, .constant = Value::arrayOf(sorted)};
     }
     Expression call = Expression::ofCall(std::string(known.name), known.function, std::move(operands));
     call.nullStops = known.nullStops;
@@ -337,7 +174,7 @@ class Compiler {
       return each.isConstant() && isTruthy(each.constant) == decisive;
     };
     if (std::ranges::any_of(operands, decides)) return Expression::ofConstant(decisive);
-    return folded({.form = decisive ? shortCircuit<true> : shortCircuit<false>, .operands = std::move(operands)});
+    return folded({.form = decisive ? forms::anyTruthy : forms::allTruthy, .operands = std::move(operands)});
   }
 
   Expression compileSwitch(Value operand) {
@@ -349,7 +186,7 @@ class Compiler {
       std::ranges::copy(namedOperands("a branch of $switch", branch, "case then", 2), std::back_inserter(sources));
     }
     if (!isOmitted(given[1])) sources.push_back(given[1]);
-    return folded({.form = choose, .operands = compileEach(sources)});
+    return folded({.form = forms::choose, .operands = compileEach(sources)});
   }
 
   /// Appends `body` to the operands of `binder`, which gives the variables their values.
@@ -371,7 +208,7 @@ class Compiler {
   Expression compileLet(Value operand) {
     const std::vector<Value> given = namedOperands("$let", operand, "vars in", 2);
     if (!given[0].isObject()) throw Error::usage(concat("$let needs an object as vars, not ", describe(given[0])));
-    Expression binder{.form = let};
+    Expression binder{.form = forms::let};
     std::vector<Value> names;
     for (const auto& [name, value] : given[0].fields()) {
       names.emplace_back(name);
@@ -384,25 +221,27 @@ class Compiler {
   Expression compileLoop(std::string_view name, Value operand) {
     const bool maps = name == "$map";
     const std::vector<Value> given = namedOperands(name, operand, maps ? "input in as" : "input cond as limit", 2);
-    Expression loop{.form = maps ? mapElements : filterElements, .label = std::string(name)};
+    Expression loop{.form = maps ? forms::mapElements : forms::filterElements, .label = std::string(name)};
     loop.operands.push_back(compile(given[0]));
     compileBody(loop, std::array{isOmitted(given[2]) ? "this" : given[2]}, given[1]);
-    if (!maps) loop.operands.push_back(Expression::ofCall("the limit of $filter", filterLimit, {compile(given[3])}));
+    if (!maps)
+      loop.operands.push_back(Expression::ofCall("the limit of $filter", forms::filterLimit, {compile(given[3])}));
     return loop;
   }
 
   Expression compileReduce(Value operand) {
     const std::vector<Value> given = namedOperands("$reduce", operand, "input initialValue in", 3);
-    Expression loop{.form = reduceElements, .operands = compileEach(std::span(given).first(2)), .label = "$reduce"};
+    Expression loop{
+        .form = forms::reduceElements, .operands = compileEach(std::span(given).first(2)), .label = "$reduce"};
     compileBody(loop, std::array<Value, 2>{"this", "value"}, given[2]);
     return loop;
   }
 
   Expression compileRegexMatch(Value operand) {
-    Expression match{.form = regexMatch,
+    Expression match{.form = forms::regexMatch,
                      .operands = compileEach(namedOperands("$regexMatch", operand, "input regex options", 2))};
     if (match.operands[1].isConstant() && match.operands[2].isConstant()) {
-      match.pattern = patternOf(match.operands[1].constant, match.operands[2].constant);
+      match.pattern = forms::patternOf(match.operands[1].constant, match.operands[2].constant);
     }
     return match;
   }
@@ -412,7 +251,7 @@ class Compiler {
     std::vector<Value> given =
         bare ? std::vector{operand, omitted()} : namedOperands("$getField", operand, "field input", 1);
     if (isOmitted(given[1])) given[1] = "$$ROOT";
-    return Expression::ofCall("$getField", getField, compileEach(given));
+    return Expression::ofCall("$getField", forms::getField, compileEach(given));
   }
 
   size_t& variableCount_;

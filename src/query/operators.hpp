@@ -7,7 +7,7 @@
 
 #include "query/expression.hpp"
 
-/// The operators of `$expr` that are plain functions of their operands. expr.cpp has those that steer evaluation.
+/// The operators of `$expr` that are plain functions of their operands. expr_forms.hpp has the others.
 namespace mapfold {
 
 using Operands = std::span<const Value>;
@@ -25,6 +25,7 @@ struct Operator {
   bool takesBareOperand = false;
 };
 
+std::span<const Operator> logicOperators();
 std::span<const Operator> numberOperators();
 std::span<const Operator> textOperators();
 std::span<const Operator> arrayOperators();

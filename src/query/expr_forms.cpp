@@ -1,0 +1,154 @@
+#include "query/expr_forms.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "query/pattern.hpp"
+#include "value/limits.hpp"
+#include "value/values.hpp"
+
+namespace mapfold::forms {
+namespace {
+
+/// Through an array, a path gives the array of what it finds in the objects there. A number is only ever a name.
+Value follow(Value value, std::span<const PathStep> path, Arena& arena) {
+  for (; !path.empty() && !value.isArray(); path = path.subspan(1)) value = path[0].fieldOf(value);
+  if (path.empty()) return value;
+  const std::span<Value> found = arena.allocateArray<Value>(value.size());
+  size_t count = 0;
+  for (const Value element : value.elements()) {
+    const Value inner = element.isObject() ? follow(element, path, arena) : Value();
+    if (inner.exists()) found[count++] = inner;
+  }
+  return Value::arrayOf(found.first(count));
+}
+
+template <bool Decisive>
+Value shortCircuit(const Expression& self, const Scope& scope) {
+  for (const Expression& operand : self.operands) {
+    if (isTruthy(operand(scope)) == Decisive) return Decisive;
+  }
+  return !Decisive;
+}
+
+/// An array or null.
+Value inputOf(const Expression& self, const Scope& scope) {
+  const Value input = self.operands[0](scope);
+  if (!input.isNull() && !input.isArray())
+    throw Error(concat(self.label, ": ", wrongOperand("an array", input).what()));
+  return input.isArray() ? input : nullptr;
+}
+
+bool fitsLimits(Value value, int depth, size_t& valuesLeft) {
+  if (valuesLeft-- == 0 || depth > kMaxNesting) return false;
+  const auto fits = [&](Value inner) { return fitsLimits(inner, depth + 1, valuesLeft); };
+  if (value.isObject()) return std::ranges::all_of(value.fields(), fits, &Field::value);
+  return !value.isArray() || std::ranges::all_of(value.elements(), fits);
+}
+
+}  // namespace
+
+Value documentPath(const Expression& self, const Scope& scope) {
+  return follow(scope.document, self.path, scope.arena);
+}
+
+Value variablePath(const Expression& self, const Scope& scope) {
+  return follow(scope.variables[self.variable], self.path, scope.arena);
+}
+
+Value allTruthy(const Expression& self, const Scope& scope) { return shortCircuit<false>(self, scope); }
+
+Value anyTruthy(const Expression& self, const Scope& scope) { return shortCircuit<true>(self, scope); }
+
+Value choose(const Expression& self, const Scope& scope) {
+  size_t i = 0;
+  for (; i + 1 < self.operands.size(); i += 2) {
+    if (isTruthy(self.operands[i](scope))) return self.operands[i + 1](scope);
+  }
+  if (i == self.operands.size()) throw Error("$switch: no case holds, and there is no default");
+  return self.operands[i](scope);
+}
+
+Value let(const Expression& self, const Scope& scope) {
+  for (size_t i = 0; i + 1 < self.operands.size(); ++i) scope.variables[self.variable + i] = self.operands[i](scope);
+  return self.operands.back()(scope);
+}
+
+Value mapElements(const Expression& self, const Scope& scope) {
+  const Value input = inputOf(self, scope);
+  if (input.isNull()) return input;
+  const std::span<Value> results = scope.arena.allocateArray<Value>(input.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    scope.variables[self.variable] = input[i];
+    results[i] = nullIfMissing(self.operands[1](scope));
+  }
+  return Value::arrayOf(results);
+}
+
+Value filterElements(const Expression& self, const Scope& scope) {
+  const Value input = inputOf(self, scope);
+  if (input.size() == 0) return input;
+  const auto limit = static_cast<size_t>(self.operands[2](scope).asInt());
+  const std::span<Value> kept = scope.arena.allocateArray<Value>(std::min(input.size(), limit));
+  size_t count = 0;
+  for (size_t i = 0; i < input.size() && count < limit; ++i) {
+    scope.variables[self.variable] = input[i];
+    if (isTruthy(self.operands[1](scope))) kept[count++] = input[i];
+  }
+  return Value::arrayOf(kept.first(count));
+}
+
+Value filterLimit(Operands operands, Arena& /*arena*/) {
+  return operands[0].isNull() ? INT64_MAX : intOperand(operands[0], 1);
+}
+
+/// It feeds on its own result, which could so outgrow the stack or the memory.
+Value reduceElements(const Expression& self, const Scope& scope) {
+  const Value input = inputOf(self, scope);
+  if (input.isNull()) return input;
+  const size_t used = scope.arena.usedBytes();
+  Value result = self.operands[1](scope);
+  for (const Value element : input.elements()) {
+    scope.variables[self.variable] = element;
+    scope.variables[self.variable + 1] = result;
+    result = self.operands[2](scope);
+    size_t valuesLeft = kMaxDocumentBytes / sizeof(Value);
+    if (scope.arena.usedBytes() - used > kMaxDocumentBytes || !fitsLimits(result, 0, valuesLeft)) {
+      throw Error(concat("$reduce: its values pass the limit of ", kMaxDocumentBytes >> 20, " MiB, or of nesting ",
+                         kMaxNesting));
+    }
+  }
+  return result;
+}
+
+Value isInSortedConstant(const Expression& self, const Scope& scope) {
+  const std::span<const Value> sorted = self.constant.elements();
+  return std::binary_search(sorted.begin(), sorted.end(), self.operands[0](scope));
+}
+
+std::shared_ptr<const Pattern> patternOf(Value regex, Value options) {
+  if (!regex.isNull()) return std::make_shared<const Pattern>(regex, options);
+  if (!options.isNull()) textOperand(options);
+  return nullptr;
+}
+
+Value regexMatch(const Expression& self, const Scope& scope) {
+  const Value input = self.operands[0](scope);
+  const Value regex = self.operands[1](scope);
+  const Value options = self.operands[2](scope);
+  try {
+    const std::string_view text = input.isNull() ? "" : textOperand(input);
+    const auto fresh = self.pattern == nullptr ? patternOf(regex, options) : nullptr;
+    const Pattern* pattern = self.pattern != nullptr ? self.pattern.get() : fresh.get();
+    return !input.isNull() && pattern != nullptr && pattern->foundIn(text);
+  } catch (const Error& error) {
+    throw Error(concat("$regexMatch: ", error.what()));
+  }
+}
+
+Value getField(Operands operands, Arena& /*arena*/) {
+  const std::string_view name = textOperand(operands[0]);
+  return operands[1].exists() && operands[1].isNull() ? nullptr : operands[1][name];
+}
+
+}  // namespace mapfold::forms

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "query/operators.hpp"
+
+/// The parts of `$expr` that steer evaluation, each an `Expression::Form`, and their helpers. expr.cpp lays out their
+/// operands as described here.
+namespace mapfold::forms {
+
+Value documentPath(const Expression& self, const Scope& scope);
+Value variablePath(const Expression& self, const Scope& scope);
+
+// These stop at the operand that decides.
+Value allTruthy(const Expression& self, const Scope& scope);
+Value anyTruthy(const Expression& self, const Scope& scope);
+
+/// Pairs of a test and a result, and then perhaps a default.
+Value choose(const Expression& self, const Scope& scope);
+/// The values of the variables, and then the body.
+Value let(const Expression& self, const Scope& scope);
+
+/// The input and the body.
+Value mapElements(const Expression& self, const Scope& scope);
+/// The input, the test, and a call of `filterLimit`.
+Value filterElements(const Expression& self, const Scope& scope);
+Value filterLimit(Operands operands, Arena& arena);
+/// The input, the initial value and the body.
+Value reduceElements(const Expression& self, const Scope& scope);
+
+/// Looks for its one operand in `self.constant`.
+Value isInSortedConstant(const Expression& self, const Scope& scope);
+
+/// The input, the regex and the options. `self.pattern` is set if the last two are constant.
+Value regexMatch(const Expression& self, const Scope& scope);
+/// None if the regex is null.
+std::shared_ptr<const Pattern> patternOf(Value regex, Value options);
+
+/// The name and the object.
+Value getField(Operands operands, Arena& arena);
+
+}  // namespace mapfold::forms
