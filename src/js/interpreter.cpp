@@ -1,16 +1,11 @@
 #include "js/interpreter.hpp"
 
 #include <js/CompilationAndEvaluation.h>
-#include <js/ContextOptions.h>
 #include <js/Conversions.h>
-#include <js/Initialization.h>
-#include <js/LocaleSensitive.h>
 #include <js/Promise.h>
 #include <js/SourceText.h>
 #include <js/Stack.h>
 #include <jsfriendapi.h>
-#include <pthread.h>
-#include <sys/resource.h>
 
 #include <condition_variable>
 #include <deque>
@@ -19,13 +14,14 @@
 #include <thread>
 
 #include "base/text.hpp"
+#include "js/context.hpp"
 #include "js/converter.hpp"
+#include "js/heap_watch.hpp"
 #include "js/helpers.hpp"
 
 namespace mapfold::js {
 namespace {
 
-constexpr uint64_t kMiB = 1 << 20;
 /// How often running code is asked to look at the clock and at its heap.
 constexpr std::chrono::milliseconds kTick{10};
 /// The file name of our own JavaScript, which error messages pass over.
@@ -34,81 +30,15 @@ constexpr const char* kOwnFile = "mapfold";
 constexpr JSClass kGlobalClass = {"global", JSCLASS_GLOBAL_FLAGS, &JS::DefaultGlobalClassOps, nullptr, nullptr,
                                   nullptr};
 
-/// SpiderMonkey starts once in a process, and crashes at exit unless it has been shut down.
-class Library {
- public:
-  static JSContext* newContext(JSRuntime* parent) {
-    static Library library;
-    const std::lock_guard lock(library.mutex_);  // making the first context is not thread-safe
-    JSContext* cx = JS_NewContext(UINT32_MAX, parent);
-    if (cx != nullptr) std::call_once(library.tuned_, tune, cx);
-    return cx;
-  }
-
- private:
-  Library() {
-    if (const char* fault = JS_InitWithFailureDiagnostic()) throw Error(concat("JavaScript cannot start: ", fault));
-  }
-  ~Library() { JS_ShutDown(); }
-
-  /// These fence a browser's tabs off from each other, at a cost on every call. The options are the process's.
-  static void tune(JSContext* cx) {
-    for (const auto option : {JSJITCOMPILER_SPECTRE_INDEX_MASKING, JSJITCOMPILER_SPECTRE_OBJECT_MITIGATIONS,
-                              JSJITCOMPILER_SPECTRE_STRING_MITIGATIONS, JSJITCOMPILER_SPECTRE_VALUE_MASKING,
-                              JSJITCOMPILER_SPECTRE_JIT_TO_CXX_CALLS}) {
-      JS_SetGlobalJitCompilerOption(cx, option, 0);
-    }
-  }
-
-  std::mutex mutex_;
-  std::once_flag tuned_;
-};
-
-/// Three quarters of this thread's stack. The rest is for the C++ that JavaScript calls.
-size_t stackQuota() {
-  size_t size = 0;
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) throw Error("JavaScript cannot find its thread's stack");
-  pthread_attr_getstacksize(&attributes, &size);
-  pthread_attr_destroy(&attributes);
-  return std::min<size_t>(size, 8 * kMiB) / 4 * 3;
-}
-
-uint64_t peakResidentBytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<uint64_t>(usage.ru_maxrss) << 10;
-}
-
 bool onInterrupt(JSContext* cx);
 void onRejection(JSContext* cx, bool muted, JS::HandleObject promise, JS::PromiseRejectionHandlingState how, void*);
 
-/// SpiderMonkey allows a thread one context, so the thread's interpreters share it.
-std::shared_ptr<JSContext> threadContext(JSRuntime* parent) {
-  thread_local std::weak_ptr<JSContext> current;
-  if (auto shared = current.lock()) return shared;
-  JSContext* cx = Library::newContext(parent);
-  if (cx == nullptr) throw Error("JavaScript cannot start: out of memory");
-  std::shared_ptr<JSContext> context(cx, JS_DestroyContext);
-  JS_SetNativeStackQuota(cx, stackQuota());
-  JS::ContextOptionsRef(cx).setWasm(false).setAsmJS(false);
-  check(::js::UseInternalJobQueues(cx) && JS::InitSelfHostedCode(cx) && JS_AddInterruptCallback(cx, onInterrupt) &&
-        JS_SetDefaultLocale(JS_GetRuntime(cx), "en-US"));
-  JS::SetPromiseRejectionTrackerCallback(cx, onRejection);
-  current = context;
-  return context;
-}
-
 }  // namespace
-
-// Half is for the engine's groups. An interpreter needs some room however low the limit is.
-HeapBudget::HeapBudget(const Runtime& runtime)
-    : limit(std::max(runtime.memory / 2, 32 * kMiB)), share(std::max(limit / runtime.threads, 16 * kMiB)) {}
 
 class Interpreter::State {
  public:
   State(const Runtime& runtime, HeapBudget& budget, JSRuntime* parent)
-      : context_(threadContext(parent)),
+      : context_(threadContext(parent, onInterrupt, onRejection)),
         cx_(context_.get()),
         family_(JS_GetParentRuntime(cx_)),
         runtime_(runtime),
@@ -117,13 +47,11 @@ class Interpreter::State {
                 check(JS_NewGlobalObject(cx_, &kGlobalClass, nullptr, JS::FireOnNewGlobalHook, JS::RealmOptions()))),
         realm_(JS::GetObjectRealmOrNull(global_)),
         native_(cx_),
-        heapInfo_(cx_),
         functions_(cx_),
         rejected_(cx_) {
     const JSAutoRealm realm(cx_, global_);
     converter_.emplace(cx_, 2 * budget.limit);  // a Value takes twice what JavaScript's does
-    heapInfo_ = check(::js::gc::NewMemoryInfoObject(cx_));
-    heapAtStart_ = heapBytes();
+    heap_.emplace(cx_, budget);
     native_ = check(JS_NewPlainObject(cx_));
     check(JS_InitReflectParse(cx_, global_));
     check(JS_DefineFunction(cx_, native_, "emit", enter<&State::emit>, 2, 0));
@@ -137,13 +65,13 @@ class Interpreter::State {
 
   ~State() {
     JS::SetRealmPrivate(realm_, nullptr);
-    budget_.live -= live_;
     if (context_.use_count() == 1) return;
     // Nothing else would collect a global that has stopped allocating, and a script may run thousands of jobs.
     converter_.reset();
+    heap_.reset();
     functions_.clear();
     rejected_.clear();
-    global_ = native_ = heapInfo_ = nullptr;
+    global_ = native_ = nullptr;
     JS_GC(cx_);
   }
 
@@ -156,7 +84,7 @@ class Interpreter::State {
   bool tick() {
     return guard([this] {
       runtime_.interrupt.check();
-      checkHeap();
+      heap_->enforce(std::exchange(callsAtLastTick_, calls_) == calls_);
     });
   }
 
@@ -164,7 +92,7 @@ class Interpreter::State {
     if (handled) {
       rejected_.eraseIfEqual(promise);
     } else if (!rejected_.append(promise)) {
-      fatal_ = std::make_exception_ptr(outOfMemory());
+      fatal_ = std::make_exception_ptr(outOfMemory(budget_));
     }
   }
 
@@ -218,7 +146,7 @@ class Interpreter::State {
     }
     if (JS_IsThrowingOutOfMemory(cx_)) {
       JS_ClearPendingException(cx_);
-      throw outOfMemory();
+      throw outOfMemory(budget_);
     }
     JS::ExceptionStack thrown(cx_);
     JS::RootedString stack(cx_);
@@ -319,42 +247,6 @@ class Interpreter::State {
     }
   }
 
-  uint64_t heapBytes() {
-    double total = 0;
-    JS::RootedValue bytes(cx_);
-    for (const char* part : {"gcBytes", "mallocBytes"}) {
-      check(JS_GetProperty(cx_, heapInfo_, part, &bytes));
-      total += bytes.toNumber();
-    }
-    return std::max(static_cast<uint64_t>(total), heapAtStart_) - heapAtStart_;
-  }
-
-  void setLive(uint64_t bytes) {
-    budget_.live += bytes - live_;
-    live_ = bytes;
-  }
-
-  // SpiderMonkey's own limit leaves out the contents of arrays and strings.
-  void checkHeap() {
-    // What a young array owns is counted only once it leaves the nursery, which a long call may never fill. Emptying
-    // the nursery is slow, so it waits until the process has grown.
-    if (std::exchange(callsAtLastTick_, calls_) == calls_ && peakResidentBytes() > peakAtEviction_ + 4 * kMiB) {
-      const JS::AutoDisableGenerationalGC evict(cx_);
-      peakAtEviction_ = peakResidentBytes();
-    }
-    const uint64_t bytes = heapBytes();
-    if (bytes < live_) setLive(bytes);
-    if (bytes < std::max(budget_.share, live_ + live_ / 2)) return;
-    JS_GC(cx_);
-    setLive(heapBytes());
-    if (live_ > budget_.share && budget_.live > budget_.limit) throw outOfMemory();
-  }
-
-  Error outOfMemory() const {
-    return Error(concat("JavaScript ran out of memory: it may use ", budget_.limit / kMiB,
-                        " MiB. Look for an array or a string that grows without end, or raise --memory"));
-  }
-
   class Emitting {
    public:
     Emitting(State& state, Emitter* emitter) : state_(state), before_(std::exchange(state.emitter_, emitter)) {}
@@ -374,10 +266,10 @@ class Interpreter::State {
   JS::PersistentRootedObject global_;
   JS::Realm* realm_;
   JS::PersistentRootedObject native_;
-  JS::PersistentRootedObject heapInfo_;
   JS::PersistentRootedVector<JS::Value> functions_;
   JS::PersistentRootedVector<JSObject*> rejected_;
   std::optional<Converter> converter_;
+  std::optional<HeapWatch> heap_;
   std::deque<HostFunction> hosts_;
 
   Arena pair_;
@@ -388,9 +280,6 @@ class Interpreter::State {
   std::exception_ptr fatal_;
   uint64_t calls_ = 0;
   uint64_t callsAtLastTick_ = 0;
-  uint64_t peakAtEviction_ = 0;
-  uint64_t heapAtStart_ = 0;
-  uint64_t live_ = 0;
   std::jthread watchdog_;
 };
 
@@ -508,10 +397,7 @@ void Interpreter::settlePromises() {
 }
 
 void Interpreter::collectGarbage() {
-  state_->run([&] {
-    JS_GC(state_->cx_);
-    state_->setLive(state_->heapBytes());
-  });
+  state_->run([&] { state_->heap_->collect(); });
 }
 
 }  // namespace mapfold::js

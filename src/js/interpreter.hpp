@@ -10,7 +10,7 @@
 #include "engine/runtime.hpp"
 #include "mapfold/map.hpp"
 
-/// The adapter. Only interpreter.cpp and converter.cpp, behind it, know SpiderMonkey.
+/// The adapter. Only the files behind it know SpiderMonkey: interpreter.cpp, context, converter and heap_watch.
 namespace mapfold::js {
 
 /// The memory that the interpreters of one job share.
