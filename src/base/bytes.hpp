@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <string_view>
@@ -96,14 +97,13 @@ class Buffer {
   }
 
  private:
-  [[gnu::noinline]] void reallocate(size_t count) {
-    capacity_ = std::max(size_ + count + 64, capacity_ + capacity_ / 2);
-    auto larger = std::make_unique_for_overwrite<char[]>(capacity_ + kPadding);
-    if (size_ != 0) std::memcpy(larger.get(), data(), size_);
-    data_ = std::move(larger);
-  }
+  struct Free {
+    void operator()(char* bytes) const { std::free(bytes); }
+  };
 
-  std::unique_ptr<char[]> data_;
+  void reallocate(size_t count);
+
+  std::unique_ptr<char, Free> data_;
   size_t size_ = 0;
   size_t capacity_ = 0;
 };
