@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "input/indexed_parser.hpp"
+#include "input/lines.hpp"
 #include "support/random_values.hpp"
 #include "value/json_tokens.hpp"
 #include "value/key.hpp"
@@ -112,5 +113,19 @@ TEST_CASE("a short key has the bytes of the general encoding, then zeros") {
     const bool plain = std::ranges::all_of(text, [](char c) { return c > 1; });
     REQUIRE(isShort(text) == (plain && !text.empty() && text.size() <= 14));
     isShort(OwnedValue::parse(random.value()));
+  }
+}
+
+TEST_CASE("line ends are counted alike in short and long texts") {
+  testing::RandomJson random(17);
+  for (int round = 0; round < 200; ++round) {
+    const size_t gap = random.below(2) == 0 ? 1 : 200;
+    const std::vector<std::string> ends =
+        round % 2 == 0 ? std::vector<std::string>{"\n"} : std::vector<std::string>{"\n", "\r\n", "\r."};
+    const size_t lines = random.below(gap == 1 ? 20'000 : 100);
+    std::string text;
+    for (size_t i = 0; i < lines; ++i) text += std::string(random.below(gap), 'x') + random.oneOf(ends);
+    REQUIRE(countLineEnds(text) == lines);
+    REQUIRE(countLineEnds(text + '\r') == lines + 1);
   }
 }
