@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "query/calls.hpp"
 #include "query/expression.hpp"
+#include "query/lookups.hpp"
 #include "query/syntax.hpp"
 #include "value/json_writer.hpp"
 #include "value/limits.hpp"
@@ -15,63 +16,11 @@
 namespace mapfold {
 namespace {
 
-constexpr size_t kDocument = SIZE_MAX;
-
-/// Follows a run of names from the document or a variable.
-struct Lookup {
-  struct Step : PathStep {
-    size_t hint = SIZE_MAX;  ///< Where the field was last time. Documents of one collection tend to be alike.
-    size_t start = 0;        ///< In `text`.
-  };
-
-  Value follow(Value value) {
-    for (Step& step : steps) {
-      const bool hit = value.isObject() && step.hint < value.size() && step.name.equals(value.fields()[step.hint].name);
-      value = hit ? value.fields()[step.hint].value : search(value, step);
-    }
-    return value;
-  }
-
-  [[gnu::noinline]] Value search(Value value, Step& step) {
-    const Value next = searchIn(value, step);
-    found = found || (&step == &steps.back() && next.exists());
-    return next;
-  }
-
-  Value searchIn(Value value, Step& step) const {
-    if (value.isObject()) {
-      for (const Field& field : value.fields()) {
-        if (!step.name.equals(field.name)) continue;
-        step.hint = static_cast<size_t>(&field - value.fields().data());
-        return field.value;
-      }
-    } else if (value.isArray()) {
-      if (step.isIndex()) return value[step.index];
-      refuseArray(step);
-    }
-    return {};
-  }
-
-  [[noreturn]] void refuseArray(const Step& step) const {
-    const std::string array = step.start == 0 ? "this" : text.substr(0, step.start);
-    const std::string rest = concat(step.start == 0 ? "." : "", text.substr(step.start));
-    throw Error(printable(concat(step.start == 0 ? "the document" : array, " is an array: write ", array, "[]", rest,
-                                 " for each element, or ", array, ".0", rest, " for the first")));
-  }
-
-  std::vector<Step> steps;
-  size_t from = kDocument;
-  size_t to = 0;
-  bool found = false;
-  bool required = true;
-  std::string text;
-};
-
 /// Evaluates an expression into a variable, and then the lookups that start there.
 struct Computation {
   std::shared_ptr<const Expression> expression;
   size_t to = 0;
-  std::vector<Lookup> lookups{};
+  Lookups lookups{};
 };
 
 /// An arena whose copy is a new, empty one.
@@ -85,10 +34,9 @@ struct Scratch {
 
 /// The body of one loop. Level 0 runs once for each document.
 struct Level {
-  std::vector<Lookup> lookups;
+  Lookups lookups;  ///< From the document, or from the element.
   std::vector<Computation> computations;
   size_t array = 0;
-  size_t element = 0;
   bool reached = false;
   Scratch scratch;
 };
@@ -101,20 +49,24 @@ class Selector::State {
 
   std::span<const Value> row() const { return {variables.data(), width}; }
 
-  [[gnu::always_inline]] void run(Level& level, const Document& document) {
+  [[gnu::always_inline]] void run(Level& level, Value start, const Document& document) {
     level.reached = true;
-    follow(level.lookups, document);
+    level.lookups.follow(start, variables.data());
     if (!level.computations.empty()) compute(level, document);
   }
 
+  [[gnu::noinline]] std::span<const Value> runTop(const Document& document) {
+    run(top, document, document);
+    return row();
+  }
+
   void loop(size_t depth, const Document& document, void* target, Visit visit) {
-    Level& level = levels[depth];
+    Level& level = loops[depth - 1];
     const Value array = variables[level.array];
     // As in MongoDB's $unwind, a value that is no array is one element.
     for (const Value element : array.isArray() || array.isNull() ? array.elements() : std::span(&array, 1)) {
-      variables[level.element] = element;
-      run(level, document);
-      if (depth + 1 == levels.size()) {
+      run(level, element, document);
+      if (depth == loops.size()) {
         visit(target, row());
       } else {
         loop(depth + 1, document, target, visit);
@@ -122,25 +74,21 @@ class Selector::State {
     }
   }
 
-  std::vector<Level> levels{1};
+  Level& levelAt(size_t depth) { return depth == 0 ? top : loops[depth - 1]; }
+
+  Level top;
+  std::vector<Level> loops;
   std::vector<Value> variables;
   size_t width = 0;
   std::vector<std::shared_ptr<const OwnedValue>> constants;  ///< What the variables of literals point to.
 
  private:
-  [[gnu::always_inline]] void follow(std::vector<Lookup>& lookups, const Document& document) {
-    Value* const table = variables.data();
-    for (Lookup& lookup : lookups) {
-      table[lookup.to] = lookup.follow(lookup.from == kDocument ? Value(document) : table[lookup.from]);
-    }
-  }
-
   [[gnu::noinline]] void compute(Level& level, const Document& document) {
     level.scratch.arena.reset();
     const Scope scope{document, level.scratch.arena, variables.data()};
     for (Computation& computation : level.computations) {
       variables[computation.to] = (*computation.expression)(scope);
-      follow(computation.lookups, document);
+      computation.lookups.follow(variables[computation.to], variables.data());
     }
   }
 };
@@ -162,9 +110,8 @@ class Compiler {
   }
 
  private:
-  /// A variable, and where it gets its value.
+  /// Where lookups start: at a level's document or element, or at the result of one of its computations.
   struct Source {
-    size_t variable = kDocument;
     size_t level = 0;
     std::optional<size_t> computation{};
   };
@@ -198,18 +145,18 @@ class Compiler {
   Source compileComputation(const Syntax& syntax, bool required, size_t to) {
     size_t level = 0;
     auto expression = std::make_shared<const Expression>(compile(syntax, required, level));
-    std::vector<Computation>& computations = state_.levels[level].computations;
+    std::vector<Computation>& computations = state_.levelAt(level).computations;
     computations.push_back({std::move(expression), to});
-    return {to, level, computations.size() - 1};
+    return {level, computations.size() - 1};
   }
 
   /// Raises `level` to that of the innermost loop that the expression reads from.
   Expression compile(const Syntax& syntax, bool required, size_t& level) {
     if (syntax.kind == Syntax::Kind::Literal) return Expression::ofConstant(syntax.literal);
     if (isPath(syntax)) {
-      const Source source = compilePath(syntax, required, newVariable());
-      level = std::max(level, source.level);
-      return Expression::ofVariable(source.variable);
+      const size_t variable = newVariable();
+      level = std::max(level, compilePath(syntax, required, variable));
+      return Expression::ofVariable(variable);
     }
     std::vector<Expression> operands;
     operands.reserve(syntax.children.size());
@@ -221,45 +168,40 @@ class Compiler {
     return Expression::ofObject(syntax.names, std::move(operands), false);
   }
 
-  Source compilePath(const Syntax& path, bool required, size_t to) {
+  /// Returns the level that gives the variable `to` its value.
+  size_t compilePath(const Syntax& path, bool required, size_t to) {
     Source source;
     Buffer identity;
     if (path.kind == Syntax::Kind::Steps) {
       source = compileComputation(path.children[0], required, newVariable());
       appendIdentity(path.children[0], identity);
     }
-    Lookup lookup;
-    for (const Syntax::Step& step : path.steps) {
-      appendIdentity(step, identity);
-      if (step.each) {
-        lookup.text = path.text.substr(0, step.start);
-        source = loopOver(addLookup(std::exchange(lookup, {}), source, required, newVariable()), identity.view());
-      } else {
-        lookup.steps.push_back({PathStep(step.name), SIZE_MAX, step.start});
-      }
+    auto names = path.steps.begin();
+    for (auto step = names; step != path.steps.end(); ++step) {
+      appendIdentity(*step, identity);
+      if (!step->each) continue;
+      const size_t array = newVariable();
+      lookupsFrom(source).add({std::exchange(names, step + 1), step}, path.text.substr(0, step->start), required,
+                              array);
+      source = {loopOver(array, identity.view())};
     }
-    lookup.text = path.text;
-    return addLookup(std::move(lookup), source, required, to);
+    lookupsFrom(source).add({names, path.steps.end()}, path.text, required, to);
+    return source.level;
   }
 
-  Source addLookup(Lookup lookup, Source source, bool required, size_t to) {
-    lookup.from = source.variable;
-    lookup.to = source.variable = to;
-    lookup.required = required && !lookup.steps.empty();
-    Level& level = state_.levels[source.level];
-    (source.computation ? level.computations[*source.computation].lookups : level.lookups).push_back(std::move(lookup));
-    return source;
+  Lookups& lookupsFrom(const Source& source) {
+    Level& level = state_.levelAt(source.level);
+    return source.computation ? level.computations[*source.computation].lookups : level.lookups;
   }
 
-  Source loopOver(const Source& array, std::string_view identity) {
-    const auto [entry, isNew] = loops_.emplace(identity, state_.levels.size());
+  /// Returns the loop's level.
+  size_t loopOver(size_t array, std::string_view identity) {
+    const auto [entry, isNew] = loops_.emplace(identity, state_.loops.size() + 1);
     if (isNew) {
       if (entry->second > kMaxNesting) throw Error::usage(concat("a functor has more than ", kMaxNesting, " []"));
-      Level& level = state_.levels.emplace_back();
-      level.array = array.variable;
-      level.element = newVariable();
+      state_.loops.emplace_back().array = array;
     }
-    return {state_.levels[entry->second].element, entry->second};
+    return entry->second;
   }
 
   Selector::State& state_;
@@ -277,7 +219,7 @@ Selector compileSelector(std::span<const Syntax> arguments) {
   return Selector(std::move(state));
 }
 
-Selector::Selector(std::unique_ptr<State> state) : state_(std::move(state)), unwinds_(state_->levels.size() > 1) {}
+Selector::Selector(std::unique_ptr<State> state) : state_(std::move(state)), unwinds_(!state_->loops.empty()) {}
 Selector::Selector(const Selector& other) : Selector(std::make_unique<State>(*other.state_)) {}
 Selector::Selector(Selector&& other) noexcept = default;
 Selector::~Selector() = default;
@@ -289,8 +231,9 @@ Selector& Selector::operator=(Selector other) noexcept {
 }
 
 std::span<const Value> Selector::select(const Document& document) {
-  state_->run(state_->levels.front(), document);
-  return state_->row();
+  State& state = *state_;
+  const bool done = state.top.computations.empty() && state.top.lookups.followHints(document, state.variables.data());
+  return done ? state.row() : state.runTop(document);
 }
 
 void Selector::unwind(const Document& document, void* target, void (*visit)(void*, std::span<const Value>)) {
@@ -299,16 +242,11 @@ void Selector::unwind(const Document& document, void* target, void (*visit)(void
 }
 
 void Selector::reportPaths(Emitter& emit) const {
-  const auto report = [&emit](const std::vector<Lookup>& lookups) {
-    for (const Lookup& lookup : lookups) {
-      if (lookup.required) emit.reportPath(lookup.text, lookup.found);
-    }
-  };
-  // A loop that never ran says nothing about the names in its elements.
-  for (const Level& level : state_->levels) {
-    if (!level.reached) continue;
-    report(level.lookups);
-    for (const Computation& computation : level.computations) report(computation.lookups);
+  for (size_t depth = 0; depth <= state_->loops.size(); ++depth) {
+    const Level& level = state_->levelAt(depth);
+    if (!level.reached) continue;  // a loop that never ran says nothing about the names in its elements
+    level.lookups.report(emit);
+    for (const Computation& computation : level.computations) computation.lookups.report(emit);
   }
 }
 
