@@ -8,6 +8,7 @@
 
 #include "base/digits.hpp"
 #include "base/text.hpp"
+#include "input/known_names.hpp"
 #include "value/extended_json.hpp"
 #include "value/json_tokens.hpp"
 #include "value/limits.hpp"
@@ -16,7 +17,7 @@
 namespace mapfold {
 namespace {
 
-static_assert(Buffer::kPadding >= simdjson::SIMDJSON_PADDING);
+static_assert(Buffer::kPadding >= simdjson::SIMDJSON_PADDING && Buffer::kPadding >= KnownName::kMostBytes);
 
 /// Writes a value with one store. A processor stalls when it copies, in one load, what two stores have just written.
 void storeWhole(Value& to, Value value) {
@@ -30,10 +31,10 @@ template <class Item>
 [[gnu::always_inline]] inline std::span<Item> keep(std::span<Item> items, Arena& arena) {
   const std::span<Item> kept = arena.allocateArray<Item>(items.size());
   for (size_t i = 0; i < items.size(); ++i) {
-    auto words = std::bit_cast<std::array<uint64_t, sizeof(Item) / 8>>(items[i]);
-    for (size_t at = 0; at < words.size(); ++at) {
-      asm("" : "+r"(words[at]));  // or the compiler would turn the loop into that call
-      storeBytes(reinterpret_cast<char*>(&kept[i]) + 8 * at, words[at]);
+    for (size_t at = 0; at < sizeof(Item); at += 8) {
+      auto word = loadBytes<uint64_t>(reinterpret_cast<const char*>(&items[i]) + at);
+      asm("" : "+r"(word));  // or the compiler would turn the loop into that call
+      storeBytes(reinterpret_cast<char*>(&kept[i]) + at, word);
     }
   }
   return kept;
@@ -86,7 +87,8 @@ struct IndexedParser::Index {
   size_t capacity = 0;
 };
 
-IndexedParser::IndexedParser(Arena& arena) : arena_(arena), index_(std::make_unique<Index>()) {}
+IndexedParser::IndexedParser(Arena& arena)
+    : arena_(arena), index_(std::make_unique<Index>()), names_(std::make_unique<KnownNames>()) {}
 IndexedParser::~IndexedParser() = default;
 
 bool IndexedParser::index(std::string_view text) {
@@ -129,7 +131,8 @@ bool IndexedParser::seek(size_t offset) {
 
 [[gnu::noinline]] bool IndexedParser::readEscapedString(std::string_view& text) {
   findBackslash(text.end());
-  return unescape(text, false, arena_, text) == nullptr;
+  // An empty name stays in the text: the arena would give it no bytes for `mayRepeatNames` to read.
+  return text.empty() || unescape(text, false, arena_, text) == nullptr;
 }
 
 [[gnu::always_inline]] inline bool IndexedParser::readString(Token token, std::string_view& text) {
@@ -163,7 +166,7 @@ bool IndexedParser::seek(size_t offset) {
 }
 
 [[gnu::always_inline]] inline IndexedParser::Token IndexedParser::readValue(Token token, Value& value, char* room,
-                                                                            int depth) {
+                                                                            int depth, NameChoice& names) {
   const char* start = text_ + token[0];
   if (*start == '"') {
     std::string_view text;
@@ -175,7 +178,7 @@ bool IndexedParser::seek(size_t offset) {
     // Integers of up to 16 digits that reach the next token.
     const auto length = static_cast<int>(token[1] - token[0]);
     const auto word = loadBytes<uint64_t>(start);
-    if (*start != '0' || length == 1) [[likely]] {
+    if (*start != '0' || !isDigit(start[1])) [[likely]] {
       if (leadingDigits(word) == length) [[likely]] {
         value = static_cast<int32_t>(digitsValue(word, length));
         return token + 1;
@@ -187,9 +190,9 @@ bool IndexedParser::seek(size_t offset) {
       }
     }
   } else if (*start == '{') {
-    return readObject(token + 1, value, room, depth + 1);
+    return readObject(token + 1, value, room, depth + 1, names);
   } else if (*start == '[') {
-    return readArray(token + 1, value, room, depth + 1);
+    return readArray(token + 1, value, room, depth + 1, names);
   }
   return readScalar(token, value) ? token + 1 : nullptr;
 }
@@ -209,7 +212,27 @@ bool IndexedParser::seek(size_t offset) {
   }
 }
 
-IndexedParser::Token IndexedParser::readObject(Token token, Value& value, char* room, int depth) {
+/// `token` is the one after the closing brace.
+[[gnu::always_inline]] inline IndexedParser::Token IndexedParser::closeObject(Token token, Value& value,
+                                                                              std::span<Field> fields, int depth,
+                                                                              uint64_t suspects) {
+  if (text_[token[-1]] != '}') return nullptr;
+  if (suspects != 0 || mayBeWrapper(fields)) {
+    std::span<Field> remaining = fields;
+    if (!finishUnusualObject(remaining, suspects, value)) return nullptr;
+    if (remaining.empty()) return token;
+    fields = remaining;
+  }
+  value = Value::objectOf(depth == 1 ? fields : keep(fields, arena_));
+  return token;
+}
+
+[[gnu::noinline]] KnownName* IndexedParser::learnName(Token token, NameChoice& names, std::span<const Field> earlier) {
+  if (text_[token[0]] != '"' || text_[token[1]] != ':') return nullptr;
+  return names_->learn(names, {text_ + token[0], text_ + token[1] + 1}, earlier);
+}
+
+IndexedParser::Token IndexedParser::readObject(Token token, Value& value, char* room, int depth, NameChoice& names) {
   const char* const text = text_;
   if (depth > kMaxNesting) return nullptr;
   if (text[*token] == '}') {
@@ -218,8 +241,30 @@ IndexedParser::Token IndexedParser::readObject(Token token, Value& value, char* 
   }
   auto* const first = reinterpret_cast<Field*>(room);
   Field* field = first;
+  NameChoice* expected = &names;
+  do {
+    const char* spelling = text + *token;
+    KnownName* name = expected->find(spelling);
+    if (name == nullptr) [[unlikely]] {
+      if (!expected->closed) name = learnName(token, *expected, {first, field});
+      if (name == nullptr) return readUnknownFields(token, value, {first, field}, depth);
+    }
+    field->name = {spelling + 1, name->size};
+    expected = &name->next;
+    token = readValue(token + 2, field->value, reinterpret_cast<char*>(field + 1), depth, name->inner);
+    if (token == nullptr) return nullptr;
+    ++field;
+  } while (text[*token++] == ',');
+  return closeObject(token, value, {first, field}, depth, 0);
+}
+
+[[gnu::noinline]] IndexedParser::Token IndexedParser::readUnknownFields(Token token, Value& value,
+                                                                        std::span<Field> known, int depth) {
+  const char* const text = text_;
   uint64_t seen = 0;
   uint64_t seenTwice = 0;
+  for (const Field& earlier : known) seen |= bitOfName(earlier.name);
+  Field* field = known.data() + known.size();
   do {
     std::string_view name;
     if (text[token[0]] != '"' || text[token[1]] != ':' || !readString(token, name)) return nullptr;
@@ -227,24 +272,14 @@ IndexedParser::Token IndexedParser::readObject(Token token, Value& value, char* 
     seenTwice |= seen & bit;
     seen |= bit;
     field->name = name;
-    token = readValue(token + 2, field->value, reinterpret_cast<char*>(field + 1), depth);
+    token = readValue(token + 2, field->value, reinterpret_cast<char*>(field + 1), depth, names_->none);
     if (token == nullptr) return nullptr;
     ++field;
   } while (text[*token++] == ',');
-  if (text[token[-1]] != '}') return nullptr;
-
-  std::span<Field> fields(first, field);
-  if (seenTwice != 0 || mayBeWrapper(fields)) {
-    std::span<Field> remaining = fields;
-    if (!finishUnusualObject(remaining, seenTwice, value)) return nullptr;
-    if (remaining.empty()) return token;
-    fields = remaining;
-  }
-  value = Value::objectOf(depth == 1 ? fields : keep(fields, arena_));
-  return token;
+  return closeObject(token, value, {known.data(), field}, depth, seenTwice);
 }
 
-IndexedParser::Token IndexedParser::readArray(Token token, Value& value, char* room, int depth) {
+IndexedParser::Token IndexedParser::readArray(Token token, Value& value, char* room, int depth, NameChoice& names) {
   if (depth > kMaxNesting) return nullptr;
   if (text_[*token] == ']') {
     value = Value::arrayOf({});
@@ -253,7 +288,7 @@ IndexedParser::Token IndexedParser::readArray(Token token, Value& value, char* r
   auto* const first = reinterpret_cast<Value*>(room);
   Value* element = first;
   do {
-    token = readValue(token, *element, reinterpret_cast<char*>(element + 1), depth);
+    token = readValue(token, *element, reinterpret_cast<char*>(element + 1), depth, names);
     if (token == nullptr) return nullptr;
     ++element;
   } while (text_[*token++] == ',');
@@ -265,8 +300,8 @@ IndexedParser::Token IndexedParser::readArray(Token token, Value& value, char* r
 
 bool IndexedParser::parse(Value& value) {
   const char first = peek();
-  const Token after = first == '{'   ? readObject(token_ + 1, value, stack_, 1)
-                      : first == '[' ? readArray(token_ + 1, value, stack_, 1)
+  const Token after = first == '{'   ? readObject(token_ + 1, value, stack_, 1, names_->top)
+                      : first == '[' ? readArray(token_ + 1, value, stack_, 1, names_->top)
                                      : nullptr;
   if (after == nullptr) {
     // The failed attempt may have passed backslashes of documents that are still to be read.

@@ -8,6 +8,10 @@
 
 namespace mapfold {
 
+class KnownNames;
+struct KnownName;
+struct NameChoice;
+
 /// The fast reader of strict JSON. simdjson indexes a chunk's tokens and checks its UTF-8; this walks the index,
 /// validates the rest and builds values that point into the text. It only says no: `JsonReader` then gives the document
 /// a second reading, or names the fault.
@@ -36,9 +40,14 @@ class IndexedParser {
   struct Index;
 
   // Each returns the token after what it read, or null. `room` is free stack for the members of open containers.
-  Token readValue(Token token, Value& value, char* room, int depth);
-  Token readObject(Token token, Value& value, char* room, int depth);
-  Token readArray(Token token, Value& value, char* room, int depth);
+  // `names` are those expected first in the next object.
+  Token readValue(Token token, Value& value, char* room, int depth, NameChoice& names);
+  Token readObject(Token token, Value& value, char* room, int depth, NameChoice& names);
+  Token readArray(Token token, Value& value, char* room, int depth, NameChoice& names);
+  /// Goes on with an object after its `known` fields.
+  Token readUnknownFields(Token token, Value& value, std::span<Field> known, int depth);
+  Token closeObject(Token token, Value& value, std::span<Field> fields, int depth, uint64_t suspects);
+  KnownName* learnName(Token token, NameChoice& names, std::span<const Field> earlier);
   bool readString(Token token, std::string_view& text);
   bool readEscapedString(std::string_view& text);
   bool readScalar(Token token, Value& value);
@@ -47,6 +56,7 @@ class IndexedParser {
 
   Arena& arena_;
   std::unique_ptr<Index> index_;
+  std::unique_ptr<KnownNames> names_;
   const char* text_ = nullptr;
   const char* end_ = nullptr;
   const char* backslash_ = nullptr;  ///< The first one that is not behind the current token.

@@ -96,8 +96,11 @@ void fuzz(std::string_view input) {
   *padded.room(1) = '\0';
   IndexedParser parser(arena);
   Value strict;
-  if (!parser.index(padded.view()) || !parser.parse(strict) || parser.offset() != input.size()) strict = {};
-  if (strict.exists()) require(relaxed.exists() && typedJson(relaxed) == typedJson(strict), "our two readers differ");
+  // The second time, it knows the names.
+  for (int reading = 0; reading < 2; ++reading) {
+    if (!parser.index(padded.view()) || !parser.parse(strict) || parser.offset() != input.size()) strict = {};
+    if (strict.exists()) require(relaxed.exists() && typedJson(relaxed) == typedJson(strict), "our two readers differ");
+  }
 
   simdjson::dom::parser reference;
   simdjson::dom::element theirs;

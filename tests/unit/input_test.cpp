@@ -108,6 +108,11 @@ TEST_CASE("cut lines are found, and skipping loses only them") {
   }
 }
 
+TEST_CASE("an empty name repeats in the document after one that the fast reader gave up") {
+  CHECK(documentsOf("{a:1}\n{\"\":1,\"\":2}\n") == R"(1 {"a":1} | 2 {"":2})");
+  CHECK(documentsOf("{\"a\":01}\n{\"\":1,\"\":2}\n", {.skipBad = true}) == R"(2 {"":2})");
+}
+
 TEST_CASE("arrays are lists or documents by their first element") {
   CHECK(documentsOf("[1,{\"a\":1}]\n[]\n[[1],[2]]\n[{\"a\":1},2]") ==
         R"(1 [1,{"a":1}] | 3 [1] | 3 [2] | 4 {"a":1} | 4 2)");
