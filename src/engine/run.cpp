@@ -39,12 +39,11 @@ class MemoryRun final : public Run {
     Cursor(MemoryRun& run, size_t start, size_t end) : run_(run), start_(start), next_(start), end_(end) {}
 
     bool advance() override {
-      constexpr size_t kAhead = 16;  // entries lie at random in memory
       if (next_ == end_) {
         run_.passed_ += end_ - start_;
         return false;
       }
-      if (next_ + kAhead < end_) run_.entries_.prefetch(run_.sorted_[next_ + kAhead]);
+      if (next_ % kBurst == 0) prefetch();
       entry = &run_.entries_[run_.sorted_[next_++]];
       key = entry->key();
       marked = entry->marked;
@@ -52,6 +51,17 @@ class MemoryRun final : public Run {
     }
 
    private:
+    static constexpr size_t kBurst = 32;
+
+    /// Entries lie at random in memory. A prefetch waits for its page to be looked up, and in a burst those waits
+    /// overlap.
+    [[gnu::noinline]] void prefetch() const {
+      for (size_t i = next_ + kBurst; i < std::min(end_, next_ + 2 * kBurst); ++i) {
+        run_.entries_.prefetch(run_.sorted_[i]);
+      }
+      asm volatile("");  // or the compiler would drop a call that has no effect
+    }
+
     MemoryRun& run_;
     size_t start_;
     size_t next_;

@@ -107,11 +107,10 @@ void ShuffleWriter::flush() {
     resizeTable(2 * slots_.size());
 
   for (Queued& item : queue) {
-    if (item.hashed) continue;
-    item.hash = hashOf({keys_.data() + item.keyStart, item.keySize});
-    __builtin_prefetch(&slots_[item.hash >> slotShift_], 1);
+    if (!item.hashed) item.hash = hashOf({keys_.data() + item.keyStart, item.keySize});
   }
   if (slots_.size() > kCachedSlots) {
+    for (const Queued& item : queue) __builtin_prefetch(&slots_[item.hash >> slotShift_], 1);
     for (const Queued& item : queue) {
       // With no branch on what the slot holds, the loads of the whole batch are in flight together.
       const uint64_t slot = slots_[item.hash >> slotShift_];

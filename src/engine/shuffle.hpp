@@ -159,9 +159,7 @@ inline uint32_t ShuffleWriter::finishHash(uint64_t state, uint64_t first, uint64
 [[gnu::always_inline]] inline void ShuffleWriter::add(const ShortKey& key, Value value, const Origin& origin) {
   const uint32_t hash = finishHash(seeds_[0] + key.size, key.first, key.second);
   const uint64_t& slot = slots_[hash >> slotShift_];
-  if (slots_.size() > kCachedSlots) {
-    __builtin_prefetch(&slot, 1);  // it arrives while more documents are parsed
-  } else if (slot >> 32 == hash && slot != 0) {
+  if (slots_.size() <= kCachedSlots && slot >> 32 == hash && slot != 0) {
     Entry& entry = (*entries_)[static_cast<EntryStore::Ref>(slot - 1)];
     if (entry.keySize == key.size && entry.marked && loadBytes<uint64_t>(entry.keyData()) == key.first &&
         (key.size <= 8 || loadBytes<uint64_t>(entry.keyData() + 8) == key.second)) {
