@@ -216,13 +216,7 @@ class TextDecoder final : public Decoder {
   uint64_t line_ = 1;
 };
 
-Compression recogniseCompression(std::string_view start, const InputFile& input) {
-  // A BSON file starts with a length, which can be any bytes.
-  if (FileName(input.path).extension == ".bson" && FileName(input.path).compression == Compression::None) {
-    return Compression::None;
-  }
-  if (start.starts_with("\x1f\x8b\x08")) return Compression::Gzip;
-  if (start == "\x28\xb5\x2f\xfd" || start == "\x50\x2a\x4d\x18") return Compression::Zstd;
+void refuseOtherPackings(std::string_view start, const InputFile& input) {
   static constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kOthers = {{
       {"BZh9", "in bzip2: pipe it in through bzip2 -dc"},
       {"\xfd\x37zX", "in xz: pipe it in through xz -dc"},
@@ -230,9 +224,19 @@ Compression recogniseCompression(std::string_view start, const InputFile& input)
       {"\x04\x22\x4d\x18", "in lz4: pipe it in through lz4 -dc"},
       {"\x6d\xe2\x99\x81", "a mongodump archive: dump without --archive, which gives .bson files"},
   }};
+  if (start.starts_with("BZh") && isDigit(start.back())) start = "BZh9";  // the digit is the level
   for (const auto& [magic, what] : kOthers) {
     if (start == magic) throw Error(concat(input.name, ": the file is ", what));
   }
+}
+
+Compression recogniseCompression(std::string_view start, const InputFile& input) {
+  // A BSON file starts with a length, which can be any bytes.
+  if (FileName(input.path).extension == ".bson" && FileName(input.path).compression == Compression::None) {
+    return Compression::None;
+  }
+  if (start.starts_with("\x1f\x8b\x08")) return Compression::Gzip;
+  if (start == "\x28\xb5\x2f\xfd" || start == "\x50\x2a\x4d\x18") return Compression::Zstd;
   return Compression::None;
 }
 
@@ -269,6 +273,7 @@ std::unique_ptr<OpenedInput> openInput(const InputFile& input, const std::string
   } else if (opened->compression == Compression::Zstd) {
     bytes = std::make_unique<Lookahead>(std::make_unique<ZstdDecoder>(std::move(bytes), input.name));
   }
+  if (FileName(input.path).extension != ".bson") refuseOtherPackings(bytes->start(), input);
   const std::string actual = input.format == InputFormat::Bson ? "" : takeMark(*bytes).value_or(encoding);
   const struct stat status = file.status();
   if (!actual.empty()) {

@@ -13,6 +13,12 @@ bool isNamedAsTable(const InputFile& file) {
   return name.extension == ".csv" || name.extension == ".tsv";
 }
 
+bool startsTarArchive(const Chunk& chunk) {
+  constexpr size_t kMagicAt = 257;
+  return chunk.firstLine == 1 && chunk.text.size() > kMagicAt && chunk.text[kMagicAt - 1] == '\0' &&
+         chunk.text.substr(kMagicAt).starts_with("ustar");
+}
+
 /// For a file whose first line is bad and opens no document.
 std::string explainForeignFile(const InputFile& file, std::string_view line) {
   if (line.starts_with("```")) return "this is a Markdown code fence, not JSON: remove it, and the one at the end";
@@ -80,6 +86,7 @@ inline bool JsonChunkParser::deliver(DocumentSink& sink, Value value, size_t sta
 }
 
 void JsonChunkParser::skipOrThrow(DocumentSink& sink, size_t start, const SyntaxError& fault) {
+  if (startsTarArchive(chunk_)) throw Error(concat(chunk_.file->name, ": the file is a tar archive: unpack it first"));
   const bool skipBad = chunker_.settings().read.skipBad;
   const auto lineEnd = start != kNoStart ? endOfBadLine(chunk_.text, start, fault) : std::nullopt;
   if (!lineEnd) {

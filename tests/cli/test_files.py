@@ -1,10 +1,12 @@
 """Files as people have them: saved in other ways, compressed, in folders, through pipes, and past the limits."""
+import bz2
 import gzip
 import json
 import os
 import random
 import resource
 import subprocess
+import tarfile
 
 from harness import ENV, MAPFOLD, ROOT, CommandTest
 
@@ -53,6 +55,9 @@ class Files(CommandTest):
     def test_damaged_and_foreign_files_are_named(self):
         lines = b'{"k":1}\n' * 100
         packed = gzip.compress(lines)
+        member = tarfile.TarInfo("a.json")
+        member.size = len(lines)
+        tarred = member.tobuf() + lines.ljust(2048, b"\0")
         for name, content, says in [
             ("a.gz", packed[:-3], "cut short"),
             ("a.gz", packed[:-8] + bytes(4) + packed[-4:], "damaged"),
@@ -60,6 +65,10 @@ class Files(CommandTest):
             ("a.zst", zstd(lines)[:-2], "cut short"),
             ("a.json", lines.decode().encode("utf-16")[:-1], "cut short"),
             ("a.xz", b"\xfd7zXZ\0", "xz -dc"),
+            ("a.bz2", bz2.compress(lines, 1), "bzip2 -dc"),
+            ("a.gz", gzip.compress(b"\x6d\xe2\x99\x81h\0\0\0"), "mongodump archive"),
+            ("a.tar", tarred, "tar archive"),
+            ("a.tar.gz", gzip.compress(tarred), "tar archive"),
             ("a.bson", b"\x10\0\0\0\x10k\0\x01\0", "cut short"),
             ("a.bson", lines, "is the file BSON?"),
             ("a.json", b"```json\n{}\n```\n", "Markdown"),
@@ -70,6 +79,7 @@ class Files(CommandTest):
             self.write(name, content)
             self.refuses("run", name, *COUNT, says=[name, says])
         self.refuses("run", "a.csv", *COUNT, "--skip-bad", says="convert")
+        self.refuses("run", "a.tar", *COUNT, "--skip-bad", says="tar archive")
         self.refuses("run", "a.json", *COUNT, "--encoding", "klingon", says="klingon", status=2)
 
     def test_a_folder_is_read_in_order_and_nothing_is_left_out_in_silence(self):
