@@ -39,7 +39,7 @@ fs::path locateInput(const fs::path& folder, const std::string& input) {
   }
   if (isPath || collection) return collection.value_or(input);
   if (fs::exists(folder / input, unknown)) return folder / input;
-  const std::string nearest = didYouMean(FileName(input).collection, listCollections(folder));
+  const std::string nearest = suggestCollection(folder, FileName(input).collection);
   throw Error(
       concat("there is no file or collection named ", input, folder == "." ? "" : " in " + folder.string(), nearest));
 }

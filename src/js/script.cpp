@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "js/helpers.hpp"
 #include "mapfold/database.hpp"
+#include "query/known_text.hpp"
 #include "value/key.hpp"
 #include "value/packed.hpp"
 
@@ -24,6 +25,21 @@ namespace fs = std::filesystem;
 constexpr size_t kBatchBytes = 1 << 20;
 
 Json optionFrom(Value value) { return value.isNull() ? Json() : parseJson(js::typedJson(value)); }
+
+/// The values at a path, as `distinct` finds them: through arrays of objects, and inside an array at its end.
+void emitValuesAt(Value value, std::span<const PathStep> path, Emitter& emit) {
+  if (path.empty()) {
+    for (const Value each : value.isArray() ? value.elements() : std::span(&value, 1)) {
+      if (each.exists()) emit(each);
+    }
+  } else if (!value.isArray()) {
+    emitValuesAt(path[0].fieldOf(value), path.subspan(1), emit);
+  } else if (path[0].isIndex()) {
+    emitValuesAt(value[path[0].index], path.subspan(1), emit);
+  } else {
+    for (const Value element : value.elements()) emitValuesAt(path[0].fieldOf(element), path.subspan(1), emit);
+  }
+}
 
 /// The documents of all cursors, in batches that a script fetches as it goes. Scripts do not close cursors, so
 /// one holds nothing but offsets into a file that they all share.
@@ -111,6 +127,18 @@ class Session {
     double count = 0;
     report(collection.forEach([&count](const Document&) { ++count; }, findOptions(arguments)));
     return count;
+  }
+  /// `(name, query, path)`. Batches of results, with each value as an `_id`.
+  OwnedValue distinct(Value arguments) {
+    const auto map = [path = splitPath(arguments[2].asString())](const Document& document, Emitter& emit) {
+      emitValuesAt(document, path, emit);
+    };
+    Options options;
+    options.query = optionFrom(arguments[1]);
+    options.execution = options_.execution;
+    const Response response = readable(arguments[0]).mapReduce(map, "count", options);
+    report(response.skipped);
+    return batchesOf(response.results, {.execution = options_.execution});
   }
   OwnedValue fetch(Value arguments) { return batches_.fetch(arguments[0]); }
 
@@ -222,6 +250,7 @@ void defineHost(js::Interpreter& interpreter, Session& session, const ScriptOpti
   for (const auto& [name, method] : {std::pair{"insert", &Session::insert},
                                      {"find", &Session::find},
                                      {"count", &Session::count},
+                                     {"distinct", &Session::distinct},
                                      {"fetch", &Session::fetch},
                                      {"create", &Session::create},
                                      {"drop", &Session::drop},

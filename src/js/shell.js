@@ -169,6 +169,8 @@
 
   const filterOf = (query) => query instanceof ObjectId ? {_id: query} : checkObject(query ?? {}, 'a query');
 
+  const distinctValues = new WeakSet();
+
   class DBCollection {
     constructor(database, name) {
       install(this, {_db: database, _name: name});
@@ -209,6 +211,13 @@
     count(query, options) { return this.countDocuments(query, options); }
     estimatedDocumentCount() { return this.countDocuments(); }
 
+    distinct(path, query) {
+      if (typeof path !== 'string') throw new TypeError("distinct takes a field's name");
+      const values = Array.from(documentsOf(host(this, 'distinct', filterOf(query), path)), ({_id}) => _id);
+      distinctValues.add(values);
+      return values;
+    }
+
     /** Every query scans, so an index has nothing to do, unless it is there to refuse or remove documents. */
     createIndex(keys, options) {
       if (options?.unique || options?.expireAfterSeconds !== undefined) throw unsupported('a unique or TTL index');
@@ -234,6 +243,7 @@
     mapReduce: runMapReduce,
     mapreduce: runMapReduce,
     count: (collection, {query, skip, limit}) => ({n: collection.countDocuments(query, {skip, limit})}),
+    distinct: (collection, {key, query}) => ({values: collection.distinct(key, query)}),
     insert: (collection, {documents}) => ({n: collection.insertMany(documents).insertedIds.length}),
     create: (collection) => void host(collection, 'create'),
     drop: (collection) => void collection.drop(),
@@ -292,6 +302,9 @@
     install(globalThis, {
       db: new DB(databaseName),
       use(name) { globalThis.db = new DB(name); },
+      load(path) {
+        throw new Error(`load is not supported, as JavaScript reads no files: cat ${path} ${file} | mapfold script -`);
+      },
       quit(status = 0) {
         raiseUnnoticed();
         native.quit(status);
@@ -310,6 +323,7 @@
   native.finish = () => {
     raiseUnnoticed();
     if (lastValue instanceof DBQuery) lastValue.forEach(printjson);
+    else if (distinctValues.has(lastValue)) printjson(lastValue);
     else if (isPlain(lastValue) && lastValue.ok === 1 && Array.isArray(lastValue.results)) printjson(lastValue);
   };
 })

@@ -93,7 +93,18 @@ std::optional<fs::path> findCollection(const fs::path& folder, const std::string
 fs::path requireCollection(const fs::path& folder, const std::string& name) {
   if (auto path = findCollection(folder, name)) return *std::move(path);
   throw Error(concat("there is no collection ", name, " in ", folder == "." ? "this folder" : folder.string(),
-                     didYouMean(name, listCollections(folder))));
+                     suggestCollection(folder, name)));
+}
+
+std::string suggestCollection(const fs::path& folder, const std::string& name) {
+  // mongodump writes a folder for each database.
+  for (const fs::path& inner : entriesOf(folder)) {
+    std::error_code unknown;
+    if (fs::exists(inner / (name + ".bson"), unknown) || fs::exists(inner / (name + ".bson.gz"), unknown)) {
+      return concat("; did you mean --db ", inner.string(), '?');
+    }
+  }
+  return didYouMean(name, listCollections(folder));
 }
 
 std::vector<std::string> listCollections(const fs::path& folder) {

@@ -20,6 +20,8 @@ void checkCollectionName(const std::string& name);
 std::optional<std::filesystem::path> findCollection(const std::filesystem::path& folder, const std::string& name);
 /// As `findCollection`, with an error that suggests the nearest name if there is none.
 std::filesystem::path requireCollection(const std::filesystem::path& folder, const std::string& name);
+/// "; did you mean ...?" for a name that the folder lacks, or nothing.
+std::string suggestCollection(const std::filesystem::path& folder, const std::string& name);
 std::vector<std::string> listCollections(const std::filesystem::path& folder);
 
 /// The turn to change one collection. It locks the folder itself, so there is no lock file to leave behind, and the

@@ -43,6 +43,20 @@ class Script(CommandTest):
             db.c.find({_id: 2}, {n: 1, _id: 0})""",
                     "2,1", "3", "", "5", "1", "2 3 2", "null b c", '{ "n" : 7 }')
 
+    def test_distinct(self):
+        self.prints("""db.c.insertMany([{a: 2}, {a: [1, NumberLong(2), [3]]}, {a: null}, {}, {a: []}, {a: {b: 'x'}},
+                {a: [{b: 'y'}, {b: ['x', 'z']}, [{b: 'hidden'}]], n: 1}]);
+            print(JSON.stringify(db.c.distinct('a', {'a.b': {$exists: false}})));
+            print(db.c.distinct('a.b'), db.c.distinct('a.0.b'), db.c.distinct('none').length);
+            print(db.runCommand({distinct: 'c', key: 'a.1.b', query: {n: 1}}).values);
+            db.c.distinct('n')""",
+                    "[null,1,2,[3]]", "x,y,z y 0", "x,z", "[ 1 ]")
+
+    def test_the_folder_above_a_dump_suggests_the_database(self):
+        self.write("dump/shop/orders.bson", b"")
+        self.refuses(*self.script("db.orders.count()", "--db", "dump"), says="did you mean --db dump/shop?")
+        self.refuses("find", "orders", "--db", "dump", says="did you mean --db dump/shop?")
+
     def test_projections(self):
         self.prints("""db.c.insertOne({_id: 1, a: [{b: 1, c: 2}, 3], d: 4});
             for (const p of [{'a.b': 1}, {'a.b': 0, _id: 0}, {_id: 1}, {_id: 0}])
@@ -108,7 +122,7 @@ class Script(CommandTest):
 
     def test_what_is_not_supported_says_so(self):
         for source, says in [("db.c.aggregate([])", "db.c.aggregate() is not supported"), ("db.stats()", "db.stats()"),
-                             ("db.runCommand({shutdown: 1})", "shutdown"),
+                             ("db.runCommand({shutdown: 1})", "shutdown"), ("load('lib.js')", "cat lib.js job.js |"),
                              ("db.c.createIndex({a: 1}, {unique: true})", "unique"), ("\n\nvar = 1", "job.js:3"),
                              ("(async () => { await 1; nothing(); })()", "nothing is not defined")]:
             with self.subTest(source):
