@@ -145,12 +145,12 @@ void EntryStore::addBlock(size_t size) {
   starts_.push_back(blocks_.emplace_back(room_).data());
 }
 
+void EntryStore::destroyState(Entry& entry) const {
+  if (const StateType* type = (*columns_)[entry.key().column()].type) type->destroy(entry.state());
+}
+
 void EntryStore::clear() {
-  if (count_ != 0) {
-    forEach([this](Ref /*ref*/, Entry& entry) {
-      if (entry.live) (*columns_)[entry.key().column()].type->destroy(entry.state());
-    });
-  }
+  if (count_ != 0) forEach([this](Ref /*ref*/, Entry& entry) { destroyState(entry); });
   blocks_.clear();
   starts_.clear();
   sizes_.clear();

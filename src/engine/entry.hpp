@@ -43,11 +43,9 @@ struct Column {
 /// In memory: this header, the key with zeros up to a multiple of 8 bytes, and the state.
 struct Entry {
   uint32_t keySize;
-  uint32_t groupSize : 30;
+  uint32_t groupSize : 31;
   /// A flag of the caller's. When entries merge, it is set if either had it.
   uint32_t marked : 1;
-  /// The state has not been destroyed.
-  uint32_t live : 1;
 
   static constexpr size_t kMaxKeyBytes = size_t{1} << 30;
 
@@ -88,7 +86,7 @@ class EntryStore {
     const Ref ref = end();
     Entry& entry = (*this)[ref];
     const StateType* type = (*columns_)[column].type;
-    entry = {static_cast<uint32_t>(key.bytes.size()), static_cast<uint32_t>(key.groupSize), 0, type != nullptr};
+    entry = {static_cast<uint32_t>(key.bytes.size()), static_cast<uint32_t>(key.groupSize), 0};
     for (size_t at = 0; at < padded; at += 8) {
       storeBytes(reinterpret_cast<char*>(&entry + 1) + at, loadBytes<uint64_t>(key.bytes.data() + at));
     }
@@ -116,7 +114,8 @@ class EntryStore {
     }
   }
 
-  /// Destroys the live states and frees the memory.
+  void destroyState(Entry& entry) const;
+  /// Destroys the states and frees the memory.
   void clear();
   /// Saves `clear` its pass over the entries, when the caller has destroyed every state.
   void forgetStates() { count_ = 0; }

@@ -13,9 +13,12 @@ namespace {
 class MemoryRun final : public Run {
  public:
   MemoryRun(EntryStore entries, uint64_t heapBytes)
-      : entries_(std::move(entries)), sorted_(entries_), heapBytes_(heapBytes) {}
+      : entries_(std::move(entries)), sorted_(entries_), taken_(sorted_.size()), heapBytes_(heapBytes) {}
   ~MemoryRun() override {
-    if (passed_ == sorted_.size()) entries_.forgetStates();
+    for (size_t i = 0; passed_ != sorted_.size() && i < sorted_.size(); ++i) {
+      if (!taken_.as<bool>()[i]) entries_.destroyState(entries_[sorted_[i]]);
+    }
+    entries_.forgetStates();
   }
 
   uint64_t bytes() const override { return entries_.bytes() + heapBytes_; }
@@ -44,6 +47,7 @@ class MemoryRun final : public Run {
         return false;
       }
       if (next_ % kBurst == 0) prefetch();
+      stateTaken = &run_.taken_.as<bool>()[next_];
       entry = &run_.entries_[run_.sorted_[next_++]];
       key = entry->key();
       marked = entry->marked;
@@ -81,6 +85,8 @@ class MemoryRun final : public Run {
 
   EntryStore entries_;
   SortedEntries sorted_;
+  /// Apart from the entries, which workers on other ranges read while they search.
+  Pages taken_;
   uint64_t heapBytes_;
   /// Entries whose states a merge has taken over.
   std::atomic<size_t> passed_ = 0;
@@ -149,7 +155,7 @@ inline void MergedEntries::acquire(Held& held, size_t column) {
   release(held, column);
   const RunCursor& cursor = *heap_.front().cursor;
   if (cursor.entry != nullptr) {
-    cursor.entry->live = false;
+    *cursor.stateTaken = true;
     held.state = cursor.entry->state();
     return;
   }

@@ -27,6 +27,7 @@ class RunCursor {
   bool marked = false;
   Entry* entry = nullptr;       ///< In memory.
   std::string_view savedState;  ///< Otherwise.
+  bool* stateTaken = nullptr;   ///< Set it to take over the state of `entry`, and the duty to destroy it.
 };
 
 /// Entries in key order, in memory or on disk.
