@@ -68,11 +68,20 @@ class Skimmer {
     // To skip bad lines, the cuts must be where the parser goes on after them, so the parser finds them.
     if ((first == '{' || first == '[') && !(skipBad_ && layout_.atTopLevel())) {
       const BracketScan scan = scanBrackets(text_.substr(start, text_.size() - start - 1), !layout_.inList());
-      reader_.seek(start + scan.lastEnd);
-      if (scan.lastEnd != 0 || scan.ranOut) return scan.lastEnd != 0;
+      const size_t end = scan.lastEnd != 0 && mustBeSound(start, start + scan.lastEnd) ? 0 : scan.lastEnd;
+      reader_.seek(start + end);
+      if (end != 0 || (scan.ranOut && scan.lastEnd == 0)) return end != 0;
     }
     reader_.readValue();
     return true;
+  }
+
+  /// After a first line that ends in `[`, `endOfBadLine` judges a fault by whole lines. So a cut inside the last line
+  /// of such a document needs it to have no fault.
+  bool mustBeSound(size_t start, size_t end) const {
+    if (!layout_.atTopLevel() || isLineEnd(text_[end])) return false;
+    const size_t lineEnd = findLineEnd(text_.substr(0, end), start);
+    return lineEnd != end && text_[text_.find_last_not_of(" \t", lineEnd - 1)] == '[';
   }
 
   bool recover(size_t start, const SyntaxError& fault) {
