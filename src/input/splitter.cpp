@@ -68,9 +68,11 @@ class Skimmer {
     // To skip bad lines, the cuts must be where the parser goes on after them, so the parser finds them.
     if ((first == '{' || first == '[') && !(skipBad_ && layout_.atTopLevel())) {
       const BracketScan scan = scanBrackets(text_.substr(start, text_.size() - start - 1), !layout_.inList());
-      const size_t end = scan.lastEnd != 0 && mustBeSound(start, start + scan.lastEnd) ? 0 : scan.lastEnd;
-      reader_.seek(start + end);
-      if (end != 0 || (scan.ranOut && scan.lastEnd == 0)) return end != 0;
+      if (scan.lastEnd == 0 && scan.ranOut) return false;
+      if (scan.lastEnd != 0 && !mustBeSound(start, start + scan.lastEnd)) {
+        reader_.seek(start + scan.lastEnd);
+        return true;
+      }
     }
     reader_.readValue();
     return true;

@@ -21,13 +21,14 @@ class Lookups {
   void follow(Value start, Value* variables);
   /// The same with no call, if every field is where it was last time.
   [[gnu::always_inline]] bool followHints(Value start, Value* variables) const {
+    if (!copies_.empty()) return false;
     Value value = start;
     for (const Step& step : steps_) {
       if (!step.hits(value)) return false;
       value = value.fields()[step.hint].value;
       if (step.variable != kGoesOn) variables[step.variable] = std::exchange(value, start);
     }
-    return copies_.empty();
+    return true;
   }
 
   /// See `Emitter::reportPath`.

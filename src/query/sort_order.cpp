@@ -13,7 +13,7 @@ namespace {
 
 void appendPart(Buffer& out, Value value, bool descending) {
   const size_t start = out.size();
-  if (!appendPlainTextKey(out, value)) appendKey(out, value);
+  appendKey(out, value);
   if (descending) invertKey(out, start);
 }
 

@@ -10,10 +10,6 @@ constexpr size_t kBlockBytes = 64 << 10;
 
 std::string partPrefix(unsigned part) { return {static_cast<char>(part >> 8), static_cast<char>(part)}; }
 
-void appendText(Buffer& out, std::string_view text) {
-  if (!appendPlainTextKey(out, text)) appendKey(out, text);
-}
-
 }  // namespace
 
 void LineShuffle::Writer::add(std::string_view line, const KeySplit& split) {
@@ -23,10 +19,14 @@ void LineShuffle::Writer::add(std::string_view line, const KeySplit& split) {
   Buffer& out = writer_.keys();
   const size_t start = out.size();
   if (lines_.parts_ > 1) out.append(partPrefix(settings.partitioner.partition(key, lines_.parts_)));
-  settings.comparator.empty() ? appendText(out, key) : settings.comparator.appendOrder(out, key);
+  if (settings.comparator.empty()) {
+    appendKey(out, key);
+  } else {
+    settings.comparator.appendOrder(out, key);
+  }
   const size_t groupSize = out.size() - start;
   EntryKey::appendColumn(out, 0);
-  if (!settings.comparator.empty()) appendText(out, key);
+  if (!settings.comparator.empty()) appendKey(out, key);
   if (keyEnd != std::string_view::npos) out.append(line.substr(keyEnd + split.separator.size()));
   writer_.add(start, groupSize, 0, false, {}, {});
   writer_.endEmit();

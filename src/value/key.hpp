@@ -19,6 +19,9 @@ void invertKey(Buffer& out, size_t start);
 /// The value may point into the reader's bytes. Damaged bytes throw.
 Value readKey(ByteReader& in, Arena& arena);
 
+/// Not zero if some byte is a 0 or a 1, which a key escapes. The first such byte has its high bit set.
+inline uint64_t bytesToEscape(uint64_t word) { return (word - 2 * kEveryByte) & ~word & 0x80 * kEveryByte; }
+
 /// The quick case of `appendKey`: text of up to 64 bytes that needs no escape. False, with nothing appended, for all
 /// else.
 inline bool appendPlainTextKey(Buffer& out, Value value) {
@@ -26,10 +29,10 @@ inline bool appendPlainTextKey(Buffer& out, Value value) {
   if (!value.isString() || size - 1 >= 64) return false;
   const char* from = value.bytes().data();
   char* to = out.room(80);
-  uint64_t below2 = 0;  // has a high bit in some byte if a 0 or a 1 needs an escape
+  uint64_t toEscape = 0;
   const auto copyWord = [&](size_t at) {
     const auto word = loadBytes<uint64_t>(from + at);
-    below2 |= (word - 2 * kEveryByte) & ~word;
+    toEscape |= bytesToEscape(word);
     storeBytes(to + 1 + at, word);
   };
   if (size >= 8) {
@@ -40,10 +43,10 @@ inline bool appendPlainTextKey(Buffer& out, Value value) {
     const uint64_t word = size >= 4 ? loadBytes<uint32_t>(from) | uint64_t{loadBytes<uint32_t>(from + size - 4)}
                                                                       << 8 * (size - 4)
                                     : byte(0) | byte(size / 2) | byte(size - 1);
-    below2 = (word - 2 * kEveryByte) & ~word & ((uint64_t{1} << 8 * size) - 1);
+    toEscape = bytesToEscape(word) & ((uint64_t{1} << 8 * size) - 1);
     storeBytes(to + 1, word);
   }
-  if ((below2 & 0x80 * kEveryByte) != 0) return false;
+  if (toEscape != 0) return false;
   to[0] = static_cast<char>(static_cast<int>(Type::String) + 1);
   to[size + 1] = '\0';
   out.grow(size + 2);

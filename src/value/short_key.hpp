@@ -3,8 +3,8 @@
 #include <bit>
 
 #include "base/bytes.hpp"
-#include "base/digits.hpp"
 #include "mapfold/value.hpp"
+#include "value/key.hpp"
 
 namespace mapfold {
 
@@ -33,26 +33,25 @@ struct ShortKey {
   }
 
   [[gnu::always_inline]] bool encodeText(std::string_view text) {
-    const auto hasBelow2 = [](uint64_t word) { return (word - 2 * kEveryByte) & ~word & 0x80 * kEveryByte; };
     const char* from = text.data();
     const size_t bytes = text.size();
     if (bytes - 1 < 3) {
       const auto byte = [from](size_t at) { return uint64_t{static_cast<uint8_t>(from[at])}; };
       const uint64_t spread = byte(0) | byte(bytes / 2) << 8 | byte(bytes - 1) << 16;
       fill(Type::String, spread & 0xffffff >> 8 * (3 - bytes), 0, bytes);
-      return static_cast<uint32_t>(hasBelow2(spread) << 8) == 0;
+      return static_cast<uint32_t>(bytesToEscape(spread) << 8) == 0;
     }
     if (bytes - 4 < 4) {
       const uint64_t head = loadBytes<uint32_t>(from);
       const uint64_t tail = loadBytes<uint32_t>(from + bytes - 4);
       fill(Type::String, head | tail << 8 * (bytes - 4), 0, bytes);
-      return hasBelow2(head | tail << 32) == 0;
+      return bytesToEscape(head | tail << 32) == 0;
     }
     if (bytes - 8 >= 7) return false;
     const auto head = loadBytes<uint64_t>(from);
     const auto tail = loadBytes<uint64_t>(from + bytes - 8);
     fill(Type::String, head, tail >> 8 >> 8 * (15 - bytes), bytes);
-    return (hasBelow2(head) | hasBelow2(tail)) == 0;
+    return (bytesToEscape(head) | bytesToEscape(tail)) == 0;
   }
 };
 
