@@ -1,7 +1,7 @@
 include(cmake/dependencies.cmake)
 
 # Includes point from later folders to earlier ones.
-set(layers base value input query functors engine store plugin api streaming spark)
+set(layers base value input query functors engine store plugin pipeline api session streaming spark)
 list(TRANSFORM layers APPEND "/*.cpp")
 file(GLOB library_sources CONFIGURE_DEPENDS ${layers})
 include(js/sources.cmake)

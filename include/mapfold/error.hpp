@@ -14,13 +14,19 @@ class Error : public std::runtime_error {
     Cancelled,  ///< The stop token fired or the time limit passed.
   };
 
-  explicit Error(const std::string& message, Kind kind = Kind::Job) : std::runtime_error(message), kind_(kind) {}
-  static Error usage(const std::string& message) { return Error(message, Kind::Usage); }
+  /// With no `code`, the error has that of its kind.
+  explicit Error(const std::string& message, Kind kind = Kind::Job, int code = 0)
+      : std::runtime_error(message), kind_(kind), code_(code) {}
+  static Error usage(const std::string& message, int code = 0) { return Error(message, Kind::Usage, code); }
 
   Kind kind() const noexcept { return kind_; }
+  /// MongoDB's number for the cause, such as 11000 for a duplicate key. Where there is no closer one, it is 96
+  /// (OperationFailed) for a job, 2 (BadValue) for a wrong call, and 11601 (Interrupted) for a cancelled job.
+  int code() const noexcept { return code_ != 0 ? code_ : kind_ == Kind::Job ? 96 : kind_ == Kind::Usage ? 2 : 11601; }
 
  private:
   Kind kind_;
+  int code_;
 };
 
 }  // namespace mapfold

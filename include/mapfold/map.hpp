@@ -34,11 +34,11 @@ class Emitter : public Context {
   /// Takes whatever makes a `Value` or an `OwnedValue`, and braces for an object: `emit(key, {{"n", 1}})`.
   template <class K = std::initializer_list<Field>, class V = std::initializer_list<Field>>
   void operator()(const K& key, const V& value) {
-    emit(view(key), view(value));
+    emit(view(asValue(key)), view(asValue(value)));
   }
   template <class K = std::initializer_list<Field>>
   void operator()(const K& key) {
-    emit(view(key), 1);
+    emit(view(asValue(key)), 1);
   }
 
  protected:
@@ -46,7 +46,7 @@ class Emitter : public Context {
 
  private:
   template <class T>
-  static auto view(const T& source) {
+  static auto asValue(const T& source) {
     static_assert(!std::same_as<T, char>, "a char would be emitted as a number: emit text.substr(at, 1)");
     if constexpr (std::same_as<T, std::initializer_list<Field>>) {
       return Value::objectOf({source.begin(), source.size()});

@@ -44,6 +44,7 @@ enum class Type : uint8_t {
 std::string_view typeName(Type type);
 
 struct Field;
+class OwnedValue;
 
 /// A view of one value. Like `std::string_view` it is small, is passed by value and owns nothing: a value of a
 /// document lives until the functor returns. Copy it to an `OwnedValue` to keep it.
@@ -59,11 +60,18 @@ class Value {
   requires(!std::same_as<I, bool> && !std::same_as<I, char>) Value(I number)
       : Value(std::in_range<int32_t>(number) ? Type::Int32 : Type::Int64, static_cast<int64_t>(number)) {
     if (!std::in_range<int64_t>(number)) refuseUnsigned();
+    if (!std::in_range<int32_t>(number)) meta_ |= kPlainLong;
   }
   Value(double number) : Value(Type::Double, __builtin_bit_cast(int64_t, number)) {}
   Value(std::string_view text) : Value(Type::String, text.data(), text.size()) {}
   Value(const std::string& text) : Value(std::string_view(text)) {}
   Value(const char* text) : Value(std::string_view(text)) {}
+  /// A view of a temporary would dangle. Keep it in an `OwnedValue` or, to pass it on, write `view(temporary)`.
+  template <class Owner>
+  requires(std::same_as<Owner, OwnedValue> || std::same_as<Owner, std::string>) Value(const Owner&& temporary)
+  = delete;
+  template <std::same_as<OwnedValue> Owned>
+  Value& operator=(const Owned&& temporary) = delete;
 
   /// A value whose content is 64 bits, or none: see `bits`.
   static Value fromBits(Type type, int64_t bits = 0) { return {type, bits}; }
@@ -77,6 +85,8 @@ class Value {
   static Value arrayOf(std::span<const Value> elements) { return {Type::Array, elements.data(), elements.size()}; }
   /// The names must differ from each other.
   static Value objectOf(std::span<const Field> fields);
+  /// Some fields of an object, with a missing value for each that it lacks. To ask for any other, or for all, throws.
+  static Value partOfObject(std::span<const Field> fields);
 
   Type type() const { return static_cast<Type>(meta_ & 0xff); }
   bool exists() const { return type() != Type::Missing; }
@@ -87,6 +97,10 @@ class Value {
   bool isString() const { return type() == Type::String; }
   bool isObject() const { return type() == Type::Object; }
   bool isArray() const { return type() == Type::Array; }
+  /// A long only by its size, as plain JSON gives it: no `$numberLong` or BSON type asked for one.
+  bool isPlainLong() const { return (meta_ & 0xffff) == (kPlainLong | static_cast<uint64_t>(Type::Int64)); }
+  /// See `partOfObject`.
+  bool isPartial() const { return (meta_ & kPartial) != 0; }
 
   bool asBool() const { return expect(Type::Bool).bits() != 0; }
   /// Any number that is whole and fits.
@@ -100,19 +114,22 @@ class Value {
   /// Empty for null and missing values, so that an optional list needs no test. Other types throw.
   std::span<const Value> elements() const {
     if (isNull()) return {};
-    return {static_cast<const Value*>(expect(Type::Array).pointer()), size()};
+    return {static_cast<const Value*>(expect(Type::Array).pointer()), count()};
   }
   /// In document order, with unique names. Empty for null and missing values; other types throw.
   std::span<const Field> fields() const;
   /// Elements of an array, fields of an object, bytes of a string.
-  size_t size() const { return meta_ >> 16; }
+  size_t size() const {
+    if (isPartial()) refuseUndeclared(nullptr);
+    return count();
+  }
 
   /// The field of that name. Missing if there is none, or if this is no object.
   Value operator[](std::string_view name) const;
   /// The element at that index. Missing if there is none, or if this is no array.
   template <std::integral I>
   Value operator[](I index) const {
-    return isArray() && static_cast<size_t>(index) < size() ? elements()[static_cast<size_t>(index)] : Value();
+    return isArray() && static_cast<size_t>(index) < count() ? elements()[static_cast<size_t>(index)] : Value();
   }
   /// Follows names and indexes with dots between them: "user.login", "items.0".
   Value at(std::string_view path) const;
@@ -121,22 +138,33 @@ class Value {
   int64_t bits() const { return static_cast<int64_t>(payload_); }
   /// The content of a string, code, binary, ObjectId (12 bytes), decimal (BSON's 16 bytes) or regex (pattern, NUL,
   /// options). Unchecked.
-  std::string_view bytes() const { return {static_cast<const char*>(pointer()), size()}; }
+  std::string_view bytes() const { return {static_cast<const char*>(pointer()), count()}; }
+  /// The fields that an object holds, even a partial one. Unchecked.
+  std::span<const Field> heldFields() const;
   uint8_t binarySubtype() const { return static_cast<uint8_t>(meta_ >> 8); }
 
   /// Compact relaxed Extended JSON.
   std::string toString() const;
 
   /// BSON order. Numbers compare exactly, whatever their types.
-  friend std::weak_ordering operator<=>(Value left, Value right);
-  friend bool operator==(Value left, Value right);
-  friend std::ostream& operator<<(std::ostream& out, Value value);
+  friend std::weak_ordering operator<=>(const Value& left, const Value& right);
+  friend bool operator==(const Value& left, const Value& right);
+  template <std::same_as<std::string> Text>
+  friend bool operator==(const Value& left, const Text& right) {
+    return left == Value(right);
+  }
+  friend std::ostream& operator<<(std::ostream& out, const Value& value);
 
  private:
+  static constexpr uint64_t kPlainLong = 1 << 8;
+  static constexpr uint64_t kPartial = 1 << 16;
+  static constexpr int kSizeShift = 17;
+
   Value(Type type, int64_t bits) : payload_(static_cast<uint64_t>(bits)), meta_(static_cast<uint64_t>(type)) {}
   Value(Type type, const void* data, size_t size)
-      : payload_(reinterpret_cast<uintptr_t>(data)), meta_(static_cast<uint64_t>(type) | size << 16) {}
+      : payload_(reinterpret_cast<uintptr_t>(data)), meta_(static_cast<uint64_t>(type) | size << kSizeShift) {}
 
+  size_t count() const { return meta_ >> kSizeShift; }
   const void* pointer() const { return reinterpret_cast<const void*>(payload_); }  // NOLINT(performance-no-int-to-ptr)
   Value expect(Type wanted) const {
     if (type() != wanted) refuse(typeName(wanted));
@@ -144,6 +172,7 @@ class Value {
   }
   [[noreturn]] void refuse(std::string_view wanted) const;
   [[noreturn]] static void refuseUnsigned();
+  [[noreturn]] static void refuseUndeclared(const std::string_view* name);
   int64_t convertToInt() const;
   double convertToDouble() const;
 
@@ -151,12 +180,35 @@ class Value {
   uint64_t meta_ = static_cast<uint64_t>(Type::Missing);  // size, subtype and type: one store when a document is read
 };
 
+/// For the rest of the statement, a view of anything that makes a `Value`, a temporary too:
+/// `sum.add(view(object(...)))`.
+template <class T>
+requires std::convertible_to<const T&, Value> Value view(const T& source) { return source; }
+
+/// A `Value` in a list of arguments, where a temporary lives long enough.
+struct ValueArgument : Value {
+  ValueArgument() = default;
+  template <class T>
+  requires std::convertible_to<const T&, Value> ValueArgument(const T& source) : Value(source) {}
+};
+
 struct Field {
+  Field() = default;
+  Field(std::string_view text, const ValueArgument& content) : name(text), value(content) {}
+
   std::string_view name;
   Value value;
 };
 
 inline Value Value::objectOf(std::span<const Field> fields) { return {Type::Object, fields.data(), fields.size()}; }
+
+inline Value Value::partOfObject(std::span<const Field> fields) {
+  Value value = objectOf(fields);
+  value.meta_ |= kPartial;
+  return value;
+}
+
+inline std::span<const Field> Value::heldFields() const { return {static_cast<const Field*>(pointer()), count()}; }
 
 inline std::span<const Field> Value::fields() const {
   if (isNull()) return {};
@@ -165,9 +217,10 @@ inline std::span<const Field> Value::fields() const {
 
 inline Value Value::operator[](std::string_view name) const {
   if (!isObject()) return {};
-  for (const Field& field : std::span(static_cast<const Field*>(pointer()), size())) {
+  for (const Field& field : heldFields()) {
     if (field.name == name) return field.value;
   }
+  if (isPartial()) refuseUndeclared(&name);
   return {};
 }
 
@@ -199,7 +252,7 @@ class OwnedValue : public Value {
   OwnedValue(const OwnedValue& other) : OwnedValue(static_cast<const Value&>(other)) {}
   OwnedValue(OwnedValue&& other) noexcept : Value(other), storage_(std::exchange(other.storage_, nullptr)) {}
   OwnedValue& operator=(OwnedValue other) noexcept {
-    Value::operator=(other);
+    Value::operator=(static_cast<const Value&>(other));
     std::swap(storage_, other.storage_);
     return *this;
   }
@@ -226,6 +279,6 @@ class OwnedValue : public Value {
 /// `object({{"n", 1}, {"name", doc["name"]}})`
 OwnedValue object(std::initializer_list<Field> fields);
 /// `array({doc["a"], doc["b"]})`
-OwnedValue array(std::initializer_list<Value> elements);
+OwnedValue array(std::initializer_list<ValueArgument> elements);
 
 }  // namespace mapfold

@@ -55,7 +55,7 @@ Collection Collection::files(std::vector<fs::path> paths, ReadOptions read) {
 Collection Collection::of(const Json& documents, std::string name) {
   if (!documents.is_array()) throw Error::usage("Collection::of takes an array of documents");
   auto spool = std::make_shared<Spool>(Runtime({}), std::move(name));
-  for (const Json& document : documents) spool->add(toValue(document));
+  for (const Json& document : documents) spool->add(view(toValue(document)));
   spool->finish();
   return collectionOf({.spool = std::move(spool)});
 }

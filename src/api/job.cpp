@@ -38,8 +38,8 @@ uint64_t selectTop(const Runtime& runtime, const Spool& results, const Top& top,
 }  // namespace
 
 Selection compileSelection(const Json& query, const Json& sort, uint64_t limit) {
-  Selection selection{.filter = Filter(toValue(query)), .limit = limit};
-  if (const SortOrder order(toValue(sort)); !order.empty()) {
+  Selection selection{.filter = Filter(view(toValue(query))), .limit = limit};
+  if (const SortOrder order(view(toValue(sort))); !order.empty()) {
     selection.order = [order](Value document, Buffer& key) { order.appendKey(document, key); };
   }
   return selection;

@@ -4,9 +4,9 @@
 
 #include "api/job.hpp"
 #include "engine/join.hpp"
-#include "functors/failure.hpp"
 #include "query/syntax.hpp"
 #include "store/collection_data.hpp"
+#include "value/failure.hpp"
 
 namespace mapfold {
 namespace {

@@ -19,10 +19,12 @@ class Interrupt {
   void check() const {
     if (stop_.stop_requested()) throw Error("the job was cancelled", Error::Kind::Cancelled);
     if (timedOut())
-      throw Error(concat("the job passed its time limit of ", maxTime_.count(), " ms"), Error::Kind::Cancelled);
+      throw Error(concat("the job passed its time limit of ", maxTime_.count(), " ms"), Error::Kind::Cancelled,
+                  kMaxTimeExpired);
   }
 
  private:
+  static constexpr int kMaxTimeExpired = 50;
   using Clock = std::chrono::steady_clock;
 
   bool timedOut() const {

@@ -1,4 +1,3 @@
-#include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/cluster_commands.hpp"
 #include "cli/console.hpp"
@@ -16,22 +15,6 @@ void run(Session& session) {
 void find(Session& session) {
   const FindOptions options = session.findOptions();
   session.print(session.input(), options);
-}
-
-void runCommandDocument(Session& session) {
-  const std::string file = session.flags().text("FILE");
-  const std::string text = readWholeFile(file);
-  Json command;
-  try {
-    command = parseJson(text);
-  } catch (const Error& error) {
-    throw Error::usage(concat(file == "-" ? "stdin" : file, ": ", error.what()));
-  }
-  session.database().command(command, session.options(), session.read(), [&](const Response& response) {
-    response.write(writeOut);
-    writeOut("\n");
-    session.reportSkipped(response.skipped);
-  });
 }
 
 std::string helpSection(const std::string& title, const std::vector<Help>& entries) {
@@ -81,18 +64,6 @@ Command findCommand() {
           {"mapfold find samples/marks.json --query '{marks: {$gte: 90}}' --sort '{marks: -1}' --limit 3"},
           combined({inputArguments(), selectionOptions(), formatOptions(), readOptions(), resourceOptions()}),
           find};
-}
-
-Command commandCommand() {
-  const Option file{.name = "FILE",
-                    .value = "",
-                    .help = "A command document, or an array of them as steps; - for standard input",
-                    .required = true};
-  return {"command",
-          "Run a MongoDB mapReduce command document",
-          {"mapfold command samples/commands/best_marks.json --db samples"},
-          combined({{file}, loadOptions(), readOptions(), resourceOptions()}),
-          runCommandDocument};
 }
 
 Command functorsCommand() {

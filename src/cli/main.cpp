@@ -1,5 +1,6 @@
 #include <new>
 
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/session.hpp"
@@ -7,6 +8,7 @@
 
 int main(int argc, char** argv) {
   using namespace mapfold;
+  nameOptionsAsFlags();
   const cli::SignalWatch signals;
   try {
     if (auto call = cli::parseCall({argv + 1, argv + argc})) {

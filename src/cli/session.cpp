@@ -37,7 +37,8 @@ std::vector<Option> loadOptions() {
 std::vector<Option> selectionOptions() {
   return {{"--query", "JSON", "A MongoDB filter, such as '{marks: {$gte: 80}}'"},
           {"--sort", "JSON", "The order of the input documents, such as '{marks: -1}'"},
-          {"--limit", "N", "Take at most N input documents"}};
+          {"--limit", "N", "Take at most N input documents"},
+          {"--lenient", "", "Allow a path that no document has, and a condition that no value's type can meet"}};
 }
 
 std::vector<Option> outOptions() {
@@ -56,17 +57,6 @@ std::vector<Option> formatOptions() {
            "FORMAT",
            "By default a table on a terminal, and jsonl elsewhere",
            {"jsonl", "json", "table", "csv", "chart"}}};
-}
-
-std::vector<Option> readOptions() {
-  return {{"--db", "DIR", "The folder of the collections (default .)"},
-          {"--records", "PATH", "The documents are in the array at this path, such as data.rows"},
-          {"--input-format",
-           "FORMAT",
-           "By default .txt is text, .bson is BSON and all else JSON",
-           {"json", "jsonl", "text", "bson"}},
-          {"--encoding", "NAME", "Of input that is not UTF-8 and has no byte-order mark, such as windows-1252"},
-          {"--skip-bad", "", "Count and pass over bad lines, where they would stop the job"}};
 }
 
 std::vector<Option> resourceOptions() {
@@ -95,17 +85,6 @@ Json Session::json(const std::string& option) const {
   } catch (const Error& error) {
     throw Error::usage(concat(option, " takes JSON, such as '{state: \"open\"}': ", error.what()));
   }
-}
-
-ReadOptions Session::read() const {
-  const std::string format = flags_.text("--input-format");
-  return {.format = format.empty()     ? InputFormat::Auto
-                    : format == "text" ? InputFormat::Text
-                    : format == "bson" ? InputFormat::Bson
-                                       : InputFormat::Json,
-          .records = flags_.text("--records"),
-          .encoding = flags_.text("--encoding"),
-          .skipBad = flags_.has("--skip-bad")};
 }
 
 Execution Session::execution() const {

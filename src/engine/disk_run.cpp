@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "engine/run.hpp"
-#include "functors/failure.hpp"
+#include "value/failure.hpp"
 #include "value/packed.hpp"
 
 // An entry on disk: the key's size, the group's size * 2 + marked, the state's size (varints); the key; the packed
@@ -150,7 +150,7 @@ std::unique_ptr<Run> writeDiskRun(const std::vector<Column>& columns, MergedEntr
     const Column& column = columns[entry.key.column()];
     state.clear();
     try {
-      if (column.type != nullptr) pack(state, column.type->save(entry.state));
+      if (column.type != nullptr) pack(state, view(column.type->save(entry.state)));
     } catch (...) {
       rethrowAt("", column.functor);
     }

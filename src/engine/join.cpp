@@ -6,7 +6,7 @@
 
 #include "engine/scan.hpp"
 #include "engine/value_list.hpp"
-#include "functors/failure.hpp"
+#include "value/failure.hpp"
 #include "value/key.hpp"
 #include "value/packed.hpp"
 #include "value/values.hpp"

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "functors/failure.hpp"
+#include "value/failure.hpp"
 #include "value/key.hpp"
 #include "value/packed.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/scan.hpp"
-#include "functors/failure.hpp"
+#include "value/failure.hpp"
 #include "value/key.hpp"
 #include "value/packed.hpp"
 #include "value/values.hpp"
@@ -238,7 +238,7 @@ class MapWorker final : public ScanWorker, public CountingContext<Emitter> {
     for (Value& value : values) value = unpack(packed, arena_);
     packed_.clear();
     try {
-      pack(packed_, list->combiner->call(key, Values(values), *this));
+      pack(packed_, view(list->combiner->call(key, Values(values), *this)));
     } catch (...) {
       rethrowAt(placeOfKey(key), list->leaf->label);
     }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "functors/failure.hpp"
+#include "value/failure.hpp"
 
 namespace mapfold {
 namespace {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <ranges>
 
-#include "functors/failure.hpp"
+#include "value/failure.hpp"
 #include "value/packed.hpp"
 
 namespace mapfold {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/parallel.hpp"
-#include "functors/failure.hpp"
+#include "value/failure.hpp"
 
 namespace mapfold {
 namespace {
@@ -12,8 +12,11 @@ class FilteringSink final : public DocumentSink {
  public:
   FilteringSink(const Filter& filter, ScanWorker& worker) : filter_(filter), worker_(worker) {}
 
-  bool take(const Document& document) override {
-    if (filter_.matchesAll() || matchesAt(filter_, document, scratch_)) worker_.take(document);
+  bool take(const Batch& batch) override {
+    for (const size_t row : batch.rows) {
+      const Document document = batch.document(row);
+      if (filter_.matchesAll() || matchesAt(filter_, document, scratch_)) worker_.take(document);
+    }
     return true;
   }
   void skip(const std::function<std::string()>& explain) override {

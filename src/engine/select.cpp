@@ -5,7 +5,7 @@
 #include "engine/scan.hpp"
 #include "engine/shuffle.hpp"
 #include "engine/spool.hpp"
-#include "functors/failure.hpp"
+#include "value/failure.hpp"
 
 namespace mapfold {
 namespace {
@@ -14,9 +14,12 @@ class CopyingSink final : public DocumentSink {
  public:
   CopyingSink(const Filter& filter, OrderedOutput::Writer& writer) : filter_(filter), writer_(writer) {}
 
-  bool take(const Document& document) override {
-    if (!filter_.matchesAll() && !matchesAt(filter_, document, scratch_)) return true;
-    return writer_.add(document, writer_.wantsPlaces() ? document.place() : Place());
+  bool take(const Batch& batch) override {
+    return std::ranges::all_of(batch.rows, [&](size_t row) {
+      const Document document = batch.document(row);
+      if (!filter_.matchesAll() && !matchesAt(filter_, document, scratch_)) return true;
+      return writer_.add(document, writer_.wantsPlaces() ? document.place() : Place());
+    });
   }
   void skip(const std::function<std::string()>& explain) override { writer_.skip(explain); }
 

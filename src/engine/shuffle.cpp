@@ -4,7 +4,7 @@
 #include <bit>
 #include <random>
 
-#include "functors/failure.hpp"
+#include "value/failure.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {

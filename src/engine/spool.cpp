@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "input/batch_builder.hpp"
 #include "value/packed.hpp"
 
 namespace mapfold {
@@ -27,13 +28,14 @@ class Spool::Reader final : public ChunkReader {
   void read(DocumentSink& sink) override {
     places_.clear();
     Place place;
-    for (ByteReader bytes(spool_.load(ticket_, buffer_)); !bytes.atEnd();) {
-      arena_.reset();
-      const Value document = decodeDocument(bytes, arena_, place);
-      const uint64_t number = spool_.blocks_[ticket_].documentsBefore + places_.size() + 1;
-      places_.push_back(place.line != 0 ? place : Place{spool_.name_, spool_.name_, number});
-      if (!sink.take(Document(document, this, places_.size() - 1))) return;
-    }
+    batch_.readChunk(sink, [&] {
+      for (ByteReader bytes(spool_.load(ticket_, buffer_)); !bytes.atEnd();) {
+        const Value document = decodeDocument(bytes, batch_.arena(), place);
+        const uint64_t number = spool_.blocks_[ticket_].documentsBefore + places_.size() + 1;
+        places_.push_back(place.line != 0 ? place : Place{spool_.name_, spool_.name_, number});
+        if (!batch_.add(document, places_.size() - 1)) return;
+      }
+    });
   }
 
  private:
@@ -41,7 +43,7 @@ class Spool::Reader final : public ChunkReader {
   std::atomic<uint64_t>& tickets_;
   uint64_t ticket_ = 0;
   Buffer buffer_;
-  Arena arena_;
+  BatchBuilder batch_{PathSet::all(), *this};
   std::vector<Place> places_;
 };
 

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "functors/failure.hpp"
 #include "value/decimal.hpp"
+#include "value/failure.hpp"
 #include "value/packed.hpp"
 #include "value/values.hpp"
 
@@ -95,7 +95,7 @@ void Extreme::addAny(Value value, const Origin& origin) {
     state.firstPosition = origin.position;
   }
   state.rank(value, sign_);
-  if (value.isString()) keepBest(state.bestAsNumber, numberInText(value), sign_);
+  if (value.isString()) keepBest(state.bestAsNumber, view(numberInText(value)), sign_);
 }
 
 void Extreme::merge(const Extreme& other) {

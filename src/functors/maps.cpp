@@ -106,7 +106,7 @@ void addBuiltinMaps(Registry& registry) {
   registry.addMap({"ngrams", "Each run of N words of the texts, with the value 1", "ngrams(2, body)"},
                   [](const Arguments& arguments) {
                     arguments.expect(2, SIZE_MAX);
-                    const int64_t length = exactInt(arguments.constant(0)).value_or(0);
+                    const int64_t length = exactInt(view(arguments.constant(0))).value_or(0);
                     if (length < 1) throw Error::usage("ngrams needs a whole number from 1 up, as in ngrams(2, body)");
                     return WordRuns(static_cast<size_t>(length), arguments.select(1));
                   });

@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "functors/builtins.hpp"
-#include "functors/failure.hpp"
 #include "query/syntax.hpp"
+#include "value/failure.hpp"
 
 namespace mapfold {
 namespace {
@@ -35,13 +35,13 @@ void addEntry(Entries<Functor>& entries, Registry::Entry<Functor> entry, std::st
 template <class Functor>
 Functor make(const Entries<Functor>& entries, const Syntax& syntax, Value scope, std::string_view step) {
   Syntax bare;
-  const bool isBareName = syntax.kind == Syntax::Kind::Path && syntax.steps.size() == 1 && !syntax.steps[0].each;
+  const bool isBareName = syntax.kind == Syntax::Kind::Field && syntax.steps.size() == 1 && !syntax.steps[0].each;
   if (isBareName) {
     bare.kind = Syntax::Kind::Call;
     bare.text = bare.name = syntax.steps[0].name;
   } else if (syntax.kind != Syntax::Kind::Call || !syntax.steps.empty()) {
     throw Error::usage(concat(step, " takes the name of a functor, perhaps with arguments, not ", syntax.text,
-                              step == "map" && syntax.kind == Syntax::Kind::Path
+                              step == "map" && syntax.kind == Syntax::Kind::Field
                                   ? concat("; did you mean emit(", syntax.text, ")?")
                                   : ": `mapfold functors` lists them"));
   }

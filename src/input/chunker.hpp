@@ -11,6 +11,7 @@
 #include "input/files.hpp"
 #include "input/layout.hpp"
 #include "mapfold/execution.hpp"
+#include "value/path.hpp"
 
 namespace mapfold {
 
@@ -20,6 +21,8 @@ struct ScanSettings {
   size_t maxDocumentBytes;
   const Interrupt& interrupt;
   std::function<void(const Progress&)> progress{};
+  /// What the plan reads. The rest of each document is only validated.
+  PathSet paths = PathSet::all();
 };
 
 /// Whole documents or lines of one file.

@@ -9,7 +9,8 @@ namespace {
 
 class FileReader final : public ChunkReader {
  public:
-  explicit FileReader(Chunker& chunker) : chunker_(chunker), json_(chunker, chunk_, *this) {}
+  explicit FileReader(Chunker& chunker)
+      : chunker_(chunker), batch_(chunker.settings().paths, *this), json_(chunker, chunk_, *this, batch_) {}
 
   bool next() override {
     counted_ = {};
@@ -19,8 +20,10 @@ class FileReader final : public ChunkReader {
 
   void read(DocumentSink& sink) override {
     if (chunk_.text.empty()) return;
-    if (chunk_.file->format == InputFormat::Json) return json_.read(sink);
-    chunk_.file->format == InputFormat::Text ? readText(sink) : readDump(sink);
+    batch_.readChunk(sink, [this] {
+      if (chunk_.file->format == InputFormat::Json) return json_.read();
+      chunk_.file->format == InputFormat::Text ? readText() : readDump();
+    });
   }
 
   /// A mark is an offset in JSON, and otherwise the number of a line or document in the chunk.
@@ -39,7 +42,7 @@ class FileReader final : public ChunkReader {
   }
 
  private:
-  void readText(DocumentSink& sink) {
+  void readText() {
     const std::string_view text = chunk_.text;
     const auto isText = [](std::string_view bytes) {
       return isUtf8(bytes) && bytes.find('\0') == std::string_view::npos;
@@ -54,7 +57,7 @@ class FileReader final : public ChunkReader {
       if (line.starts_with(kUtf8Mark)) line.remove_prefix(kUtf8Mark.size());
       if (allText || isText(line)) {
         const Field field{"line", line};
-        if (!sink.take(Document(Value::objectOf({&field, 1}), this, number))) return;
+        if (!batch_.add(Value::objectOf(batch_.arena().copyArray<Field>({&field, 1})), number)) return;
         continue;
       }
       const auto explain = [&] {
@@ -64,21 +67,20 @@ class FileReader final : public ChunkReader {
         return concat(locate(number).toString(), ": ", cause, ": ", printable(shortened(line)));
       };
       if (!chunker_.settings().read.skipBad) throw Error(explain());
-      sink.skip(explain);
+      if (!batch_.skip(explain)) return;
     }
   }
 
-  void readDump(DocumentSink& sink) {
+  void readDump() {
     ByteReader bytes(chunk_.text);
     for (uint64_t number = 0; !bytes.atEnd(); ++number) {
-      arena_.reset();
       Value document;
       try {
         document = bson_.read(bytes, chunker_.settings().maxDocumentBytes);
       } catch (const Error& error) {
         throw Error(concat(locate(number).toString(), ": this BSON document cannot be read: ", error.what()));
       }
-      if (!sink.take(Document(document, this, number))) return;
+      if (!batch_.add(document, number)) return;
     }
   }
 
@@ -89,9 +91,9 @@ class FileReader final : public ChunkReader {
 
   Chunker& chunker_;
   Chunk chunk_;
+  BatchBuilder batch_;
   JsonChunkParser json_;
-  Arena arena_;
-  BsonReader bson_{arena_};
+  BsonReader bson_{batch_.arena()};
   mutable Counted counted_;
 };
 

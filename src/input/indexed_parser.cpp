@@ -214,7 +214,7 @@ bool IndexedParser::seek(size_t offset) {
 
 /// `token` is the one after the closing brace.
 [[gnu::always_inline]] inline IndexedParser::Token IndexedParser::closeObject(Token token, Value& value,
-                                                                              std::span<Field> fields, int depth,
+                                                                              std::span<Field> fields, int /*depth*/,
                                                                               uint64_t suspects) {
   if (text_[token[-1]] != '}') return nullptr;
   if (suspects != 0 || mayBeWrapper(fields)) {
@@ -223,7 +223,7 @@ bool IndexedParser::seek(size_t offset) {
     if (remaining.empty()) return token;
     fields = remaining;
   }
-  value = Value::objectOf(depth == 1 ? fields : keep(fields, arena_));
+  value = Value::objectOf(keep(fields, arena_));
   return token;
 }
 
@@ -294,7 +294,7 @@ IndexedParser::Token IndexedParser::readArray(Token token, Value& value, char* r
   } while (text_[*token++] == ',');
   if (text_[token[-1]] != ']') return nullptr;
   const std::span<Value> elements(first, element);
-  value = Value::arrayOf(depth == 1 ? elements : keep(elements, arena_));
+  value = Value::arrayOf(keep(elements, arena_));
   return token;
 }
 

@@ -31,23 +31,22 @@ std::string explainForeignFile(const InputFile& file, std::string_view line) {
 
 }  // namespace
 
-void JsonChunkParser::read(DocumentSink& sink) {
+void JsonChunkParser::read() {
   relaxed_.restart(chunk_.text);
   layout_ = chunk_.layout;
   indexed_ = strict_.index(chunk_.text);
   for (bool more = true; more;) {
     size_t start = kNoStart;
     try {
-      more = readItems(sink, start);
+      more = readItems(start);
     } catch (const SyntaxError& fault) {
-      skipOrThrow(sink, start, fault);
+      more = skipOrThrow(start, fault);
     }
   }
 }
 
 /// Reads one item, or a run of plain ones. False at the end. `start` is set while a top-level document is being read.
-bool JsonChunkParser::readItems(DocumentSink& sink, size_t& start) {
-  arena_.reset();
+bool JsonChunkParser::readItems(size_t& start) {
   const Layout::Item item = layout_.next(relaxed_);
   if (item == Layout::Item::End) {
     if (chunk_.whole) layout_.checkClosed(relaxed_);
@@ -61,9 +60,8 @@ bool JsonChunkParser::readItems(DocumentSink& sink, size_t& start) {
   Value value;
   bool parsed = indexed_ && offset < chunk_.text.size() && strict_.seek(offset) && strict_.parse(value);
   while (parsed && (topLevel ? strict_.peek() == '{' : inList && strict_.peek() == ',' && strict_.peek(1) == '{')) {
-    if (wanted && !deliver(sink, value, offset, strict_.parsedEnd())) return false;
+    if (wanted && !deliver(value, offset, strict_.parsedEnd())) return false;
     if (!topLevel) strict_.advance();
-    arena_.reset();
     offset = strict_.offset();
     parsed = strict_.parse(value);
   }
@@ -76,16 +74,16 @@ bool JsonChunkParser::readItems(DocumentSink& sink, size_t& start) {
     value = relaxed_.readValue();
   }
   if (topLevel) Layout::checkLineAfterDocument(relaxed_, offset);
-  return !wanted || deliver(sink, value, offset, relaxed_.position());
+  return !wanted || deliver(value, offset, relaxed_.position());
 }
 
-inline bool JsonChunkParser::deliver(DocumentSink& sink, Value value, size_t start, size_t end) {
+inline bool JsonChunkParser::deliver(Value value, size_t start, size_t end) {
   if (end - start > chunker_.settings().maxDocumentBytes)
     throw chunker_.tooLarge(*chunk_.file, locator_.locate(start).line);
-  return sink.take(Document(value, &locator_, start));
+  return batch_.add(value, start);
 }
 
-void JsonChunkParser::skipOrThrow(DocumentSink& sink, size_t start, const SyntaxError& fault) {
+bool JsonChunkParser::skipOrThrow(size_t start, const SyntaxError& fault) {
   if (startsTarArchive(chunk_)) throw Error(concat(chunk_.file->name, ": the file is a tar archive: unpack it first"));
   const bool skipBad = chunker_.settings().read.skipBad;
   const auto lineEnd = start != kNoStart ? endOfBadLine(chunk_.text, start, fault) : std::nullopt;
@@ -95,8 +93,8 @@ void JsonChunkParser::skipOrThrow(DocumentSink& sink, size_t start, const Syntax
   }
   if (!skipBad || isNamedAsTable(*chunk_.file))
     throw Error(explainLine(start, *lineEnd, fault) + "\nMend the line, or pass over bad lines with --skip-bad.");
-  sink.skip([&] { return explainLine(start, *lineEnd, fault); });
   relaxed_.seek(*lineEnd);
+  return batch_.skip([&] { return explainLine(start, *lineEnd, fault); });
 }
 
 std::string JsonChunkParser::explain(const SyntaxError& fault, std::string_view text) const {

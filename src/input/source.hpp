@@ -4,16 +4,18 @@
 #include <memory>
 #include <string>
 
-#include "mapfold/document.hpp"
+#include "value/batch.hpp"
 
 namespace mapfold {
 
 class DocumentSink {
  public:
   /// False ends the chunk early.
-  virtual bool take(const Document& document) = 0;
-  /// A bad line was passed over. `explain` gives "file:line: cause".
+  virtual bool take(const Batch& batch) = 0;
+  /// A bad line was passed over, after all documents that were taken. `explain` gives "file:line: cause".
   virtual void skip(const std::function<std::string()>& explain) = 0;
+  /// Shows all of one of a reader's first documents, for suggestions. It comes in a batch too.
+  virtual void sample(Value /*document*/) {}
 
  protected:
   ~DocumentSink() = default;
@@ -27,6 +29,7 @@ class ChunkReader : public Locator {
   virtual bool next() = 0;
   /// Numbers the chunks of all readers in input order, from 0 and with no gaps.
   virtual uint64_t ticket() const = 0;
+  /// Before it throws for a bad document, it gives the sink all earlier ones. If the sink ends the chunk, it returns.
   virtual void read(DocumentSink& sink) = 0;
 };
 

@@ -229,7 +229,7 @@ class Interpreter::State {
       Arena arena;
       const std::span<Value> arguments = arena.allocateArray<Value>(call.length());
       for (size_t i = 0; i < arguments.size(); ++i) arguments[i] = converter_->fromJs(call[i], arena);
-      call.rval().set(converter_->toJs(function(Value::arrayOf(arguments))));
+      call.rval().set(converter_->toJs(view(function(Value::arrayOf(arguments)))));
     } catch (const Error& error) {
       runtime_.interrupt.check();
       raise(error.what());

@@ -12,9 +12,9 @@
 #include "base/text.hpp"
 #include "js/helpers.hpp"
 #include "mapfold/database.hpp"
-#include "query/known_text.hpp"
 #include "value/key.hpp"
 #include "value/packed.hpp"
+#include "value/path.hpp"
 
 namespace mapfold {
 namespace {
@@ -278,7 +278,7 @@ int runScript(std::string_view source, const ScriptOptions& options) {
   interpreter.load(js::modules::shell);
   int status = 0;
   try {
-    interpreter.call("run", {source, options.name, options.db.empty() ? "test" : options.db.filename().string()});
+    interpreter.call("run", {source, options.name, view(options.db.empty() ? "test" : options.db.filename().string())});
     interpreter.settlePromises();
     interpreter.call("finish", {});
   } catch (const js::Exit& exit) {

@@ -5,10 +5,10 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "functors/failure.hpp"
 #include "mapfold/plugin.hpp"
 #include "mapfold/plugin_loader.hpp"
 #include "plugin/compile.hpp"
+#include "value/failure.hpp"
 
 namespace mapfold {
 namespace {

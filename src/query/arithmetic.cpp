@@ -96,7 +96,7 @@ Value onLargeIntegers(Operation operation, Value left, Value right, Arena& arena
   if (abs(result.get_num()) >= toBigInteger(powerOfTen(Decimal::kDigits))) {
     throw Error("the result has more than 34 digits, the limit of exact integers: multiply by 1.0 first for a double");
   }
-  return deepCopy(integerValue(result.get_num()), arena);
+  return deepCopy(view(integerValue(result.get_num())), arena);
 }
 
 bool roundsUp(Rounding rounding, bool negative, Uint128 kept, Uint128 rest, Uint128 unit) {

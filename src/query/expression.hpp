@@ -8,7 +8,7 @@
 
 #include "base/arena.hpp"
 #include "mapfold/document.hpp"
-#include "query/known_text.hpp"
+#include "value/path.hpp"
 
 namespace mapfold {
 

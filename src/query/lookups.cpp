@@ -46,7 +46,7 @@ void Lookups::refuseArray(const Step& step) const {
 }
 
 void Lookups::report(Emitter& emit) const {
-  for (const Path& path : paths_) {
+  for (const Wanted& path : paths_) {
     if (path.required) emit.reportPath(path.text, path.found);
   }
 }

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "mapfold/map.hpp"
-#include "query/known_text.hpp"
 #include "query/syntax.hpp"
+#include "value/path.hpp"
 
 namespace mapfold {
 
@@ -47,7 +47,7 @@ class Lookups {
     size_t variable = kGoesOn;  ///< Set in a path's last step.
     size_t hint = SIZE_MAX;     ///< Where the field was last time. Documents of one collection tend to be alike.
   };
-  struct Path {
+  struct Wanted {
     std::string text;
     bool required;
     bool found = false;
@@ -58,7 +58,7 @@ class Lookups {
 
   std::vector<Step> steps_;
   std::vector<size_t> copies_;  ///< The variables of paths with no step.
-  std::vector<Path> paths_;
+  std::vector<Wanted> paths_;
 };
 
 }  // namespace mapfold

@@ -117,7 +117,7 @@ class Compiler {
   };
 
   static bool isPath(const Syntax& syntax) {
-    return syntax.kind == Syntax::Kind::Path || syntax.kind == Syntax::Kind::Steps;
+    return syntax.kind == Syntax::Kind::Field || syntax.kind == Syntax::Kind::Steps;
   }
 
   /// The same text for all spellings of one value, such as `a.b` and `this.a.b`.

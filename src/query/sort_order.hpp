@@ -5,7 +5,7 @@
 
 #include "base/bytes.hpp"
 #include "mapfold/value.hpp"
-#include "query/known_text.hpp"
+#include "value/path.hpp"
 
 namespace mapfold {
 

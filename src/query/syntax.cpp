@@ -42,7 +42,7 @@ class Parser {
     Syntax syntax = parseStart(depth);
     syntax.text = text_.substr(start, at() - start);
     if (!atStep()) return syntax;
-    if (syntax.kind != Syntax::Kind::Path) {
+    if (syntax.kind != Syntax::Kind::Field) {
       Syntax steps;
       steps.kind = Syntax::Kind::Steps;
       steps.children.push_back(std::move(syntax));
@@ -74,7 +74,7 @@ class Parser {
         return syntax;
       }
       reader_.seek(end);
-      syntax.kind = Syntax::Kind::Path;
+      syntax.kind = Syntax::Kind::Field;
       if (first == '`' || name != "this") syntax.steps.push_back({.name = std::move(name)});
     }
     return syntax;

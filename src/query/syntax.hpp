@@ -13,7 +13,7 @@ namespace mapfold {
 /// The parsed text of a functor, such as `emit({y: year(at)}, items[].qty)` or `{n: count, mean: avg}`.
 struct Syntax {
   /// `Steps` is a path that starts at its one child, not at the document: `words(body)[]`.
-  enum class Kind { Path, Literal, Object, Array, Call, Steps };
+  enum class Kind { Field, Literal, Object, Array, Call, Steps };
 
   struct Step {
     std::string name;   ///< A field, or an index where the value is an array. Unused for `[]`.

@@ -6,11 +6,11 @@
 #include "engine/map_phase.hpp"
 #include "engine/reduce_phase.hpp"
 #include "engine/scan.hpp"
-#include "functors/failure.hpp"
 #include "input/lines.hpp"
 #include "store/collection_data.hpp"
 #include "streaming/skipped.hpp"
 #include "streaming/task_order.hpp"
+#include "value/failure.hpp"
 
 namespace mapfold {
 namespace {
@@ -83,7 +83,7 @@ void TaskJob::map(const CollectionData& input, const TaskPlace& place, const Lin
     const Column& column = plan.columns()[entry.key.column()];
     try {
       lines.appendEntry(block, stamp, entry.key, entry.marked,
-                        column.type != nullptr ? column.type->save(entry.state) : OwnedValue());
+                        view(column.type != nullptr ? column.type->save(entry.state) : OwnedValue()));
     } catch (...) {
       rethrowAt("", column.functor);
     }

@@ -88,8 +88,8 @@ void appendDate(Buffer& out, int64_t millis) {
                                static_cast<uint32_t>(value.bits()), "}}"));
     case Type::Regex: {
       const auto [pattern, options] = regexParts(value);
-      return appendJson(out, object({{"$regularExpression", object({{"pattern", pattern}, {"options", options}})}}),
-                        style);
+      return appendJson(
+          out, view(object({{"$regularExpression", object({{"pattern", pattern}, {"options", options}})}})), style);
     }
     case Type::Undefined:
       return out.append(R"({"$undefined":true})");

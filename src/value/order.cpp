@@ -64,9 +64,9 @@ int compare(Value left, Value right) {
   }
 }
 
-std::weak_ordering operator<=>(Value left, Value right) { return compare(left, right) <=> 0; }
+std::weak_ordering operator<=>(const Value& left, const Value& right) { return compare(left, right) <=> 0; }
 
-bool operator==(Value left, Value right) {
+bool operator==(const Value& left, const Value& right) {
   if (left.isString()) return right.isString() && left.bytes() == right.bytes();
   return compare(left, right) == 0;
 }

@@ -61,23 +61,13 @@ std::string_view typeName(Type type) {
   return kNames.at(static_cast<size_t>(type));
 }
 
-Value Value::at(std::string_view path) const {
-  for (Value value = *this;;) {
-    const size_t dot = path.find('.');
-    const std::string_view step = path.substr(0, dot);
-    value = value.isArray() ? value[arrayIndex(step).value_or(SIZE_MAX)] : value[step];
-    if (dot == std::string_view::npos) return value;
-    path.remove_prefix(dot + 1);
-  }
-}
-
 std::string Value::toString() const {
   Buffer text;
   appendJson(text, *this);
   return std::string(text.view());
 }
 
-std::ostream& operator<<(std::ostream& out, Value value) { return out << value.toString(); }
+std::ostream& operator<<(std::ostream& out, const Value& value) { return out << value.toString(); }
 
 void Value::refuse(std::string_view wanted) const {
   throw Error(concat("expected a value of type ", wanted, ", found ", describe(*this)));
@@ -85,6 +75,12 @@ void Value::refuse(std::string_view wanted) const {
 
 void Value::refuseUnsigned() {
   throw Error("an unsigned integer is above 2^63 - 1: pass it through OwnedValue::parse");
+}
+
+void Value::refuseUndeclared(const std::string_view* name) {
+  throw Error(name != nullptr
+                  ? concat("it reads the field ", printable(*name), ", which is not among the paths that it declares")
+                  : "it reads all of an object, but declares only paths inside that: declare the object itself");
 }
 
 int64_t Value::convertToInt() const {
@@ -127,7 +123,9 @@ OwnedValue object(std::initializer_list<Field> fields) {
   return Value::objectOf(unique);
 }
 
-OwnedValue array(std::initializer_list<Value> elements) { return Value::arrayOf({elements.begin(), elements.size()}); }
+OwnedValue array(std::initializer_list<ValueArgument> elements) {
+  return Value::arrayOf(std::vector<Value>(elements.begin(), elements.end()));
+}
 
 bool isNaN(Value value) {
   if (value.type() == Type::Double) return std::isnan(value.asDouble());

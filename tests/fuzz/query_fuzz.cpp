@@ -12,7 +12,7 @@ void fuzz(std::string_view input) {
     Arena scratch;
     const bool matches = Filter(parts[0]).matches(document, scratch);
     if (parts[0].isObject()) {
-      require(Filter(object({{"$nor", array({parts[0]})}})).matches(document, scratch) != matches,
+      require(Filter(view(object({{"$nor", array({parts[0]})}}))).matches(document, scratch) != matches,
               "$nor agrees with its query");
     }
     Buffer key;

@@ -29,9 +29,10 @@ std::string evaluate(std::string_view expression, Value document) {
 }
 
 std::string evaluate(std::string_view expression) {
-  return evaluate(expression, OwnedValue::parse("{n: 7, zero: 0, s: ' Café ', list: [3, 1, 3], none: [], nil: null, "
-                                                "items: [{q: 1}, 5, {}, {q: [2]}], 'a.b': 1, "
-                                                "at: ISODate('2021-01-03T23:30:00.5Z')}"));
+  return evaluate(expression,
+                  view(OwnedValue::parse("{n: 7, zero: 0, s: ' Café ', list: [3, 1, 3], none: [], nil: null, "
+                                         "items: [{q: 1}, 5, {}, {q: [2]}], 'a.b': 1, "
+                                         "at: ISODate('2021-01-03T23:30:00.5Z')}")));
 }
 
 struct Case {
@@ -44,7 +45,7 @@ void checkResults(std::initializer_list<Case> cases) {
   for (const Case& each : cases) {
     INFO(each.expression);
     CHECK(evaluate(each.expression) ==
-          (each.result == "missing" ? "missing" : spelling(OwnedValue::parse(each.result))));
+          (each.result == "missing" ? "missing" : spelling(view(OwnedValue::parse(each.result)))));
   }
 }
 

@@ -11,7 +11,7 @@ using namespace mapfold;
 
 namespace {
 
-bool matches(Value query, Value document) {
+bool matches(const Value& query, const Value& document) {
   Arena scratch;
   return Filter(query).matches(Document(document), scratch);
 }
@@ -20,7 +20,7 @@ bool matches(Value query, Value document) {
 std::string hits(std::string_view query, std::string_view documents) {
   const OwnedValue list = OwnedValue::parse(documents);
   std::string marks;
-  for (const Value document : list.elements()) marks += matches(OwnedValue::parse(query), document) ? '1' : '0';
+  for (const Value document : list.elements()) marks += matches(view(OwnedValue::parse(query)), document) ? '1' : '0';
   return marks;
 }
 
@@ -40,13 +40,13 @@ bool refuses(std::string_view query, std::string_view part) {
 
 TEST_CASE("no query matches everything") {
   CHECK(Filter(Value()).matchesAll());
-  CHECK(Filter(OwnedValue::parse("{}")).matchesAll());
+  CHECK(Filter(view(OwnedValue::parse("{}"))).matchesAll());
   CHECK(hits("{}", "[{}, 1]") == "11");
 }
 
 TEST_CASE("a filter keeps its own copy of the query") {
   const Filter filter(
-      OwnedValue::parse("{a: {$in: ['some long text here', [1]]}, b: {$gt: 'x'}, $expr: {$eq: ['$b', 'y']}}"));
+      view(OwnedValue::parse("{a: {$in: ['some long text here', [1]]}, b: {$gt: 'x'}, $expr: {$eq: ['$b', 'y']}}")));
   const OwnedValue document = OwnedValue::parse("{a: 'some long text here', b: 'y'}");
   Arena scratch;
   CHECK(filter.matches(Document(document), scratch));
@@ -94,12 +94,12 @@ TEST_CASE("$in finds just its members, whatever its size") {
   for (const int count : {1, 8, 9, 1000}) {
     std::vector<OwnedValue> members;
     for (int i = count; i-- > 0;) members.insert(members.end(), {OwnedValue(2 * i), OwnedValue(concat(2 * i))});
-    const Filter filter(object({{"a", object({{"$in", OwnedValue(members)}})}}));
+    const Filter filter(view(object({{"a", object({{"$in", OwnedValue(members)}})}})));
     Arena scratch;
     for (int i = 0; i <= 2 * count; ++i) {
       const bool member = i % 2 == 0 && i < 2 * count;
-      CHECK(filter.matches(Document(object({{"a", i * 1.0}})), scratch) == member);
-      CHECK(filter.matches(Document(object({{"a", concat(i)}})), scratch) == member);
+      CHECK(filter.matches(Document(view(object({{"a", i * 1.0}}))), scratch) == member);
+      CHECK(filter.matches(Document(view(object({{"a", concat(i)}}))), scratch) == member);
     }
   }
 }
@@ -115,11 +115,11 @@ TEST_CASE("regular expressions") {
   CHECK(hits("{a: /^É.$/i}", "[{a: 'é日'}, {a: ['x', 'Éa']}, {a: /^É.$/i}, {a: 'ea'}, {a: ''}]") == "11100");
   CHECK(hits("{a: {$nin: [/^x/, 1]}}", "[{a: 'xy'}, {a: 'y'}, {}]") == "011");
   // Too deep for the stack of compiled code.
-  CHECK(matches(OwnedValue::parse("{a: /^(a|b)*$/}"), object({{"a", std::string(100'000, 'a')}})));
+  CHECK(matches(view(OwnedValue::parse("{a: /^(a|b)*$/}")), object({{"a", std::string(100'000, 'a')}})));
 }
 
 TEST_CASE("a search that gives up is an error, not a mismatch") {
-  CHECK_THROWS_WITH(matches(OwnedValue::parse("{a: /^(a+)+$/}"), object({{"a", std::string(60, 'a') + '!'}})),
+  CHECK_THROWS_WITH(matches(view(OwnedValue::parse("{a: /^(a+)+$/}")), object({{"a", std::string(60, 'a') + '!'}})),
                     doctest::Contains("gave up"));
 }
 

@@ -79,7 +79,7 @@ TEST_CASE("every layout gives the same documents") {
       REQUIRE(withoutLines(readEveryWay(content, {.records = "data.rows"})) == wanted);
     }
     Buffer dump;
-    for (const std::string& document : documents) appendBson(dump, OwnedValue::parse(document));
+    for (const std::string& document : documents) appendBson(dump, view(OwnedValue::parse(document)));
     REQUIRE(withoutLines(readEveryWay(dump.view(), {.format = InputFormat::Bson})) == wanted);
   }
 }

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "base/text.hpp"
-#include "query/known_text.hpp"
 #include "query/syntax.hpp"
+#include "value/path.hpp"
 
 using namespace mapfold;
 
@@ -72,7 +72,7 @@ TEST_CASE("a known text equals itself and no text that differs in one byte") {
 }
 
 TEST_CASE("the top level tells names, calls and objects apart") {
-  CHECK(parseSyntax(" max ").kind == Syntax::Kind::Path);
+  CHECK(parseSyntax(" max ").kind == Syntax::Kind::Field);
   CHECK(parseSyntax(" max ").text == "max");
   CHECK(parseSyntax("count ()").kind == Syntax::Kind::Call);
   CHECK(parseSyntax("emit(a)[]").kind == Syntax::Kind::Steps);

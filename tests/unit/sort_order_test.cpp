@@ -12,7 +12,7 @@ namespace {
 
 /// The documents' indexes, a digit each, in sorted order.
 std::string order(std::string_view specification, std::string_view documents) {
-  const SortOrder sort(OwnedValue::parse(specification));
+  const SortOrder sort(view(OwnedValue::parse(specification)));
   const OwnedValue list = OwnedValue::parse(documents);
   std::vector<std::string> keys;
   for (const Value document : list.elements()) {
@@ -63,7 +63,7 @@ TEST_CASE("a document with no single place in the order is an error") {
 
 TEST_CASE("sort specifications") {
   CHECK(SortOrder(Value()).empty());
-  CHECK(SortOrder(OwnedValue::parse("{$natural: 1}")).empty());
+  CHECK(SortOrder(view(OwnedValue::parse("{$natural: 1}"))).empty());
   for (const char* text :
        {"[]", "{a: 0}", "{a: 'asc'}", "{'a..b': 1}", "{$a: 1}", "{$natural: -1}", "{a: {$meta: 'textScore'}}"}) {
     const OwnedValue specification = OwnedValue::parse(text);

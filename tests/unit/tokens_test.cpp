@@ -112,7 +112,7 @@ TEST_CASE("a short key has the bytes of the general encoding, then zeros") {
     for (char& c : text) c = static_cast<char>(random.below(4) == 0 ? random.below(8) : random.below(128));
     const bool plain = std::ranges::all_of(text, [](char c) { return c > 1; });
     REQUIRE(isShort(text) == (plain && !text.empty() && text.size() <= 14));
-    isShort(OwnedValue::parse(random.value()));
+    isShort(view(OwnedValue::parse(random.value())));
   }
 }
 

@@ -93,7 +93,7 @@ TEST_CASE("sums are exact and rounded once") {
   CHECK(sumOf(R"([NumberDecimal("1.10"), 2, NumberDecimal("0.2")])").finish().toString() ==
         R"({"$numberDecimal":"3.30"})");
   CHECK(sumOf("[1e308, 1e308]").finish().toString() == R"({"$numberDouble":"Infinity"})");
-  CHECK(isNaN(sumOf("[Infinity, 1, -Infinity]").finish()));
+  CHECK(isNaN(view(sumOf("[Infinity, 1, -Infinity]").finish())));
   CHECK(sumOf("[1e308, 1e308]").dividedBy(2) == 1e308);
   CHECK(sumOf(R"([NumberDecimal("1")])").dividedBy(3).toString() ==
         R"({"$numberDecimal":"0.3333333333333333333333333333333333"})");
@@ -116,7 +116,7 @@ TEST_CASE("a sum is the rounded rational sum, however it is split, saved and mer
     Sum merged;
     for (const Sum& part : parts) {
       Sum loaded;
-      loaded.load(part.save());
+      loaded.load(view(part.save()));
       merged.merge(loaded);
     }
     const double total = whole.finish().asDouble();

@@ -1,13 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/bytes.hpp"
-#include "base/text.hpp"
-#include "mapfold/value.hpp"
 
 namespace mapfold {
 
@@ -41,31 +37,5 @@ class KnownText {
   uint64_t head_;
   std::string text_;
 };
-
-/// One name of a path: a field, or an index where the value is an array.
-struct PathStep {
-  static constexpr size_t kNoIndex = SIZE_MAX;
-
-  explicit PathStep(std::string_view text) : name(text), index(arrayIndex(text).value_or(kNoIndex)) {}
-
-  bool isIndex() const { return index != kNoIndex; }
-  /// Missing if there is no such field, or if the value is no object.
-  Value fieldOf(Value object) const {
-    if (!object.isObject()) return {};
-    for (const Field& field : object.fields()) {
-      if (name.equals(field.name)) return field.value;
-    }
-    return {};
-  }
-
-  KnownText name;
-  size_t index;
-};
-
-/// The steps between the dots of a path.
-inline std::vector<PathStep> splitPath(std::string_view path) {
-  const std::vector<std::string_view> names = split(path, '.');
-  return std::vector<PathStep>(names.begin(), names.end());
-}
 
 }  // namespace mapfold

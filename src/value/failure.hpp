@@ -23,7 +23,8 @@ class PlacedError : public Error {
   } catch (const PlacedError&) {
     throw;
   } catch (const Error& error) {
-    throw PlacedError(error.kind() == Error::Kind::Cancelled ? error.what() : prefix + error.what(), error.kind());
+    throw PlacedError(error.kind() == Error::Kind::Cancelled ? error.what() : prefix + error.what(), error.kind(),
+                      error.code());
   } catch (const std::bad_alloc&) {
     throw PlacedError(prefix + "out of memory");
   } catch (const std::exception& error) {

@@ -1,0 +1,91 @@
+#include "base/option_names.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+#include "base/text.hpp"
+
+namespace mapfold {
+namespace {
+
+struct Member {
+  std::string_view flag;
+  std::string_view name;
+  /// What stands before the value, if that names a constant or a function.
+  std::string_view valuePrefix{};
+  bool takesText = true;
+};
+
+constexpr auto kMembers = std::to_array<Member>({
+    {"--by", "Top::by"},
+    {"--combine", "Options::combine"},
+    {"--db", "Database::folder"},
+    {"--db-name", "databaseName"},
+    {"--delimiter", "ReadOptions::delimiter"},
+    {"--encoding", "ReadOptions::encoding"},
+    {"--executor-mapfold", "Spark::program"},
+    {"--having", "Options::having"},
+    {"--input-format", "ReadOptions::format", "InputFormat::"},
+    {"--lenient", "Options::lenient"},
+    {"--limit", "Options::limit", "", false},
+    {"--load", "loadPlugin"},
+    {"--map", "map"},
+    {"--master", "Spark::master"},
+    {"--memory", "Execution::memory", "", false},
+    {"--on", "JoinOptions::on"},
+    {"--order", "Options::order"},
+    {"--out", "Options::out"},
+    {"--out-mode", "Out::mode", "Out::Mode::"},
+    {"--output", "StreamJob::output"},
+    {"--part", "TaskPlace::part", "", false},
+    {"--query", "Options::query"},
+    {"--records", "ReadOptions::records"},
+    {"--reduce", "reduce"},
+    {"--scope", "Options::scope"},
+    {"--select", "Options::select"},
+    {"--skip-bad", "ReadOptions::skipBad"},
+    {"--sort", "Options::sort"},
+    {"--spark-output", "Spark::output"},
+    {"--temp-dir", "Execution::tempDir"},
+    {"--threads", "Execution::threads", "", false},
+    {"--timezone", "Options::timezone"},
+    {"--top", "Options::top", "", false},
+});
+
+std::atomic<bool> asFlags = false;
+
+char capital(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c ^ 0x20) : c; }
+
+/// A flag with no entry above has a member of the same name: `--max-time` is `maxTime`.
+std::string camelCase(std::string_view flag) {
+  std::string name;
+  for (const std::string_view word : split(flag, '-')) {
+    if (!word.empty()) name += concat(name.empty() ? word[0] : capital(word[0]), word.substr(1));
+  }
+  return name;
+}
+
+}  // namespace
+
+std::string option(std::string_view flag) {
+  if (asFlags) return std::string(flag);
+  const auto* member = std::ranges::find(kMembers, flag, &Member::flag);
+  return member != kMembers.end() ? std::string(member->name) : camelCase(flag);
+}
+
+std::string option(std::string_view flag, std::string_view value) {
+  if (asFlags) return concat(flag, ' ', value);
+  const auto* member = std::ranges::find(kMembers, flag, &Member::flag);
+  if (member != kMembers.end() && !member->valuePrefix.empty()) {
+    return concat(member->name, " = ", member->valuePrefix, capital(value[0]), value.substr(1));
+  }
+  if (member != kMembers.end() && !member->takesText) return concat(member->name, " = ", value);
+  if (value.size() > 1 && value.starts_with('\'') && value.ends_with('\'')) value = value.substr(1, value.size() - 2);
+  return concat(option(flag), value.find('"') == std::string_view::npos ? concat(" = \"", value, '"')
+                                                                        : concat(" = R\"(", value, ")\""));
+}
+
+void nameOptionsAsFlags() { asFlags = true; }
+
+}  // namespace mapfold
