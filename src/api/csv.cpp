@@ -55,7 +55,7 @@ Skipped writeCsv(const Collection& documents, const LineWriter& writer, const Fi
   chosen.forEach(
       [&](const Document& document) {
         if (columns.row(document).size() > kMostColumns)
-          throw Error(concat("the CSV would have more than ", kMostColumns, " columns: use --format jsonl"));
+          throw Error(concat("the CSV would have more than ", kMostColumns, " columns: write JSON lines instead"));
       },
       all);
   if (columns.names().empty()) return skipped;

@@ -68,8 +68,14 @@ void rewriteHadoopSpellings(std::vector<std::string>& words) {
       continue;
     }
     if (++at == words.size()) throw Error::usage(word + " needs a value");
+    // Hadoop gives these two all words up to the next option.
+    const auto another = [&] { return at + 1 < words.size() && !words[at + 1].starts_with('-') && ++at != 0; };
     if (word == "-input") {
-      appendHadoopInput(rewritten, words[at]);
+      do appendHadoopInput(rewritten, words[at]);
+      while (another());
+    } else if (word == "-file") {
+      do rewritten.insert(rewritten.end(), {"--file", words[at]});
+      while (another());
     } else if (word == "-files") {
       for (const std::string_view file : split(words[at], ',')) rewritten.push_back(concat("--file=", file));
     } else if (known->second.ends_with('=')) {

@@ -144,6 +144,20 @@ std::string fitted(std::string_view text, size_t width, bool alignRight) {
   return alignRight ? padding + kept : kept + padding;
 }
 
+std::string cutInMiddle(std::string_view text, size_t width) {
+  const size_t whole = displayWidth(text);
+  if (whole <= width || width == 0) return fitted(text, std::min(whole, width));
+  const size_t headWidth = (width - 1) / 2;
+  size_t used = 0;
+  size_t headEnd = 0;
+  size_t tailStart = 0;
+  forEachCharacter(text, [&](size_t end, size_t each) {
+    if (whole - used > width - 1 - headWidth) tailStart = end;
+    if ((used += each) <= headWidth) headEnd = end;
+  });
+  return concat(text.substr(0, headEnd), "…", text.substr(tailStart));
+}
+
 std::string bar(double columns) {
   static constexpr std::array<std::string_view, 8> kEighths = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
   const auto eighths = static_cast<size_t>(std::lround(columns * 8));

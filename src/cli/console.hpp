@@ -40,6 +40,8 @@ struct Screen {
 size_t displayWidth(std::string_view text);
 /// Exactly that wide: padded with spaces, or cut with an ellipsis.
 std::string fitted(std::string_view text, size_t width, bool alignRight = false);
+/// At most that wide, with an ellipsis in the middle if it is cut.
+std::string cutInMiddle(std::string_view text, size_t width);
 /// A bar of that many columns, to an eighth.
 std::string bar(double columns);
 

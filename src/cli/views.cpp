@@ -1,7 +1,11 @@
 #include "cli/views.hpp"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
+#include <optional>
+#include <set>
 
 #include "base/text.hpp"
 #include "value/cells.hpp"
@@ -21,12 +25,23 @@ void writeLine(std::string line) {
   writeOut(line + '\n');
 }
 
+/// A double has 15 digits that are always right. The rest is noise to the eye: 0.36184499999999997.
+std::string roundedText(Value value) {
+  if (value.type() != Type::Double || !std::isfinite(value.asDouble())) return cellText(value);
+  std::array<char, 32> digits{};
+  const char* end = std::to_chars(digits.begin(), digits.end(), value.asDouble(), std::chars_format::general, 15).ptr;
+  double rounded = value.asDouble();
+  // Past 10^15, whole digits would turn into zeros.
+  if (std::abs(rounded) < 1e15) std::from_chars(digits.data(), end, rounded);
+  return cellText(rounded);
+}
+
 /// Text is bare, unless it would then be invisible or look like a value of another type in its column.
 std::string shown(Value value, bool quoteText) {
   if (!value.exists()) return "";
   const std::string_view text = value.isString() ? value.bytes() : "-";
   const bool quoted = value.isString() && (quoteText || text.empty() || text.front() == ' ' || text.back() == ' ');
-  return printable(quoted ? value.toString() : cellText(value));
+  return printable(quoted ? value.toString() : roundedText(value));
 }
 
 struct TableColumn {
@@ -48,6 +63,30 @@ struct TableColumn {
     if (!value.isNull()) (value.isString() ? hasText : value.isNumber() ? hasNumbers : hasOthers) = true;
   }
 };
+
+struct Table {
+  CellColumns cells;
+  std::vector<TableColumn> columns{};
+};
+
+/// Opens objects down to `depth`. None if that gives far more columns than any document fills, as when names are data.
+std::optional<Table> measureTable(const Collection& rows, const FindOptions& options, int depth) {
+  constexpr size_t kFewColumns = 100;
+  Table table{CellColumns(depth)};
+  size_t mostFilled = 0;
+  bool sparse = false;
+  rows.forEach(
+      [&](const Document& document) {
+        if (sparse) return;
+        const std::vector<Value>& row = table.cells.row(document);
+        table.columns.resize(row.size());
+        for (size_t i = 0; i < row.size(); ++i) table.columns[i].measure(row[i]);
+        mostFilled = std::max(mostFilled, static_cast<size_t>(std::ranges::count_if(row, &Value::exists)));
+        sparse = row.size() > kFewColumns + 4 * mostFilled;
+      },
+      options);
+  return sparse ? std::nullopt : std::optional(std::move(table));
+}
 
 /// Narrows the widest columns, then drops the last ones. Numbers are never cut, since a part would read as a number.
 void fitToScreen(std::vector<TableColumn>& columns, size_t screenWidth) {
@@ -74,6 +113,30 @@ std::string labelOf(Value key) {
   return joined(parts, " ");
 }
 
+/// How a chart shortens its labels.
+struct LabelCut {
+  size_t width;
+  bool inMiddle = false;
+
+  std::string apply(std::string_view label) const {
+    return inMiddle ? fitted(cutInMiddle(label, width), width) : fitted(label, width);
+  }
+  bool keepsApart(const std::set<std::string>& labels) const {
+    std::set<std::string> seen;
+    return std::ranges::all_of(labels, [&](const std::string& label) { return seen.insert(apply(label)).second; });
+  }
+};
+
+/// Cuts the end or else the middle, at the least width from `width` on that leaves no two labels the same.
+LabelCut chooseCut(const std::set<std::string>& labels, size_t width, size_t widest) {
+  for (; width < widest; width += width / 8 + 1) {
+    for (const bool inMiddle : {false, true}) {
+      if (const LabelCut cut{width, inMiddle}; cut.keepsApart(labels)) return cut;
+    }
+  }
+  return {widest};
+}
+
 Value heightOf(Value result, const Top& ranking) {
   const Value value = ranking.rankOf(result);
   if (value.isNumber() || (value.isNull() && value.exists())) return value;
@@ -84,21 +147,23 @@ Value heightOf(Value result, const Top& ranking) {
 }  // namespace
 
 void printTable(const Collection& rows, const FindOptions& options, const Screen& screen) {
-  CellColumns cells(2);
-  std::vector<TableColumn> columns;
-  rows.forEach(
-      [&](const Document& document) {
-        const std::vector<Value>& row = cells.row(document);
-        columns.resize(row.size());
-        for (size_t i = 0; i < row.size(); ++i) columns[i].measure(row[i]);
-      },
-      options);
+  // One long cell must not pad all other rows to its length.
+  constexpr size_t kMostPadding = 200;
+  std::optional<Table> table;
+  for (int depth = 2; !table; --depth) table = measureTable(rows, options, depth);
+  CellColumns& cells = table->cells;
+  std::vector<TableColumn>& columns = table->columns;
   if (columns.empty()) return;
   for (size_t i = 0; i < columns.size(); ++i) {
     columns[i].width = std::max(
         {columns[i].width, columns[i].mixed() ? columns[i].quotedWidth : 0, displayWidth(printable(cells.names()[i]))});
   }
   if (screen.terminal) fitToScreen(columns, screen.columns);
+  const auto inColumn = [&](const std::string& text, const TableColumn& column) {
+    const size_t width =
+        screen.terminal ? column.width : std::max(std::min(column.width, kMostPadding), displayWidth(text));
+    return fitted(text, width, column.numeric());
+  };
 
   const auto writeRow = [&](const auto& cellAt) {
     std::string line;
@@ -106,18 +171,18 @@ void printTable(const Collection& rows, const FindOptions& options, const Screen
     writeLine(line);
   };
   writeRow([&](size_t i, const TableColumn& column) {
-    return screen.styled(kBold, fitted(printable(cells.names()[i]), column.width, column.numeric()));
+    return screen.styled(kBold, inColumn(printable(cells.names()[i]), column));
   });
   writeRow([&](size_t /*i*/, const TableColumn& column) {
     std::string rule;
-    for (size_t at = 0; at < column.width; ++at) rule += "─";
+    for (size_t at = 0; at < (screen.terminal ? column.width : std::min(column.width, kMostPadding)); ++at) rule += "─";
     return screen.styled(kDim, rule);
   });
   rows.forEach(
       [&](const Document& document) {
         const std::vector<Value>& row = cells.row(document);
         writeRow([&](size_t i, const TableColumn& column) {
-          const std::string text = fitted(shown(row[i], column.mixed()), column.width, column.numeric());
+          const std::string text = inColumn(shown(row[i], column.mixed()), column);
           return row[i].exists() && row[i].isNull() ? screen.styled(kDim, text) : text;
         });
       },
@@ -131,6 +196,7 @@ void printTable(const Collection& rows, const FindOptions& options, const Screen
 void printChart(const Collection& rows, const FindOptions& options, const std::string& by, const Screen& screen) {
   const Top ranking{.by = by};
   size_t labelWidth = 0;
+  std::set<std::string> longLabels;
   size_t numberWidth = 0;
   // Halves, so that the span from the lowest to the highest cannot overflow.
   double lowest = 0;
@@ -141,15 +207,18 @@ void printChart(const Collection& rows, const FindOptions& options, const std::s
   rows.forEach(
       [&](const Document& result) {
         const Value height = heightOf(result, ranking);
-        labelWidth = std::max(labelWidth, displayWidth(labelOf(result["_id"])));
-        numberWidth = std::max(numberWidth, cellText(height).size());
+        const std::string label = labelOf(result["_id"]);
+        labelWidth = std::max(labelWidth, displayWidth(label));
+        if (displayWidth(label) >= screen.columns / 3) longLabels.insert(label);
+        numberWidth = std::max(numberWidth, roundedText(height).size());
         lowest = std::min(lowest, halfOf(height));
         highest = std::max(highest, halfOf(height));
       },
       options);
-  labelWidth = std::min(labelWidth, screen.columns / 3);
-  const auto room =
-      static_cast<double>(screen.columns - std::min(screen.columns, labelWidth + numberWidth + 2 * kGap.size() + 1));
+  constexpr size_t kLeastRoom = 8;
+  const LabelCut cut = chooseCut(longLabels, screen.columns / 3, labelWidth);
+  const size_t taken = cut.width + numberWidth + 2 * kGap.size() + 1;
+  const auto room = static_cast<double>(std::max(screen.columns, taken + kLeastRoom) - taken);
   const auto columnsFor = [&](double half) {
     return highest > lowest ? std::abs(half) / (highest - lowest) * room : 0;
   };
@@ -162,8 +231,8 @@ void printChart(const Collection& rows, const FindOptions& options, const std::s
         const double length = half < 0   ? std::round(columnsFor(half))
                               : half > 0 ? std::max(columnsFor(half), 0.125)
                                          : 0;
-        writeLine(concat(fitted(labelOf(result["_id"]), labelWidth), kGap, fitted(cellText(height), numberWidth, true),
-                         kGap, std::string(axis - (half < 0 ? static_cast<size_t>(length) : 0), ' '),
+        writeLine(concat(cut.apply(labelOf(result["_id"])), kGap, fitted(roundedText(height), numberWidth, true), kGap,
+                         std::string(axis - (half < 0 ? static_cast<size_t>(length) : 0), ' '),
                          screen.styled(half < 0 ? kRed : kCyan, bar(length))));
       },
       options);

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <optional>
 
+#include "base/option_names.hpp"
 #include "value/limits.hpp"
 
 namespace mapfold {
@@ -77,10 +78,10 @@ Runtime::Runtime(const Execution& execution)
       progress_(execution.progress),
       log_(execution.log) {
   if (memory < kLeastMemory)
-    throw Error::usage(concat("--memory of ", memory, " bytes is too little: give a size such as 256M"));
-  if (threads > kMostThreads) throw Error::usage(concat("--threads is ", kMostThreads, " at most"));
+    throw Error::usage(concat(option("--memory"), " of ", memory, " bytes is too little: give a size such as 256M"));
+  if (threads > kMostThreads) throw Error::usage(concat(option("--threads"), " is ", kMostThreads, " at most"));
   if (std::error_code missing; !execution.tempDir.empty() && !fs::is_directory(tempDir, missing)) {
-    throw Error::usage(concat("--temp-dir ", tempDir.string(), " is not a folder"));
+    throw Error::usage(concat(option("--temp-dir", tempDir.string()), " is not a folder"));
   }
 }
 

@@ -12,6 +12,7 @@
 #include <cerrno>
 
 #include "base/bytes.hpp"
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 
 namespace mapfold {
@@ -202,7 +203,8 @@ class TextDecoder final : public Decoder {
     char* output = to;
     const bool failed = inputLeft != 0 && ::iconv(converter_.get(), &input, &inputLeft, &output, &size) == SIZE_MAX;
     if (failed && errno == EILSEQ && output == to) {
-      throw Error(concat(name_, ':', line_, ": the text is not ", encoding_, ": name its encoding with --encoding"));
+      throw Error(concat(name_, ':', line_, ": the text is not ", encoding_, ": name its encoding with ",
+                         option("--encoding")));
     }
     in_->consume(in_->held().size() - inputLeft);
     line_ += static_cast<uint64_t>(std::count(to, output, '\n'));

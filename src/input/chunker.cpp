@@ -1,5 +1,6 @@
 #include "input/chunker.hpp"
 
+#include "base/option_names.hpp"
 #include "input/byte_stream.hpp"
 #include "input/lines.hpp"
 #include "input/splitter.hpp"
@@ -41,7 +42,7 @@ Chunker::Chunker(std::vector<InputFile> files, ScanSettings settings)
   bool sized = true;
   for (const InputFile& file : files_) {
     if (!records_.empty() && file.format != InputFormat::Json) {
-      throw Error::usage(concat("--records is for JSON, which ", file.name, " is not"));
+      throw Error::usage(concat(option("--records"), " is for JSON, which ", file.name, " is not"));
     }
     totalBytes_ += file.size;
     std::error_code unknown;
@@ -60,11 +61,12 @@ uint64_t Chunker::mostChunks() const {
 
 Error Chunker::tooLarge(const InputFile& file, uint64_t line) const {
   const size_t limit = settings_.maxDocumentBytes;
-  return Error(
-      concat(file.name, ':', line, ": a ", file.format == InputFormat::Text ? "line" : "document",
-             " is larger than the limit of ", limit >> 20, " MiB",
-             limit < kMaxDocumentBytes ? " (256 MiB with more --memory)" : "",
-             file.format == InputFormat::Json ? ": if it wraps an array of documents, name that with --records" : ""));
+  return Error(concat(file.name, ':', line, ": a ", file.format == InputFormat::Text ? "line" : "document",
+                      " is larger than the limit of ", limit >> 20, " MiB",
+                      limit < kMaxDocumentBytes ? concat(" (256 MiB with more ", option("--memory"), ")") : "",
+                      file.format == InputFormat::Json
+                          ? ": if it wraps an array of documents, name that with " + option("--records")
+                          : ""));
 }
 
 /// Opens the next file if need be, and takes its next block. A stream is read here, a plain file later.

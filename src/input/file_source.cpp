@@ -1,5 +1,6 @@
 #include "input/file_source.hpp"
 
+#include "base/option_names.hpp"
 #include "input/json_chunk.hpp"
 #include "input/lines.hpp"
 #include "value/bson.hpp"
@@ -61,9 +62,10 @@ class FileReader final : public ChunkReader {
         continue;
       }
       const auto explain = [&] {
-        const char* cause = isUtf8(line)
-                                ? "a NUL byte: the line is damaged (see --skip-bad), or needs --encoding utf-16le"
-                                : "the text is not UTF-8: name its encoding, such as --encoding windows-1252";
+        const std::string cause =
+            isUtf8(line) ? concat("a NUL byte: the line is damaged (see ", option("--skip-bad"), "), or needs ",
+                                  option("--encoding", "utf-16le"))
+                         : "the text is not UTF-8: name its encoding, such as " + option("--encoding", "windows-1252");
         return concat(locate(number).toString(), ": ", cause, ": ", printable(shortened(line)));
       };
       if (!chunker_.settings().read.skipBad) throw Error(explain());

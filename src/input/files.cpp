@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/file.hpp"
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 
 namespace mapfold {
@@ -70,11 +71,11 @@ std::vector<fs::path> listFolder(const fs::path& folder, InputFormat format,
   });
   if (others == files.begin()) {
     throw Error(concat("the folder ", folder.string(), " has no .json, .jsonl, .ndjson, .bson or .txt file",
-                       files.empty() ? "" : ": to read every file in it, give --input-format"));
+                       files.empty() ? "" : ": to read every file in it, give " + option("--input-format")));
   }
   if (const auto count = files.end() - others; count != 0 && note) {
     note(concat("left out ", others->string(), count > 1 ? concat(" and ", count - 1, " more") : "",
-                ": to read every file of a folder, give --input-format"));
+                ": to read every file of a folder, give ", option("--input-format")));
   }
   files.erase(others, files.end());
   return files;

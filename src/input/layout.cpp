@@ -1,5 +1,6 @@
 #include "input/layout.hpp"
 
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 
 namespace mapfold {
@@ -44,7 +45,7 @@ bool Layout::enterTopLevel(JsonReader& reader) {
 
 void Layout::enterWrapper(JsonReader& reader, size_t step) {
   if (!reader.take('{')) {
-    reader.fail(concat("--records needs an object with the field ", records_[step], step == 0 ? "" : " at ",
+    reader.fail(concat(option("--records"), " needs an object with the field ", records_[step], step == 0 ? "" : " at ",
                        recordsPath(step)));
   }
   open_.push_back({Role::Wrapper, step});
@@ -62,7 +63,8 @@ bool Layout::enterField(JsonReader& reader) {
     return list;
   }
   if (std::exchange(wrapper.found, true)) {
-    reader.failAt(start, concat("the field ", recordsPath(depth), " of --records is repeated: keep one of them"));
+    reader.failAt(
+        start, concat("the field ", recordsPath(depth), " of ", option("--records"), " is repeated: keep one of them"));
   }
   if (depth < records_.size()) {
     enterWrapper(reader, depth);
@@ -71,7 +73,7 @@ bool Layout::enterField(JsonReader& reader) {
   } else if (reader.peek() == 'n') {
     return false;  // null is how many programs write an empty list
   } else {
-    reader.fail(concat("--records needs an array at ", recordsPath(depth)));
+    reader.fail(concat(option("--records"), " needs an array at ", recordsPath(depth)));
   }
   return true;
 }
@@ -84,7 +86,7 @@ bool Layout::passSeparator(JsonReader& reader) {
   if (reader.peek() != closer) return true;
   if (container.role == Role::Wrapper && !container.found) {
     reader.failAt(reader.position(), concat("the object that ends here has no field ", recordsPath(container.step + 1),
-                                            ": check --records"));
+                                            ": check ", option("--records")));
   }
   reader.take(closer);
   open_.pop_back();
@@ -135,7 +137,7 @@ std::vector<std::string> parseRecordsPath(std::string_view path) {
     }
   }
   if (quoted || std::ranges::any_of(names, &std::string::empty)) {
-    throw Error::usage(concat("--records takes a path such as data.rows, not ", path));
+    throw Error::usage(concat(option("--records"), " takes a path such as data.rows, not ", path));
   }
   return names;
 }

@@ -56,7 +56,7 @@ def command(job: dict[str, Any], phase: str) -> list[str]:
         version = str(error)
     if version != job["version"]:
         raise Failure(f"the executors need {job['version']}, but `{job['program']} --version` gives: {version}\n"
-                      "Install that version on them, and name it with --executor-mapfold")
+                      f"Install that version on them, and name it with {job['programOption']}")
     files = [option + SparkFiles.get(name) for option, name in job["fileArguments"]]
     spills = [f"--temp-dir={folder}" for folder in os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[:1] if folder]
     threads = job["threads"] or TaskContext.get().cpus()

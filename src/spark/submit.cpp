@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "api/resolve.hpp"
+#include "base/option_names.hpp"
 #include "base/scratch_folder.hpp"
 #include "mapfold/spark.hpp"
 #include "mapfold/version.hpp"
@@ -35,10 +36,11 @@ void checkCall(const Spark& spark, const Map& map, const Reduce& reduce, const O
   refuseIf(
       map.make || options.finalize.make || reduce.accumulator != nullptr || reduce.makeList || !reduce.members.empty(),
       "a functor that is a C++ object", "give its name as text, and register your own in a plug-in");
-  refuseIf(!read.records.empty(), "--records", "make JSON lines first, with `mapfold find`");
-  refuseIf(!read.encoding.empty(), "--encoding", "convert the input to UTF-8 first");
+  refuseIf(!read.records.empty(), option("--records"), "make JSON lines first, with `mapfold find`");
+  refuseIf(!read.encoding.empty(), option("--encoding"), "convert the input to UTF-8 first");
   if (!spark.output.empty() && (options.top.count != 0 || options.out.namesCollection())) {
-    throw Error::usage("--spark-output takes all results as they are: drop --top and --out");
+    throw Error::usage(concat(option("--spark-output"), " takes all results as they are: drop ", option("--top"),
+                              " and ", option("--out")));
   }
 }
 
@@ -49,6 +51,7 @@ class Submission {
     write("driver.py", kSparkDriver);
     job_["version"] = "mapfold " MAPFOLD_VERSION;
     job_["program"] = spark.sendProgram ? "mapfold" : spark.program.string();
+    job_["programOption"] = option("--executor-mapfold");
     job_["programIsSent"] = spark.sendProgram;
     job_["output"] = spark.output.empty() ? "" : toUri(spark.output);
     if (spark.sendProgram) copy(spark.program, "mapfold");

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <thread>
 
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "input/files.hpp"
 
@@ -71,9 +72,9 @@ bool isCollectionName(const std::string& name) {
 
 void checkCollectionName(const std::string& name) {
   if (!isCollectionName(name)) {
-    throw Error::usage(
-        concat('"', shortened(name),
-               "\" cannot name a collection: a name has no slash and no leading dot. Give the folder as --db"));
+    throw Error::usage(concat(
+        '"', shortened(name),
+        "\" cannot name a collection: a name has no slash and no leading dot. Give the folder as ", option("--db")));
   }
 }
 
@@ -101,7 +102,7 @@ std::string suggestCollection(const fs::path& folder, const std::string& name) {
   for (const fs::path& inner : entriesOf(folder)) {
     std::error_code unknown;
     if (fs::exists(inner / (name + ".bson"), unknown) || fs::exists(inner / (name + ".bson.gz"), unknown)) {
-      return concat("; did you mean --db ", inner.string(), '?');
+      return concat("; did you mean ", option("--db", inner.string()), '?');
     }
   }
   return didYouMean(name, listCollections(folder));

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "streaming/state_lines.hpp"
 
@@ -47,7 +48,8 @@ TaskPlace TaskPlace::fromEnvironment() {
 /// rank is its place among several inputs; within one input, files can only be ranked if they differ by a number.
 std::optional<TaskOrder> orderOf(const TaskPlace& place) {
   if (place.part) {
-    if (*place.part > TaskPlace::kLastPart) throw Error::usage(concat("--part is ", TaskPlace::kLastPart, " at most"));
+    if (*place.part > TaskPlace::kLastPart)
+      throw Error::usage(concat(option("--part"), " is ", TaskPlace::kLastPart, " at most"));
     return TaskOrder{*place.part << kPartShift, kRanks + *place.part, std::random_device()()};
   }
   if (place.file.empty() || !place.offset || *place.offset >= kOffsets) return std::nullopt;

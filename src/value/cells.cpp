@@ -27,7 +27,7 @@ std::string cellText(Value value) {
 
 const std::vector<Value>& CellColumns::row(Value document) {
   std::ranges::fill(row_, Value());
-  path_ = document.isObject() ? "" : "this";
+  path_ = document.isObject() && depth_ != 0 ? "" : "this";
   fill(document, 0);
   return row_;
 }

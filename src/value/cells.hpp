@@ -15,7 +15,8 @@ std::string cellText(Value value);
 /// The columns of some documents, in the order in which they first appear.
 class CellColumns {
  public:
-  /// Objects are opened down to `depth` levels. A document that is no object has the one column `this`.
+  /// Objects are opened down to `depth` levels. A document that is no object, or is not opened, has the one column
+  /// `this`.
   explicit CellColumns(int depth) : depth_(depth) {}
 
   /// One value for each column known so far, missing where the document has none. Adds the document's new columns.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "value/extended_json.hpp"
 #include "value/json_tokens.hpp"
@@ -61,7 +62,8 @@ void JsonReader::failAt(size_t offset, const std::string& cause, bool atEnd) con
 
 void JsonReader::fail(const std::string& expectation) const {
   if (at_ < text_.size() && text_[at_] == '\0') {
-    failAt(at_, "a NUL byte: the file is binary, or UTF-16 with no byte-order mark (then use --encoding utf-16le)");
+    failAt(at_, concat("a NUL byte: the file is binary, or UTF-16 with no byte-order mark (then use ",
+                       option("--encoding", "utf-16le"), ')'));
   }
   // The same words at the end of the text, so that the message does not depend on where a chunk ends.
   const bool brokeOff = at_ >= text_.size() || text_.substr(tokenEnd_, at_ - tokenEnd_).find_first_of("\r\n") != kNone;
@@ -117,7 +119,7 @@ Value JsonReader::readAny(int depth) {
   if (c == '[') return Value::arrayOf(readList(']', depth + 1));
   if (c == '"' || c == '\'') return readString();
   if (c == '/') return readRegex();
-  if (isDigit(c) || c == '-') return readNumeral();
+  if (isDigit(c) || c == '-' || text_.substr(at_).starts_with("+I")) return readNumeral();
   if (!isWordCharacter(c)) fail("expected a value");
   return readWord(depth);
 }
@@ -172,7 +174,8 @@ void JsonReader::checkUtf8(size_t start, size_t end) const {
     const size_t first = at;
     UChar32 c = 0;
     U8_NEXT(bytes, at, end, c);
-    if (c < 0) failAt(first, "the text is not UTF-8: name its encoding, such as --encoding windows-1252");
+    if (c < 0)
+      failAt(first, "the text is not UTF-8: name its encoding, such as " + option("--encoding", "windows-1252"));
   }
 }
 
@@ -207,6 +210,7 @@ Value JsonReader::readNumeral() {
   tokenEnd_ = at_;
   const std::string_view token = text_.substr(start, at_ - start);
   if (token == "-Infinity") return -HUGE_VAL;
+  if (token == "+Infinity") return HUGE_VAL;
   if (const auto number = parseNumber(token, arena_)) return *number;
   const bool tooLong = token.size() > 34 && token.find_first_not_of("0123456789", 1) == kNone;
   failAt(start, tooLong ? "an integer has more than 34 digits, the limit of exact numbers: put it in quotes"
