@@ -2,11 +2,16 @@
 
 #include <memory>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "mapfold/document.hpp"
 #include "mapfold/map.hpp"
 
 namespace mapfold {
+
+struct Syntax;
+class TimeZone;
 
 /// A functor's arguments, compiled: `sec`, `labels[].name`, `{y: year(at)}`. It gives their values for each document.
 /// It has scratch memory, so each worker needs its own copy, which a member of a functor gets.
@@ -30,6 +35,12 @@ class Selector {
     }
     unwind(document, &visit, [](void* target, std::span<const Value> row) { (*static_cast<Visit*>(target))(row); });
   }
+
+  /// The paths that it reads, for a functor to declare: {"marks", "user.login"}, or {"this"} for all.
+  std::vector<std::string> paths() const;
+  /// What it was compiled from, for the engine.
+  std::span<const Syntax> syntax() const;
+  const TimeZone& zone() const;
 
   /// Call it from the functor's `end`, so that a misspelt path is an error: see `Emitter::reportPath`.
   void reportPaths(Emitter& emit) const;

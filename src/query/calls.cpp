@@ -166,13 +166,13 @@ constexpr auto kCalls = std::to_array<Call>({
     {"divide", 2, 2, arithmetic<Operation::Divide>, "The quotient", "divide(bytes, 1024)"},
     {"mod", 2, 2, arithmetic<Operation::Remainder>, "The remainder, with the sign of the first number", "mod(n, 2)"},
     {"coalesce", 1, kAnyCount, nullptr, "The first value that is not null; its paths are optional",
-     "coalesce(nick, name)", firstNotNull},
+     "coalesce(nick, name)"},
     {"source", 0, 0, nullptr, "The name of the document's collection", "source()", source},
 });
 
 }  // namespace
 
-Expression compileCall(const Syntax& call, std::vector<Expression> operands) {
+Expression compileCall(const Syntax& call, std::vector<Expression> operands, const TimeZone& /*zone*/) {
   const auto* known = std::ranges::find(kCalls, call.name, &Call::name);
   if (known == kCalls.end()) {
     std::vector<std::string> names(kCalls.size());
@@ -182,12 +182,21 @@ Expression compileCall(const Syntax& call, std::vector<Expression> operands) {
                               hint.empty() ? concat("; the calls are ", joined(names, ", ")) : hint));
   }
   expectArgumentCount(concat(call.name, "(...)"), operands.size(), known->least, known->most);
+  if (call.name == "coalesce") return Expression::ofFirstNotNull(std::move(operands));
   if (known->form != nullptr) return {.form = known->form, .operands = std::move(operands)};
   return Expression::ofCall(printable(shortened(call.text)), known->function, std::move(operands));
 }
 
-std::vector<Help> callHelp() {
-  std::vector<Help> help;
+Expression asCondition(const Syntax& syntax, Expression expression) {
+  const auto check = [](Operands operands, Arena& /*arena*/) {
+    if (operands[0].isNull() || operands[0].type() == Type::Bool) return operands[0];
+    throw Error(concat("expected true or false, found ", describe(operands[0])));
+  };
+  return Expression::ofCall(printable(shortened(syntax.text)), check, {std::move(expression)});
+}
+
+std::vector<CallHelp> callHelp() {
+  std::vector<CallHelp> help;
   help.reserve(kCalls.size());
   for (const Call& call : kCalls) {
     help.push_back({std::string(call.name), std::string(call.summary), std::string(call.example)});

@@ -57,11 +57,26 @@ void checkFieldName(std::string_view name, std::string_view path) {
   }
 }
 
-/// Works out at once what does not depend on the document.
-Expression folded(Expression expression) {
-  if (!std::ranges::all_of(expression.operands, &Expression::isConstant)) return expression;
-  Arena arena;
-  return Expression::ofConstant(expression({Document(Value()), arena, nullptr}));
+Expression folded(Expression expression) { return std::move(expression).folded(); }
+
+/// `use` is how the parent uses the expression.
+void visitPaths(const Expression& expression, PathUse use, const std::function<void(const PathUse&)>& visit) {
+  use.path = expression.path;
+  if (expression.form == forms::documentPath) visit(use);
+  const std::string& name = expression.label;
+  const std::vector<Expression>& operands = expression.operands;
+  const bool compares = isListed(name, "$eq $ne $gt $gte $lt $lte");
+  const bool hasOnNull = isListed(name, "$convert $dateToString $dateFromString") &&
+                         !(operands.back().isConstant() && isOmitted(operands.back().constant));
+  for (size_t i = 0; i < operands.size(); ++i) {
+    PathUse inner{.optional = use.optional || isListed(name, "$type $isNumber $isArray") || (hasOnNull && i == 0) ||
+                              (name == "$ifNull" && i + 1 < operands.size())};
+    if (compares && operands[1 - i].isConstant()) {
+      inner.comparedWith = operands[1 - i].constant;
+      inner.optional = inner.optional || inner.comparedWith.isNull();
+    }
+    visitPaths(operands[i], inner, visit);
+  }
 }
 
 class Compiler {
@@ -130,7 +145,7 @@ class Compiler {
   Expression compileOperation(std::string_view name, Value operand) {
     if (name == "$literal" || name == "$const") return Expression::ofConstant(operand);
     if (name == "$and" || name == "$or") return compileLogic(name, operand);
-    if (name == "$ifNull") return folded({.form = firstNotNull, .operands = compileList(name, operand, 2, kAnyCount)});
+    if (name == "$ifNull") return folded(Expression::ofFirstNotNull(compileList(name, operand, 2, kAnyCount)));
     if (name == "$cond") {
       return folded({.form = forms::choose,
                      .operands = operand.isObject() ? compileEach(namedOperands(name, operand, "if then else", 3))
@@ -162,9 +177,7 @@ class Compiler {
       std::sort(sorted.begin(), sorted.end());
       return {.form = forms::isInSortedConstant, .operands = {operands[0]}, .constant = Value::arrayOf(sorted)};
     }
-    Expression call = Expression::ofCall(std::string(known.name), known.function, std::move(operands));
-    call.nullStops = known.nullStops;
-    return folded(std::move(call));
+    return folded(Expression::ofCall(std::string(known.name), known.function, std::move(operands), known.nullStops));
   }
 
   Expression compileLogic(std::string_view name, Value operand) {
@@ -241,7 +254,7 @@ class Compiler {
     Expression match{.form = forms::regexMatch,
                      .operands = compileEach(namedOperands("$regexMatch", operand, "input regex options", 2))};
     if (match.operands[1].isConstant() && match.operands[2].isConstant()) {
-      match.pattern = forms::patternOf(match.operands[1].constant, match.operands[2].constant);
+      match.detail = forms::patternOf(match.operands[1].constant, match.operands[2].constant);
     }
     return match;
   }
@@ -250,6 +263,9 @@ class Compiler {
     const bool bare = !operand.isObject() || isOperation(operand);
     std::vector<Value> given =
         bare ? std::vector{operand, omitted()} : namedOperands("$getField", operand, "field input", 1);
+    if (isOmitted(given[1]) && given[0].isString() && !given[0].bytes().starts_with('$')) {
+      return {.form = forms::documentPath, .path = {PathStep(given[0].bytes())}};
+    }
     if (isOmitted(given[1])) given[1] = "$$ROOT";
     return Expression::ofCall("$getField", forms::getField, compileEach(given));
   }
@@ -271,6 +287,8 @@ Expr::Expr(Value specification) {
 Value Expr::evaluate(const Document& document, Arena& arena) const {
   return root_({document, arena, arena.allocateArray<Value>(variableCount_).data()});
 }
+
+void Expr::forEachPath(const std::function<void(const PathUse&)>& visit) const { visitPaths(root_, {}, visit); }
 
 std::vector<PathStep> splitFieldPath(std::string_view path) {
   std::vector<PathStep> steps = splitPath(path);

@@ -138,8 +138,8 @@ Value regexMatch(const Expression& self, const Scope& scope) {
   const Value options = self.operands[2](scope);
   try {
     const std::string_view text = input.isNull() ? "" : textOperand(input);
-    const auto fresh = self.pattern == nullptr ? patternOf(regex, options) : nullptr;
-    const Pattern* pattern = self.pattern != nullptr ? self.pattern.get() : fresh.get();
+    const auto fresh = self.detail == nullptr ? patternOf(regex, options) : nullptr;
+    const Pattern* pattern = self.detail != nullptr ? &self.detailAs<Pattern>() : fresh.get();
     return !input.isNull() && pattern != nullptr && pattern->foundIn(text);
   } catch (const Error& error) {
     throw Error(concat("$regexMatch: ", error.what()));

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "query/operators.hpp"
+#include "query/pattern.hpp"
 
 /// The parts of `$expr` that steer evaluation, each an `Expression::Form`, and their helpers. expr.cpp lays out their
 /// operands as described here.
@@ -31,7 +32,7 @@ Value reduceElements(const Expression& self, const Scope& scope);
 /// Looks for its one operand in `self.constant`.
 Value isInSortedConstant(const Expression& self, const Scope& scope);
 
-/// The input, the regex and the options. `self.pattern` is set if the last two are constant.
+/// The input, the regex and the options. `self.detail` is set if the last two are constant.
 Value regexMatch(const Expression& self, const Scope& scope);
 /// None if the regex is null.
 std::shared_ptr<const Pattern> patternOf(Value regex, Value options);

@@ -11,58 +11,69 @@ Value giveConstant(const Expression& self, const Scope& /*scope*/) { return self
 
 Value giveVariable(const Expression& self, const Scope& scope) { return scope.variables[self.variable]; }
 
-Value buildArray(const Expression& self, const Scope& scope) {
-  const std::span<Value> elements = scope.arena.allocateArray<Value>(self.operands.size());
-  for (size_t i = 0; i < elements.size(); ++i) elements[i] = nullIfMissing(self.operands[i](scope));
+void copyColumn(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {
+  const ValueColumn values = self.column(table, rows);
+  for (const size_t row : rows) results[row] = values[row];
+}
+
+/// The values of all operands, side by side for each row.
+Value* operandTable(const Expression& self, const ScopeTable& table, Batch::Rows rows) {
+  const size_t width = self.operands.size();
+  Value* values = table.arena.allocateArray<Value>((rows.back() + size_t{1}) * width).data();
+  for (size_t i = 0; i < width; ++i) self.operands[i].fill(table, rows, {values + i, width});
+  return values;
+}
+
+/// A node that is made from the values of all its operands, which `Make` may keep or change.
+template <Value (*Make)(const Expression&, std::span<Value>, Arena&)>
+Expression ofAllOperands(std::vector<Expression> operands) {
+  return {.form =
+              [](const Expression& self, const Scope& scope) {
+                const std::span<Value> values = scope.arena.allocateArray<Value>(self.operands.size());
+                for (size_t i = 0; i < values.size(); ++i) values[i] = self.operands[i](scope);
+                return Make(self, values, scope.arena);
+              },
+          .batchForm =
+              [](const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {
+                const size_t width = self.operands.size();
+                Value* values = operandTable(self, table, rows);
+                for (const size_t row : rows) results[row] = Make(self, {values + row * width, width}, table.arena);
+              },
+          .operands = std::move(operands)};
+}
+
+Value makeArray(const Expression& /*self*/, std::span<Value> elements, Arena& /*arena*/) {
+  for (Value& element : elements) element = nullIfMissing(element);
   return Value::arrayOf(elements);
 }
 
 template <bool DropMissing>
-Value buildObject(const Expression& self, const Scope& scope) {
-  const std::span<Field> fields = scope.arena.allocateArray<Field>(self.operands.size());
+Value makeObject(const Expression& self, std::span<Value> values, Arena& arena) {
+  const std::span<Field> fields = arena.allocateArray<Field>(values.size());
   size_t count = 0;
   for (size_t i = 0; i < fields.size(); ++i) {
-    const Value value = self.operands[i](scope);
-    if (!DropMissing || value.exists()) fields[count++] = {self.names[i], nullIfMissing(value)};
+    if (!DropMissing || values[i].exists()) fields[count++] = {self.names[i], nullIfMissing(values[i])};
   }
   return Value::objectOf(fields.first(count));
 }
 
-Value callFunction(const Expression& self, const Scope& scope) {
+Value callFunction(const Expression& self, std::span<Value> arguments, Arena& arena) {
+  try {
+    return self.function(arguments, arena);
+  } catch (const Error& error) {
+    self.blame(error);
+  }
+}
+
+Value callUntilNull(const Expression& self, const Scope& scope) {
   const std::span<Value> arguments = scope.arena.allocateArray<Value>(self.operands.size());
   bool stopped = false;
   for (size_t i = 0; i < arguments.size(); ++i) {
     arguments[i] = stopped ? nullptr : self.operands[i](scope);
     stopped = stopped || (i < self.nullStops && arguments[i].isNull());
   }
-  try {
-    return self.function(arguments, scope.arena);
-  } catch (const Error& error) {
-    throw Error(concat(self.label, ": ", error.what()));
-  }
+  return callFunction(self, arguments, scope.arena);
 }
-
-}  // namespace
-
-Expression Expression::ofConstant(Value value) { return {.form = giveConstant, .constant = value}; }
-
-Expression Expression::ofVariable(size_t variable) { return {.form = giveVariable, .variable = variable}; }
-
-Expression Expression::ofArray(std::vector<Expression> elements) {
-  return {.form = buildArray, .operands = std::move(elements)};
-}
-
-Expression Expression::ofObject(std::vector<std::string> names, std::vector<Expression> values, bool dropMissing) {
-  return {.form = dropMissing ? buildObject<true> : buildObject<false>,
-          .operands = std::move(values),
-          .names = std::move(names)};
-}
-
-Expression Expression::ofCall(std::string label, Function function, std::vector<Expression> operands) {
-  return {.form = callFunction, .operands = std::move(operands), .label = std::move(label), .function = function};
-}
-
-bool Expression::isConstant() const { return form == giveConstant; }
 
 Value firstNotNull(const Expression& self, const Scope& scope) {
   Value value;
@@ -71,6 +82,78 @@ Value firstNotNull(const Expression& self, const Scope& scope) {
     if (!value.isNull()) break;
   }
   return value;
+}
+
+void firstNotNullOfRows(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {
+  RowList open;
+  for (const Expression& operand : self.operands) {
+    operand.fill(table, rows, results);
+    open.clear();
+    for (const Batch::Row row : rows) open.addIf(results[row].isNull(), row);
+    rows = open.rows();
+  }
+}
+
+}  // namespace
+
+Expression Expression::ofConstant(Value value) {
+  return {.form = giveConstant, .batchForm = copyColumn, .constant = value};
+}
+
+Expression Expression::ofVariable(size_t variable) {
+  return {.form = giveVariable, .batchForm = copyColumn, .variable = variable};
+}
+
+Expression Expression::ofArray(std::vector<Expression> elements) {
+  return ofAllOperands<makeArray>(std::move(elements));
+}
+
+Expression Expression::ofObject(std::vector<std::string> names, std::vector<Expression> values, bool dropMissing) {
+  Expression object = dropMissing ? ofAllOperands<makeObject<true>>(std::move(values))
+                                  : ofAllOperands<makeObject<false>>(std::move(values));
+  object.names = std::move(names);
+  return object;
+}
+
+Expression Expression::ofFirstNotNull(std::vector<Expression> operands) {
+  return {.form = firstNotNull, .batchForm = firstNotNullOfRows, .operands = std::move(operands), .label = "$ifNull"};
+}
+
+Expression Expression::ofCall(std::string label, Function function, std::vector<Expression> operands,
+                              size_t nullStops) {
+  Expression call = nullStops == 0 ? ofAllOperands<callFunction>(std::move(operands))
+                                   : Expression{.form = callUntilNull, .operands = std::move(operands)};
+  call.label = std::move(label);
+  call.function = function;
+  call.nullStops = nullStops;
+  return call;
+}
+
+ValueColumn Expression::column(const ScopeTable& table, Batch::Rows rows) const {
+  if (isConstant()) return {&constant, 0};
+  if (form == giveVariable) return {table.variables + variable, table.stride};
+  Value* results = table.arena.allocateArray<Value>(rows.empty() ? 0 : rows.back() + size_t{1}).data();
+  fill(table, rows, {results});
+  return {results};
+}
+
+bool Expression::isConstant() const { return form == giveConstant; }
+
+Expression Expression::folded() && {
+  if (!std::ranges::all_of(operands, &Expression::isConstant)) return std::move(*this);
+  Arena arena;
+  return ofConstant((*this)({Document(Value()), arena, nullptr}));
+}
+
+void Expression::blame(const Error& error) const {
+  throw Error(concat(label, ": ", error.what()), Error::Kind::Job, error.kind() == Error::Kind::Job ? error.code() : 0);
+}
+
+void Expression::rowByRow(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {
+  for (const size_t row : rows) {
+    results[row] = self(
+        {table.batch.document(table.sources[row]), table.arena, table.variables + row * table.stride, table.sightings});
+  }
 }
 
 std::optional<int64_t> momentOf(Value value) {

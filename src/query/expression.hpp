@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <span>
@@ -7,24 +8,65 @@
 #include <vector>
 
 #include "base/arena.hpp"
+#include "mapfold/column.hpp"
 #include "mapfold/document.hpp"
+#include "value/batch.hpp"
 #include "value/path.hpp"
 
 namespace mapfold {
 
-class Pattern;
+/// What is known of a path that must occur somewhere.
+enum class Sighting : uint8_t { Untried, Absent, Found };
 
 /// What an expression can see. Its result lives as long as all three.
 struct Scope {
   const Document& document;
   Arena& arena;
   Value* variables;
+  Sighting* sightings = nullptr;
+};
+
+/// A scope for each of up to `Batch::kMostRows` rows.
+struct ScopeTable {
+  const Batch& batch;
+  const Batch::Row* sources;  ///< For each row, its document's row in the batch.
+  Arena& arena;
+  Value* variables;
+  size_t stride;  ///< From one row's variables to the next's.
+  Sighting* sightings = nullptr;
+};
+
+/// Where the result of each row goes.
+struct ResultColumn {
+  Value* first;
+  size_t stride = 1;
+
+  Value& operator[](size_t row) const { return first[row * stride]; }
+};
+
+/// Some rows of a table, in rising order.
+class RowList {
+ public:
+  void add(Batch::Row row) { rows_[count_++] = row; }
+  /// With no branch.
+  void addIf(bool wanted, Batch::Row row) {
+    rows_[count_] = row;
+    count_ += wanted ? 1 : 0;
+  }
+  void clear() { count_ = 0; }
+  Batch::Rows rows() const { return {rows_.data(), count_}; }
+
+ private:
+  std::array<Batch::Row, Batch::kMostRows> rows_{};
+  size_t count_ = 0;
 };
 
 /// The one evaluator, for functor arguments and for `$expr`. It is immutable, so workers share it.
 struct Expression {
   /// Chooses which operands to evaluate.
   using Form = Value (*)(const Expression& self, const Scope& scope);
+  /// The same for several rows, of which there is at least one.
+  using BatchForm = void (*)(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results);
   /// Takes the values of all operands.
   using Function = Value (*)(std::span<const Value> arguments, Arena& arena);
 
@@ -34,13 +76,33 @@ struct Expression {
   static Expression ofArray(std::vector<Expression> elements);
   /// The names must differ from each other.
   static Expression ofObject(std::vector<std::string> names, std::vector<Expression> values, bool dropMissing);
+  /// `coalesce` and `$ifNull`: the first operand that is not null, or else the last.
+  static Expression ofFirstNotNull(std::vector<Expression> operands);
   /// The function's errors get `label` in front.
-  static Expression ofCall(std::string label, Function function, std::vector<Expression> operands);
+  static Expression ofCall(std::string label, Function function, std::vector<Expression> operands,
+                           size_t nullStops = 0);
 
   Value operator()(const Scope& scope) const { return form(*this, scope); }
+  void fill(const ScopeTable& table, Batch::Rows rows, ResultColumn results) const {
+    if (!rows.empty()) batchForm(*this, table, rows, results);
+  }
+  /// The results lie in the table or its arena, at the numbers of their rows.
+  ValueColumn column(const ScopeTable& table, Batch::Rows rows) const;
   bool isConstant() const;
+  /// Itself, or its value if all operands are constant.
+  Expression folded() &&;
+  /// Throws the error again with `label` in front.
+  [[noreturn]] void blame(const Error& error) const;
+  template <class T>
+  const T& detailAs() const {
+    return *static_cast<const T*>(detail.get());
+  }
+
+  /// The default batch form.
+  static void rowByRow(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results);
 
   Form form = nullptr;
+  BatchForm batchForm = rowByRow;
   std::vector<Expression> operands{};
   std::string label{};
 
@@ -51,11 +113,8 @@ struct Expression {
   OwnedValue constant{};
   std::vector<std::string> names{};
   std::vector<PathStep> path{};
-  std::shared_ptr<const Pattern> pattern{};
+  std::shared_ptr<const void> detail{};  ///< What was prepared for the form, such as a pattern or a time zone.
 };
-
-/// The form of `coalesce` and `$ifNull`: the first operand that is not null, or else the last.
-Value firstNotNull(const Expression& self, const Scope& scope);
 
 /// A function of one operand that gives null for null.
 template <Value (*Apply)(Value, Arena&)>
@@ -67,6 +126,8 @@ Value unlessNull(std::span<const Value> arguments, Arena& arena) {
 std::optional<int64_t> momentOf(Value value);
 
 inline Value nullIfMissing(Value value) { return value.exists() ? value : nullptr; }
+
+inline bool isTrue(Value value) { return value.type() == Type::Bool && value.bits() != 0; }
 
 size_t countCodePoints(std::string_view text);
 

@@ -12,8 +12,6 @@ namespace {
 
 namespace chrono = std::chrono;
 
-int64_t floorDivide(int64_t number, int64_t divisor) { return number / divisor - (number % divisor < 0 ? 1 : 0); }
-
 class DateText {
  public:
   explicit DateText(std::string_view text) : rest_(text) {}
@@ -102,6 +100,12 @@ CivilTime toCivil(int64_t millisSince1970) {
     millis -= reader.offset();
   }
   return reader.good() ? std::optional(millis) : std::nullopt;
+}
+
+std::optional<int64_t> parseOffset(std::string_view text) {
+  DateText reader(text);
+  const int64_t offset = reader.offset();
+  return reader.good() && (text.starts_with('+') || text.starts_with('-')) ? std::optional(offset) : std::nullopt;
 }
 
 std::string formatIsoDate(int64_t millisSince1970) {

@@ -101,7 +101,7 @@ TEST_CASE("a field is found wherever the previous document had it") {
 TEST_CASE("literals, objects and arrays") {
   CHECK(rows("-1.5, 'a', null, true, ISODate('2024-01-01'), new Date(0), {$numberLong: '5'}") ==
         R"([-1.5,"a",null,true,{"$date":"2024-01-01T00:00:00Z"},{"$date":"1970-01-01T00:00:00Z"},5])");
-  CHECK(rows("{y: a, 'z z': [a, nope], `m`: nope, y: b}", "{a: 1, b: 2}") == R"([{"y":2,"z z":[1,null],"m":null}])");
+  CHECK(rows("{y: a, 'z z': [a, nope], `m`: nope}", "{a: 1, b: 2}") == R"([{"y":1,"z z":[1,null],"m":null}])");
 }
 
 TEST_CASE("a copy outlives its original") {
@@ -195,10 +195,9 @@ TEST_CASE("every call's example compiles") {
 }
 
 TEST_CASE("malformed text is a usage error") {
-  CHECK(says(rows("user-agent"), "usage", "backquotes"));
-  CHECK(says(rows("a + b"), "usage", "add(a, b)"));
+  CHECK(says(rows("user agent"), "usage", "backquotes"));
   CHECK(says(rows("a."), "usage", "a.<HERE>"));
-  CHECK(says(rows("a[-1]"), "usage", "[0]"));
+  CHECK(says(rows("a[1.5]"), "usage", "[0]"));
   CHECK(says(rows("`a"), "usage", "not closed"));
   CHECK(says(rows("{$date: 'soon'}"), "usage", "not a date"));
   CHECK(says(rows("yeer(a)"), "usage", "did you mean year"));
@@ -206,5 +205,5 @@ TEST_CASE("malformed text is a usage error") {
   CHECK(says(rows(std::string(100'000, '[')), "usage", "nesting"));
   std::string loops = "a";
   for (int i = 0; i < 1000; ++i) loops += "[]";
-  CHECK(says(rows(loops), "usage", "more than 500"));
+  CHECK(says(rows(loops), "usage", "more than 64"));
 }
