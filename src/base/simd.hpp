@@ -5,11 +5,22 @@
 
 #ifdef __SSE2__
 #include <emmintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #include "base/bytes.hpp"
 
 namespace mapfold {
+
+#ifdef __x86_64__
+/// The attribute of a function that runs only if `hasAvx2`.
+#define MAPFOLD_AVX2 gnu::target("avx2,pclmul,popcnt,bmi,bmi2")
+
+inline bool hasAvx2() {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("pclmul");
+}
+#endif
 
 /// 64 bytes of text, tested all at once: bit i of a mask stands for byte i. It uses only the vector instructions that
 /// every processor of the target has.
@@ -49,6 +60,10 @@ class Block {
   static uint64_t maskOf(Truths truths) {
 #ifdef __SSE2__
     return static_cast<uint16_t>(_mm_movemask_epi8(reinterpret_cast<__m128i>(truths)));
+#elif defined(__aarch64__)
+    constexpr Lane kBits = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+    const auto bits = reinterpret_cast<uint8x16_t>(reinterpret_cast<Lane>(truths) & kBits);
+    return vaddvq_u16(vreinterpretq_u16_u8(vzip1q_u8(bits, vextq_u8(bits, bits, 8))));
 #else
     const auto gather = [](uint64_t word) { return (word & 0x8080808080808080) * 0x0002040810204081 >> 56; };
     const auto bits = __builtin_bit_cast(Uint128, truths);
@@ -59,5 +74,19 @@ class Block {
  private:
   Lane lanes_[4];
 };
+
+/// The bytes that follow an odd run of backslashes. `carry` is that bit for the next block's first byte.
+inline uint64_t escapedBytes(uint64_t backslashes, uint64_t& carry) {
+  constexpr uint64_t kEven = 0x5555555555555555;
+  backslashes &= ~carry;
+  const uint64_t starts = backslashes & ~(backslashes << 1);
+  // Adding its first bit to a run carries to the byte after it. The run is odd if that byte's parity differs.
+  uint64_t afterOddStart = 0;
+  const bool spills = __builtin_add_overflow(backslashes, starts & ~kEven, &afterOddStart);
+  const uint64_t afterEvenStart = backslashes + (starts & kEven);
+  const uint64_t escaped = (((afterEvenStart & ~kEven) | (afterOddStart & kEven)) & ~backslashes) | carry;
+  carry = spills ? 1 : 0;
+  return escaped;
+}
 
 }  // namespace mapfold

@@ -15,20 +15,6 @@ struct Masks {
   uint64_t quotes, backslashes, opens, closes, feeds, shellSyntax;
 };
 
-/// The bytes that follow an odd run of backslashes. `carry` is that bit for the next block's first byte.
-uint64_t escapedBytes(uint64_t backslashes, uint64_t& carry) {
-  constexpr uint64_t kEven = 0x5555555555555555;
-  backslashes &= ~carry;
-  const uint64_t starts = backslashes & ~(backslashes << 1);
-  // Adding its first bit to a run carries to the byte after it. The run is odd if that byte's parity differs.
-  uint64_t afterOddStart = 0;
-  const bool spills = __builtin_add_overflow(backslashes, starts & ~kEven, &afterOddStart);
-  const uint64_t afterEvenStart = backslashes + (starts & kEven);
-  const uint64_t escaped = (((afterEvenStart & ~kEven) | (afterOddStart & kEven)) & ~backslashes) | carry;
-  carry = spills ? 1 : 0;
-  return escaped;
-}
-
 struct PortableVectors {
   static Masks classify(const char* bytes) {
     using Lane = Block::Lane;
@@ -79,8 +65,6 @@ BracketScan scan(std::string_view text, bool one) {
 }
 
 #ifdef __x86_64__
-#define MAPFOLD_AVX2 gnu::target("avx2,pclmul,popcnt,bmi,bmi2")
-
 struct Avx2Vectors {
   /// Where `byte | ignored` is `wanted`.
   [[MAPFOLD_AVX2]] static uint64_t find(const char* bytes, char wanted, char ignored = 0) {
@@ -114,9 +98,7 @@ BracketScan scanBracketsPortably(std::string_view text, bool one) { return scan<
 
 BracketScan scanBrackets(std::string_view text, bool one) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("pclmul")) {
-    return scanWithAvx2(text, one);
-  }
+  if (hasAvx2()) return scanWithAvx2(text, one);
 #endif
   return scanBracketsPortably(text, one);
 }

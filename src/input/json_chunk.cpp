@@ -1,5 +1,6 @@
 #include "input/json_chunk.hpp"
 
+#include "base/option_names.hpp"
 #include "input/bad_lines.hpp"
 #include "input/lines.hpp"
 
@@ -26,7 +27,8 @@ std::string explainForeignFile(const InputFile& file, std::string_view line) {
       (line.find_first_of(",;\t") != std::string_view::npos && line.find(':') == std::string_view::npos)) {
     return "this looks like CSV, not JSON: convert it to JSON lines, for example with `mlr --icsv --ojsonl cat FILE`";
   }
-  return "this is not JSON: for lines of text give --input-format text, and for a dump --input-format bson";
+  return concat("this is not JSON: for lines of text give ", option("--input-format", "text"), ", and for a dump ",
+                option("--input-format", "bson"));
 }
 
 }  // namespace
@@ -53,17 +55,20 @@ bool JsonChunkParser::readItems(size_t& start) {
     return false;
   }
   const bool topLevel = layout_.atTopLevel();
-  const bool inList = layout_.inList();
   const bool wanted = item == Layout::Item::Document;
   relaxed_.skipSpace();
   size_t offset = relaxed_.position();
-  Value value;
-  bool parsed = indexed_ && offset < chunk_.text.size() && strict_.seek(offset) && strict_.parse(value);
-  while (parsed && (topLevel ? strict_.peek() == '{' : inList && strict_.peek() == ',' && strict_.peek(1) == '{')) {
-    if (wanted && !deliver(value, offset, strict_.parsedEnd())) return false;
-    if (!topLevel) strict_.advance();
-    offset = strict_.offset();
-    parsed = strict_.parse(value);
+  bool parsed = indexed_ && offset < chunk_.text.size() && strict_.seek(offset);
+  const size_t maxBytes = chunker_.settings().maxDocumentBytes;
+  Value value;  // stays missing if the scan fills the row
+  if (parsed && wanted && !batch_.wantsWhole()) {
+    using Separator = ShapeScan::Separator;
+    const Separator separator = topLevel ? Separator::None : layout_.inList() ? Separator::Comma : Separator::Other;
+    const ShapeScan::Stop stop = scan_.readRun(separator, maxBytes, offset);
+    if (stop == ShapeScan::Stop::Ended) return false;
+    parsed = stop == ShapeScan::Stop::Filled;
+  } else if (parsed) {
+    parsed = wanted ? strict_.parse(value) : strict_.skip();
   }
 
   if (topLevel) start = offset;
@@ -74,13 +79,9 @@ bool JsonChunkParser::readItems(size_t& start) {
     value = relaxed_.readValue();
   }
   if (topLevel) Layout::checkLineAfterDocument(relaxed_, offset);
-  return !wanted || deliver(value, offset, relaxed_.position());
-}
-
-inline bool JsonChunkParser::deliver(Value value, size_t start, size_t end) {
-  if (end - start > chunker_.settings().maxDocumentBytes)
-    throw chunker_.tooLarge(*chunk_.file, locator_.locate(start).line);
-  return batch_.add(value, start);
+  if (!wanted) return true;
+  if (relaxed_.position() - offset > maxBytes) throw chunker_.tooLarge(*chunk_.file, locator_.locate(offset).line);
+  return value.exists() ? batch_.add(value, offset) : batch_.addRow(offset);
 }
 
 bool JsonChunkParser::skipOrThrow(size_t start, const SyntaxError& fault) {
@@ -88,11 +89,13 @@ bool JsonChunkParser::skipOrThrow(size_t start, const SyntaxError& fault) {
   const bool skipBad = chunker_.settings().read.skipBad;
   const auto lineEnd = start != kNoStart ? endOfBadLine(chunk_.text, start, fault) : std::nullopt;
   if (!lineEnd) {
-    throw Error(explain(fault, chunk_.text) +
-                (skipBad ? "\n--skip-bad cannot tell where the next document starts: it works on JSON lines" : ""));
+    const std::string limit =
+        concat('\n', option("--skip-bad"), " cannot tell where the next document starts: it works on JSON lines");
+    throw Error(explain(fault, chunk_.text) + (skipBad ? limit : ""));
   }
   if (!skipBad || isNamedAsTable(*chunk_.file))
-    throw Error(explainLine(start, *lineEnd, fault) + "\nMend the line, or pass over bad lines with --skip-bad.");
+    throw Error(concat(explainLine(start, *lineEnd, fault), "\nMend the line, or pass over bad lines with ",
+                       option("--skip-bad"), '.'));
   relaxed_.seek(*lineEnd);
   return batch_.skip([&] { return explainLine(start, *lineEnd, fault); });
 }

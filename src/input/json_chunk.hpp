@@ -2,7 +2,7 @@
 
 #include "input/batch_builder.hpp"
 #include "input/chunker.hpp"
-#include "input/indexed_parser.hpp"
+#include "input/shape_scan.hpp"
 
 namespace mapfold {
 
@@ -17,7 +17,6 @@ class JsonChunkParser {
 
  private:
   bool readItems(size_t& start);
-  bool deliver(Value value, size_t start, size_t end);
   bool skipOrThrow(size_t start, const SyntaxError& fault);
   std::string explain(const SyntaxError& fault, std::string_view text) const;
   std::string explainLine(size_t start, size_t end, const SyntaxError& fault);
@@ -27,7 +26,8 @@ class JsonChunkParser {
   const Locator& locator_;
   BatchBuilder& batch_;
   Arena& arena_ = batch_.arena();
-  IndexedParser strict_{arena_};
+  IndexedParser strict_{arena_, batch_.layout()};
+  ShapeScan scan_{strict_, batch_};
   JsonReader relaxed_{{}, arena_};
   Layout layout_;
   bool indexed_ = false;
