@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "mapfold/plugin.hpp"
 #include "plugin/headers.hpp"
+#include "plugin/prune.hpp"
 
 /// The cache holds:
 ///
@@ -21,6 +22,7 @@
 ///     RECIPE-CONTENT.so        the result of that recipe on that content of the files
 ///
 /// A recipe is the command and the source's text. All of them appear by renaming, so readers need no lock.
+/// Their times say when they were last used, and each compilation prunes by those.
 namespace mapfold {
 namespace {
 
@@ -134,10 +136,13 @@ class Compilation {
   }
 
   std::optional<fs::path> cached() const {
+    markUsed(include_);
+    markUsed(recipe_ + ".inputs");
     if (!isFile(recipe_ + ".inputs")) return std::nullopt;
     const Words inputs = wordsOf(readWholeFile(recipe_ + ".inputs"), '\0');
     if (!std::ranges::all_of(inputs, isFile)) return std::nullopt;
     const fs::path built = resultFor(inputs);
+    markUsed(built);
     return isFile(built) ? std::optional(built) : std::nullopt;
   }
 
@@ -158,6 +163,7 @@ class Compilation {
     }
     publish(workshop.path() / "plugin.so", built);
     publishText(workshop, joined(inputs, {"\0", 1}), recipe_ + ".inputs");
+    pruneCache(cache_);
     return built;
   }
 

@@ -3,6 +3,7 @@ import os
 import shutil
 import stat
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import ENV, MAPFOLD, CommandTest
@@ -85,6 +86,23 @@ class Load(CommandTest):
 
         self.cache.chmod(0o777)
         self.refuses(*RUN, *load, env=self.env, says="other users can write to")
+
+    def test_a_compilation_prunes_what_has_long_been_unused(self):
+        def age(path, hours):
+            os.utime(path, (time.time() - hours * 3600,) * 2)
+            return path
+
+        self.best()
+        used = [age(path, 9999) for path in self.cache.iterdir()]
+        self.best()
+        stale = [age(self.write(self.cache / name, ""), 31 * 24) for name in [f"{0:016}.inputs", f"{0:016}-{0:016}.so"]]
+        stale += [age(self.write(self.cache / name / "a", "").parent, 31 * 24)
+                  for name in ["include-0.0.1-abc", ".mapfold-abcdef"]]
+        foreign = age(self.write(self.cache / "mine.so", ""), 9999)
+        many = [age(self.write(self.cache / f"{1:016}-{i:016}.so", ""), 2 + i) for i in range(70)]
+        self.assertEqual((self.best(CXXFLAGS="-O0 -DBONUS=30"), self.compilations()), (35, 2))
+        self.assertEqual([path for path in used + stale + [foreign] + many if path.exists()],
+                         used + [foreign] + many[:62])
 
     def test_runs_at_the_same_time_share_a_new_cache(self):
         with ThreadPoolExecutor(3) as pool:
