@@ -3,9 +3,15 @@
 #include "value/values.hpp"
 
 namespace mapfold {
+namespace {
+
+/// Stands for the type of a value that `isPlainLong`.
+constexpr auto kPlainLong = static_cast<Type>(static_cast<uint8_t>(Type::MaxKey) + 1);
+
+}  // namespace
 
 void pack(Buffer& out, Value value) {
-  out.push(static_cast<char>(value.type()));
+  out.push(static_cast<char>(value.isPlainLong() ? kPlainLong : value.type()));
   if (value.type() == Type::Double) {
     out.appendRaw(value.bits());
   } else if (value.isArray()) {
@@ -28,7 +34,7 @@ void pack(Buffer& out, Value value) {
 
 Value unpack(ByteReader& in, Arena& arena) {
   const auto type = in.raw<Type>();
-  if (type > Type::MaxKey) ByteReader::fail();
+  if (type > kPlainLong) ByteReader::fail();
   if (type == Type::Double) return in.raw<double>();
   if (holdsBytes(type)) {
     const std::string_view bytes = in.sized();
@@ -37,7 +43,8 @@ Value unpack(ByteReader& in, Arena& arena) {
   }
   const uint64_t number = in.varint();
   if (type != Type::Array && type != Type::Object) {
-    return Value::fromBits(type, static_cast<int64_t>(number >> 1 ^ (0 - (number & 1))));
+    const auto bits = static_cast<int64_t>(number >> 1 ^ (0 - (number & 1)));
+    return type == kPlainLong ? Value(bits) : Value::fromBits(type, bits);
   }
   if (number > in.rest().size()) ByteReader::fail();
   if (type == Type::Array) {
