@@ -7,7 +7,11 @@
 
   const isFunction = (node) => /^(Function|ArrowFunction)Expression$/.test(node?.type);
   const statementsOf = (nodes) => nodes.filter(({type}) => type !== 'EmptyStatement');
-  const STARTS_AS_FUNCTION = /^(\s|\/\/.*\n|\/\*[^]*?\*\/)*(function\b|(\([^()]*\)|[\w$]+)\s*=>)/;
+  // Nothing follows the repetition, so it never backtracks.
+  const LEADING_COMMENTS = /^(?:\s+|\/\/.*|\/\*[^]*?\*\/)*/;
+  /** 0 or 1, by SpiderMonkey's version. */
+  const FIRST_COLUMN = native.parse('x').body[0].loc.start.column;
+  const STARTS_AS_FUNCTION = /^(function\b|(\([^()]*\)|[\w$]+)\s*=>)/;
 
   /** The function that `0,text` evaluates to, if the text is nothing more. */
   function soleFunction(text, parse) {
@@ -27,7 +31,9 @@
     const parse = (source) => native.parse(source, {source: file});
     const unit = (tree, source) => ({tree, plan: {file, title, text, source: `0,${source}`}});
 
-    const bare = text.replace(/^((?:\s|\/\/.*\n|\/\*[^]*?\*\/)*)(?:var|let|const) +[\w$]+ *=/, '$1');
+    const [comments] = LEADING_COMMENTS.exec(text);
+    const code = text.slice(comments.length);
+    const bare = comments + code.replace(/^(?:var|let|const) +[\w$]+ *=/, '');
     const {tree, error} = soleFunction(bare, parse);
     if (tree?.type === 'ArrowFunctionExpression' && file === 'map') {
       // An arrow has no `this` of its own. It gets the document as that, and as its argument.
@@ -38,7 +44,7 @@
     const asBody = (body) => `function () { ${body}\n}`;
     const body = soleFunction(asBody(text), parse);
     if (!body.tree) {
-      throw (STARTS_AS_FUNCTION.test(text) && error) || body.error || new SyntaxError('its braces do not match');
+      throw (STARTS_AS_FUNCTION.test(code) && error) || body.error || new SyntaxError('its braces do not match');
     }
     const statements = statementsOf(body.tree.body.body);
     if (statements.every(({type}) => type.endsWith('Declaration'))) {
@@ -48,7 +54,7 @@
     if (file === 'map' || last.type !== 'ExpressionStatement') return unit(body.tree, asBody(text));
     // As in MongoDB, a body gives the value of its last expression.
     const lines = `0,${asBody(text)}`.split('\n').map((line) => [...line]);
-    lines[last.loc.start.line - 1].splice(last.loc.start.column, 0, ';return ');
+    lines[last.loc.start.line - 1].splice(last.loc.start.column - FIRST_COLUMN, 0, ';return ');
     const source = lines.map((line) => line.join('')).join('\n').slice(2);
     const returning = soleFunction(source, parse);
     if (!returning.tree) throw new SyntaxError('write it as a function with a return statement');
@@ -69,26 +75,48 @@
   /** Paths end here, so that a loop down a linked list does not grow them for ever. */
   const MAX_DEPTH = 8;
 
+  /** Each `x = x.name` multiplies the paths that `x` may be. Past this many, only top-level fields are told apart. */
+  const MAX_PARTS = 200;
+  /** As a name in a path: any element of an array, or any value of an object. */
+  const EACH = null;
+
   /** The document, or a path in it. */
   class Part {
-    constructor(depth) { Object.assign(this, {depth, whole: false, fields: new Map()}); }
+    constructor(depth = 0, tally = {parts: 0}) {
+      Object.assign(this, {depth, tally, whole: false, fields: new Map(), written: new Set(), certainInPass: 0});
+    }
 
-    field(name) {
-      if (name === undefined || name in Object.prototype || this.depth === MAX_DEPTH) {
+    /** `name` is undefined when it is computed. */
+    field(name = EACH) {
+      if (name === EACH) this.whole = true;
+      if (this.fields.has(name)) return this.fields.get(name);
+      const isFull = this.depth === MAX_DEPTH || this.tally.parts >= MAX_PARTS;
+      if ((name !== EACH && name in Object.prototype) || (this.depth === 0 ? name === EACH : isFull)) {
         this.whole = true;
         return UNKNOWN;
       }
-      if (!this.fields.has(name)) this.fields.set(name, new Part(this.depth + 1));
+      this.tally.parts++;
+      this.fields.set(name, new Part(this.depth + 1, this.tally));
       return this.fields.get(name);
     }
 
-    /** Null for all of it. */
+    /** What must be built. Null for all of it. */
     get reads() { return this.whole ? null : Array.from(this.fields, ([name, part]) => ({name, reads: part.reads})); }
+
+    /** The paths that the code itself names, and does not set. Others come only of a variable's several meanings. */
+    namedIn(pass) {
+      const isSet = (name) => this.written.has(name) || this.written.has(undefined);
+      return [...this.fields].filter(([name, part]) => part.certainInPass === pass && !isSet(name)).map(
+          ([name, part]) => ({name, isMember: MEMBER_NAMES.has(name) || /^\d+$/.test(name), inner: part.namedIn(pass)}));
+    }
   }
 
   /** Objects that outlive a call: from the scope, built in, or the job's own functions. */
   class Shared {
-    constructor(objects, builtIn, depth = 0) { Object.assign(this, {objects, builtIn, depth, members: new Map()}); }
+    constructor(objects, builtIn, depth = 0) {
+      const [hasObject, hasRegExp, hasFunction] = [Object, RegExp, Function].map((type) => objects.includes(type));
+      Object.assign(this, {objects, builtIn, depth, hasObject, hasRegExp, hasFunction, members: new Map()});
+    }
 
     member(name) {
       if (!this.members.has(name)) {
@@ -107,11 +135,13 @@
 
   const words = (text) => new Set(text.split(' '));
   const METHOD = new Shared([() => {}], true);
-  const METHOD_NAMES = new Set(
-      [Object, Array, Function, String, Number, Date, RegExp, Map, Set].map(({prototype}) => prototype)
-          .concat(Object.values(native.prototypes))
-          .flatMap((prototype) => Object.entries(Object.getOwnPropertyDescriptors(prototype)))
-          .filter(([, {value}]) => typeof value === 'function').map(([name]) => name));
+  const MEMBERS = [Object, Array, Function, String, Number, Date, RegExp, Map, Set].map(({prototype}) => prototype)
+      .concat(Object.values(native.prototypes))
+      .flatMap((prototype) => Object.entries(Object.getOwnPropertyDescriptors(prototype)));
+  const METHOD_NAMES = new Set(MEMBERS.filter(([, {value}]) => typeof value === 'function').map(([name]) => name));
+  /** What a value that is no document may have. Only functions have a `name`. */
+  const MEMBER_NAMES = new Set(MEMBERS.map(([name]) => name).filter((name) => name !== 'name'));
+  const VISITS_ELEMENTS = /^(forEach|map|filter|some|every|find|findIndex|flatMap)$/;
   const MACHINERY_NAMES = words('constructor prototype __proto__ callee caller');
   const UNFATHOMABLE_GLOBALS = words('eval Function globalThis Reflect Proxy');
   const UNFATHOMABLE_METHODS = words(
@@ -126,6 +156,8 @@
   const KEEPS_ARGUMENTS = new Set([emit, print, printjson, tojson, Array.contains, Array.isArray, Object.keys]);
   const MAKES_FRESH = new Set([Array, Date, Map, Set]);
 
+  class TooCostly {}
+
   /**
    * Walks the functions again and again, until no variable has a new origin. State needs a write that lasts:
    *  - to a global variable that some call may read before it has assigned it, or
@@ -135,21 +167,42 @@
   class Analysis {
     constructor(scope) {
       this.scope = scope;
-      this.document = new Part(0);
+      this.document = new Part();
       this.globals = new Map();
       this.variablesByNode = new Map();
       this.seesAll = false;
       this.computesNames = false;
+      this.pass = 0;
     }
 
+    /** Gives the steps that carry state. Its work is at most linear in the size of the code. */
     run(units) {
+      this.workLeft = units.reduce((work, {plan}) => work + 30 * plan.text.length, 300000);
+      try {
+        return this.findStateful(units);
+      } catch (error) {
+        if (!(error instanceof TooCostly || error instanceof InternalError)) throw error;
+        this.step = units.find(({plan}) => /\b(async|Promise)\b/.test(plan.text))?.plan;
+        if (this.step) this.refuseAsync();
+        this.seesAll = true;
+        this.pass = NaN;
+        return units.map(({plan}) => plan.file);
+      }
+    }
+
+    spend(work) {
+      if ((this.workLeft -= work) < 0) throw new TooCostly();
+    }
+
+    findStateful(units) {
       const steps = units.map(({tree, plan}) => ({tree, file: plan.file, reads: new Set(), writes: new Set()}));
       const helpers = this.helpers = steps.filter(({file}) => file.startsWith('scope.'));
       do {
         this.changed = false;
+        this.pass++;
         for (this.step of steps) {
           this.place = {scopes: [], assigned: new Set()};
-          this.walkFunction(this.step.tree, this.step.file === 'map' ? [this.document] : [GLOBAL], true);
+          this.walkFunction(this.step.tree, this.step.file === 'map' ? [this.document] : [GLOBAL], {isStep: true});
         }
       } while (this.changed);
 
@@ -181,9 +234,7 @@
     /** It goes where the walk cannot follow. */
     escape(origins) {
       for (const origin of origins) {
-        if (origin === MACHINERY || origin.objects?.some((object) => object === Object || object === RegExp)) {
-          this.giveUp();
-        }
+        if (origin === MACHINERY || origin.hasObject || origin.hasRegExp) this.giveUp();
         if (origin instanceof Shared) this.step.escapes = true;
       }
       return this.inspect(origins);
@@ -202,8 +253,15 @@
     member(origins, name) {
       if (UNFATHOMABLE_METHODS.has(name)) this.giveUp();
       if (CHANGES_RECEIVER.test(name) || CHANGES_ARGUMENT.has(name)) this.step.mutates = true;
-      const found = origins.flatMap((origin) => {
-        if (origin instanceof Part) return origin.field(name);
+      const distinct = [...new Set(origins)];
+      const isOnePath = distinct.filter((origin) => origin !== FRESH && origin !== METHOD).length === 1;
+      this.spend(origins.length);
+      const found = distinct.flatMap((origin) => {
+        if (origin instanceof Part) {
+          const part = origin.field(name);
+          if (isOnePath && part !== UNKNOWN) part.certainInPass = this.pass;
+          return part;
+        }
         if (origin instanceof Shared) return this.sharedMember(origin, name);
         if (origin === MACHINERY) return name === 'name' ? [] : this.giveUp();
         if (origin === GLOBAL) {
@@ -218,12 +276,20 @@
       return METHOD_NAMES.has(name) ? [...found, METHOD] : [...found, ...origins.length === 0 ? [UNKNOWN] : []];
     }
 
+    /** What a loop over a value, which has escaped, may get. */
+    elements(origins) {
+      const isPart = origins.length === 1 && origins[0] instanceof Part;
+      return isPart ? this.member(origins, undefined) : [UNKNOWN];
+    }
+
     sharedMember(shared, name) {
       if (shared.depth === MAX_DEPTH || (shared.builtIn && name === undefined)) return this.giveUp();
       // RegExp.$1 and its like hold the last match, perhaps of an earlier call.
-      if (shared.objects.includes(RegExp) && name !== 'escape') this.step.stateful = true;
+      if (shared.hasRegExp && name !== 'escape') this.step.stateful = true;
+      // The scope's own size is no sign of trouble, but many ways through it are.
+      if (!shared.members.has(name)) this.spend(Math.min(shared.objects.length, 3000));
       const found = shared.member(name);
-      return found.some(({objects}) => objects.includes(Function)) ? this.giveUp() : found;
+      return found.some(({hasFunction}) => hasFunction) ? this.giveUp() : found;
     }
 
     // -- Variables
@@ -245,6 +311,7 @@
     maybe(walk) {
       const before = this.place.assigned;
       const after = this.place.assigned = new Set(before);
+      this.spend(before.size / 8);
       const origins = walk();
       this.place.assigned = before;
       return {origins, assigned: after};
@@ -286,11 +353,14 @@
           this.changed ||= variable.size !== before;
           break;
         }
-        case 'MemberExpression':
-          this.mutate(this.walk(target.object));
-          this.nameOf(target);
+        case 'MemberExpression': {
+          const objects = this.walk(target.object);
+          this.mutate(objects);
+          const name = this.nameOf(target);
+          for (const object of objects) object.written?.add(name);
           this.escape(origins);
           break;
+        }
         case 'AssignmentExpression':
           this.assign(target.left, [...origins, ...this.maybe(() => this.walk(target.right)).origins]);
           break;
@@ -332,8 +402,8 @@
 
     refuseAsync() { throw new SyntaxError(`${this.step.file} cannot use promises, since nothing waits for them`); }
 
-    /** `self` is what `this` may be. */
-    walkFunction(node, self, isStep = false, assigned = this.place.assigned) {
+    /** `self` is what `this` may be, and `first` what the first argument may be. */
+    walkFunction(node, self, {isStep = false, assigned = this.place.assigned, first = [UNKNOWN]} = {}) {
       if (node.async) this.refuseAsync();
       if (isStep && node.generator && !this.step.file.startsWith('scope.')) {
         throw new SyntaxError(`${this.step.file} cannot be a generator`);
@@ -353,11 +423,12 @@
         const itself = !isStep ? FRESH : this.step.file === 'map' ? MACHINERY : METHOD;
         scopes.unshift(this.declare(node.id, [node.id.name], [itself]));
       }
-      const own = this.declare(node, [...parameters.flatMap(boundNames), ...isArrow ? [] : ['arguments']], [UNKNOWN]);
+      const own = this.declare(node, [...parameters.flatMap(boundNames), ...isArrow ? [] : ['arguments']]);
+      own.get('arguments')?.add(UNKNOWN);
       scopes.unshift(own);
       for (const fallback of node.defaults) this.maybe(() => this.escape(this.walk(fallback)));
-      parameters.forEach((parameter, index) =>
-        this.assign(parameter, isStep && isArrow && index === 0 && self[0] === this.document ? self : [UNKNOWN]));
+      if (isStep && isArrow && self[0] === this.document) first = self;
+      parameters.forEach((parameter, index) => this.assign(parameter, index === 0 ? first : [UNKNOWN]));
       if (isStep && isArrow && node.params.length === 0 && node.rest) this.inspect(self);
       scopes.unshift(this.declare(node.params, hoistedNames(node.body).filter((name) => !own.has(name))));
       this.escape(this.walk(node.body));
@@ -387,9 +458,11 @@
 
       const isAlways = (known) => targets.length > 0 &&
           targets.every(({builtIn, objects}) => builtIn && known.has(objects[0]));
-      const lendsThis = /^(forEach|map|filter|some|every|find|findIndex|flatMap)$/.test(name) && passesThis(1);
+      const visit = (node) => this.walkFunction(
+          node, [passesThis(1) ? UNKNOWN : GLOBAL], node.params.length > 0 ? {first: this.elements(receiver)} : {});
       list.forEach((argument, index) => {
-        const origins = lendsThis && index === 0 ? this.walkBound(argument, [UNKNOWN]) : this.walk(argument);
+        const visits = index === 0 && VISITS_ELEMENTS.test(name) && isFunction(argument);
+        const origins = visits ? visit(argument) : this.walk(argument);
         if (index === 0 && CHANGES_ARGUMENT.has(name)) this.mutate(origins);
         if (isAlways(KEEPS_ARGUMENTS)) this.inspect(origins);
         else this.escape(origins);
@@ -404,7 +477,7 @@
       if (!KEEPS_RECEIVER.test(name)) this.escape(receiver.filter(({builtIn}) => !builtIn || name === 'valueOf'));
       // A method that is called at once changes only what the lines above say.
       const {mutates} = this.step;
-      const targets = this.member(receiver, name);
+      const targets = this.member(receiver.map((origin) => origin instanceof Part ? UNKNOWN : origin), name);
       this.step.mutates = mutates;
       return targets;
     }
@@ -438,7 +511,11 @@
     }
 
     /** Gives the origins of an expression's value, and none for a statement. */
-    walk(node) { return node ? this.walkNode(node) ?? [] : []; }
+    walk(node) {
+      const origins = node ? this.walkNode(node) ?? [] : [];
+      this.spend(1 + origins.length);
+      return origins;
+    }
 
     walkNode(node) {
       const walk = (inner) => this.walk(inner);
@@ -482,7 +559,8 @@
             else this.escape(items);
             this.maybe(() => {
               if (node.left.declarations?.[0].init) walk(node.left);
-              this.assign(node.left.declarations?.[0].id ?? node.left, [UNKNOWN]);
+              const item = node.type === 'ForOfStatement' ? this.elements(items) : [UNKNOWN];
+              this.assign(node.left.declarations?.[0].id ?? node.left, item);
               walk(node.body);
             });
           });
@@ -503,7 +581,7 @@
           });
         case 'FunctionDeclaration':
           // It is hoisted, so it may run before the lines above it.
-          return this.assign(node.id, this.walkFunction(node, [GLOBAL], false, this.place.assignedAtEntry));
+          return this.assign(node.id, this.walkFunction(node, [GLOBAL], {assigned: this.place.assignedAtEntry}));
         case 'FunctionExpression': case 'ArrowFunctionExpression':
           return this.walkFunction(node, [GLOBAL]);
         case 'ClassStatement':
@@ -609,11 +687,7 @@
 
   // ---- The plan
 
-  const countValues = (reads) => reads === null ? 1 : reads.reduce((sum, field) => sum + countValues(field.reads), 2);
-  /** Past this, a call's arguments cost more than the whole document is likely to. */
-  const MAX_ARGUMENTS = 100;
-
-  /** `texts` has the source of each step that is JavaScript. */
+  /** `texts` has the source of each function, by name. The one named `map` gets documents. */
   native.plan = (texts, scope) => {
     const units = [];
     const read = (text, file, title) => {
@@ -632,13 +706,13 @@
       const steps = Object.fromEntries(Object.entries(texts).map(([file, text]) => [file, read(text, file, 'line ')]));
       const analysis = new Analysis(scope);
       const stateful = analysis.run(units);
-      const {reads} = analysis.document;
       return {
-        ...steps,
+        steps,
         scopeFunctions,
         stateful,
         watches: stateful.length === 0 && analysis.computesNames,
-        reads: analysis.seesAll || countValues(reads) > MAX_ARGUMENTS ? null : reads,
+        reads: analysis.seesAll ? null : analysis.document.reads,
+        named: analysis.document.namedIn(analysis.pass),
       };
     } catch (error) {
       return {refusal: typeof error === 'string' ? error : native.explain(error)};

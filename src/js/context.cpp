@@ -10,7 +10,8 @@
 #include <mutex>
 
 #include "base/text.hpp"
-#include "js/converter.hpp"
+#include "js/pending.hpp"
+#include "mapfold/error.hpp"
 
 namespace mapfold::js {
 namespace {

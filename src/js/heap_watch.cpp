@@ -3,8 +3,12 @@
 #include <jsfriendapi.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+#include <chrono>
+
+#include "base/option_names.hpp"
 #include "base/text.hpp"
-#include "js/converter.hpp"
+#include "js/pending.hpp"
 
 namespace mapfold::js {
 namespace {
@@ -21,10 +25,21 @@ uint64_t peakResidentBytes() {
 
 // Half is for the engine's groups. An interpreter needs some room however low the limit is.
 HeapBudget::HeapBudget(const Runtime& runtime)
-    : limit(std::max(runtime.memory / 2, 32 * kMiB)), share(std::max(limit / runtime.threads, 16 * kMiB)) {}
+    : limit(std::max(runtime.memory / 2, 32 * kMiB)), workers(runtime.threads), share(limit) {}
 
-HeapWatch::HeapWatch(JSContext* context, HeapBudget& budget)
-    : cx_(context), budget_(budget), heapInfo_(cx_, check(::js::gc::NewMemoryInfoObject(cx_))) {
+// A heap grows to twice what it keeps before it is collected. The rest is the nursery and compiled code.
+void HeapBudget::shareOut(uint64_t keptBytes) {
+  const uint64_t each = std::max(16 * kMiB, 8 * kMiB + 2 * keptBytes);
+  workers = static_cast<unsigned>(std::clamp<uint64_t>(limit / each, 1, workers));
+  share = limit / workers;
+}
+
+HeapWatch::HeapWatch(JSContext* context, HeapBudget& budget, const Interrupt& interrupt)
+    : cx_(context),
+      budget_(budget),
+      interrupt_(interrupt),
+      turn_(budget.turn, std::defer_lock),
+      heapInfo_(cx_, check(::js::gc::NewMemoryInfoObject(cx_))) {
   heapAtStart_ = heapBytes();
 }
 
@@ -39,7 +54,27 @@ void HeapWatch::enforce(bool inLongCall) {
   if (bytes < live_) setLive(bytes);
   if (bytes < std::max(budget_.share, live_ + live_ / 2)) return;
   collect();
-  if (live_ > budget_.share && budget_.live > budget_.limit) throw outOfMemory(budget_);
+  if (live_ > budget_.limit) throw outOfMemory(budget_);
+  if (live_ > budget_.share && budget_.live > budget_.limit) awaitTurn();
+}
+
+void HeapWatch::awaitTurn() {
+  // ThreadSanitizer knows only the wait that uses this clock.
+  using std::chrono::system_clock;
+  while (!turn_ && !turn_.try_lock_until(system_clock::now() + std::chrono::milliseconds(10))) interrupt_.check();
+}
+
+void HeapWatch::endTurn() {
+  JS_GC(cx_);
+  setLive(0);
+  turn_.unlock();
+}
+
+uint64_t HeapWatch::keptBytes() {
+  // Less than this changes no decision, and is not worth a collection.
+  if (const uint64_t bytes = heapBytes(); bytes < 2 * kMiB) return bytes;
+  collect();
+  return live_;
 }
 
 void HeapWatch::collect() {
@@ -64,7 +99,7 @@ void HeapWatch::setLive(uint64_t bytes) {
 
 Error outOfMemory(const HeapBudget& budget) {
   return Error(concat("JavaScript ran out of memory: it may use ", budget.limit / kMiB,
-                      " MiB. Look for an array or a string that grows without end, or raise --memory"));
+                      " MiB. Look for an array or a string that grows without end, or raise ", option("--memory")));
 }
 
 }  // namespace mapfold::js

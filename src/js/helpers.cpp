@@ -30,9 +30,10 @@ OwnedValue content(Value arguments) {
 
 /// The part of `tree` that equals `object`, or missing.
 Value findEqual(Value object, Value tree) {
-  if (tree.isObject() && tree == object) return tree;
-  for (size_t i = 0; (tree.isObject() || tree.isArray()) && i < tree.size(); ++i) {
-    if (const Value found = findEqual(object, tree.isArray() ? tree[i] : tree.fields()[i].value); found.exists())
+  if (!tree.isObject() && !tree.isArray()) return {};
+  if (!tree.isPartial() && tree == object) return tree;
+  for (size_t i = 0; i < (tree.isArray() ? tree.size() : tree.heldFields().size()); ++i) {
+    if (const Value found = findEqual(object, tree.isArray() ? tree[i] : tree.heldFields()[i].value); found.exists())
       return found;
   }
   return {};

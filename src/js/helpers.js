@@ -3,7 +3,6 @@
   'use strict';
   const {install} = native;
 
-  native.inside = () => native.work();
   native.parse = Reflect.parse;
   delete Reflect.parse;
 

@@ -15,9 +15,12 @@
 
 #include "base/text.hpp"
 #include "js/context.hpp"
-#include "js/converter.hpp"
+#include "js/exporter.hpp"
 #include "js/heap_watch.hpp"
 #include "js/helpers.hpp"
+#include "js/importer.hpp"
+#include "js/outbox.hpp"
+#include "js/restore.hpp"
 
 namespace mapfold::js {
 namespace {
@@ -37,7 +40,7 @@ void onRejection(JSContext* cx, bool muted, JS::HandleObject promise, JS::Promis
 
 class Interpreter::State {
  public:
-  State(const Runtime& runtime, HeapBudget& budget, JSRuntime* parent)
+  State(const Runtime& runtime, HeapBudget& budget, Integers integers, JSRuntime* parent)
       : context_(threadContext(parent, onInterrupt, onRejection)),
         cx_(context_.get()),
         family_(JS_GetParentRuntime(cx_)),
@@ -50,15 +53,18 @@ class Interpreter::State {
         functions_(cx_),
         rejected_(cx_) {
     const JSAutoRealm realm(cx_, global_);
-    converter_.emplace(cx_, 2 * budget.limit);  // a Value takes twice what JavaScript's does
-    heap_.emplace(cx_, budget);
     native_ = check(JS_NewPlainObject(cx_));
+    boxes_.emplace(cx_);
+    importer_.emplace(cx_, *boxes_, integers);
+    exporter_.emplace(cx_, *boxes_, integers, 2 * budget.limit);  // a Value takes twice what JavaScript's does
+    outbox_.emplace(cx_, *exporter_, native_);
+    heap_.emplace(cx_, budget, runtime.interrupt);
     check(JS_InitReflectParse(cx_, global_));
-    check(JS_DefineFunction(cx_, native_, "emit", enter<&State::emit>, 2, 0));
+    check(JS_DefineFunction(cx_, native_, "hold", enter<&State::hold>, 2, 0));
+    check(JS_DefineFunction(cx_, native_, "flush", enter<&State::flush>, 0, 0));
     check(JS_DefineFunction(cx_, native_, "evaluate", enter<&State::evaluate>, 2, 0));
-    check(JS_DefineFunction(cx_, native_, "work", enter<&State::work>, 0, 0));
     check(JS_DefineFunction(cx_, native_, "box", enter<&State::box>, 1, 0));
-    check(JS_DefineFunction(cx_, native_, "boxedNumber", Converter::boxedNumber, 0, 0));
+    check(JS_DefineFunction(cx_, native_, "boxedNumber", Boxes::number, 0, 0));
     watchdog_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
     JS::SetRealmPrivate(realm_, this);
   }
@@ -67,7 +73,9 @@ class Interpreter::State {
     JS::SetRealmPrivate(realm_, nullptr);
     if (context_.use_count() == 1) return;
     // Nothing else would collect a global that has stopped allocating, and a script may run thousands of jobs.
-    converter_.reset();
+    outbox_.reset();
+    importer_.reset();
+    boxes_.reset();
     heap_.reset();
     functions_.clear();
     rejected_.clear();
@@ -105,6 +113,7 @@ class Interpreter::State {
     std::optional<JSAutoRealm> realm;
     if (::js::GetContextRealm(cx_) != realm_) realm.emplace(cx_, global_);
     ++calls_;
+    const HeapWatch::Call call(*heap_);
     try {
       return body();
     } catch (const Pending&) {
@@ -158,7 +167,7 @@ class Interpreter::State {
       arguments[1].setString(stack);
       if (JS_CallFunctionName(cx_, native_, "explain", arguments, &message) && message.isString()) {
         Arena arena;
-        throw Error(std::string(converter_->text(message.toString(), arena)));
+        throw Error(std::string(exporter_->text(message.toString(), arena)));
       }
     }
     JS_ClearPendingException(cx_);
@@ -176,60 +185,66 @@ class Interpreter::State {
 
   void callNative(const char* name, std::initializer_list<Value> arguments, JS::MutableHandleValue result) {
     JS::RootedValueVector values(cx_);
-    for (const Value argument : arguments) check(values.append(converter_->toJs(argument)));
+    for (const Value argument : arguments) check(values.append(importer_->toJs(argument)));
     check(JS_CallFunctionName(cx_, native_, name, values, result));
   }
 
-  OwnedValue copyOut(JS::HandleValue value) {
-    result_.reset();
-    return converter_->fromJs(value, result_);
+  /// `native.hold(value, depth)`
+  void hold(const JS::CallArgs& call) {
+    try {
+      call.rval().setNumber(static_cast<uint32_t>(outbox_->hold(call[0], call[1].toInt32())));
+    } catch (const Error& error) {
+      raise(error.what());
+    }
   }
 
-  void emit(const JS::CallArgs& call) {
-    if (emitter_ == nullptr) raise("emit can be called only by map, and not from a getter of what it emits");
-    if (call.length() != 2) raise("emit takes two arguments, a key and a value");
-    Value key;
-    Value value;
-    {
-      const Emitting paused(*this, nullptr);
-      pair_.reset();
-      try {
-        key = converter_->fromJs(call[0], pair_);
-        value = converter_->fromJs(call[1], pair_);
-      } catch (const Error& error) {
-        raise(error.what());
-      }
-    }
-    emitter_->emit(key.isNull() ? Value(nullptr) : key, value);
+  void flush(const JS::CallArgs& call) {
+    outbox_->flush(*documents_, *emitter_);
     call.rval().setUndefined();
+  }
+
+  /// Maps the documents from `start` on that fill a stretch of the tape, and gives where it stopped.
+  size_t mapSome(JS::HandleValue loop, const Reads& reads, size_t start) {
+    const size_t size = documents_->size();
+    size_t end = start;
+    Importer::Stretch stretch(*importer_);
+    outbox_->cells.document = static_cast<int32_t>(start);
+    try {
+      for (; end < size && !stretch.isLong(); ++end) importer_->putParts((*documents_)[end], reads);
+    } catch (const Error& error) {
+      // The documents before it come first. It will fail again as the first of the next stretch.
+      if (end == start || error.kind() == Error::Kind::Cancelled) throw;
+    }
+    const Restore open(outbox_->cells.mayEmit, 1);
+    const JS::RootedValue first(cx_, JS::Int32Value(static_cast<int32_t>(start)));
+    stretch.passTo(loop, first, end);
+    return end;
   }
 
   /// `native.evaluate(source, file)`
   void evaluate(const JS::CallArgs& call) {
     Arena arena;
-    const std::string file(call.hasDefined(1) ? converter_->fromJs(call[1], arena).asString() : kOwnFile);
-    evaluateText(converter_->fromJs(call.get(0), arena).asString(), file.c_str(), call.rval());
+    const std::string file(call.hasDefined(1) ? exporter_->fromJs(call[1], arena).asString() : kOwnFile);
+    evaluateText(exporter_->fromJs(call.get(0), arena).asString(), file.c_str(), call.rval());
   }
 
   /// `native.box(int32)`
   void box(const JS::CallArgs& call) {
     int32_t number = 0;
     check(JS::ToInt32(cx_, call.get(0), &number));
-    call.rval().set(converter_->box(number));
-  }
-
-  void work(const JS::CallArgs& call) {
-    (*work_)();
-    call.rval().setUndefined();
+    call.rval().set(boxes_->box(number));
   }
 
   void callHost(const JS::CallArgs& call) {
     const HostFunction& function = hosts_[::js::GetFunctionNativeReserved(&call.callee(), 0).toInt32()];
     try {
+      const Restore notEmitted(exporter_->sawUndefined, false);
       Arena arena;
       const std::span<Value> arguments = arena.allocateArray<Value>(call.length());
-      for (size_t i = 0; i < arguments.size(); ++i) arguments[i] = converter_->fromJs(call[i], arena);
-      call.rval().set(converter_->toJs(view(function(Value::arrayOf(arguments)))));
+      for (size_t i = 0; i < arguments.size(); ++i) arguments[i] = exporter_->fromJs(call[i], arena);
+      const OwnedValue result = function(Value::arrayOf(arguments));
+      // What `NumberDecimal` makes is never a BigInt.
+      call.rval().set(result.type() == Type::Decimal ? boxes_->box(result) : importer_->toJs(result));
     } catch (const Error& error) {
       runtime_.interrupt.check();
       raise(error.what());
@@ -247,16 +262,6 @@ class Interpreter::State {
     }
   }
 
-  class Emitting {
-   public:
-    Emitting(State& state, Emitter* emitter) : state_(state), before_(std::exchange(state.emitter_, emitter)) {}
-    ~Emitting() { state_.emitter_ = before_; }
-
-   private:
-    State& state_;
-    Emitter* before_;
-  };
-
   std::shared_ptr<JSContext> context_;
   JSContext* cx_;
   JSRuntime* family_;
@@ -268,15 +273,15 @@ class Interpreter::State {
   JS::PersistentRootedObject native_;
   JS::PersistentRootedVector<JS::Value> functions_;
   JS::PersistentRootedVector<JSObject*> rejected_;
-  std::optional<Converter> converter_;
+  std::optional<Boxes> boxes_;
+  std::optional<Importer> importer_;
+  std::optional<Exporter> exporter_;
+  std::optional<Outbox> outbox_;
   std::optional<HeapWatch> heap_;
   std::deque<HostFunction> hosts_;
 
-  Arena pair_;
-  Arena result_;
+  const Documents* documents_ = nullptr;
   Emitter* emitter_ = nullptr;
-  Value document_;
-  const std::function<void()>* work_ = nullptr;
   std::exception_ptr fatal_;
   uint64_t calls_ = 0;
   uint64_t callsAtLastTick_ = 0;
@@ -297,14 +302,18 @@ void onRejection(JSContext* cx, bool /*muted*/, JS::HandleObject promise, JS::Pr
 
 }  // namespace
 
-Interpreter::Interpreter(const Runtime& runtime, HeapBudget& budget, const Interpreter* parent) {
+Interpreter::Interpreter(const Runtime& runtime, HeapBudget& budget, Integers integers, const Interpreter* parent) {
   try {
-    state_ = std::make_unique<State>(runtime, budget, parent != nullptr ? parent->state_->family_ : nullptr);
+    state_ = std::make_unique<State>(runtime, budget, integers, parent != nullptr ? parent->state_->family_ : nullptr);
   } catch (const Pending&) {
     throw Error("JavaScript cannot start: out of memory");
   }
   installHelpers(*this, runtime);
-  state_->run([&] { state_->converter_->connect(state_->native_); });
+  load(modules::tape);
+  state_->run([&] {
+    state_->boxes_->connect(state_->native_);
+    state_->importer_->connect(state_->native_);
+  });
 }
 
 Interpreter::~Interpreter() = default;
@@ -334,7 +343,7 @@ OwnedValue Interpreter::call(const char* name, std::initializer_list<Value> argu
   return state.run([&] {
     JS::RootedValue result(state.cx_);
     state.callNative(name, arguments, &result);
-    return state.copyOut(result);
+    return state.outbox_->takeResult(result);
   });
 }
 
@@ -348,40 +357,53 @@ Interpreter::Function Interpreter::make(const char* name, std::initializer_list<
   });
 }
 
-OwnedValue Interpreter::call(Function function, Value key, Value value) {
+OwnedValue Interpreter::call(Function function, std::span<const Value> arguments) {
   State& state = *state_;
   return state.run([&] {
-    const State::Emitting paused(state, nullptr);  // a combiner runs inside a map's `emit`
-    JS::RootedValueArray<2> arguments(state.cx_);
-    arguments[0].set(state.converter_->toJs(key));
-    const auto convert = [&] { arguments[1].set(state.converter_->toJs(value)); };
-    // Building an object is a call too.
-    constexpr size_t kManyObjects = 8;
-    value.size() >= kManyObjects&& value[0].isObject() ? stayInside(convert) : convert();
-    JS::RootedValue result(state.cx_, state.functions_[static_cast<size_t>(function)]);
-    check(JS::Call(state.cx_, JS::UndefinedHandleValue, result, arguments, &result));
-    return state.copyOut(result);
+    Importer::Stretch stretch(*state.importer_);
+    for (const Value argument : arguments) state.importer_->put(argument);
+    JS::RootedValue value(state.cx_, JS::Int32Value(static_cast<int32_t>(arguments.size())));
+    value = stretch.passTo(state.functions_[static_cast<size_t>(function)], value);
+    return state.outbox_->takeResult(value);
   });
 }
 
-void Interpreter::callMap(Function function, Value document, std::span<const Value> arguments, Emitter& emitter) {
+bool Interpreter::callMap(Function function, const Reads& reads, const Documents& documents, Emitter& emitter) {
   State& state = *state_;
-  state.run([&] {
-    const State::Emitting emitting(state, &emitter);
-    state.document_ = document;
-    JS::RootedValueVector values(state.cx_);
-    check(values.reserve(arguments.size()));
-    for (const Value argument : arguments) values.infallibleAppend(state.converter_->toJs(argument));
-    JS::RootedValue result(state.cx_, state.functions_[static_cast<size_t>(function)]);
-    check(JS::Call(state.cx_, JS::UndefinedHandleValue, result, values, &result));
+  Outbox& outbox = *state.outbox_;
+  state.documents_ = &documents;
+  state.emitter_ = &emitter;
+  state.exporter_->sawUndefined = false;
+  const auto flush = [&] { state.run([&] { outbox.flush(documents, emitter); }); };
+  try {
+    state.run([&] {
+      for (size_t next = 0; next < documents.size();) {
+        next = state.mapSome(state.functions_[static_cast<size_t>(function)], reads, next);
+      }
+    });
+  } catch (...) {
+    flush();  // what was emitted before may be at fault too, and comes first
+    documents.select(static_cast<size_t>(outbox.cells.document));
+    throw;
+  }
+  flush();
+  return state.exporter_->sawUndefined;
+}
+
+Value Interpreter::document() const {
+  const Outbox::Cells& cells = state_->outbox_->cells;
+  return cells.mayEmit != 0 ? Value((*state_->documents_)[static_cast<size_t>(cells.document)]) : Value();
+}
+
+void Interpreter::inTurn(const std::function<void()>& work) {
+  state_->run([&] {
+    state_->heap_->awaitTurn();
+    work();
   });
 }
 
-Value Interpreter::document() const { return state_->emitter_ != nullptr ? state_->document_ : Value(); }
-
-void Interpreter::stayInside(const std::function<void()>& work) {
-  state_->work_ = &work;
-  call("inside", {});
+uint64_t Interpreter::keptBytes() {
+  return state_->run([&] { return state_->heap_->keptBytes(); });
 }
 
 void Interpreter::settlePromises() {
@@ -394,10 +416,6 @@ void Interpreter::settlePromises() {
     JS_SetPendingException(state.cx_, reason);
     throw Pending();
   });
-}
-
-void Interpreter::collectGarbage() {
-  state_->run([&] { state_->heap_->collect(); });
 }
 
 }  // namespace mapfold::js

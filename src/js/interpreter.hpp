@@ -1,8 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,19 +13,39 @@
 #include "engine/runtime.hpp"
 #include "mapfold/map.hpp"
 
-/// The adapter. Only the files behind it know SpiderMonkey: interpreter.cpp, context, converter and heap_watch.
+/// The adapter. Only the files behind it know SpiderMonkey.
 namespace mapfold::js {
+
+struct Reads;
+
+/// The documents of one call to map.
+struct Documents : std::span<const Document> {
+  void select(size_t /*index*/) const {}
+};
 
 /// The memory that the interpreters of one job share.
 struct HeapBudget {
   explicit HeapBudget(const Runtime& runtime);
+  /// Shares the limit out among as many workers as it has room for, if each keeps `keptBytes` for good.
+  void shareOut(uint64_t keptBytes);
 
+  /// What one interpreter may hold, however many there are.
   uint64_t limit;
-  /// An interpreter that stays under this is never the one to blame.
+  unsigned workers;
+  /// An interpreter that stays under this never waits.
   uint64_t share;
   /// What the interpreters held after their last collections.
   std::atomic<uint64_t> live = 0;
+  /// Those that need more than their shares take turns.
+  std::timed_mutex turn;
 };
+
+/// What JavaScript sees of an integer past 32 bits that was not written with a type.
+enum class Integers {
+  Mongo,  ///< A `NumberLong` or a `NumberDecimal`, as after mongoimport.
+  Plain,  ///< A number, or past `kLargestNumber` a BigInt. Both come back as integers.
+};
+constexpr int64_t kLargestNumber = int64_t{1} << 53;
 
 /// Thrown by a host function to end the running code. Unlike an `Error`, no JavaScript `catch` sees it.
 struct Exit {
@@ -41,7 +64,8 @@ class Interpreter {
   using HostFunction = std::function<OwnedValue(Value arguments)>;
 
   /// With a `parent`, which may be on another thread and must outlive it, it starts several times sooner.
-  Interpreter(const Runtime& runtime, HeapBudget& budget, const Interpreter* parent = nullptr);
+  Interpreter(const Runtime& runtime, HeapBudget& budget, Integers integers = Integers::Mongo,
+              const Interpreter* parent = nullptr);
   ~Interpreter();
 
   void define(const char* name, HostFunction function);
@@ -51,18 +75,19 @@ class Interpreter {
   OwnedValue call(const char* name, std::initializer_list<Value> arguments);
   /// Calls `native[name]`, and keeps the function that it returns.
   Function make(const char* name, std::initializer_list<Value> arguments);
-  OwnedValue call(Function function, Value key, Value value);
-  /// The arguments are parts of `document`. While the function runs, `emit` leads to `emitter`.
-  void callMap(Function function, Value document, std::span<const Value> arguments, Emitter& emitter);
+  /// For a function of tape.js's `callable`.
+  OwnedValue call(Function function, std::span<const Value> arguments);
+  /// For a function of tape.js's `mapLoop`, with the same `reads`. Gives whether it emitted `undefined` or NaN.
+  bool callMap(Function function, const Reads& reads, const Documents& documents, Emitter& emitter);
   /// What map is running on. Missing outside it.
   Value document() const;
-  /// Runs `work` from within a JavaScript call. The calls that it makes are then nested ones, and SpiderMonkey reads
-  /// the clock twice only for an outermost call.
-  void stayInside(const std::function<void()>& work);
 
+  /// Runs `work`, which needs more than this interpreter's share of the heap, when no other does such work.
+  void inTurn(const std::function<void()>& work);
+  /// About what it holds for good.
+  uint64_t keptBytes();
   /// Runs what promises have left to do. A rejection that nothing handled is thrown.
   void settlePromises();
-  void collectGarbage();
 
  private:
   std::unique_ptr<State> state_;

@@ -62,22 +62,6 @@
     Object.assign(globalThis, scope);
   };
 
-  native.compile = compile;
-
-  /**
-   * A function of the values that `Projection` in bind.cpp picks from a document. The compiler sees the literal that
-   * it builds together with the map that reads it, and mostly makes no object at all.
-   */
-  native.compileMap = (unit, reads) => {
-    const parameters = [];
-    const parameter = () => `v${parameters.push(`v${parameters.length}`) - 1}`;
-    function build(fields) {
-      if (fields === null) return parameter();
-      const [other, isObject] = [parameter(), parameter()];
-      const names = fields.map(({name}) => name);
-      return `${isObject} ? ${native.literal(names, (_, index) => build(fields[index].reads))} : ${other}`;
-    }
-    const document = build(reads);
-    return native.evaluate(`(map) => (${parameters}) => { map.call(${document}); }`)(compile(unit));
-  };
+  native.compile = (unit) => native.callable(compile(unit));
+  native.compileMap = (unit, reads) => native.mapLoop(compile(unit), reads);
 })

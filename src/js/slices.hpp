@@ -9,11 +9,19 @@
 /// Reducing the values of a key that do not fit into JavaScript's heap at once.
 namespace mapfold::js {
 
-/// About what a value takes as an element of a JavaScript array, and on its way there.
-size_t heapBytesOf(Value value);
+size_t heapBytesOfCell(Value value);
 
-/// Reduces slices of at most `sliceBytes`, in order, and then their results. It tests on these very values that
-/// reducing partial results gives the same answer, and throws `cannotSlice` if not.
+/// About what a value takes as an element of a JavaScript array.
+inline size_t heapBytesOf(Value value) {
+  constexpr size_t kSlot = 8;
+  const bool inSlot =
+      value.type() == Type::Int32 || value.type() == Type::Double || value.type() == Type::Bool || value.isNull();
+  return inSlot ? kSlot : kSlot + heapBytesOfCell(value);
+}
+
+/// Reduces slices of at most `sliceBytes` in order, each with the result so far as its first value. A reducer that goes
+/// through its values from left to right then does the very operations that it would do on all at once, so even floats
+/// round alike. It tests on these values that the reducer is of that kind, to the bit, and throws `cannotSlice` if not.
 OwnedValue reduceInSlices(const Values& values, size_t sliceBytes,
                           const std::function<OwnedValue(std::span<const Value>)>& reduce);
 

@@ -1,4 +1,4 @@
-// BSON's types. Their values are boxes that converter.cpp makes; here are their constructors and methods.
+// BSON's types. Their values are boxes that importer.cpp makes; here are their constructors and methods.
 (function (native) {
   'use strict';
 
@@ -170,16 +170,5 @@
     });
   }
 
-  /** The source of an object literal. */
-  function literal(names, sourceOfValue) {
-    const key = (name) => name === '__proto__' ? '["__proto__"]' : JSON.stringify(name);
-    return `{${names.map((name, index) => `${key(name)}: ${sourceOfValue(name, index)}`)}}`;
-  }
-
-  function builder(names, dressed) {
-    const build = native.evaluate(`(${names.map((_, i) => `v${i}`)}) => (${literal(names, (_, i) => `v${i}`)})`);
-    return dressed ? (...values) => dress(build(...values), names) : build;
-  }
-
-  Object.assign(native, {install, prototypes, dress, literal, builder});
+  Object.assign(native, {install, prototypes, dress});
 })

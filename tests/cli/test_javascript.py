@@ -57,6 +57,20 @@ class Sources(JavaScriptTest):
                 self.write("map.js", source)
                 self.refuses(*self.job([], "@map.js"), says=says, status=2)
 
+    def test_reading_a_function_takes_no_exponential_time(self):
+        steps = "".join(f"x = x && x.{name};" for name in "bcdefghijklmnop")
+        nested = "t[" * 40 + "0" + "] += 1" * 40
+        for source in [function(f"var x = this.a; {steps} emit(x || 0, this.n);"),
+                       function(f"var t = [0]; {nested}; emit(0, this.n);"),
+                       function("var x = Object; " + "x = x?.keys || x?.prototype;" * 40 + "emit(0, this.n);"),
+                       function(f"emit({'0 + ' * 3000} 0, this.n);"),
+                       "/* a */ " * 80 + function("emit(0, this.n);")]:
+            with self.subTest(source[:60]):
+                self.write("map.js", source)
+                self.assertEqual(self.pairs(*self.job([{"a": {"b": {}}, "n": 2}], "@map.js")), [(0, 2)])
+        deep = {"a": {"b": {"c": {"d": {"e": {"f": {"g": {"h": 7}}}}}}}}
+        self.assertEqual(self.pairs(*self.job([deep], function(f"var x = this.a; {steps[:98]} emit(x, 1);"))), [(7, 1)])
+
     def test_mixes_with_registered_functors(self):
         documents = [{"k": "a", "n": 1}, {"k": "a", "n": 4}]
         self.assertEqual(self.pairs(*self.job(documents, "emit(k, n)", SUM)), [("a", 5)])
@@ -150,6 +164,48 @@ class Types(JavaScriptTest):
         self.assertEqual((done.stdout, done.stderr), ('{"_id":1,"value":1}\n', 'a 1\n{ "a" : 1 }\n'))
 
 
+class Batches(JavaScriptTest):
+    ALL = "(key, all) => all"
+
+    def test_a_value_is_as_it_was_when_emitted(self):
+        body = """var v = {n: 0, list: [], at: new Date(0)};
+                  for (; v.n < 3; v.n++) { emit(0, v); v.list.push(v.n); v.at.setTime(1000 + +v.at); }"""
+        wanted = [{"n": n, "list": list(range(n)), "at": {"$date": f"1970-01-01T00:00:0{n}Z"}} for n in range(3)]
+        self.assertEqual(self.pairs(*self.job([{}] * 2, function(body), self.ALL)), [(0, wanted * 2)])
+
+    def test_values_of_any_size_and_depth_cross_both_ways_in_order(self):
+        chance = random.Random(2)
+
+        def value(depth):
+            kind = chance.randrange(7 if depth < 12 else 5)
+            if kind < 5:
+                text = chance.choice("aé😀") * chance.choice([0, 1, 7, 8, 9, 16, 17, 300]) + chance.choice(["", "\0", "b"])
+                return [None, True, chance.randrange(-9, 9), chance.random(), text][kind]
+            size = chance.choice([0, 1, 2, 3] * 9 + [300, 2100] * (depth == 0))
+            items = [value(depth + (1 if size < 9 else 11)) for _ in range(size)]
+            return items if kind == 5 else {f"n{i}": item for i, item in enumerate(items)}
+
+        documents = [{"v": value(0)} for _ in range(1500)] + [{"v": json.loads('[{"a":' * 20 + "1" + "}]" * 20)}]
+        # The call of a helper answers on a tape of its own, in the middle of the batch.
+        job = self.job(documents, function("emit(0, this.v); bsonWoCompare({}, {}); emit(0, [MinKey][1] ?? 1)"), self.ALL)
+        [(_, got)] = self.pairs(*job)
+        self.assertTrue(json.dumps(got) == json.dumps([each for d in documents for each in (d["v"], 1)]))
+
+    def test_a_failed_emit_that_is_caught_leaves_nothing(self):
+        body = "emit(0, 1); try { emit(0, {a: [2], b: new Set()}); } catch (e) { emit(0, {c: 3}); }"
+        self.assertEqual(self.pairs(*self.job([{}] * 2, function(body), self.ALL)), [(0, [1, {"c": 3}] * 2)])
+
+    def test_the_first_fault_in_input_order_is_reported(self):
+        documents = [{"a": {"n": 1}}] * 300
+        emits = function("emit(0, this.a.n)")
+        self.refuses(*self.job(documents + [{"a": {"n": "x"}}, {}] + documents, emits, "sum"), says=["jsonl:301:", '"x"'])
+        self.refuses(*self.job(documents + [{}, {"a": {"n": "x"}}], emits, "sum"), says=["jsonl:301:", "TypeError"])
+
+    def test_inherited_fields_are_not_emitted(self):
+        body = "Object.prototype.extra = 1; Array.prototype[1] = 5; emit(0, {own: this.a})"
+        self.assertEqual(self.pairs(*self.job([{"a": [1, 2]}], function(body))), [(0, {"own": [1, 2]})])
+
+
 class State(JavaScriptTest):
     SCOPE = ('{n: 0, box: {n: 0}, boxes: [{n: 0}], list: [], when: ISODate("1970-01-01"), '
              'next: Code("function () { return ++n; }"), getBox: Code("function () { return box; }")}')
@@ -229,6 +285,12 @@ class Failures(JavaScriptTest):
         done = self.refuses(*self.job([{}], function(body), SUM, "--memory", "64MB"), says="out of memory")
         self.assertFalse(done.stderr.startswith("unchecked"))
 
+    def test_threads_do_not_decide_whether_memory_suffices(self):
+        # Each call holds 40 of the 64 MiB for a while.
+        body = "if (this.i % 2500 == 0) { var a = new Array(5e6).fill(1); for (let i = 0; i < 9; i++) sleep(5); }"
+        job = self.job(MANY, function(body + "emit(0, a ? a[9] : 0)"), "sum", "--memory", "128M", "--threads", 4)
+        self.assertEqual(self.pairs(*job), [(0, 8)])
+
     def test_garbage_is_not_held_against_a_job(self):
         body = "for (var i = 0; i < 300; i++) var a = new Array(2e5).fill(i); emit(1, a[0]);"
         self.assertEqual(self.pairs(*self.job([{}], function(body), SUM, "--memory", "16MB")), [(1, 299)])
@@ -246,8 +308,18 @@ class Slices(JavaScriptTest):
         ends = "return {first: values[0].first, last: values[values.length - 1].last};"
         self.assertEqual(self.pairs(*self.sliced("{first: i, last: i}", ends)),
                          [("k", {"first": 0, "last": self.COUNT - 1})])
-        [(_, total)] = self.pairs(*self.sliced("0.1", "return Array.sum(values);"))
-        self.assertAlmostEqual(total, self.COUNT / 10, places=3)
+
+    def test_floats_round_alike_at_any_memory_or_the_job_fails(self):
+        for value, reduce in [("i * 0.1", "return Array.sum(values);"), ("i ? 1 : 1e16", "return Array.sum(values);"),
+                              ("{t: i * 0.1}", "return {t: values.reduce((t, v) => t + v.t, 0)};")]:
+            with self.subTest(value):
+                job = self.sliced(value, reduce)
+                self.assertEqual(self.output(*job), self.output(*job[:-1], "1GB"))
+        self.refuses(*self.sliced("i * 0.1", "return values.reduceRight((a, b) => a + b);"), says="left to right")
+
+    def test_a_million_numbers_come_at_once_in_64_megabytes(self):
+        job = self.job([{}], function("for (var i = 0; i < 1e6; i++) emit(0, i * 0.1);"), "(key, all) => all.length")
+        self.assertEqual(self.pairs(*job, "--memory", "64M"), [(0, 1000000)])
 
     def test_unsound_reducers_fail(self):
         for value, reduce in [("1", "return values.length;"), ("i", "return Array.avg(values);"),

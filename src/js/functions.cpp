@@ -1,0 +1,42 @@
+#include "js/functions.hpp"
+
+#include "js/job.hpp"
+
+namespace mapfold::js {
+namespace {
+
+class CompiledFunction final : public Callable {
+ public:
+  CompiledFunction(const std::shared_ptr<Job>& job, std::string_view name)
+      : worker_(job), function_(worker_.interpreter->make("compile", {job->step(name)})) {}
+
+  OwnedValue call(std::span<const Value> arguments) override { return worker_.interpreter->call(function_, arguments); }
+  void end() override { worker_.checkSharedObjects(); }
+
+ private:
+  Worker worker_;
+  Interpreter::Function function_;
+};
+
+class JobFunctions final : public Functions {
+ public:
+  JobFunctions(Value texts, const Runtime& runtime, Integers integers)
+      : job_(std::make_shared<Job>(runtime, texts, Value(), integers)) {}
+
+  std::unique_ptr<Callable> compile(std::string_view name) const override {
+    return std::make_unique<CompiledFunction>(job_, name);
+  }
+  bool carriesState() const override { return job_->carriesState(); }
+  unsigned mostWorkers() const override { return job_->budget().workers; }
+
+ private:
+  std::shared_ptr<Job> job_;
+};
+
+}  // namespace
+
+std::unique_ptr<Functions> prepareFunctions(Value texts, const Runtime& runtime, bool strict) {
+  return std::make_unique<JobFunctions>(texts, runtime, strict ? Integers::Plain : Integers::Mongo);
+}
+
+}  // namespace mapfold::js

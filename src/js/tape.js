@@ -1,0 +1,188 @@
+// Values cross between C++ and JavaScript on tapes: flat arrays, which compiled code reads and writes many times faster
+// than SpiderMonkey's interface makes calls and objects. The other ends are in importer.cpp and outbox.cpp.
+(function (native) {
+  'use strict';
+  // Users' code may replace these.
+  const {Array, Error} = globalThis;
+  const {isArray} = Array;
+  const {defineProperty, getPrototypeOf, hasOwn, prototype: objectPrototype} = Object;
+  const {dress, hold, flush} = native;
+
+  /** Shared with `Outbox::Cells`. */
+  const cells = native.cells;
+  const DOCUMENT = 0;
+  const END = 1;
+  const FLUSH_AT = 2;
+  const MAY_EMIT = 3;
+
+  // ---- In. A function on the tape builds a value from the items after it. Any other item is a value.
+
+  let input;
+  let at = 0;
+
+  const next = () => input[at++];
+
+  function read() {
+    const item = input[at++];
+    return typeof item === 'function' ? item() : item;
+  }
+
+  const tell = () => at;
+
+  function seek(tape, place) {
+    input = tape;
+    at = place;
+  }
+
+  /** Makes a function that C++ calls with a tape. Users' code may run only when all of it has been read. */
+  const reading = (use) => (tape, first, second, third) => {
+    seek(tape, 0);
+    const result = use(first, second, third);
+    input = undefined;
+    return result;
+  };
+
+  function fill(array, start, end) {
+    for (let i = start; i < end; i++) array[i] = read();
+    return array;
+  }
+
+  function readArray() {
+    const length = next();
+    return fill(new Array(length), 0, length);
+  }
+
+  function readObject() {
+    const object = {};
+    const names = next() ? [] : null;
+    for (let left = next(); left > 0; left--) {
+      const name = next();
+      const value = read();
+      if (name in objectPrototype) {
+        defineProperty(object, name, {__proto__: null, value, writable: true, enumerable: true, configurable: true});
+      } else {
+        object[name] = value;
+      }
+      if (names !== null) names[names.length] = name;
+    }
+    return names === null ? object : dress(object, names);
+  }
+
+  /** The source of an object literal. */
+  function literal(names, sourceOfValue) {
+    const key = (name) => name === '__proto__' ? '["__proto__"]' : JSON.stringify(name);
+    return `{${names.map((name, index) => `${key(name)}: ${sourceOfValue(index)}`)}}`;
+  }
+
+  function compileShape(names, dressed) {
+    const build = native.evaluate(`(read) => () => (${literal(names, () => 'read()')})`)(read);
+    return dressed ? () => dress(build(), names) : build;
+  }
+
+  // In the order of `Importer::Tool`.
+  native.importTools = [next, readArray, readObject, reading(read), reading(fill), compileShape];
+
+  // ---- Out. The tape as its own item is followed by a count and a kind. Any other item is a value.
+
+  const output = native.output;
+  const ARRAY = 0;
+  const OBJECT = 1;
+  /** What is large, deep or of a special type, C++ copies at once, and checks. The count is then its index there. */
+  const HELD = 2;
+
+  const isSimple = (value) => typeof value === 'number' ||
+      (typeof value === 'string' ? value.length <= 256 : typeof value === 'boolean' || value == null);
+
+  /** Gives the place after the value. */
+  function write(value, place, depth) {
+    if (!isSimple(value)) return writeComposite(value, place, depth);
+    output[place] = value;
+    return place + 1;
+  }
+
+  function writeComposite(value, place, depth) {
+    const fits = typeof value === 'object' && depth < 8 && place < 8192;
+    let end = place + 2;
+    let count = 0;
+    let kind = HELD;
+    output[place] = output;
+    output[place + 1] = 0;
+    if (fits && getPrototypeOf(value) === objectPrototype) {
+      kind = OBJECT;
+      for (const name in value) {
+        if (!hasOwn(value, name)) continue;
+        output[end] = name;
+        end = write(value[name], end + 1, depth + 1);
+        count++;
+      }
+    } else if (fits && isArray(value) && value.length <= 256) {
+      kind = ARRAY;
+      for (const {length} = value; count < length; count++) end = write(value[count], end, depth + 1);
+    } else {
+      count = hold(value, depth);
+    }
+    output[place + 1] = count << 2 | kind;
+    return end;
+  }
+
+  /** Getters may run, and may throw. The tape ends at `END` until the whole pair is on it. */
+  function writePair(key, value, place) {
+    cells[MAY_EMIT] = 0;
+    try {
+      cells[END] = write(value, write(key, place, 0), 0);
+    } catch (error) {
+      flush();
+      cells[MAY_EMIT] = 1;
+      throw error;
+    }
+    cells[MAY_EMIT] = 1;
+  }
+
+  function refuseEmit() {
+    throw new Error(cells[MAY_EMIT] === 0 ? 'emit can be called only by map, and not from a getter of what it emits' :
+      'emit takes two arguments, a key and a value');
+  }
+
+  native.emit = function emit(key, value) {
+    if (cells[MAY_EMIT] === 0 || arguments.length !== 2) refuseEmit();
+    const place = cells[END];
+    output[place] = cells[DOCUMENT];
+    if (isSimple(key) && isSimple(value)) {
+      output[place + 1] = key;
+      output[place + 2] = value;
+      cells[END] = place + 3;
+    } else {
+      writePair(key, value, place + 1);
+    }
+    if (cells[END] > cells[FLUSH_AT]) flush();
+  };
+
+  // ---- The functions that `Interpreter::call` and `callMap` take
+
+  /** A result that is an object goes back on the tape. */
+  native.callable = (target) => reading((count) => {
+    const result = count === 2 ? target(read(), read()) : target(...fill([], 0, count));
+    if (typeof result !== 'object' || result === null) return result;
+    cells[END] = writeComposite(result, 0, 0);
+    return output;
+  });
+
+  /**
+   * The loop over a batch, for `Importer::putParts`. The compiler sees the literal that builds a document together with
+   * the map that reads it, and mostly makes no object at all.
+   */
+  native.mapLoop = (map, reads) => {
+    const build = (fields) => fields === null ? 'read()' :
+      `next() ? ${literal(fields.map(({name}) => name), (index) => build(fields[index].reads))} : read()`;
+    // Map may call C++, which answers on another tape.
+    return native.evaluate(`(map, read, next, seek, tell, cells) => (tape, start, end) => {
+      for (let i = start, place = 0; i < end; i++) {
+        cells[${DOCUMENT}] = i;
+        seek(tape, place);
+        const document = ${build(reads)};
+        place = tell();
+        map.call(document);
+      }
+    }`)(map, read, next, seek, tell, cells);
+  };
+})
