@@ -14,6 +14,7 @@
 #include "base/bytes.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
+#include "input/append_mark.hpp"
 
 namespace mapfold {
 namespace {
@@ -286,7 +287,7 @@ std::unique_ptr<OpenedInput> openInput(const InputFile& input, const std::string
   } else {
     bytesRead -= bytes->held().size();
     opened->start = static_cast<uint64_t>(::lseek(file.descriptor(), 0, SEEK_CUR)) - bytes->held().size();
-    opened->end = std::max(opened->start, static_cast<uint64_t>(status.st_size));
+    opened->end = std::max(opened->start, wholeSize(file, input.path));
   }
   return opened;
 }

@@ -23,6 +23,8 @@ class CollectionWriter::Compressor {
 
 namespace {
 
+constexpr size_t kWriteBytes = 256 << 10;
+
 class GzipCompressor final : public CollectionWriter::Compressor {
  public:
   GzipCompressor() {
@@ -129,8 +131,13 @@ CollectionWriter::CollectionWriter(const WriteTurn& turn, const Interrupt& inter
 
 CollectionWriter::~CollectionWriter() = default;
 
+void CollectionWriter::copy(std::string_view bytes) {
+  array_ = false;
+  pending_.append(bytes);
+  if (pending_.size() >= kWriteBytes) flush(false);
+}
+
 void CollectionWriter::append(Value document, Output::Encoding encoding) {
-  constexpr size_t kWriteBytes = 256 << 10;
   if (array_) pending_.append(documents_ == 0 ? "[\n" : ",\n");
   // On a line of its own, such an array would be read as a list of documents.
   const bool wrap = !bson_ && !array_ && document.isArray() && startsList(document.toString());

@@ -19,6 +19,8 @@ class CollectionWriter {
   void add(Value document) { append(document, Output::Encoding::JsonLines); }
   /// Adds a document with the very types that it has.
   void keep(Value document) { append(document, Output::Encoding::TypedJsonLines); }
+  /// Adds bytes of the content as they are. Who uses it writes all of the content so, brackets and commas too.
+  void copy(std::string_view bytes);
   /// Returns the number of documents.
   uint64_t commit();
 
