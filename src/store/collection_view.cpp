@@ -1,0 +1,191 @@
+#include "store/collection_view.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <thread>
+
+#include "input/append_mark.hpp"
+
+namespace mapfold {
+
+namespace fs = std::filesystem;
+
+CollectionView::CollectionView(fs::path path, Allowance& allowance, bool syncEachWrite)
+    : path_(std::move(path)),
+      target_(fs::weakly_canonical(fs::absolute(path_))),
+      markPath_(sideFile(target_, AppendMark::kKind)),
+      journalPath_(Journal::pathFor(target_)),
+      allowance_(allowance),
+      syncEachWrite_(syncEachWrite),
+      folder_(File::open(target_.parent_path(), O_RDONLY | O_DIRECTORY)),
+      file_(File::open(path_, O_RDONLY | O_NONBLOCK)),
+      stamp_(file_.status()) {
+  if (!S_ISREG(file_.status().st_mode)) throw Error(concat(path_.string(), " is no regular file"));
+  stamp_.modified = -1;  // so that the first refresh looks for a broken append
+}
+
+void CollectionView::lock(const Interrupt& interrupt) const {
+  // Other views hold it for microseconds.
+  for (std::chrono::microseconds pause{20}; ::flock(folder_.descriptor(), LOCK_EX | LOCK_NB) != 0;
+       pause = std::min<std::chrono::microseconds>(2 * pause, std::chrono::milliseconds(2))) {
+    if (errno != EWOULDBLOCK) throw systemError("lock " + folder_.name());
+    interrupt.check();
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+void CollectionView::unlock() const { ::flock(folder_.descriptor(), LOCK_UN); }
+
+bool CollectionView::isInPlace() const {
+  const auto now = FileStamp::of(path_);
+  return now && now->inode == stamp_.inode;
+}
+
+CollectionView::State CollectionView::refresh(const Interrupt& interrupt) {
+  const auto now = FileStamp::of(path_);
+  if (!now || now->inode != stamp_.inode) return State::Replaced;
+  if (*now != stamp_) noticeChange();
+  const auto side = FileStamp::of(journalPath_);
+  if (journal_ != nullptr && (!side || side->inode != journal_->inode())) journal_.reset();
+  if (!side) return State::Current;
+  if (journal_ == nullptr) journal_ = std::make_unique<Journal>(target_, allowance_);
+  journal_->catchUp(interrupt);
+  return journal_->fits(stamp_) ? State::Current : State::Unsettled;
+}
+
+void CollectionView::noticeChange() {
+  cutBrokenAppend(target_);
+  const struct stat status = file_.status();
+  const FileStamp now(status);
+  const auto mark = AppendMark::read(markPath_, status);
+  const uint64_t series = mark && mark->to == now.size ? mark->series : 0;
+  if (series != 0 && series == series_ && now.size > stamp_.size && content_ != nullptr) {
+    content_->growTo(now.size);
+    if (form_) form_->endsLine = true;
+  } else {
+    ids_.reset();
+    form_.reset();
+    content_.reset();
+  }
+  series_ = series;
+  stamp_ = now;
+}
+
+Content& CollectionView::content(const Runtime& runtime) {
+  if (content_ == nullptr) content_ = std::make_unique<Content>(path_, runtime.interrupt, allowance_.folder());
+  return *content_;
+}
+
+void CollectionView::index(const Runtime& runtime) {
+  if (!ids_) {
+    ids_.emplace(allowance_, [this](Extent extent) { return (lastRead_ = content_->documentAt(extent))["_id"]; });
+    indexedTo_ = content(runtime).start();
+    properIds_ = true;
+  }
+  if (indexedTo_ == content_->end()) return;
+  DocumentWalk walk(*content_, indexedTo_, runtime.interrupt, runtime.maxDocumentBytes());
+  for (Value document; (document = walk.next()).exists();) {
+    const Value id = document["_id"];
+    if (document.isArray() || (id.exists() && (!ids_->set(id, walk.extent()) || id.isArray()))) properIds_ = false;
+  }
+  indexedTo_ = content_->end();
+}
+
+Value CollectionView::find(Value id) {
+  if (const auto later = journal_ != nullptr ? journal_->find(id) : std::nullopt) return *later;
+  return ids_->find(id) ? lastRead_ : Value();
+}
+
+void CollectionView::forEach(const Runtime& runtime, const std::function<bool(Value)>& visit) {
+  const Content& bytes = content(runtime);
+  DocumentWalk walk(bytes, bytes.start(), runtime.interrupt, runtime.maxDocumentBytes());
+  for (Value document; (document = walk.next()).exists();) {
+    if (journal_ != nullptr) document = journal_->current(document);
+    if (document.exists() && !visit(document)) return;
+  }
+  if (journal_ != nullptr) journal_->forEachInserted(visit);
+}
+
+CollectionView::Form CollectionView::examine(const Runtime& runtime) {
+  const Content& bytes = content(runtime);
+  if (!bytes.isPlain()) return {};
+  std::array<char, 64> end{};
+  const uint64_t from = bytes.end() - std::min<uint64_t>(end.size(), bytes.end() - bytes.start());
+  const std::string_view tail(end.data(), bytes.read(from, end.data(), end.size()));
+  const size_t last = tail.find_last_not_of(" \t\r\n");
+  const bool endsDocument = !bytes.isBson() && last != std::string_view::npos && tail[last] == '}';
+  // Behind a document that is cut short, new ones could not be read.
+  if (!endsDocument) index(runtime);
+  if (bytes.isBson()) return {true, true, ""};
+  const bool endsList = last != std::string_view::npos && tail[last] == ']';
+  DocumentWalk walk(bytes, bytes.start(), runtime.interrupt, runtime.maxDocumentBytes());
+  walk.next();
+  return {!endsList && !walk.inList(), tail.empty() || isLineEnd(tail.back()), tail.ends_with("\r\n") ? "\r\n" : "\n"};
+}
+
+bool CollectionView::canAppend(const Runtime& runtime) {
+  if (!form_) form_ = examine(runtime);
+  return form_->appendable && journal_ == nullptr;
+}
+
+void CollectionView::checkWritable() const {
+  if (::access(path_.c_str(), W_OK) != 0) throw systemError("change " + path_.string());
+}
+
+void CollectionView::append(const Runtime& runtime, std::span<const Value> documents) {
+  encoded_.clear();
+  if (!form_->endsLine) encoded_.append(form_->lineEnd);
+  for (const Value document : documents) {
+    appendStored(encoded_, document, content_->isBson(), runtime.maxDocumentBytes());
+    encoded_.append(form_->lineEnd);
+  }
+  if (!writable_) {
+    checkWritable();
+    file_ = File::open(path_, O_RDWR | O_APPEND);
+    writable_ = true;
+  }
+  if (!mark_.isOpen() || mark_.status().st_nlink == 0) mark_ = openSideFile(markPath_, file_.status());
+  if (series_ == 0) series_ = static_cast<uint64_t>(std::chrono::system_clock::now().time_since_epoch().count());
+  const AppendMark mark{stamp_.inode, stamp_.size, stamp_.size + encoded_.size(), series_};
+  writeAt(mark_, 0, {reinterpret_cast<const char*>(&mark), sizeof mark});
+  appendWhole(file_, stamp_.size, encoded_.view(), syncEachWrite_);
+  stamp_ = FileStamp(file_.status());
+  content_->growTo(stamp_.size);
+  form_->endsLine = true;
+  if (encoded_.capacity() > (64 << 10)) encoded_ = Buffer();
+}
+
+void CollectionView::record(const Runtime& runtime, Journal::Action action, std::span<const Value> documents) {
+  Buffer lines;
+  for (const Value document : documents) {
+    // What BSON cannot hold must be refused now, and not when the journal is applied.
+    if (content_->isBson()) appendStored(encoded_, document, true, runtime.maxDocumentBytes());
+    encoded_.clear();
+    Journal::encode(lines, action, document, runtime.maxDocumentBytes());
+  }
+  if (journal_ == nullptr) {
+    checkWritable();
+    file_.sync();  // the journal describes the file as it is now
+    journal_ = std::make_unique<Journal>(target_, allowance_);
+  }
+  journal_->append(lines.view(), stamp_, syncEachWrite_);
+}
+
+void CollectionView::remove() const {
+  checkWritable();
+  if (::unlink(path_.c_str()) != 0) throw systemError("remove " + path_.string());
+  // What a link led to stays, with all that was written to it.
+  if (!FileStamp::of(target_)) {
+    removeSideFile(journalPath_);
+    removeSideFile(markPath_);
+  }
+  ::fsync(folder_.descriptor());
+}
+
+}  // namespace mapfold

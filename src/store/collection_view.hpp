@@ -1,0 +1,95 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "engine/runtime.hpp"
+#include "store/document_walk.hpp"
+#include "store/journal.hpp"
+
+namespace mapfold {
+
+/// What a writer knows of one collection's file and its journal, kept from one write to the next. All but `lock` is
+/// for the holder of the lock, and after any of it has thrown the view must go.
+class CollectionView {
+ public:
+  enum class State {
+    Current,
+    Replaced,   ///< The name now leads to another file, or to none.
+    Unsettled,  ///< The journal is not for this file.
+  };
+
+  CollectionView(std::filesystem::path path, Allowance& allowance, bool syncEachWrite);
+
+  /// Takes the lock that a `WriteTurn` takes.
+  void lock(const Interrupt& interrupt) const;
+  void unlock() const;
+  /// Learns what has happened since the lock was last held.
+  State refresh(const Interrupt& interrupt);
+  /// As `refresh`, but only whether the name still leads to this file.
+  bool isInPlace() const;
+
+  const FileStamp& stamp() const { return stamp_; }
+  uint64_t journalBytes() const { return journal_ != nullptr ? journal_->size() : 0; }
+  /// With no compression, once that is known.
+  uint64_t contentBytes() const { return content_ != nullptr ? content_->end() : stamp_.size; }
+
+  bool isIndexed() const { return ids_.has_value(); }
+  /// Reads, and so validates, all that it has not read yet.
+  void index(const Runtime& runtime);
+  /// These need `index`. False if an `_id` is repeated or an array, so that a query for it may mean other documents.
+  bool hasProperIds() const { return properIds_; }
+  /// Missing if there is none. It lasts until the next call.
+  Value find(Value id);
+  /// In order, until `visit` returns false.
+  void forEach(const Runtime& runtime, const std::function<bool(Value)>& visit);
+
+  /// Whether `append` can be used now.
+  bool canAppend(const Runtime& runtime);
+  void append(const Runtime& runtime, std::span<const Value> documents);
+  /// Needs `index`.
+  void record(const Runtime& runtime, Journal::Action action, std::span<const Value> documents);
+  void remove() const;
+
+ private:
+  /// How the file's text begins and ends.
+  struct Form {
+    bool appendable = false;
+    bool endsLine = true;
+    std::string_view lineEnd = "\n";
+  };
+
+  Content& content(const Runtime& runtime);
+  Form examine(const Runtime& runtime);
+  void noticeChange();
+  void checkWritable() const;
+
+  std::filesystem::path path_;
+  /// Where `path_` leads, if it is a symbolic link.
+  std::filesystem::path target_;
+  std::filesystem::path markPath_;
+  std::filesystem::path journalPath_;
+  Allowance& allowance_;
+  bool syncEachWrite_;
+  File folder_;
+  /// While it is open, no other file gets its inode.
+  File file_;
+  bool writable_ = false;
+  FileStamp stamp_;
+  File mark_;
+  /// See `AppendMark::series`. Zero if the last change was no marked append.
+  uint64_t series_ = 0;
+  std::unique_ptr<Content> content_;
+  std::optional<Form> form_;
+  std::optional<IdIndex> ids_;
+  uint64_t indexedTo_ = 0;
+  bool properIds_ = true;
+  Value lastRead_;
+  std::unique_ptr<Journal> journal_;
+  Buffer encoded_;
+};
+
+}  // namespace mapfold

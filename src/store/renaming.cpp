@@ -1,0 +1,45 @@
+#include "store/renaming.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <optional>
+
+#include "store/folder.hpp"
+#include "store/journal.hpp"
+
+namespace mapfold {
+
+namespace fs = std::filesystem;
+
+bool moveCollection(const CollectionName& from, const CollectionName& to, bool replaces, const Interrupt& interrupt) {
+  for (const CollectionName& each : {from, to}) {
+    if (const auto file = findCollection(each.folder, each.name); file && fs::is_symlink(*file))
+      throw Error(concat(file->string(), " is a symbolic link: rename it yourself, or copy its documents"));
+  }
+  for (;;) {
+    // This settles the target, and makes its folder.
+    if (WriteTurn(to.folder, to.name, interrupt).exists() && !replaces) return false;
+    // Two folders are always locked in the same order.
+    const auto order = fs::canonical(to.folder) <=> fs::canonical(from.folder);
+    std::optional<WriteTurn> other;
+    if (std::is_lt(order)) other.emplace(to.folder, to.name, interrupt);
+    const WriteTurn source(from.folder, from.name, interrupt);
+    if (std::is_gt(order)) other.emplace(to.folder, to.name, interrupt);
+
+    const auto old = findCollection(to.folder, to.name);
+    if (old && (!replaces || FileStamp::of(Journal::pathFor(*old)))) continue;
+    const fs::path target = to.folder / (to.name + source.file().filename().string().substr(from.name.size()));
+    if (!source.exists()) throw Error(concat("there is no collection ", from.name));
+    if (!FileName(target).isCollection()) throw Error::usage(concat(to.name, " cannot name a collection"));
+    openForReading(source.file()).sync();
+    // One with another extension goes afterwards, so that a failed rename loses nothing.
+    const bool inTheWay = old && old->filename() != target.filename();
+    if (::rename(source.file().c_str(), target.c_str()) != 0) throw systemError("rename " + source.file().string());
+    if (inTheWay && ::unlink(old->c_str()) != 0) throw systemError("remove " + old->string());
+    for (const fs::path& folder : {to.folder, from.folder}) ::fsync(File::open(folder, O_RDONLY).descriptor());
+    return true;
+  }
+}
+
+}  // namespace mapfold

@@ -1,0 +1,70 @@
+#include "store/side_files.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "input/append_mark.hpp"
+
+namespace mapfold {
+
+namespace fs = std::filesystem;
+
+FileStamp::FileStamp(const struct stat& status)
+    : inode(status.st_ino),
+      size(static_cast<uint64_t>(status.st_size)),
+      modified(status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec) {}
+
+std::optional<FileStamp> FileStamp::of(const fs::path& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) == 0) return FileStamp(status);
+  if (errno != ENOENT) throw systemError("examine " + path.string());
+  return std::nullopt;
+}
+
+File openSideFile(const fs::path& side, const struct stat& collection) {
+  if (FileStamp::of(side)) return File::open(side, O_RDWR | O_NOFOLLOW);
+  File file = File::open(side, O_RDWR | O_CREAT | O_EXCL, 0600);
+  const bool sameGroup = ::fchown(file.descriptor(), collection.st_uid, collection.st_gid) == 0 ||
+                         ::fchown(file.descriptor(), static_cast<uid_t>(-1), collection.st_gid) == 0;
+  ::fchmod(file.descriptor(), collection.st_mode & (sameGroup ? 0666 : 0606));
+  return file;
+}
+
+void removeSideFile(const fs::path& side) {
+  if (::unlink(side.c_str()) != 0 && errno != ENOENT) throw systemError("remove " + side.string());
+}
+
+void writeAt(const File& file, uint64_t offset, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(::pwrite(file.descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(offset)));
+    if (count < 0) throw systemError("write " + file.name());
+    bytes.remove_prefix(static_cast<size_t>(count));
+    offset += static_cast<size_t>(count);
+  }
+}
+
+void truncateTo(const File& file, uint64_t size) {
+  if (::ftruncate(file.descriptor(), static_cast<off_t>(size)) != 0) throw systemError("write " + file.name());
+}
+
+void appendWhole(const File& file, uint64_t size, std::string_view bytes, bool sync) {
+  try {
+    writeAt(file, size, bytes);
+    if (sync) file.sync();
+  } catch (const Error&) {
+    truncateTo(file, size);
+    throw;
+  }
+}
+
+void cutBrokenAppend(const fs::path& file) {
+  struct stat status {};
+  if (::stat(file.c_str(), &status) != 0) return;
+  const auto mark = AppendMark::read(sideFile(file, AppendMark::kKind), status);
+  if (mark && mark->cuts(FileStamp(status).size)) truncateTo(File::open(file, O_WRONLY), mark->from);
+}
+
+}  // namespace mapfold

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include "base/file.hpp"
+
+/// What writers that change a collection bit by bit need of the system.
+namespace mapfold {
+
+/// Tells whether a file is as it was.
+struct FileStamp {
+  explicit FileStamp(const struct stat& status);
+  /// None if there is no such file.
+  static std::optional<FileStamp> of(const std::filesystem::path& path);
+  bool operator==(const FileStamp& other) const = default;
+
+  uint64_t inode;
+  uint64_t size;
+  int64_t modified;  ///< In nanoseconds.
+};
+
+/// Opens a side file to read and write. A new one is open to no one whom the collection's file is closed to.
+File openSideFile(const std::filesystem::path& side, const struct stat& collection);
+/// It is no error if there is none.
+void removeSideFile(const std::filesystem::path& side);
+
+void writeAt(const File& file, uint64_t offset, std::string_view bytes);
+void truncateTo(const File& file, uint64_t size);
+/// Adds all of the bytes to a file of that size, or throws and leaves none of them.
+void appendWhole(const File& file, uint64_t size, std::string_view bytes, bool sync);
+/// Takes back an append that a kill cut short. Call it under the folder's lock.
+void cutBrokenAppend(const std::filesystem::path& file);
+
+}  // namespace mapfold
