@@ -1,24 +1,20 @@
+#include "api/command.hpp"
+
 #include <algorithm>
 #include <array>
 
 #include "api/job.hpp"
 #include "store/folder.hpp"
+#include "value/json_writer.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
 namespace {
 
 /// They tune a server, and change no result.
-constexpr std::array<std::string_view, 9> kIgnored = {"jsMode",  "verbose",         "bypassDocumentValidation",
-                                                      "comment", "writeConcern",    "readConcern",
-                                                      "lsid",    "$readPreference", "$db"};
-
-struct Step {
-  std::string collection;
-  Map map;
-  Reduce reduce;
-  Options options;
-};
+constexpr auto kIgnored =
+    std::to_array<std::string_view>({"jsMode", "verbose", "bypassDocumentValidation", "comment", "writeConcern",
+                                     "readConcern", "lsid", "$readPreference", "$db", "$clusterTime"});
 
 [[noreturn]] void refuse(std::string_view field, std::string_view wanted, Value found) {
   throw Error::usage(concat("the command's ", field, " must be ", wanted, ", not ", describe(found)));
@@ -34,6 +30,40 @@ uint64_t countOf(std::string_view field, Value value, int64_t least) {
   if (!count || *count < least) refuse(field, concat("a whole number from ", least, " up"), value);
   return static_cast<uint64_t>(*count);
 }
+
+/// The variables of a job's JavaScript. The first to give a name wins.
+class Variables {
+ public:
+  void add(Value variables) {
+    for (const auto& [name, value] : variables.fields()) {
+      if (!Value::objectOf(fields_)[name].exists()) fields_.emplace_back(name, codeOf(value));
+    }
+  }
+  /// Code with a scope is its code, and the scope joins the others.
+  Value codeOf(Value value) {
+    if (value.size() != 2 || !value["$scope"].isObject()) return value;
+    const Value code = value["$code"];
+    if (!code.isString() && code.type() != Type::Code) return value;
+    inner_.push_back(value["$scope"]);
+    return Value::fromBytes(Type::Code, code.bytes());
+  }
+  Value all(Value outer) {
+    addInner();
+    add(outer);
+    addInner();
+    return Value::objectOf(fields_);
+  }
+
+ private:
+  void addInner() {
+    while (!inner_.empty()) {
+      for (const Value scope : std::exchange(inner_, {})) add(scope);
+    }
+  }
+
+  std::vector<Field> fields_;
+  std::vector<Value> inner_;
+};
 
 template <class Functor>
 Functor functorOf(std::string_view field, Value value) {
@@ -69,91 +99,106 @@ Out outOf(Value value) {
   return out;
 }
 
-void readField(Step& step, const std::string& name, const Json& json) {
-  const OwnedValue value = toValue(json);
+void readField(MapReduceCommand& step, std::string_view name, Value value, Variables& variables) {
   Options& options = step.options;
   if (name == "mapReduce" || name == "mapreduce") {
     step.collection = textOf(name, value);
   } else if (name == "map") {
-    step.map = functorOf<Map>(name, value);
+    step.map = functorOf<Map>(name, variables.codeOf(value));
   } else if (name == "reduce") {
-    step.reduce = functorOf<Reduce>(name, value);
+    step.reduce = functorOf<Reduce>(name, variables.codeOf(value));
   } else if (name == "finalize") {
-    if (!value.isNull()) options.finalize = functorOf<Finalize>(name, value);
+    if (!value.isNull()) options.finalize = functorOf<Finalize>(name, variables.codeOf(value));
   } else if (name == "out") {
     options.out = outOf(value);
   } else if (name == "query" || name == "sort" || name == "scope") {
-    (name == "query" ? options.query : name == "sort" ? options.sort : options.scope) = json;
+    if (!value.isNull() && !value.isObject()) refuse(name, "an object", value);
+    name == "scope" ? variables.add(value) : void((name == "query" ? options.query : options.sort) = optionFrom(value));
   } else if (name == "limit") {
     if (!value.isNull()) options.limit = countOf(name, value, 1);
   } else if (name == "maxTimeMS") {
-    options.execution.maxTime = std::chrono::milliseconds(countOf(name, value, 0));
+    const std::chrono::milliseconds limit(countOf(name, value, 0));
+    auto& maxTime = options.execution.maxTime;
+    if (limit.count() != 0 && (maxTime.count() == 0 || limit < maxTime)) maxTime = limit;
   } else if (name == "collation") {
-    if (value.size() != 0 && value["locale"] != "simple")
-      throw Error::usage("collation is not supported: text compares by its bytes");
+    checkCollation(value);
   } else if (std::ranges::find(kIgnored, name) == kIgnored.end()) {
     static const std::vector<std::string> kKnown = {"mapReduce", "map",  "reduce", "finalize", "out",
                                                     "query",     "sort", "limit",  "scope",    "maxTimeMS"};
-    throw Error::usage(concat("a mapReduce command has no field ", name, didYouMean(name, kKnown)));
-  }
-}
-
-Step readStep(const Json& command, const Options& defaults) {
-  if (!command.is_object())
-    throw Error::usage(R"(a command is an object such as {"mapReduce": NAME, "map": ..., "reduce": ..., "out": ...})");
-  Step step{.collection = {},
-            .map = {},
-            .reduce = {},
-            .options = {.registry = defaults.registry, .execution = defaults.execution}};
-  for (const auto& [name, json] : command.items()) readField(step, name, json);
-  if (step.collection.empty()) throw Error::usage("the command needs mapReduce, the name of its input collection");
-  for (const char* name : {"map", "reduce", "out"}) {
-    if (!command.contains(name))
-      throw Error::usage(concat("the command needs ", name, name[0] == 'o' ? ", such as {\"inline\": 1}" : ""));
-  }
-  checkCollectionName(step.collection);
-  if (step.options.out.namesCollection()) checkCollectionName(step.options.out.name);
-  return step;
-}
-
-/// With several steps, an error names its step.
-template <class Action>
-void inStep(size_t index, size_t count, const Action& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    if (count == 1) throw;
-    throw Error(concat("step ", index + 1, ": ", error.what()), error.kind());
+    throw Error::usage(concat("a mapReduce command has no field ", printable(name), didYouMean(name, kKnown)));
   }
 }
 
 }  // namespace
 
+MapReduceCommand::MapReduceCommand(Value command, const Options& defaults, Value stored) {
+  if (!command.isObject())
+    throw Error::usage(R"(a command is an object such as {"mapReduce": NAME, "map": ..., "reduce": ..., "out": ...})");
+  options.registry = defaults.registry;
+  options.execution = defaults.execution;
+  Variables variables;
+  for (const auto& [name, value] : command.fields()) readField(*this, name, value, variables);
+  options.scope = optionFrom(variables.all(stored));
+  if (collection.empty()) throw Error::usage("the command needs mapReduce, the name of its input collection");
+  for (const char* name : {"map", "reduce", "out"}) {
+    if (!command[name].exists())
+      throw Error::usage(concat("the command needs ", name, name[0] == 'o' ? ", such as {\"inline\": 1}" : ""));
+  }
+  checkCollectionName(collection);
+  if (options.out.namesCollection()) checkCollectionName(options.out.name);
+}
+
+void MapReduceCommand::check() const { const Job job(map, reduce, options); }
+
+bool MapReduceCommand::readsFiles() const {
+  const auto isFile = [](const FunctorInfo& functor) { return !functor.javascript && functor.text.starts_with('@'); };
+  return isFile(map) || isFile(reduce) || isFile(options.finalize);
+}
+
+void forEachStep(Value commands, const std::function<void(size_t, Value)>& action) {
+  const std::span<const Value> steps = commands.isArray() ? commands.elements() : std::span(&commands, 1);
+  if (steps.empty()) throw Error::usage("the array of commands is empty");
+  for (size_t i = 0; i < steps.size(); ++i) {
+    try {
+      action(i, steps[i]);
+    } catch (const Error& error) {
+      if (steps.size() == 1) throw;
+      throw Error(concat("step ", i + 1, ": ", error.what()), error.kind(), error.code());
+    }
+  }
+}
+
+void checkCollation(Value collation) {
+  if (collation.size() != 0 && collation["locale"] != "simple")
+    throw Error::usage("collation is not supported: text compares by its bytes");
+}
+
+Json optionFrom(Value value) {
+  if (value.isNull()) return {};
+  Buffer text;
+  appendJson(text, value, JsonStyle::KeepTypes);
+  return parseJson(text.view());
+}
+
 Response Database::command(const Json& command, const Options& defaults, const ReadOptions& read,
                            const std::function<void(const Response&)>& afterStep) const {
-  const size_t count = command.is_array() ? command.size() : 1;
-  if (count == 0) throw Error::usage("the array of commands is empty");
-  std::vector<Step> steps;
-  for (size_t i = 0; i < count; ++i) {
-    inStep(i, count, [&] {
-      const Step& step = steps.emplace_back(readStep(command.is_array() ? command[i] : command, defaults));
-      // A misspelt functor in a later step must not come to light after earlier steps have written.
-      if (i > 0) const Job checked(step.map, step.reduce, step.options);
-    });
-  }
+  const OwnedValue commands = toValue(command);
+  std::vector<MapReduceCommand> steps;
+  forEachStep(commands, [&](size_t index, Value step) {
+    steps.emplace_back(step, defaults);
+    // A misspelt functor in a later step must not come to light after earlier steps have written.
+    if (index > 0) steps.back().check();
+  });
   Response response;
   std::vector<std::string> written;
-  for (size_t i = 0; i < count; ++i) {
-    const Step& step = steps[i];
+  forEachStep(commands, [&](size_t index, Value /*step*/) {
+    const MapReduceCommand& step = steps[index];
     // How the inputs are wrapped or encoded says nothing about a collection that an earlier step wrote.
     const bool ours = std::ranges::find(written, step.collection) != written.end();
-    inStep(i, count, [&] {
-      response =
-          collection(step.collection, ours ? ReadOptions() : read).mapReduce(step.map, step.reduce, step.options);
-    });
+    response = collection(step.collection, ours ? ReadOptions() : read).mapReduce(step.map, step.reduce, step.options);
     written.push_back(response.collection);
     if (afterStep) afterStep(response);
-  }
+  });
   return response;
 }
 

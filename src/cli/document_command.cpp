@@ -1,6 +1,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
+#include "cli/database_options.hpp"
 #include "cli/session.hpp"
 
 namespace mapfold::cli {
@@ -9,17 +10,20 @@ namespace {
 void runCommandDocument(Session& session) {
   const std::string file = session.flags().text("FILE");
   const std::string text = readWholeFile(file);
-  Json command;
+  OwnedValue commands;
   try {
-    command = parseJson(text);
+    commands = OwnedValue::parse(text);
   } catch (const Error& error) {
     throw Error::usage(concat(file == "-" ? "stdin" : file, ": ", error.what()));
   }
-  session.database().command(command, session.options(), session.read(), [&](const Response& response) {
-    response.write(writeOut);
-    writeOut("\n");
-    session.reportSkipped(response.skipped);
-  });
+  SessionOptions options = sessionOptions(session);
+  if (options.db.empty() && options.root.empty()) options.db = ".";
+  options.allowsPaths = true;
+  options.missingInputIsEmpty = false;
+  options.cursorIdleTime = {};
+  mapfold::Session database(std::move(options));
+  database.write(database.databaseName(), commands, writeOut);
+  database.settle();
 }
 
 }  // namespace
@@ -29,11 +33,12 @@ Command commandCommand() {
                     .value = "",
                     .help = "A command document, or an array of them as steps; - for standard input",
                     .required = true};
-  return {"command",
-          "Run a MongoDB mapReduce command document",
-          {"mapfold command samples/commands/best_marks.json --db samples"},
-          combined({{file}, loadOptions(), readOptions(), resourceOptions()}),
-          runCommandDocument};
+  return {
+      "command",
+      "Run a MongoDB command document, such as mapReduce",
+      {"mapfold command samples/commands/best_marks.json --db samples"},
+      combined({{file}, loadOptions(), databaseOptions("The folder of the database (default .)"), resourceOptions()}),
+      runCommandDocument};
 }
 
 }  // namespace mapfold::cli

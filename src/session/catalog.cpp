@@ -1,0 +1,286 @@
+#include "session/catalog.hpp"
+
+#include <algorithm>
+
+#include "base/option_names.hpp"
+#include "mapfold/database.hpp"
+#include "session/codes.hpp"
+#include "store/document_walk.hpp"
+#include "store/folder.hpp"
+#include "value/limits.hpp"
+
+namespace mapfold {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Each has up to five descriptors open.
+constexpr size_t kMostHeld = 64;
+/// Of the names that are remembered only to save work or a repeated note.
+constexpr size_t kMostRemembered = 1000;
+
+std::string nameOfFolder(const fs::path& folder) {
+  const fs::path normal = fs::absolute(folder).lexically_normal();
+  const std::string name = (normal.has_filename() ? normal : normal.parent_path()).filename();
+  return name.empty() ? "test" : name;
+}
+
+OwnedValue readMetadata(const Namespace& space) {
+  for (const char* ending : {".metadata.json", ".metadata.json.gz"}) {
+    const fs::path path = space.folder / (space.name + ending);
+    if (std::error_code unknown; !fs::is_regular_file(path, unknown)) continue;
+    const Interrupt never({});
+    const Content content(path, never);
+    return DocumentWalk(content, content.start(), never, kMaxDocumentBytes).next();
+  }
+  return {};
+}
+
+}  // namespace
+
+struct Catalog::Held {
+  Held(const Namespace& space, Allowance& allowance, bool syncEachWrite)
+      : collection(space.folder, space.name, allowance, syncEachWrite) {}
+
+  std::timed_mutex mutex;
+  LiveCollection collection;
+  Clock::time_point used;     ///< Under the catalog's mutex.
+  Clock::time_point changed;  ///< Under its own.
+};
+
+Catalog::Catalog(const SessionOptions& options, Allowance& allowance)
+    : options_(options), allowance_(allowance), firstDatabase_(options.databaseName) {
+  if (!options.db.empty() && !options.root.empty()) {
+    throw Error::usage(
+        concat("give ", option("--db"), " for one database or ", option("--root"), " for many, not both"));
+  }
+  if (std::error_code unknown; !options.root.empty() && !fs::is_directory(options.root, unknown)) {
+    throw Error::usage(concat(option("--root", options.root.string()), " is not a folder"));
+  }
+  if (options.db.empty() && options.root.empty()) scratch_.emplace(allowance.folder());
+  if (firstDatabase_.empty()) firstDatabase_ = options.db.empty() ? "test" : nameOfFolder(options.db);
+}
+
+std::vector<std::string> Catalog::databases() const {
+  if (!options_.db.empty()) return {firstDatabase_};
+  std::vector<std::string> names;
+  std::error_code unknown;
+  for (const auto& entry : fs::directory_iterator(scratch_ ? scratch_->path() : options_.root)) {
+    const std::string name = entry.path().filename();
+    if (isCollectionName(name) && entry.is_directory(unknown) && !listCollections(entry).empty()) names.push_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+fs::path Catalog::folderOf(std::string_view database) const {
+  const std::string name(database);
+  if (!options_.db.empty() && name == firstDatabase_) return options_.db;
+  if (!options_.db.empty() && options_.allowsPaths && !name.empty()) return name;
+  const std::string shown = printable(shortened(name));
+  if (!isCollectionName(name)) {
+    throw refusal(Code::InvalidNamespace,
+                  concat('"', shown, "\" cannot name a database: a name has no slash and no leading dot"));
+  }
+  if (options_.db.empty()) return (scratch_ ? scratch_->path() : options_.root) / name;
+  throw failure(Code::InvalidNamespace, concat("there is no database ", shown, ", only ", firstDatabase_,
+                                               ": if the folder is ", shown, ", give ", option("--db-name", shown),
+                                               "; for a folder of several databases, give ", option("--root")));
+}
+
+Namespace Catalog::resolve(std::string_view database, const std::string& name) const {
+  try {
+    checkCollectionName(name);
+  } catch (const Error& error) {
+    throw refusal(Code::InvalidNamespace, printable(error.what()));
+  }
+  return {std::string(database), name, folderOf(database)};
+}
+
+Namespace Catalog::resolve(const std::string& fullName) const {
+  // A folder's name may have a dot.
+  const size_t dot = fullName.starts_with(firstDatabase_ + '.') ? firstDatabase_.size() : fullName.find('.');
+  if (dot == std::string::npos) {
+    throw refusal(Code::InvalidNamespace, concat("write ", printable(shortened(fullName)), " as DATABASE.COLLECTION"));
+  }
+  return resolve(fullName.substr(0, dot), fullName.substr(dot + 1));
+}
+
+bool Catalog::isWritten(const Namespace& space) const {
+  const std::lock_guard lock(mutex_);
+  return written_.contains(space.key());
+}
+
+void Catalog::noteWritten(const Namespace& space) {
+  const std::lock_guard lock(mutex_);
+  written_.insert(space.key());
+}
+
+bool Catalog::readsPlainly(const Namespace& space) const {
+  const ReadOptions& read = options_.read;
+  return (read.format == InputFormat::Auto && read.records.empty() && read.encoding.empty()) || isWritten(space);
+}
+
+Catalog::Unsupported Catalog::unsupported(const Namespace& space) {
+  const std::string key = space.key();
+  const std::lock_guard lock(mutex_);
+  if (written_.contains(key)) return {};
+  if (const auto known = dumped_.find(key); known != dumped_.end()) return known->second;
+  const OwnedValue metadata = readMetadata(space);
+  const Value options = metadata["options"];
+  Unsupported found;
+  if (options["viewOn"].exists() || options["timeseries"].exists()) {
+    found.forReading = options["viewOn"].exists() ? "is a view" : "is a time series";
+  } else if (metadata.exists() && findCollection(space.folder, space.name)) {
+    if (options["collation"].exists() && options["collation"]["locale"] != "simple")
+      found.forReading = "has a collation";
+    if (options["capped"] == true) found.forWriting = "is capped";
+    if (options["validator"].size() != 0) found.forWriting = "has a validator";
+    for (const Value index : metadata["indexes"].isArray() ? metadata["indexes"].elements() : std::span<Value>()) {
+      if (index["unique"] == true && index["name"] != "_id_") found.forWriting = "has a unique index";
+    }
+  }
+  for (std::string* text : {&found.forReading, &found.forWriting}) {
+    if (text->empty()) continue;
+    *text = concat(space.fullName(), ' ', *text, ", which is not supported: to use it as a plain collection, move ",
+                   space.name, ".metadata.json away");
+  }
+  if (found.forWriting.empty()) found.forWriting = found.forReading;
+  if (dumped_.size() == kMostRemembered) dumped_.clear();
+  return dumped_[key] = found;
+}
+
+std::string Catalog::hintForMissing(const Namespace& space) const {
+  std::error_code unknown;
+  if (!scratch_ && !fs::exists(space.folder, unknown)) return concat(": there is no folder ", space.folder.string());
+  return suggestCollection(space.folder, space.name);
+}
+
+Collection Catalog::read(const Namespace& space, const Runtime& runtime) {
+  if (const std::string why = unsupported(space).forReading; !why.empty())
+    throw failure(Code::CommandNotSupported, why);
+  const bool written = isWritten(space);
+  if (findCollection(space.folder, space.name)) {
+    return Database(space.folder).collection(space.name, written ? ReadOptions() : options_.read);
+  }
+  const auto isFirstTime = [&] {
+    const std::lock_guard lock(mutex_);
+    return noted_.size() < kMostRemembered && noted_.insert(space.key()).second;
+  };
+  if (!written && !scratch_ && !options_.missingInputIsEmpty && isFirstTime()) {
+    if (const std::string hint = hintForMissing(space); !hint.empty())
+      runtime.log(concat("mapfold: the collection ", space.name, " does not exist, so it is empty", hint));
+  }
+  return {};
+}
+
+Collection Catalog::jobInput(const Namespace& space, const Runtime& runtime) {
+  if (options_.missingInputIsEmpty || isWritten(space) || findCollection(space.folder, space.name)) {
+    return read(space, runtime);
+  }
+  const std::string where = scratch_              ? ""
+                            : space.folder == "." ? " in this folder"
+                                                  : concat(" in ", space.folder.string());
+  throw failure(
+      Code::NamespaceNotFound,
+      concat("there is no collection ", space.name, where, hintForMissing(space),
+             scratch_ ? concat(" (the database is temporary: to use your files, give ", option("--db"), ')') : ""));
+}
+
+std::optional<OwnedValue> Catalog::lookUp(const Namespace& space, const Runtime& runtime, Value id) {
+  std::optional<OwnedValue> found;
+  if (!readsPlainly(space) || options_.read.skipBad || !unsupported(space).forReading.empty()) return found;
+  hold(space, runtime, [&](LiveCollection& collection) { found = collection.lookUp(runtime, id); });
+  return found;
+}
+
+void Catalog::checkWritable() const {
+  if (options_.readOnly) {
+    throw refusal(Code::Unauthorized, concat("the database is read-only: to allow writes, give ", option("--write")));
+  }
+}
+
+void Catalog::checkChangeable(const Namespace& space) {
+  checkWritable();
+  if (const std::string why = unsupported(space).forWriting; !why.empty())
+    throw failure(Code::CommandNotSupported, why);
+  if (readsPlainly(space)) return;
+  if (!findCollection(space.folder, space.name)) return noteWritten(space);
+  const char* flag = !options_.read.records.empty()    ? "--records"
+                     : !options_.read.encoding.empty() ? "--encoding"
+                                                       : "--input-format";
+  throw failure(Code::IllegalOperation, concat(space.fullName(), " is read with ", option(flag),
+                                               ", so it cannot be changed: copy it to a new collection first"));
+}
+
+void Catalog::change(const Namespace& space, const Runtime& runtime,
+                     const std::function<void(LiveCollection&)>& action) {
+  checkChangeable(space);
+  hold(space, runtime, action);
+}
+
+bool Catalog::drop(const Namespace& space, const Runtime& runtime) {
+  checkWritable();
+  bool dropped = false;
+  hold(space, runtime, [&](LiveCollection& collection) { dropped = collection.drop(runtime); });
+  noteWritten(space);
+  changeIndexes(space, [](std::vector<OwnedValue>& indexes) { indexes.clear(); });
+  return dropped;
+}
+
+void Catalog::changeIndexes(const Namespace& space, const std::function<void(std::vector<OwnedValue>&)>& action) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = indexes_.try_emplace(space.key()).first;
+  action(entry->second);
+  if (entry->second.empty()) indexes_.erase(entry);
+}
+
+void Catalog::hold(const Namespace& space, const Runtime& runtime, const std::function<void(LiveCollection&)>& action) {
+  std::shared_ptr<Held> held;
+  std::shared_ptr<Held> evicted;
+  {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<Held>& entry = held_[space.key()];
+    if (entry == nullptr) entry = std::make_shared<Held>(space, allowance_, options_.syncEachWrite);
+    held = entry;
+    held->used = Clock::now();
+    if (held_.size() > kMostHeld) {
+      const auto oldest = std::ranges::min_element(held_, {}, [](const auto& each) { return each.second->used; });
+      if (oldest->second.use_count() == 1) evicted = held_.extract(oldest).mapped();
+    }
+  }
+  if (evicted != nullptr) evicted->collection.settle(runtime.interrupt);
+  std::unique_lock lock(held->mutex, std::try_to_lock);
+  // By the system's clock, as ThreadSanitizer does not know the call that waits by the steady one.
+  while (!lock && !lock.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(10))) {
+    runtime.interrupt.check();
+  }
+  action(held->collection);
+  held->changed = Clock::now();
+}
+
+void Catalog::settle(bool onlyIdle) {
+  // Far slower than a rewrite, so that those take a small part of the time.
+  constexpr double kBytesPerSecond = 20e6;
+  std::unique_lock listing(mutex_);
+  const auto all = held_;
+  listing.unlock();
+  std::exception_ptr firstFailure;
+  for (const auto& [key, held] : all) {
+    std::unique_lock lock(held->mutex, std::defer_lock);
+    onlyIdle ? void(lock.try_lock()) : lock.lock();
+    if (!lock) continue;
+    const std::chrono::duration<double> idle = Clock::now() - held->changed;
+    if (onlyIdle && idle.count() < 0.5 + static_cast<double>(held->collection.bytesToSettle()) / kBytesPerSecond)
+      continue;
+    try {
+      held->collection.settle(Interrupt({}));
+    } catch (const Error&) {
+      held->changed = Clock::now();
+      if (firstFailure == nullptr) firstFailure = std::current_exception();
+    }
+  }
+  if (firstFailure != nullptr && !onlyIdle) std::rethrow_exception(firstFailure);
+}
+
+}  // namespace mapfold

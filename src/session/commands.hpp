@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "session/catalog.hpp"
+#include "session/cursors.hpp"
+#include "session/fields.hpp"
+
+namespace mapfold {
+
+struct Response;
+
+/// One command as it runs.
+struct Call {
+  /// Documents, where the command names no number.
+  static constexpr uint64_t kFirstBatch = 101;
+
+  /// The collection that the command's first field names.
+  Namespace target() const { return catalog.resolve(database, fields.text(fields.all().fields()[0].name)); }
+  /// For a batch of at most so many documents.
+  Cursors::Limits limits(uint64_t documents) const;
+  /// The reply of a command that takes `cursor: {batchSize}`.
+  OwnedValue cursorReply(const std::string& name, Cursors::Queue queue) const;
+  void report(const Skipped& skipped) const;
+
+  const SessionOptions& options;
+  Catalog& catalog;
+  Cursors& cursors;
+  std::string_view database;
+  Fields fields;
+  const Execution& execution;
+  const Runtime& runtime;
+};
+
+/// Each gives its reply, or throws.
+namespace commands {
+
+OwnedValue find(const Call& call);
+OwnedValue getMore(const Call& call);
+OwnedValue killCursors(const Call& call);
+OwnedValue count(const Call& call);
+OwnedValue distinct(const Call& call);
+OwnedValue mapReduce(const Call& call);
+
+OwnedValue insert(const Call& call);
+OwnedValue update(const Call& call);
+OwnedValue remove(const Call& call);
+OwnedValue findAndModify(const Call& call);
+
+OwnedValue create(const Call& call);
+OwnedValue drop(const Call& call);
+OwnedValue renameCollection(const Call& call);
+OwnedValue dropDatabase(const Call& call);
+OwnedValue listCollections(const Call& call);
+OwnedValue listDatabases(const Call& call);
+OwnedValue listIndexes(const Call& call);
+OwnedValue createIndexes(const Call& call);
+OwnedValue dropIndexes(const Call& call);
+OwnedValue collStats(const Call& call);
+OwnedValue dbStats(const Call& call);
+OwnedValue buildInfo(const Call& call);
+OwnedValue ping(const Call& call);
+
+}  // namespace commands
+
+/// A mapReduce command, with its results still in a collection.
+Response runMapReduce(const Call& call);
+/// Throws what it can of what that would throw, and reads no document.
+void checkMapReduce(const Call& call);
+
+/// The `_id` that a document must have to match the query. Missing if the query does not say.
+Value onlyIdOf(Value query);
+/// Refuses a hint that would change the order of the documents.
+void checkHint(Value hint);
+
+}  // namespace mapfold

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <random>
+#include <string>
+
+#include "base/bytes.hpp"
+#include "base/file.hpp"
+#include "mapfold/value.hpp"
+#include "store/allowance.hpp"
+
+namespace mapfold {
+
+/// The results that commands have not handed out yet: in memory as far as the allowance goes, and else in one temporary
+/// file. So an open cursor holds no thread and no descriptor, and shows the documents as they were when it was opened.
+/// Any thread may use it.
+class Cursors {
+ public:
+  /// How much one batch may hold. It has at least one document, if that is allowed and there is one.
+  struct Limits {
+    uint64_t documents;
+    size_t bytes;
+  };
+
+  /// Documents in order, for one thread at a time.
+  class Queue {
+   public:
+    explicit Queue(Cursors& owner) : owner_(&owner) {}
+    Queue(Queue&& other) noexcept = default;
+    ~Queue();
+
+    void add(Value document);
+    bool empty() const { return blocks_.empty() && next_ == open_.size(); }
+    /// An array.
+    OwnedValue take(Limits limits);
+    /// Leaves nothing outside the allowance.
+    void seal();
+
+   private:
+    struct Block {
+      Allowance::Lease lease;
+      std::string bytes;  ///< If it has a lease.
+      uint64_t offset;
+      size_t size;
+    };
+
+    Cursors* owner_;
+    std::deque<Block> blocks_;
+    /// The documents after those of the blocks.
+    Buffer open_;
+    /// In the first block, or with none in `open_`.
+    size_t next_ = 0;
+  };
+
+  /// Zero is no limit.
+  Cursors(Allowance& allowance, size_t mostCursors, std::chrono::milliseconds idleTime);
+
+  /// `{firstBatch, id, ns}`
+  OwnedValue open(const std::string& name, Queue queue, Limits limits, bool singleBatch = false);
+  /// `{nextBatch, id, ns}`
+  OwnedValue more(int64_t id, const std::string& name, Limits limits);
+  /// False if there is no such cursor.
+  bool close(int64_t id);
+  void closeIdle();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Cursor {
+    Cursor(std::string space, Queue rest) : name(std::move(space)), queue(std::move(rest)) {}
+
+    std::string name;
+    Clock::time_point used = Clock::now();
+    std::mutex reading;
+    Queue queue;
+  };
+
+  uint64_t spill(std::string_view bytes);
+  void release(uint64_t offset, size_t size);
+
+  Allowance& allowance_;
+  size_t mostCursors_;
+  std::chrono::milliseconds idleTime_;
+
+  std::mutex fileMutex_;
+  File file_;
+  uint64_t fileEnd_ = 0;
+  size_t blocksInFile_ = 0;
+
+  std::mutex mutex_;
+  std::mt19937_64 ids_{std::random_device()()};
+  std::map<int64_t, std::shared_ptr<Cursor>> cursors_;
+};
+
+}  // namespace mapfold

@@ -1,0 +1,85 @@
+#include "session/fields.hpp"
+
+#include <vector>
+
+#include "base/text.hpp"
+#include "session/codes.hpp"
+#include "value/values.hpp"
+
+namespace mapfold {
+
+bool hasWord(std::string_view list, std::string_view word) {
+  for (size_t start = 0; start < list.size();) {
+    const size_t end = std::min(list.find(' ', start), list.size());
+    if (list.substr(start, end - start) == word) return true;
+    start = end + 1;
+  }
+  return false;
+}
+
+Fields::Fields(Value object, std::string_view title) : object_(object), title_(title) {
+  if (!object.isObject())
+    throw refusal(Code::TypeMismatch, concat(title, " must be an object, not ", describe(object)));
+}
+
+const Fields& Fields::allow(std::string_view names, std::string_view more, size_t first) const {
+  for (const Field& field : object_.fields().subspan(first)) {
+    if (hasWord(names, field.name) || hasWord(more, field.name)) continue;
+    const auto words = split(names, ' ');
+    throw refusal(Code::UnknownField,
+                  concat(title_, " has no field ", printable(shortened(field.name)),
+                         didYouMean(field.name, std::vector<std::string>(words.begin(), words.end()))));
+  }
+  return *this;
+}
+
+void Fields::refuse(std::string_view name, std::string_view wanted) const {
+  throw refusal(Code::TypeMismatch, concat(title_, name == title_ ? " takes " : concat("'s ", name, " must be "),
+                                           wanted, ", not ", describe(object_[name])));
+}
+
+Value Fields::required(std::string_view name) const {
+  if (object_[name].isNull()) throw refusal(Code::MissingField, concat(title_, " needs the field ", name));
+  return object_[name];
+}
+
+std::string Fields::text(std::string_view name) const {
+  if (!required(name).isString()) refuse(name, "a string");
+  return std::string(object_[name].bytes());
+}
+
+std::span<const Value> Fields::list(std::string_view name) const {
+  if (!required(name).isArray()) refuse(name, "an array");
+  return object_[name].elements();
+}
+
+Value Fields::object(std::string_view name) const {
+  const Value value = object_[name];
+  if (value.isNull()) return {};
+  if (!value.isObject()) refuse(name, "an object");
+  return value;
+}
+
+bool Fields::flag(std::string_view name, bool absent) const {
+  const Value value = object_[name];
+  if (value.isNull()) return absent;
+  if (value.isNumber()) return value != 0;
+  if (value.type() != Type::Bool) refuse(name, "true or false");
+  return value.asBool();
+}
+
+int64_t Fields::integer(std::string_view name, int64_t absent) const {
+  if (object_[name].isNull()) return absent;
+  const auto number = exactInt(object_[name]);
+  if (!number) refuse(name, "a whole number");
+  return *number;
+}
+
+uint64_t Fields::count(std::string_view name, uint64_t absent) const {
+  if (object_[name].isNull()) return absent;
+  const int64_t number = integer(name);
+  if (number < 0) throw refusal(Code::BadValue, concat(title_, "'s ", name, " must not be negative"));
+  return static_cast<uint64_t>(number);
+}
+
+}  // namespace mapfold

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "mapfold/value.hpp"
+
+namespace mapfold {
+
+/// The fields of a command, or of a part of one. A wrong type is an error that names the field. Null is as missing.
+class Fields {
+ public:
+  /// `title` names the object in errors. Both must outlive it.
+  Fields(Value object, std::string_view title);
+
+  /// Refuses all fields from the `first` on but those in the lists, which have spaces between the names.
+  const Fields& allow(std::string_view names, std::string_view more = "", size_t first = 0) const;
+
+  Value all() const { return object_; }
+  Value operator[](std::string_view name) const { return object_[name]; }
+  // These three must be there.
+  Value required(std::string_view name) const;
+  std::string text(std::string_view name) const;
+  std::span<const Value> list(std::string_view name) const;
+  /// Missing if it is absent.
+  Value object(std::string_view name) const;
+  bool flag(std::string_view name, bool absent = false) const;
+  int64_t integer(std::string_view name, int64_t absent = 0) const;
+  uint64_t count(std::string_view name, uint64_t absent = 0) const;
+
+ private:
+  [[noreturn]] void refuse(std::string_view name, std::string_view wanted) const;
+
+  Value object_;
+  std::string_view title_;
+};
+
+/// Whether a list with spaces between its words has this one.
+bool hasWord(std::string_view list, std::string_view word);
+
+}  // namespace mapfold

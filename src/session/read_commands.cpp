@@ -1,0 +1,237 @@
+#include <algorithm>
+
+#include "api/command.hpp"
+#include "base/option_names.hpp"
+#include "query/filter.hpp"
+#include "session/codes.hpp"
+#include "session/commands.hpp"
+#include "store/folder.hpp"
+#include "value/path.hpp"
+
+namespace mapfold {
+namespace {
+
+struct Search {
+  Value query;
+  Value sort{};
+  uint64_t skip = 0;
+  uint64_t limit = 0;
+
+  uint64_t end() const { return limit == 0 ? 0 : skip + limit; }
+};
+
+FindOptions findOptions(const Call& call, const Search& search) {
+  return {.query = optionFrom(search.query),
+          .sort = optionFrom(search.sort),
+          .limit = search.end(),
+          .execution = call.execution};
+}
+
+/// The one document that matches, or missing. None where it takes a scan to tell.
+std::optional<OwnedValue> findById(const Call& call, const Namespace& space, const Search& search) {
+  const Value id = onlyIdOf(search.query);
+  if (!id.exists() || search.sort.size() != 0) return std::nullopt;
+  std::optional<OwnedValue> found = call.catalog.lookUp(space, call.runtime, id);
+  if (!found) return found;
+  Arena arena;
+  const Filter filter(search.query);
+  if (found->exists() && (search.skip != 0 || !filter.matches(Document(*found), arena))) found.emplace();
+  return found;
+}
+
+/// The values at a path, as `distinct` finds them: through arrays of objects, and inside an array at its end.
+void emitValuesAt(Value value, PathView path, Emitter& emit) {
+  if (path.empty()) {
+    for (const Value each : value.isArray() ? value.elements() : std::span(&value, 1)) {
+      if (each.exists()) emit(each);
+    }
+  } else if (!value.isArray()) {
+    emitValuesAt(path[0].fieldOf(value), path.subspan(1), emit);
+  } else if (path[0].isIndex()) {
+    emitValuesAt(value[path[0].index], path.subspan(1), emit);
+  } else {
+    for (const Value element : value.elements()) emitValuesAt(path[0].fieldOf(element), path.subspan(1), emit);
+  }
+}
+
+/// The field of a reply that holds results: an array under `name`, or a cursor if the command has that field.
+std::pair<std::string_view, OwnedValue> resultsField(const Call& call, std::string_view name, Cursors::Queue queue,
+                                                     std::string_view remedy) {
+  if (call.fields["cursor"].exists()) {
+    const OwnedValue reply = call.cursorReply(concat(call.database, ".$cmd.", name), std::move(queue));
+    return {"cursor", reply["cursor"]};
+  }
+  OwnedValue results = queue.take({UINT64_MAX, Session::kMostBatchBytes});
+  if (!queue.empty()) throw failure(Code::BsonObjectTooLarge, concat("the ", name, " take over 16 MiB: ", remedy));
+  return {name, std::move(results)};
+}
+
+/// The documents of system.js, as an object of their values.
+OwnedValue storedFunctions(const Call& call) {
+  const Namespace space = call.catalog.resolve(call.database, "system.js");
+  if (!findCollection(space.folder, space.name)) return {};
+  std::map<std::string, OwnedValue> byName;
+  Database(space.folder)
+      .collection(space.name)
+      .forEach(
+          [&byName](const Document& document) {
+            if (document["_id"].isString() && document["value"].exists())
+              byName[std::string(document["_id"].bytes())] = document["value"];
+          },
+          {.execution = call.execution});
+  std::vector<Field> fields;
+  fields.reserve(byName.size());
+  for (const auto& [name, value] : byName) fields.emplace_back(name, value);
+  return Value::objectOf(fields);
+}
+
+MapReduceCommand readMapReduce(const Call& call) {
+  std::vector<Field> fields(call.fields.all().fields().begin(), call.fields.all().fields().end());
+  std::erase_if(fields, [](const Field& field) { return field.name == "cursor"; });
+  Options defaults;
+  defaults.registry = call.options.registry;
+  defaults.execution = call.execution;
+  MapReduceCommand command(Value::objectOf(fields), defaults, view(storedFunctions(call)));
+  if (command.readsFiles() && !call.options.allowsPaths) {
+    throw refusal(Code::Unauthorized, "a function cannot be read from a file here: give its text");
+  }
+  if (command.options.out.namesCollection()) call.catalog.checkWritable();
+  return command;
+}
+
+Namespace outputOf(const Call& call, const Out& out) {
+  return call.catalog.resolve(out.db.empty() ? std::string(call.database) : out.db.string(), out.name);
+}
+
+}  // namespace
+
+Value onlyIdOf(Value query) {
+  Value id = query["_id"];
+  if (id.isObject() && id.size() != 0 && id.fields()[0].name.starts_with('$')) id = id["$eq"];
+  return id.isNull() || id.isArray() || id.type() == Type::Regex ? Value() : id;
+}
+
+void checkHint(Value hint) {
+  if (hint["$natural"].exists() && hint["$natural"] != 1) {
+    throw refusal(Code::CommandNotSupported, "a hint of {$natural: -1} is not supported: sort by a field");
+  }
+}
+
+OwnedValue commands::find(const Call& call) {
+  const Fields& fields = call.fields;
+  for (const std::string_view name : {"tailable", "awaitData", "returnKey", "showRecordId", "min", "max"}) {
+    if (name.size() == 3 ? fields.object(name).size() != 0 : fields.flag(name))
+      throw refusal(Code::CommandNotSupported, concat("find's ", name, " is not supported"));
+  }
+  if (fields.object("projection").size() != 0) throw refusal(Code::CommandNotSupported, "projection is not supported");
+  const Namespace space = call.target();
+  const Search search{fields.object("filter"), fields.object("sort"), fields.count("skip"), fields.count("limit")};
+  const Cursors::Limits limits = call.limits(fields.count("batchSize", Call::kFirstBatch));
+  Cursors::Queue queue(call.cursors);
+  if (const auto found = findById(call, space, search)) {
+    if (found->exists()) queue.add(*found);
+  } else {
+    uint64_t seen = 0;
+    const auto add = [&](const Document& document) {
+      if (++seen > search.skip) queue.add(document);
+    };
+    call.report(call.catalog.read(space, call.runtime).forEach(add, findOptions(call, search)));
+  }
+  const OwnedValue cursor = call.cursors.open(space.fullName(), std::move(queue), limits, fields.flag("singleBatch"));
+  return object({{"cursor", cursor}, {"ok", 1.0}});
+}
+
+OwnedValue commands::getMore(const Call& call) {
+  const uint64_t size = call.fields.count("batchSize");
+  const OwnedValue cursor =
+      call.cursors.more(call.fields.integer("getMore"), concat(call.database, '.', call.fields.text("collection")),
+                        call.limits(size != 0 ? size : UINT64_MAX));
+  return object({{"cursor", cursor}, {"ok", 1.0}});
+}
+
+OwnedValue commands::killCursors(const Call& call) {
+  std::vector<Value> killed;
+  std::vector<Value> notFound;
+  for (const Value id : call.fields.list("cursors")) (call.cursors.close(id.asInt()) ? killed : notFound).push_back(id);
+  return object({{"cursorsKilled", Value::arrayOf(killed)},
+                 {"cursorsNotFound", Value::arrayOf(notFound)},
+                 {"cursorsAlive", Value::arrayOf({})},
+                 {"cursorsUnknown", Value::arrayOf({})},
+                 {"ok", 1.0}});
+}
+
+OwnedValue commands::count(const Call& call) {
+  const Namespace space = call.target();
+  const int64_t limit = std::max(call.fields.integer("limit"), -INT64_MAX);
+  const Search search{
+      call.fields.object("query"), {}, call.fields.count("skip"), static_cast<uint64_t>(std::abs(limit))};
+  if (const auto found = findById(call, space, search)) return object({{"n", found->exists() ? 1 : 0}, {"ok", 1.0}});
+  const Collection collection = call.catalog.read(space, call.runtime);
+  uint64_t matches = 0;
+  if (call.options.read.skipBad) {
+    call.report(collection.forEach([&matches](const Document&) { ++matches; }, findOptions(call, search)));
+  } else {
+    matches = collection.count(findOptions(call, search));
+  }
+  return object({{"n", matches - std::min(matches, search.skip)}, {"ok", 1.0}});
+}
+
+OwnedValue commands::distinct(const Call& call) {
+  const auto map = [path = splitPath(call.fields.text("key"))](const Document& document, Emitter& emit) {
+    emitValuesAt(document, path, emit);
+  };
+  Options options;
+  options.query = optionFrom(call.fields.object("query"));
+  options.execution = call.execution;
+  const Response response = call.catalog.read(call.target(), call.runtime).mapReduce(map, "count", options);
+  call.report(response.skipped);
+  Cursors::Queue queue(call.cursors);
+  response.results.forEach([&queue](const Document& result) { queue.add(result["_id"]); },
+                           {.execution = call.execution});
+  const auto [name, values] = resultsField(call, "values", std::move(queue), "use aggregate with $group");
+  return object({{name, values}, {"ok", 1.0}});
+}
+
+void checkMapReduce(const Call& call) {
+  const MapReduceCommand command = readMapReduce(call);
+  if (command.options.out.namesCollection()) outputOf(call, command.options.out);
+  command.check();
+}
+
+Response runMapReduce(const Call& call) {
+  MapReduceCommand command = readMapReduce(call);
+  Out& out = command.options.out;
+  std::optional<Namespace> output;
+  if (out.namesCollection()) {
+    output = outputOf(call, out);
+    out.db = output->folder;
+  }
+  const Collection input = call.catalog.jobInput(call.catalog.resolve(call.database, command.collection), call.runtime);
+  Response response = input.mapReduce(command.map, command.reduce, command.options);
+  if (output) call.catalog.noteWritten(*output);
+  call.report(response.skipped);
+  return response;
+}
+
+OwnedValue commands::mapReduce(const Call& call) {
+  const Response response = runMapReduce(call);
+  std::pair<std::string_view, OwnedValue> result{"result", response.collection};
+  if (response.collection.empty()) {
+    Cursors::Queue queue(call.cursors);
+    response.results.forEach([&queue](const Document& each) { queue.add(each); }, {.execution = call.execution});
+    result = resultsField(call, "results", std::move(queue), "name a collection in out");
+  } else if (const Value database = call.fields["out"]["db"]; database.exists()) {
+    result.second = object({{"db", database}, {"collection", response.collection}});
+  }
+  const auto& [input, emit, reduce, output] = response.counts;
+  const OwnedValue counts = object({{"input", input}, {"emit", emit}, {"reduce", reduce}, {"output", output}});
+  std::vector<Field> counters;
+  counters.reserve(response.counters.size());
+  for (const auto& [name, amount] : response.counters) counters.emplace_back(name, amount);
+  std::vector<Field> reply = {{result.first, result.second}, {"timeMillis", response.timeMillis}, {"counts", counts}};
+  if (!counters.empty()) reply.emplace_back("counters", Value::objectOf(counters));
+  reply.emplace_back("ok", 1.0);
+  return Value::objectOf(reply);
+}
+
+}  // namespace mapfold

@@ -1,0 +1,221 @@
+#include "mapfold/session.hpp"
+
+#include <algorithm>
+#include <array>
+#include <new>
+
+#include "api/command.hpp"
+#include "session/codes.hpp"
+#include "session/commands.hpp"
+#include "value/values.hpp"
+
+namespace mapfold {
+namespace {
+
+/// Any command may have them. Those that are not read here tune a server, and change no result.
+constexpr std::string_view kCommonFields =
+    "maxTimeMS collation hint comment writeConcern readConcern bypassDocumentValidation allowDiskUse lsid $db "
+    "$readPreference $clusterTime apiVersion apiStrict apiDeprecationErrors";
+/// The command checks its fields itself.
+constexpr std::string_view kAnyFields = "*";
+
+struct CommandKind {
+  /// With spaces between other spellings.
+  std::string_view names;
+  OwnedValue (*run)(const Call&);
+  std::string_view fields{};
+};
+
+constexpr auto kCommands = std::to_array<CommandKind>({
+    {"insert", commands::insert, "documents ordered"},
+    {"update", commands::update, "updates ordered"},
+    {"delete", commands::remove, "deletes ordered"},
+    {"find", commands::find,
+     "filter sort projection skip limit batchSize singleBatch noCursorTimeout allowPartialResults oplogReplay "
+     "tailable awaitData returnKey showRecordId min max"},
+    {"getMore", commands::getMore, "collection batchSize"},
+    {"killCursors", commands::killCursors, "cursors"},
+    {"findAndModify findandmodify", commands::findAndModify, "query sort remove update new fields upsert arrayFilters"},
+    {"count", commands::count, "query skip limit fields"},
+    {"distinct", commands::distinct, "key query cursor"},
+    {"mapReduce mapreduce", commands::mapReduce, kAnyFields},
+    {"create", commands::create, kAnyFields},
+    {"drop", commands::drop},
+    {"renameCollection", commands::renameCollection, "to dropTarget stayTemp"},
+    {"dropDatabase", commands::dropDatabase},
+    {"listCollections", commands::listCollections, "filter nameOnly authorizedCollections cursor"},
+    {"listDatabases", commands::listDatabases, "filter nameOnly authorizedDatabases"},
+    {"listIndexes", commands::listIndexes, "cursor"},
+    {"createIndexes", commands::createIndexes, "indexes commitQuorum ignoreUnknownIndexOptions"},
+    {"dropIndexes deleteIndexes", commands::dropIndexes, "index"},
+    {"collStats collstats", commands::collStats, "scale"},
+    {"dbStats dbstats", commands::dbStats, "scale freeStorage"},
+    {"buildInfo buildinfo", commands::buildInfo, kAnyFields},
+    {"ping", commands::ping, kAnyFields},
+});
+
+const CommandKind& kindOf(Value command) {
+  if (!command.isObject() || command.size() == 0) {
+    throw Error::usage(R"(a command is an object such as {"mapReduce": NAME, "map": ..., "reduce": ..., "out": ...})");
+  }
+  const std::string_view name = command.fields()[0].name;
+  // JSON has no order of fields, so a program that writes a mapReduce may put its name anywhere.
+  for (const std::string_view each : {name, std::string_view(command["mapreduce"].exists()   ? "mapreduce"
+                                                             : command["mapReduce"].exists() ? "mapReduce"
+                                                                                             : name)}) {
+    const auto* kind = std::ranges::find_if(kCommands, [&](const CommandKind& k) { return hasWord(k.names, each); });
+    if (kind != kCommands.end()) return *kind;
+  }
+  std::vector<std::string> known;
+  known.reserve(kCommands.size());
+  for (const CommandKind& kind : kCommands) known.emplace_back(split(kind.names, ' ')[0]);
+  throw refusal(Code::CommandNotFound,
+                concat("no such command: '", printable(shortened(name)), '\'', didYouMean(name, known)));
+}
+
+/// With what a `Runtime` would have to ask the system for filled in, since there is one for each command.
+SessionOptions completed(SessionOptions options) {
+  const Runtime runtime(options.execution);
+  options.execution.memory = runtime.memory;
+  options.execution.threads = runtime.threads;
+  return options;
+}
+
+}  // namespace
+
+class Session::State {
+ public:
+  explicit State(SessionOptions given)
+      : options(completed(std::move(given))),
+        allowance(options.execution.memory / 8, Runtime(options.execution).tempDir),
+        catalog(options, allowance),
+        cursors(allowance, options.mostCursors, options.cursorIdleTime) {}
+
+  /// Checks the command's name and fields, and calls `action(kind, call)`.
+  template <class Action>
+  auto prepare(std::string_view database, Value command, const Execution& given, const Action& action) {
+    const CommandKind& kind = kindOf(command);
+    const Fields fields(command, command.fields()[0].name);
+    if (kind.fields != kAnyFields) fields.allow(kind.fields, kCommonFields, 1);
+    checkCollation(fields.object("collation"));
+    checkHint(command["hint"]);
+    Execution execution = given;
+    const std::chrono::milliseconds limit(fields.count("maxTimeMS"));
+    if (limit.count() != 0 && (given.maxTime.count() == 0 || limit < given.maxTime)) execution.maxTime = limit;
+    const Runtime runtime(execution);
+    runtime.interrupt.check();
+    return action(kind, Call{options, catalog, cursors, database, fields, execution, runtime});
+  }
+
+  /// As `Session::write`, for a command that is no mapReduce.
+  void writeReply(const Call& call, Value reply, const LineWriter& writer) {
+    std::string text = "{";
+    for (const auto& [name, value] : reply.fields()) {
+      if (name == "ok") continue;
+      text += concat(Value(name).toString(), ':');
+      if (name == "cursor" && value["firstBatch"].exists()) {
+        writer(text + "{\"firstBatch\":[");
+        writeCursor(call, value, writer);
+        text = concat("],\"id\":0,\"ns\":", value["ns"].toString(), "},");
+      } else {
+        text += value.toString() + ',';
+      }
+    }
+    writer(text + "\"ok\":1}\n");
+    if (const Value first = reply["writeErrors"][0]; first.exists()) {
+      throw Error(std::string(first["errmsg"].asString()), Error::Kind::Job, static_cast<int>(first["code"].asInt()));
+    }
+  }
+
+  const SessionOptions options;
+  Allowance allowance;
+  Catalog catalog;
+  Cursors cursors;
+
+ private:
+  void writeCursor(const Call& call, OwnedValue cursor, const LineWriter& writer) {
+    for (bool first = true;;) {
+      const Value batch = cursor.fields()[0].value;
+      if (const std::string text = batch.toString(); batch.size() != 0) {
+        writer(concat(std::exchange(first, false) ? "" : ",", std::string_view(text).substr(1, text.size() - 2)));
+      }
+      if (cursor["id"] == 0) return;
+      call.runtime.interrupt.check();
+      cursor = cursors.more(cursor["id"].asInt(), std::string(cursor["ns"].asString()), call.limits(UINT64_MAX));
+    }
+  }
+};
+
+Session::Session(SessionOptions options) : state_(std::make_unique<State>(std::move(options))) {}
+
+Session::~Session() {
+  try {
+    settle();
+  } catch (const std::exception&) {
+    // The writes stay in their side files, where the next reader or writer finds them.
+  }
+}
+
+const std::string& Session::databaseName() const { return state_->catalog.firstDatabase(); }
+
+OwnedValue Session::run(std::string_view database, Value command, const Execution& execution) {
+  try {
+    return state_->prepare(database, command, execution,
+                           [](const CommandKind& kind, const Call& call) { return kind.run(call); });
+  } catch (const Error& error) {
+    return errorReply(error);
+  } catch (const std::bad_alloc&) {
+    return errorReply(failure(Code::ExceededMemoryLimit, "out of memory"));
+  } catch (const std::filesystem::filesystem_error& error) {
+    return errorReply(Error(error.what()));
+  }
+}
+
+OwnedValue Session::run(std::string_view database, Value command) {
+  return run(database, command, state_->options.execution);
+}
+
+void Session::write(std::string_view database, Value commands, const LineWriter& writer) {
+  const Execution& execution = state_->options.execution;
+  // A slip in a later step must not come to light after earlier steps have written.
+  forEachStep(commands, [&](size_t index, Value command) {
+    state_->prepare(database, command, execution, [index](const CommandKind& kind, const Call& call) {
+      if (index > 0 && kind.run == commands::mapReduce) checkMapReduce(call);
+    });
+  });
+  forEachStep(commands, [&](size_t /*index*/, Value command) {
+    state_->prepare(database, command, execution, [&](const CommandKind& kind, const Call& call) {
+      if (kind.run != commands::mapReduce) return state_->writeReply(call, view(kind.run(call)), writer);
+      runMapReduce(call).write(writer);
+      writer("\n");
+    });
+  });
+}
+
+void Session::settle() {
+  if (!state_->catalog.isTemporary()) state_->catalog.settle(false);
+}
+
+void Session::tidy() {
+  state_->cursors.closeIdle();
+  state_->catalog.settle(true);
+}
+
+Cursors::Limits Call::limits(uint64_t documents) const {
+  // As values, documents take several times their bytes, and a reply is copied on its way.
+  constexpr size_t kRestOfReply = 1 << 10;
+  return {documents, std::clamp<size_t>(runtime.memory / 64, 64 << 10, Session::kMostBatchBytes - kRestOfReply)};
+}
+
+OwnedValue Call::cursorReply(const std::string& name, Cursors::Queue queue) const {
+  const Value wanted = fields.object("cursor");
+  const uint64_t size =
+      wanted.exists() ? Fields(wanted, "cursor").allow("batchSize").count("batchSize", kFirstBatch) : kFirstBatch;
+  return object({{"cursor", cursors.open(name, std::move(queue), limits(size))}, {"ok", 1.0}});
+}
+
+void Call::report(const Skipped& skipped) const {
+  if (skipped.count != 0 && options.skipped) options.skipped(skipped);
+}
+
+}  // namespace mapfold
