@@ -13,11 +13,9 @@
 namespace mapfold {
 namespace {
 
-constexpr int kShortestDigits = 0;
-
-void refuseZeroDivisor(Operation operation, Value right) {
+void refuseZeroDivisor(Operation operation, Value right, const char* remedy) {
   if ((operation == Operation::Divide || operation == Operation::Remainder) && right == 0) {
-    throw Error("division by zero: leave such documents out with --query");
+    throw Error(concat("division by zero: ", remedy));
   }
 }
 
@@ -103,6 +101,8 @@ bool roundsUp(Rounding rounding, bool negative, Uint128 kept, Uint128 rest, Uint
   switch (rounding) {
     case Rounding::HalfToEven:
       return 2 * rest > unit || (2 * rest == unit && kept % 2 != 0);
+    case Rounding::HalfAway:
+      return 2 * rest >= unit;
     case Rounding::TowardZero:
       return false;
     default:
@@ -124,7 +124,7 @@ Decimal toDecimal(Value number, int digits) {
 }
 
 Value calculateExactly(Operation operation, Value left, Value right, Arena& arena) {
-  refuseZeroDivisor(operation, right);
+  refuseZeroDivisor(operation, right, "write if(B != 0, A / B) to get null there");
   if (left.isInteger() && right.isInteger()) {
     if (const auto result = onIntegers(operation, left.bits(), right.bits())) return *result;
   }
@@ -140,7 +140,7 @@ Value calculateExactly(Operation operation, Value left, Value right, Arena& aren
 }
 
 Value calculateAsMongo(Operation operation, Value left, Value right, Arena& arena) {
-  refuseZeroDivisor(operation, right);
+  refuseZeroDivisor(operation, right, "test the divisor with $cond");
   const Type widest = std::max(left.type(), right.type());
   if (widest == Type::Decimal) {
     return onDecimals(operation, toDecimal(left, kMongoDigits), toDecimal(right, kMongoDigits)).toValue(arena);
@@ -166,6 +166,22 @@ Decimal quantize(const Decimal& number, int exponent, Rounding rounding) {
   result.coefficient = number.coefficient / unit;
   if (roundsUp(rounding, number.negative, result.coefficient, number.coefficient % unit, unit)) ++result.coefficient;
   return result;
+}
+
+Decimal roundToPlaces(const Decimal& number, int places, Rounding rounding) {
+  const int finest = number.coefficient == 0 ? INT32_MIN : number.exponent + number.digitCount() - Decimal::kDigits;
+  return quantize(number, std::max(-places, finest), rounding);
+}
+
+Value multipleBelow(Value number, Value width, Arena& arena) {
+  const Decimal step = toDecimal(width, kShortestDigits);
+  const mpq_class quotient = toRational(toDecimal(number, kShortestDigits)) / toRational(step);
+  mpz_class index;
+  mpz_fdiv_q(index.get_mpz_t(), quotient.get_num_mpz_t(), quotient.get_den_mpz_t());
+  const mpq_class edge = index * toRational(step);
+  if (edge.get_den() == 1 && edge.get_num().fits_slong_p()) return edge.get_num().get_si();
+  if (number.type() == Type::Double || width.type() == Type::Double) return roundToDouble(edge);
+  return roundToDecimal(edge, step.exponent).toValue(arena);
 }
 
 std::optional<int64_t> truncateToInt(Value number) {

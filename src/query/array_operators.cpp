@@ -120,15 +120,6 @@ Value setIsSubset(Operands operands, Arena& /*arena*/) {
   return std::ranges::includes(setOf(operands[1]), setOf(operands[0]));
 }
 
-Value objectToArray(Value object, Arena& arena) {
-  if (!object.isObject()) throw wrongOperand("an object", object);
-  const std::span<Value> pairs = arena.allocateArray<Value>(object.size());
-  std::ranges::transform(object.fields(), pairs.begin(), [&](const Field& field) {
-    return Value::objectOf(arena.copyArray<Field>(std::array{Field{"k", field.name}, Field{"v", field.value}}));
-  });
-  return Value::arrayOf(pairs);
-}
-
 constexpr auto kOperators = std::to_array<Operator>({
     {"$size", 1, 1, size},
     {"$in", 2, 2, contains},
@@ -150,6 +141,15 @@ constexpr auto kOperators = std::to_array<Operator>({
 });
 
 }  // namespace
+
+Value objectToArray(Value object, Arena& arena) {
+  if (!object.isObject()) throw wrongOperand("an object", object);
+  const std::span<Value> pairs = arena.allocateArray<Value>(object.size());
+  std::ranges::transform(object.fields(), pairs.begin(), [&](const Field& field) {
+    return Value::objectOf(arena.copyArray<Field>(std::array{Field{"k", field.name}, Field{"v", field.value}}));
+  });
+  return Value::arrayOf(pairs);
+}
 
 std::span<const Operator> arrayOperators() { return kOperators; }
 

@@ -11,23 +11,6 @@
 namespace mapfold {
 namespace {
 
-constexpr std::string_view kForms =
-    "$literal $and $or $cond $ifNull $switch $let $map $filter $reduce $regexMatch $getField";
-
-const Operator& findOperator(std::string_view name) {
-  const std::array<std::span<const Operator>, 6> tables = {logicOperators(), numberOperators(), textOperators(),
-                                                           arrayOperators(), dateOperators(),   typeOperators()};
-  for (const auto table : tables) {
-    if (const auto found = std::ranges::find(table, name, &Operator::name); found != table.end()) return *found;
-  }
-  std::string names(kForms);
-  for (const auto table : tables) {
-    for (const Operator& known : table) names += concat(' ', known.name);
-  }
-  throw Error::usage(
-      concat("the operator ", printable(shortened(name)), " is not supported in $expr", suggestion(name, names)));
-}
-
 /// The fields of `object` in the order of `parameters`, of which the first `required` must be there.
 std::vector<Value> namedOperands(std::string_view name, Value object, std::string_view parameters, size_t required) {
   if (!object.isObject()) {
@@ -147,9 +130,8 @@ class Compiler {
     if (name == "$and" || name == "$or") return compileLogic(name, operand);
     if (name == "$ifNull") return folded(Expression::ofFirstNotNull(compileList(name, operand, 2, kAnyCount)));
     if (name == "$cond") {
-      return folded({.form = forms::choose,
-                     .operands = operand.isObject() ? compileEach(namedOperands(name, operand, "if then else", 3))
-                                                    : compileList(name, operand, 3, 3)});
+      return folded(choice(operand.isObject() ? compileEach(namedOperands(name, operand, "if then else", 3))
+                                              : compileList(name, operand, 3, 3)));
     }
     if (name == "$switch") return compileSwitch(operand);
     if (name == "$let") return compileLet(operand);
@@ -177,6 +159,11 @@ class Compiler {
       std::sort(sorted.begin(), sorted.end());
       return {.form = forms::isInSortedConstant, .operands = {operands[0]}, .constant = Value::arrayOf(sorted)};
     }
+    if (known.kernel != nullptr) {
+      Expression call = known.kernel(std::move(operands));
+      call.label = known.name;
+      return folded(std::move(call));
+    }
     return folded(Expression::ofCall(std::string(known.name), known.function, std::move(operands), known.nullStops));
   }
 
@@ -187,7 +174,7 @@ class Compiler {
       return each.isConstant() && isTruthy(each.constant) == decisive;
     };
     if (std::ranges::any_of(operands, decides)) return Expression::ofConstant(decisive);
-    return folded({.form = decisive ? forms::anyTruthy : forms::allTruthy, .operands = std::move(operands)});
+    return folded(connective(decisive, false, std::move(operands)));
   }
 
   Expression compileSwitch(Value operand) {
@@ -199,7 +186,7 @@ class Compiler {
       std::ranges::copy(namedOperands("a branch of $switch", branch, "case then", 2), std::back_inserter(sources));
     }
     if (!isOmitted(given[1])) sources.push_back(given[1]);
-    return folded({.form = forms::choose, .operands = compileEach(sources)});
+    return folded(choice(compileEach(sources)));
   }
 
   /// Appends `body` to the operands of `binder`, which gives the variables their values.

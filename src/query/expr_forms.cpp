@@ -23,14 +23,6 @@ Value follow(Value value, std::span<const PathStep> path, Arena& arena) {
   return Value::arrayOf(found.first(count));
 }
 
-template <bool Decisive>
-Value shortCircuit(const Expression& self, const Scope& scope) {
-  for (const Expression& operand : self.operands) {
-    if (isTruthy(operand(scope)) == Decisive) return Decisive;
-  }
-  return !Decisive;
-}
-
 /// An array or null.
 Value inputOf(const Expression& self, const Scope& scope) {
   const Value input = self.operands[0](scope);
@@ -54,19 +46,6 @@ Value documentPath(const Expression& self, const Scope& scope) {
 
 Value variablePath(const Expression& self, const Scope& scope) {
   return follow(scope.variables[self.variable], self.path, scope.arena);
-}
-
-Value allTruthy(const Expression& self, const Scope& scope) { return shortCircuit<false>(self, scope); }
-
-Value anyTruthy(const Expression& self, const Scope& scope) { return shortCircuit<true>(self, scope); }
-
-Value choose(const Expression& self, const Scope& scope) {
-  size_t i = 0;
-  for (; i + 1 < self.operands.size(); i += 2) {
-    if (isTruthy(self.operands[i](scope))) return self.operands[i + 1](scope);
-  }
-  if (i == self.operands.size()) throw Error("$switch: no case holds, and there is no default");
-  return self.operands[i](scope);
 }
 
 Value let(const Expression& self, const Scope& scope) {

@@ -12,12 +12,6 @@ namespace mapfold::forms {
 Value documentPath(const Expression& self, const Scope& scope);
 Value variablePath(const Expression& self, const Scope& scope);
 
-// These stop at the operand that decides.
-Value allTruthy(const Expression& self, const Scope& scope);
-Value anyTruthy(const Expression& self, const Scope& scope);
-
-/// Pairs of a test and a result, and then perhaps a default.
-Value choose(const Expression& self, const Scope& scope);
 /// The values of the variables, and then the body.
 Value let(const Expression& self, const Scope& scope);
 

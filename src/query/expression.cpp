@@ -20,7 +20,19 @@ void copyColumn(const Expression& self, const ScopeTable& table, Batch::Rows row
 Value* operandTable(const Expression& self, const ScopeTable& table, Batch::Rows rows) {
   const size_t width = self.operands.size();
   Value* values = table.arena.allocateArray<Value>((rows.back() + size_t{1}) * width).data();
-  for (size_t i = 0; i < width; ++i) self.operands[i].fill(table, rows, {values + i, width});
+  RowList open;
+  Batch::Rows wanted = rows;
+  for (size_t i = 0; i < width; ++i) {
+    const ResultColumn column{values + i, width};
+    if (wanted.size() != rows.size()) {
+      for (const size_t row : rows) column[row] = nullptr;
+    }
+    self.operands[i].fill(table, wanted, column);
+    if (i >= self.nullStops) continue;
+    open.clear();
+    for (const Batch::Row row : wanted) open.addIf(!column[row].isNull(), row);
+    wanted = open.rows();
+  }
   return values;
 }
 
@@ -30,7 +42,11 @@ Expression ofAllOperands(std::vector<Expression> operands) {
   return {.form =
               [](const Expression& self, const Scope& scope) {
                 const std::span<Value> values = scope.arena.allocateArray<Value>(self.operands.size());
-                for (size_t i = 0; i < values.size(); ++i) values[i] = self.operands[i](scope);
+                bool stopped = false;
+                for (size_t i = 0; i < values.size(); ++i) {
+                  values[i] = stopped ? nullptr : self.operands[i](scope);
+                  stopped = stopped || (i < self.nullStops && values[i].isNull());
+                }
                 return Make(self, values, scope.arena);
               },
           .batchForm =
@@ -63,16 +79,6 @@ Value callFunction(const Expression& self, std::span<Value> arguments, Arena& ar
   } catch (const Error& error) {
     self.blame(error);
   }
-}
-
-Value callUntilNull(const Expression& self, const Scope& scope) {
-  const std::span<Value> arguments = scope.arena.allocateArray<Value>(self.operands.size());
-  bool stopped = false;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    arguments[i] = stopped ? nullptr : self.operands[i](scope);
-    stopped = stopped || (i < self.nullStops && arguments[i].isNull());
-  }
-  return callFunction(self, arguments, scope.arena);
 }
 
 Value firstNotNull(const Expression& self, const Scope& scope) {
@@ -121,8 +127,7 @@ Expression Expression::ofFirstNotNull(std::vector<Expression> operands) {
 
 Expression Expression::ofCall(std::string label, Function function, std::vector<Expression> operands,
                               size_t nullStops) {
-  Expression call = nullStops == 0 ? ofAllOperands<callFunction>(std::move(operands))
-                                   : Expression{.form = callUntilNull, .operands = std::move(operands)};
+  Expression call = ofAllOperands<callFunction>(std::move(operands));
   call.label = std::move(label);
   call.function = function;
   call.nullStops = nullStops;
@@ -167,10 +172,6 @@ std::optional<int64_t> momentOf(Value value) {
     default:
       return std::nullopt;
   }
-}
-
-size_t countCodePoints(std::string_view text) {
-  return text.size() - static_cast<size_t>(std::ranges::count_if(text, isUtf8Continuation));
 }
 
 void expectArgumentCount(std::string_view name, size_t count, size_t least, size_t most) {

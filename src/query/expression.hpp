@@ -129,8 +129,6 @@ inline Value nullIfMissing(Value value) { return value.exists() ? value : nullpt
 
 inline bool isTrue(Value value) { return value.type() == Type::Bool && value.bits() != 0; }
 
-size_t countCodePoints(std::string_view text);
-
 /// Throws a usage error, such as "mod takes 2 arguments, not 3", unless the count is in range.
 void expectArgumentCount(std::string_view name, size_t count, size_t least, size_t most);
 inline constexpr size_t kAnyCount = SIZE_MAX;

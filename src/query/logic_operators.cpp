@@ -1,16 +1,23 @@
 #include <algorithm>
 #include <array>
 
-#include "query/conditions.hpp"
+#include "query/kernel.hpp"
 #include "query/operators.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
 namespace {
 
-template <unsigned Accepted>
-Value comparison(Operands operands, Arena& /*arena*/) {
-  return accepts(Accepted, compare(operands[0], operands[1]));
+template <Relation Which>
+Value inBsonOrder(const Call& /*call*/, Value left, Value right) {
+  return relate<Which>(left, right,
+                       [](Value first, Value second) { return related<Which>(compare(first, second), 0); });
+}
+
+template <Relation Which>
+constexpr Operator comparison(std::string_view name) {
+  return {
+      .name = name, .least = 2, .most = 2, .function = nullptr, .kernel = kernel<inBsonOrder<Which>, Nulls::AreValues>};
 }
 
 Value threeWay(Operands operands, Arena& /*arena*/) { return std::clamp(compare(operands[0], operands[1]), -1, 1); }
@@ -18,12 +25,12 @@ Value threeWay(Operands operands, Arena& /*arena*/) { return std::clamp(compare(
 Value logicalNot(Operands operands, Arena& /*arena*/) { return !isTruthy(operands[0]); }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"$eq", 2, 2, comparison<kEqual>},
-    {"$ne", 2, 2, comparison<kLess | kGreater>},
-    {"$gt", 2, 2, comparison<kGreater>},
-    {"$gte", 2, 2, comparison<kGreater | kEqual>},
-    {"$lt", 2, 2, comparison<kLess>},
-    {"$lte", 2, 2, comparison<kLess | kEqual>},
+    comparison<Relation::Equal>("$eq"),
+    comparison<Relation::NotEqual>("$ne"),
+    comparison<Relation::Greater>("$gt"),
+    comparison<Relation::AtLeast>("$gte"),
+    comparison<Relation::Less>("$lt"),
+    comparison<Relation::AtMost>("$lte"),
     {"$cmp", 2, 2, threeWay},
     {"$not", 1, 1, logicalNot},
 });

@@ -92,9 +92,7 @@ Value toPlaces(Operands operands, Arena& arena) {
   const int64_t places = operands.size() == 2 ? exactInt(operands[1]).value_or(INT64_MAX) : 0;
   if (places < -20 || places > 100) throw wrongOperand("a whole number of places from -20 to 100", operands[1]);
   if (number.isInteger() && places >= 0) return number;
-  const Decimal exact = toDecimal(number, Decimal::kDigits);
-  const int finest = exact.coefficient == 0 ? INT32_MIN : exact.exponent + exact.digitCount() - Decimal::kDigits;
-  const Decimal rounded = quantize(exact, std::max(static_cast<int>(-places), finest), Direction);
+  const Decimal rounded = roundToPlaces(toDecimal(number, Decimal::kDigits), static_cast<int>(places), Direction);
   if (number.type() == Type::Decimal) return rounded.toValue(arena);
   if (number.type() == Type::Double) return rounded.toDouble();
   const auto whole = rounded.toInt();

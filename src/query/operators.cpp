@@ -1,12 +1,28 @@
 #include "query/operators.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.hpp"
 #include "value/limits.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
+
+const Operator& findOperator(std::string_view name) {
+  const std::array<std::span<const Operator>, 6> tables = {logicOperators(), numberOperators(), textOperators(),
+                                                           arrayOperators(), dateOperators(),   typeOperators()};
+  for (const auto table : tables) {
+    if (const auto found = std::ranges::find(table, name, &Operator::name); found != table.end()) return *found;
+  }
+  constexpr std::string_view kForms =
+      "$literal $and $or $cond $ifNull $switch $let $map $filter $reduce $regexMatch $getField";
+  std::string names(kForms);
+  for (const auto table : tables) {
+    for (const Operator& known : table) names += concat(' ', known.name);
+  }
+  throw Error::usage(concat("the operator ", printable(shortened(name)), " is not supported", suggestion(name, names)));
+}
 
 bool anyNull(Operands operands) {
   return std::ranges::any_of(operands, [](Value value) { return value.isNull() && !isOmitted(value); });
@@ -15,11 +31,6 @@ bool anyNull(Operands operands) {
 void checkResultSize(size_t bytes) {
   if (bytes > kMaxDocumentBytes)
     throw Error(concat("the result passes the limit of ", kMaxDocumentBytes >> 20, " MiB"));
-}
-
-bool isTruthy(Value value) {
-  if (value.type() == Type::Bool) return value.asBool();
-  return value.isNumber() ? value != 0 : !value.isNull();
 }
 
 Error wrongOperand(std::string_view wanted, Value found) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "query/expression.hpp"
+#include "query/logic.hpp"
 
 /// The operators of `$expr` that are plain functions of their operands. expr_forms.hpp has the others.
 namespace mapfold {
@@ -23,6 +24,8 @@ struct Operator {
   std::string_view parameters{};
   /// The first parameter may also be given bare: `{$year: "$at"}`.
   bool takesBareOperand = false;
+  /// If set, it makes the expression, and there is no `function`.
+  Expression (*kernel)(std::vector<Expression> operands) = nullptr;
 };
 
 std::span<const Operator> logicOperators();
@@ -31,6 +34,9 @@ std::span<const Operator> textOperators();
 std::span<const Operator> arrayOperators();
 std::span<const Operator> dateOperators();
 std::span<const Operator> typeOperators();
+
+/// An unknown name is a usage error.
+const Operator& findOperator(std::string_view name);
 
 /// An optional parameter that was not given. That differs from one whose value is missing, which mostly gives null.
 inline Value omitted() { return Value::fromBits(Type::Missing, 1); }
@@ -60,9 +66,6 @@ Value orOnError(Value onError, Convert convert) {
 /// Throws if a result of that many bytes would be larger than a document may be.
 void checkResultSize(size_t bytes);
 
-/// All but false, null, undefined, missing and zero.
-bool isTruthy(Value value);
-
 /// "expected WANTED, found ..."
 Error wrongOperand(std::string_view wanted, Value found);
 // These throw `wrongOperand`.
@@ -74,6 +77,11 @@ int64_t intOperand(Value value, int32_t least = INT32_MIN);
 /// The type with that name or BSON number. None for a type that no value here has, such as "symbol".
 /// Anything else is a usage error.
 std::optional<Type> namedType(Value nameOrNumber);
+
+/// As `$toString` writes it. Missing for a type that has no such text.
+Value scalarAsText(Value value, Arena& arena);
+/// The fields as an array of `{k, v}`.
+Value objectToArray(Value object, Arena& arena);
 
 /// "2024-01-31T12:00:00.000Z". Throws outside the years 0 to 9999.
 std::string_view dateAsText(int64_t millis, Arena& arena);

@@ -5,13 +5,12 @@
 #include "base/text.hpp"
 #include "query/arithmetic.hpp"
 #include "query/operators.hpp"
+#include "query/texts.hpp"
 #include "value/values.hpp"
 
 /// The text operators of `$expr`.
 namespace mapfold {
 namespace {
-
-constexpr size_t kNone = std::string_view::npos;
 
 /// The older operators take null as empty text, and spell out numbers and dates.
 std::string_view coerced(Value value, Arena& arena) {
@@ -23,15 +22,6 @@ std::string_view coerced(Value value, Arena& arena) {
   std::array<char, 32> text{};
   const char* end = std::to_chars(text.begin(), text.end(), value.asDouble(), std::chars_format::general, 6).ptr;
   return arena.copy({text.data(), end});
-}
-
-/// Where the code point that is `count` after the one at `from` starts, or the end of the text.
-size_t skipCodePoints(std::string_view text, size_t from, int64_t count) {
-  for (; count > 0 && from < text.size(); --count) {
-    ++from;
-    while (from < text.size() && isUtf8Continuation(text[from])) ++from;
-  }
-  return from;
 }
 
 /// Changes ASCII letters only, as MongoDB does.
@@ -51,16 +41,11 @@ Value compareIgnoringCase(Operands operands, Arena& arena) {
 }
 
 Value concatenate(Operands operands, Arena& arena) {
-  size_t size = 0;
   for (const Value part : operands) {
     if (part.isNull()) return nullptr;
-    size += textOperand(part).size();
+    textOperand(part);
   }
-  checkResultSize(size);
-  char* const start = arena.allocate(size);
-  char* end = start;
-  for (const Value part : operands) end = std::ranges::copy(part.bytes(), end).out;
-  return std::string_view(start, size);
+  return joinTexts(operands, "", arena);
 }
 
 Value lengthInCodePoints(Operands operands, Arena& /*arena*/) { return countCodePoints(textOperand(operands[0])); }
@@ -104,38 +89,18 @@ Value indexOfCodePoint(Operands operands, Arena& /*arena*/) {
 
 Value splitAt(Operands operands, Arena& arena) {
   if (anyNull(operands)) return nullptr;
-  std::string_view text = textOperand(operands[0]);
-  const std::string_view separator = textOperand(operands[1]);
-  if (separator.empty()) throw Error("the separator is empty");
-  std::vector<Value> parts;
-  for (size_t at = 0; (at = text.find(separator)) != kNone; text.remove_prefix(at + separator.size())) {
-    parts.emplace_back(text.substr(0, at));
-  }
-  parts.emplace_back(text);
-  return Value::arrayOf(arena.copyArray<Value>(parts));
+  const std::string_view text = textOperand(operands[0]);
+  return splitText(text, textOperand(operands[1]), arena);
 }
 
 template <bool Left, bool Right>
 Value trim(Operands operands, Arena& /*arena*/) {
-  using namespace std::string_view_literals;
-  constexpr auto kSpaces =
-      "\0 \t\n\v\f\r\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"sv;
   if (operands[0].isNull()) return nullptr;
   std::string_view text = textOperand(operands[0]);
   if (anyNull(operands)) return nullptr;
   const std::string_view unwanted = isOmitted(operands[1]) ? kSpaces : textOperand(operands[1]);
-  while (Left && !text.empty()) {
-    const size_t size = skipCodePoints(text, 0, 1);
-    if (unwanted.find(text.substr(0, size)) == kNone) break;
-    text.remove_prefix(size);
-  }
-  while (Right && !text.empty()) {
-    size_t last = text.size() - 1;
-    while (last > 0 && isUtf8Continuation(text[last])) --last;
-    if (unwanted.find(text.substr(last)) == kNone) break;
-    text = text.substr(0, last);
-  }
-  return text;
+  if (Left) text = trimStart(text, unwanted);
+  return Right ? trimEnd(text, unwanted) : text;
 }
 
 template <bool All>
@@ -144,19 +109,7 @@ Value replace(Operands operands, Arena& arena) {
     if (!operand.isNull()) textOperand(operand);
   }
   if (anyNull(operands)) return nullptr;
-  std::string_view rest = operands[0].bytes();
-  const std::string_view wanted = operands[1].bytes();
-  std::string result;
-  for (size_t at = 0; (at = rest.find(wanted)) != kNone;) {
-    result.append(rest.substr(0, at)).append(operands[2].bytes());
-    checkResultSize(result.size());
-    rest.remove_prefix(at + wanted.size());
-    if (!All || (wanted.empty() && rest.empty())) break;
-    const size_t passed = wanted.empty() ? skipCodePoints(rest, 0, 1) : 0;
-    result.append(rest.substr(0, passed));
-    rest.remove_prefix(passed);
-  }
-  return arena.copy(result.append(rest));
+  return replaceText(operands[0].bytes(), operands[1].bytes(), operands[2].bytes(), All, arena);
 }
 
 constexpr auto kOperators = std::to_array<Operator>({

@@ -91,27 +91,6 @@ std::string binaryAsText(Value binary) {
   return text;
 }
 
-Value toText(Value value, Arena& arena) {
-  switch (value.type()) {
-    case Type::Int32:
-    case Type::Int64:
-    case Type::Decimal:
-      return arena.copy(Decimal::of(value).toString());
-    case Type::Double:
-      return arena.copy(doubleAsText(value.asDouble()));
-    case Type::Bool:
-      return value.asBool() ? "true" : "false";
-    case Type::Date:
-      return dateAsText(value.bits(), arena);
-    case Type::ObjectId:
-      return arena.copy(toHex(value.bytes()));
-    case Type::Binary:
-      return arena.copy(binaryAsText(value));
-    default:
-      return {};
-  }
-}
-
 Value toDate(Value value) {
   if (value.isString()) return dateFromText(value.bytes());
   const auto millis = value.isNumber() && value.type() != Type::Int32 ? truncateToInt(value) : momentOf(value);
@@ -129,7 +108,7 @@ Value convert(Value value, std::optional<Type> target, Arena& arena) {
                        : target == Type::Double   ? toDouble(value)
                        : target == Type::Decimal  ? toDecimalValue(value, arena)
                        : target == Type::Date     ? toDate(value)
-                       : target == Type::String   ? (value.isString() ? value : toText(value, arena))
+                       : target == Type::String   ? (value.isString() ? value : scalarAsText(value, arena))
                        : target == Type::ObjectId ? (value.type() == target ? value : toObjectId(value, arena))
                                                   : Value();
   if (result.exists()) return result;
@@ -171,6 +150,27 @@ constexpr auto kOperators = std::to_array<Operator>({
 });
 
 }  // namespace
+
+Value scalarAsText(Value value, Arena& arena) {
+  switch (value.type()) {
+    case Type::Int32:
+    case Type::Int64:
+    case Type::Decimal:
+      return arena.copy(Decimal::of(value).toString());
+    case Type::Double:
+      return arena.copy(doubleAsText(value.asDouble()));
+    case Type::Bool:
+      return value.asBool() ? "true" : "false";
+    case Type::Date:
+      return dateAsText(value.bits(), arena);
+    case Type::ObjectId:
+      return arena.copy(toHex(value.bytes()));
+    case Type::Binary:
+      return arena.copy(binaryAsText(value));
+    default:
+      return {};
+  }
+}
 
 std::span<const Operator> typeOperators() { return kOperators; }
 

@@ -12,8 +12,9 @@ namespace mapfold {
 std::string_view toLower(std::string_view text, Arena& arena);
 std::string_view toUpper(std::string_view text, Arena& arena);
 
-/// Appends the words of a text, in lower case. A word is a run of Unicode letters, marks, digits and `_`, with inner
-/// apostrophes. The words point into the arena.
+/// Appends the words of a text, in lower case and NFC. A word is a run of Unicode letters, digits and `_`, with their
+/// marks and inner apostrophes, which become `'`. A run in a script without spaces is split at ICU's word boundaries.
+/// The words point into the arena.
 void splitWords(std::string_view text, Arena& arena, std::vector<std::string_view>& words);
 
 }  // namespace mapfold

@@ -15,6 +15,7 @@ class TimeZone {
   /// "Europe/Paris" or "+05:30". Empty is UTC. An unknown name is a usage error.
   explicit TimeZone(std::string_view name);
 
+  bool isUtc() const { return rules_ == nullptr && fixedOffset_ == 0; }
   /// The milliseconds by which clocks are ahead of UTC at a moment.
   int64_t offsetAt(int64_t millis) const { return rules_ == nullptr ? fixedOffset_ : offsetByRules(millis); }
   /// Throws if the result is out of range, as does `toUtc`.
