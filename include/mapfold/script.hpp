@@ -15,8 +15,12 @@ class Registry;
 struct ScriptOptions {
   /// Names the script in errors.
   std::string name = "script";
-  /// The folder that `db` stands for. Empty: a temporary one, which goes when the script ends.
+  /// These four are as in `SessionOptions`. With no `db` or `root`, databases go when the script ends.
   std::filesystem::path db{};
+  std::string databaseName{};
+  std::filesystem::path root{};
+  /// False also lets `insert`, `update`, `remove` and `save` return a failure, as the shell of 4.2 does.
+  bool reduceSingleValues = true;
   /// Takes each line that the script prints. What its jobs print goes to `execution.log`. Empty: lines are dropped.
   std::function<void(std::string_view line)> print{};
   /// For the collections that the script has not written itself.

@@ -3,6 +3,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
+#include "cli/database_options.hpp"
 #include "cli/session.hpp"
 #include "mapfold/script.hpp"
 
@@ -15,14 +16,17 @@ void run(Session& session) {
   const auto print = [toTerminal](std::string_view line) {
     writeOut(toTerminal ? printableLines(line) : concat(line, '\n'));
   };
-  const int status =
-      runScript(readWholeFile(file), {.name = file == "-" ? "stdin" : file,
-                                      .db = session.flags().text("--db"),
-                                      .print = print,
-                                      .read = session.read(),
-                                      .skipped = [&session](const Skipped& skipped) { session.reportSkipped(skipped); },
-                                      .registry = &session.registry(),
-                                      .execution = session.execution()});
+  const SessionOptions database = sessionOptions(session);
+  const int status = runScript(readWholeFile(file), {.name = file == "-" ? "stdin" : file,
+                                                     .db = database.db,
+                                                     .databaseName = database.databaseName,
+                                                     .root = database.root,
+                                                     .reduceSingleValues = database.reduceSingleValues,
+                                                     .print = print,
+                                                     .read = database.read,
+                                                     .skipped = database.skipped,
+                                                     .registry = database.registry,
+                                                     .execution = database.execution});
   if (status != 0) throw ExitStatus{status};
 }
 
@@ -30,10 +34,11 @@ void run(Session& session) {
 
 Command scriptCommand() {
   const Option file{.name = "FILE", .value = "", .help = "The script; - for standard input", .required = true};
-  std::vector<Option> options = combined({{file}, loadOptions(), readOptions(), resourceOptions()});
-  for (Option& option : options) {
-    if (option.name == "--db") option.help = "The folder of the collections (default: a temporary one)";
-  }
+  const std::vector<Option> options =
+      combined({{file},
+                loadOptions(),
+                databaseOptions("The folder of the one database (default: temporary ones)"),
+                resourceOptions()});
   return {"script", "Run a mongo shell script", {"mapfold script samples/javascript/word_count.js"}, options, run};
 }
 

@@ -1,20 +1,22 @@
 // What a build with MAPFOLD_JAVASCRIPT off has in place of this folder.
 #include "js/bind.hpp"
-#include "mapfold/script.hpp"
+#include "js/functions.hpp"
 
 namespace mapfold {
 namespace {
 
 Error absent() {
   return Error::usage(
-      "this mapfold was built without JavaScript: use registered functors, or install libmozjs-102-dev and build with "
-      "-DMAPFOLD_JAVASCRIPT=ON");
+      "this mapfold was built without JavaScript: use registered functors, or install SpiderMonkey (libmozjs-128-dev "
+      "or libmozjs-102-dev) and build with -DMAPFOLD_JAVASCRIPT=ON");
 }
 
 }  // namespace
 
 void js::bind(Functors& /*functors*/, const Runtime& /*runtime*/) { throw absent(); }
 
-int runScript(std::string_view /*source*/, const ScriptOptions& /*options*/) { throw absent(); }
+std::unique_ptr<js::Functions> js::prepareFunctions(Value /*texts*/, const Runtime& /*runtime*/, bool /*strict*/) {
+  throw absent();
+}
 
 }  // namespace mapfold

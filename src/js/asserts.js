@@ -48,13 +48,15 @@
   }
 
   function commandWorked(reply, note) {
-    expect(reply.ok === 1 || reply.acknowledged === true, () => `command failed: ${show(reply)}`, note);
+    const failedWrites = reply.writeError !== undefined || reply.writeErrors?.length > 0;
+    expect((reply.ok === 1 || reply.acknowledged === true) && !failedWrites, () => `command failed: ${show(reply)}`, note);
     return reply;
   }
 
   function commandFailed(reply, note) {
-    expect(reply.ok === 0, () => `command worked when it should have failed: ${show(reply)}`, note);
-    return reply;
+    const failure = reply.ok === 0 ? reply : reply.writeError ?? reply.writeErrors?.[0];
+    expect(failure, () => `command worked when it should have failed: ${show(reply)}`, note);
+    return failure;
   }
 
   function withCode(failure, codes, note) {
@@ -110,6 +112,7 @@
     commandWorked,
     writeOK: commandWorked,
     commandFailed,
+    writeError: commandFailed,
     commandFailedWithCode: (reply, codes, note) => withCode(commandFailed(reply, note), codes, note),
   });
 

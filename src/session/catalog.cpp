@@ -151,9 +151,13 @@ Catalog::Unsupported Catalog::unsupported(const Namespace& space) {
 }
 
 std::string Catalog::hintForMissing(const Namespace& space) const {
-  std::error_code unknown;
-  if (!scratch_ && !fs::exists(space.folder, unknown)) return concat(": there is no folder ", space.folder.string());
-  return suggestCollection(space.folder, space.name);
+  if (scratch_) {
+    const std::vector<std::string> names = listCollections(space.folder);
+    return names.empty() ? concat(" (the database is temporary: to use your files, give ", option("--db"), ')')
+                         : didYouMean(space.name, names);
+  }
+  if (std::error_code unknown; fs::exists(space.folder, unknown)) return suggestCollection(space.folder, space.name);
+  return concat(" (there is no folder ", space.folder.string(), ')');
 }
 
 Collection Catalog::read(const Namespace& space, const Runtime& runtime) {
@@ -167,7 +171,7 @@ Collection Catalog::read(const Namespace& space, const Runtime& runtime) {
     const std::lock_guard lock(mutex_);
     return noted_.size() < kMostRemembered && noted_.insert(space.key()).second;
   };
-  if (!written && !scratch_ && !options_.missingInputIsEmpty && isFirstTime()) {
+  if (!written && !options_.missingInputIsEmpty && isFirstTime()) {
     if (const std::string hint = hintForMissing(space); !hint.empty())
       runtime.log(concat("mapfold: the collection ", space.name, " does not exist, so it is empty", hint));
   }
@@ -181,10 +185,7 @@ Collection Catalog::jobInput(const Namespace& space, const Runtime& runtime) {
   const std::string where = scratch_              ? ""
                             : space.folder == "." ? " in this folder"
                                                   : concat(" in ", space.folder.string());
-  throw failure(
-      Code::NamespaceNotFound,
-      concat("there is no collection ", space.name, where, hintForMissing(space),
-             scratch_ ? concat(" (the database is temporary: to use your files, give ", option("--db"), ')') : ""));
+  throw failure(Code::NamespaceNotFound, concat("there is no collection ", space.name, where, hintForMissing(space)));
 }
 
 std::optional<OwnedValue> Catalog::lookUp(const Namespace& space, const Runtime& runtime, Value id) {

@@ -54,7 +54,9 @@ class Script(CommandTest):
 
     def test_the_folder_above_a_dump_suggests_the_database(self):
         self.write("dump/shop/orders.bson", b"")
-        self.refuses(*self.script("db.orders.count()", "--db", "dump"), says="did you mean --db dump/shop?")
+        done = self.call(*self.script("print(db.orders.count())", "--db", "dump"))
+        self.assertEqual((done.returncode, done.stdout), (0, "0\n"))
+        self.assertIn("did you mean --db dump/shop?", done.stderr)
         self.refuses("find", "orders", "--db", "dump", says="did you mean --db dump/shop?")
 
     def test_projections(self):
@@ -90,7 +92,7 @@ class Script(CommandTest):
         (self.folder / "tmp").mkdir()
         self.prints("print(db.c.drop(), db.c.count()); db.d.insertOne({});", "false 0", options=["--temp-dir", "tmp"])
         self.assertEqual(os.listdir(self.folder / "tmp"), [])
-        self.refuses(*self.script("db.c.findOne()"), says=["no collection c", "--db"])
+        self.refuses(*self.script(JOB + "db.c.mapReduce(m, r, 'o')"), says=["no collection c", "--db"])
         self.assertTrue(kept.exists())
         self.prints("print(db.c.drop())", "true", options=["--db", "."])
         self.assertFalse(kept.exists())
@@ -105,9 +107,30 @@ class Script(CommandTest):
     def test_two_databases_are_not_mixed_up(self):
         self.prints("use shop\n" + FILL + JOB + """db.c.mapReduce(m, r, {out: {replace: 'totals', db: 'shop'}});
             print(db.getSiblingDB('shop').totals.count());""", "2")
-        for use in ["other.c.drop();", "db.c.mapReduce(m, r, {out: {replace: 'c', db: 'other'}});"]:
-            source = "var other = db.getSiblingDB('other');" + FILL + JOB + use
-            self.refuses(*self.script(source), says="second database")
+        kept = self.write("shop/c.jsonl", [{"k": 1, "n": 1}])
+        for use in ["db.getSiblingDB('scratch').c.drop();", "use scratch\ndb.dropDatabase();",
+                    "db.c.mapReduce(m, r, {out: {replace: 'c', db: 'scratch'}});",
+                    "db.adminCommand({renameCollection: 'shop.c', to: 'scratch.c'});"]:
+            self.refuses(*self.script(JOB + use, "--db", "shop"), says=["no database scratch", "--db-name scratch"])
+        self.refuses(*self.script("db.c.count(); new Mongo('backup').getDB('shop').c.drop();", "--db", "shop/"),
+                     says="second server")
+        self.assertEqual((os.listdir(kept.parent), kept.read_text()), (["c.jsonl"], '{"k": 1, "n": 1}\n'))
+        self.prints("print(db, connect('localhost:27017/scratch').c.count())", "scratch 1",
+                    options=["--db", "shop", "--db-name", "scratch"])
+
+    def test_a_root_has_a_folder_for_each_database(self):
+        self.write("root/shop/orders.jsonl", [{"_id": 1}])
+        notes = self.write("root/shop/notes.txt", "mine")
+        self.prints("""use shop
+            db.getSisterDB('copy').orders.insert(db.orders.findOne());
+            show dbs
+            show collections
+            db.dropDatabase();
+            print(db.getMongo().getDBNames());
+            assert.throws(() => db.getSiblingDB('..').c.insert({}));""",
+                    "copy  0.000GB", "shop  0.000GB", "orders", "copy", options=["--root", "root"])
+        self.assertEqual(os.listdir(notes.parent), ["notes.txt"])
+        self.refuses(*self.script("", "--root", "root", "--db", "root"), says="not both", status=2)
 
     def test_a_failed_command_is_never_silent(self):
         bad = FILL + JOB + "var reply = db.runCommand({mapReduce: 'c', map: m, reduce: 'throw 1', out: 'o'});\n"
@@ -121,7 +144,13 @@ class Script(CommandTest):
             print(/time limit/.test(error.message), db.c.count());""", "true 3")
 
     def test_what_is_not_supported_says_so(self):
-        for source, says in [("db.c.aggregate([])", "db.c.aggregate() is not supported"), ("db.stats()", "db.stats()"),
+        for source, says in [("db.c.watch()", "db.c.watch() is not supported"), ("db.eval('1')", "db.eval()"),
+                             ("db.createCollection('c', {capped: true, size: 9}); 1", "capped"),
+                             ("db.createCollection('c', {validator: {a: 1}}); 1", "validator"),
+                             ("db.createView('v', 'c', []); 1", "viewOn"),
+                             ("db.c.find().collation({locale: 'fr'}).next()", "collation"),
+                             ("db.c.find().hint({$natural: -1}).next()", "$natural"),
+                             ("db.c.mapReduce({$functor: '@job.js'}, {$functor: 'sum'}, 'o')", "from a file"),
                              ("db.runCommand({shutdown: 1})", "shutdown"), ("load('lib.js')", "cat lib.js job.js |"),
                              ("db.c.createIndex({a: 1}, {unique: true})", "unique"), ("\n\nvar = 1", "job.js:3"),
                              ("(async () => { await 1; nothing(); })()", "nothing is not defined")]:
