@@ -19,9 +19,6 @@ target_link_libraries(mapfold
 # Position-independent, so that it links into shared libraries too, but with its own calls still inlined.
 set_target_properties(mapfold PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(mapfold PRIVATE -fno-semantic-interposition)
-# The scan hands 16-byte values on as two words. Merging those into vector moves makes the processor wait on its stores.
-set_source_files_properties(engine/map_phase.cpp engine/shuffle.cpp engine/run.cpp engine/key_reducer.cpp input/json_chunk.cpp
-  input/indexed_parser.cpp query/lookups.cpp query/selector.cpp functors/maps.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 include(cmake/plugins.cmake)
 
 if(MAPFOLD_BUILD_CLI)

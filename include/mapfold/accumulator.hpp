@@ -3,8 +3,8 @@
 #include <compare>
 #include <cstring>
 #include <new>
-#include <span>
 
+#include "mapfold/column.hpp"
 #include "mapfold/document.hpp"
 #include "mapfold/value.hpp"
 
@@ -44,32 +44,43 @@ concept Accumulator = requires(A& state) {
   state.merge(state);
 };
 
-/// One value on its way into a state.
-struct Addition {
-  void* state = nullptr;
-  Value value;
-  Origin origin;
+/// A batch of values on their way into states.
+struct Additions {
+  size_t count = 0;
+  /// Each value's state is `offset` bytes after its entry here.
+  void* const* states = nullptr;
+  size_t offset = 0;
+  ValueColumn values;
+  /// That of the first value. The others follow it.
+  Position position;
+  const Locator* locator = nullptr;
+  const uint64_t* marks = nullptr;
 };
 
-/// An accumulator without its type, as the engine drives it. It is shared by all workers; states are not.
-class StateType {
+/// How the engine keeps states of one type. It is shared by all workers; states are not.
+class StateStorage {
  public:
-  virtual ~StateType() = default;
+  virtual ~StateStorage() = default;
 
   /// States are aligned to 8 bytes.
   virtual size_t size() const = 0;
-  virtual bool ordered() const = 0;
-  virtual bool resumable() const = 0;
   virtual void construct(void* state) const = 0;
   virtual void destroy(void* state) const = 0;
-  /// Returns the growth of the states' heap memory. `done` counts finished additions, to place an exception.
-  virtual ptrdiff_t add(std::span<const Addition> additions, size_t& done) const = 0;
   virtual size_t heapBytes(const void* state) const = 0;
   virtual void merge(void* state, void* other) const = 0;
-  virtual OwnedValue finish(void* state, Value key) const = 0;
   virtual OwnedValue save(const void* state) const = 0;
   /// Into a state that was just constructed.
   virtual void load(void* state, Value saved) const = 0;
+};
+
+/// An accumulator without its type, as the engine drives it.
+class StateType : public StateStorage {
+ public:
+  virtual bool ordered() const = 0;
+  virtual bool resumable() const = 0;
+  /// Returns the growth of the states' heap memory. If it throws, `failed` is the value at fault.
+  virtual ptrdiff_t add(const Additions& additions, size_t& failed) const = 0;
+  virtual OwnedValue finish(void* state, Value key) const = 0;
   virtual OwnedValue resume(Value stored, Value fresh) const = 0;
 };
 
@@ -93,18 +104,24 @@ class StateTypeOf final : public StateType {
   void destroy(void* state) const override { of(state).~A(); }
   void merge(void* state, void* other) const override { of(state).merge(of(other)); }
 
-  ptrdiff_t add(std::span<const Addition> additions, size_t& done) const override {
+  ptrdiff_t add(const Additions& additions, size_t& failed) const override {
+    const Additions all = additions;  // a copy, which no state can alias
     ptrdiff_t growth = 0;
-    for (const Addition& addition : additions) {
-      A& state = of(addition.state);
-      growth -= static_cast<ptrdiff_t>(heapBytes(&state));
-      if constexpr (requires { state.add(addition.value, addition.origin); }) {
-        state.add(addition.value, addition.origin);
-      } else {
-        state.add(addition.value);
+    size_t i = 0;
+    try {
+      for (; i < all.count; ++i) {
+        A& state = of(static_cast<char*>(all.states[i]) + all.offset);
+        growth -= static_cast<ptrdiff_t>(heapBytes(&state));
+        if constexpr (requires { state.add(Value(), Origin()); }) {
+          state.add(all.values[i], Origin{{all.position.piece, all.position.emit + i}, all.locator, all.marks[i]});
+        } else {
+          state.add(all.values[i]);
+        }
+        growth += static_cast<ptrdiff_t>(heapBytes(&state));
       }
-      growth += static_cast<ptrdiff_t>(heapBytes(&state));
-      ++done;
+    } catch (...) {
+      failed = i;
+      throw;
     }
     return growth;
   }

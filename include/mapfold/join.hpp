@@ -16,8 +16,13 @@ struct JoinOptions {
   /// The key of a right document. Empty: as `on`.
   std::string rightOn{};
   JoinKind kind = JoinKind::Inner;
+  /// An expression that each result becomes.
+  std::string select{};
   /// Keys repeat in the results, so they cannot be merged or reduced into a collection.
   Out out{};
+  /// These two are as in `FindOptions`.
+  std::string timezone{};
+  bool lenient = false;
   Execution execution{};
 };
 

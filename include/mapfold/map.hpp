@@ -2,13 +2,18 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "mapfold/document.hpp"
 #include "mapfold/value.hpp"
 
 namespace mapfold {
+
+class Selector;
 
 /// A functor's view of the running job. Each worker has its own.
 class Context {
@@ -27,9 +32,12 @@ class Context {
 class Emitter : public Context {
  public:
   virtual void emit(Value key, Value value) = 0;
-  /// Call it from `end` for each path that the functor needs. If documents were mapped and no worker found the path,
-  /// the job fails and suggests the nearest name.
-  virtual void reportPath(std::string_view path, bool found) = 0;
+  /// Emits 1, and has the reducer's arguments read from the document.
+  virtual void emitKey(Value key) { emit(key, 1); }
+  /// Call it from `end`. If documents were mapped, some worker needed the path and none found it, the job fails and
+  /// suggests the nearest name.
+  virtual void reportPath(std::string_view /*path*/, bool /*found*/, bool /*needed*/) {}
+  virtual void reportPath(std::string_view path, bool found) { reportPath(path, found, true); }
 
   /// Takes whatever makes a `Value` or an `OwnedValue`, and braces for an object: `emit(key, {{"n", 1}})`.
   template <class K = std::initializer_list<Field>, class V = std::initializer_list<Field>>
@@ -38,7 +46,7 @@ class Emitter : public Context {
   }
   template <class K = std::initializer_list<Field>>
   void operator()(const K& key) {
-    emit(view(asValue(key)), 1);
+    emitKey(view(asValue(key)));
   }
 
  protected:
@@ -97,12 +105,48 @@ void endHook(F& functor, C& context) {
 
 }  // namespace detail
 
+/// A batch of documents, in input order.
+class Documents {
+ public:
+  /// Row `r` has its document in `fields[r * width]`.
+  Documents(const Field* fields, size_t width, std::span<const uint8_t> rows, const Locator* locator,
+            const uint64_t* marks, size_t& selectedRow)
+      : fields_(fields), width_(width), rows_(rows), locator_(locator), marks_(marks), selectedRow_(&selectedRow) {}
+
+  size_t size() const { return rows_.size(); }
+  Document operator[](size_t index) const {
+    return {fields_[rows_[index] * width_].value, locator_, marks_[rows_[index]]};
+  }
+  /// Names the document that the next emits, or an exception, belong to.
+  void select(size_t index) const { *selectedRow_ = rows_[index]; }
+  template <class Visit>
+  void forEach(const Visit& visit) const {
+    for (size_t index = 0; index < size(); ++index) {
+      const Document document = (*this)[index];
+      select(index);
+      visit(document);
+    }
+  }
+
+ private:
+  const Field* fields_;
+  size_t width_;
+  std::span<const uint8_t> rows_;
+  const Locator* locator_;
+  const uint64_t* marks_;
+  size_t* selectedRow_;
+};
+
 /// One worker's map functor. It is made, used and destroyed on one thread.
 class Mapper {
  public:
   virtual ~Mapper() = default;
   virtual void begin(Emitter& /*emit*/) {}
   virtual void map(const Document& document, Emitter& emit) = 0;
+  /// What the engine calls.
+  virtual void mapBatch(const Documents& documents, Emitter& emit) {
+    documents.forEach([&](const Document& document) { map(document, emit); });
+  }
   virtual void end(Emitter& /*emit*/) {}
   /// Must call `scan`, which makes all of this worker's calls to `map`. It is for an interpreter that is costly to
   /// enter.
@@ -111,15 +155,27 @@ class Mapper {
 
 /// The map step: a registered name with arguments, JavaScript, or a callable `(const Document&, Emitter&)`.
 /// Each worker copies the callable, and calls its `begin(Emitter&)` and `end(Emitter&)` if it has them.
+/// If it has `paths()`, that gives `Map::paths`.
 struct Map : FunctorInfo {
   Map() = default;
   Map(std::string call) { text = std::move(call); }
   Map(const char* call) { text = call; }
   template <std::invocable<const Document&, Emitter&> F>
-  Map(F functor) : make([functor] { return std::make_unique<Adapter<F>>(functor); }) {}
+  Map(F functor) : make([functor] { return std::make_unique<Adapter<F>>(functor); }) {
+    if constexpr (requires { functor.paths(); }) paths = functor.paths();
+  }
 
-  /// Makes one worker's mapper. Empty while only `text` is known.
+  /// Emits the selector's one or two arguments. The engine takes them apart, and runs them a column at a time.
+  static Map emitting(Selector keyAndValue);
+
+  // One of these two is set, or neither while only `text` is known.
+  /// Makes one worker's mapper.
   std::function<std::unique_ptr<Mapper>()> make;
+  std::shared_ptr<const Selector> emitted;
+
+  /// All that the functor reads, such as `user.login`. No other value is built, and to ask for one is an error.
+  /// None: whole documents.
+  std::optional<std::vector<std::string>> paths;
 
  private:
   template <class F>
@@ -127,9 +183,18 @@ struct Map : FunctorInfo {
     explicit Adapter(F source) : functor(std::move(source)) {}
     void begin(Emitter& emit) override { detail::beginHook(functor, emit); }
     void map(const Document& document, Emitter& emit) override { functor(document, emit); }
+    void mapBatch(const Documents& documents, Emitter& emit) override {
+      documents.forEach([&](const Document& document) { functor(document, emit); });
+    }
     void end(Emitter& emit) override { detail::endHook(functor, emit); }
     F functor;
   };
 };
+
+/// A map functor that declares its paths, which makes it faster: `reads({"sec", "marks"}, functor)`.
+inline Map reads(std::initializer_list<std::string> paths, Map map) {
+  map.paths = paths;
+  return map;
+}
 
 }  // namespace mapfold

@@ -70,13 +70,19 @@ struct Top {
 };
 
 struct FindOptions {
-  /// A MongoDB filter. Null matches everything.
+  /// A MongoDB filter, or as text an expression such as "status >= 500". Null matches everything.
   Json query{};
   /// `{{"marks", -1}}`. Null, and ties, keep input order.
   Json sort{};
   /// Zero: no limit. Without a sort, reading stops at the limit.
   uint64_t limit = 0;
   Execution execution{};
+  /// An expression that each chosen document becomes: "{path, ms: secs * 1000}". Empty: the document itself.
+  std::string select{};
+  /// An IANA name, for the date parts, buckets and times with no offset in expressions. Empty: UTC.
+  std::string timezone{};
+  /// Allows a path that no document has, and a condition that no value's type can meet, as MongoDB does.
+  bool lenient = false;
 };
 
 struct Options {
@@ -90,8 +96,20 @@ struct Options {
   Json scope{};
   /// Declares that the list reducer may also run on partial results. It saves memory.
   bool combine = false;
+  /// False passes over a JavaScript reducer for a key with one value, as MongoDB did before 4.4.
+  bool reduceSingleValues = true;
+
+  /// Results pass through these four in turn. The first two are written as `query` and `sort`, and ties keep the order
+  /// of `_id`. With an `order`, `top` keeps the first results.
+  Json having{};
+  Json order{};
   Top top{};
+  std::string select{};
   Out out{};
+
+  /// These two are as in `FindOptions`.
+  std::string timezone{};
+  bool lenient = false;
   /// Resolves functors that are given by name. Null: the built-ins.
   const Registry* registry = nullptr;
   Execution execution{};

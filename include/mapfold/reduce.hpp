@@ -117,9 +117,10 @@ struct Named {
 
 }  // namespace detail
 
-/// How a list reducer wants its values. The engine sorts, so all three work past the memory limit.
+/// How a list reducer wants its values. The engine sorts, so all of these work past the memory limit.
 enum class ValueOrder {
   Input,
+  Any,       ///< The result does not depend on the order.
   Sorted,    ///< Ascending BSON order.
   Distinct,  ///< Sorted, with one of each set of equal values.
 };
@@ -155,14 +156,22 @@ struct Reduce : FunctorInfo {
   /// Reduces objects field by field: `Reduce::fields({{"n", "count"}, {"mean", reducers::avg()}})`.
   static Reduce fields(std::vector<Member> members);
 
+  /// The same reducer, over the selector's values: `sum(price * qty)`. They are read from the emitted value or, where
+  /// only a key was emitted, from the document. Several arguments arrive as an array; with none, nothing changes.
+  Reduce of(Selector values) const;
+  /// The same reducer, run apart for each value of the selector's one argument. The result has a field for each.
+  Reduce pivoted(Selector name) const;
+
   // One of these three is set, or none while only `text` is known.
   std::shared_ptr<const StateType> accumulator;
   std::function<std::unique_ptr<ListReducer>()> makeList;
   std::vector<Member> members;
 
   ListOptions list;
-  /// As a member of `fields`, the reducer reads no value, so the emitted objects need not have its field.
-  bool ignoresValues = false;
+  std::shared_ptr<const Selector> arguments;
+  std::shared_ptr<const Selector> pivot;
+  /// It is the built-in `count`, whose field the emitted objects need not have.
+  bool countsEmits = false;
 };
 
 inline Reduce Reduce::fields(std::vector<Member> members) {
@@ -188,6 +197,8 @@ struct Finalize : FunctorInfo {
 namespace reducers {
 
 Reduce count();
+/// Counts all but null, missing and false.
+Reduce countValues();
 Reduce sum();
 Reduce min();
 Reduce max();
@@ -200,6 +211,13 @@ Reduce last();
 Reduce push();
 Reduce set();
 Reduce countDistinct();
+
+// These take `[X, BY]`, and give the X of the least or greatest BY, or an array of the first `count`. Ties keep input
+// order.
+Reduce argMin();
+Reduce argMax();
+Reduce top(size_t count);
+Reduce bottom(size_t count);
 
 }  // namespace reducers
 }  // namespace mapfold

@@ -11,26 +11,35 @@
 
 namespace mapfold {
 
+class Registry;
 struct Syntax;
+class TimeZone;
 
 /// What stands in the brackets of `name(...)`. Valid only while the factory runs.
 class Arguments {
  public:
-  Arguments(const Syntax& call, Value scope) : call_(call), scope_(scope) {}
+  Arguments(const Syntax& call, const Registry& registry, Value scope, const TimeZone& zone)
+      : call_(call), registry_(registry), scope_(scope), zone_(zone) {}
 
   size_t size() const;
   /// Throws a usage error unless there are that many.
   void expect(size_t least, size_t most) const;
   /// The value of an argument that is a literal. Anything else is a usage error.
   OwnedValue constant(size_t index) const;
-  /// Compiles the arguments from `first` on.
-  Selector select(size_t first = 0) const;
+  /// A literal number from 0 to 100. Below 1 it could be meant as a fraction, so it must then be written as `0.5%`.
+  double percent(size_t index) const;
+  /// Compiles `count` arguments, or all, from `first` on.
+  Selector select(size_t first = 0, size_t count = SIZE_MAX) const;
+  /// An argument that names a reducer.
+  Reduce reduce(size_t index) const;
   /// The job's `scope` option: an object, perhaps empty.
   Value scope() const { return scope_; }
 
  private:
   const Syntax& call_;
+  const Registry& registry_;
   Value scope_;
+  const TimeZone& zone_;
 };
 
 /// One line of `mapfold functors`.
@@ -46,8 +55,8 @@ struct Help {
 
 /// Functors by name. Fill it before a job starts; then any number of jobs may share it.
 ///
-/// Each `add` takes a functor, or a factory `(const Arguments&)` that returns one. A name that its step already has
-/// is a usage error.
+/// Each `add` takes a functor, or a factory `(const Arguments&)` that returns one. A reducer that has no factory
+/// takes one optional argument, as in `sum(marks)`. A name that its step already has is a usage error.
 class Registry {
  public:
   template <class Functor>
@@ -73,9 +82,9 @@ class Registry {
   }
 
   /// Make the functor that a text such as "emit(sec, marks)" names.
-  Map map(std::string_view call, Value scope = {}) const;
-  Reduce reduce(std::string_view call, Value scope = {}) const;
-  Finalize finalize(std::string_view call, Value scope = {}) const;
+  Map map(std::string_view call, Value scope = {}, std::string_view timezone = {}) const;
+  Reduce reduce(std::string_view call, Value scope = {}, std::string_view timezone = {}) const;
+  Finalize finalize(std::string_view call, Value scope = {}, std::string_view timezone = {}) const;
 
   const std::vector<Entry<Map>>& maps() const { return maps_; }
   const std::vector<Entry<Reduce>>& reduces() const { return reduces_; }
@@ -90,8 +99,13 @@ class Registry {
       return source;
     } else {
       return [functor = Functor(std::move(source))](const Arguments& arguments) {
-        arguments.expect(0, 0);
-        return functor;
+        if constexpr (std::same_as<Functor, Reduce>) {
+          arguments.expect(0, 1);
+          return functor.of(arguments.select());
+        } else {
+          arguments.expect(0, 0);
+          return functor;
+        }
       };
     }
   }

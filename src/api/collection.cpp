@@ -1,6 +1,7 @@
 #include "api/job.hpp"
 #include "store/collection_data.hpp"
 #include "store/folder.hpp"
+#include "store/live_collection.hpp"
 #include "value/json_writer.hpp"
 #include "value/values.hpp"
 
@@ -11,9 +12,10 @@ namespace fs = std::filesystem;
 
 Collection collectionOf(CollectionData data) { return Collection(std::make_shared<CollectionData>(std::move(data))); }
 
-Selected find(const CollectionData& data, const Runtime& runtime, const FindOptions& options, const Output& output) {
-  const Selection selection = compileSelection(options.query, options.sort, options.limit);
-  return select(runtime, *data.open(runtime), selection, output);
+JobFacts find(const CollectionData& data, const Runtime& runtime, const FindOptions& options, const Output& output) {
+  Plan plan;
+  addSelection(plan, Selection::of(options));
+  return plan.run(runtime, data.opener(runtime), output);
 }
 
 CollectionName storedName(const CollectionData& data) {
@@ -66,15 +68,15 @@ Response Collection::mapReduce(Map map, Reduce reduce, const Options& options) c
 
 Collection Collection::find(const FindOptions& options, Skipped* skipped) const {
   const Runtime runtime(options.execution);
-  auto spool = std::make_shared<Spool>(runtime, "");
-  const Selected selected = mapfold::find(*data_, runtime, options, spool->output());
-  if (skipped != nullptr) *skipped = selected.skipped;
-  spool->finish();
+  auto spool = spooled(runtime, "", [&](const Output& output) {
+    const JobFacts facts = mapfold::find(*data_, runtime, options, output);
+    if (skipped != nullptr) *skipped = facts.skipped;
+  });
   return collectionOf({.database = data_->database, .spool = std::move(spool)});
 }
 
 uint64_t Collection::count(const FindOptions& options) const {
-  return mapfold::find(*data_, Runtime(options.execution), options, {}).documents;
+  return mapfold::find(*data_, Runtime(options.execution), options, {}).output;
 }
 
 std::optional<uint64_t> Collection::knownSize() const {
@@ -126,15 +128,13 @@ void Collection::insert(const Json& documents) const {
     if (!document.isObject()) throw Error::usage(concat("insert takes objects, not ", describe(document)));
   }
   if (!data_->read.records.empty()) throw Error::usage("insert cannot write into a wrapped array");
-  appendToCollection(Runtime({}), storedName(*data_), list);
+  const auto [folder, name] = storedName(*data_);
+  appendDocuments(Runtime({}), folder, name, list);
 }
 
 bool Collection::drop() const {
   const auto [folder, name] = storedName(*data_);
-  if (!findCollection(folder, name)) return false;
-  const WriteTurn turn(folder, name, Interrupt({}));
-  if (turn.exists()) turn.remove();
-  return turn.exists();
+  return dropCollection(Runtime({}), folder, name);
 }
 
 void Response::write(const LineWriter& writer) const {

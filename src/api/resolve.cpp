@@ -25,14 +25,16 @@ bool isRegisteredCall(FunctorInfo& functor) {
   return !functor.javascript;
 }
 
+bool isMade(const Map& map) { return map.make || map.emitted != nullptr; }
+
 bool isMade(const Reduce& reduce) {
   return reduce.accumulator != nullptr || reduce.makeList || !reduce.members.empty();
 }
 
-void resolveReduce(Reduce& reduce, const Registry& registry, Value scope) {
-  if (!isMade(reduce)) reduce = registry.reduce(reduce.text, scope);
+void resolveReduce(Reduce& reduce, const Registry& registry, Value scope, std::string_view timezone) {
+  if (!isMade(reduce)) reduce = registry.reduce(reduce.text, scope, timezone);
   for (Reduce::Member& member : reduce.members) {
-    resolveReduce(member.reduce, registry, scope);
+    resolveReduce(member.reduce, registry, scope, timezone);
     reduce.serial = reduce.serial || member.reduce.serial;
   }
 }
@@ -55,20 +57,24 @@ void readScriptFile(FunctorInfo& functor) {
   functor.javascript = true;
 }
 
-void resolveFunctors(Functors& functors, const Registry* registry, bool combine, const Runtime& runtime) {
-  auto& [map, reduce, finalize, scope] = functors;
+void resolveFunctors(Functors& functors, const Registry* registry, bool combine, std::string_view timezone,
+                     const Runtime& runtime) {
+  Map& map = functors.map;
+  Reduce& reduce = functors.reduce;
+  Finalize& finalize = functors.finalize;
+  OwnedValue& scope = functors.scope;
   if (scope.isNull()) scope = Value::objectOf({});
   if (!scope.isObject()) throw Error::usage(concat("scope must be an object, not ", describe(scope)));
-  if (!map.make && map.text.empty()) throw Error::usage("a job needs a map functor, such as emit(sec, marks)");
+  if (!isMade(map) && map.text.empty()) throw Error::usage("a job needs a map functor, such as emit(sec, marks)");
   if (!isMade(reduce) && reduce.text.empty()) throw Error::usage("a job needs a reduce functor, such as sum");
   std::optional<Registry> builtins;
   if (registry == nullptr) registry = &builtins.emplace();
 
-  if (!map.make && isRegisteredCall(map)) map = registry->map(map.text, scope);
-  if (isMade(reduce) || isRegisteredCall(reduce)) resolveReduce(reduce, *registry, scope);
+  if (!isMade(map) && isRegisteredCall(map)) map = registry->map(map.text, scope, timezone);
+  if (isMade(reduce) || isRegisteredCall(reduce)) resolveReduce(reduce, *registry, scope, timezone);
   if (!finalize.make && !finalize.text.empty() && isRegisteredCall(finalize))
-    finalize = registry->finalize(finalize.text, scope);
-  if (!map.make || !isMade(reduce) || (!finalize.make && finalize.javascript)) js::bind(functors, runtime);
+    finalize = registry->finalize(finalize.text, scope, timezone);
+  if (!isMade(map) || !isMade(reduce) || (!finalize.make && finalize.javascript)) js::bind(functors, runtime);
   setCombine(reduce, combine);
 }
 

@@ -10,7 +10,8 @@ namespace mapfold {
 void readScriptFile(FunctorInfo& functor);
 
 /// Makes the functors that are given as text: registered names, JavaScript and `@file.js`. A null registry means the
-/// built-ins. `combine` is the job's option. The runtime must outlive the functors.
-void resolveFunctors(Functors& functors, const Registry* registry, bool combine, const Runtime& runtime);
+/// built-ins. `combine` and `timezone` are the job's options. The runtime must outlive the functors.
+void resolveFunctors(Functors& functors, const Registry* registry, bool combine, std::string_view timezone,
+                     const Runtime& runtime);
 
 }  // namespace mapfold

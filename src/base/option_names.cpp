@@ -21,7 +21,7 @@ constexpr auto kMembers = std::to_array<Member>({
     {"--by", "Top::by"},
     {"--combine", "Options::combine"},
     {"--db", "Database::folder"},
-    {"--db-name", "databaseName"},
+    {"--db-name", "SessionOptions::databaseName"},
     {"--delimiter", "ReadOptions::delimiter"},
     {"--encoding", "ReadOptions::encoding"},
     {"--executor-mapfold", "Spark::program"},
@@ -42,6 +42,7 @@ constexpr auto kMembers = std::to_array<Member>({
     {"--query", "Options::query"},
     {"--records", "ReadOptions::records"},
     {"--reduce", "reduce"},
+    {"--root", "SessionOptions::root"},
     {"--scope", "Options::scope"},
     {"--select", "Options::select"},
     {"--skip-bad", "ReadOptions::skipBad"},
@@ -51,6 +52,7 @@ constexpr auto kMembers = std::to_array<Member>({
     {"--threads", "Execution::threads", "", false},
     {"--timezone", "Options::timezone"},
     {"--top", "Options::top", "", false},
+    {"--write", "SessionOptions::readOnly = false"},
 });
 
 std::atomic<bool> asFlags = false;

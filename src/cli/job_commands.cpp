@@ -40,7 +40,7 @@ std::vector<Help> helpOf(const Entries& entries) {
 void listFunctors(Session& session) {
   const Registry& registry = session.registry();
   std::vector<Help> reduces = helpOf(registry.reduces());
-  reduces.push_back({"{...}", "Emitted objects, field by field", "{n: count, mean: avg}"});
+  reduces.push_back({"{...}", "An object with a reducer for each field", "{n: count, mean: avg(marks)}"});
   writeOut(helpSection("map", helpOf(registry.maps())) + helpSection("reduce", reduces) +
            helpSection("finalize", helpOf(registry.finalizes())) +
            helpSection("calls in arguments", Registry::calls()));
@@ -53,8 +53,8 @@ Command runCommand() {
           "Map and reduce documents",
           {"mapfold run samples/marks.json --map 'emit(sec, marks)' --reduce max",
            "mapfold run samples/issues.json --map 'words(title, body)' --reduce sum --top 10"},
-          combined({inputArguments(), jobOptions(), selectionOptions(), topOptions(), outOptions(), formatOptions(),
-                    readOptions(), resourceOptions(), engineOptions()}),
+          combined({inputArguments(), jobOptions(), selectionOptions(), topOptions(), expressionOptions(), outOptions(),
+                    formatOptions(), readOptions(), resourceOptions(), engineOptions()}),
           run};
 }
 
@@ -62,7 +62,8 @@ Command findCommand() {
   return {"find",
           "Print the documents that match a query",
           {"mapfold find samples/marks.json --query '{marks: {$gte: 90}}' --sort '{marks: -1}' --limit 3"},
-          combined({inputArguments(), selectionOptions(), formatOptions(), readOptions(), resourceOptions()}),
+          combined({inputArguments(), selectionOptions(), expressionOptions(), formatOptions(), readOptions(),
+                    resourceOptions()}),
           find};
 }
 

@@ -4,12 +4,14 @@
 namespace mapfold::cli {
 namespace {
 
-/// The first = that is in no quotes or backticks.
+/// The first = that is in no quotes, backticks or brackets.
 size_t findSeparator(std::string_view on) {
   char quote = '\0';
+  int depth = 0;
   for (size_t at = 0; at < on.size(); ++at) {
     if (quote == '\0') {
-      if (on[at] == '=') return at;
+      if (on[at] == '=' && depth == 0) return at;
+      depth += on[at] == '(' || on[at] == '[' ? 1 : on[at] == ')' || on[at] == ']' ? -1 : 0;
       if (on[at] == '`' || on[at] == '"' || on[at] == '\'') quote = on[at];
     } else if (on[at] == quote) {
       quote = '\0';
@@ -27,16 +29,23 @@ void runJoin(Session& session) {
   if (on.ends_with('=')) throw Error::usage("--on needs a path after =, as in --on id=customer_id");
   const std::string kind = flags.text("--kind");
   const Options common = session.options();
-  const auto open = [&](const char* side) { return session.database().open({flags.text(side)}, session.read()); };
-  const Collection left = open("LEFT");
-  session.print(join(left, open("RIGHT"),
+  const auto open = [&](const char* side, const char* records) {
+    ReadOptions read = session.read();
+    read.records = flags.text(records, read.records);
+    return session.database().open({flags.text(side)}, read);
+  };
+  const Collection left = open("LEFT", "--left-records");
+  session.print(join(left, open("RIGHT", "--right-records"),
                      {.on = on.substr(0, separator),
                       .rightOn = separator == std::string::npos ? "" : on.substr(separator + 1),
                       .kind = kind == "left"    ? JoinKind::Left
                               : kind == "right" ? JoinKind::Right
                               : kind == "full"  ? JoinKind::Full
                                                 : JoinKind::Inner,
+                      .select = common.select,
                       .out = common.out,
+                      .timezone = common.timezone,
+                      .lenient = common.lenient,
                       .execution = common.execution}));
 }
 
@@ -53,10 +62,9 @@ Command joinCommand() {
        .value = "PATH[=PATH]",
        .help = "The key of both sides, or of each: id=customer_id, lower(email), [shop, day]",
        .required = true},
-      {"--kind",
-       "KIND",
-       "Whose unmatched documents are kept too (default: inner)",
-       {"inner", "left", "right", "full"}}};
+      {"--kind", "KIND", "Whose unmatched documents are kept too (default: inner)", {"inner", "left", "right", "full"}},
+      {"--left-records", "PATH", "As --records, for the left side alone"},
+      {"--right-records", "PATH", "As --records, for the right side alone"}};
   std::vector<Option> out = outOptions();
   for (Option& option : out) {
     if (option.name == "--out-mode") option.choices = {"replace"};
@@ -64,7 +72,7 @@ Command joinCommand() {
   return {"join",
           "Pair the documents of two inputs by key",
           {"mapfold join samples/customers.jsonl samples/transactions.jsonl --on id=customer --kind left"},
-          combined({own, out, formatOptions(), readOptions(), resourceOptions()}),
+          combined({own, expressionOptions(), out, formatOptions(), readOptions(), resourceOptions()}),
           runJoin};
 }
 

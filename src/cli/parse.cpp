@@ -38,6 +38,23 @@ void checkChoices(const Option& option, const std::vector<std::string>& values) 
                             nearest.empty() ? concat(": see `mapfold ", command.name, " --help`") : nearest));
 }
 
+/// An unset shell variable leaves `--out=`, `--out ''` or `--out --map`. The parser would take the next word as the
+/// value.
+void refuseEmptyValues(const Command& command, const std::vector<std::string>& words) {
+  const auto optionNamed = [&](std::string_view word) {
+    const auto found = std::ranges::find(command.options, word.substr(0, word.find('=')), &Option::name);
+    return found != command.options.end() && !found->positional() ? &*found : nullptr;
+  };
+  for (size_t at = 0; at < words.size(); ++at) {
+    const Option* option = optionNamed(words[at]);
+    if (option == nullptr || option->value.empty()) continue;
+    const bool apart = words[at] == option->name && at + 1 < words.size();
+    if (apart ? words[++at].empty() || optionNamed(words[at]) != nullptr : words[at] == option->name + '=') {
+      throw Error::usage(concat(option->name, " is empty: give its ", option->value, ", or leave the option out"));
+    }
+  }
+}
+
 std::optional<Call> parseOptions(const Command& command, std::vector<std::string> words) {
   CLI::App parser;
   parser.allow_extras();
@@ -54,6 +71,7 @@ std::optional<Call> parseOptions(const Command& command, std::vector<std::string
   const auto dashes = std::ranges::find(words, "--");
   const std::vector<std::string> literal(dashes == words.end() ? dashes : dashes + 1, words.end());
   words.erase(dashes, words.end());
+  refuseEmptyValues(command, words);
   std::ranges::reverse(words);
   try {
     parser.parse(words);

@@ -35,9 +35,15 @@ std::vector<Option> loadOptions() {
 }
 
 std::vector<Option> selectionOptions() {
-  return {{"--query", "JSON", "A MongoDB filter, such as '{marks: {$gte: 80}}'"},
-          {"--sort", "JSON", "The order of the input documents, such as '{marks: -1}'"},
-          {"--limit", "N", "Take at most N input documents"},
+  return {
+      {"--query", "QUERY", "An expression such as 'marks >= 80', or a MongoDB filter such as '{marks: {$gte: 80}}'"},
+      {"--sort", "JSON", "The order of the input documents, such as '{marks: -1}'"},
+      {"--limit", "N", "Take at most N input documents"}};
+}
+
+std::vector<Option> expressionOptions() {
+  return {{"--select", "EXPR", "What each result becomes, such as '{path, ms: secs * 1000}'"},
+          {"--timezone", "ZONE", "For days, hours and times with no offset, such as Europe/Paris (default: UTC)"},
           {"--lenient", "", "Allow a path that no document has, and a condition that no value's type can meet"}};
 }
 
@@ -48,7 +54,9 @@ std::vector<Option> outOptions() {
 }
 
 std::vector<Option> topOptions() {
-  return {{"--top", "N", "Keep the N largest values, largest first"},
+  return {{"--having", "QUERY", "Keep the results that match, such as 'value >= 10'"},
+          {"--order", "JSON", "The order of the results, such as '{value: 1}' (default: by _id)"},
+          {"--top", "N", "Keep the N largest values, largest first; with --order, the first N"},
           {"--by", "PATH", "The part of the value that --top compares and a chart shows"}};
 }
 
@@ -75,9 +83,10 @@ std::vector<Option> combined(std::initializer_list<std::vector<Option>> groups) 
 Session::Session(Flags flags, std::stop_token stop)
     : flags_(std::move(flags)), stop_(std::move(stop)), printer_(flags_) {
   if (!flags_.has("--quiet") && ProgressBar::suitsTheScreen()) progress_ = std::make_unique<ProgressBar>();
-  if (flags_.has("--db") && flags_.text("--db").empty()) throw Error::usage("--db is empty: give a folder");
   for (const std::string& file : flags_.list("--load")) loadPlugin(registry_, file, {.execution = execution()});
 }
+
+Json Session::text(const std::string& option) const { return flags_.has(option) ? Json(flags_.text(option)) : Json(); }
 
 Json Session::json(const std::string& option) const {
   try {
@@ -107,7 +116,13 @@ Collection Session::input() const {
 }
 
 FindOptions Session::findOptions() const {
-  return {.query = json("--query"), .sort = json("--sort"), .limit = flags_.count("--limit"), .execution = execution()};
+  return {.query = text("--query"),
+          .sort = text("--sort"),
+          .limit = flags_.count("--limit"),
+          .execution = execution(),
+          .select = flags_.text("--select"),
+          .timezone = flags_.text("--timezone"),
+          .lenient = flags_.has("--lenient")};
 }
 
 Out Session::out() const {
@@ -128,14 +143,20 @@ Out Session::out() const {
 
 Options Session::options() const {
   FindOptions find = findOptions();
+  const bool byIsForChart = printer_.printsChart() && (!flags_.has("--top") || flags_.has("--order"));
   return {.query = std::move(find.query),
           .sort = std::move(find.sort),
           .limit = find.limit,
           .finalize = flags_.text("--finalize"),
           .scope = json("--scope"),
           .combine = flags_.has("--combine"),
-          .top = {flags_.count("--top"), printer_.printsChart() && !flags_.has("--top") ? "" : flags_.text("--by")},
+          .having = text("--having"),
+          .order = text("--order"),
+          .top = {flags_.count("--top"), byIsForChart ? "" : flags_.text("--by")},
+          .select = find.select,
           .out = out(),
+          .timezone = find.timezone,
+          .lenient = find.lenient,
           .registry = &registry_,
           .execution = std::move(find.execution)};
 }

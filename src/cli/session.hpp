@@ -13,11 +13,12 @@ namespace mapfold::cli {
 
 // Groups of options that several commands take. `Session` reads them.
 std::vector<Option> inputArguments();
-std::vector<Option> jobOptions();        ///< --map, --reduce, --finalize, --combine, --scope, --load
-std::vector<Option> loadOptions();       ///< --load, which fills `Session::registry`
-std::vector<Option> selectionOptions();  ///< --query, --sort, --limit
-std::vector<Option> outOptions();        ///< --out, --out-mode, --full-response
-std::vector<Option> topOptions();
+std::vector<Option> jobOptions();         ///< --map, --reduce, --finalize, --combine, --scope, --load
+std::vector<Option> loadOptions();        ///< --load, which fills `Session::registry`
+std::vector<Option> selectionOptions();   ///< --query, --sort, --limit
+std::vector<Option> outOptions();         ///< --out, --out-mode, --full-response
+std::vector<Option> topOptions();         ///< --having, --order, --top, --by
+std::vector<Option> expressionOptions();  ///< --select, --timezone, --lenient
 std::vector<Option> formatOptions();
 std::vector<Option> readOptions();      ///< --db, --records, --input-format, --encoding, --skip-bad
 std::vector<Option> resourceOptions();  ///< --threads, --memory, --temp-dir, --quiet
@@ -49,6 +50,7 @@ class Session {
   void note(std::string_view line) const;
 
  private:
+  Json text(const std::string& option) const;
   Json json(const std::string& option) const;
   Out out() const;
 

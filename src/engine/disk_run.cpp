@@ -33,8 +33,15 @@ class DiskRun final : public Run {
     pending_.appendVarint(key.bytes.size());
     pending_.appendVarint(key.groupSize * 2 + (marked ? 1 : 0));
     pending_.appendVarint(state.size());
-    pending_.append(key.bytes);
-    pending_.append(state);
+    for (const std::string_view part : {key.bytes, state}) {
+      if (part.size() < kWriteBytes) {
+        pending_.append(part);
+        continue;
+      }
+      flush();
+      file_->write(part);
+      end_ += part.size();
+    }
     if (pending_.size() >= kWriteBytes) flush();
   }
 
@@ -76,21 +83,42 @@ class DiskRun final : public Run {
       return range_.high.empty() || key.group() < range_.high;
     }
 
+    void complete() override {
+      if (cut) show(keySize_ + stateSize_);
+    }
+
    private:
     bool readEntry() {
       constexpr size_t kLongestHeader = 30;
+      constexpr size_t kStartOfDetail = 64;
+      pass(keySize_ + stateSize_);
       ByteReader header(window(kLongestHeader));
       if (header.atEnd()) return false;
-      const size_t keySize = header.varint();
+      keySize_ = header.varint();
       const uint64_t groupAndMark = header.varint();
-      const size_t stateSize = header.varint();
+      stateSize_ = header.varint();
       used_ = buffer_.size() - header.rest().size();
-      ByteReader body(window(keySize + stateSize));
-      key = {body.take(keySize), groupAndMark / 2};
+      key.groupSize = groupAndMark / 2;
       marked = groupAndMark % 2 != 0;
-      savedState = body.take(stateSize);
-      used_ += keySize + stateSize;
+      show(std::min(keySize_ + stateSize_, std::max(key.groupSize + kStartOfDetail, bufferBytes_)));
       return true;
+    }
+
+    /// So many bytes of the current entry.
+    void show(size_t count) {
+      const std::string_view body = ByteReader(window(count)).take(count);
+      cut = count != keySize_ + stateSize_;
+      key.bytes = body.substr(0, keySize_);
+      savedState = body.substr(key.bytes.size());
+    }
+
+    void pass(size_t count) {
+      const size_t held = std::min(count, buffer_.size() - used_);
+      used_ += held;
+      offset_ += count - held;
+      if (used_ != buffer_.size() || buffer_.capacity() <= 4 * bufferBytes_ + (16 << 10)) return;
+      buffer_ = Buffer();
+      used_ = 0;
     }
 
     /// The unread bytes: at least `wanted`, unless the run ends first.
@@ -111,6 +139,8 @@ class DiskRun final : public Run {
     size_t bufferBytes_;
     Buffer buffer_;
     size_t used_ = 0;
+    size_t keySize_ = 0;
+    size_t stateSize_ = 0;
   };
 
   void flush() {

@@ -137,7 +137,7 @@ EntryStore::EntryStore(const std::vector<Column>& columns, size_t budget)
     stateSizes_.push_back(column.type != nullptr ? roundUpTo8(column.type->size()) : 0);
 }
 
-void EntryStore::addBlock(size_t size) {
+[[gnu::noinline]] void EntryStore::addBlock(size_t size) {
   constexpr size_t kFirstBlock = 256 << 10;  // a job with few keys touches no huge page
   if (!blocks_.empty()) sizes_.push_back(used_);
   fullBytes_ += std::exchange(used_, 0);
@@ -146,7 +146,7 @@ void EntryStore::addBlock(size_t size) {
 }
 
 void EntryStore::destroyState(Entry& entry) const {
-  if (const StateType* type = (*columns_)[entry.key().column()].type) type->destroy(entry.state());
+  if (const StateStorage* type = (*columns_)[entry.key().column()].type) type->destroy(entry.state());
 }
 
 void EntryStore::clear() {

@@ -35,7 +35,7 @@ struct EntryKey {
 
 struct Column {
   /// Null for entries that are only keys.
-  const StateType* type = nullptr;
+  const StateStorage* type = nullptr;
   /// Names the functor in errors.
   std::string functor{};
 };
@@ -80,20 +80,18 @@ class EntryStore {
 
   /// Copies a key that is followed by zeros up to a multiple of 8 bytes, and constructs its state.
   Ref add(EntryKey key, size_t column) {
-    const size_t padded = roundUpTo8(key.bytes.size());
-    const size_t size = sizeof(Entry) + padded + stateSizes_[column];
-    if (used_ + size > room_) addBlock(size);
-    const Ref ref = end();
-    Entry& entry = (*this)[ref];
-    const StateType* type = (*columns_)[column].type;
-    entry = {static_cast<uint32_t>(key.bytes.size()), static_cast<uint32_t>(key.groupSize), 0};
-    for (size_t at = 0; at < padded; at += 8) {
-      storeBytes(reinterpret_cast<char*>(&entry + 1) + at, loadBytes<uint64_t>(key.bytes.data() + at));
-    }
-    if (type != nullptr) type->construct(entry.state());
-    used_ += size;
-    ++count_;
-    return ref;
+    return addWith(key.bytes.size(), key.groupSize, column, [&key](char* to) {
+      for (size_t at = 0; at < key.bytes.size(); at += 8)
+        storeBytes(to + at, loadBytes<uint64_t>(key.bytes.data() + at));
+    });
+  }
+  /// The same for a key in two parts, with no zeros.
+  Ref add(std::string_view head, std::string_view tail, size_t groupSize, size_t column) {
+    const size_t size = head.size() + tail.size();
+    return addWith(size, groupSize, column, [&](char* to) {
+      if (size != 0) storeBytes(to + roundUpTo8(size) - 8, uint64_t{0});
+      tail.copy(to + head.copy(to, head.size()), tail.size());
+    });
   }
 
   /// Where `forEach` can start, to see only the entries that are added after now.
@@ -127,6 +125,20 @@ class EntryStore {
 
   Ref end() const { return static_cast<Ref>((blocks_.size() - 1) << kOffsetBits | used_ / 8); }
   void addBlock(size_t size);
+
+  template <class WriteKey>
+  Ref addWith(size_t keySize, size_t groupSize, size_t column, const WriteKey& writeKey) {
+    const size_t size = sizeof(Entry) + roundUpTo8(keySize) + stateSizes_[column];
+    if (used_ + size > room_) addBlock(size);
+    const Ref ref = end();
+    Entry& entry = (*this)[ref];
+    entry = {static_cast<uint32_t>(keySize), static_cast<uint32_t>(groupSize), 0};
+    writeKey(reinterpret_cast<char*>(&entry + 1));
+    if (const StateStorage* type = (*columns_)[column].type) type->construct(entry.state());
+    used_ += size;
+    ++count_;
+    return ref;
+  }
 
   const std::vector<Column>* columns_;
   std::vector<size_t> stateSizes_;

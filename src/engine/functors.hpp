@@ -11,7 +11,15 @@ struct Functors {
   Finalize finalize;
   OwnedValue scope;
 
+  /// False for a job that was written for MongoDB, and is to be answered as it does.
+  bool strict = true;
+  /// See `Options::reduceSingleValues`.
+  bool reduceSingleValues = true;
+  /// For functors that need much memory on each worker.
+  size_t mostWorkers = SIZE_MAX;
+
   bool serial() const { return map.serial || reduce.serial || finalize.serial; }
+  size_t workerLimit() const { return serial() ? 1 : mostWorkers; }
 };
 
 }  // namespace mapfold

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/findings.hpp"
 #include "mapfold/map.hpp"
 #include "mapfold/skipped.hpp"
 
@@ -12,26 +13,24 @@ namespace mapfold {
 
 /// What a job learns besides its results. Each worker has its own, and they add up.
 struct JobFacts {
+  /// Documents that the plan's sources gave, and those that reached map.
+  uint64_t read = 0;
   uint64_t input = 0;
   uint64_t emits = 0;
   uint64_t keys = 0;
+  /// Documents that the plan wrote.
+  uint64_t output = 0;
   std::map<std::string, int64_t, std::less<>> counters;
   Skipped skipped;
-  /// The paths that map needs, and the fields that reduce needs: whether each was found.
-  std::map<std::string, bool, std::less<>> paths;
-  std::map<std::string, bool, std::less<>> fields;
-  /// Paths of the first documents, for suggestions. One that holds an array of objects is there with `[]` too.
-  std::vector<std::string> knownPaths;
-  uint64_t knownPathsTicket = UINT64_MAX;
+  /// By the number of the stage.
+  std::map<size_t, Findings> findings;
 
   void count(std::string_view counter, int64_t amount);
+  /// The other's skipped lines come after these.
   void merge(const JobFacts& other);
-  /// Throws if documents were mapped and a path was in none of them, or a field in no emitted value.
-  void checkPaths() const;
+  /// Throws if every line was skipped, or for a slip in the findings.
+  void judge(bool inParts = false) const;
 };
-
-/// Adds the paths of a document, up to a modest number.
-void collectPaths(Value document, std::vector<std::string>& paths);
 
 /// A `Context` or an `Emitter` that counts into its own facts.
 template <class Base>

@@ -1,5 +1,7 @@
 #include "engine/output.hpp"
 
+#include <algorithm>
+
 #include <array>
 
 #include "value/bson.hpp"
@@ -29,6 +31,16 @@ void encodeDocument(Buffer& out, Output::Encoding encoding, Value document, cons
       pack(out, document);
     }
   }
+}
+
+Value completed(Value value, Arena& arena) {
+  if (!value.isPartial()) return value;
+  const std::span<Field> fields = arena.allocateArray<Field>(value.heldFields().size());
+  size_t count = 0;
+  for (const Field& field : value.heldFields()) {
+    if (field.value.exists()) fields[count++] = {field.name, completed(field.value, arena)};
+  }
+  return Value::objectOf(fields.first(count));
 }
 
 void OrderedOutput::run(size_t workers, const std::function<void(Writer&)>& work) {
@@ -66,42 +78,47 @@ bool OrderedOutput::Writer::runTask(uint64_t ticket, const std::function<void()>
   return true;
 }
 
-bool OrderedOutput::Writer::runTasks(size_t count, const std::function<void(size_t)>& produce) {
-  for (size_t ticket = 0; (ticket = shared_.tickets_++) < count;) {
-    if (!runTask(ticket, [&] { produce(ticket); })) return false;
-  }
-  return true;
+bool OrderedOutput::Writer::take(const Batch& batch) {
+  const bool inPieces = batch.backing != nullptr && shared_.output_.encoding == Output::Encoding::JsonLines &&
+                        shared_.limit_ == UINT64_MAX;
+  return std::ranges::all_of(batch.rows, [&](size_t row) {
+    if (!inPieces) return add(batch.document(row));
+    if (!addInPieces(batch.document(row), *batch.backing)) return false;
+    bytes_.push('\n');
+    return endDocument();
+  });
 }
 
-bool OrderedOutput::Writer::add(Value document, const Place& place) {
-  encodeDocument(bytes_, shared_.output_.encoding, document, place, previousFile_);
-  if (place.file != previousFile_) previousFile_ = place.file;
-  return endDocument();
-}
-
-bool OrderedOutput::Writer::addResult(Value key, Value value, const std::function<void()>& afterPiece) {
-  if (shared_.output_.encoding != Output::Encoding::JsonLines) {
-    const std::array<Field, 2> fields = {{{"_id", key}, {"value", value.exists() ? value : Value(nullptr)}}};
-    return add(Value::objectOf(fields));
-  }
-  bytes_.append("{\"_id\":");
-  appendJson(bytes_, key);
-  bytes_.append(",\"value\":");
-  if (value.isArray() && value.size() != 0) {
-    char separator = '[';
-    for (const Value element : value.elements()) {
-      bytes_.push(std::exchange(separator, ','));
-      appendJson(bytes_, element);
-      if (bytes_.size() < shared_.runtime_.bufferBytes() / 8) continue;
-      if (!drain()) return false;
-      afterPiece();
-    }
-    bytes_.push(']');
+inline bool OrderedOutput::Writer::add(const Document& document) {
+  if (shared_.output_.encoding == Output::Encoding::Packed) {
+    const Place place = document.place();
+    arena_.reset();
+    encodeDocument(bytes_, Output::Encoding::Packed, completed(document, arena_), place, previousFile_);
+    if (place.file != previousFile_) previousFile_ = place.file;
   } else {
-    appendJson(bytes_, value);
+    encodeDocument(bytes_, shared_.output_.encoding, document);
   }
-  bytes_.append("}\n");
   return endDocument();
+}
+
+/// Writes as it goes, so that neither the value nor its text has to be in memory at once.
+bool OrderedOutput::Writer::addInPieces(Value value, const Values::Backing& backing) {
+  if ((!value.isObject() && !value.isArray()) || value.size() == 0) {
+    appendJson(bytes_, value);
+    if (bytes_.size() < shared_.runtime_.bufferBytes() / 8) return true;
+    backing.dropPages();
+    return drain();
+  }
+  for (size_t i = 0; i < value.size(); ++i) {
+    bytes_.push(i != 0 ? ',' : value.isArray() ? '[' : '{');
+    if (value.isObject()) {
+      appendJsonString(bytes_, value.fields()[i].name);
+      bytes_.push(':');
+    }
+    if (!addInPieces(value.isArray() ? value[i] : value.fields()[i].value, backing)) return false;
+  }
+  bytes_.push(value.isArray() ? ']' : '}');
+  return true;
 }
 
 void OrderedOutput::Writer::skip(const std::function<std::string()>& explain) {

@@ -4,10 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "base/arena.hpp"
 #include "base/bytes.hpp"
 #include "base/parallel.hpp"
 #include "engine/runtime.hpp"
-#include "mapfold/document.hpp"
+#include "input/source.hpp"
 #include "mapfold/skipped.hpp"
 
 namespace mapfold {
@@ -31,26 +32,23 @@ struct Output {
 void encodeDocument(Buffer& out, Output::Encoding encoding, Value document, const Place& place = {},
                     std::string_view previousFile = {});
 
+/// A plain object with the fields that a partial one has, at any depth. Any other value as it is.
+Value completed(Value value, Arena& arena);
+
 /// Runs numbered tasks on several threads, and gives an output their documents as a serial run would: in order, up to
 /// the limit, and with the first failure before the limit as the failure.
 class OrderedOutput {
  public:
   /// One worker's end.
-  class Writer {
+  class Writer final : public DocumentSink {
    public:
     explicit Writer(OrderedOutput& shared) : shared_(shared) {}
 
-    /// Runs `produce`, which calls `add`. False if there is no need for more tasks.
+    /// Runs `produce`, which gives it documents. False if there is no need for more tasks.
     bool runTask(uint64_t ticket, const std::function<void()>& produce);
-    /// Runs `produce(ticket)` for this worker's share of the tickets below `count`. False if the output ended early.
-    bool runTasks(size_t count, const std::function<void(size_t)>& produce);
 
-    bool wantsPlaces() const { return shared_.output_.encoding == Output::Encoding::Packed; }
-    /// These return false when the task can end early.
-    bool add(Value document, const Place& place = {});
-    /// Adds `{_id: key, value: value}`. `afterPiece` is called whenever a part of a huge array has been written.
-    bool addResult(Value key, Value value, const std::function<void()>& afterPiece);
-    void skip(const std::function<std::string()>& explain);
+    bool take(const Batch& batch) override;
+    void skip(const std::function<std::string()>& explain) override;
 
    private:
     struct SkippedLine {
@@ -58,6 +56,8 @@ class OrderedOutput {
       std::string message;
     };
 
+    bool add(const Document& document);
+    bool addInPieces(Value value, const Values::Backing& backing);
     bool endDocument();
     bool drain();
 
@@ -68,6 +68,7 @@ class OrderedOutput {
     std::vector<size_t> ends_;  ///< Of the documents, when there is a limit.
     std::vector<SkippedLine> skipped_;
     std::string previousFile_;
+    Arena arena_;
   };
 
   /// A limit of zero is none.
@@ -77,6 +78,7 @@ class OrderedOutput {
   /// Runs `work(Writer&)` on each worker. The tickets of its tasks must have no gaps.
   void run(size_t workers, const std::function<void(Writer&)>& work);
 
+  bool failed() const { return error_.any(); }
   uint64_t written() const { return written_; }
   const Skipped& skipped() const { return skipped_; }
 
@@ -84,7 +86,6 @@ class OrderedOutput {
   const Runtime& runtime_;
   Output output_;
   uint64_t limit_;
-  std::atomic<size_t> tickets_ = 0;
   Turnstile turns_;
   FirstError error_;
   uint64_t written_ = 0;

@@ -2,23 +2,54 @@
 
 #include <algorithm>
 
-#include "value/failure.hpp"
+#include "base/option_names.hpp"
+#include "mapfold/sum.hpp"
 
 namespace mapfold {
 namespace {
 
 constexpr size_t kMostFields = 10'000;
 
-/// The accumulators of a field-by-field reducer as one state. Results are taken from each one, not from the whole.
-class SideBySide final : public StateType {
+/// See `Leaf::countsField`. Whether the map emits the field is known only when all workers have ended.
+struct FieldCount {
+  std::atomic<bool>* emitted;
+  int64_t all = 0;
+  /// One more than the number of values, or zero if no emit had the field.
+  int64_t values = 0;
+
+  void add(Value value) {
+    ++all;
+    if (!isNoSuchField(value)) addValues(value.isNull() ? 0 : 1);
+  }
+  void addValues(int64_t count) {
+    if (values == 0 && !*emitted) *emitted = true;
+    values = std::max<int64_t>(values, 1) + count;
+  }
+  void merge(const FieldCount& other) {
+    all += other.all;
+    if (other.values != 0) addValues(other.values - 1);
+  }
+  Value finish() const { return *emitted ? std::max<int64_t>(values - 1, 0) : all; }
+  OwnedValue save() const { return array({all, values}); }
+  void load(Value saved) { merge({emitted, saved[0].asInt(), saved[1].asInt()}); }
+  static OwnedValue resume(Value stored, Value fresh) { return Sum::resume(stored, fresh); }
+};
+
+std::shared_ptr<const StateType> fieldCounter() {
+  struct Shared {
+    std::atomic<bool> emitted = false;
+    detail::StateTypeOf<FieldCount> type{FieldCount{&emitted}};
+  };
+  const auto shared = std::make_shared<Shared>();
+  return {shared, &shared->type};
+}
+
+/// The accumulators of a field-by-field reducer as one state.
+class SideBySide final : public StateStorage {
  public:
   SideBySide(std::vector<const ReducePlan::Leaf*> leaves, size_t size) : leaves_(std::move(leaves)), size_(size) {}
 
   size_t size() const override { return size_; }
-  bool ordered() const override { return false; }
-  bool resumable() const override { return false; }
-  OwnedValue finish(void* /*state*/, Value /*key*/) const override { return {}; }
-  OwnedValue resume(Value /*stored*/, Value /*fresh*/) const override { return {}; }
 
   void construct(void* state) const override {
     for (const auto* leaf : leaves_) typeOf(leaf).construct(part(state, leaf));
@@ -35,23 +66,6 @@ class SideBySide final : public StateType {
     return bytes;
   }
 
-  ptrdiff_t add(std::span<const Addition> additions, size_t& done) const override {
-    ptrdiff_t growth = 0;
-    for (const Addition& addition : additions) {
-      for (const auto* leaf : leaves_) {
-        const Addition own{part(addition.state, leaf), leaf->partOf(addition.value), addition.origin};
-        try {
-          size_t unused = 0;
-          growth += typeOf(leaf).add({&own, 1}, unused);
-        } catch (...) {
-          rethrowAt(addition.origin.place().toString(), leaf->label);
-        }
-      }
-      ++done;
-    }
-    return growth;
-  }
-
   OwnedValue save(const void* state) const override {
     std::vector<OwnedValue> saved;
     saved.reserve(leaves_.size());
@@ -63,7 +77,7 @@ class SideBySide final : public StateType {
   }
 
  private:
-  static const StateType& typeOf(const ReducePlan::Leaf* leaf) { return *leaf->reduce->accumulator; }
+  static const StateType& typeOf(const ReducePlan::Leaf* leaf) { return *leaf->accumulator; }
   static void* part(const void* state, const ReducePlan::Leaf* leaf) {
     return static_cast<char*>(const_cast<void*>(state)) + leaf->offset;
   }
@@ -75,60 +89,66 @@ class SideBySide final : public StateType {
 }  // namespace
 
 ReducePlan::ReducePlan(const Reduce& reduce) : reduce_(reduce), columns_(2) {
-  addLeaves(reduce, {});
+  addLeaves(reduce, {}, nullptr);
   if (leaves_.size() > kMostFields) throw Error::usage(concat("a reducer has ", kMostFields, " fields at most"));
-  std::vector<const Leaf*> accumulators;
+
+  std::vector<const Leaf*> folded;
   size_t stateSize = 0;
   for (Leaf& leaf : leaves_) {
-    if (leaf.reduce->accumulator != nullptr) {
-      leaf.offset = std::exchange(stateSize, stateSize + roundUpTo8(leaf.reduce->accumulator->size()));
-      accumulators.push_back(&leaf);
-    } else {
-      leaf.column = columns_.size();
-      const bool sorted = leaf.reduce->list.order != ValueOrder::Input;
-      columns_.push_back({sorted ? static_cast<const StateType*>(&tally_) : &segment_, leaf.label});
+    if (leaf.accumulator != nullptr && leaf.pivot == nullptr) {
+      leaf.offset = std::exchange(stateSize, stateSize + roundUpTo8(leaf.accumulator->size()));
+      folded.push_back(&leaf);
+      continue;
     }
+    leaf.column = columns_.size();
+    const StateStorage* type = leaf.accumulator.get();
+    if (leaf.inSegments()) type = &segment_;
+    if (type == nullptr && leaf.order() == ValueOrder::Sorted) type = &tally_;
+    columns_.push_back({type, leaf.label});
   }
-  if (accumulators.empty()) return;
-  if (fieldByField()) sideBySide_ = std::make_unique<SideBySide>(std::move(accumulators), stateSize);
-  columns_[kFoldColumn] = {fieldByField() ? sideBySide_.get() : reduce.accumulator.get(),
-                           concat("reduce ", reduce.text)};
-  if (!fieldByField()) columns_[kFoldColumn].functor = leaves_[0].label;
+  if (folded.size() == 1) columns_[kFoldColumn] = {folded[0]->accumulator.get(), folded[0]->label};
+  if (folded.size() <= 1) return;
+  sideBySide_ = std::make_unique<SideBySide>(std::move(folded), stateSize);
+  columns_[kFoldColumn] = {sideBySide_.get(), concat("reduce ", reduce.text)};
 }
 
-void ReducePlan::addLeaves(const Reduce& reduce, const std::vector<std::string>& path) {
+void ReducePlan::addLeaves(const Reduce& reduce, const Path& path, const Selector* pivot) {
+  if (reduce.pivot != nullptr && std::exchange(pivot, reduce.pivot.get()) != nullptr) {
+    throw Error::usage(
+        "a pivot cannot stand inside another: put the first name into the key, as in emit({day, method})");
+  }
   if (reduce.members.empty()) {
-    const std::string field = path.empty() ? "" : concat(" of the field ", joined(path, "."));
-    leaves_.push_back({&reduce, path, concat("reduce", reduce.text.empty() ? "" : " ", reduce.text, field)});
+    const std::string field = path.empty() ? "" : concat(" of the field ", dottedPath(path));
+    const bool countsField = reduce.countsEmits && !path.empty() && pivot == nullptr;
+    leaves_.push_back({&reduce, path, concat("reduce", reduce.text.empty() ? "" : " ", reduce.text, field), pivot,
+                       countsField ? fieldCounter() : reduce.accumulator, countsField});
   }
   for (const Reduce::Member& member : reduce.members) {
     if (std::ranges::count(reduce.members, member.name, &Reduce::Member::name) > 1) {
       throw Error::usage(concat("the reducer has the field ", member.name, " twice"));
     }
-    std::vector<std::string> longer = path;
-    longer.push_back(member.name);
-    addLeaves(member.reduce, longer);
+    Path longer = path;
+    longer.emplace_back(member.name);
+    addLeaves(member.reduce, longer, pivot);
   }
 }
 
 bool ReducePlan::ordered() const {
   return std::ranges::any_of(leaves_, [](const Leaf& leaf) {
-    const Reduce& reduce = *leaf.reduce;
-    return reduce.accumulator != nullptr ? reduce.accumulator->ordered() : reduce.list.order == ValueOrder::Input;
+    return leaf.accumulator != nullptr ? leaf.accumulator->ordered() : leaf.order() == ValueOrder::Input;
   });
 }
 
 void ReducePlan::checkResumable() const {
   for (const Leaf& leaf : leaves_) {
-    const Reduce& reduce = *leaf.reduce;
-    if (reduce.accumulator != nullptr ? reduce.accumulator->resumable()
-                                      : reduce.list.resume || reduce.list.order == ValueOrder::Input) {
-      continue;
-    }
-    throw Error::usage(
-        concat(leaf.label, " cannot resume from a stored result, so --out-mode reduce would be wrong. ",
-               "Store what it is made of and work it out in a second job: {n: count, total: sum} for a mean, ",
-               "push for a median, set for count_distinct. A C++ accumulator needs resume(stored, fresh)."));
+    const bool resumes = leaf.accumulator != nullptr ? leaf.accumulator->resumable()
+                                                     : leaf.reduce->list.resume || leaf.order() == ValueOrder::Input;
+    if (resumes && leaf.pivot == nullptr) continue;
+    throw Error::usage(concat(
+        leaf.label, " cannot resume from a stored result, so ", option("--out-mode", "reduce"), " would be wrong. ",
+        "Store what it is made of and work it out in a second job: {n: count, total: sum} for a mean, ",
+        "push for a median, set for count_distinct, a pivot's name in the key. ",
+        "A C++ accumulator needs resume(stored, fresh)."));
   }
 }
 

@@ -92,6 +92,12 @@ class MemoryRun final : public Run {
   std::atomic<size_t> passed_ = 0;
 };
 
+void completeIfTied(RunCursor& left, RunCursor& right) {
+  if (!left.key.bytes.starts_with(right.key.bytes) && !right.key.bytes.starts_with(left.key.bytes)) return;
+  left.complete();
+  right.complete();
+}
+
 uint64_t firstWord(std::string_view key) {
   // Keys are followed by readable bytes: zeros in memory, a buffer's padding on disk.
   const uint64_t word = __builtin_bswap64(loadBytes<uint64_t>(key.data()));
@@ -122,6 +128,8 @@ MergedEntries::~MergedEntries() {
 
 inline bool MergedEntries::before(const Head& left, const Head& right) {
   if (left.word != right.word) return left.word < right.word;
+  if (left.cursor->cut || right.cursor->cut) [[unlikely]]
+    completeIfTied(*left.cursor, *right.cursor);
   const int order = left.cursor->key.bytes.compare(right.cursor->key.bytes);
   return order != 0 ? order < 0 : left.run < right.run;
 }
@@ -150,7 +158,7 @@ inline void MergedEntries::release(Held& held, size_t column) {
 
 /// Takes over the front entry's state.
 inline void MergedEntries::acquire(Held& held, size_t column) {
-  const StateType* type = columns_[column].type;
+  const StateStorage* type = columns_[column].type;
   if (type == nullptr) return;
   release(held, column);
   const RunCursor& cursor = *heap_.front().cursor;
@@ -169,8 +177,9 @@ inline void MergedEntries::acquire(Held& held, size_t column) {
 
 MergedEntries::Taken MergedEntries::take() {
   const Head first = heap_.front();
-  Taken taken{first.cursor->key, first.cursor->marked, nullptr};
-  if (first.cursor->entry == nullptr) {
+  if (first.cursor->cut) first.cursor->complete();
+  Taken taken{first.cursor->key, first.cursor->marked, nullptr, first.cursor->entry != nullptr};
+  if (!taken.lasts) {
     key_.clear();
     key_.append(taken.key.bytes);
     taken.key.bytes = key_.view();
@@ -182,8 +191,10 @@ MergedEntries::Taken MergedEntries::take() {
     rethrowAt("", columns_[column].functor);
   }
   taken.state = held_[column].state;
-  for (advanceFront(); !atEnd() && heap_.front().word == first.word && peek().bytes == taken.key.bytes;
-       advanceFront()) {
+  for (advanceFront(); !atEnd() && heap_.front().word == first.word; advanceFront()) {
+    if (RunCursor& next = *heap_.front().cursor; next.cut && taken.key.bytes.starts_with(next.key.bytes))
+      next.complete();
+    if (peek().bytes != taken.key.bytes) break;
     taken.marked = taken.marked || heap_.front().cursor->marked;
     try {
       acquire(merging_[column], column);

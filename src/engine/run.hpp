@@ -22,8 +22,13 @@ class RunCursor {
   virtual ~RunCursor() = default;
   /// Moves to the first entry, and then to the next. False at the end.
   virtual bool advance() = 0;
+  /// Reads the rest of an entry that is `cut`.
+  virtual void complete() {}
 
   EntryKey key;
+  /// Only the start of a large entry has been read: its group and the start of its detail. So a merge of many runs
+  /// holds one large entry, and not one for each.
+  bool cut = false;
   bool marked = false;
   Entry* entry = nullptr;       ///< In memory.
   std::string_view savedState;  ///< Otherwise.
@@ -59,13 +64,14 @@ class MergedEntries {
   ~MergedEntries();
 
   bool atEnd() const { return heap_.empty(); }
-  /// The key that `take` will give. It lasts until then.
+  /// The key that `take` will give, perhaps with only the start of its detail. It lasts until then.
   const EntryKey& peek() const { return heap_.front().cursor->key; }
 
   struct Taken {
     EntryKey key;  ///< Lasts until the next `take`.
     bool marked;
     void* state;  ///< Lasts until the next `take` from the same column.
+    bool lasts;   ///< The key lasts as long as its run.
   };
   Taken take();
 

@@ -1,27 +1,15 @@
 #pragma once
 
-#include <functional>
-
-#include "engine/output.hpp"
-#include "input/source.hpp"
-#include "query/filter.hpp"
+#include "engine/pass.hpp"
 
 namespace mapfold {
 
-struct Selection {
-  Filter filter{Value()};
-  /// Appends bytes that order the documents, as `SortOrder::appendKey` does. Empty, and ties: input order.
-  std::function<void(Value document, Buffer& key)> order{};
-  /// Zero: none.
-  uint64_t limit = 0;
-};
-
-struct Selected {
-  uint64_t documents = 0;
-  Skipped skipped;
-};
-
-/// Filters, sorts and limits. A limit with no order stops reading early.
-Selected select(const Runtime& runtime, Source& source, const Selection& selection, const Output& output);
+/// Writes all of a source's documents.
+inline JobFacts select(const Runtime& runtime, Source& source, std::nullptr_t, const Output& output) {
+  PlanRun run(runtime, 0);
+  run.judges = false;
+  writeInOrder(run, source, output);
+  return std::move(run.facts);
+}
 
 }  // namespace mapfold

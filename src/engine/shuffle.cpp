@@ -4,9 +4,6 @@
 #include <bit>
 #include <random>
 
-#include "value/failure.hpp"
-#include "value/values.hpp"
-
 namespace mapfold {
 namespace {
 
@@ -19,10 +16,24 @@ uint64_t randomWord() {
   return uint64_t{device()} << 32 | device();
 }
 
-bool sameWords(const char* left, const char* right, size_t size) {
-  uint64_t differing = 0;
-  for (size_t at = 0; at < size; at += 8) differing |= loadBytes<uint64_t>(left + at) ^ loadBytes<uint64_t>(right + at);
+/// Both keys are followed by zeros up to a multiple of 8 bytes.
+[[gnu::always_inline]] inline bool sameWords(const char* left, const char* right, size_t size) {
+  const auto differ = [&](size_t at) { return loadBytes<uint64_t>(left + at) ^ loadBytes<uint64_t>(right + at); };
+  uint64_t differing = differ(0) | differ((size - 1) & ~size_t{7});
+  for (size_t at = 8; at + 8 < size; at += 8) differing |= differ(at);
   return differing == 0;
+}
+
+/// The key is followed by 8 zeros. Both factors of each product hold a secret, so nobody can prepare keys that collide.
+[[gnu::always_inline]] inline uint32_t hashOf(const char* key, size_t size, uint64_t seed, uint64_t otherSeed) {
+  const auto mix = [otherSeed](uint64_t first, uint64_t second) {
+    const Uint128 product = Uint128{first ^ otherSeed} * second;
+    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+  };
+  uint64_t state = seed + size;
+  for (; size > 16; key += 16, size -= 16) state = mix(loadBytes<uint64_t>(key), loadBytes<uint64_t>(key + 8) ^ state);
+  const uint64_t last = mix(loadBytes<uint64_t>(key), loadBytes<uint64_t>(key + std::min<size_t>(size, 8)) ^ state);
+  return static_cast<uint32_t>(last * 0x9e3779b97f4a7c15 >> 32);
 }
 
 [[gnu::always_inline]] inline void checkKeySize(size_t size) {
@@ -65,113 +76,80 @@ MergedEntries Shuffle::merge(std::span<const std::unique_ptr<Run>> runs, const K
 
 ShuffleWriter::ShuffleWriter(Shuffle& shuffle, size_t workers)
     : shuffle_(shuffle),
-      budget_(std::min(shuffle.runtime().groupBytes(workers), EntryStore::kMaxBytes)),
+      budget_(std::min(shuffle.bytes() / workers, EntryStore::kMaxBytes)),
       seeds_{randomWord(), randomWord()},
-      queue_(kBatch + shuffle.columns().size() + 1),
-      additions_(queue_.size()),
-      additionColumns_(queue_.size()),
       entries_(std::in_place, shuffle.columns(), budget_) {
   resizeTable(kFirstSlots);
 }
 
-Value ShuffleWriter::keep(Value value) { return deepCopy(value, values_); }
-
-/// The key is followed by 8 zeros.
-inline uint32_t ShuffleWriter::hashOf(std::string_view key) const {
-  const auto wordAt = [&key](size_t at) { return loadBytes<uint64_t>(key.data() + at); };
-  uint64_t state = seeds_[0] + key.size();
-  size_t at = 0;
-  for (; at + 16 < key.size(); at += 16) state = mix(wordAt(at), wordAt(at + 8) ^ state);
-  return finishHash(state, wordAt(at), wordAt(at + 8) & (0 - static_cast<uint64_t>(at + 8 < key.size())));
-}
-
-inline Entry& ShuffleWriter::findOrAdd(const Queued& item) {
-  const char* key = keys_.data() + item.keyStart;
-  size_t index = item.hash >> slotShift_;
-  for (; slots_[index] != 0; index = (index + 1) & (slots_.size() - 1)) {
-    if (slots_[index] >> 32 != item.hash) continue;
-    Entry& entry = (*entries_)[static_cast<EntryStore::Ref>(slots_[index] - 1)];
-    if (entry.keySize == item.keySize && sameWords(entry.keyData(), key, item.keySize)) return entry;
+void ShuffleWriter::prefetch(std::span<const uint32_t> hashes) const {
+  for (const uint32_t hash : hashes) __builtin_prefetch(&slots_[hash >> slotShift_], 1);
+  for (const uint32_t hash : hashes) {
+    // With no branch on what the slot holds, the loads of the whole batch are in flight together.
+    const uint64_t slot = slots_[hash >> slotShift_];
+    entries_->prefetch(
+        static_cast<EntryStore::Ref>((slot - 1) & (0 - static_cast<uint64_t>(slot >> 32 == hash && slot != 0))));
   }
-  checkKeySize(item.keySize);
-  const EntryStore::Ref ref = entries_->add({{key, item.keySize}, item.groupSize}, additionColumns_[item.addition]);
-  slots_[index] = uint64_t{item.hash} << 32 | (ref + 1);
-  ++indexed_;
-  return (*entries_)[ref];
 }
 
-void ShuffleWriter::flush() {
-  const std::span<Queued> queue(queue_.data(), std::exchange(queued_, 0));
-  const size_t added = std::exchange(added_, 0);
-  while ((indexed_ + queue.size()) * 8 > slots_.size() * (slots_.size() <= kCachedSlots ? 2 : 5))
+[[gnu::flatten]] void ShuffleWriter::locate(std::span<const Key> keys, size_t column, void** states) {
+  while ((indexed_ + keys.size()) * 8 > slots_.size() * (slots_.size() <= kCachedSlots ? 1 : 5)) {
     resizeTable(2 * slots_.size());
-
-  for (Queued& item : queue) {
-    if (!item.hashed) item.hash = hashOf({keys_.data() + item.keyStart, item.keySize});
   }
-  if (slots_.size() > kCachedSlots) {
-    for (const Queued& item : queue) __builtin_prefetch(&slots_[item.hash >> slotShift_], 1);
-    for (const Queued& item : queue) {
-      // With no branch on what the slot holds, the loads of the whole batch are in flight together.
-      const uint64_t slot = slots_[item.hash >> slotShift_];
-      const auto ref =
-          static_cast<EntryStore::Ref>((slot - 1) & (0 - static_cast<uint64_t>(slot >> 32 == item.hash && slot != 0)));
-      if (indexed_ != 0) entries_->prefetch(ref);
+  const char* const bytes = keys_.data();
+  std::array<uint32_t, Batch::kMostRows> hashes;
+  for (size_t i = 0; i < keys.size(); ++i)
+    hashes[i] = hashOf(bytes + keys[i].start, keys[i].size, seeds_[0], seeds_[1]);
+  if (slots_.size() > kCachedSlots && indexed_ != 0) prefetch(std::span(hashes).first(keys.size()));
+
+  const std::span<uint64_t> slots = slots_;
+  const int shift = slotShift_;
+  EntryStore& entries = *entries_;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const Key key = keys[i];
+    Entry* entry = nullptr;
+    for (size_t index = hashes[i] >> shift;; index = (index + 1) & (slots.size() - 1)) {
+      const uint64_t slot = slots[index];
+      if (slot == 0) {
+        checkKeySize(key.size);
+        const EntryStore::Ref ref = entries.add({{bytes + key.start, key.size}, key.groupSize}, column);
+        slots[index] = uint64_t{hashes[i]} << 32 | (ref + 1);
+        ++indexed_;
+        entry = &entries[ref];
+        break;
+      }
+      if (slot >> 32 != hashes[i]) continue;
+      entry = &entries[static_cast<EntryStore::Ref>(slot - 1)];
+      if (entry->keySize == key.size && sameWords(entry->keyData(), bytes + key.start, key.size)) break;
     }
+    if (!entry->marked && key.marked) entry->marked = true;
+    states[i] = entry->state();
   }
-  for (const Queued& item : queue) {
-    Entry& entry = findOrAdd(item);
-    if (item.marked && !entry.marked) entry.marked = true;
-    additions_[item.addition].state = entry.state();
-  }
-  applyAdditions(added);
-  keys_.clear();
-  values_.reset();
+}
 
+void ShuffleWriter::settle() {
+  keys_.clear();
   // Growing needs the old table and the new one at once.
-  const bool growsNext = (indexed_ + queue_.size()) * 8 > slots_.size() * 5;
+  const bool growsNext = (indexed_ + Batch::kMostRows) * 8 > slots_.size() * 5;
   spillIfFull(growsNext ? 2 * table_.size() : 0);
 }
 
-void ShuffleWriter::applyAdditions(size_t count) {
-  for (size_t start = 0, end = 0; start < count; start = end) {
-    while (end < count && additionColumns_[end] == additionColumns_[start]) ++end;
-    const Column& column = shuffle_.columns()[additionColumns_[start]];
-    size_t done = 0;
-    try {
-      if (column.type != nullptr) heapBytes_ += column.type->add({&additions_[start], end - start}, done);
-    } catch (...) {
-      const Origin& origin = additions_[start + done].origin;
-      rethrowAt(origin.locator != nullptr ? origin.place().toString() : "", column.functor);
-    }
-  }
-}
-
-Entry& ShuffleWriter::addUnindexed(size_t groupSize, size_t column) {
-  const size_t size = keys_.size();
-  checkKeySize(size);
-  keys_.appendRaw(uint64_t{0});
-  keys_.clear();
-  return (*entries_)[entries_->add({{keys_.data(), size}, groupSize}, column)];
-}
-
 void ShuffleWriter::append(std::string_view group, size_t column, std::string_view detail) {
-  if (added_ != 0) flush();
+  keys_.clear();
   keys_.append(group);
   EntryKey::appendColumn(keys_, column);
-  keys_.append(detail);
-  addUnindexed(group.size(), column);
+  checkKeySize(keys_.size() + detail.size());
+  entries_->add(keys_.view(), detail, group.size(), column);
   spillIfFull();
 }
 
 void ShuffleWriter::restore(const EntryKey& key, bool marked, Value savedState) {
-  if (added_ != 0) flush();
   const size_t suffix = key.bytes.size() - key.groupSize;
   if (key.groupSize > key.bytes.size() || suffix == 1 || key.column() >= shuffle_.columns().size()) ByteReader::fail();
-  keys_.append(key.bytes);
-  Entry& entry = addUnindexed(key.groupSize, key.column());
+  checkKeySize(key.bytes.size());
+  Entry& entry = (*entries_)[entries_->add(key.bytes, {}, key.groupSize, key.column())];
   entry.marked = marked;
-  if (const StateType* type = shuffle_.columns()[key.column()].type) {
+  if (const StateStorage* type = shuffle_.columns()[key.column()].type) {
     type->load(entry.state(), savedState);
     heapBytes_ += static_cast<ptrdiff_t>(type->heapBytes(entry.state()));
   }
@@ -179,7 +157,6 @@ void ShuffleWriter::restore(const EntryKey& key, bool marked, Value savedState) 
 }
 
 void ShuffleWriter::revisitNew(const std::function<ptrdiff_t(Entry&)>& visit) {
-  flush();
   entries_->forEach([&](EntryStore::Ref /*ref*/, Entry& entry) { heapBytes_ += visit(entry); }, revisited_);
   revisited_ = entries_->mark();
 }
@@ -189,7 +166,7 @@ void ShuffleWriter::forgetKeys() {
 }
 
 /// Slots are in the order of their hashes, so this reads and writes memory in order.
-void ShuffleWriter::resizeTable(size_t slots) {
+[[gnu::noinline]] void ShuffleWriter::resizeTable(size_t slots) {
   const Pages old = std::exchange(table_, Pages(slots * sizeof(uint64_t)));
   slots_ = table_.as<uint64_t>();
   slotShift_ = 32 - std::countr_zero(slots);
@@ -238,7 +215,6 @@ std::unique_ptr<Run> ShuffleWriter::writeRun(std::span<const std::unique_ptr<Run
 }
 
 void ShuffleWriter::finish() {
-  flush();
   if (entries_->count() != 0) runs_.push_back(takeRun());
   shuffle_.addRuns(std::move(runs_));
 }

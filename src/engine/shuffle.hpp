@@ -8,7 +8,7 @@
 
 #include "engine/run.hpp"
 #include "engine/runtime.hpp"
-#include "value/short_key.hpp"
+#include "value/batch.hpp"
 
 namespace mapfold {
 
@@ -16,11 +16,14 @@ namespace mapfold {
 /// run when it is full or done. Then the keys are partitioned into ranges, which are merged in parallel.
 class Shuffle {
  public:
-  Shuffle(const Runtime& runtime, std::vector<Column> columns) : runtime_(runtime), columns_(std::move(columns)) {}
+  /// Its writers share `bytes` of memory. Zero: all that the runtime has for groups.
+  Shuffle(const Runtime& runtime, std::vector<Column> columns, size_t bytes = 0)
+      : runtime_(runtime), columns_(std::move(columns)), bytes_(bytes != 0 ? bytes : runtime.groupBytes(1)) {}
 
   const Runtime& runtime() const { return runtime_; }
   const std::vector<Column>& columns() const { return columns_; }
 
+  size_t bytes() const { return bytes_; }
   /// Any thread may call it.
   void addRuns(std::vector<std::unique_ptr<Run>> runs);
 
@@ -33,39 +36,45 @@ class Shuffle {
  private:
   const Runtime& runtime_;
   const std::vector<Column> columns_;
+  const size_t bytes_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Run>> runs_;
 };
 
-/// One worker's way into a shuffle. Additions are queued, so that the cache misses of a batch overlap.
+/// One worker's way into a shuffle. Keys are looked up a batch at a time, so that their cache misses overlap.
 class ShuffleWriter {
  public:
+  /// Where a key lies in `keys`.
+  struct Key {
+    size_t start;
+    size_t size;
+    size_t groupSize;
+    bool marked;
+  };
+
   ShuffleWriter(Shuffle& shuffle, size_t workers);
 
-  /// Append an entry's key here, then call `add`.
+  /// Append a key here, then call `endKey`. `settle` empties it.
   Buffer& keys() { return keys_; }
-  /// Queues a value for the entry whose key starts at `keyStart`. The value is copied.
-  void add(size_t keyStart, size_t groupSize, size_t column, bool marked, Value value, const Origin& origin) {
-    queue_[queued_++] = {keyStart, keys_.size() - keyStart, groupSize, added_, marked};
+  Key endKey(size_t start, size_t groupSize, bool marked) {
+    const Key key{start, keys_.size() - start, groupSize, marked};
     keys_.appendRaw(uint64_t{0});
-    addValue(nullptr, column, value, origin);
+    return key;
   }
-  /// The same for a marked entry of column 0.
-  void add(const ShortKey& key, Value value, const Origin& origin);
-  /// Call it between emits. It may flush.
-  void endEmit() {
-    if (added_ >= kBatch || keys_.size() + values_.usedBytes() > kBatchBytes) flush();
-  }
-  /// Applies the queue, and spills if the table is full. A reducer's failure is thrown with its place.
-  void flush();
+  /// Finds or adds an entry for each of up to `Batch::kMostRows` keys of one column. The states stay where they are
+  /// until `settle`.
+  void locate(std::span<const Key> keys, size_t column, void** states);
+  /// Tells how the states' heap memory has changed.
+  void grew(ptrdiff_t bytes) { heapBytes_ += bytes; }
+  /// Spills if the table is full.
+  void settle();
 
   /// Adds an entry of a column with no state, for sorting alone. Its key is `group`, the column and `detail`.
   void append(std::string_view group, size_t column, std::string_view detail);
-  /// Adds an entry with a state that `StateType::save` gave, perhaps in another process.
+  /// Adds an entry with a state that `StateStorage::save` gave, perhaps in another process.
   void restore(const EntryKey& key, bool marked, Value savedState);
 
-  /// Flushes, and visits the entries in memory that were added since the last call. `visit` returns the growth of heap
-  /// memory.
+  /// Visits the entries in memory that were added since the last call. `visit` returns the growth of heap memory.
   void revisitNew(const std::function<ptrdiff_t(Entry&)>& visit);
   /// Promises that no key seen so far will come again, which keeps the table small.
   void forgetKeys();
@@ -76,31 +85,10 @@ class ShuffleWriter {
   void finish();
 
  private:
-  static constexpr size_t kBatch = 64;
-  static constexpr size_t kBatchBytes = 64 << 10;
-
   /// A table of up to this many slots stays in the processor's cache, with its entries.
   static constexpr size_t kCachedSlots = 8 << 10;
 
-  /// An addition whose entry is still to be found.
-  struct Queued {
-    size_t keyStart;
-    size_t keySize;
-    size_t groupSize;
-    size_t addition;
-    bool marked;
-    bool hashed = false;
-    uint32_t hash = 0;
-  };
-
-  void addValue(void* state, size_t column, Value value, const Origin& origin);
-  Value keep(Value value);
-  uint64_t mix(uint64_t first, uint64_t second) const;
-  uint32_t finishHash(uint64_t state, uint64_t first, uint64_t second) const;
-  uint32_t hashOf(std::string_view key) const;
-  Entry& findOrAdd(const Queued& item);
-  void applyAdditions(size_t count);
-  Entry& addUnindexed(size_t groupSize, size_t column);
+  void prefetch(std::span<const uint32_t> hashes) const;
   void resizeTable(size_t slots);
   size_t usedBytes() const;
   void spillIfFull(size_t comingBytes = 0);
@@ -110,14 +98,7 @@ class ShuffleWriter {
   Shuffle& shuffle_;
   const size_t budget_;
   const uint64_t seeds_[2];
-
   Buffer keys_;
-  Arena values_;
-  std::vector<Queued> queue_;
-  size_t queued_ = 0;
-  std::vector<Addition> additions_;
-  std::vector<uint16_t> additionColumns_;
-  size_t added_ = 0;
 
   std::optional<EntryStore> entries_;
   std::pair<size_t, size_t> revisited_;
@@ -132,46 +113,5 @@ class ShuffleWriter {
   std::vector<std::unique_ptr<Run>> runs_;
   uint64_t spills_ = 0;
 };
-
-/// Both factors of each product hold a secret, so nobody can prepare keys that collide.
-inline uint64_t ShuffleWriter::mix(uint64_t first, uint64_t second) const {
-  const Uint128 product = Uint128{first ^ seeds_[1]} * second;
-  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
-}
-
-inline uint32_t ShuffleWriter::finishHash(uint64_t state, uint64_t first, uint64_t second) const {
-  return static_cast<uint32_t>(mix(first, second ^ state) * 0x9e3779b97f4a7c15 >> 32);
-}
-
-[[gnu::always_inline]] inline void ShuffleWriter::addValue(void* state, size_t column, Value value,
-                                                           const Origin& origin) {
-  Addition& addition = additions_[added_];
-  additionColumns_[added_++] = static_cast<uint16_t>(column);
-  addition.state = state;
-  // Word by word: the origin's words were just written one by one, and a wider load would stall on them.
-  addition.origin.position.piece = origin.position.piece;
-  addition.origin.position.emit = origin.position.emit;
-  addition.origin.locator = origin.locator;
-  addition.origin.mark = origin.mark;
-  addition.value = value.size() == 0 ? value : keep(value);
-}
-
-[[gnu::always_inline]] inline void ShuffleWriter::add(const ShortKey& key, Value value, const Origin& origin) {
-  const uint32_t hash = finishHash(seeds_[0] + key.size, key.first, key.second);
-  const uint64_t& slot = slots_[hash >> slotShift_];
-  if (slots_.size() <= kCachedSlots && slot >> 32 == hash && slot != 0) {
-    Entry& entry = (*entries_)[static_cast<EntryStore::Ref>(slot - 1)];
-    if (entry.keySize == key.size && entry.marked && loadBytes<uint64_t>(entry.keyData()) == key.first &&
-        (key.size <= 8 || loadBytes<uint64_t>(entry.keyData() + 8) == key.second)) {
-      return addValue(entry.state(), 0, value, origin);
-    }
-  }
-  queue_[queued_++] = {keys_.size(), key.size, key.size, added_, true, true, hash};
-  char* to = keys_.room(16);
-  storeBytes(to, key.first);
-  storeBytes(to + 8, key.second);
-  keys_.grow(16);
-  addValue(nullptr, 0, value, origin);
-}
 
 }  // namespace mapfold

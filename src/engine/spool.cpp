@@ -19,44 +19,48 @@ Value decodeDocument(ByteReader& in, Arena& arena, Place& place) {
 
 class Spool::Reader final : public ChunkReader {
  public:
-  Reader(const Spool& spool, std::atomic<uint64_t>& tickets) : spool_(spool), tickets_(tickets) {}
+  Reader(const Spool& spool, uint64_t skip, std::atomic<uint64_t>& tickets)
+      : spool_(spool), skip_(skip), tickets_(tickets) {}
 
   bool next() override { return (ticket_ = tickets_++) < spool_.blocks_.size(); }
   uint64_t ticket() const override { return ticket_; }
-  Place locate(uint64_t mark) const override { return places_[mark]; }
+  Place locate(uint64_t mark) const override { return places_[mark % places_.size()]; }
 
   void read(DocumentSink& sink) override {
-    places_.clear();
-    Place place;
-    batch_.readChunk(sink, [&] {
+    batch_.readChunk(sink, [this] {
+      Place place;
+      uint64_t number = spool_.blocks_[ticket_].documentsBefore;
       for (ByteReader bytes(spool_.load(ticket_, buffer_)); !bytes.atEnd();) {
         const Value document = decodeDocument(bytes, batch_.arena(), place);
-        const uint64_t number = spool_.blocks_[ticket_].documentsBefore + places_.size() + 1;
-        places_.push_back(place.line != 0 ? place : Place{spool_.name_, spool_.name_, number});
-        if (!batch_.add(document, places_.size() - 1)) return;
+        if (++number <= skip_) continue;
+        const bool keepsPlace = place.line != 0 || spool_.name_.empty();
+        places_[number % places_.size()] = keepsPlace ? place : Place{spool_.name_, spool_.name_, number};
+        if (!batch_.add(document, number)) return;
       }
     });
   }
 
  private:
   const Spool& spool_;
+  uint64_t skip_;
   std::atomic<uint64_t>& tickets_;
   uint64_t ticket_ = 0;
   Buffer buffer_;
   BatchBuilder batch_{PathSet::all(), *this};
-  std::vector<Place> places_;
+  std::array<Place, Batch::kMostRows> places_;
 };
 
 class Spool::Reading final : public Source {
  public:
-  explicit Reading(const Spool& spool) : spool_(spool) {}
+  Reading(std::shared_ptr<const Spool> spool, uint64_t skip) : spool_(std::move(spool)), skip_(skip) {}
 
-  std::unique_ptr<ChunkReader> reader() override { return std::make_unique<Reader>(spool_, tickets_); }
-  uint64_t mostChunks() const override { return spool_.blocks_.size(); }
-  void stop() override { tickets_ = spool_.blocks_.size(); }
+  std::unique_ptr<ChunkReader> reader() override { return std::make_unique<Reader>(*spool_, skip_, tickets_); }
+  uint64_t mostChunks() const override { return spool_->blocks_.size(); }
+  void stop() override { tickets_ += spool_->blocks_.size(); }
 
  private:
-  const Spool& spool_;
+  std::shared_ptr<const Spool> spool_;
+  uint64_t skip_;
   std::atomic<uint64_t> tickets_ = 0;
 };
 
@@ -110,7 +114,9 @@ std::string_view Spool::load(size_t block, Buffer& buffer) const {
   return {buffer.data(), found.size};
 }
 
-std::unique_ptr<Source> Spool::source() const { return std::make_unique<Reading>(*this); }
+std::unique_ptr<Source> Spool::source(std::shared_ptr<const Spool> spool, uint64_t skip) {
+  return std::make_unique<Reading>(std::move(spool), skip);
+}
 
 Value Spool::Cursor::next() {
   if (rest_.atEnd()) {

@@ -23,8 +23,8 @@ class Spool {
   void finish();
 
   uint64_t size() const { return documents_; }
-  /// The spool must outlive it.
-  std::unique_ptr<Source> source() const;
+  /// The documents after the first `skip`.
+  static std::unique_ptr<Source> source(std::shared_ptr<const Spool> spool, uint64_t skip = 0);
 
   /// Reads a spool from start to end on one thread.
   class Cursor {

@@ -2,10 +2,11 @@
 
 #include <array>
 
+#include "base/option_names.hpp"
 #include "base/text.hpp"
-#include "value/decimal.hpp"
+#include "value/cells.hpp"
 #include "value/failure.hpp"
-#include "value/packed.hpp"
+#include "value/spelt.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -15,27 +16,11 @@ namespace {
 bool beats(Value challenger, Value best, int sign) {
   if (!challenger.exists() || !best.exists()) return challenger.exists();
   if (const int order = compare(challenger, best); order != 0) return (order > 0) == (sign > 0);
-  if (challenger.type() != best.type()) return challenger.type() < best.type();
-  if (!holdsBytes(best.type()) && best.size() == 0)
-    return static_cast<uint64_t>(challenger.bits()) < static_cast<uint64_t>(best.bits());
-  if (holdsBytes(best.type())) return challenger.bytes() < best.bytes();
-  Buffer left;
-  Buffer right;
-  pack(left, challenger);
-  pack(right, best);
-  return left.view() < right.view();
+  return speltBefore(challenger, best);
 }
 
 void keepBest(OwnedValue& best, Value challenger, int sign) {
   if (beats(challenger, best, sign)) best = challenger;
-}
-
-OwnedValue numberInText(Value text) {
-  std::string_view digits = text.bytes();
-  while (digits.starts_with(' ')) digits.remove_prefix(1);
-  while (digits.ends_with(' ')) digits.remove_suffix(1);
-  const auto decimal = Decimal::parse(digits);
-  return decimal && decimal->kind == Decimal::Kind::Finite ? decimal->toValue() : OwnedValue();
 }
 
 }  // namespace
@@ -49,10 +34,15 @@ struct Extreme::Others {
   Position firstPosition;
   /// If those have several types: the one at the other end of BSON order.
   OwnedValue worst;
-  /// The best of the texts that spell numbers, as a number.
+  /// The best of the texts that spell numbers, and of those that spell times, as such.
   OwnedValue bestAsNumber;
+  OwnedValue bestAsTime;
 
-  std::array<OwnedValue*, 6> parts() { return {&decimal, &best, &first, &firstPlace, &worst, &bestAsNumber}; }
+  OwnedValue& bestAs(Value spelt) { return spelt.isNumber() ? bestAsNumber : bestAsTime; }
+
+  std::array<OwnedValue*, 7> parts() {
+    return {&decimal, &best, &first, &firstPlace, &worst, &bestAsNumber, &bestAsTime};
+  }
   bool precedes(Position position) const { return first.exists() && firstPosition <= position; }
 
   void rank(Value value, int sign) {
@@ -69,6 +59,7 @@ Extreme::Extreme(int sign) : sign_(static_cast<int8_t>(sign)) {}
 Extreme::Extreme(const Extreme& other)
     : bits_(other.bits_),
       type_(other.type_),
+      plainLong_(other.plainLong_),
       sign_(other.sign_),
       others_(other.others_ ? std::make_unique<Others>(*other.others_) : nullptr) {}
 
@@ -79,13 +70,14 @@ Extreme::Others& Extreme::others() { return *(others_ != nullptr ? others_ : oth
 void Extreme::addNumber(Value number) {
   if (number.type() == Type::Decimal) {
     keepBest(others().decimal, number, sign_);
-  } else if (beats(number, Value::fromBits(type_, bits_), sign_)) {
+  } else if (beats(number, bestBinary(), sign_)) {
     bits_ = number.bits();
     type_ = number.type();
+    plainLong_ = number.isPlainLong();
   }
 }
 
-void Extreme::addAny(Value value, const Origin& origin) {
+void Extreme::addAny(Value value, Origin origin) {
   if (value.isNull()) return;
   if (value.isNumber()) return addNumber(value);
   Others& state = others();
@@ -95,11 +87,12 @@ void Extreme::addAny(Value value, const Origin& origin) {
     state.firstPosition = origin.position;
   }
   state.rank(value, sign_);
-  if (value.isString()) keepBest(state.bestAsNumber, view(numberInText(value)), sign_);
+  const OwnedValue spelt = speltBy(value);
+  keepBest(state.bestAs(spelt), spelt, sign_);
 }
 
 void Extreme::merge(const Extreme& other) {
-  addNumber(Value::fromBits(other.type_, other.bits_));
+  addNumber(other.bestBinary());
   if (other.others_ == nullptr) return;
   const Others& theirs = *other.others_;
   Others& state = others();
@@ -112,10 +105,11 @@ void Extreme::merge(const Extreme& other) {
   state.rank(theirs.best, sign_);
   keepBest(state.worst, theirs.worst, -sign_);
   keepBest(state.bestAsNumber, theirs.bestAsNumber, sign_);
+  keepBest(state.bestAsTime, theirs.bestAsTime, sign_);
 }
 
 Value Extreme::bestNumber() const {
-  const Value plain = Value::fromBits(type_, bits_);
+  const Value plain = bestBinary();
   return others_ != nullptr && beats(others_->decimal, plain, sign_) ? others_->decimal : plain;
 }
 
@@ -128,14 +122,13 @@ OwnedValue Extreme::finish() const {
   if (number.exists()) throw PlacedError(concat(place, "reduce ", name, ": ", notANumber(state.first).what()));
   if (state.worst.exists()) {
     throw PlacedError(concat(place, "reduce ", name, ": it takes values of one type, but this key has ",
-                             typeName(state.best.type()), " and ", typeName(state.worst.type()),
-                             ": choose one with --query and $type"));
+                             typeName(state.best.type()), " and ", typeName(state.worst.type()), ": choose one with ",
+                             option("--query"), " and $type"));
   }
-  if (const OwnedValue spelt = state.best.isString() ? numberInText(state.best) : OwnedValue();
-      spelt.exists() && spelt != state.bestAsNumber) {
-    throw PlacedError(concat(place, "reduce ", name, ": these are numbers stored as text, and as text the answer is ",
-                             state.best.toString(), ", not ", Decimal::of(state.bestAsNumber).toString(),
-                             ": read them with number(...)"));
+  if (const OwnedValue spelt = speltBy(state.best); spelt.exists() && spelt != others_->bestAs(spelt)) {
+    const Value right = others_->bestAs(spelt);
+    throw PlacedError(concat(place, "reduce ", name, ": as text the answer is ", state.best.toString(), ", not ",
+                             cellText(right), ", as these are ", explainSpelt(state.best)));
   }
   return state.best;
 }
@@ -147,7 +140,7 @@ size_t Extreme::othersBytes() const {
 }
 
 OwnedValue Extreme::save() const {
-  const Value plain = Value::fromBits(type_, bits_);
+  const Value plain = bestBinary();
   if (others_ == nullptr) return plain;
   std::vector<Value> saved = {plain, static_cast<int64_t>(others_->firstPosition.piece), others_->firstPosition.emit};
   for (const OwnedValue* part : others_->parts()) saved.push_back(*part);

@@ -17,9 +17,9 @@ class Extreme {
   ~Extreme();
 
   void add(Value value, const Origin& origin) {
-    if (value.isInteger() && value.type() == type_) {
+    if (value.isInteger() && value.type() == type_ && value.isPlainLong() == plainLong_) {
       bits_ = sign_ > 0 ? std::max(bits_, value.bits()) : std::min(bits_, value.bits());
-    } else {
+    } else if (value.type() != Type::Double || type_ != Type::Double || !loses(value.asDouble())) {
       addAny(value, origin);
     }
   }
@@ -33,15 +33,21 @@ class Extreme {
  private:
   struct Others;
 
-  void addAny(Value value, const Origin& origin);
+  void addAny(Value value, Origin origin);
+  bool loses(double number) const {
+    const auto best = __builtin_bit_cast(double, bits_);
+    return sign_ > 0 ? number < best : number > best;
+  }
   void addNumber(Value number);
   Others& others();
   size_t othersBytes() const;
+  Value bestBinary() const { return plainLong_ ? Value(bits_) : Value::fromBits(type_, bits_); }
   Value bestNumber() const;
 
   // The best int, long or double.
   int64_t bits_ = 0;
   Type type_ = Type::Missing;
+  bool plainLong_ = false;
   int8_t sign_;
   std::unique_ptr<Others> others_;
 };

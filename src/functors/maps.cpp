@@ -11,16 +11,6 @@
 namespace mapfold {
 namespace {
 
-struct Emit {
-  Selector arguments;
-
-  void operator()(const Document& document, Emitter& emit) {
-    arguments.forEach(document,
-                      [&](std::span<const Value> row) { emit.emit(row[0], row.size() > 1 ? row[1] : Value(1)); });
-  }
-  void end(Emitter& emit) const { arguments.reportPaths(emit); }
-};
-
 /// Emits each run of `length` words in each text.
 class WordRuns {
  public:
@@ -32,6 +22,7 @@ class WordRuns {
       for (const Value text : row) emitRuns(text, emit);
     });
   }
+  std::vector<std::string> paths() const { return texts_.paths(); }
   void end(Emitter& emit) const { texts_.reportPaths(emit); }
 
  private:
@@ -45,13 +36,13 @@ class WordRuns {
     words_.clear();
     splitWords(text.bytes(), arena_, words_);
     if (length_ == 1) {
-      for (const std::string_view word : words_) emit.emit(word, 1);
+      for (const std::string_view word : words_) emit.emitKey(word);
       return;
     }
     for (size_t first = 0; first + length_ <= words_.size(); ++first) {
       run_ = words_[first];
       for (size_t i = 1; i < length_; ++i) (run_ += ' ') += words_[first + i];
-      emit.emit(run_, 1);
+      emit.emitKey(run_);
     }
   }
 
@@ -92,11 +83,18 @@ class Fields {
 
 }  // namespace
 
+Map Map::emitting(Selector keyAndValue) {
+  if (keyAndValue.syntax().size() - 1 >= 2) throw Error::usage("a map emits a key and at most one value");
+  Map map;
+  map.emitted = std::make_shared<const Selector>(std::move(keyAndValue));
+  return map;
+}
+
 void addBuiltinMaps(Registry& registry) {
   registry.addMap({"emit", "A key and a value, which is 1 if left out", "emit(sec, marks)"},
                   [](const Arguments& arguments) {
                     arguments.expect(1, 2);
-                    return Emit{arguments.select()};
+                    return Map::emitting(arguments.select());
                   });
   registry.addMap({"words", "Each word of the texts in lower case, with the value 1", "words(title, body)"},
                   [](const Arguments& arguments) {

@@ -4,6 +4,8 @@
 #include "base/text.hpp"
 #include "functors/builtins.hpp"
 #include "functors/extreme.hpp"
+#include "functors/rank_selection.hpp"
+#include "functors/ranking.hpp"
 #include "mapfold/sum.hpp"
 #include "value/rational.hpp"
 #include "value/values.hpp"
@@ -11,10 +13,14 @@
 namespace mapfold {
 namespace {
 
+template <bool ValuesOnly>
 struct Count {
   int64_t count = 0;
 
-  void add(Value /*value*/) { ++count; }
+  void add(Value value) {
+    const bool isFalse = value.type() == Type::Bool && value.bits() == 0;
+    count += ValuesOnly && (value.isNull() || isFalse) ? 0 : 1;
+  }
   void merge(const Count& other) { count += other.count; }
   Value finish() const { return count; }
   Value save() const { return count; }
@@ -90,13 +96,11 @@ struct ByPosition {
 struct Percentile {
   mpq_class fraction;
 
-  OwnedValue operator()(Value /*key*/, const Values& sorted) const {
-    if (sorted.empty()) return nullptr;
-    if (isNaN(sorted[0])) return sorted[0];
-    const mpq_class rank = fraction * (sorted.size() - 1);
+  OwnedValue operator()(Value /*key*/, const Values& numbers) const {
+    if (numbers.empty()) return nullptr;
+    const mpq_class rank = fraction * (numbers.size() - 1);
     const size_t below = mpz_class(rank).get_ui();
-    const Value low = sorted[below];
-    const Value high = sorted[below + 1];
+    const auto [low, high] = numbersAtRank(numbers, below);
     if (rank == below || low == high) return low;
     if (!isFinite(low) || !isFinite(high)) return Sum::resume(low, high);
     const mpq_class between = toRational(low) + (toRational(high) - toRational(low)) * (rank - below);
@@ -140,10 +144,12 @@ Reduce named(const char* name, Reduce reduce) {
 namespace reducers {
 
 Reduce count() {
-  Reduce reduce = named("count", Count());
-  reduce.ignoresValues = true;
+  Reduce reduce = named("count", Count<false>());
+  reduce.countsEmits = true;
   return reduce;
 }
+
+Reduce countValues() { return named("count", Count<true>()); }
 
 Reduce sum() { return named("sum", Sum()); }
 Reduce min() { return named("min", Extreme(-1)); }
@@ -160,8 +166,13 @@ Reduce percentile(double percent) {
   if (!(percent >= 0 && percent <= 100)) throw Error::usage("percentile takes a number from 0 to 100");
   // 99.9 means what it says, not the double nearest to it.
   const mpq_class fraction = toRational(*Decimal::parse(Value(percent).toString())) / 100;
-  return named("percentile", {Percentile{fraction}, {.order = ValueOrder::Sorted, .accept = isPresentNumber}});
+  return named("percentile", {Percentile{fraction}, {.order = ValueOrder::Any, .accept = isPresentNumber}});
 }
+
+Reduce argMin() { return named("arg_min", Ranking(-1, 1, false)); }
+Reduce argMax() { return named("arg_max", Ranking(1, 1, false)); }
+Reduce top(size_t count) { return named("top", Ranking(1, count, true)); }
+Reduce bottom(size_t count) { return named("bottom", Ranking(-1, count, true)); }
 
 Reduce countDistinct() {
   const auto size = [](Value /*key*/, const Values& distinct) { return distinct.size(); };
@@ -171,27 +182,52 @@ Reduce countDistinct() {
 }  // namespace reducers
 
 void addBuiltinReducers(Registry& registry) {
-  const auto add = [&](const Reduce& reduce, const char* summary) {
-    registry.addReduce({reduce.text, summary, reduce.text}, reduce);
+  const auto add = [&](const Reduce& reduce, const char* summary, const char* example = "") {
+    registry.addReduce({reduce.text, summary, example}, reduce);
   };
-  add(reducers::count(), "How many times the key was emitted");
-  add(reducers::sum(), "The exact sum, rounded once");
+  add(reducers::count(), "How many times the key was emitted; of an argument, its values but null and false",
+      "count(status >= 500)");
+  add(reducers::sum(), "The exact sum, rounded once", "sum(price * qty)");
   add(reducers::min(), "The least value, of any one type");
   add(reducers::max(), "The greatest value, of any one type");
   add(reducers::avg(), "The mean");
   add(reducers::stddev(), "The standard deviation of the population");
   add(reducers::median(), "The middle value, exactly");
-  registry.addReduce({"percentile", "The value at that percent, between ranks if need be", "percentile(95)"},
+  registry.addReduce({"percentile", "The value at that percent, between ranks if need be", "percentile(95, secs)"},
                      [](const Arguments& arguments) {
-                       arguments.expect(1, 1);
-                       const OwnedValue percent = arguments.constant(0);
-                       return reducers::percentile(percent.isNumber() ? percent.asDouble() : NAN);
+                       arguments.expect(1, 2);
+                       return reducers::percentile(arguments.percent(0)).of(arguments.select(1));
                      });
   add(reducers::first(), "The first value in input order");
   add(reducers::last(), "The last value in input order");
   add(reducers::push(), "All values in input order");
   add(reducers::set(), "The distinct values in BSON order");
   add(reducers::countDistinct(), "How many distinct values there are, exactly");
+
+  const auto addBest = [&](const Reduce& reduce, const char* summary) {
+    registry.addReduce({reduce.text, summary, reduce.text + "(path, secs)"}, [reduce](const Arguments& arguments) {
+      arguments.expect(2, 2);
+      return reduce.of(arguments.select());
+    });
+  };
+  addBest(reducers::argMin(), "The first argument where the second is least");
+  addBest(reducers::argMax(), "The first argument where the second is greatest");
+  const auto addRanked = [&](const std::string& name, Reduce (*make)(size_t), const char* summary) {
+    registry.addReduce({name, summary, name + "(3, path, secs)"}, [name, make](const Arguments& arguments) {
+      arguments.expect(3, 3);
+      const int64_t count = exactInt(view(arguments.constant(0))).value_or(0);
+      if (count < 1)
+        throw Error::usage(concat(name, " needs a whole number from 1 up, as in ", name, "(3, path, secs)"));
+      return make(static_cast<size_t>(count)).of(arguments.select(1));
+    });
+  };
+  addRanked("top", reducers::top, "N values, where the last argument is greatest");
+  addRanked("bottom", reducers::bottom, "N values, where the last argument is least");
+  registry.addReduce({"pivot", "An object with a reducer's result for each name", "pivot(method, avg(secs))"},
+                     [](const Arguments& arguments) {
+                       arguments.expect(2, 2);
+                       return arguments.reduce(1).pivoted(arguments.select(0, 1));
+                     });
 }
 
 }  // namespace mapfold

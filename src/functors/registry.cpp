@@ -2,13 +2,40 @@
 
 #include <algorithm>
 
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "functors/builtins.hpp"
 #include "query/syntax.hpp"
 #include "value/failure.hpp"
+#include "value/path_names.hpp"
+#include "value/rational.hpp"
+#include "value/time_zone.hpp"
 
 namespace mapfold {
 namespace {
+
+struct Setting {
+  const Registry& registry;
+  Value scope;
+  const TimeZone& zone;
+};
+
+/// MongoDB's pipelines write a field as "$name". Here that would be a constant.
+void refuseDollarText(Value literal) {
+  if (literal.isArray()) std::ranges::for_each(literal.elements(), refuseDollarText);
+  if (literal.isObject()) std::ranges::for_each(literal.fields(), refuseDollarText, &Field::value);
+  const std::string_view text = literal.isString() ? literal.bytes() : "";
+  if (text.size() < 2 || text[0] != '$' || isDigit(text[1]) || !isBareNameCharacter(text[1])) return;
+  const std::string name = printable(shortened(text.substr(1)));
+  throw Error::usage(concat("\"$", name, "\" is only a text: for the field write ", name,
+                            ", and for that very text concat(\"$\", \"", name, "\")"));
+}
+
+void refuseDollarTexts(const Syntax& syntax) {
+  if (syntax.kind == Syntax::Kind::Literal) refuseDollarText(syntax.literal);
+  if (syntax.kind == Syntax::Kind::Object || syntax.kind == Syntax::Kind::Array)
+    std::ranges::for_each(syntax.children, refuseDollarTexts);
+}
 
 template <class Functor>
 using Entries = std::vector<Registry::Entry<Functor>>;
@@ -33,7 +60,7 @@ void addEntry(Entries<Functor>& entries, Registry::Entry<Functor> entry, std::st
 }
 
 template <class Functor>
-Functor make(const Entries<Functor>& entries, const Syntax& syntax, Value scope, std::string_view step) {
+Functor make(const Entries<Functor>& entries, const Syntax& syntax, const Setting& setting, std::string_view step) {
   Syntax bare;
   const bool isBareName = syntax.kind == Syntax::Kind::Field && syntax.steps.size() == 1 && !syntax.steps[0].each;
   if (isBareName) {
@@ -51,14 +78,14 @@ Functor make(const Entries<Functor>& entries, const Syntax& syntax, Value scope,
     std::vector<std::string> names;
     for (const auto& each : entries) names.push_back(each.help.name);
     const std::string nearest = didYouMean(call.name, names);
-    throw Error::usage(concat("there is no ", step, " functor named ", call.name,
-                              !nearest.empty() ? nearest
-                              : names.empty()
-                                  ? ": write JavaScript, or add your own with --load"
-                                  : concat(": choose from ", joined(names, ", "), ", or add your own with --load")));
+    throw Error::usage(concat(
+        "there is no ", step, " functor named ", call.name,
+        !nearest.empty() ? nearest
+        : names.empty()  ? ": write JavaScript, or add your own with " + option("--load")
+                         : concat(": choose from ", joined(names, ", "), ", or add your own with ", option("--load"))));
   }
   try {
-    Functor functor = entry->make(Arguments(call, scope));
+    Functor functor = entry->make(Arguments(call, setting.registry, setting.scope, setting.zone));
     functor.text = call.text;
     return functor;
   } catch (const Error& error) {
@@ -69,12 +96,14 @@ Functor make(const Entries<Functor>& entries, const Syntax& syntax, Value scope,
   }
 }
 
-Reduce makeReduce(const Entries<Reduce>& entries, const Syntax& syntax, Value scope) {
-  if (syntax.kind != Syntax::Kind::Object) return make(entries, syntax, scope, "reduce");
+Reduce makeReduce(const Syntax& syntax, const Setting& setting) {
+  if (syntax.kind != Syntax::Kind::Object) return make(setting.registry.reduces(), syntax, setting, "reduce");
+  if (syntax.hasSpread())
+    throw Error::usage(concat("reduce takes a name and a reducer for each field, unlike ", syntax.text));
   Reduce reduce;
   reduce.text = syntax.text;
   for (size_t i = 0; i < syntax.children.size(); ++i) {
-    reduce.members.push_back({syntax.names[i], makeReduce(entries, syntax.children[i], scope)});
+    reduce.members.push_back({syntax.names[i], makeReduce(syntax.children[i], setting)});
   }
   return reduce;
 }
@@ -100,8 +129,47 @@ OwnedValue Arguments::constant(size_t index) const {
   throw Error::usage(concat(call_.name, " needs a literal such as 2 or \"text\" in place of ", argument.text));
 }
 
-Selector Arguments::select(size_t first) const {
-  return compileSelector(std::span(call_.children).subspan(std::min(first, size())));
+double Arguments::percent(size_t index) const {
+  expect(index + 1, SIZE_MAX);
+  const Syntax& argument = call_.children[index];
+  const double number =
+      argument.kind == Syntax::Kind::Literal && argument.literal.isNumber() ? argument.literal.asDouble() : -1;
+  if (!(number >= 0 && number <= 100))
+    throw Error::usage(concat(call_.name, " takes a number from 0 to 100, not ", argument.text));
+  if (argument.percent || number == 0 || number >= 1) return number;
+  const Decimal fraction = *Decimal::parse(Value(number).toString());
+  throw Error::usage(concat(call_.name, " takes a percent: for the fraction ", argument.text, " write ",
+                            roundToDecimal(toRational(fraction) * 100, 0).toString(),
+                            ", and if you mean less than one percent, ", argument.text, '%'));
+}
+
+Selector Arguments::select(size_t first, size_t count) const {
+  const std::span<const Syntax> rest = std::span(call_.children).subspan(std::min(first, size()));
+  const std::span<const Syntax> chosen = rest.first(std::min(count, rest.size()));
+  std::ranges::for_each(chosen, refuseDollarTexts);
+  return compileSelector(chosen, zone_);
+}
+
+Reduce Arguments::reduce(size_t index) const {
+  expect(index + 1, SIZE_MAX);
+  return makeReduce(call_.children[index], {registry_, scope_, zone_});
+}
+
+Reduce Reduce::of(Selector values) const {
+  Reduce reduce = *this;
+  if (values.syntax().empty()) return reduce;
+  if (countsEmits) return reducers::countValues().of(std::move(values));
+  for (Member& member : reduce.members) member.reduce = member.reduce.of(values);
+  if (members.empty() && arguments == nullptr) reduce.arguments = std::make_shared<const Selector>(std::move(values));
+  return reduce;
+}
+
+Reduce Reduce::pivoted(Selector name) const {
+  if (name.syntax().size() != 1 || pivot != nullptr)
+    throw Error::usage("a pivot takes one name, and cannot stand inside another");
+  Reduce reduce = *this;
+  reduce.pivot = std::make_shared<const Selector>(std::move(name));
+  return reduce;
 }
 
 Registry::Registry() {
@@ -113,14 +181,22 @@ void Registry::add(Entry<Map> entry) { addEntry(maps_, std::move(entry), "map");
 void Registry::add(Entry<Reduce> entry) { addEntry(reduces_, std::move(entry), "reduce"); }
 void Registry::add(Entry<Finalize> entry) { addEntry(finalizes_, std::move(entry), "finalize"); }
 
-Map Registry::map(std::string_view call, Value scope) const { return make(maps_, parseSyntax(call), scope, "map"); }
-Reduce Registry::reduce(std::string_view call, Value scope) const {
-  return makeReduce(reduces_, parseSyntax(call), scope);
-}
-Finalize Registry::finalize(std::string_view call, Value scope) const {
-  return make(finalizes_, parseSyntax(call), scope, "finalize");
+Map Registry::map(std::string_view call, Value scope, std::string_view timezone) const {
+  return make(maps_, parseSyntax(call), {*this, scope, TimeZone(timezone)}, "map");
 }
 
-std::vector<Help> Registry::calls() { return callHelp(); }
+Reduce Registry::reduce(std::string_view call, Value scope, std::string_view timezone) const {
+  return makeReduce(parseSyntax(call), {*this, scope, TimeZone(timezone)});
+}
+
+Finalize Registry::finalize(std::string_view call, Value scope, std::string_view timezone) const {
+  return make(finalizes_, parseSyntax(call), {*this, scope, TimeZone(timezone)}, "finalize");
+}
+
+std::vector<Help> Registry::calls() {
+  std::vector<Help> all;
+  for (const CallHelp& call : callHelp()) all.emplace_back(call.name, call.summary, call.example);
+  return all;
+}
 
 }  // namespace mapfold

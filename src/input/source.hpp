@@ -21,7 +21,7 @@ class DocumentSink {
   ~DocumentSink() = default;
 };
 
-/// One worker's share of a source: chunk after chunk. Marks can be located until the next chunk is fetched.
+/// One worker's share of a source: chunk after chunk. A mark can be located while its batch lasts.
 class ChunkReader : public Locator {
  public:
   virtual ~ChunkReader() = default;
@@ -31,6 +31,8 @@ class ChunkReader : public Locator {
   virtual uint64_t ticket() const = 0;
   /// Before it throws for a bad document, it gives the sink all earlier ones. If the sink ends the chunk, it returns.
   virtual void read(DocumentSink& sink) = 0;
+  /// Called on the worker's thread after its last chunk, unless the pass has failed.
+  virtual void finish() {}
 };
 
 /// One pass over documents, shared by the workers.

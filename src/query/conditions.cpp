@@ -15,22 +15,35 @@ namespace {
 
 class AtPath final : public Filter::Node {
  public:
-  AtPath(std::string_view path, bool elementsToo, Condition condition)
-      : steps_(splitPath(path)), elementsToo_(elementsToo), condition_(std::move(condition)) {}
+  AtPath(Path path, bool elementsToo, Condition condition)
+      : steps_(std::move(path)), elementsToo_(elementsToo), condition_(std::move(condition)) {}
 
   /// An array in the place of a document has its indexes as names.
   bool test(Value document, const Scope& scope) const override {
     return descend(document.isArray() ? document[steps_[0].index] : steps_[0].fieldOf(document), 1, scope);
   }
 
+  size_t narrow(const Batch& batch, Arena& scratch, Batch::Row* kept) const override {
+    const Document unused{Value()};  // only $expr looks at the document, and it stands under no path
+    const Scope scope{unused, scratch, nullptr};
+    const PathInBatch path(batch, steps_);
+    size_t count = 0;
+    for (const Batch::Row row : batch.rows) {
+      PathView rest;
+      const Value value = path.walk(row, rest);
+      const bool passes = value.isArray() ? test(batch.slot(row, 0), scope) : condition_->test(value, scope);
+      kept[count] = row;
+      count += passes ? 1 : 0;
+    }
+    return count;
+  }
+
  private:
   /// `value` is what the steps before `next` lead to.
   bool descend(Value value, size_t next, const Scope& scope) const {
-    for (; !value.isArray(); ++next) {
-      if (next == steps_.size()) return condition_->test(value, scope);
-      value = steps_[next].fieldOf(value);
-    }
-    return branch(value, next, scope);
+    PathView rest = PathView(steps_).subspan(next);
+    value = walk(value, rest);
+    return value.isArray() ? branch(value, steps_.size() - rest.size(), scope) : condition_->test(value, scope);
   }
 
   [[gnu::noinline]] bool branch(Value array, size_t next, const Scope& scope) const {
@@ -49,7 +62,7 @@ class AtPath final : public Filter::Node {
     return (indexed.isObject() || indexed.isArray()) && descend(indexed, next + 1, scope);
   }
 
-  std::vector<PathStep> steps_;
+  Path steps_;
   bool elementsToo_;
   Condition condition_;
 };
@@ -92,16 +105,45 @@ class Membership final : public Filter::Node {
   std::vector<Condition> regexes_;
 };
 
-template <bool Decisive>
-Condition shortCircuit(std::vector<Condition> conditions) {
-  if (conditions.size() == 1) return std::move(conditions[0]);
-  return makeCondition([all = std::move(conditions)](Value value, const Scope& scope) {
-    for (const Condition& condition : all) {
-      if (condition->test(value, scope) == Decisive) return Decisive;
+class AllOf final : public Filter::Node {
+ public:
+  explicit AllOf(std::vector<Condition> conditions) : conditions_(std::move(conditions)) {}
+
+  bool test(Value value, const Scope& scope) const override {
+    return std::ranges::all_of(conditions_, [&](const Condition& each) { return each->test(value, scope); });
+  }
+  size_t narrow(const Batch& batch, Arena& scratch, Batch::Row* kept) const override {
+    Batch::Rows rows = batch.rows;
+    for (const Condition& each : conditions_) rows = {kept, each->narrow(batch.only(rows), scratch, kept)};
+    std::memmove(kept, rows.data(), rows.size());
+    return rows.size();
+  }
+
+ private:
+  std::vector<Condition> conditions_;
+};
+
+class Negation final : public Filter::Node {
+ public:
+  explicit Negation(Condition condition) : condition_(std::move(condition)) {}
+
+  bool test(Value value, const Scope& scope) const override { return !condition_->test(value, scope); }
+  size_t narrow(const Batch& batch, Arena& scratch, Batch::Row* kept) const override {
+    std::array<Batch::Row, Batch::kMostRows> passing;
+    std::array<bool, Batch::kMostRows> passes{};
+    for (const size_t row : std::span(passing).first(condition_->narrow(batch, scratch, passing.data())))
+      passes[row] = true;
+    size_t count = 0;
+    for (const Batch::Row row : batch.rows) {
+      kept[count] = row;
+      count += passes[row] ? 0 : 1;
     }
-    return !Decisive;
-  });
-}
+    return count;
+  }
+
+ private:
+  Condition condition_;
+};
 
 bool isBinaryNumber(Value value) { return value.isNumber() && value.type() != Type::Decimal; }
 
@@ -151,14 +193,27 @@ std::vector<size_t> bitPositions(Value mask) {
 
 }  // namespace
 
-Condition allOf(std::vector<Condition> conditions) { return shortCircuit<false>(std::move(conditions)); }
-
-Condition anyOf(std::vector<Condition> conditions) { return shortCircuit<true>(std::move(conditions)); }
-
-Condition negated(Condition condition) {
-  return makeCondition(
-      [inner = std::move(condition)](Value value, const Scope& scope) { return !inner->test(value, scope); });
+size_t Filter::Node::narrow(const Batch& batch, Arena& scratch, Batch::Row* kept) const {
+  size_t count = 0;
+  for (const Batch::Row row : batch.rows) {
+    scratch.reset();
+    const Document document = batch.document(row);
+    if (test(document, {document, scratch, nullptr})) kept[count++] = row;
+  }
+  return count;
 }
+
+Condition allOf(std::vector<Condition> conditions) {
+  return conditions.size() == 1 ? std::move(conditions[0]) : std::make_unique<const AllOf>(std::move(conditions));
+}
+
+Condition anyOf(std::vector<Condition> conditions) {
+  if (conditions.size() == 1) return std::move(conditions[0]);
+  for (Condition& condition : conditions) condition = negated(std::move(condition));
+  return negated(allOf(std::move(conditions)));
+}
+
+Condition negated(Condition condition) { return std::make_unique<const Negation>(std::move(condition)); }
 
 Condition hasElement(bool containersOnly, Condition condition) {
   return makeCondition([containersOnly, inner = std::move(condition)](Value array, const Scope& scope) {
@@ -169,8 +224,8 @@ Condition hasElement(bool containersOnly, Condition condition) {
   });
 }
 
-Condition atPath(std::string_view path, bool elementsToo, Condition condition) {
-  return std::make_unique<const AtPath>(path, elementsToo, std::move(condition));
+Condition atPath(Path path, bool elementsToo, Condition condition) {
+  return std::make_unique<const AtPath>(std::move(path), elementsToo, std::move(condition));
 }
 
 Condition comparesTo(unsigned accepted, Value operand) {

@@ -15,6 +15,8 @@ class Filter::Node {
  public:
   virtual ~Node() = default;
   virtual bool test(Value value, const Scope& scope) const = 0;
+  /// For documents: writes the rows that pass to `kept`, which may be the batch's own, and returns how many.
+  virtual size_t narrow(const Batch& batch, Arena& scratch, Batch::Row* kept) const;
 };
 
 using Condition = std::unique_ptr<const Filter::Node>;
@@ -44,7 +46,7 @@ Condition hasElement(bool containersOnly, Condition condition);
 
 /// Holds for a document if `condition` holds for any value that the dotted path reaches, or for a missing one where it
 /// breaks off. With `elementsToo`, an array at the end of the path stands for itself and for each of its elements.
-Condition atPath(std::string_view path, bool elementsToo, Condition condition);
+Condition atPath(Path path, bool elementsToo, Condition condition);
 
 // The operators on a single value. A malformed operand is a usage error.
 

@@ -54,14 +54,33 @@ Condition always(bool outcome) {
   return makeCondition([outcome](Value /*value*/) { return outcome; });
 }
 
-Condition compileQuery(Value query, bool topLevel);
+/// Where a part of a query stands, and where it notes the paths that it reads.
+struct Site {
+  /// Inside `$elemMatch`: the path of the array.
+  Path array;
+  bool topLevel;
+  std::vector<PathDemand>& demands;
+};
+
+/// The types that an operand can equal or be ordered with. None for one that goes with all.
+TypeSet typesFor(Value operand) {
+  if (operand.type() == Type::MinKey || operand.type() == Type::MaxKey || operand.isNull()) return 0;
+  return typeBit(operand.type()) | (operand.type() == Type::Regex ? typeBit(Type::String) : 0);
+}
+
+Condition compileQuery(Value query, const Site& site);
 
 /// Compiles what a query asks of one path or, with no path, of one element in `$elemMatch`.
 class FieldCompiler {
  public:
-  explicit FieldCompiler(std::optional<std::string_view> path) : path_(path) {}
+  FieldCompiler(std::optional<std::string_view> path, const Site& site)
+      : path_(path ? splitPath(*path) : Path()), fullPath_(site.array), demands_(site.demands) {
+    fullPath_.insert(fullPath_.end(), path_.begin(), path_.end());
+    demand(0);
+  }
 
   Condition compileValue(Value value) const {
+    compares(value);
     return onValues(value.type() == Type::Regex ? matchesRegex(value, {}) : comparesTo(kEqual, value));
   }
 
@@ -69,6 +88,7 @@ class FieldCompiler {
     std::vector<Condition> conditions;
     for (const auto& [name, operand] : operators.fields()) {
       if (name == "$regex") {
+        demand(typeBit(Type::String) | typeBit(Type::Regex));
         conditions.push_back(onValues(matchesRegex(operand, operators["$options"])));
       } else if (name == "$options") {
         require(operand.isString(), name, "text", operand);
@@ -81,14 +101,21 @@ class FieldCompiler {
   }
 
  private:
+  void demand(TypeSet types, bool optional = false) const { demands_.push_back({fullPath_, optional, types}); }
+  void compares(Value operand) const { demand(typesFor(operand), operand.isNull()); }
+
   Condition onValues(Condition condition) const {
-    return path_ ? atPath(*path_, true, std::move(condition)) : std::move(condition);
+    return !path_.empty() ? atPath(path_, true, std::move(condition)) : std::move(condition);
   }
   Condition onArrays(Condition condition) const {
-    return path_ ? atPath(*path_, false, std::move(condition)) : std::move(condition);
+    return !path_.empty() ? atPath(path_, false, std::move(condition)) : std::move(condition);
   }
 
   Condition compileOperator(std::string_view name, Value operand) const {
+    if (isListed(name, "$eq $ne $gt $gte $lt $lte")) compares(operand);
+    if (name == "$exists" || (name == "$type" && (operand == "null" || operand == 10))) demand(0, true);
+    if (name == "$size" || name == "$elemMatch") demand(typeBit(Type::Array));
+    if (name == "$mod") demand(typeBit(Type::Int32));
     if (name == "$eq") return onValues(comparesTo(kEqual, operand));
     if (name == "$ne") return negated(compileOrder(name, kEqual, operand));
     if (name == "$gt") return compileOrder(name, kGreater, operand);
@@ -120,6 +147,10 @@ class FieldCompiler {
   Condition compileIn(std::string_view name, Value list) const {
     require(list.isArray(), name, "an array", list);
     for (const Value value : list.elements()) require(!holdsOperators(value), name, "plain values", value);
+    TypeSet types = 0;
+    for (const Value value : list.elements()) types |= typesFor(value);
+    const bool takesNull = std::ranges::any_of(list.elements(), &Value::isNull);
+    demand(types, takesNull);
     return onValues(isAmong(list.elements()));
   }
 
@@ -155,14 +186,17 @@ class FieldCompiler {
     const std::string_view first = firstName(query);
     const bool onFields = !isRegex && (!first.starts_with('$') || isListed(first, kReferenceFields) ||
                                        isListed(first, kDocumentOperators));
-    const FieldCompiler element(std::nullopt);
-    Condition condition = onFields  ? compileQuery(query, false)
+    const Site inside{fullPath_, false, demands_};
+    const FieldCompiler element(std::nullopt, inside);
+    Condition condition = onFields  ? compileQuery(query, inside)
                           : isRegex ? element.compileValue(query)
                                     : element.compileOperators(query);
     return onArrays(hasElement(onFields, std::move(condition)));
   }
 
-  std::optional<std::string_view> path_;
+  Path path_;
+  Path fullPath_;
+  std::vector<PathDemand>& demands_;
 };
 
 bool usesExpr(Value query);
@@ -185,26 +219,30 @@ std::vector<Clause> exprLast(std::span<const Clause> clauses) {
   return ordered;
 }
 
-Condition compileLogic(std::string_view name, Value queries, bool topLevel) {
+Condition compileLogic(std::string_view name, Value queries, const Site& site) {
   require(queries.isArray() && queries.size() != 0, name, "an array of one or more queries", queries);
   std::vector<Condition> conditions;
   for (const Value query : exprLast(queries.elements())) {
     require(query.isObject(), name, "objects in its array", query);
-    conditions.push_back(compileQuery(query, topLevel));
+    conditions.push_back(compileQuery(query, site));
   }
   if (name == "$and") return allOf(std::move(conditions));
   return name == "$or" ? anyOf(std::move(conditions)) : negated(anyOf(std::move(conditions)));
 }
 
-Condition compileClause(std::string_view name, Value operand, bool topLevel) {
+Condition compileClause(std::string_view name, Value operand, const Site& site) {
   if (!name.starts_with('$') || isListed(name, kReferenceFields)) {
-    const FieldCompiler field(name);
+    const FieldCompiler field(name, site);
     return holdsOperators(operand) ? field.compileOperators(operand) : field.compileValue(operand);
   }
-  if (name == "$and" || name == "$or" || name == "$nor") return compileLogic(name, operand, topLevel);
+  if (name == "$and" || name == "$or" || name == "$nor") return compileLogic(name, operand, site);
   if (name == "$expr") {
-    if (!topLevel) throw Error::usage("$expr cannot stand inside $elemMatch: use $anyElementTrue with $map");
-    return makeCondition([expr = Expr(operand)](Value /*document*/, const Scope& scope) {
+    if (!site.topLevel) throw Error::usage("$expr cannot stand inside $elemMatch: use $anyElementTrue with $map");
+    Expr compiled(operand);
+    compiled.forEachPath([&](const PathUse& use) {
+      site.demands.push_back({Path(use.path.begin(), use.path.end()), use.optional, typesFor(use.comparedWith)});
+    });
+    return makeCondition([expr = std::move(compiled)](Value /*document*/, const Scope& scope) {
       return isTruthy(expr.evaluate(scope.document, scope.arena));
     });
   }
@@ -214,10 +252,10 @@ Condition compileClause(std::string_view name, Value operand, bool topLevel) {
   return always(name == "$alwaysTrue");
 }
 
-Condition compileQuery(Value query, bool topLevel) {
+Condition compileQuery(Value query, const Site& site) {
   std::vector<Condition> conditions;
   for (const auto& [name, operand] : exprLast(query.fields())) {
-    conditions.push_back(compileClause(name, operand, topLevel));
+    conditions.push_back(compileClause(name, operand, site));
   }
   return allOf(std::move(conditions));
 }
@@ -227,7 +265,17 @@ Condition compileQuery(Value query, bool topLevel) {
 Filter::Filter(Value query) {
   if (query.isNull()) return;
   if (!query.isObject()) throw Error::usage(concat("a query must be an object, not ", describe(query)));
-  if (query.size() != 0) root_ = compileQuery(query, true);
+  if (query.size() != 0) root_ = compileQuery(query, {{}, true, demands_});
+}
+
+PathSet Filter::paths() const {
+  PathSet paths;
+  for (const PathDemand& demand : demands_) paths.add(demand.path);
+  return paths;
+}
+
+Batch::Rows Filter::narrow(const Batch& batch, Arena& scratch, Batch::Row* kept) const {
+  return root_ == nullptr ? batch.rows : Batch::Rows(kept, root_->narrow(batch, scratch, kept));
 }
 
 bool Filter::matches(const Document& document, Arena& scratch) const {

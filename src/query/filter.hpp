@@ -3,7 +3,8 @@
 #include <memory>
 
 #include "base/arena.hpp"
-#include "mapfold/document.hpp"
+#include "query/path_demand.hpp"
+#include "value/batch.hpp"
 
 namespace mapfold {
 
@@ -18,8 +19,14 @@ class Filter {
   bool matchesAll() const { return root_ == nullptr; }
   /// May allocate in `scratch`, which the caller resets. Throws when `$expr` fails; the caller adds the place.
   bool matches(const Document& document, Arena& scratch) const;
+  /// Writes the rows of the batch that match to `kept`, and returns them. It may fail as `matches` does.
+  Batch::Rows narrow(const Batch& batch, Arena& scratch, Batch::Row* kept) const;
+
+  const std::vector<PathDemand>& demands() const { return demands_; }
+  PathSet paths() const;
 
  private:
+  std::vector<PathDemand> demands_;
   std::shared_ptr<const Node> root_;
 };
 

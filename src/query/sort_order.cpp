@@ -9,15 +9,6 @@
 #include "value/values.hpp"
 
 namespace mapfold {
-namespace {
-
-void appendPart(Buffer& out, Value value, bool descending) {
-  const size_t start = out.size();
-  appendKey(out, value);
-  if (descending) invertKey(out, start);
-}
-
-}  // namespace
 
 /// A document with arrays on its paths has one candidate key for each element, and sorts by the one that comes first.
 /// Paths through one array move in step.
@@ -25,7 +16,7 @@ class SortOrder::ArrayWalk {
  public:
   explicit ArrayWalk(std::span<const Part> parts) : parts_(parts) {}
 
-  void appendFirstKey(Value document, Buffer& out) {
+  void pickFirst(Value document, Value* values) {
     std::vector<Cursor> cursors;
     cursors.reserve(parts_.size());
     for (const Part& part : parts_) {
@@ -34,7 +25,7 @@ class SortOrder::ArrayWalk {
                                            : advance(part, document, 0));
     }
     visit(cursors);
-    for (size_t i = 0; i < parts_.size(); ++i) appendPart(out, first_[i].value, parts_[i].descending);
+    for (size_t i = 0; i < parts_.size(); ++i) values[i] = first_[i].value;
   }
 
  private:
@@ -47,8 +38,9 @@ class SortOrder::ArrayWalk {
   };
 
   static Cursor advance(const Part& part, Value value, size_t next) {
-    for (; next < part.path.size() && !value.isArray(); ++next) value = part.path[next].fieldOf(value);
-    return {nullIfMissing(value), next, value.isArray()};
+    PathView rest = PathView(part.path).subspan(next);
+    value = walk(value, rest);
+    return {nullIfMissing(value), part.path.size() - rest.size(), value.isArray()};
   }
 
   bool atSameArray(std::span<const Cursor> cursors, size_t a, size_t b) const {
@@ -136,17 +128,16 @@ SortOrder::SortOrder(Value specification) {
 }
 
 void SortOrder::appendKey(Value document, Buffer& out) const {
-  const size_t start = out.size();
-  for (const Part& part : parts_) {
-    Value value = document;
-    for (auto step = part.path.begin(); step != part.path.end() && !value.isArray(); ++step) {
-      value = step->fieldOf(value);
-    }
-    if (value.isArray()) {
-      out.truncate(start);
-      return ArrayWalk(parts_).appendFirstKey(document, out);
-    }
-    appendPart(out, value, part.descending);
+  std::vector<Value> values(parts_.size());
+  pick(document, values.data());
+  for (size_t i = 0; i < values.size(); ++i) appendSortKey(out, values[i], parts_[i].descending);
+}
+
+void SortOrder::pick(Value document, Value* values) const {
+  for (size_t i = 0; i < parts_.size(); ++i) {
+    PathView rest = parts_[i].path;
+    values[i] = walk(document, rest);
+    if (values[i].isArray()) return ArrayWalk(parts_).pickFirst(document, values);
   }
 }
 

@@ -12,20 +12,24 @@ namespace mapfold {
 /// A compiled MongoDB sort specification. It is immutable, so workers share it.
 class SortOrder {
  public:
+  struct Part {
+    std::string text;
+    Path path;
+    bool descending = false;
+  };
+
   /// Null and `{}` mean no order. A malformed specification is a usage error.
   explicit SortOrder(Value specification);
 
   bool empty() const { return parts_.empty(); }
-  /// Appends bytes that order documents as MongoDB does. No document's bytes are the start of another's.
-  /// Throws where MongoDB refuses to sort; the caller adds the place.
+  const std::vector<Part>& parts() const { return parts_; }
+
+  /// Gives the value that MongoDB sorts the document by, for each part. Throws where it refuses to sort.
+  void pick(Value document, Value* values) const;
+  /// Those values as bytes that order documents.
   void appendKey(Value document, Buffer& out) const;
 
  private:
-  struct Part {
-    std::string text;
-    std::vector<PathStep> path;
-    bool descending = false;
-  };
   class ArrayWalk;
 
   std::vector<Part> parts_;

@@ -2,7 +2,6 @@
 
 #include "engine/spool.hpp"
 #include "streaming/line_splitter.hpp"
-#include "streaming/skipped.hpp"
 
 namespace mapfold {
 
@@ -24,11 +23,7 @@ JobFacts readRelayed(const Runtime& runtime, const std::filesystem::path& file, 
     const std::optional<std::string> bytes = fromBase64(line.substr(isFacts ? StateLines::kFactsKey.size() : 0));
     if (!bytes) throw Error(concat("a reduce task wrote a line that is no result: ", printable(shortened(line))));
     ByteReader in(*bytes);
-    if (isFacts) {
-      const JobFacts facts = readFacts(in);
-      total.merge(facts);
-      return addSkipped(total.skipped, facts.skipped);
-    }
+    if (isFacts) return total.merge(readFacts(in));
     uint64_t documents = 0;
     encoded.clear();
     for (Place place; !in.atEnd(); ++documents, arena.reset()) {

@@ -2,12 +2,17 @@
 
 #include "input/file_source.hpp"
 #include "store/folder.hpp"
+#include "store/journal.hpp"
 
 namespace mapfold {
 
 std::vector<InputFile> CollectionData::files(const Runtime& runtime) const {
-  return listInputFiles(name.empty() ? paths : std::vector{requireCollection(database, name)}, read.format,
-                        [&](std::string_view note) { runtime.log(note); });
+  std::vector<InputFile> files = listInputFiles(name.empty() ? paths : std::vector{requireCollection(database, name)},
+                                                read.format, [&](std::string_view note) { runtime.log(note); });
+  for (const InputFile& file : files) {
+    if (file.path != "-") settleBeforeReading(file.path, runtime.interrupt);
+  }
+  return files;
 }
 
 ScanSettings CollectionData::scanSettings(const Runtime& runtime) const {
@@ -15,8 +20,16 @@ ScanSettings CollectionData::scanSettings(const Runtime& runtime) const {
           [&runtime](const Progress& progress) { runtime.report(progress); }};
 }
 
-std::unique_ptr<Source> CollectionData::open(const Runtime& runtime, std::vector<InputFile> files) const {
-  return spool != nullptr ? spool->source() : openFiles(std::move(files), scanSettings(runtime));
+std::unique_ptr<Source> CollectionData::open(const Runtime& runtime, std::vector<InputFile> files,
+                                             const PathSet& wanted) const {
+  if (spool != nullptr) return Spool::source(spool);
+  ScanSettings settings = scanSettings(runtime);
+  settings.paths = wanted;
+  return openFiles(std::move(files), std::move(settings));
+}
+
+OpenInput CollectionData::opener(const Runtime& runtime, std::vector<InputFile> files) const {
+  return [this, &runtime, files = std::move(files)](const PathSet& wanted) { return open(runtime, files, wanted); };
 }
 
 }  // namespace mapfold

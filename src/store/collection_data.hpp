@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/runtime.hpp"
+#include "engine/plan.hpp"
 #include "engine/spool.hpp"
 #include "input/chunker.hpp"
 
@@ -22,8 +22,11 @@ struct CollectionData {
   /// None for a spool. A file or collection that does not exist is an error.
   std::vector<InputFile> files(const Runtime& runtime) const;
   /// `files` is what the function above gave. The runtime must outlive the source.
-  std::unique_ptr<Source> open(const Runtime& runtime, std::vector<InputFile> files) const;
-  std::unique_ptr<Source> open(const Runtime& runtime) const { return open(runtime, files(runtime)); }
+  std::unique_ptr<Source> open(const Runtime& runtime, std::vector<InputFile> files,
+                               const PathSet& wanted = PathSet::all()) const;
+  /// The same for a plan. This must outlive it too.
+  OpenInput opener(const Runtime& runtime, std::vector<InputFile> files) const;
+  OpenInput opener(const Runtime& runtime) const { return opener(runtime, files(runtime)); }
   ScanSettings scanSettings(const Runtime& runtime) const;
 };
 

@@ -2,12 +2,12 @@
 
 #include <array>
 
-#include "engine/scan.hpp"
-#include "engine/select.hpp"
+#include "base/option_names.hpp"
+#include "engine/pass.hpp"
+#include "engine/sort_stage.hpp"
 #include "input/file_source.hpp"
 #include "store/collection_data.hpp"
 #include "store/collection_writer.hpp"
-#include "value/key.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -21,21 +21,23 @@ std::unique_ptr<Source> openStored(const Runtime& runtime, const std::filesystem
   return openFiles(stored.files(runtime), std::move(settings));
 }
 
-std::unique_ptr<Spool> readStored(const Runtime& runtime, const WriteTurn& turn, const Selection& selection) {
+std::unique_ptr<Spool> readStored(const Runtime& runtime, const WriteTurn& turn, const Plan& plan) {
   auto spool = std::make_unique<Spool>(runtime, "");
-  if (turn.exists()) select(runtime, *openStored(runtime, turn.file()), selection, spool->output());
+  if (turn.exists())
+    plan.run(
+        runtime, [&](const PathSet&) { return openStored(runtime, turn.file()); }, spool->output());
   spool->finish();
   return spool;
 }
 
 class ShapeChecker final : public ScanWorker {
  public:
-  void beginChunk(uint64_t /*ticket*/, const Locator& /*locator*/) override {}
-  void endChunk() override {}
-  void finish() override {}
-  void take(const Document& document) override {
-    if (document.size() == 2 && document["_id"].exists() && document["value"].exists()) return;
-    throw Error(concat(document.place().toString(), ": this document is not a result, which has only _id and value"));
+  void take(const Batch& batch) override {
+    for (const size_t row : batch.rows) {
+      const Document document = batch.document(row);
+      if (document.size() == 2 && document["_id"].exists() && document["value"].exists()) continue;
+      throw Error(concat(document.place().toString(), ": this document is not a result, which has only _id and value"));
+    }
   }
 };
 
@@ -54,8 +56,8 @@ bool sameFile(const struct stat& left, const struct stat& right) {
 }  // namespace
 
 void ReplaceGuard::check(const std::filesystem::path& file) {
-  const std::string remedy =
-      "Choose another name, or give --out-mode replace, merge or reduce (in code, out: {replace: NAME}).";
+  const std::string remedy = concat("Choose another name, or give ", option("--out-mode", "replace"),
+                                    ", merge or reduce (in a command, out: {replace: NAME}).");
   const struct stat status = openForReading(file).status();
   for (const InputFile& input : inputs_) {
     struct stat other {};
@@ -68,8 +70,8 @@ void ReplaceGuard::check(const std::filesystem::path& file) {
     return;
   }
   try {
-    scan(runtime_, *openStored(runtime_, file), Filter(Value()), false,
-         [](size_t /*workers*/) { return std::make_unique<ShapeChecker>(); });
+    PlanRun run(runtime_, 0);
+    scan(run, *openStored(runtime_, file), [](size_t /*workers*/) { return std::make_unique<ShapeChecker>(); });
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::Cancelled) throw;
     const std::string_view cause = error.what();
@@ -88,16 +90,22 @@ uint64_t replaceCollection(const Runtime& runtime, const CollectionName& target,
   return writer.commit();
 }
 
-void appendIdOrder(Value document, Buffer& key) {
-  if (!document.isObject())
-    throw Error(concat("results cannot be merged with ", describe(document), ", which is no object"));
-  document["_id"].exists() ? void(appendKey(key, document["_id"])) : key.push(0);
+Plan sortingById() {
+  const auto pick = [](Value document, Value* values) {
+    if (!document.isObject())
+      throw Error(concat("results cannot be merged with ", describe(document), ", which is no object"));
+    values[0] = document["_id"].exists();
+    values[1] = document["_id"];
+  };
+  Plan plan;
+  plan.add(sortStage({.parts = {{}, {}}, .pick = pick}));
+  return plan;
 }
 
 uint64_t mergeIntoCollection(const Runtime& runtime, const CollectionName& target, const Spool& results,
                              const Resume& resume) {
   const WriteTurn turn(target.folder, target.name, runtime.interrupt);
-  const auto stored = readStored(runtime, turn, {.order = appendIdOrder});
+  const auto stored = readStored(runtime, turn, sortingById());
   CollectionWriter writer(turn, runtime.interrupt);
   Spool::Cursor oldCursor(*stored);
   Spool::Cursor newCursor(results);
@@ -120,16 +128,6 @@ uint64_t mergeIntoCollection(const Runtime& runtime, const CollectionName& targe
                          " twice, so a result has no one place to go: remove one"));
   }
   for (; old.exists(); old = oldCursor.next()) writer.keep(old);
-  return writer.commit();
-}
-
-uint64_t appendToCollection(const Runtime& runtime, const CollectionName& target, std::span<const Value> documents) {
-  const WriteTurn turn(target.folder, target.name, runtime.interrupt);
-  const auto stored = readStored(runtime, turn, {});
-  CollectionWriter writer(turn, runtime.interrupt);
-  Spool::Cursor cursor(*stored);
-  for (Value old = cursor.next(); old.exists(); old = cursor.next()) writer.keep(old);
-  for (const Value document : documents) writer.keep(document);
   return writer.commit();
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "engine/plan.hpp"
 #include "engine/spool.hpp"
 #include "input/files.hpp"
 
@@ -41,9 +42,7 @@ using Resume = std::function<OwnedValue(Value key, Value stored, Value fresh)>;
 uint64_t mergeIntoCollection(const Runtime& runtime, const CollectionName& target, const Spool& results,
                              const Resume& resume);
 
-uint64_t appendToCollection(const Runtime& runtime, const CollectionName& target, std::span<const Value> documents);
-
-/// Orders documents by `_id`, for `Selection::order`. Those with none come first.
-void appendIdOrder(Value document, Buffer& key);
+/// Documents with no `_id` come first.
+Plan sortingById();
 
 }  // namespace mapfold

@@ -28,8 +28,16 @@ void LineShuffle::Writer::add(std::string_view line, const KeySplit& split) {
   EntryKey::appendColumn(out, 0);
   if (!settings.comparator.empty()) appendKey(out, key);
   if (keyEnd != std::string_view::npos) out.append(line.substr(keyEnd + split.separator.size()));
-  writer_.add(start, groupSize, 0, false, {}, {});
-  writer_.endEmit();
+  queue_.push_back(writer_.endKey(start, groupSize, false));
+  if (queue_.size() == Batch::kMostRows || out.size() > kBlockBytes) flush();
+}
+
+void LineShuffle::Writer::flush() {
+  std::array<void*, Batch::kMostRows> tallies;
+  writer_.locate(queue_, 0, tallies.data());
+  for (void* tally : std::span(tallies).first(queue_.size())) ++static_cast<Tally*>(tally)->count;
+  queue_.clear();
+  writer_.settle();
 }
 
 void LineShuffle::read(unsigned part, std::string_view separator,

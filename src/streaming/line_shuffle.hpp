@@ -23,11 +23,17 @@ class LineShuffle {
    public:
     Writer(LineShuffle& lines, size_t shares) : lines_(lines), writer_(lines.shuffle_, shares) {}
     void add(std::string_view line, const KeySplit& split);
-    void finish() { writer_.finish(); }
+    void finish() {
+      flush();
+      writer_.finish();
+    }
 
    private:
+    void flush();
+
     const LineShuffle& lines_;
     ShuffleWriter writer_;
+    std::vector<ShuffleWriter::Key> queue_;
   };
 
   /// Gives `write` the part's lines in blocks, as `key separator value`, until it returns false.

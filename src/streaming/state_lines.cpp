@@ -2,6 +2,7 @@
 
 #include <isa-l/crc.h>
 
+#include "base/option_names.hpp"
 #include "mapfold/version.hpp"
 #include "value/packed.hpp"
 
@@ -17,23 +18,6 @@ void readTexts(ByteReader& in, std::vector<std::string>& texts) {
   for (uint64_t count = in.varint(); count > 0; --count) texts.emplace_back(in.sized());
 }
 
-template <class Table>
-void appendTable(Buffer& out, const Table& table) {
-  out.appendVarint(table.size());
-  for (const auto& [name, number] : table) {
-    out.appendSized(name);
-    out.appendVarint(static_cast<uint64_t>(number));
-  }
-}
-
-template <class Table>
-void readTable(ByteReader& in, Table& table) {
-  for (uint64_t count = in.varint(); count > 0; --count) {
-    const std::string name(in.sized());
-    table[name] = static_cast<typename Table::mapped_type>(in.varint());
-  }
-}
-
 }  // namespace
 
 uint32_t checksum(std::string_view bytes, uint32_t seed) {
@@ -41,26 +25,34 @@ uint32_t checksum(std::string_view bytes, uint32_t seed) {
 }
 
 void appendFacts(Buffer& out, const JobFacts& facts) {
-  for (const uint64_t count : {facts.input, facts.emits, facts.keys, facts.skipped.count, facts.knownPathsTicket}) {
+  for (const uint64_t count : {facts.read, facts.input, facts.emits, facts.keys, facts.skipped.count})
     out.appendVarint(count);
-  }
-  appendTable(out, facts.counters);
-  appendTable(out, facts.paths);
-  appendTable(out, facts.fields);
   appendTexts(out, facts.skipped.first);
-  appendTexts(out, facts.knownPaths);
+  out.appendVarint(facts.counters.size());
+  for (const auto& [name, amount] : facts.counters) {
+    out.appendSized(name);
+    out.appendRaw(amount);
+  }
+  out.appendVarint(facts.findings.size());
+  for (const auto& [stage, findings] : facts.findings) {
+    out.appendVarint(stage);
+    findings.save(out);
+  }
 }
 
 JobFacts readFacts(ByteReader& in) {
   JobFacts facts;
-  for (uint64_t* count : {&facts.input, &facts.emits, &facts.keys, &facts.skipped.count, &facts.knownPathsTicket}) {
+  for (uint64_t* count : {&facts.read, &facts.input, &facts.emits, &facts.keys, &facts.skipped.count})
     *count = in.varint();
-  }
-  readTable(in, facts.counters);
-  readTable(in, facts.paths);
-  readTable(in, facts.fields);
   readTexts(in, facts.skipped.first);
-  readTexts(in, facts.knownPaths);
+  for (uint64_t count = in.varint(); count > 0; --count) {
+    const std::string_view name = in.sized();
+    facts.count(name, in.raw<int64_t>());
+  }
+  for (uint64_t count = in.varint(); count > 0; --count) {
+    const size_t stage = in.varint();
+    facts.findings[stage] = Findings::load(in);
+  }
   return facts;
 }
 
@@ -111,7 +103,8 @@ StateLines::Line StateLines::read(std::string_view text) {
   ByteReader whole(arena_.copy(*payload));
   ByteReader in(whole.take(payload->size() - kChecksumBytes));
   if (whole.raw<uint32_t>() != checksum(in.rest(), checksum(*group, seed_))) {
-    throw Error("the line is damaged, or its map task had another --reduce or was not mapfold " MAPFOLD_VERSION);
+    throw Error(concat("the line is damaged, or its map task had another ", option("--reduce"),
+                       " or was not mapfold " MAPFOLD_VERSION));
   }
 
   Line line;

@@ -3,14 +3,14 @@
 #include <set>
 
 #include "api/resolve.hpp"
-#include "engine/map_phase.hpp"
-#include "engine/reduce_phase.hpp"
-#include "engine/scan.hpp"
+#include "base/option_names.hpp"
+#include "engine/pass.hpp"
 #include "input/lines.hpp"
 #include "store/collection_data.hpp"
 #include "streaming/skipped.hpp"
 #include "streaming/task_order.hpp"
 #include "value/failure.hpp"
+#include "value/json_writer.hpp"
 
 namespace mapfold {
 namespace {
@@ -26,7 +26,9 @@ std::string reducerText(Reduce& reduce) {
   return text;
 }
 
-Map orIdle(Map map) { return map.make || !map.text.empty() ? std::move(map) : Map("emit(null)"); }
+Map orIdle(Map map) {
+  return map.make || map.emitted != nullptr || !map.text.empty() ? std::move(map) : Map("emit(null)");
+}
 
 /// Standard input takes the name of the file that it is a split of.
 void nameSplit(InputFile& input, const TaskPlace& place, const ReadOptions& read) {
@@ -41,14 +43,14 @@ void nameSplit(InputFile& input, const TaskPlace& place, const ReadOptions& read
 TaskJob::TaskJob(Map map, Reduce reduce, const Options& options)
     : mapText_(sourceText(map)),
       reduceText_(reducerText(reduce)),
-      options_(options),
       job_(orIdle(std::move(map)), std::move(reduce), options) {
-  if (job_.selection().order || job_.selection().limit != 0) {
-    throw Error::usage(concat(job_.selection().order ? "--sort" : "--limit",
-                              " needs the whole input in one place, so it cannot be right on a cluster: choose the "
-                              "documents with --query, or first with `mapfold find`"));
+  if (const Selection& input = job_.spec().input; input.sorts() || input.limit != 0) {
+    throw Error::usage(
+        concat(option(input.sorts() ? "--sort" : "--limit"),
+               " needs the whole input in one place, so it cannot be right on a cluster: choose the documents with ",
+               option("--query"), ", or first with `mapfold find`"));
   }
-  if (job_.functors().serial()) {
+  if (job_.group().functors().serial()) {
     throw Error::usage(
         "a functor carries state from call to call, such as a global variable that JavaScript changes, so the job "
         "cannot be right on a cluster: keep the state in the emitted values");
@@ -57,28 +59,32 @@ TaskJob::TaskJob(Map map, Reduce reduce, const Options& options)
 
 void TaskJob::map(const CollectionData& input, const TaskPlace& place, const LineWriter& writer) const {
   const Runtime& runtime = job_.runtime();
-  const ReducePlan& plan = job_.plan();
+  const ReducePlan& plan = job_.group().plan();
   std::vector<InputFile> files = input.files(runtime);
   const bool isSplit = files.size() == 1 && files[0].path == "-" && !place.file.empty();
   if (isSplit) nameSplit(files[0], place, input.read);
   const std::optional<TaskOrder> known = orderOf(isSplit ? place : TaskPlace{place.part});
   if (!known && plan.ordered()) {
-    throw Error::usage(
-        concat("reduce ", job_.functors().reduce.text,
-               " depends on the order of the input, and this task does not know its place: give --part N",
-               isSplit ? ", or name each input file once, with no patterns" : ""));
+    throw Error::usage(concat("reduce ", job_.group().functors().reduce.text,
+                              " depends on the order of the input, and this task does not know its place: give ",
+                              option("--part", "N"),
+                              isSplit ? ", or name each input file once, with no patterns" : ""));
   }
   const TaskOrder order = known.value_or(TaskOrder());
 
-  Shuffle shuffle(runtime, plan.columns());
-  const JobFacts facts = mapInto(shuffle, *input.open(runtime, std::move(files)), job_.selection().filter,
-                                 job_.functors(), plan, order.firstPiece);
-  const LineStamp stamp{checksum(mapText_), checksum(concat(options_.query.dump(), options_.scope.dump())), order.slot,
-                        order.owner};
+  PlanRun run(runtime, runtime.groupBytes(1));
+  run.judges = false;
+  const GroupStage& group = job_.group();
+  const std::unique_ptr<Shuffle> shuffle = group.newShuffle(run);
+  group.mapInto(*shuffle, run, *job_.inputPlan().open(run, input.opener(runtime, std::move(files)), {group.reads({})}),
+                job_.inputPlan().size(), order.firstPiece);
+  JobFacts& facts = run.facts;
+  for (auto& [stage, findings] : facts.findings) findings.startAt(order.firstPiece);
+  const LineStamp stamp{checksum(mapText_), checksum(joined(taskFlags(), "\n")), order.slot, order.owner};
   StateLines lines = stateLines();
   Buffer block;
   lines.appendFacts(block, stamp, order.firstPiece, facts);
-  for (MergedEntries entries = shuffle.read(); !entries.atEnd();) {
+  for (MergedEntries entries = shuffle->read(); !entries.atEnd();) {
     const MergedEntries::Taken entry = entries.take();
     const Column& column = plan.columns()[entry.key.column()];
     try {
@@ -146,20 +152,21 @@ class TaskJob::Intake {
     const std::lock_guard lock(mutex_);
     if (!first_) first_ = stamp;
     if (stamp.map != (job_.mapText_.empty() ? first_->map : checksum(job_.mapText_))) {
-      throw Error("the line is from a job with another --map");
+      throw Error(concat("the line is from a job with another ", option("--map")));
     }
-    if (stamp.options != first_->options) throw Error("the map tasks did not all have the same --query and --scope");
+    if (stamp.options != first_->options)
+      throw Error(concat("the map tasks did not all have the same ", option("--query"), ", ", option("--scope"),
+                         " and other options"));
     if (owners_.emplace(stamp.slot, stamp.owner).first->second == stamp.owner) return;
     throw Error(
-        "the job depends on the order of the input, but two map tasks claim one place in it: give each its own --part, "
-        "or under Hadoop name each file as an -input");
+        concat("the job depends on the order of the input, but two map tasks claim one place in it: give each its own ",
+               option("--part"), ", or under Hadoop name each file as an -input"));
   }
 
   void addFacts(JobFacts& facts, uint64_t firstPiece) {
     const std::lock_guard lock(mutex_);
-    if (!facts.knownPaths.empty()) facts.knownPathsTicket = firstPiece;
+    if (facts.skipped.count != 0) skipped_.emplace(firstPiece, std::exchange(facts.skipped, {}));
     facts_.merge(facts);
-    if (facts.skipped.count != 0) skipped_.emplace(firstPiece, std::move(facts.skipped));
   }
 
   const TaskJob& job_;
@@ -172,16 +179,35 @@ class TaskJob::Intake {
 };
 
 JobFacts TaskJob::reduce(const CollectionData& lines, const Output& output, bool forResuming) const {
-  Shuffle shuffle(job_.runtime(), job_.plan().columns());
-  JobFacts facts = Intake(*this, shuffle).read(lines);
-  facts.checkPaths();
-  facts.merge(reduceFrom(shuffle, job_.functors(), job_.plan(), output, forResuming));
-  return facts;
+  PlanRun run(job_.runtime(), job_.runtime().groupBytes(1));
+  run.judges = false;
+  const GroupStage& mapped = job_.group();
+  std::unique_ptr<Shuffle> shuffle = mapped.newShuffle(run);
+  run.facts = Intake(*this, *shuffle).read(lines);
+  run.facts.judge(true);
+  writeInOrder(run, *mapped.reduceFrom(std::move(shuffle), run, forResuming), output);
+  return std::move(run.facts);
+}
+
+std::vector<std::string> TaskJob::taskFlags() const {
+  const JobSpec& spec = job_.spec();
+  const auto spelt = [](Value value) {
+    Buffer text;
+    value.isString() ? text.append(value.bytes()) : appendJson(text, value, JsonStyle::KeepTypes);
+    return std::string(text.view());
+  };
+  std::vector<std::string> flags;
+  if (spec.input.filters()) flags.push_back("--query=" + spelt(spec.input.query));
+  if (!spec.functors.scope.isNull()) flags.push_back("--scope=" + spelt(spec.functors.scope));
+  if (!spec.timezone.empty()) flags.push_back("--timezone=" + spec.timezone);
+  if (spec.input.lenient) flags.emplace_back("--lenient");
+  return flags;
 }
 
 void mapTask(const Collection& input, Map map, Reduce reduce, const Options& options, const TaskPlace& place,
              const LineWriter& writer) {
-  if (!map.make && map.text.empty()) throw Error::usage("a map task needs --map, such as 'emit(sec, marks)'");
+  if (!map.make && map.emitted == nullptr && map.text.empty())
+    throw Error::usage(concat("a map task needs ", option("--map"), ", such as 'emit(sec, marks)'"));
   TaskJob(std::move(map), std::move(reduce), options).map(input.data(), place, writer);
 }
 

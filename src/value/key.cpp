@@ -20,11 +20,8 @@ namespace {
 constexpr uint64_t kSignBit = uint64_t{1} << 63;
 constexpr int kDigitBits = 113;
 
-Value nullIfMissing(Value value) { return value.exists() ? value : Value(nullptr); }
-
-void appendTag(Buffer& out, Value value) { out.push(static_cast<char>(typeRank(value.type()) + 1)); }
-
 void appendText(Buffer& out, std::string_view text) {
+  if (key_detail::writePlainText(out.room(text.size() + 1), text)) return out.grow(text.size() + 1);
   char* at = out.room(2 * text.size() + 1);
   for (const char c : text) {
     const bool escape = static_cast<uint8_t>(c) < 2;
@@ -47,8 +44,7 @@ std::string_view readText(ByteReader& in, Arena& arena) {
 }
 
 void appendFloor(Buffer& out, double floor, bool exact) {
-  const auto bits = std::bit_cast<uint64_t>(floor == 0 ? 0.0 : floor);
-  out.appendBigEndian(std::isnan(floor) ? 0 : floor < 0 ? ~bits : bits | kSignBit);
+  out.appendBigEndian(std::isnan(floor) ? 0 : key_detail::orderedBits(floor == 0 ? 0.0 : floor));
   out.push(exact ? 0 : 1);
 }
 
@@ -85,7 +81,7 @@ bool appendNumber(Buffer& out, Value number) {
     } else {
       appendBetween(out, nearest, excess < 0, Decimal::of(number));
     }
-    return Value(number.bits()).type() == number.type();
+    return number.type() == Type::Int32 || number.isPlainLong();
   }
   const Decimal decimal = Decimal::of(number);
   const double nearest = decimal.toDouble();
@@ -115,41 +111,6 @@ Value readNumber(ByteReader& in, Arena& arena) {
                     .coefficient = size & ((Uint128{1} << kDigitBits) - 1)});
   const auto whole = number.toInt();
   return whole ? Value(*whole) : number.toValue(arena);
-}
-
-bool appendContent(Buffer& out, Value value) {
-  if (value.isNumber()) return appendNumber(out, value);
-  bool plain = true;
-  switch (value.type()) {
-    case Type::Object:
-      for (const Field& field : value.fields()) {
-        appendTag(out, nullIfMissing(field.value));
-        appendText(out, field.name);
-        plain = appendContent(out, field.value) && plain;
-      }
-      out.push(0);
-      break;
-    case Type::Array:
-      for (const Value element : value.elements()) plain = appendKey(out, element) && plain;
-      out.push(0);
-      break;
-    case Type::Binary:
-      out.appendBigEndian(value.size() << 8 | value.binarySubtype());
-      [[fallthrough]];
-    case Type::ObjectId:
-      out.append(value.bytes());
-      break;
-    case Type::Bool:
-      out.push(static_cast<char>(value.bits()));
-      break;
-    case Type::Date:
-    case Type::Timestamp:
-      out.appendBigEndian(static_cast<uint64_t>(value.bits()) ^ (value.type() == Type::Date ? kSignBit : 0));
-      break;
-    default:
-      if (holdsBytes(value.type())) appendText(out, value.bytes());
-  }
-  return plain;
 }
 
 Value readContent(uint8_t tag, ByteReader& in, Arena& arena);
@@ -200,10 +161,43 @@ Value readContent(uint8_t tag, ByteReader& in, Arena& arena) {
 
 }  // namespace
 
-bool appendKey(Buffer& out, Value value) {
-  if (appendPlainTextKey(out, value)) return true;
-  appendTag(out, nullIfMissing(value));
-  return appendContent(out, value);
+bool key_detail::appendContent(Buffer& out, Value value) {
+  if (value.isNumber()) return appendNumber(out, value);
+  bool plain = true;
+  switch (value.type()) {
+    case Type::Object:
+      for (const Field& field : value.fields()) {
+        out.push(key_detail::tagOf(field.value.type()));
+        appendText(out, field.name);
+        plain = appendContent(out, field.value) && plain;
+      }
+      out.push(0);
+      break;
+    case Type::Array:
+      for (const Value element : value.elements()) plain = appendKey(out, element) && plain;
+      out.push(0);
+      break;
+    case Type::Binary:
+      out.appendBigEndian(value.size() << 8 | value.binarySubtype());
+      [[fallthrough]];
+    case Type::ObjectId:
+      out.append(value.bytes());
+      break;
+    case Type::Bool:
+      out.push(static_cast<char>(value.bits()));
+      break;
+    case Type::Date:
+    case Type::Timestamp:
+      out.appendBigEndian(static_cast<uint64_t>(value.bits()) ^ (value.type() == Type::Date ? kSignBit : 0));
+      break;
+    default:
+      if (holdsBytes(value.type())) appendText(out, value.bytes());
+  }
+  return plain;
+}
+
+ObjectKey::ObjectKey(std::vector<std::string> names) : names_(std::move(names)) {
+  for (const std::string& name : names_) appendText(encoded_.emplace_back(), name);
 }
 
 void invertKey(Buffer& out, size_t start) {

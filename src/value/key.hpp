@@ -1,56 +1,118 @@
 #pragma once
 
+#include <bit>
+#include <string>
+#include <vector>
+
 #include "base/arena.hpp"
 #include "base/bytes.hpp"
 #include "base/digits.hpp"
 #include "mapfold/value.hpp"
+#include "value/values.hpp"
 
-/// Keys as bytes whose order is BSON order. Equal values have equal bytes, and no key is the start of another, so keys
-/// can be followed by more bytes, and inverted for descending order.
 namespace mapfold {
+
+// Keys as bytes whose order is BSON order. Equal values have equal bytes, and no key is the start of another, so keys
+// can be followed by more bytes, and inverted for descending order.
+
+namespace key_detail {
+
+/// The first byte of a key.
+constexpr char tagOf(Type type) { return static_cast<char>(typeRank(type == Type::Missing ? Type::Null : type) + 1); }
+
+/// Writes text and its end. False, with rubbish written, if some byte is a 0 or a 1 and needs an escape.
+[[gnu::always_inline]] inline bool writePlainText(char* to, std::string_view text) {
+  const auto toEscape = [](uint64_t word) { return (word - 2 * kEveryByte) & ~word & 0x80 * kEveryByte; };
+  const char* from = text.data();
+  const size_t size = text.size();
+  uint64_t found = 0;
+  const auto copy = [&]<class Word>(size_t at, Word /*type*/) {
+    const auto word = loadBytes<Word>(from + at);
+    storeBytes(to + at, word);
+    return uint64_t{word};
+  };
+  if (size >= 8) {
+    for (size_t at = 0; at + 8 < size; at += 8) found |= toEscape(copy(at, uint64_t{}));
+    found |= toEscape(copy(size - 8, uint64_t{}));
+  } else if (size >= 4) {
+    found = toEscape(copy(0, uint32_t{}) | copy(size - 4, uint32_t{}) << 32);
+  } else if (size != 0) {
+    found = toEscape(copy(0, uint8_t{}) | copy(size / 2, uint8_t{}) << 8 | copy(size - 1, uint8_t{}) << 16) << 40;
+  }
+  to[size] = '\0';
+  return found == 0;
+}
+
+/// A double that is not NaN or -0 as a word in its order.
+inline uint64_t orderedBits(double number) {
+  const auto bits = std::bit_cast<int64_t>(number);
+  return static_cast<uint64_t>(bits ^ (bits >> 63 | INT64_MIN));
+}
+
+/// All but the tag, for any value.
+bool appendContent(Buffer& out, Value value);
+
+/// The tag, `between`, and the content. The commonest values take no call.
+[[gnu::always_inline]] inline bool append(Buffer& out, std::string_view between, Value value) {
+  const size_t head = 1 + between.size();
+  char* const to = out.room(head + 9 + (value.isString() ? value.bytes().size() : 0));
+  for (size_t at = 0; at < between.size(); at += 8) storeBytes(to + 1 + at, loadBytes<uint64_t>(between.data() + at));
+  if (value.isString() && writePlainText(to + head, value.bytes())) {
+    *to = tagOf(Type::String);
+    out.endAt(to + head + value.bytes().size() + 1);
+    return true;
+  }
+  if (value.type() == Type::Int32) {
+    *to = tagOf(Type::Int32);
+    storeBytes(to + head, __builtin_bswap64(orderedBits(static_cast<double>(value.bits()))));
+    to[head + 8] = 0;
+    out.endAt(to + head + 9);
+    return true;
+  }
+  *to = tagOf(value.type());
+  out.endAt(to + head);
+  return appendContent(out, value);
+}
+
+}  // namespace key_detail
 
 /// Returns false if `readKey` will give an equal value of another spelling: 1 for 1.0, 2.5 for the decimal 2.50.
 /// A missing value is encoded as null.
-bool appendKey(Buffer& out, Value value);
+[[gnu::always_inline]] inline bool appendKey(Buffer& out, Value value) { return key_detail::append(out, {}, value); }
+
+/// Encodes objects that all have the same names, from their values alone.
+class ObjectKey {
+ public:
+  explicit ObjectKey(std::vector<std::string> names);
+
+  const std::vector<std::string>& names() const { return names_; }
+
+  /// As `appendKey`. `valueAt(i)` gives the value of field i.
+  template <class ValueAt>
+  [[gnu::always_inline]] bool append(Buffer& out, const ValueAt& valueAt) const {
+    bool plain = true;
+    out.push(key_detail::tagOf(Type::Object));
+    for (size_t i = 0; i < names_.size(); ++i) plain = key_detail::append(out, encoded_[i].view(), valueAt(i)) && plain;
+    out.push(0);
+    return plain;
+  }
+
+ private:
+  std::vector<std::string> names_;
+  std::vector<Buffer> encoded_;
+};
 
 /// Turns the bytes from `start` on, which are one key, into their descending form.
 void invertKey(Buffer& out, size_t start);
 
+/// One part of a sort's key.
+inline void appendSortKey(Buffer& out, Value value, bool descending) {
+  const size_t start = out.size();
+  appendKey(out, value);
+  if (descending) invertKey(out, start);
+}
+
 /// The value may point into the reader's bytes. Damaged bytes throw.
 Value readKey(ByteReader& in, Arena& arena);
-
-/// Not zero if some byte is a 0 or a 1, which a key escapes. The first such byte has its high bit set.
-inline uint64_t bytesToEscape(uint64_t word) { return (word - 2 * kEveryByte) & ~word & 0x80 * kEveryByte; }
-
-/// The quick case of `appendKey`: text of up to 64 bytes that needs no escape. False, with nothing appended, for all
-/// else.
-inline bool appendPlainTextKey(Buffer& out, Value value) {
-  const size_t size = value.size();
-  if (!value.isString() || size - 1 >= 64) return false;
-  const char* from = value.bytes().data();
-  char* to = out.room(80);
-  uint64_t toEscape = 0;
-  const auto copyWord = [&](size_t at) {
-    const auto word = loadBytes<uint64_t>(from + at);
-    toEscape |= bytesToEscape(word);
-    storeBytes(to + 1 + at, word);
-  };
-  if (size >= 8) {
-    for (size_t at = 0; at + 8 < size; at += 8) copyWord(at);
-    copyWord(size - 8);
-  } else {
-    const auto byte = [from](size_t at) { return uint64_t{static_cast<uint8_t>(from[at])} << 8 * at; };
-    const uint64_t word = size >= 4 ? loadBytes<uint32_t>(from) | uint64_t{loadBytes<uint32_t>(from + size - 4)}
-                                                                      << 8 * (size - 4)
-                                    : byte(0) | byte(size / 2) | byte(size - 1);
-    toEscape = bytesToEscape(word) & ((uint64_t{1} << 8 * size) - 1);
-    storeBytes(to + 1, word);
-  }
-  if (toEscape != 0) return false;
-  to[0] = static_cast<char>(static_cast<int>(Type::String) + 1);
-  to[size + 1] = '\0';
-  out.grow(size + 2);
-  return true;
-}
 
 }  // namespace mapfold

@@ -6,10 +6,12 @@
 #include <numeric>
 #include <ostream>
 
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "value/decimal.hpp"
 #include "value/json_reader.hpp"
 #include "value/json_writer.hpp"
+#include "value/packed.hpp"
 
 namespace mapfold {
 namespace {
@@ -127,6 +129,18 @@ OwnedValue array(std::initializer_list<ValueArgument> elements) {
   return Value::arrayOf(std::vector<Value>(elements.begin(), elements.end()));
 }
 
+bool speltBefore(Value left, Value right) {
+  if (left.type() != right.type()) return left.type() < right.type();
+  if (left.isPlainLong() != right.isPlainLong()) return left.isPlainLong();
+  if (holdsBytes(left.type())) return left.bytes() < right.bytes();
+  if (left.size() == 0) return static_cast<uint64_t>(left.bits()) < static_cast<uint64_t>(right.bits());
+  Buffer leftBytes;
+  Buffer rightBytes;
+  pack(leftBytes, left);
+  pack(rightBytes, right);
+  return leftBytes.view() < rightBytes.view();
+}
+
 bool isNaN(Value value) {
   if (value.type() == Type::Double) return std::isnan(value.asDouble());
   return value.type() == Type::Decimal && Decimal::of(value).kind == Decimal::Kind::NaN;
@@ -203,10 +217,12 @@ std::string describe(Value value) {
 }
 
 Error notANumber(Value value) {
-  const char* remedy = value.isString()  ? ": read numbers that are stored as text with number(...), or leave such "
-                                           "documents out with --query"
-                       : value.isArray() ? ": step through its elements with [] after the path"
-                                         : "";
+  const std::string remedy = value.isString() ? ": read numbers that are stored as text with number(...), where "
+                                                "try(number(...)) gives null for other text, or leave such "
+                                                "documents out with " +
+                                                    option("--query")
+                             : value.isArray() ? ": step through its elements with [] after the path"
+                                               : "";
   return Error(concat("expected a number, found ", describe(value), remedy));
 }
 

@@ -24,6 +24,9 @@ constexpr bool holdsBytes(Type type) {
 /// BSON order as a negative number, zero or a positive number. NaN equals NaN and is the least number.
 int compare(Value left, Value right);
 
+/// Orders equal values such as 1 and 1.0 by their spelling, so that a choice between them does not depend on arrival.
+bool speltBefore(Value left, Value right);
+
 bool isNaN(Value value);
 /// A number that is neither NaN nor infinite.
 bool isFinite(Value value);

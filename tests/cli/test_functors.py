@@ -70,7 +70,7 @@ class Functors(CommandTest):
         self.write("in.txt", "'It's ΟΔΌΣ,' said_2 x\ncafe\u0301 — rock’n’roll\n")
         self.assertEqual(
             [key for key, _ in self.pairs("run", "in.txt", "--map", "words(line)", "--reduce", "sum")],
-            ["cafe\u0301", "it's", "rock’n’roll", "said_2", "x", "οδός"],
+            ["café", "it's", "rock'n'roll", "said_2", "x", "οδός"],
         )
         self.assertEqual(
             [key for key, _ in self.pairs("run", "in.txt", "--map", "ngrams(3, line)", "--reduce", "sum")],
@@ -103,7 +103,7 @@ class Functors(CommandTest):
             ("words(k)", "sum", 1, "expected text"),
             ("emitt(k)", "sum", 2, "did you mean emit?"),
             ("emit()", "sum", 2, "1 to 2 arguments"),
-            ("emit(k)", "sum(k)", 2, "no arguments"),
+            ("emit(k)", "sum(k, k)", 2, "0 to 1 arguments"),
             ("emit(k)", "percentile(101)", 2, "0 to 100"),
             ("ngrams(0, k)", "sum", 2, "from 1"),
             ("emit(k", "sum", 2, ")"),

@@ -170,7 +170,7 @@ class Terminal(CommandTest):
     def test_json(self):
         self.write("in.jsonl", [{"k": "a\n", "v": 1}, {"k": "b", "v": 2}])
         self.assertEqual(self.output(*SUM, "--format", "json"), '[{"_id":"a\\n","value":1},{"_id":"b","value":2}]\n')
-        self.assertEqual(self.output("find", "in", "--query", "{k: 0}", "--format", "json"), "[]\n")
+        self.assertEqual(self.output("find", "in", "--query", "{k: 'none'}", "--format", "json"), "[]\n")
 
     def test_every_example_in_the_help_runs(self):
         names = re.findall(r"^  (\w+)  ", self.output("--help"), re.M)
@@ -179,8 +179,9 @@ class Terminal(CommandTest):
         for name in names:
             text = self.output(name, "--help")
             for example in text.split("\nExample")[1].splitlines()[1:]:
-                done = self.shell(example)
-                self.assertEqual(done.returncode, 0, example + done.stdout)
+                if name != "serve":  # it does not end by itself, so test_serve.py runs these
+                    done = self.shell(example)
+                    self.assertEqual(done.returncode, 0, example + done.stdout)
             for option in re.findall(r"^  (--[\w-]+)", text, re.M):
                 self.assertIn(option.replace("-", "\\-"), manual)
         self.assertRegex(self.output("--version"), r"^mapfold \d+\.\d+\.\d+\n$")

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/file.hpp"
-#include "engine/select.hpp"
+#include "engine/pass.hpp"
 #include "engine/spool.hpp"
 #include "input/file_source.hpp"
 
@@ -54,7 +54,10 @@ inline Reading readAll(std::string_view content, const ReadOptions& options, siz
   try {
     const auto source = openFiles({{file.path(), "in", "in", format, content.size()}},
                                   {options, chunkBytes, runtime.maxDocumentBytes(), runtime.interrupt});
-    reading.skipped = select(runtime, *source, {}, {Output::Encoding::Packed, decode}).skipped;
+    PlanRun run(runtime, 0);
+    run.judges = false;
+    writeInOrder(run, *source, {Output::Encoding::Packed, decode});
+    reading.skipped = run.facts.skipped;
   } catch (const Error& error) {
     reading.error = error.what();
   }

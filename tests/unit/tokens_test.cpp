@@ -9,7 +9,6 @@
 #include "support/random_values.hpp"
 #include "value/json_tokens.hpp"
 #include "value/key.hpp"
-#include "value/short_key.hpp"
 
 using namespace mapfold;
 
@@ -91,28 +90,24 @@ TEST_CASE("a repeated name keeps its first place and its last value, in an objec
   }
 }
 
-TEST_CASE("a short key has the bytes of the general encoding, then zeros") {
-  const auto isShort = [](Value value) {
-    CAPTURE(value);
-    ShortKey key;
-    if (!key.encode(value)) return false;
-    Buffer wanted;
-    appendKey(wanted, value);
-    REQUIRE(key.size == wanted.size());
-    wanted.append(std::string(16 - key.size, '\0'));
-    REQUIRE(key.first == loadBytes<uint64_t>(wanted.data()));
-    REQUIRE(key.second == loadBytes<uint64_t>(wanted.data() + 8));
-    return true;
-  };
+TEST_CASE("text of any length and content is a key that reads back, alone and in an object") {
   testing::RandomJson random(15);
-  for (const int32_t edge : {0, 1, -1, INT32_MIN, INT32_MAX}) REQUIRE(isShort(edge));
+  const ObjectKey shape({"a\1", "a rather long name"});
   for (int round = 0; round < 5000; ++round) {
-    REQUIRE(isShort(static_cast<int32_t>(random.below(size_t{1} << 32)) >> random.below(32)));
-    std::string text(random.below(18), ' ');
-    for (char& c : text) c = static_cast<char>(random.below(4) == 0 ? random.below(8) : random.below(128));
-    const bool plain = std::ranges::all_of(text, [](char c) { return c > 1; });
-    REQUIRE(isShort(text) == (plain && !text.empty() && text.size() <= 14));
-    isShort(view(OwnedValue::parse(random.value())));
+    std::string text(random.below(30), ' ');
+    for (char& c : text) c = static_cast<char>(random.below(12) == 0 ? random.below(3) : random.below(128));
+    Buffer key;
+    appendKey(key, text);
+    Arena arena;
+    ByteReader bytes(key.view());
+    REQUIRE(readKey(bytes, arena) == text);
+    REQUIRE(bytes.atEnd());
+
+    const OwnedValue whole = object({{"a\1", text}, {"a rather long name", OwnedValue::parse(random.value())}});
+    Buffer fromWhole;
+    Buffer fromParts;
+    REQUIRE(shape.append(fromParts, [&](size_t i) { return whole.fields()[i].value; }) == appendKey(fromWhole, whole));
+    REQUIRE(fromParts.view() == fromWhole.view());
   }
 }
 

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/plan.hpp"
+#include "mapfold/options.hpp"
+#include "value/time_zone.hpp"
+
+namespace mapfold {
+
+/// Chooses, orders, limits and reshapes documents: a job's input or its results, or those of `find`.
+struct Selection {
+  static Selection of(const FindOptions& options);
+
+  /// A filter, or as text a filter or an expression.
+  OwnedValue query{};
+  /// A sort, perhaps as text.
+  OwnedValue sort{};
+  /// With no sort, it ranks results.
+  Top top{};
+  uint64_t limit = 0;
+  std::string select{};
+  TimeZone zone{};
+  bool lenient = false;
+  /// The documents are results, for which the options have other names.
+  bool ofResults = false;
+
+  bool filters() const { return !query.isNull() && !(query.isObject() && query.size() == 0); }
+  bool sorts() const { return !sort.isNull() && !(sort.isObject() && sort.size() == 0); }
+};
+
+/// Appends its stages, after one that watches its paths. Anything malformed is a usage error.
+void addSelection(Plan& plan, const Selection& selection);
+
+/// Reads an option's JSON or shell syntax. Unlike data, it may not repeat a name, since one of the two would be lost.
+OwnedValue parseOption(std::string_view flag, std::string_view text);
+
+}  // namespace mapfold

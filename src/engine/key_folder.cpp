@@ -1,0 +1,240 @@
+#include "engine/key_folder.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "value/failure.hpp"
+#include "value/packed.hpp"
+
+namespace mapfold {
+namespace {
+
+/// A count of bytes, then that many: short, and in numeric order.
+void appendOrdinal(Buffer& out, uint64_t number) {
+  const auto size = static_cast<size_t>(std::bit_width(number) + 7) / 8;
+  out.push(static_cast<char>(size));
+  if (size == 0) return;
+  storeBytes(out.room(8), __builtin_bswap64(number << (64 - 8 * size)));
+  out.grow(size);
+}
+
+size_t emitOf(const KeyFolder::Input& input, size_t row) { return input.emits != nullptr ? input.emits[row] : row; }
+
+}  // namespace
+
+KeyFolder::KeyFolder(Shuffle& shuffle, size_t workers, const ReducePlan& plan, Context& context, uint64_t firstPiece)
+    : runtime_(shuffle.runtime()),
+      plan_(plan),
+      context_(context),
+      firstPiece_(firstPiece),
+      writer_(shuffle, workers),
+      positions_(plan.leaves().size(), {firstPiece, 0}) {
+  for (const Leaf& leaf : plan.leaves()) {
+    try {
+      const auto& combiner = combiners_.emplace_back(
+          leaf.reduce->list.combine && leaf.accumulator == nullptr ? leaf.reduce->makeList() : nullptr);
+      if (combiner != nullptr) combiner->begin(context_);
+    } catch (...) {
+      rethrowAt("", leaf.label);
+    }
+  }
+}
+
+void KeyFolder::beginPiece(uint64_t piece) { std::ranges::fill(positions_, Position{piece, 0}); }
+
+void KeyFolder::endChunk() {
+  if (std::ranges::any_of(combiners_, [](const auto& combiner) { return combiner != nullptr; })) {
+    writer_.revisitNew([this](Entry& entry) { return combine(entry); });
+  }
+  // A segment's key has the chunk's number in it.
+  if (std::ranges::all_of(plan_.leaves(), &Leaf::inSegments)) writer_.forgetKeys();
+}
+
+void KeyFolder::finish() {
+  for (size_t leaf = 0; leaf < combiners_.size(); ++leaf) {
+    try {
+      if (combiners_[leaf] != nullptr) combiners_[leaf]->end(context_);
+    } catch (...) {
+      rethrowAt("", plan_.leaves()[leaf].label);
+    }
+  }
+  writer_.finish();
+}
+
+void KeyFolder::addKeys(size_t count, std::span<const ValueColumn> parts, const ObjectKey* shape, const Batch& batch,
+                        const Batch::Row* sources) {
+  if (shape == nullptr) {
+    const ValueColumn keys = parts[0];
+    for (size_t row = 0; row < count; ++row) addKey(keys[row], batch.marks[sources[row]]);
+    return;
+  }
+  for (size_t row = 0; row < count; ++row) {
+    const size_t start = writer_.keys().size();
+    const bool plain = shape->append(writer_.keys(), [&](size_t part) { return parts[part][row]; });
+    if (!plain) {
+      const std::span<Field> fields = arena_.allocateArray<Field>(parts.size());
+      for (size_t i = 0; i < fields.size(); ++i)
+        fields[i] = {shape->names()[i], parts[i][row].exists() ? parts[i][row] : nullptr};
+      spellings_[count_] = Value::objectOf(fields);
+    }
+    endKey(start, plain, batch.marks[sources[row]]);
+  }
+}
+
+void KeyFolder::locate(const Locator* locator) {
+  locator_ = locator;
+  if (!plan_.hasFoldColumn()) return void(hasEntry_.reset());
+  writer_.locate(std::span(groups_).first(count_), ReducePlan::kFoldColumn, states_.data());
+  hasEntry_.set();
+}
+
+void KeyFolder::feed(size_t leaf, const Input& input) {
+  if (plan_.leaves()[leaf].column != ReducePlan::kFoldColumn) return feedColumn(leaf, input);
+  if (input.emits == nullptr) return accumulate(leaf, input, states_.data());
+  Rows<void*> states;
+  for (size_t row = 0; row < input.count; ++row) states[row] = states_[input.emits[row]];
+  accumulate(leaf, input, states.data());
+}
+
+void KeyFolder::accumulate(size_t leaf, const Input& input, void* const* states) {
+  const Leaf& plan = plan_.leaves()[leaf];
+  Rows<uint64_t> marks;
+  for (size_t row = 0; input.emits != nullptr && row < input.count; ++row) marks[row] = marks_[input.emits[row]];
+  size_t failed = 0;
+  try {
+    writer_.grew(plan.accumulator->add({input.count, states, plan.offset, input.values, positions_[leaf], locator_,
+                                        input.emits != nullptr ? marks.data() : marks_.data()},
+                                       failed));
+  } catch (...) {
+    fail(emitOf(input, failed), plan.label);
+  }
+  positions_[leaf].emit += input.count;
+}
+
+/// Copies an emit's group, adds the column, and returns where the new key starts.
+inline size_t KeyFolder::startEntry(size_t emit, size_t column) {
+  Buffer& keys = writer_.keys();
+  const Key& group = groups_[emit];
+  const size_t start = keys.size();
+  char* to = keys.room(group.size);
+  for (size_t at = 0; at < group.size; at += 8)
+    storeBytes(to + at, loadBytes<uint64_t>(keys.data() + group.start + at));
+  keys.grow(group.size);
+  EntryKey::appendColumn(keys, column);
+  hasEntry_[emit] = true;
+  return start;
+}
+
+void KeyFolder::feedColumn(size_t leaf, const Input& input) {
+  const Leaf& plan = plan_.leaves()[leaf];
+  const std::function<bool(Value)>& accept = plan.reduce->list.accept;
+  const bool inSegments = plan.inSegments();
+  Buffer& keys = writer_.keys();
+  const size_t used = keys.size();
+  packed_.clear();
+  appendOrdinal(packed_, positions_[leaf].piece);
+  appendOrdinal(packed_, writer_.spills());
+
+  Rows<Key> entries;
+  Rows<Batch::Row> rows;
+  std::bitset<Batch::kMostRows> dropped;  // such an entry only keeps a pivot's name
+  size_t count = 0;
+  for (size_t row = 0; row < input.count; ++row) {
+    const size_t emit = emitOf(input, row);
+    const Value value = input.values[row];
+    try {
+      const bool accepted = !accept || accept(value);
+      if (!accepted && plan.pivot == nullptr) continue;
+      const size_t start = startEntry(emit, plan.column);
+      if (plan.pivot != nullptr) appendKey(keys, input.names[row]);
+      if (accepted && inSegments) keys.append(packed_.view());
+      if (accepted && !inSegments && plan.accumulator == nullptr && !appendKey(keys, value)) pack(keys, value);
+      dropped[count] = !accepted;
+      rows[count] = static_cast<Batch::Row>(row);
+      entries[count++] = writer_.endKey(start, groups_[emit].size, groups_[emit].marked);
+    } catch (...) {
+      return fail(emit, plan.label);
+    }
+  }
+  Rows<void*> states;
+  writer_.locate(std::span(entries).first(count), plan.column, states.data());
+  keys.truncate(used);
+
+  if (plan.accumulator != nullptr) return accumulate(leaf, input, states.data());
+  if (plan.order() == ValueOrder::Distinct) return;
+  for (size_t i = 0; i < count; ++i) {
+    if (dropped[i]) continue;
+    if (!inSegments) {
+      ++static_cast<Tally*>(states[i])->count;
+      continue;
+    }
+    Segment& segment = *static_cast<Segment*>(states[i]);
+    const size_t before = segment.heapBytes();
+    packed_.clear();
+    pack(packed_, input.values[rows[i]]);
+    segment.add(packed_.view());
+    writer_.grew(static_cast<ptrdiff_t>(segment.heapBytes() - before));
+  }
+}
+
+void KeyFolder::fail(size_t emit, const std::string& label) {
+  if (failure_ != nullptr && failedEmit_ <= emit) return;
+  try {
+    const Place place = locator_ != nullptr ? locator_->locate(marks_[emit]) : Place();
+    rethrowAt(place.line != 0 ? place.toString() : "", label);
+  } catch (...) {
+    failure_ = std::current_exception();
+    failedEmit_ = emit;
+  }
+}
+
+void KeyFolder::addKeyEntries() {
+  Rows<Key> entries;
+  size_t count = 0;
+  for (size_t emit = 0; emit < count_; ++emit) {
+    const Key& group = groups_[emit];
+    if (group.marked && hasEntry_[emit]) continue;
+    const size_t start = startEntry(emit, ReducePlan::kKeyColumn);
+    if (!group.marked) pack(writer_.keys(), spellings_[emit]);
+    entries[count++] = writer_.endKey(start, group.size, group.marked);
+  }
+  writer_.locate(std::span(entries).first(count), ReducePlan::kKeyColumn, states_.data());
+}
+
+void KeyFolder::settle() {
+  if (failure_ == nullptr && (!allPlain_ || !plan_.hasFoldColumn())) addKeyEntries();
+  count_ = 0;
+  allPlain_ = true;
+  arena_.reset();
+  if (failure_ != nullptr) std::rethrow_exception(failure_);
+  runtime_.interrupt.check();
+  writer_.settle();
+}
+
+ptrdiff_t KeyFolder::combine(Entry& entry) {
+  const EntryKey entryKey = entry.key();
+  const auto leaf = std::ranges::find(plan_.leaves(), entryKey.column(), &Leaf::column);
+  ListReducer* combiner = leaf != plan_.leaves().end() ? combiners_[leaf - plan_.leaves().begin()].get() : nullptr;
+  if (combiner == nullptr) return 0;
+  Segment& segment = *static_cast<Segment*>(entry.state());
+  if (segment.count < 2) return 0;
+
+  arena_.reset();
+  ByteReader group(entryKey.group());
+  const Value key = readKey(group, arena_);
+  const std::span<Value> values = arena_.allocateArray<Value>(segment.count);
+  ByteReader packed(segment.packed);
+  for (Value& value : values) value = unpack(packed, arena_);
+  packed_.clear();
+  try {
+    pack(packed_, view(combiner->call(key, Values(values), context_)));
+  } catch (...) {
+    rethrowAt(placeOfKey(key), leaf->label);
+  }
+  const auto before = static_cast<ptrdiff_t>(segment.heapBytes());
+  std::string(packed_.view()).swap(segment.packed);
+  segment.count = 1;
+  return static_cast<ptrdiff_t>(segment.heapBytes()) - before;
+}
+
+}  // namespace mapfold

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <bitset>
+
+#include "engine/reduce_plan.hpp"
+#include "engine/shuffle.hpp"
+#include "value/key.hpp"
+
+namespace mapfold {
+
+/// One worker's way to fold emits into a shuffle that has a `ReducePlan`'s columns, a batch at a time:
+/// `addKey` for each emit, `locate`, `feed` for each leaf, and `settle`.
+class KeyFolder {
+ public:
+  /// What one leaf takes.
+  struct Input {
+    size_t count;
+    ValueColumn values;
+    /// For a leaf under a pivot.
+    ValueColumn names{};
+    /// The emit that each value belongs to. Null: one for each.
+    const Batch::Row* emits = nullptr;
+  };
+
+  /// `context` is for combiners. The pieces of positions count from `firstPiece`.
+  KeyFolder(Shuffle& shuffle, size_t workers, const ReducePlan& plan, Context& context, uint64_t firstPiece);
+
+  void beginChunk(uint64_t ticket) { beginPiece(firstPiece_ + ticket + 1); }
+  /// For what follows all chunks.
+  void beginLastPiece() { beginPiece(UINT64_MAX); }
+  void endChunk();
+  void finish();
+
+  size_t size() const { return count_; }
+  bool full() const { return count_ == Batch::kMostRows; }
+  size_t keyBytes() { return writer_.keys().size(); }
+
+  [[gnu::always_inline]] void addKey(Value key, uint64_t mark) {
+    const size_t start = writer_.keys().size();
+    const bool plain = appendKey(writer_.keys(), key);
+    if (!plain) spellings_[count_] = deepCopy(key, arena_);
+    endKey(start, plain, mark);
+  }
+  /// All keys of a batch at once. With `shape`, `parts` are the values of objects. `sources` are rows of the batch.
+  void addKeys(size_t count, std::span<const ValueColumn> parts, const ObjectKey* shape, const Batch& batch,
+               const Batch::Row* sources);
+
+  /// `locator` knows the marks, and may be null.
+  void locate(const Locator* locator);
+  void feed(size_t leaf, const Input& input);
+  /// Call it in a catch block, for a failure that belongs to that emit.
+  void fail(size_t emit, const std::string& label);
+  /// Throws the failure of the earliest emit, with its place.
+  void settle();
+
+  const Locator* locator() const { return locator_; }
+  const uint64_t* marks() const { return marks_.data(); }
+
+ private:
+  using Leaf = ReducePlan::Leaf;
+  using Key = ShuffleWriter::Key;
+  template <class T>
+  using Rows = std::array<T, Batch::kMostRows>;
+
+  [[gnu::always_inline]] void endKey(size_t start, bool plain, uint64_t mark) {
+    marks_[count_] = mark;
+    groups_[count_++] = writer_.endKey(start, writer_.keys().size() - start, plain);
+    allPlain_ = allPlain_ && plain;
+  }
+  void beginPiece(uint64_t piece);
+  size_t startEntry(size_t emit, size_t column);
+  void accumulate(size_t leaf, const Input& input, void* const* states);
+  void feedColumn(size_t leaf, const Input& input);
+  void addKeyEntries();
+  ptrdiff_t combine(Entry& entry);
+
+  const Runtime& runtime_;
+  const ReducePlan& plan_;
+  Context& context_;
+  const uint64_t firstPiece_;
+  ShuffleWriter writer_;
+  /// These two are by leaf.
+  std::vector<std::unique_ptr<ListReducer>> combiners_;
+  std::vector<Position> positions_;
+
+  size_t count_ = 0;
+  Rows<Key> groups_;
+  Rows<uint64_t> marks_;
+  Rows<void*> states_;
+  /// The keys that are not plain, as they were emitted.
+  Rows<Value> spellings_;
+  bool allPlain_ = true;
+  std::bitset<Batch::kMostRows> hasEntry_;
+  const Locator* locator_ = nullptr;
+  std::exception_ptr failure_;
+  size_t failedEmit_ = 0;
+  Buffer packed_;
+  Arena arena_;
+};
+
+}  // namespace mapfold

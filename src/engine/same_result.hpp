@@ -1,0 +1,11 @@
+#pragma once
+
+#include "mapfold/value.hpp"
+
+namespace mapfold {
+
+/// Whether a reducer gave the same result twice, but for what a correct one may change: the order of fields and
+/// elements, null for missing, a fresh ObjectId or date, and the rounding of doubles.
+bool saysTheSame(Value first, Value second);
+
+}  // namespace mapfold
