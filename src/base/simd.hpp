@@ -13,15 +13,6 @@
 
 namespace mapfold {
 
-#ifdef __x86_64__
-/// The attribute of a function that runs only if `hasAvx2`.
-#define MAPFOLD_AVX2 gnu::target("avx2,pclmul,popcnt,bmi,bmi2")
-
-inline bool hasAvx2() {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("pclmul");
-}
-#endif
-
 /// 64 bytes of text, tested all at once: bit i of a mask stands for byte i. It uses only the vector instructions that
 /// every processor of the target has.
 class Block {
@@ -75,17 +66,35 @@ class Block {
   Lane lanes_[4];
 };
 
-/// The bytes that follow an odd run of backslashes. `carry` is that bit for the next block's first byte.
+/// Tests of a word or two of text. base/vectors.hpp has them for other instruction sets.
+struct PortableWords {
+  /// Of 32 bytes.
+  [[gnu::always_inline]] static uint32_t differing(const char* left, const char* right) {
+    const auto equal = [&](size_t at) {
+      return Block::maskOf(loadBytes<Block::Lane>(left + at) == loadBytes<Block::Lane>(right + at));
+    };
+    return ~static_cast<uint32_t>(equal(0) | equal(16) << 16);
+  }
+  /// Of 32 bytes.
+  [[gnu::always_inline]] static uint32_t digits(const char* bytes) {
+    return fewDigits(bytes) | fewDigits(bytes + 16) << 16;
+  }
+  /// Of 16 bytes, or of 32 where that costs no more.
+  [[gnu::always_inline]] static uint32_t fewDigits(const char* bytes) {
+    return static_cast<uint32_t>(Block::maskOf(loadBytes<Block::Lane>(bytes) - '0' <= 9));
+  }
+};
+
+/// The bytes that a backslash escapes. `carry` is that bit for the next block's first byte.
 inline uint64_t escapedBytes(uint64_t backslashes, uint64_t& carry) {
   constexpr uint64_t kEven = 0x5555555555555555;
   backslashes &= ~carry;
   const uint64_t starts = backslashes & ~(backslashes << 1);
-  // Adding its first bit to a run carries to the byte after it. The run is odd if that byte's parity differs.
-  uint64_t afterOddStart = 0;
-  const bool spills = __builtin_add_overflow(backslashes, starts & ~kEven, &afterOddStart);
-  const uint64_t afterEvenStart = backslashes + (starts & kEven);
-  const uint64_t escaped = (((afterEvenStart & ~kEven) | (afterOddStart & kEven)) & ~backslashes) | carry;
-  carry = spills ? 1 : 0;
+  // Adding its first bit clears a run. In each run, every other backslash from the first escapes the next byte.
+  const uint64_t evenRuns = backslashes & (backslashes + (starts & ~kEven));
+  const uint64_t escaping = backslashes & (evenRuns ^ ~kEven);
+  const uint64_t escaped = escaping << 1 | carry;
+  carry = escaping >> 63;
   return escaped;
 }
 

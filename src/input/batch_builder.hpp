@@ -44,9 +44,15 @@ class BatchBuilder {
   /// For a reader that fills the slots itself. Their names are set; their values are those of some earlier row.
   Field* nextRow() { return fields_.data() + count_ * layout_.width(); }
   bool addRow(uint64_t mark) {
-    marks_[count_++] = mark;
-    return (count_ != Batch::kMostRows && arena_.usedBytes() < kMostBytes) || flush();
+    marks_[count_] = mark;
+    keepRows(1);
+    return (count_ != Batch::kMostRows && !isHeavy()) || flush();
   }
+  /// For a reader that keeps its place in registers: the marks of `nextRow` and of those after it.
+  std::span<uint64_t> nextMarks() { return std::span(marks_).subspan(count_); }
+  /// Adds rows whose slots and marks are set. Flush once there are no `nextMarks`, or the batch `isHeavy`.
+  void keepRows(size_t count) { count_ += count; }
+  bool isHeavy() const { return arena_.usedBytes() >= kMostBytes; }
   bool skip(const std::function<std::string()>& explain);
   bool flush(const Values::Backing* backing = nullptr);
 

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <string_view>
 
+#include "base/instruction_set.hpp"
+
 namespace mapfold {
 
 struct BracketScan {
@@ -15,7 +17,7 @@ struct BracketScan {
 /// Follows brackets and strings at vector speed, with no validation. `text` starts between two values. The scan ends at
 /// a bracket that closes an outer container, and before shell syntax or a broken string, which it cannot follow.
 /// With `one`, it also ends at the first container's end.
-BracketScan scanBrackets(std::string_view text, bool one);
+BracketScan scanBrackets(std::string_view text, bool one, InstructionSet set = bestInstructionSet());
 /// What `scanBrackets` runs on a processor without AVX2.
 BracketScan scanBracketsPortably(std::string_view text, bool one);
 

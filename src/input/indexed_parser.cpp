@@ -16,7 +16,15 @@ namespace {
 /// Most containers have a few members, for which a call of `memcpy` is slow.
 template <class Item>
 [[gnu::always_inline]] inline std::span<Item> keep(std::span<Item> items, Arena& arena) {
-  return arena.copyArray<Item>(items);
+  const std::span<Item> kept = arena.allocateArray<Item>(items.size());
+  for (size_t i = 0; i < items.size(); ++i) {
+    for (size_t at = 0; at < sizeof(Item); at += 8) {
+      auto word = loadBytes<uint64_t>(reinterpret_cast<const char*>(&items[i]) + at);
+      asm("" : "+r"(word));  // or the compiler would turn the loop into that call
+      storeBytes(reinterpret_cast<char*>(&kept[i]) + at, word);
+    }
+  }
+  return kept;
 }
 
 /// Whether two fields may have one name. Only those with a bit in `suspects` can. A name is readable for 8 bytes, in
@@ -55,7 +63,8 @@ bool mayRepeatNames(std::span<const Field> fields, uint64_t suspects) {
 
 }  // namespace
 
-IndexedParser::IndexedParser(Arena& arena, const RowLayout& layout) : arena_(arena), layout_(layout), shapes_(layout) {
+IndexedParser::IndexedParser(Arena& arena, const RowLayout& layout, InstructionSet set)
+    : arena_(arena), layout_(layout), set_(set), shapes_(layout) {
   for (const RowLayout::Slot& slot : layout.slots()) {
     uint64_t& bits = wantedNames_.emplace_back(0);
     for (const auto& child : layout.slots().subspan(slot.first, slot.count)) bits |= bitOfName(child.step.name.text());
@@ -73,7 +82,9 @@ bool IndexedParser::index(std::string_view text) {
   }
   text_ = text.begin();
   end_ = text.end();
-  backslash_ = index_.firstBackslash();
+  backslash_ = findBackslash(text_, end_);
+  // One pass then serves all strings that are skipped. Those that are built are checked as they are resolved.
+  if (!layout_.paths().isAll() && !escapesAreValid({backslash_, end_}, set_)) return false;
   shapes_.startText(text);
   return true;
 }
@@ -87,12 +98,16 @@ bool IndexedParser::parse(Value& value) {
   return (peek() == '{' || peek() == '[') && finish(readValue(token_, value, stack_.get(), 0, shapes_.namesIn(0)));
 }
 
+const char* IndexedParser::backslashFrom(const char* at) {
+  if (backslash_ < at) backslash_ = findBackslash(at, end_);
+  return backslash_;
+}
+
 [[gnu::noinline]] std::string_view IndexedParser::readEscapedString(std::string_view raw) {
-  if (backslash_ < raw.begin()) backslash_ = findBackslash(raw.begin(), end_);
-  if (backslash_ >= raw.end()) return raw;
+  if (backslashFrom(raw.begin()) >= raw.end()) return raw;
   backslash_ = findBackslash(raw.end(), end_);
   std::string_view text;
-  unescape(raw, false, arena_, text);  // The index has found no bad escape.
+  unescape(raw, false, arena_, text, set_);
   return text;
 }
 
@@ -153,10 +168,10 @@ Token IndexedParser::readObject(Token token, Value& value, char* room, int depth
   Edge* edge = names;
   do {
     const char* spelling = text + *token;
-    while (!edge->starts<PortableCompare>(spelling)) {
+    while (!edge->startsShort(spelling)) {
       if (edge->other != nullptr) {
         edge = edge->other;
-      } else if (edge->othersLeft == 0 || (edge = shapes_.learnName(*edge, token, {first, field})) == nullptr) {
+      } else if (edge->closed || (edge = shapes_.learnName(*edge, token, {first, field})) == nullptr) {
         return readUnknownFields(token, value, {first, field}, depth);
       }
     }
@@ -176,8 +191,8 @@ Token IndexedParser::readObject(Token token, Value& value, char* room, int depth
   for (const Field& earlier : known) seen |= bitOfName(earlier.name);
   Field* field = known.data() + known.size();
   do {
-    if (text[token[0]] != '"' || text[token[1]] != ':') return nullptr;
-    const std::string_view name = readString(token);
+    std::string_view name;
+    if (text[token[0]] != '"' || text[token[1]] != ':' || !readString(token, name)) return nullptr;
     const uint64_t bit = bitOfName(name);
     seenTwice |= seen & bit;
     seen |= bit;

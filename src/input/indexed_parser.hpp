@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/arena.hpp"
+#include "base/instruction_set.hpp"
 #include "input/plain_values.hpp"
 #include "input/shapes.hpp"
 #include "input/token_index.hpp"
@@ -19,7 +20,8 @@ namespace mapfold {
 /// This class reads values of any shape. `ShapeScan` reads whole documents, and leaves to it what has no edge.
 class IndexedParser {
  public:
-  explicit IndexedParser(Arena& arena, const RowLayout& layout = RowLayout::whole());
+  explicit IndexedParser(Arena& arena, const RowLayout& layout = RowLayout::whole(),
+                         InstructionSet set = bestInstructionSet());
 
   /// `text` must be followed by a NUL and `Buffer::kPadding`. False if some part is not strict JSON.
   bool index(std::string_view text);
@@ -48,14 +50,18 @@ class IndexedParser {
   // around the members.
 
   // These build. `room` is free stack for the members of open containers. `names` are expected in the next object.
+  template <class Words = PortableWords>
   Token readValue(Token token, Value& value, char* room, int depth, Edge* names);
   Token readObject(Token token, Value& value, char* room, int depth, Edge* names);
   Token readArray(Token token, Value& value, char* room, int depth, Edge* names);
   /// Goes on with an object after its `known` fields.
   Token readUnknownFields(Token token, Value& value, std::span<Field> known, int depth);
   Token closeObject(Token token, Value& value, std::span<Field> fields, uint64_t suspects);
-  std::string_view readString(Token token);
+  bool readString(Token token, std::string_view& text);
+  /// Gives no data for a bad escape.
   std::string_view readEscapedString(std::string_view raw);
+  /// The first backslash from `at` on, which is not before the last string that was read.
+  const char* backslashFrom(const char* at);
   bool readScalar(Token token, Value& value);
   bool finishUnusualObject(std::span<Field>& fields, uint64_t suspects, Value& value);
 
@@ -74,6 +80,7 @@ class IndexedParser {
 
   Arena& arena_;
   const RowLayout& layout_;
+  const InstructionSet set_;
   /// For each slot, `bitOfName` of its children.
   std::vector<uint64_t> wantedNames_;
   TokenIndex index_;
@@ -96,22 +103,26 @@ inline bool IndexedParser::finish(Token after) {
   return true;
 }
 
-[[gnu::always_inline]] inline std::string_view IndexedParser::readString(Token token) {
-  const std::string_view raw = rawString(text_, token);
-  if (backslash_ < raw.end()) [[unlikely]] {
-    return readEscapedString(raw);
+[[gnu::always_inline]] inline bool IndexedParser::readString(Token token, std::string_view& text) {
+  text = rawString(text_, token);
+  if (backslash_ < text.end()) [[unlikely]] {
+    text = readEscapedString(text);
+    return text.data() != nullptr;
   }
-  return raw;
+  return true;
 }
 
+template <class Words>
 [[gnu::always_inline]] inline Token IndexedParser::readValue(Token token, Value& value, char* room, int depth,
                                                              Edge* names) {
   const char* start = text_ + token[0];
   if (*start == '"') {
-    value = readString(token);
+    std::string_view text;
+    if (!readString(token, text)) return nullptr;
+    value = text;
     return token + 1;
   }
-  if (readPlainInteger(start, token[1] - token[0], value)) return token + 1;
+  if (*start <= '9' && readPlainInteger<Words>(start, token[1] - token[0], value)) return token + 1;
   if (*start == '{') return readObject(token + 1, value, room, depth + 1, names);
   if (*start == '[') return readArray(token + 1, value, room, depth + 1, names);
   return readScalar(token, value) ? token + 1 : nullptr;

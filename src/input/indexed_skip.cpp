@@ -1,10 +1,39 @@
 // The walks of `IndexedParser` that build only what is wanted.
+#include <array>
+#include <bit>
+
 #include "input/indexed_parser.hpp"
-#include "value/dates.hpp"
 #include "value/limits.hpp"
 
 namespace mapfold {
 namespace {
+
+/// What the first byte of a string, a word or a plain integer demands of the rest. Where there is no shape, the kind of
+/// the next value is hard to guess, and a table needs no guess.
+struct PlainStart {
+  /// Zero if the value is plain. `word` is its first 8 bytes, and `digits` how many of them it starts with.
+  uint64_t differenceFrom(uint64_t word, uint32_t length, uint32_t digits) const {
+    return ((word & used) ^ spelling) | ((length ^ (size | (digits & digitsCount))) & lengthCounts);
+  }
+
+  uint64_t used = 0;
+  uint64_t spelling = 1;
+  uint32_t size = 0;
+  uint32_t digitsCount = 0;
+  uint32_t lengthCounts = UINT32_MAX;
+};
+
+constexpr auto kPlainStarts = [] {
+  std::array<PlainStart, 256> starts{};
+  starts['"'] = {.spelling = 0, .lengthCounts = 0};
+  for (size_t digit = '1'; digit <= '9'; ++digit) starts[digit] = {.spelling = 0, .digitsCount = UINT32_MAX};
+  for (const std::string_view word : {"true", "false", "null", "0"}) {
+    PlainStart& start = starts[static_cast<uint8_t>(word[0])];
+    start = {.used = (uint64_t{1} << 8 * word.size()) - 1, .spelling = 0, .size = static_cast<uint32_t>(word.size())};
+    for (size_t i = 0; i < word.size(); ++i) start.spelling |= uint64_t{static_cast<uint8_t>(word[i])} << 8 * i;
+  }
+  return starts;
+}();
 
 bool isObjectId(std::string_view text) {
   const auto allHex = [](const char* at) {
@@ -16,15 +45,43 @@ bool isObjectId(std::string_view text) {
 
 /// From 1 to `most` digits, which is 16 or less.
 bool isDigits(std::string_view text, size_t most) {
-  return text.size() - 1 < most && static_cast<size_t>(std::countr_one(digitsAt(text.data()))) == text.size();
+  return text.size() - 1 < most &&
+         static_cast<size_t>(std::countr_one(PortableWords::fewDigits(text.data()))) == text.size();
 }
 
-/// As mongoexport writes them. False leaves the answer open.
-bool isPlainWrapper(const char* name, std::string_view content) {
-  if (spells(name, R"("$oid")")) return isObjectId(content);
-  if (spells(name, R"("$date")")) return parseIsoDate(content).has_value();
-  if (spells(name, R"("$numberLong")")) return isDigits(content, 16);
-  return spells(name, R"("$numberInt")") && isDigits(content, 9);
+/// In UTC, with seconds or milliseconds, and no leap day or second.
+bool isPlainDate(std::string_view text) {
+  const auto within = [text](size_t at, const char* least, const char* most) {
+    const auto lane = loadBytes<Block::Lane>(text.data() + at);
+    return Block::maskOf((lane >= loadBytes<Block::Lane>(least)) & (lane <= loadBytes<Block::Lane>(most))) == 0xffff;
+  };
+  const auto pair = [text](size_t at) { return static_cast<size_t>((text[at] & 15) * 10 + (text[at + 1] & 15)); };
+  static constexpr std::array<uint8_t, 20> kDays = {0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+  const bool endsWell = text.size() == 24 ? within(8, "00T00:00:00.000Z", "39T29:59:59.999Z")
+                                          : text.size() == 20 && within(4, "-00-00T00:00:00Z", "-19-39T29:59:59Z");
+  return endsWell && within(0, "0000-00-00T00:00", "9999-19-39T29:59") && pair(8) - 1 < kDays[pair(5)] && pair(11) < 24;
+}
+
+/// The token after the wrapper at `token`, if that is spelt as mongoexport does. Null leaves the answer open.
+Token afterPlainWrapper(const char* text, Token token) {
+  if (text[token[2]] != ':') return nullptr;
+  const char* name = text + token[1];
+  const bool isDate = spells(name, R"("$date")");
+  if (text[token[3]] == '"') {
+    const std::string_view content = rawString(text, token + 3);
+    const bool plain = spells(name, R"("$oid")")          ? isObjectId(content)
+                       : isDate                           ? isPlainDate(content)
+                       : spells(name, R"("$numberLong")") ? isDigits(content, 16)
+                       : spells(name, R"("$numberInt")")  ? isDigits(content, 9)
+                                                          : spells(name, R"("$numberDouble")") && !content.empty() &&
+                                                               plainNumberSize(content.data()) == content.size();
+    return plain && text[token[4]] == '}' ? token + 5 : nullptr;
+  }
+  if (!isDate) return nullptr;
+  if (isPlainInteger(text + token[3], token[4] - token[3])) return text[token[4]] == '}' ? token + 5 : nullptr;
+  const bool holdsLong = text[token[3]] == '{' && spells(text + token[4], R"("$numberLong")");
+  const Token closer = holdsLong ? afterPlainWrapper(text, token + 3) : nullptr;
+  return closer != nullptr && text[*closer] == '}' ? closer + 1 : nullptr;
 }
 
 }  // namespace
@@ -32,9 +89,10 @@ bool isPlainWrapper(const char* name, std::string_view content) {
 [[gnu::always_inline]] inline Token IndexedParser::skipValue(Token token, int depth) {
   const char* start = text_ + token[0];
   const uint32_t length = token[1] - token[0];
-  // One branch for all three: where there is no shape, the kind of the next value is hard to guess.
-  const int plain = int{*start == '"'} | int{isPlainInteger(start, length)} | int{isPlainWord(start, length)};
-  return plain != 0 ? token + 1 : skipUnusualValue(token, depth);
+  const auto digits = static_cast<uint32_t>(std::countr_one(PortableWords::fewDigits(start)));
+  const auto word = loadBytes<uint64_t>(start);
+  const uint64_t difference = kPlainStarts[word & 0xff].differenceFrom(word, length, digits);
+  return difference == 0 ? token + 1 : skipUnusualValue(token, depth);
 }
 
 Token IndexedParser::skipUnusualValue(Token token, int depth) {
@@ -50,10 +108,7 @@ Token IndexedParser::skipUnusualValue(Token token, int depth) {
 }
 
 Token IndexedParser::skipWrapper(Token token, int depth) {
-  if (text_[token[2]] == ':' && text_[token[3]] == '"' && text_[token[4]] == '}' &&
-      isPlainWrapper(text_ + token[1], rawString(text_, token + 3))) {
-    return token + 5;
-  }
+  if (const Token after = depth + 2 <= kMaxNesting ? afterPlainWrapper(text_, token) : nullptr) return after;
   Value unused;
   return readObject(token + 1, unused, stack_.get(), depth + 1, shapes_.noNames());
 }
@@ -77,7 +132,11 @@ Token IndexedParser::skipElements(Token token, int depth) {
   return text[token[-1]] == ']' ? token : nullptr;
 }
 
-bool IndexedParser::skip() { return (peek() == '{' || peek() == '[') && finish(skipUnusualValue(token_, 0)); }
+bool IndexedParser::skip() {
+  // Then `index` has left the escapes unchecked.
+  if (Value unused; layout_.paths().isAll()) return parse(unused);
+  return (peek() == '{' || peek() == '[') && finish(skipUnusualValue(token_, 0));
+}
 
 Token IndexedParser::fillValue(Token token, Field* row, size_t slot, int depth) {
   if (layout_.slots()[slot].whole) return readValue(token, row[slot].value, stack_.get(), depth, shapes_.namesIn(slot));
@@ -95,8 +154,8 @@ Token IndexedParser::fillFields(Token token, Field* row, size_t slot, int depth)
   const char* const text = text_;
   const uint64_t wanted = wantedNames_[slot];
   do {
-    if (text[token[0]] != '"' || text[token[1]] != ':') return nullptr;
-    const std::string_view name = readString(token);
+    std::string_view name;
+    if (text[token[0]] != '"' || text[token[1]] != ':' || !readString(token, name)) return nullptr;
     const auto child = (bitOfName(name) & wanted) != 0 ? layout_.childNamed(slot, name) : std::nullopt;
     token = child ? fillValue(token + 2, row, *child, depth) : skipValue(token + 2, depth);
     if (token == nullptr) return nullptr;

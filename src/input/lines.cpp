@@ -1,50 +1,51 @@
 #include "input/lines.hpp"
 
+#include "base/vectors.hpp"
+
 namespace mapfold {
 namespace {
 
-/// `Lane` is a vector of bytes.
-template <class Lane>
-[[gnu::always_inline]] inline uint64_t countWith(std::string_view text) {
+/// Counts LFs, or else each CR that no LF follows, for which it reads one byte more. `size` is a multiple of four
+/// lanes. It sums in the bytes of a vector, as not every processor can count the bits of a mask quickly.
+template <class Lane, bool kReturns>
+[[gnu::always_inline]] inline uint64_t countInLanes(const char* text, size_t size, bool& hasReturns) {
   constexpr size_t kStep = 4 * sizeof(Lane);
   constexpr size_t kRound = 63 * kStep;  // what a lane's bytes can count
   uint64_t count = 0;
-  size_t at = 0;
   Lane returns{};
-  while (text.size() - at >= kStep) {
-    Lane feeds{};
-    for (const size_t end = at + std::min(kRound, (text.size() - at) / kStep * kStep); at < end; at += kStep) {
+  for (size_t at = 0; at < size;) {
+    Lane sums{};
+    for (const size_t end = std::min(at + kRound, size); at < end; at += kStep) {
       for (size_t offset = 0; offset < kStep; offset += sizeof(Lane)) {
         Lane lane;
-        std::memcpy(&lane, text.data() + at + offset, sizeof lane);
-        feeds -= reinterpret_cast<Lane>(lane == '\n');
+        Lane next;
+        std::memcpy(&lane, text + at + offset, sizeof lane);
+        std::memcpy(&next, text + at + offset + (kReturns ? 1 : 0), sizeof next);
+        sums -= reinterpret_cast<Lane>(kReturns ? (lane == '\r') & (next != '\n') : lane == '\n');
         returns |= reinterpret_cast<Lane>(lane == '\r');
       }
     }
-    for (size_t i = 0; i < sizeof(Lane); ++i) count += feeds[i];
+    for (size_t i = 0; i < sizeof(Lane); ++i) count += sums[i];
   }
-  count += static_cast<uint64_t>(std::count(text.begin() + at, text.end(), '\n'));
-  for (size_t i = 0; i < sizeof(Lane); ++i) at = returns[i] != 0 ? 0 : at;
-  for (at = text.find('\r', at); at != std::string_view::npos; at = text.find('\r', at + 1)) {
-    if (at + 1 == text.size() || text[at + 1] != '\n') ++count;
-  }
+  for (size_t i = 0; i < sizeof(Lane); ++i) hasReturns |= returns[i] != 0;
   return count;
 }
 
-#ifdef __x86_64__
-[[gnu::target("avx2")]] uint64_t countWithAvx2(std::string_view text) {
-  using WideLane = uint8_t __attribute__((vector_size(32)));
-  return countWith<WideLane>(text);
-}
-#endif
-
 }  // namespace
 
-uint64_t countLineEnds(std::string_view text) {
-#ifdef __x86_64__
-  if (text.size() >= 1024 && __builtin_cpu_supports("avx2")) return countWithAvx2(text);
-#endif
-  return countWith<Block::Lane>(text);
+uint64_t countLineEnds(std::string_view text, InstructionSet set) {
+  return withVectors(
+      text.size() < 1024 ? InstructionSet::Portable : set, [text]<class Vectors>(Vectors) MAPFOLD_INLINE {
+        using Lane = typename Vectors::Lane;
+        const size_t size = text.empty() ? 0 : (text.size() - 1) / (4 * sizeof(Lane)) * (4 * sizeof(Lane));
+        bool hasReturns = false;
+        uint64_t count = countInLanes<Lane, false>(text.data(), size, hasReturns);
+        if (hasReturns) count += countInLanes<Lane, true>(text.data(), size, hasReturns);
+        for (size_t at = size; at < text.size(); ++at) {
+          if (text[at] == '\n' || (text[at] == '\r' && !text.substr(at + 1).starts_with('\n'))) ++count;
+        }
+        return count;
+      });
 }
 
 }  // namespace mapfold

@@ -4,6 +4,7 @@
 #include <bit>
 #include <string_view>
 
+#include "base/instruction_set.hpp"
 #include "base/simd.hpp"
 #include "base/text.hpp"
 
@@ -11,7 +12,7 @@
 namespace mapfold {
 
 /// An LF at the start counts, so do not begin a text between CR and LF.
-uint64_t countLineEnds(std::string_view text);
+uint64_t countLineEnds(std::string_view text, InstructionSet set = bestInstructionSet());
 
 /// The offset of the first CR or LF from `from` on, or the text's size.
 inline size_t findLineEnd(std::string_view text, size_t from) {

@@ -14,19 +14,16 @@
 /// `length` is the distance from `start` to the next token.
 namespace mapfold {
 
-/// A bit for each of 16 bytes.
-[[gnu::always_inline]] inline uint64_t digitsAt(const char* start) {
-  return Block::maskOf(loadBytes<Block::Lane>(start) - '0' <= 9);
-}
-
 [[gnu::always_inline]] inline bool spells(const char* start, std::string_view word) {
   return std::memcmp(start, word.data(), word.size()) == 0;
 }
 
-/// Up to 16 digits.
+/// Up to as many digits as `Words::fewDigits` tests.
+template <class Words = PortableWords>
 [[gnu::always_inline]] inline bool isPlainInteger(const char* start, uint32_t length) {
-  const auto digits = static_cast<uint32_t>(std::countr_one(digitsAt(start)));
-  return static_cast<bool>(int{digits == length} & (int{*start != '0'} | int{length == 1}));
+  const auto digits = static_cast<uint32_t>(std::countr_one(Words::fewDigits(start)));
+  // Only a lone digit may be 0. As a sum, that takes no branch on the data.
+  return digits == length && *start + int{length < 2} > '0';
 }
 
 [[gnu::always_inline]] inline bool isPlainWord(const char* start, uint32_t length) {
@@ -36,29 +33,42 @@ namespace mapfold {
                            (int{length == 5} & is("fals") & int{start[4] == 'e'}));
 }
 
-/// Under 32 bytes with no exponent, and so never out of range.
-[[gnu::always_inline]] inline bool isPlainNumber(const char* start, uint32_t length) {
+/// The size of a number of under 32 bytes with no exponent, which is never out of range. Zero if there is none.
+template <class Words = PortableWords>
+[[gnu::always_inline]] inline uint32_t plainNumberSize(const char* start) {
   const uint32_t sign = *start == '-' ? 1 : 0;
-  const uint64_t others = ~(digitsAt(start) | digitsAt(start + 16) << 16 | sign);
+  const uint64_t others = ~uint64_t{Words::digits(start) | sign};
   const auto point = static_cast<uint32_t>(std::countr_zero(others));
   const auto end = static_cast<uint32_t>(std::countr_zero(others & (others - (start[point] == '.' ? 1 : 0))));
-  const int wellFormed =
-      int{point > sign} & int{end != point + 1} & int{end < 32} & (int{start[sign] != '0'} | int{point == sign + 1});
-  return wellFormed != 0 && (end == length || isJsonSpace(start[end]));
+  return start[sign] + int{point == sign + 1} > '0' && point > sign && end != point + 1 && end < 32 ? end : 0;
+}
+
+template <class Words = PortableWords>
+[[gnu::always_inline]] inline bool isPlainNumber(const char* start, uint32_t length) {
+  const uint32_t size = plainNumberSize<Words>(start);
+  return size != 0 && (size == length || isJsonSpace(start[size]));
+}
+
+/// A string, a word or a plain number.
+template <class Words>
+[[gnu::always_inline]] inline bool isPlainScalar(const char* start, uint32_t length, bool likelyInteger) {
+  return (likelyInteger && isPlainInteger<Words>(start, length)) ||
+         (*start > '9' ? isPlainWord(start, length) : *start == '"' || isPlainNumber<Words>(start, length));
 }
 
 /// Up to 16 digits.
+template <class Words = PortableWords>
 [[gnu::always_inline]] inline bool readPlainInteger(const char* start, uint32_t length, Value& value) {
-  if (!isPlainInteger(start, length) || length == 0) return false;
+  if (!isPlainInteger<Words>(start, length)) return false;
   const auto count = static_cast<int>(length);
   const auto word = loadBytes<uint64_t>(start);
   if (count <= 8) {
     value = static_cast<int32_t>(digitsValue(word, count));
-  } else {
+  } else if (count <= 16) {
     value = static_cast<int64_t>(digitsValue(word, 8) * kPowersOfTen[count - 8] +
                                  digitsValue(loadBytes<uint64_t>(start + 8), count - 8));
   }
-  return true;
+  return count <= 16;
 }
 
 /// What stands between the quotes of the string at `token`.

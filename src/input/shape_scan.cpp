@@ -1,23 +1,16 @@
 #include "input/shape_scan.hpp"
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+#include <algorithm>
+
+#include "base/vectors.hpp"
 
 namespace mapfold {
 
 using Action = Edge::Action;
 
-ShapeScan::ShapeScan(IndexedParser& parser, BatchBuilder& batch, [[maybe_unused]] bool portably)
-    : parser_(parser), batch_(batch) {
-#ifdef __x86_64__
-  if (!portably && hasAvx2()) run_ = &ShapeScan::runWithAvx2;
-#endif
-}
-
 /// No edge matches. Learns one, or else reads on without edges until the value or the container that holds it ends.
 [[gnu::noinline]] ShapeScan::Step ShapeScan::recover(Token token, Edge& last, Field* row) {
-  if (Edge* learnt = last.othersLeft != 0 ? parser_.shapes_.learn(last, token) : nullptr) return {token, learnt};
+  if (Edge* learnt = last.closed ? nullptr : parser_.shapes_.learn(last, token)) return {token, learnt};
   const Spot& spot = *last.from;
   if (last.leadsInto) {
     return {spot.slot == Spot::kUnread ? parser_.skipUnusualValue(token, spot.depth)
@@ -43,107 +36,124 @@ ShapeScan::ShapeScan(IndexedParser& parser, BatchBuilder& batch, [[maybe_unused]
   return {parser_.skipUnusualValue(value, edge.depth), edge.next};
 }
 
-/// Reads one document. Returns the token after it, or null.
-template <class Vectors>
-[[gnu::always_inline]] inline Token ShapeScan::follow(Token token, Edge* edge, Field* row) {
+/// Reads one document, and returns the token after it, or null. `note` gets each step, with no edge where none matches.
+template <class Vectors, class Note>
+[[gnu::always_inline]] inline Token ShapeScan::follow(Token token, Edge* edge, Field* row, const Note& note) {
   IndexedParser& parser = parser_;
   const char* const text = parser.text_;
   for (;;) {
-    if (!edge->starts<Vectors>(text + *token)) [[unlikely]] {
-      if (edge->other != nullptr) {
-        edge = edge->other;
+    Step step{};
+    if (edge->starts<Vectors>(text + *token)) [[likely]] {
+      note(Step{token, edge});
+      const Edge& taken = *edge;
+      token += taken.tokens;
+      edge = taken.next;
+      if (taken.action == Action::Pass) continue;
+      if (taken.action == Action::Keep) {
+        token = parser.readValue<Vectors>(token, row[taken.slot].value, parser.stack_.get(), taken.depth, taken.inner);
+        if (token == nullptr) return nullptr;
         continue;
       }
-      const Step step = recover(token, *edge, row);
-      if (step.token == nullptr) return nullptr;
-      token = step.token;
-      edge = step.edge;
-      continue;
-    }
-    token += edge->tokens;
-    if (edge->action == Action::Skip) {
-      const char* start = text + token[0];
-      const uint32_t length = token[1] - token[0];
-      if (*start == '"' || (*start <= '9' ? isPlainInteger(start, length) || isPlainNumber(start, length)
-                                          : isPlainWord(start, length))) [[likely]] {
+      if (taken.action == Action::End) return token;
+      if (taken.action == Action::Enter) {
+        parser.openObject(row, taken.slot);
+        continue;
+      }
+      if (isPlainScalar<Vectors>(text + token[0], token[1] - token[0], taken.action == Action::SkipInteger))
+          [[likely]] {
         ++token;
-        edge = edge->next;
         continue;
       }
-      const Step step = skipUnusual(token, *edge);
-      if (step.token == nullptr) return nullptr;
-      token = step.token;
-      edge = step.edge;
+      step = skipUnusual(token, taken);
+    } else if (edge->other != nullptr) {
+      edge = edge->other;
       continue;
-    }
-    if (edge->action == Action::Keep) {
-      token = parser.readValue(token, row[edge->slot].value, parser.stack_.get(), edge->depth, edge->inner);
-      if (token == nullptr) return nullptr;
-    } else if (edge->action == Action::End) {
-      return token;
-    } else if (edge->action == Action::Enter) {
-      parser.openObject(row, edge->slot);
-    }
-    edge = edge->next;
-  }
-}
-
-template <class Vectors>
-[[gnu::always_inline]] inline ShapeScan::Stop ShapeScan::run(Separator separator, size_t maxBytes, size_t& start) {
-  IndexedParser& parser = parser_;
-  BatchBuilder& batch = batch_;
-  const char* const text = parser.text_;
-  const size_t width = batch.layout().width();
-  const RowLayout::Slot& document = batch.layout().slots()[0];
-  const bool whole = document.whole;
-  const size_t children = document.count;
-  Edge* const first = whole ? parser.shapes_.namesIn(0) : parser.shapes_.documents();
-  Token token = parser.token_;
-  start = *token;
-  if (text[*token] != '{' && text[*token] != '[') return Stop::Refused;
-  for (;;) {
-    Field* const row = batch.nextRow();
-    Token after = nullptr;
-    if (whole) {
-      after = parser.readValue(token, row->value, parser.stack_.get(), 0, first);
     } else {
+      note(Step{token, nullptr});
+      step = recover(token, *edge, row);
+    }
+    if (step.token == nullptr) return nullptr;
+    token = step.token;
+    edge = step.edge;
+  }
+}
+
+bool ShapeScan::trace() {
+  Field* const row = batch_.nextRow();
+  if (parser_.peek() != '{') return false;
+  batch_.layout().fill(row, 0, {});
+  steps_.clear();
+  const char* const backslash = parser_.backslashFrom(parser_.text_ + parser_.offset());
+  const Token after = follow<PortableWords>(parser_.token_, parser_.shapes_.documents(), row,
+                                            [this](Step step) { steps_.push_back(step); });
+  parser_.backslash_ = backslash;
+  const bool covered = after != nullptr && std::ranges::find(steps_, nullptr, &Step::edge) == steps_.end();
+  steps_.push_back({after, nullptr});
+  blankSlots_.clear();
+  for (size_t slot = 1; slot < batch_.layout().width(); ++slot) {
+    if (!batch_.layout().slots()[slot].whole || !row[slot].value.exists()) blankSlots_.push_back(slot);
+  }
+  return covered;
+}
+
+template <class Read>
+[[gnu::always_inline]] inline ShapeScan::Pause ShapeScan::readRows(Run run, size_t alikeEnough, const Read& read) {
+  const size_t width = batch_.layout().width();
+  const std::span<uint64_t> marks = batch_.nextMarks();
+  Field* row = batch_.nextRow();
+  Token token = parser_.token_;
+  ptrdiff_t lastSize = 0;
+  for (size_t count = 0, alike = 0;; row += width) {
+    const Token after = read(token, row);
+    if (after == nullptr || !run.goesOn(token, after)) [[unlikely]] {
+      batch_.keepRows(count);
+      marks[count] = *token;
+      parser_.token_ = token;
+      return parser_.finish(after) ? Pause::Filled : Pause::Refused;
+    }
+    marks[count++] = *token;
+    alike = alike * size_t{after - token == lastSize} + 1;
+    lastSize = after - token;
+    token = after + run.commas;
+    if (const bool full = count == marks.size() || batch_.isHeavy(); full || alike == alikeEnough) [[unlikely]] {
+      batch_.keepRows(count);
+      parser_.token_ = token;
+      return full ? Pause::Full : Pause::Alike;
+    }
+  }
+}
+
+ShapeScan::Pause ShapeScan::readRows(Run run) {
+  const RowLayout& layout = batch_.layout();
+  if (layout.slots()[0].whole) {
+    return readRows(run, SIZE_MAX, [this, names = parser_.shapes_.namesIn(0)](Token token, Field* row) {
+      return parser_.readValue(token, row->value, parser_.stack_.get(), 0, names);
+    });
+  }
+  const size_t width = layout.width();
+  const size_t children = layout.slots()[0].count;
+  Edge* const first = parser_.shapes_.documents();
+  return withVectors(parser_.set_, [=, this]<class Vectors>(Vectors /*vectors*/) MAPFOLD_INLINE {
+    return readRows(run, alikeEnough_, [=, this](Token token, Field* row) MAPFOLD_INLINE {
       row->value = Value::partOfObject({row + 1, children});
-      for (size_t slot = 1; slot < width; ++slot) row[slot].value = {};
-      after = follow<Vectors>(token, first, row);
+      for (Field* field = row + 1; field != row + width; ++field) field->value = {};
+      return follow<Vectors>(token, first, row, [](Step /*step*/) {});
+    });
+  });
+}
+
+ShapeScan::Stop ShapeScan::readRun(Separator separator, size_t maxBytes, size_t& start) {
+  start = parser_.offset();
+  if (parser_.peek() != '{' && parser_.peek() != '[') return Stop::Refused;
+  const Run run{parser_.text_, separator == Separator::Comma ? 1U : 0U, separator == Separator::Other ? 0 : maxBytes};
+  for (;;) {
+    const Pause pause = readRows(run);
+    if (pause == Pause::Filled || pause == Pause::Refused) {
+      start = batch_.nextMarks().front();
+      return pause == Pause::Filled ? Stop::Filled : Stop::Refused;
     }
-    const Token next = after != nullptr && separator == Separator::Comma && text[*after] == ',' ? after + 1 : after;
-    if (after == nullptr || text[*next] != '{' || (next == after && separator != Separator::None) ||
-        after[-1] - *token >= maxBytes) {
-      start = *token;
-      parser.token_ = token;
-      return parser.finish(after) ? Stop::Filled : Stop::Refused;
-    }
-    if (!batch.addRow(*token)) return Stop::Ended;
-    token = next;
+    if (!(pause == Pause::Full ? batch_.flush() : readAlike(run))) return Stop::Ended;
   }
 }
-
-ShapeScan::Stop ShapeScan::runPortably(Separator separator, size_t maxBytes, size_t& start) {
-  return run<PortableCompare>(separator, maxBytes, start);
-}
-
-#ifdef __x86_64__
-namespace {
-
-struct Avx2Compare {
-  [[MAPFOLD_AVX2]] static uint32_t differing(const char* left, const char* right) {
-    const __m256i equal = _mm256_cmpeq_epi8(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(left)),
-                                            _mm256_loadu_si256(reinterpret_cast<const __m256i*>(right)));
-    return ~static_cast<uint32_t>(_mm256_movemask_epi8(equal));
-  }
-};
-
-}  // namespace
-
-[[MAPFOLD_AVX2, gnu::flatten]] ShapeScan::Stop ShapeScan::runWithAvx2(Separator separator, size_t maxBytes,
-                                                                      size_t& start) {
-  return run<Avx2Compare>(separator, maxBytes, start);
-}
-#endif
 
 }  // namespace mapfold

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "input/batch_builder.hpp"
 #include "input/indexed_parser.hpp"
 
@@ -7,6 +9,9 @@ namespace mapfold {
 
 /// Reads documents into rows by following the edges of their `Shapes`. It builds only the values that a row has a slot
 /// for, and validates all others.
+///
+/// Where many documents in a row take the same edges, it reads a batch of them one edge at a time: in such a loop each
+/// branch goes the same way.
 class ShapeScan {
  public:
   enum class Stop {
@@ -17,35 +22,58 @@ class ShapeScan {
   /// What stands between the documents of a run, besides white space. With `Other`, a run has one document.
   enum class Separator { None, Comma, Other };
 
-  /// The parser must have the batch's layout and arena. `portably` is for tests: it keeps to the instructions that
-  /// every processor has.
-  ShapeScan(IndexedParser& parser, BatchBuilder& batch, bool portably = false);
+  /// The parser must have the batch's layout and arena.
+  ShapeScan(IndexedParser& parser, BatchBuilder& batch) : parser_(parser), batch_(batch) {}
 
   /// Reads documents from the parser's place on, and adds each that another object follows and that has at most
   /// `maxBytes`. Marks are offsets, and `start` gets the last.
-  Stop readRun(Separator separator, size_t maxBytes, size_t& start) {
-    return (this->*run_)(separator, maxBytes, start);
-  }
+  Stop readRun(Separator separator, size_t maxBytes, size_t& start);
 
  private:
-  template <class Vectors>
-  Stop run(Separator separator, size_t maxBytes, size_t& start);
-  Stop runPortably(Separator separator, size_t maxBytes, size_t& start);
-  Stop runWithAvx2(Separator separator, size_t maxBytes, size_t& start);
-  template <class Vectors>
-  Token follow(Token token, Edge* edge, Field* row);
+  /// What lets a run go on after a document.
+  struct Run {
+    [[gnu::always_inline]] bool goesOn(Token start, Token after) const {
+      return text[*after] == (commas != 0 ? ',' : '{') && text[after[commas]] == '{' && after[-1] - *start < maxBytes;
+    }
 
-  /// Where to go on. A null token refuses the document.
+    const char* text;
+    size_t commas;
+    size_t maxBytes;
+  };
+  /// An edge, and the token where it starts. A null token refuses the document.
   struct Step {
     Token token;
     Edge* edge;
   };
+  /// Why `readRows` returns. Its last document is in the next row but not added, unless it says `Full` or `Alike`.
+  enum class Pause { Full, Alike, Filled, Refused };
+
+  /// `read(token, row)` gives the token after a document, or null.
+  template <class Read>
+  Pause readRows(Run run, size_t alikeEnough, const Read& read);
+  Pause readRows(Run run);
+  template <class Vectors, class Note>
+  Token follow(Token token, Edge* edge, Field* row, const Note& note);
   Step recover(Token token, Edge& last, Field* row);
   Step skipUnusual(Token value, const Edge& edge);
 
+  /// False if the sink ended the chunk.
+  bool readAlike(Run run);
+  /// Sets `steps_` from the next document. False if edges do not cover all of it.
+  bool trace();
+  /// Fills rows and marks for up to `count` documents that take `steps_`. Returns for how many.
+  size_t readColumns(Run run, size_t count);
+  void prepareRows(size_t count);
+  Token keepAny(Token token, Value& value, const Edge& edge);
+
   IndexedParser& parser_;
   BatchBuilder& batch_;
-  Stop (ShapeScan::*run_)(Separator, size_t, size_t&) = &ShapeScan::runPortably;
+  /// The last has no edge, and marks the document's end.
+  std::vector<Step> steps_;
+  /// Those that no step is sure to overwrite.
+  std::vector<size_t> blankSlots_;
+  /// After so many documents with as many tokens each, the next are expected to be alike.
+  size_t alikeEnough_ = 2;
 };
 
 }  // namespace mapfold

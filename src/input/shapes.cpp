@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "input/plain_values.hpp"
-#include "value/json_tokens.hpp"
+#include "value/escapes.hpp"
 
 namespace mapfold {
 namespace {
@@ -12,8 +12,6 @@ static_assert(Buffer::kPadding >= Edge::kMostBytes);
 
 /// Half a MiB, for each worker.
 constexpr size_t kMostEdges = 4096;
-/// Past this, to try each is slower than to read without edges.
-constexpr uint8_t kMostChoices = 8;
 /// Far from the limit on nesting, which edges then need not check.
 constexpr int kDeepest = 64;
 
@@ -42,7 +40,8 @@ void Shapes::forget() {
 }
 
 Edge* Shapes::blank(Spot* from, bool leadsInto) {
-  return &edges_.emplace_back(Edge{.from = from, .leadsInto = leadsInto, .othersLeft = kMostChoices});
+  Edge& edge = edges_.emplace_back(Edge{.from = from, .leadsInto = leadsInto});
+  return edge.eldest = &edge;
 }
 
 Edge* Shapes::namesIn(size_t slot) {
@@ -50,16 +49,27 @@ Edge* Shapes::namesIn(size_t slot) {
   return names_[slot];
 }
 
-bool Shapes::mayLearn(const Edge& last) {
+bool Shapes::mayLearn(Edge& last) {
+  // Where fields come in any order, or names are data, to try many edges is slower than to read without any.
+  constexpr int kMostChoices = 8;
+  if (last.rank + 1 == kMostChoices) {
+    // The first that were met are likely to be the most common.
+    Edge& second = *last.eldest->other;
+    second.other = nullptr;
+    second.closed = true;
+    return false;
+  }
+  last.closed = edges_.size() >= kMostEdges;
   // A refusal ends the lessons of a container. So one with ids as names cannot use up all edges.
   constexpr size_t kMostInARow = 16;
-  return last.othersLeft != 0 && edges_.size() < kMostEdges && ++lessons_ % kMostInARow != 0;
+  return !last.closed && ++lessons_ % kMostInARow != 0;
 }
 
 Edge& Shapes::append(Edge& last, Token first, Token end) {
   const bool isBlank = last.tokens == 0;
   Edge& edge = isBlank ? last : *(last.other = blank(last.from, last.leadsInto));
-  edge.othersLeft = static_cast<uint8_t>(last.othersLeft - 1);
+  edge.rank = isBlank ? 0 : last.rank + 1;
+  edge.eldest = last.eldest;
   edge.tokens = static_cast<uint8_t>(end - first);
   const size_t size = end[-1] + 1 - *first;
   std::copy_n(text_ + *first, size, edge.text.begin());
@@ -122,14 +132,17 @@ Edge* Shapes::learn(Edge& last, Token token) {
   if (reach.token == token) return nullptr;
 
   const Spot& spot = *reach.spot;
-  Edge& edge = append(last, token, reach.token);
+  const Token value = reach.token;
+  // All strings were checked with the index, so the opening quote proves one.
+  const bool skipsString = reach.atValue && !isWanted() && text_[*value] == '"' && fits(token, value + 1);
+  Edge& edge = append(last, token, skipsString ? value + 1 : value);
   edge.next = spot.after;
   edge.slot = spot.slot;
   edge.depth = static_cast<uint8_t>(spot.depth);
-  if (!reach.atValue) {
+  if (!reach.atValue || skipsString) {
     edge.action = spot.parent == nullptr ? Edge::Action::End : Edge::Action::Pass;
   } else if (!isWanted()) {
-    edge.action = Edge::Action::Skip;
+    edge.action = isPlainInteger(text_ + *value, value[1] - *value) ? Edge::Action::SkipInteger : Edge::Action::Skip;
     edge.inner = spot.into;
   } else if (layout_.slots()[spot.slot].whole) {
     edge.action = Edge::Action::Keep;
@@ -146,7 +159,7 @@ Edge* Shapes::learnName(Edge& last, Token token, std::span<const Field> earlier)
   const std::string_view name = rawString(text_, token);
   if (!fits(token, token + 2) || name.find('\\') != std::string_view::npos ||
       std::ranges::find(earlier, name, &Field::name) != earlier.end()) {
-    last.othersLeft = 0;
+    last.closed = true;
     return nullptr;
   }
   Edge& edge = append(last, token, token + 2);

@@ -36,18 +36,24 @@ struct alignas(64) Edge {
   static constexpr size_t kMostBytes = 64;
 
   enum class Action : uint8_t {
-    Skip,   ///< Validate the value.
-    Keep,   ///< Build it, for `slot`.
-    Enter,  ///< Parts of it are wanted: `next` leads into it.
-    Pass,   ///< No value follows. The text was too long for one edge.
-    End,    ///< The document is over.
+    Pass,         ///< Nothing: the text ends with an unread string, or was too long for one edge.
+    Skip,         ///< Validate the value.
+    SkipInteger,  ///< The same, where that was a plain integer at first.
+    Keep,         ///< Build it, for `slot`.
+    Enter,        ///< Parts of it are wanted: `next` leads into it.
+    End,          ///< The document is over.
   };
 
-  /// `Vectors::differing` compares 32 bytes.
-  template <class Vectors>
+  template <class Words>
   [[gnu::always_inline]] bool starts(const char* at) const {
-    if ((Vectors::differing(at, text.data()) & used[0]) != 0) return false;
-    return used[1] == 0 || (Vectors::differing(at + 32, text.data() + 32) & used[1]) == 0;
+    if ((Words::differing(at, text.data()) & used[0]) != 0) return false;
+    return used[1] == 0 || (Words::differing(at + 32, text.data() + 32) & used[1]) == 0;
+  }
+
+  /// The same, but quicker for up to 16 bytes, as most names have.
+  [[gnu::always_inline]] bool startsShort(const char* at) const {
+    const uint64_t equal = Block::maskOf(loadBytes<Block::Lane>(at) == loadBytes<Block::Lane>(text.data()));
+    return (used[0] & ~equal) == 0 ? true : equal == 0xffff && starts<PortableWords>(at);
   }
 
   /// The first of the edges that may follow, and the one to try if this does not match.
@@ -67,17 +73,11 @@ struct alignas(64) Edge {
   /// It is one of this spot's edges `into`, or `after`.
   Spot* from = nullptr;
   bool leadsInto = false;
-  /// How many more edges may be learnt as its others.
-  uint8_t othersLeft = 0;
-};
-
-struct PortableCompare {
-  [[gnu::always_inline]] static uint32_t differing(const char* left, const char* right) {
-    const auto equal = [&](size_t at) {
-      return Block::maskOf(loadBytes<Block::Lane>(left + at) == loadBytes<Block::Lane>(right + at));
-    };
-    return ~static_cast<uint32_t>(equal(0) | equal(16) << 16);
-  }
+  /// No more edges are learnt as its others.
+  bool closed = false;
+  /// How many are tried before it, and the first of them.
+  uint8_t rank = 0;
+  Edge* eldest = nullptr;
 };
 
 /// The shapes that one reader's documents have had, learnt edge by edge when none matches.
@@ -115,7 +115,7 @@ class Shapes {
   };
 
   void forget();
-  bool mayLearn(const Edge& last);
+  bool mayLearn(Edge& last);
   bool extend(Token first, Reach& reach);
   bool mayOpen(const Reach& reach) const;
   Spot* memberOf(Spot& container, bool isArray, std::string_view rawName);
@@ -131,7 +131,7 @@ class Shapes {
   /// By the container's spot, and `[` or the field's name after `{`.
   std::map<std::pair<const Spot*, std::string>, Spot*> members_;
   std::vector<Edge*> names_;
-  Edge noNames_;
+  Edge noNames_{.closed = true};
 };
 
 }  // namespace mapfold

@@ -1,13 +1,9 @@
 #include "value/json_tokens.hpp"
 
-#include <unicode/utf16.h>
-#include <unicode/utf8.h>
-
-#include <array>
+#include <bit>
 #include <charconv>
 
 #include "base/digits.hpp"
-#include "base/simd.hpp"
 #include "base/text.hpp"
 #include "value/decimal.hpp"
 
@@ -48,19 +44,6 @@ const char* readDecimal(const char* start, const char* end, Arena& arena, Value&
   return end;
 }
 
-/// The code unit of a \u escape. Negative if there is none.
-int32_t readCodeUnit(const char* at, const char* end) {
-  if (end - at < 6 || at[0] != '\\' || at[1] != 'u') return -1;
-  return hexPair(at + 2) * 256 | hexPair(at + 4);
-}
-
-constexpr auto kEscapes = [] {
-  std::array<char, 256> meanings{};
-  constexpr std::string_view kPairs = "\"\"\\\\//b\bf\fn\nr\rt\t''";
-  for (size_t i = 0; i < kPairs.size(); i += 2) meanings[static_cast<uint8_t>(kPairs[i])] = kPairs[i + 1];
-  return meanings;
-}();
-
 }  // namespace
 
 const char* readNumber(const char* start, const char* end, Arena& arena, Value& number) {
@@ -96,44 +79,6 @@ std::optional<Value> parseNumber(std::string_view text, Arena& arena) {
   Value number;
   if (text.empty() || readNumber(text.begin(), text.end(), arena, number) != text.end()) return std::nullopt;
   return number;
-}
-
-const char* unescape(std::string_view raw, bool shellSyntax, Arena& arena, std::string_view& text) {
-  using Lane = Block::Lane;
-  char* const out = arena.allocate(raw.size());
-  size_t size = 0;
-  for (const char *at = raw.begin(), *end = raw.end(); at != end;) {
-    if (static_cast<size_t>(end - at) >= sizeof(Lane)) {
-      // The text only shrinks, so a whole lane fits.
-      const auto lane = loadBytes<Lane>(at);
-      storeBytes(out + size, lane);
-      const auto plain = static_cast<size_t>(std::countr_zero(Block::maskOf(lane == '\\') | 1 << sizeof(Lane)));
-      at += plain;
-      size += plain;
-      if (plain == sizeof(Lane)) continue;
-    } else if (*at != '\\') {
-      out[size++] = *at++;
-      continue;
-    }
-    const char meaning = end - at > 1 ? kEscapes[static_cast<uint8_t>(at[1])] : '\0';
-    if (meaning != '\0' && (meaning != '\'' || shellSyntax)) {
-      out[size++] = meaning;
-      at += 2;
-      continue;
-    }
-    UChar32 c = readCodeUnit(at, end);
-    if (c < 0) return at;
-    at += 6;
-    if (U16_IS_SURROGATE(c)) {
-      const int32_t trail = readCodeUnit(at, end);
-      const bool paired = U16_IS_LEAD(c) && trail >= 0 && U16_IS_TRAIL(trail);
-      c = paired ? U16_GET_SUPPLEMENTARY(c, trail) : 0xfffd;
-      if (paired) at += 6;
-    }
-    U8_APPEND_UNSAFE(reinterpret_cast<uint8_t*>(out), size, c);
-  }
-  text = {out, size};
-  return nullptr;
 }
 
 }  // namespace mapfold

@@ -5,6 +5,7 @@
 
 #include "base/arena.hpp"
 #include "mapfold/value.hpp"
+#include "value/escapes.hpp"
 
 /// The numbers and strings of JSON, shared by the strict and the relaxed reader.
 namespace mapfold {
@@ -15,9 +16,5 @@ const char* readNumber(const char* start, const char* end, Arena& arena, Value& 
 
 /// The whole text as one JSON number.
 std::optional<Value> parseNumber(std::string_view text, Arena& arena);
-
-/// Resolves the escapes of what stands between a string's quotes. Half a surrogate pair becomes U+FFFD.
-/// `shellSyntax` allows \' too. Returns the bad escape, or null.
-const char* unescape(std::string_view raw, bool shellSyntax, Arena& arena, std::string_view& text);
 
 }  // namespace mapfold

@@ -14,7 +14,7 @@ void fuzz(std::string_view input) {
   for (const char* path : {"a", "b", "a.a", "a.b", "b.a.b", "c.0", "$oid", "b.$date"}) {
     if (random() % 4 == 0) paths.add(splitPath(path));
   }
-  testing::ScanCheck check(paths, random() % 2 == 0);
+  testing::ScanCheck check(paths, testing::anyInstructionSet(random()));
   const auto read = [&check](std::string_view text) {
     const std::string difference = check.differenceIn(text);
     require(difference.empty(), difference);
@@ -22,11 +22,14 @@ void fuzz(std::string_view input) {
   read(input);
   read(input);
   if (check.accepted == 0) return;
+  std::string many;
+  for (int i = 0; i < 10; ++i) many += concat(input, '\n');
   constexpr std::string_view kBytes = "{}[],:\"\\ 019-+.eEau$";
   for (int i = 0; i < 12; ++i) {
     std::string changed(input);
     const char byte = i % 4 == 0 ? static_cast<char>(random()) : kBytes[random() % kBytes.size()];
     changed.replace(random() % input.size(), i % 3 == 0 ? 0 : 1, i % 3 == 1 ? 0 : 1, byte);
-    read(changed);
+    // After many of one shape, documents are read by columns.
+    read(i < 3 ? concat(many, changed, '\n', input) : changed);
   }
 }

@@ -9,6 +9,17 @@
 
 namespace mapfold::testing {
 
+/// Those that this processor has.
+inline std::vector<InstructionSet> instructionSets() {
+  std::vector<InstructionSet> sets;
+  for (const InstructionSet set : {InstructionSet::Portable, InstructionSet::Avx2, InstructionSet::Avx512}) {
+    if (set <= bestInstructionSet()) sets.push_back(set);
+  }
+  return sets;
+}
+
+inline InstructionSet anyInstructionSet(uint64_t seed) { return instructionSets()[seed % instructionSets().size()]; }
+
 /// All slots of a row, with their types.
 inline std::string spellRow(const Field* row, size_t width) {
   Buffer text;
@@ -26,8 +37,8 @@ inline std::string spellRow(const Field* row, size_t width) {
 /// Holds the shape scan against the relaxed reader. The scan keeps its shapes from one text to the next.
 class ScanCheck final : DocumentSink, Locator {
  public:
-  ScanCheck(PathSet paths, bool portably)
-      : batch_(std::move(paths), *this), parser_(batch_.arena(), batch_.layout()), scan_(parser_, batch_, portably) {}
+  ScanCheck(PathSet paths, InstructionSet set)
+      : batch_(std::move(paths), *this), parser_(batch_.arena(), batch_.layout(), set), scan_(parser_, batch_) {}
 
   /// Reads documents up to the first that the scan refuses. Returns the first difference, or nothing.
   std::string differenceIn(std::string_view json) {

@@ -66,8 +66,8 @@ bool accepts(const std::string& known, const std::string& last) {
   CAPTURE(last);
   std::vector<bool> answers;
   for (const PathSet& paths : {PathSet(), PathSet::all(), pathsOf({"a"}), pathsOf({"a.b"})}) {
-    for (const bool portably : {false, true}) {
-      ScanCheck check(paths, portably);
+    for (const InstructionSet set : testing::instructionSets()) {
+      ScanCheck check(paths, set);
       for (int i = 0; i < 20; ++i) REQUIRE(check.differenceIn(known) == "");
       REQUIRE(check.accepted == 20);
       for (int i = 0; i < 2; ++i) REQUIRE(check.differenceIn(last) == "");
@@ -84,7 +84,7 @@ TEST_CASE("the scan fills rows as the relaxed reader does, for any paths") {
   for (uint64_t seed = 0; seed < 400; ++seed) {
     CAPTURE(seed);
     RandomDocuments documents(seed);
-    ScanCheck check(documents.paths(), seed % 2 == 0);
+    ScanCheck check(documents.paths(), testing::anyInstructionSet(seed / 3));
     std::string text;
     for (int i = 0; i < 150; ++i) text += documents.container(i % 50 == 49, 1 + static_cast<int>(seed % 3)) + '\n';
     REQUIRE(check.differenceIn(text) == "");
@@ -97,7 +97,7 @@ TEST_CASE("one changed byte in a document of a known shape is read as the relaxe
   size_t refused = 0;
   for (uint64_t seed = 0; seed < 150; ++seed) {
     RandomDocuments documents(seed);
-    ScanCheck check(documents.paths(), seed % 2 == 0);
+    ScanCheck check(documents.paths(), testing::anyInstructionSet(seed / 3));
     const std::string known = documents.container(false, 3);
     for (int i = 0; i < 200; ++i) {
       std::string changed = known;
@@ -109,6 +109,44 @@ TEST_CASE("one changed byte in a document of a known shape is read as the relaxe
     refused += check.refused;
   }
   CHECK(refused > 5000);
+}
+
+TEST_CASE("a change among many documents of one shape is read as the relaxed reader does, or refused") {
+  constexpr std::string_view kBytes = "{}[],:\"\\ 019-.ea";
+  for (uint64_t seed = 0; seed < 120; ++seed) {
+    CAPTURE(seed);
+    RandomDocuments documents(seed);
+    ScanCheck check(documents.paths(), testing::anyInstructionSet(seed));
+    const std::string known = documents.container(false, 3) + '\n';
+    std::string text;
+    for (int i = 0; i < 24; ++i) text += known;
+    for (int i = 0; i < 20; ++i) {
+      std::string changed = known;
+      changed[documents.random.below(known.size())] = kBytes[documents.random.below(kBytes.size())];
+      CAPTURE(changed);
+      REQUIRE(check.differenceIn(i == 0 ? concat(text, text, text, text, text, text) : concat(text, changed, text)) ==
+              "");
+    }
+    CHECK(check.accepted >= 144);
+  }
+}
+
+TEST_CASE("documents of one shape may have values of any kind") {
+  for (uint64_t seed = 0; seed < 30; ++seed) {
+    testing::RandomJson random(seed);
+    ScanCheck check(pathsOf({"a", "b.c", "b.d", "e"}), testing::anyInstructionSet(seed));
+    const auto value = [&] {
+      return random.below(50) == 0  ? random.value()
+             : random.below(2) == 0 ? random.text()
+                                    : concat(random.below(size_t{1} << random.below(64)));
+    };
+    std::string text;
+    for (int i = 0; i < 300; ++i) {
+      text += concat(R"({"b":{"d":0},"a":)", value(), R"(,"b":{"x":)", value(), R"(,"c":)", value(), "}}\n");
+    }
+    REQUIRE(check.differenceIn(text) == "");
+    CHECK(check.accepted == 300);
+  }
 }
 
 TEST_CASE("values that no one reads are validated") {
@@ -170,7 +208,7 @@ TEST_CASE("the limit on nesting holds in fields that no one reads") {
 }
 
 TEST_CASE("documents are read when there are more shapes than can be known") {
-  ScanCheck check(pathsOf({"a.b", "z"}), false);
+  ScanCheck check(pathsOf({"a.b", "z"}), bestInstructionSet());
   std::string fields;
   for (int i = 0; i < 2500; ++i) fields += concat("\"f", i, "\":[", i, "],");
   const std::string text = concat(R"({"z":0,"a":{"b":0,)", fields, R"("b":1},"z":2})");

@@ -1,0 +1,65 @@
+#include <doctest/doctest.h>
+
+#include "input/brackets.hpp"
+#include "input/lines.hpp"
+#include "support/random_values.hpp"
+#include "support/scan_check.hpp"
+#include "value/escapes.hpp"
+
+using namespace mapfold;
+
+namespace {
+
+/// Pieces with runs of plain text between them, so that they fall on every place of a block.
+std::string textOf(testing::RandomJson& random, size_t count, const std::vector<std::string>& pieces) {
+  std::string text;
+  while (count-- > 0) text += std::string(random.below(2) * random.below(70), 'x') + random.oneOf(pieces);
+  return text;
+}
+
+}  // namespace
+
+TEST_CASE("each instruction set resolves and checks escapes alike") {
+  testing::RandomJson random(1);
+  for (int round = 0; round < 5000; ++round) {
+    const std::string raw =
+        textOf(random, random.below(12), {"\\n", "\\\\", "\\\"", "\\/", "\\b", "\\f", "\\r", "\\t", "é", "'"}) +
+        textOf(random, random.below(3), {"\\u00e9", "\\ud83d\\ude00", "\\n", "\\", "\\'", "\\é", "\\u12"});
+    CAPTURE(raw);
+    Arena arena;
+    std::string_view wanted;
+    const char* fault = unescape(raw, false, arena, wanted, InstructionSet::Portable);
+    Buffer quoted;
+    quoted.append(concat('"', raw, " \"", '\0'));
+    for (const InstructionSet set : testing::instructionSets()) {
+      std::string_view text;
+      REQUIRE((unescape(raw, false, arena, text, set) == fault));
+      REQUIRE(std::string(text) == std::string(wanted));
+      REQUIRE(escapesAreValid(quoted.view().substr(0, quoted.size() - 1), set) == (fault == nullptr));
+    }
+  }
+}
+
+TEST_CASE("each instruction set counts line ends alike") {
+  testing::RandomJson random(2);
+  for (size_t count = 0; count < 900; count += 3) {
+    const std::string text =
+        count % 2 == 0 ? textOf(random, count, {"\n", "\r\n", "\r"}) : std::string(40 * count, '\n');
+    uint64_t wanted = 0;
+    for (size_t at = findLineEnd(text, 0); at < text.size(); at = findLineEnd(text, nextLineStart(text, at))) ++wanted;
+    for (const InstructionSet set : testing::instructionSets()) REQUIRE(countLineEnds(text, set) == wanted);
+  }
+}
+
+TEST_CASE("each instruction set follows brackets alike") {
+  testing::RandomJson random(3);
+  for (int round = 0; round < 2000; ++round) {
+    const std::string text =
+        textOf(random, random.below(30), {"[", "{", "[{", "}", "]", "\"]\"", "\"", "\\", "\"/'\""});
+    const BracketScan wanted = scanBrackets(text, false, InstructionSet::Portable);
+    for (const InstructionSet set : testing::instructionSets()) {
+      const BracketScan found = scanBrackets(text, false, set);
+      REQUIRE((found.lastEnd == wanted.lastEnd && found.ranOut == wanted.ranOut));
+    }
+  }
+}
