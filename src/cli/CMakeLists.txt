@@ -1,9 +1,10 @@
 find_package(CLI11 REQUIRED)
+add_subdirectory(../server server)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(mapfold_cli ${cli_sources})
 target_include_directories(mapfold_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(mapfold_cli PRIVATE mapfold::plugin_host CLI11::CLI11)
+target_link_libraries(mapfold_cli PRIVATE mapfold::plugin_host mapfold_server CLI11::CLI11)
 target_compile_definitions(mapfold_cli PRIVATE MAPFOLD_VERSION="${PROJECT_VERSION}")
 # No document passes through this code in a pipe, so its build time matters more than its speed.
 target_compile_options(mapfold_cli PRIVATE $<$<CONFIG:Release>:-O1>)

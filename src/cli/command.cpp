@@ -12,7 +12,7 @@ namespace mapfold::cli {
 const std::vector<Command>& commands() {
   static const std::vector<Command> kCommands = {
       runCommand(),  //
-      findCommand(),   commandCommand(), joinCommand(),     scriptCommand(),
+      findCommand(),   commandCommand(), joinCommand(),     scriptCommand(), serveCommand(),
       streamCommand(), taskCommand(),    functorsCommand(), manualCommand(),
   };
   return kCommands;

@@ -63,6 +63,7 @@ Command runCommand();
 Command findCommand();
 Command commandCommand();
 Command scriptCommand();
+Command serveCommand();
 Command joinCommand();
 Command streamCommand();
 Command taskCommand();
