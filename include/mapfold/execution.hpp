@@ -11,21 +11,25 @@
 namespace mapfold {
 
 enum class InputFormat {
-  Auto,  ///< `.txt` is text and `.bson` is BSON, compressed or not. All else is JSON.
+  Auto,  ///< By a file's name: `.csv`, `.tsv`, `.txt` or `.bson`, compressed or not. All else is JSON.
   Json,  ///< Lines, indented documents or arrays: the content tells which.
   Text,  ///< `{"line": ...}` for each line.
   Bson,  ///< As mongodump writes it.
+  Csv,   ///< The first row names the fields. Each cell has the type of its own spelling.
 };
 
 /// How files become documents.
 struct ReadOptions {
   InputFormat format = InputFormat::Auto;
-  /// The path of the array that holds the documents, in files that wrap them: "data.rows".
+  /// The path of the array that holds the documents, in files that wrap them: "data.rows". For an object whose
+  /// fields are records keyed by id: "orders.*", or "*".
   std::string records{};
   /// An iconv name such as "windows-1252". The default is UTF-8. A byte-order mark overrides both.
   std::string encoding{};
-  /// Count and skip bad lines of JSON lines and text, where they would stop the job.
+  /// Count and skip bad lines of JSON lines, CSV and text, where they would stop the job.
   bool skipBad = false;
+  /// What separates the cells of CSV: one character, or "tab". Empty: the header's comma, semicolon or tab.
+  std::string delimiter{};
 };
 
 struct Progress {

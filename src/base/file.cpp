@@ -1,6 +1,7 @@
 #include "base/file.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <array>
@@ -8,6 +9,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "base/interrupt.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 
@@ -51,13 +53,26 @@ size_t File::read(char* to, size_t size) const {
   return static_cast<size_t>(count);
 }
 
+void File::awaitInput(const std::function<void()>& whileWaiting) const {
+  constexpr int kPatienceMillis = 50;
+  for (pollfd wanted{descriptor_, POLLIN, 0};;) {
+    checkNotAbandoned();
+    if (::poll(&wanted, 1, kPatienceMillis) > 0) return;
+    if (whileWaiting) whileWaiting();
+  }
+}
+
+size_t File::readSomeAt(uint64_t offset, char* to, size_t size) const {
+  const ssize_t count = TEMP_FAILURE_RETRY(::pread(descriptor_, to, size, static_cast<off_t>(offset)));
+  if (count < 0) throw systemError("read " + name_);
+  return static_cast<size_t>(count);
+}
+
 void File::readAt(uint64_t offset, char* to, size_t size) const {
   for (size_t done = 0; done < size;) {
-    const ssize_t count =
-        TEMP_FAILURE_RETRY(::pread(descriptor_, to + done, size - done, static_cast<off_t>(offset + done)));
-    if (count < 0) throw systemError("read " + name_);
+    const size_t count = readSomeAt(offset + done, to + done, size - done);
     if (count == 0) throw shrank();
-    done += static_cast<size_t>(count);
+    done += count;
   }
 }
 
@@ -73,8 +88,23 @@ void File::sync() const {
   if (::fsync(descriptor_) != 0) throw systemError("sync " + name_);
 }
 
+void File::syncFolder() const {
+  if (::fsync(descriptor_) != 0 && errno != EINVAL && errno != ENOTSUP) throw systemError("sync " + name_);
+}
+
+void File::syncAfterChange() const noexcept { ::fsync(descriptor_); }
+
+bool sameVersion(const struct stat& left, const struct stat& right) {
+  return left.st_dev == right.st_dev && left.st_ino == right.st_ino && left.st_size == right.st_size &&
+         left.st_mtim.tv_sec == right.st_mtim.tv_sec && left.st_mtim.tv_nsec == right.st_mtim.tv_nsec;
+}
+
 File openForReading(const std::filesystem::path& path) {
-  if (path != "-") return File::open(path, O_RDONLY);
+  if (path != "-") {
+    File file = File::open(path, O_RDONLY | O_NONBLOCK);
+    ::fcntl(file.descriptor(), F_SETFL, 0);
+    return file;
+  }
   const int descriptor = ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
   if (descriptor < 0) throw systemError("read standard input");
   return {descriptor, "stdin"};
@@ -84,7 +114,10 @@ std::string readWholeFile(const std::filesystem::path& path) {
   const File file = openForReading(path);
   std::string content;
   std::array<char, 16 << 10> block{};
-  while (const size_t count = file.read(block.data(), block.size())) content.append(block.data(), count);
+  for (size_t count = 1; count != 0; content.append(block.data(), count)) {
+    file.awaitInput({});
+    count = file.read(block.data(), block.size());
+  }
   return content;
 }
 

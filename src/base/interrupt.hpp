@@ -37,4 +37,9 @@ class Interrupt {
   Clock::time_point start_ = Clock::now();
 };
 
+/// For a process that a signal is ending: from now on, waits that have no `Interrupt` at hand give up too.
+void abandonWaits();
+/// Throws a cancellation after `abandonWaits`.
+void checkNotAbandoned();
+
 }  // namespace mapfold

@@ -24,16 +24,29 @@ std::map<std::string, std::string> assignments(const Flags& flags, const std::st
   return values;
 }
 
+/// The path of a `file:` URI, and any other text as it is. Hadoop's paths have no percent escapes.
+std::string localPath(std::string_view uri) {
+  for (const std::string_view scheme : {"file://localhost/", "file:///", "file:/"}) {
+    if (uri.starts_with(scheme)) return std::string(uri.substr(scheme.size() - 1));
+  }
+  for (const std::string_view scheme : {"hdfs:/", "s3:/", "s3a:/", "s3n:/", "gs:/", "abfs:/", "abfss:/", "viewfs:/"}) {
+    if (uri.starts_with(scheme))
+      throw Error::usage(concat(uri, " is not on this machine: copy it here with `hadoop fs -get`"));
+  }
+  return std::string(uri);
+}
+
 /// Hadoop's -input takes a list with commas, and patterns.
 void appendHadoopInput(std::vector<std::string>& words, const std::string& input) {
   const auto add = [&](const std::string& path) {
     words.push_back(path.starts_with('-') && path != "-" ? "./" + path : path);
   };
   if (std::error_code missing; std::filesystem::exists(input, missing)) return add(input);
-  for (const std::string_view pattern :
+  for (const std::string_view item :
        input.find('{') == std::string::npos ? split(input, ',') : std::vector<std::string_view>{input}) {
+    const std::string pattern = localPath(item);
     glob_t found{};
-    ::glob(std::string(pattern).c_str(), GLOB_NOCHECK | GLOB_BRACE, nullptr, &found);
+    ::glob(pattern.c_str(), GLOB_NOCHECK | GLOB_BRACE, nullptr, &found);
     const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, ::globfree);
     for (const std::string path : std::span(found.gl_pathv, found.gl_pathc)) {
       if (path == pattern || !std::filesystem::path(path).filename().string().starts_with('_')) add(path);
@@ -111,11 +124,12 @@ void runStream(Session& session) {
                 .variables = assignments(flags, "--cmdenv"),
                 .properties = assignments(flags, "-D"),
                 .files = flags.list("--file"),
-                .output = flags.text("--output"),
+                .output = localPath(flags.text("--output")),
                 .writer = writeOut,
                 .execution = session.execution()};
   if (flags.has("--output") && job.output.empty()) throw Error::usage("--output is empty: name a new folder");
   if (flags.has("--reducers")) job.reducers = static_cast<unsigned>(flags.count("--reducers", 0, UINT16_MAX));
+  for (std::string& file : job.files) file = localPath(file);
   if (job.reducer == "NONE") job.reducers = 0;
   noteCounters(session, stream(session.input(), job));
 }

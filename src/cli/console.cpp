@@ -13,12 +13,18 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "cli/signals.hpp"
 
 namespace mapfold::cli {
 namespace {
 
 bool writeAll(int descriptor, std::string_view text) {
-  while (!text.empty()) {
+  const BreakableCall call;
+  for (bool first = true; !text.empty(); first = false) {
+    if (!first && BreakableCall::signalled()) {
+      errno = EINTR;
+      return false;
+    }
     const ssize_t count = ::write(descriptor, text.data(), text.size());
     if (count >= 0) {
       text.remove_prefix(static_cast<size_t>(count));

@@ -1,10 +1,15 @@
 #include "cli/signals.hpp"
 
+#include <pthread.h>
 #include <semaphore.h>
 
 #include <atomic>
+#include <chrono>
 #include <csignal>
-#include <ctime>
+#include <mutex>
+#include <vector>
+
+#include "base/interrupt.hpp"
 
 namespace mapfold::cli {
 namespace {
@@ -18,7 +23,30 @@ void onSignal(int number) {
   ::sem_post(&events);
 }
 
+std::mutex breakableMutex;
+std::vector<pthread_t> breakable;
+
+void breakCalls() {
+  struct sigaction action {};  // with no SA_RESTART
+  action.sa_handler = [](int) {};
+  ::sigaction(SIGURG, &action, nullptr);
+  const std::lock_guard lock(breakableMutex);
+  for (const pthread_t thread : breakable) ::pthread_kill(thread, SIGURG);
+}
+
 }  // namespace
+
+BreakableCall::BreakableCall() {
+  const std::lock_guard lock(breakableMutex);
+  breakable.push_back(::pthread_self());
+}
+
+BreakableCall::~BreakableCall() {
+  const std::lock_guard lock(breakableMutex);
+  std::erase(breakable, ::pthread_self());
+}
+
+bool BreakableCall::signalled() { return caught != 0; }
 
 SignalWatch::SignalWatch() {
   ::sem_init(&events, 0, 0);
@@ -33,10 +61,11 @@ SignalWatch::SignalWatch() {
     }
     if (caught == 0) return;
     source_.request_stop();
-    timespec deadline{};
-    ::clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += 5;
-    ::sem_timedwait(&events, &deadline);
+    abandonWaits();
+    for (int waits = 0; waits < 500 && ::sem_trywait(&events) != 0; ++waits) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      breakCalls();
+    }
     std::signal(caught, SIG_DFL);
     std::raise(caught);
   });

@@ -20,4 +20,15 @@ class SignalWatch {
   std::thread watcher_;
 };
 
+/// While it lasts, a signal that `SignalWatch` has caught breaks off this thread's system call, such as a write that
+/// nobody reads.
+class BreakableCall {
+ public:
+  BreakableCall();
+  BreakableCall(const BreakableCall&) = delete;
+  ~BreakableCall();
+
+  static bool signalled();
+};
+
 }  // namespace mapfold::cli

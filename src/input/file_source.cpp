@@ -1,17 +1,16 @@
 #include "input/file_source.hpp"
 
-#include "base/option_names.hpp"
-#include "input/json_chunk.hpp"
+#include <map>
+
+#include "input/format.hpp"
 #include "input/lines.hpp"
-#include "value/bson.hpp"
 
 namespace mapfold {
 namespace {
 
 class FileReader final : public ChunkReader {
  public:
-  explicit FileReader(Chunker& chunker)
-      : chunker_(chunker), batch_(chunker.settings().paths, *this), json_(chunker, chunk_, *this, batch_) {}
+  explicit FileReader(Chunker& chunker) : chunker_(chunker), batch_(chunker.settings().paths, *this) {}
 
   bool next() override {
     counted_ = {};
@@ -21,15 +20,15 @@ class FileReader final : public ChunkReader {
 
   void read(DocumentSink& sink) override {
     if (chunk_.text.empty()) return;
-    batch_.readChunk(sink, [this] {
-      if (chunk_.file->format == InputFormat::Json) return json_.read();
-      chunk_.file->format == InputFormat::Text ? readText() : readDump();
-    });
+    const Format& format = formatOf(chunk_.file->format);
+    marksOffsets_ = format.marksOffsets;
+    std::unique_ptr<ChunkParser>& parser = parsers_[format.id];
+    if (parser == nullptr) parser = format.makeParser({chunker_, chunk_, *this, batch_});
+    batch_.readChunk(sink, [&] { parser->read(); });
   }
 
-  /// A mark is an offset in JSON, and otherwise the number of a line or document in the chunk.
   Place locate(uint64_t mark) const override {
-    if (chunk_.file->format == InputFormat::Json) {
+    if (marksOffsets_) {
       // Counting on from the last mark keeps a job that locates every document linear.
       if (mark >= counted_.offset) {
         counted_.lineEnds += countLineEnds(chunk_.text.substr(counted_.offset, mark - counted_.offset));
@@ -43,49 +42,6 @@ class FileReader final : public ChunkReader {
   }
 
  private:
-  void readText() {
-    const std::string_view text = chunk_.text;
-    const auto isText = [](std::string_view bytes) {
-      return isUtf8(bytes) && bytes.find('\0') == std::string_view::npos;
-    };
-    const bool allText = isText(text);
-    for (size_t start = 0, number = 0; start < text.size(); ++number) {
-      const size_t end = findLineEnd(text, start);
-      std::string_view line = text.substr(start, end - start);
-      start = nextLineStart(text, end);
-      if (line.size() > chunker_.settings().maxDocumentBytes)
-        throw chunker_.tooLarge(*chunk_.file, locate(number).line);
-      if (line.starts_with(kUtf8Mark)) line.remove_prefix(kUtf8Mark.size());
-      if (allText || isText(line)) {
-        const Field field{"line", line};
-        if (!batch_.add(Value::objectOf(batch_.arena().copyArray<Field>({&field, 1})), number)) return;
-        continue;
-      }
-      const auto explain = [&] {
-        const std::string cause =
-            isUtf8(line) ? concat("a NUL byte: the line is damaged (see ", option("--skip-bad"), "), or needs ",
-                                  option("--encoding", "utf-16le"))
-                         : "the text is not UTF-8: name its encoding, such as " + option("--encoding", "windows-1252");
-        return concat(locate(number).toString(), ": ", cause, ": ", printable(shortened(line)));
-      };
-      if (!chunker_.settings().read.skipBad) throw Error(explain());
-      if (!batch_.skip(explain)) return;
-    }
-  }
-
-  void readDump() {
-    ByteReader bytes(chunk_.text);
-    for (uint64_t number = 0; !bytes.atEnd(); ++number) {
-      Value document;
-      try {
-        document = bson_.read(bytes, chunker_.settings().maxDocumentBytes);
-      } catch (const Error& error) {
-        throw Error(concat(locate(number).toString(), ": this BSON document cannot be read: ", error.what()));
-      }
-      if (!batch_.add(document, number)) return;
-    }
-  }
-
   struct Counted {
     size_t offset = 0;
     uint64_t lineEnds = 0;
@@ -94,8 +50,8 @@ class FileReader final : public ChunkReader {
   Chunker& chunker_;
   Chunk chunk_;
   BatchBuilder batch_;
-  JsonChunkParser json_;
-  BsonReader bson_{batch_.arena()};
+  std::map<InputFormat, std::unique_ptr<ChunkParser>> parsers_;
+  bool marksOffsets_ = false;
   mutable Counted counted_;
 };
 

@@ -16,6 +16,9 @@ Layout::Item Layout::next(JsonReader& reader) {
     switch (open_.back().role) {
       case Role::Documents:
         return Item::Document;
+      case Role::Keyed:
+        key_ = reader.readName();
+        return Item::Document;
       case Role::Ignored:
         return Item::Ignored;
       case Role::Wrappers:
@@ -44,6 +47,14 @@ bool Layout::enterTopLevel(JsonReader& reader) {
 }
 
 void Layout::enterWrapper(JsonReader& reader, size_t step) {
+  if (records_[step].empty()) {
+    if (!reader.take('{')) {
+      reader.fail(concat(
+          option("--records", concat('\'', recordsPath(step + 1), '\'')), " needs an object",
+          step != 0 && reader.peek() == '[' ? ": for an array, give " + option("--records", recordsPath(step)) : ""));
+    }
+    return open_.push_back({Role::Keyed});
+  }
   if (!reader.take('{')) {
     reader.fail(concat(option("--records"), " needs an object with the field ", records_[step], step == 0 ? "" : " at ",
                        recordsPath(step)));
@@ -66,14 +77,17 @@ bool Layout::enterField(JsonReader& reader) {
     reader.failAt(
         start, concat("the field ", recordsPath(depth), " of ", option("--records"), " is repeated: keep one of them"));
   }
+  const bool holdsRecords = depth == records_.size() || records_[depth].empty();
+  if (holdsRecords && reader.peek() == 'n') return false;  // null is how many programs write an empty list
   if (depth < records_.size()) {
     enterWrapper(reader, depth);
   } else if (reader.take('[')) {
     open_.push_back({Role::Documents});
-  } else if (reader.peek() == 'n') {
-    return false;  // null is how many programs write an empty list
   } else {
-    reader.fail(concat(option("--records"), " needs an array at ", recordsPath(depth)));
+    reader.fail(concat(option("--records"), " needs an array at ", recordsPath(depth),
+                       reader.peek() == '{' ? ": for records that are keyed by id, give " +
+                                                  option("--records", concat('\'', recordsPath(depth), ".*'"))
+                                            : ""));
   }
   return true;
 }
@@ -103,8 +117,8 @@ bool Layout::mayFollowItem(JsonReader& reader) const {
 
 void Layout::checkClosed(const JsonReader& reader) const {
   if (open_.empty()) return;
-  reader.fail(open_.back().role == Role::Wrapper ? "the object is cut short or lacks a comma: expected ',' or '}'"
-                                                 : "the array is cut short or lacks a comma: expected ',' or ']'");
+  reader.fail(open_.back().closer() == '}' ? "the object is cut short or lacks a comma: expected ',' or '}'"
+                                           : "the array is cut short or lacks a comma: expected ',' or ']'");
 }
 
 void Layout::checkLineAfterDocument(JsonReader& reader, size_t start) {
@@ -120,11 +134,27 @@ void Layout::checkLineAfterDocument(JsonReader& reader, size_t start) {
                                      : "expected the end of the line after a document");
 }
 
-std::string Layout::recordsPath(size_t steps) const { return joined(records_.first(steps), "."); }
+Value Layout::withKey(Value record, Arena& arena) const {
+  if (record["_id"].exists()) return record;
+  const Field lone{"value", record};
+  const std::span<const Field> own = record.isObject() ? record.fields() : std::span(&lone, 1);
+  const std::span<Field> fields = arena.allocateArray<Field>(own.size() + 1);
+  fields[0] = {"_id", key_};
+  std::ranges::copy(own, fields.begin() + 1);
+  return Value::objectOf(fields);
+}
+
+std::string Layout::recordsPath(size_t steps) const {
+  return joined(records_.first(steps), ".") + (steps != 0 && records_[steps - 1].empty() ? "*" : "");
+}
 
 std::vector<std::string> parseRecordsPath(std::string_view path) {
   if (path.empty()) return {};
   if (path.ends_with("[]")) path.remove_suffix(2);
+  if (path == "*") return {""};
+  const std::string_view written = path;
+  const bool keyed = path.ends_with(".*");
+  if (keyed) path.remove_suffix(2);
   std::vector<std::string> names(1);
   bool quoted = false;
   for (const char c : path) {
@@ -132,13 +162,16 @@ std::vector<std::string> parseRecordsPath(std::string_view path) {
       quoted = !quoted;
     } else if (c == '.' && !quoted) {
       names.emplace_back();
+    } else if (c == '*' && !quoted && (path.starts_with("*.") || path.find(".*.") != std::string_view::npos)) {
+      throw Error::usage(concat(option("--records"), " takes * only as its last step, not as in ", written));
     } else {
       names.back() += c;
     }
   }
   if (quoted || std::ranges::any_of(names, &std::string::empty)) {
-    throw Error::usage(concat(option("--records"), " takes a path such as data.rows, not ", path));
+    throw Error::usage(concat(option("--records"), " takes a path such as data.rows, not ", written));
   }
+  if (keyed) names.emplace_back();
   return names;
 }
 

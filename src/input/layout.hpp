@@ -32,19 +32,24 @@ class Layout {
   /// Whether the next token is right after an item. Moves the reader to it.
   bool mayFollowItem(JsonReader& reader) const;
 
+  /// The current item is a field's value, which `withKey` has to make a document of.
+  bool isKeyed() const { return !open_.empty() && open_.back().role == Role::Keyed; }
+  /// Puts the field's name first, as `_id`, unless the record has one. Any other value than an object becomes `value`.
+  Value withKey(Value record, Arena& arena) const;
+
   bool atTopLevel() const { return open_.empty(); }
   /// The items that follow are all of one kind, with commas between them.
-  bool inList() const { return !open_.empty() && open_.back().role != Role::Wrapper; }
+  bool inList() const { return !open_.empty() && open_.back().closer() == ']'; }
 
  private:
-  enum class Role { Documents, Ignored, Wrappers, Wrapper };
+  enum class Role { Documents, Ignored, Wrappers, Wrapper, Keyed };
   struct Container {
     Role role;
     size_t step = 0;  ///< Of a wrapper: which name of the path it must have.
     bool found = false;
     bool afterItem = false;
 
-    char closer() const { return role == Role::Wrapper ? '}' : ']'; }
+    char closer() const { return role == Role::Wrapper || role == Role::Keyed ? '}' : ']'; }
   };
 
   bool enterTopLevel(JsonReader& reader);
@@ -55,9 +60,10 @@ class Layout {
 
   std::span<const std::string> records_;
   std::vector<Container> open_;
+  std::string_view key_;  ///< It points into the text or the arena.
 };
 
-/// The names of a dotted path, in which `odd.name` stands in backticks.
+/// The names of a dotted path, in which `odd.name` stands in backticks. A last step `*` is an empty name.
 std::vector<std::string> parseRecordsPath(std::string_view path);
 
 }  // namespace mapfold

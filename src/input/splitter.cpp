@@ -78,7 +78,7 @@ class Skimmer {
     return true;
   }
 
-  /// After a first line that ends in `[`, `endOfBadLine` judges a fault by whole lines. So a cut inside the last line
+  /// After a first line that ends in `[`, `BadLines` judges a fault by whole lines. So a cut inside the last line
   /// of such a document needs it to have no fault.
   bool mustBeSound(size_t start, size_t end) const {
     if (!layout_.atTopLevel() || isLineEnd(text_[end])) return false;
@@ -94,12 +94,15 @@ class Skimmer {
     const bool seesNextLine = nextLine != kNone && findLineEnd(text_, nextLine) < text_.size();
     if (fault.atEnd || fault.offset + kCutToken >= text_.size()) return false;
     if (!seesNextLine && (skipBad_ || text_.size() - fault.offset < kEnough)) return false;
-    const auto lineEnd = skipBad_ && start != kNone ? endOfBadLine(text_, start, fault) : std::nullopt;
-    if (!lineEnd) {
+    BadLines lines(text_, skipBad_ ? start : kNone, fault);
+    if (!lines.next()) {
       cut_ = {.size = text_.size(), .whole = true, .fatal = true};
       return false;
     }
-    reader_.seek(*lineEnd);
+    do {
+      cut_ = {lines.end(), layout_};
+    } while (lines.next() && lines.end() < text_.size());
+    reader_.seek(cut_.size);
     return true;
   }
 
@@ -119,25 +122,6 @@ Cut cutJson(std::string_view text, const Layout& start, bool skipBad) {
     if (boundary != kNone && !mayEndInComment(text.substr(0, boundary))) return {boundary, start, true};
   }
   return Skimmer(text, start, skipBad).run();
-}
-
-Cut cutText(std::string_view text) {
-  if (text.ends_with('\r')) text.remove_suffix(1);  // an LF may follow
-  size_t size = text.size();
-  while (size > 0 && !isLineEnd(text[size - 1])) --size;
-  return {size};
-}
-
-Cut cutBson(std::string_view bytes, size_t maxDocumentBytes, uint64_t& documents) {
-  constexpr size_t kEmptyDocument = 5;
-  size_t size = 0;
-  for (documents = 0; bytes.size() - size >= sizeof(uint32_t); ++documents) {
-    const auto length = loadBytes<uint32_t>(bytes.data() + size);
-    if (length < kEmptyDocument || length > maxDocumentBytes) return {.size = bytes.size(), .fatal = true};
-    if (length > bytes.size() - size) break;
-    size += length;
-  }
-  return {size};
 }
 
 }  // namespace mapfold

@@ -8,6 +8,8 @@
 
 namespace mapfold {
 
+class Compressor;
+
 /// Writes a collection anew, in the form that it had: JSON lines, an array or BSON, compressed or not.
 /// It refuses a document that could not be read back.
 class CollectionWriter {
@@ -24,8 +26,6 @@ class CollectionWriter {
   /// Returns the number of documents.
   uint64_t commit();
 
-  class Compressor;
-
  private:
   void append(Value document, Output::Encoding encoding);
   void flush(bool last);
@@ -33,8 +33,8 @@ class CollectionWriter {
   const Interrupt& interrupt_;
   bool bson_ = false;
   bool array_ = false;
-  std::unique_ptr<Compressor> compressor_;
   WriteTurn::Replacement file_;
+  std::unique_ptr<Compressor> compressor_;
   Buffer pending_;
   uint64_t documents_ = 0;
 };

@@ -47,31 +47,31 @@ void checkStorable(Value value, int depth, Arena& arena) {
 
 Content::Content(const fs::path& path, const Interrupt& interrupt, const fs::path& tempDir)
     : name_(path), bson_(FileName(path).extension == ".bson") {
-  input_ = openInput(
-      {path, name_, "", bson_ ? InputFormat::Bson : InputFormat::Json}, "", [] {}, bytesRead_);
-  if (input_->file.status().st_size == 0) input_->stream = nullptr;
-  plain_ = input_->stream == nullptr && FileName(path).compression == Compression::None;
-  if (input_->stream == nullptr || tempDir.empty()) return;
-  auto copy = std::make_unique<OpenedInput>();
-  copy->file = File::temporary(tempDir);
-  while (const size_t size = input_->stream->read(bytes_.room(kReadBytes), kReadBytes)) {
+  const auto file = findInputFile(path, bson_ ? InputFormat::Bson : InputFormat::Json);
+  if (!file) throw Error(concat("cannot open ", name_, ": No such file or directory"));
+  input_ = InputOpener().open(*file);
+  if (file->archive == nullptr && input_.file->sizeAtOpen() == 0) input_.stream = nullptr;
+  plain_ = input_.stream == nullptr && FileName(path).compression == Compression::None;
+  if (input_.stream == nullptr || tempDir.empty()) return;
+  copy_ = File::temporary(tempDir);
+  while (const size_t size = input_.stream->read(bytes_.room(kReadBytes), kReadBytes)) {
     interrupt.check();
-    copy->file.write({bytes_.data(), size});
-    copy->end += size;
+    copy_.write({bytes_.data(), size});
+    input_.end += size;
   }
-  input_ = std::move(copy);
+  input_.stream = nullptr;
 }
 
 size_t Content::read(uint64_t offset, char* to, size_t size) const {
-  if (input_->stream != nullptr) return input_->stream->read(to, size);
+  if (input_.stream != nullptr) return input_.stream->read(to, size);
   size = std::min<uint64_t>(size, end() - offset);
-  input_->file.readAt(offset, to, size);
+  file().readAt(offset, to, size);
   return size;
 }
 
 Value Content::documentAt(Extent extent) {
   arena_.reset();
-  input_->file.readAt(extent.offset, bytes_.room(extent.size), extent.size);
+  file().readAt(extent.offset, bytes_.room(extent.size), extent.size);
   ByteReader in({bytes_.data(), extent.size});
   return bson_ ? BsonReader(arena_).read(in, extent.size) : JsonReader(in.rest(), arena_).readValue();
 }

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <atomic>
 #include <filesystem>
 #include <memory>
 #include <string>
 
 #include "base/arena.hpp"
 #include "base/interrupt.hpp"
-#include "input/byte_stream.hpp"
 #include "input/layout.hpp"
+#include "input/open_input.hpp"
 #include "store/id_index.hpp"
 #include "value/bson.hpp"
 
@@ -26,9 +25,9 @@ class Content {
   /// It lies in the file as it is, so the file can be appended to.
   bool isPlain() const { return plain_; }
   /// Past a byte-order mark.
-  uint64_t start() const { return input_->start; }
-  uint64_t end() const { return input_->end; }
-  void growTo(uint64_t end) { input_->end = end; }
+  uint64_t start() const { return input_.start; }
+  uint64_t end() const { return input_.end; }
+  void growTo(uint64_t end) { input_.end = end; }
 
   /// Zero at the end.
   size_t read(uint64_t offset, char* to, size_t size) const;
@@ -36,11 +35,13 @@ class Content {
   Value documentAt(Extent extent);
 
  private:
+  const File& file() const { return copy_.isOpen() ? copy_ : input_.file->file(); }
+
   std::string name_;
   bool bson_;
   bool plain_;
-  std::atomic<uint64_t> bytesRead_ = 0;
-  std::unique_ptr<OpenedInput> input_;
+  OpenedInput input_;
+  File copy_;
   Buffer bytes_;
   Arena arena_;
 };

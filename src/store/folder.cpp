@@ -11,36 +11,72 @@
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
-#include "input/files.hpp"
+#include "input/archive.hpp"
+#include "input/dump_metadata.hpp"
+#include "input/format.hpp"
+#include "store/folder_listing.hpp"
+#include "store/journal.hpp"
 
 namespace mapfold {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Only the writer whose turn it is has such a file in the folder.
+/// Only the writer whose turn it is has these in the folder: its unfinished file, whose name goes on with its process
+/// id, and a marker with just this name, which spares later writers a listing if it is absent.
 constexpr std::string_view kTemporaryPrefix = ".mapfold-unfinished-";
 
-std::vector<fs::path> entriesOf(const fs::path& folder) {
-  std::vector<fs::path> paths;
+void removeLeftovers(const fs::path& folder) {
   std::error_code error;
+  if (!fs::exists(folder / kTemporaryPrefix, error)) return;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    paths.push_back(folder == "." ? entry->path().filename() : entry->path());
+    if (entry->path().filename().native().starts_with(kTemporaryPrefix)) ::unlink(entry->path().c_str());
   }
-  if (error && error != std::errc::no_such_file_or_directory)
-    throw Error(concat("cannot list ", folder.string(), ": ", error.message()));
-  std::ranges::sort(paths);
-  return paths;
 }
 
-std::vector<fs::path> collectionFiles(const fs::path& folder) {
-  std::vector<fs::path> paths = entriesOf(folder);
-  std::erase_if(paths, [](const fs::path& path) {
-    const FileName name(path);
-    std::error_code unknown;
-    return !name.isCollection() || !isCollectionName(name.collection) || fs::is_directory(path, unknown);
-  });
-  return paths;
+/// The files that have the usual names for a collection. To try them is quicker than to list a large folder.
+std::vector<fs::path> probe(const fs::path& folder, const std::string& name) {
+  std::vector<fs::path> found;
+  const File open(::open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC), "");
+  if (!open.isOpen() || isNamedAsDumpMetadata(name + ".json")) return found;
+  const auto tryName = [&](const std::string& file, bool isBson) {
+    struct stat status {};
+    if (::fstatat(open.descriptor(), file.c_str(), &status, 0) != 0 || S_ISDIR(status.st_mode)) return;
+    if (!isBson || dumpedName(folder / file) == name) found.push_back(pathIn(folder, file));
+  };
+  const std::string escaped = escapeForDump(name);
+  for (const Format& format : formats()) {
+    const bool isBson = format.id == InputFormat::Bson;
+    for (const std::string_view extension : format.isStored ? format.extensions : std::span<const std::string_view>()) {
+      std::string capitals(extension);
+      std::ranges::transform(capitals, capitals.begin(),
+                             [](char c) { return c == '.' ? c : static_cast<char>(c ^ 0x20); });
+      tryName(name + capitals, isBson);
+      for (const Codec& codec : codecs()) {
+        tryName(concat(name, extension, codec.extension), isBson);
+        if (isBson && escaped != name) tryName(concat(escaped, extension, codec.extension), true);
+      }
+    }
+  }
+  // Where names ignore case, one file answers twice.
+  std::error_code unknown;
+  if (found.size() == 2 && FileName(found[0]).extension == FileName(found[1]).extension &&
+      fs::equivalent(found[0], found[1], unknown)) {
+    found.erase(found.begin());
+  }
+  return found;
+}
+
+/// In a dump's folder, it is one that mongorestore will find.
+fs::path newCollectionFile(const fs::path& folder, const std::string& name) {
+  const std::string ending = FolderListing::of(folder)->dumpEnding;
+  constexpr size_t kLongestStem = 238;
+  const std::string stem = escapeForDump(name);
+  return folder / (ending.empty() || stem.size() > kLongestStem ? name + ".jsonl" : stem + ending);
+}
+
+fs::path metadataBeside(const fs::path& file) {
+  return file.parent_path() / (FileName(file).collection + ".metadata.json");
 }
 
 /// Mode, owner and access list, as far as this user may set them. Rights meant for a group are never given to another.
@@ -80,15 +116,22 @@ void checkCollectionName(const std::string& name) {
 
 std::optional<fs::path> findCollection(const fs::path& folder, const std::string& name) {
   checkCollectionName(name);
-  std::optional<fs::path> found;
-  for (const fs::path& path : collectionFiles(folder)) {
-    if (FileName(path).collection != name) continue;
-    if (found)
-      throw Error(concat("the collection ", name, " has two files, ", found->string(), " and ", path.string(),
-                         ": move one away"));
-    found = path;
+  std::vector<fs::path> found = probe(folder, name);
+  if (found.empty()) {
+    const auto listing = FolderListing::of(folder);
+    for (auto [at, end] = listing->collections.equal_range(name); at != end; ++at) found.push_back(at->second);
+    // A view or a time series has no file of its name, but must not pass for an empty collection.
+    const auto metadata = found.empty() && !listing->dumpEnding.empty()
+                              ? findDumpMetadata(listing->folder, escapeForDump(name))
+                              : std::nullopt;
+    if (metadata) metadata->refuseUnlessPlain();
   }
-  return found;
+  std::ranges::sort(found);
+  if (found.size() > 1) {
+    throw Error(concat("the collection ", name, " has two files, ", found[0].string(), " and ", found[1].string(),
+                       ": move one away"));
+  }
+  return found.empty() ? std::nullopt : std::optional(found[0]);
 }
 
 fs::path requireCollection(const fs::path& folder, const std::string& name) {
@@ -98,11 +141,20 @@ fs::path requireCollection(const fs::path& folder, const std::string& name) {
 }
 
 std::string suggestCollection(const fs::path& folder, const std::string& name) {
+  const auto listing = FolderListing::of(folder);
+  for (const std::string& input : listing->otherInputs) {
+    if (FileName(input).collection == name)
+      return concat("; did you mean the file ", pathIn(listing->folder, input).string(), '?');
+  }
   // mongodump writes a folder for each database.
-  for (const fs::path& inner : entriesOf(folder)) {
-    std::error_code unknown;
-    if (fs::exists(inner / (name + ".bson"), unknown) || fs::exists(inner / (name + ".bson.gz"), unknown)) {
-      return concat("; did you mean ", option("--db", inner.string()), '?');
+  for (const std::string& inner : listing->innerFolders) {
+    for (const char* ending : {".bson", ".bson.gz"}) {
+      try {
+        if (!findInputFile(folder / inner / (escapeForDump(name) + ending))) continue;
+      } catch (const Error&) {
+        continue;  // a folder that may not be entered
+      }
+      return concat("; did you mean ", option("--db", pathIn(folder, inner).string()), '?');
     }
   }
   return didYouMean(name, listCollections(folder));
@@ -110,28 +162,46 @@ std::string suggestCollection(const fs::path& folder, const std::string& name) {
 
 std::vector<std::string> listCollections(const fs::path& folder) {
   std::vector<std::string> names;
-  for (const fs::path& path : collectionFiles(folder)) names.push_back(FileName(path).collection);
-  std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  const auto listing = FolderListing::of(folder);
+  for (const auto& [name, path] : listing->collections) {
+    if (names.empty() || names.back() != name) names.push_back(name);
+  }
   return names;
 }
 
-WriteTurn::WriteTurn(const fs::path& folder, const std::string& name, const Interrupt& interrupt) {
+std::vector<std::string> listDatabases(const fs::path& root) {
+  std::vector<std::string> names = FolderListing::of(root)->innerFolders;
+  std::erase_if(names, [](const std::string& name) { return name.starts_with('.'); });
+  return names;
+}
+
+bool liesInArchive(const fs::path& folder) { return placeInArchive(folder).has_value(); }
+
+bool isFolderOrArchive(const fs::path& folder) {
+  if (std::error_code unknown; fs::is_directory(folder, unknown)) return true;
+  const auto place = placeInArchive(folder);
+  return place && (place->inner.empty() || !place->archive->below(place->inner).empty());
+}
+
+WriteTurn::WriteTurn(const fs::path& folder, const std::string& name, const Interrupt& interrupt) : name_(name) {
   std::error_code error;
   checkCollectionName(name);
+  if (liesInArchive(folder)) {
+    throw Error(
+        concat("cannot change ", name, ": ", folder.string(), " is an archive, which is only read: write to a folder"));
+  }
   fs::create_directories(folder, error);
   if (error) throw Error(concat("cannot create the folder ", folder.string(), ": ", error.message()));
   lock(folder, interrupt);
   const auto found = findCollection(folder, name);
   exists_ = found.has_value();
-  file_ = found.value_or(folder / (name + ".jsonl"));
+  file_ = found ? *found : newCollectionFile(folder, name);
   target_ = fs::weakly_canonical(fs::absolute(file_), error);
   if (error) throw Error(concat("cannot open ", file_.string(), ": ", error.message()));
   if (exists_ && ::access(file_.c_str(), W_OK) != 0) throw systemError("change " + file_.string());
   if (!fs::equivalent(target_.parent_path(), folder, error)) lock(target_.parent_path(), interrupt);
-  for (const fs::path& path : entriesOf(target_.parent_path())) {
-    if (path.filename().native().starts_with(kTemporaryPrefix)) ::unlink(path.c_str());
-  }
+  removeLeftovers(target_.parent_path());
+  settleCollection(*this, interrupt);
 }
 
 void WriteTurn::lock(const fs::path& folder, const Interrupt& interrupt) {
@@ -145,11 +215,17 @@ void WriteTurn::lock(const fs::path& folder, const Interrupt& interrupt) {
 
 void WriteTurn::remove() const {
   if (::unlink(file_.c_str()) != 0) throw systemError("remove " + file_.string());
-  folder_.sync();
+  // mongorestore would make the collection again from its metadata.
+  if (FileName(file_).format() == InputFormat::Bson) {
+    for (const char* packing : {"", ".gz"}) ::unlink((metadataBeside(file_) += packing).c_str());
+  }
+  folder_.syncAfterChange();
 }
 
 WriteTurn::Replacement::Replacement(const WriteTurn& turn)
     : turn_(turn), path_(turn.target_.parent_path() / concat(kTemporaryPrefix, ::getpid())) {
+  const File marker(
+      ::open((path_.parent_path() / kTemporaryPrefix).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), "");
   // Private until it has the old file's permissions.
   const int descriptor = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, turn.exists_ ? 0600 : 0666);
   if (descriptor < 0) throw systemError("write " + turn.file_.string());
@@ -158,14 +234,21 @@ WriteTurn::Replacement::Replacement(const WriteTurn& turn)
 
 WriteTurn::Replacement::~Replacement() {
   if (!path_.empty()) ::unlink(path_.c_str());
+  ::unlink((turn_.target_.parent_path() / kTemporaryPrefix).c_str());
 }
 
 void WriteTurn::Replacement::commit() {
   if (turn_.exists_) copyPermissions(turn_.target_, file_);
   file_.sync();
+  turn_.folder_.syncFolder();
+  if (!turn_.exists_ && FileName(turn_.file_).collection != turn_.name_) {
+    // Only metadata beside it says that a name is an escaped one.
+    File::open(metadataBeside(turn_.file_), O_WRONLY | O_CREAT | O_TRUNC)
+        .write(concat(R"({"indexes":[],"collectionName":)", Value(turn_.name_).toString(), '}'));
+  }
   if (::rename(path_.c_str(), turn_.target_.c_str()) != 0) throw systemError("replace " + turn_.file_.string());
   path_.clear();
-  turn_.folder_.sync();
+  turn_.folder_.syncAfterChange();
 }
 
 }  // namespace mapfold

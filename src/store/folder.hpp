@@ -23,6 +23,13 @@ std::filesystem::path requireCollection(const std::filesystem::path& folder, con
 /// "; did you mean ...?" for a name that the folder lacks, or nothing.
 std::string suggestCollection(const std::filesystem::path& folder, const std::string& name);
 std::vector<std::string> listCollections(const std::filesystem::path& folder);
+/// The folders in `root`, sorted.
+std::vector<std::string> listDatabases(const std::filesystem::path& root);
+
+/// Wherever a folder is read, it may be an archive, or a path into one such as "dump.archive/shop".
+bool isFolderOrArchive(const std::filesystem::path& folder);
+/// Such a database cannot be changed, and the paths of its collections can be opened only as an `InputFile`.
+bool liesInArchive(const std::filesystem::path& folder);
 
 /// The turn to change one collection. It locks the folder itself, so there is no lock file to leave behind, and the
 /// system ends the turn if the process dies. Readers need no turn: a collection changes only by rename.
@@ -56,6 +63,7 @@ class WriteTurn {
  private:
   void lock(const std::filesystem::path& folder, const Interrupt& interrupt);
 
+  std::string name_;
   File folder_;
   std::filesystem::path file_;
   std::filesystem::path target_;  ///< Where `file_` leads, if it is a symbolic link.

@@ -27,10 +27,11 @@ Parts::Parts(const Runtime& runtime, const StreamJob& job) : runtime_(runtime), 
 void Parts::commit() {
   if (!staging_) return;
   File::open(staged() / "_SUCCESS", O_WRONLY | O_CREAT).sync();
-  File::open(staged(), O_RDONLY).sync();
+  File::open(staged(), O_RDONLY).syncFolder();
+  const File parent(::open(folder_.parent_path().c_str(), O_RDONLY | O_CLOEXEC), "");
   // This fails if a folder with anything in it has appeared meanwhile.
   if (std::rename(staged().c_str(), folder_.c_str()) != 0) throw systemError("create " + job_.output.string());
-  File::open(folder_.parent_path(), O_RDONLY).sync();
+  parent.syncAfterChange();
 }
 
 Parts::Part::Part(Parts& parts, uint64_t number) : parts_(parts), number_(number) {

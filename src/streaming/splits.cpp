@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/select.hpp"
-#include "input/byte_stream.hpp"
+#include "input/open_input.hpp"
 #include "store/folder.hpp"
 #include "streaming/line_splitter.hpp"
 #include "streaming/skipped.hpp"
@@ -20,17 +20,17 @@ using Take = std::function<void(Split)>;
 class StagedText {
  public:
   StagedText(const Runtime& runtime, const InputFile& input, uint64_t splitBytes, const Take& take)
-      : runtime_(runtime), splitBytes_(splitBytes), take_(take), split_{&input, 0, nullptr} {}
+      : runtime_(runtime), splitBytes_(splitBytes), take_(take), split_{&input} {}
 
   void write(std::string_view text) {
     while (!text.empty()) {
       const size_t end = text.find('\n', splitBytes_ - std::min(splitBytes_, split_.size + 1));
       const std::string_view taken = text.substr(0, end == kNone ? end : end + 1);
-      if (split_.file == nullptr) split_.file = std::make_shared<File>(File::temporary(runtime_.tempDir));
-      split_.file->write(taken);
+      if (split_.staged == nullptr) split_.staged = std::make_shared<File>(File::temporary(runtime_.tempDir));
+      split_.staged->write(taken);
       split_.size += taken.size();
       text.remove_prefix(taken.size());
-      if (end != kNone) take_(std::exchange(split_, {split_.input, split_.offset + split_.size, nullptr}));
+      if (end != kNone) take_(std::exchange(split_, {split_.input, split_.offset + split_.size}));
     }
   }
   void finish() {
@@ -44,7 +44,7 @@ class StagedText {
   Split split_;
 };
 
-uint64_t afterNextLineFeed(const Runtime& runtime, const File& file, uint64_t from, uint64_t end) {
+uint64_t afterNextLineFeed(const Runtime& runtime, const SteadyFile& file, uint64_t from, uint64_t end) {
   for (std::string block; from < end; from += block.size()) {
     runtime.interrupt.check();
     block.resize(std::min<uint64_t>(4096, end - from));
@@ -54,27 +54,23 @@ uint64_t afterNextLineFeed(const Runtime& runtime, const File& file, uint64_t fr
   return end;
 }
 
-void cutTextFile(const Runtime& runtime, const InputFile& input, const std::string& encoding, uint64_t splitBytes,
+void cutTextFile(const Runtime& runtime, const InputFile& input, const OpenedInput& opened, uint64_t splitBytes,
                  const Take& take) {
-  std::atomic<uint64_t> bytesRead = 0;
-  const auto opened = openInput(
-      input, encoding, [&] { runtime.interrupt.check(); }, bytesRead);
-  if (opened->stream != nullptr) {
+  if (opened.stream != nullptr) {
     StagedText staged(runtime, input, splitBytes, take);
     std::string block(kBlockBytes, '\0');
-    while (const size_t size = opened->stream->read(block.data(), block.size())) {
+    while (const size_t size = opened.stream->read(block.data(), block.size())) {
       runtime.interrupt.check();
       staged.write({block.data(), size});
     }
     return staged.finish();
   }
-  const auto file = std::make_shared<const File>(std::move(opened->file));
-  uint64_t start = opened->start;
+  uint64_t start = opened.start;
   do {
-    const uint64_t end = afterNextLineFeed(runtime, *file, start + splitBytes - 1, opened->end);
-    take({&input, start - opened->start, file, start, end - start});
+    const uint64_t end = afterNextLineFeed(runtime, *opened.file, start + splitBytes - 1, opened.end);
+    take({.input = &input, .offset = start - opened.start, .plain = opened.file, .start = start, .size = end - start});
     start = end;
-  } while (start < opened->end);
+  } while (start < opened.end);
 }
 
 }  // namespace
@@ -84,7 +80,8 @@ void Split::read(const std::function<bool(std::string_view)>& write) const {
   std::string block;
   for (uint64_t done = 0; done < size; done += block.size()) {
     block.resize(std::min<uint64_t>(kBlockBytes, size - done));
-    file->readAt(start + done, block.data(), block.size());
+    plain != nullptr ? plain->readAt(start + done, block.data(), block.size())
+                     : staged->readAt(done, block.data(), block.size());
     if (!write(ends.fix(block))) return;
   }
   if (!block.empty() && !isLineEnd(block.back())) write("\n");
@@ -93,17 +90,16 @@ void Split::read(const std::function<bool(std::string_view)>& write) const {
 std::vector<InputFile> listStreamInputs(const CollectionData& data) {
   if (data.spool != nullptr) return {{"-", "memory", "memory"}};
   std::vector<InputFile> files;
-  for (const std::filesystem::path& path :
-       data.name.empty() ? data.paths : std::vector{requireCollection(data.database, data.name)}) {
-    for (InputFile& file : listInputFiles({&path, 1}, InputFormat::Text, {})) {
-      if (file.path != path && concat('/', file.path.lexically_relative(path).string()).find("/_") != kNone) continue;
-      const std::string extension = FileName(file.path).extension;
-      file.format = data.read.format != InputFormat::Auto                ? data.read.format
-                    : extension == ".bson"                               ? InputFormat::Bson
-                    : extension == ".json" || !data.read.records.empty() ? InputFormat::Json
-                                                                         : InputFormat::Text;
-      files.push_back(std::move(file));
-    }
+  const auto paths = data.name.empty() ? data.paths : std::vector{requireCollection(data.database, data.name)};
+  for (InputFile& file :
+       listInputFiles(paths, data.read.format == InputFormat::Bson ? InputFormat::Bson : InputFormat::Text, {})) {
+    if (file.path.filename().native().starts_with('_') && std::ranges::count(paths, file.path) == 0) continue;
+    const std::string extension = FileName(file.path).extension;
+    file.format = data.read.format != InputFormat::Auto                ? data.read.format
+                  : extension == ".bson"                               ? InputFormat::Bson
+                  : extension == ".json" || !data.read.records.empty() ? InputFormat::Json
+                                                                       : InputFormat::Text;
+    files.push_back(std::move(file));
   }
   return files;
 }
@@ -111,9 +107,11 @@ std::vector<InputFile> listStreamInputs(const CollectionData& data) {
 Skipped cutSplits(const Runtime& runtime, const CollectionData& data, const std::vector<InputFile>& files,
                   uint64_t splitBytes, const Take& take) {
   Skipped skipped;
-  for (const InputFile& input : files) {
+  InputOpener opener({data.read.encoding, runtime.memory, [&] { runtime.interrupt.check(); }});
+  for (std::span rest(files); !rest.empty(); rest = rest.subspan(1)) {
+    const InputFile& input = rest[0];
     if (input.format == InputFormat::Text) {
-      cutTextFile(runtime, input, data.read.encoding, splitBytes, take);
+      cutTextFile(runtime, input, opener.open(rest), splitBytes, take);
       continue;
     }
     StagedText staged(runtime, input, splitBytes, take);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "base/file.hpp"
+#include "input/steady_file.hpp"
 #include "mapfold/skipped.hpp"
 #include "store/collection_data.hpp"
 
@@ -15,8 +15,9 @@ struct Split {
   const InputFile* input = nullptr;
   /// Where it starts in the file's text.
   uint64_t offset = 0;
-  /// The input itself if it is plain text, and otherwise a temporary file.
-  std::shared_ptr<const File> file;
+  /// Its text is in the input itself, from `start` on, if that is plain, and otherwise in a temporary file.
+  std::shared_ptr<const SteadyFile> plain{};
+  std::shared_ptr<const File> staged{};
   uint64_t start = 0;
   uint64_t size = 0;
 

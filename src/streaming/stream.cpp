@@ -48,7 +48,8 @@ class SplitQueue {
 };
 
 /// As Hadoop does, this makes the copies executable.
-void shipFile(const std::string& file, const fs::path& folder) {
+/// Returns the source and the copy.
+std::pair<fs::path, fs::path> shipFile(const std::string& file, const fs::path& folder) {
   std::error_code error;
   const size_t mark = fs::exists(file, error) ? std::string::npos : file.rfind('#');
   fs::path source = fs::absolute(file.substr(0, mark), error);
@@ -60,6 +61,7 @@ void shipFile(const std::string& file, const fs::path& folder) {
     fs::permissions(target, fs::perms::owner_exec, fs::perm_options::add, error);
   }
   if (error) throw Error(concat("cannot give ", file, " to the commands: ", error.message()));
+  return {source.lexically_normal(), target};
 }
 
 std::string absoluteName(const fs::path& path) { return path == "-" ? "stdin" : fs::absolute(path).string(); }
@@ -80,11 +82,12 @@ class StreamRun {
         parts_(runtime_, job),
         shuffle_(runtime_, settings_, settings_.reducers) {
     if (!job.files.empty()) workFolder_.emplace(runtime_.tempDir);
-    for (const std::string& file : job.files) shipFile(file, workFolder_->path());
+    for (const std::string& file : job.files) shipped_.insert(shipFile(file, workFolder_->path()));
     for (const fs::path& path : input.paths) inputList_ += concat(inputList_.empty() ? "" : ",", absoluteName(path));
     for (const InputFile& file : files_) progress_.totalBytes += file.size;
     const auto isPlain = [](const InputFile& file) {
-      return file.format == InputFormat::Text && FileName(file.path).compression == Compression::None;
+      return file.format == InputFormat::Text && file.archive == nullptr &&
+             FileName(file.path).compression == Compression::None;
     };
     if (!std::ranges::all_of(files_, isPlain)) progress_.totalBytes = 0;
   }
@@ -234,14 +237,29 @@ class StreamRun {
     facts_.merge(facts);
   }
 
+  /// A word that is the relative path of a shipped file, as in `python3 src/m.py`, would lead nowhere from the working
+  /// folder, so it becomes the name of the copy.
+  std::string withShippedNames(const std::string& command) const {
+    std::vector<std::string> words;
+    for (const std::string_view word : split(command, ' ')) {
+      const bool isRelative = word.find('/') != std::string_view::npos && !word.starts_with('/');
+      const auto copy = isRelative ? shipped_.find(fs::absolute(word).lexically_normal()) : shipped_.end();
+      std::error_code missing;
+      const bool isMoved = copy != shipped_.end() && !fs::exists(copy->second.parent_path() / word, missing);
+      words.push_back(isMoved ? "./" + copy->second.filename().string() : std::string(word));
+    }
+    return joined(words, " ");
+  }
+
   /// Hadoop finds `mapper.py` in the working folder. A stray file there named `cat` must not take that command's place.
   Launch launch(const Step& step) const {
     const fs::path folder = workFolder_ ? workFolder_->path() : "";
-    const std::string program = step.command.substr(0, step.command.find_first_of(" \t"));
+    const std::string command = withShippedNames(step.command);
+    const std::string program = command.substr(0, command.find_first_of(" \t"));
     std::error_code missing;
     const bool local = program.find('/') == std::string::npos && (workFolder_ || fs::path(program).has_extension()) &&
                        fs::is_regular_file(folder / program, missing);
-    return {{"/bin/sh", "-c", concat(local ? "./" : "", step.command)}, step.variables, folder};
+    return {{"/bin/sh", "-c", concat(local ? "./" : "", command)}, step.variables, folder};
   }
 
   Variables taskVariables(bool isMap, uint64_t number) const {
@@ -272,6 +290,7 @@ class StreamRun {
   Parts parts_;
   LineShuffle shuffle_;
   std::optional<ScratchFolder> workFolder_;
+  std::map<fs::path, fs::path> shipped_;
   std::string inputList_;
 
   std::mutex mutex_;

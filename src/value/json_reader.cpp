@@ -57,7 +57,7 @@ std::string SyntaxError::explain(std::string_view text) const {
 }
 
 void JsonReader::failAt(size_t offset, const std::string& cause, bool atEnd) const {
-  throw SyntaxError(cause, offset, atEnd || at_ >= text_.size());
+  throw SyntaxError(cause, offset, atEnd || at_ >= text_.size(), openObjects_);
 }
 
 void JsonReader::fail(const std::string& expectation) const {
@@ -128,6 +128,7 @@ Value JsonReader::readObject(int depth) {
   const size_t start = at_;
   if (depth > kMaxNesting) failAt(start, concat("nesting is deeper than the limit of ", kMaxNesting));
   take('{');
+  openObjects_.push_back(start);
   const size_t first = fields_.size();
   while (!take('}')) {
     const std::string_view name = readName();
@@ -135,6 +136,7 @@ Value JsonReader::readObject(int depth) {
     fields_.push_back({name, value});
     if (!take(',') && peek() != '}') fail("expected ',' or '}'");
   }
+  openObjects_.pop_back();
   std::span<Field> fields = arena_.copyArray<Field>(std::span(fields_).subspan(first));
   fields_.resize(first);
   fields = fields.first(dropRepeatedNames(fields));

@@ -12,7 +12,8 @@ namespace mapfold {
 /// A fault in a text. Whoever knows the file turns it into an `Error`.
 class SyntaxError : public Error {
  public:
-  SyntaxError(const std::string& cause, size_t at, bool ranOut) : Error(cause), offset(at), atEnd(ranOut) {}
+  SyntaxError(const std::string& cause, size_t at, bool ranOut, std::vector<size_t> open = {})
+      : Error(cause), offset(at), atEnd(ranOut), openObjects(std::move(open)) {}
 
   /// The cause, and the text around the fault.
   std::string explain(std::string_view text) const;
@@ -20,6 +21,8 @@ class SyntaxError : public Error {
   size_t offset;
   /// The text ran out: with more of it, there may be no fault.
   bool atEnd;
+  /// Where the objects start that are open at the fault, from the outermost.
+  std::vector<size_t> openObjects;
 };
 
 /// The relaxed reader: JSON, Extended JSON, NaN and Infinity, and mongo shell syntax (bare names, single quotes,
@@ -35,7 +38,10 @@ class JsonReader {
   }
   std::string_view text() const { return text_; }
   size_t position() const { return at_; }
-  void seek(size_t position) { at_ = tokenEnd_ = position; }
+  void seek(size_t position) {
+    at_ = tokenEnd_ = position;
+    openObjects_.clear();
+  }
 
   /// Passes white space and comments. False at the end of the text.
   bool skipSpace();
@@ -72,6 +78,7 @@ class JsonReader {
   size_t tokenEnd_ = 0;
   std::vector<Field> fields_;
   std::vector<Value> elements_;
+  std::vector<size_t> openObjects_;
 };
 
 /// The offset of the last `{` or `[` that starts a line after a line that ends with `}` or `]`, or npos. With no comma

@@ -2,6 +2,7 @@
 import bz2
 import gzip
 import json
+import lzma
 import os
 import random
 import resource
@@ -14,8 +15,8 @@ WORDS = ["--map", "words(title, body)", "--reduce", "sum"]
 COUNT = ["--map", "emit(k)", "--reduce", "count"]
 
 
-def zstd(data):
-    return subprocess.run(["zstd", "-c"], input=data, capture_output=True, check=True).stdout
+def zstd(data, *options):
+    return subprocess.run(["zstd", "-c", *options], input=data, capture_output=True, check=True).stdout
 
 
 class Files(CommandTest):
@@ -41,6 +42,10 @@ class Files(CommandTest):
             "gzip with a name": subprocess.run(["gzip", "-c", named], capture_output=True, check=True).stdout,
             "gzip of utf-16": gzip.compress(text.encode("utf-16")),
             "zstd frames": zstd(lines[:999]) + zstd(lines[999:]),
+            "zstd after a skippable frame": b"\x5e\x2a\x4d\x18\2\0\0\0ab" + zstd(lines),
+            "zstd with a long window": zstd(lines, "--long=31"),
+            "bzip2 streams": bz2.compress(lines[:999]) + bz2.compress(b"") + bz2.compress(lines[999:], 1),
+            "xz streams": lzma.compress(lines[:999]) + lzma.compress(lines[999:]),
         }.items():
             with self.subTest(name):
                 self.assertEqual(self.output("run", self.write("in.json", content), *WORDS), wanted)
@@ -64,22 +69,24 @@ class Files(CommandTest):
             ("a.gz", packed + b"more text after it", "followed by"),
             ("a.zst", zstd(lines)[:-2], "cut short"),
             ("a.json", lines.decode().encode("utf-16")[:-1], "cut short"),
-            ("a.xz", b"\xfd7zXZ\0", "xz -dc"),
-            ("a.bz2", bz2.compress(lines, 1), "bzip2 -dc"),
-            ("a.gz", gzip.compress(b"\x6d\xe2\x99\x81h\0\0\0"), "mongodump archive"),
-            ("a.tar", tarred, "tar archive"),
-            ("a.tar.gz", gzip.compress(tarred), "tar archive"),
+            ("a.xz", b"\xfd7zXZ\0", "cut short"),
+            ("a.bz2", bz2.compress(lines, 1) + b"more", "followed by"),
+            ("a.gz", gzip.compress(b"\x6d\xe2\x99\x81h\0\0\0"), "cut short"),
+            ("a.tar", tarred[:700], "cut short"),
+            ("a.json.gz", gzip.compress(tarred), "tar archive"),
+            ("a.json.gz", b"", "cut short"),
+            ("a.parquet", b"PAR1\x15\x04", "Parquet"),
+            ("a.json", b'web-1  | {"k": 1}\n', "json(extract(line"),
             ("a.bson", b"\x10\0\0\0\x10k\0\x01\0", "cut short"),
             ("a.bson", lines, "is the file BSON?"),
             ("a.json", b"```json\n{}\n```\n", "Markdown"),
             ("a.txt", b"a\0b\n", "NUL"),
             ("a.log", b"12:00 started\n", "--input-format text"),
-            ("a.csv", b'"k"\t"v"\n1\t2\n', "convert"),
+            ("a.dat", b'"k"\t"v"\n1\t2\n', "--input-format csv"),
         ]:
             self.write(name, content)
             self.refuses("run", name, *COUNT, says=[name, says])
-        self.refuses("run", "a.csv", *COUNT, "--skip-bad", says="convert")
-        self.refuses("run", "a.tar", *COUNT, "--skip-bad", says="tar archive")
+        self.refuses("run", *COUNT, "--skip-bad", stdin=tarred, says=["tar archive", "pipe"])
         self.refuses("run", "a.json", *COUNT, "--encoding", "klingon", says="klingon", status=2)
 
     def test_a_folder_is_read_in_order_and_nothing_is_left_out_in_silence(self):
@@ -88,7 +95,6 @@ class Files(CommandTest):
             "a/2.json",
             "a/1.ndjson",
             "a/.hidden.json",
-            "b.metadata.json",
             "README.md",
             "part-00000",
         ]:
