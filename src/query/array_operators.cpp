@@ -70,6 +70,43 @@ Value concatenate(Operands operands, Arena& arena) {
   return Value::arrayOf(all);
 }
 
+Value range(Operands operands, Arena& arena) {
+  const int64_t start = intOperand(operands[0]);
+  const int64_t end = intOperand(operands[1]);
+  const int64_t step = operands.size() > 2 ? intOperand(operands[2]) : 1;
+  if (step == 0) throw Error("the step is 0");
+  const auto count = static_cast<size_t>(std::max<int64_t>(0, (end - start + step + (step > 0 ? -1 : 1)) / step));
+  checkResultSize(count * sizeof(Value));
+  const std::span<Value> numbers = arena.allocateArray<Value>(count);
+  for (size_t i = 0; i < count; ++i) numbers[i] = start + static_cast<int64_t>(i) * step;
+  return Value::arrayOf(numbers);
+}
+
+Value zip(Operands operands, Arena& arena) {
+  const Operands inputs = arrayOperand(operands[0]);
+  const Value defaults = operands[2];
+  const bool longest = isTrue(operands[1]);
+  if (inputs.empty()) throw Error("it needs at least one input");
+  if (!isOmitted(operands[1]) && operands[1].type() != Type::Bool) throw wrongOperand("true or false", operands[1]);
+  if (!isOmitted(defaults) && !arrayOperand(defaults).empty() && (!longest || defaults.size() != inputs.size())) {
+    throw Error("defaults needs useLongestLength: true, and one value for each input");
+  }
+  size_t count = longest ? 0 : SIZE_MAX;
+  for (const Value input : inputs) {
+    if (input.isNull()) return nullptr;
+    count = longest ? std::max(count, arrayOperand(input).size()) : std::min(count, arrayOperand(input).size());
+  }
+  checkResultSize(count * inputs.size() * sizeof(Value));
+  const std::span<Value> tuples = arena.allocateArray<Value>(count);
+  for (size_t at = 0; at < count; ++at) {
+    const std::span<Value> tuple = arena.allocateArray<Value>(inputs.size());
+    for (size_t i = 0; i < tuple.size(); ++i)
+      tuple[i] = at < inputs[i].size() ? inputs[i][at] : nullIfMissing(defaults[i]);
+    tuples[at] = Value::arrayOf(tuple);
+  }
+  return Value::arrayOf(tuples);
+}
+
 Value allTrue(Operands operands, Arena& /*arena*/) { return std::ranges::all_of(arrayOperand(operands[0]), isTruthy); }
 Value anyTrue(Operands operands, Arena& /*arena*/) { return std::ranges::any_of(arrayOperand(operands[0]), isTruthy); }
 
@@ -137,19 +174,11 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"$setDifference", 2, 2, setDifference},
     {"$setEquals", 2, kAnyCount, setEquals},
     {"$setIsSubset", 2, 2, setIsSubset},
-    {"$objectToArray", 1, 1, unlessNull<objectToArray>},
+    {"$range", 2, 3, range},
+    {"$zip", 1, 3, zip, 0, "inputs useLongestLength defaults"},
 });
 
 }  // namespace
-
-Value objectToArray(Value object, Arena& arena) {
-  if (!object.isObject()) throw wrongOperand("an object", object);
-  const std::span<Value> pairs = arena.allocateArray<Value>(object.size());
-  std::ranges::transform(object.fields(), pairs.begin(), [&](const Field& field) {
-    return Value::objectOf(arena.copyArray<Field>(std::array{Field{"k", field.name}, Field{"v", field.value}}));
-  });
-  return Value::arrayOf(pairs);
-}
 
 std::span<const Operator> arrayOperators() { return kOperators; }
 

@@ -32,6 +32,17 @@ int64_t millisOf(Value date) {
   return *millis;
 }
 
+/// Of a time that clocks show twice, the moment with the offset that holds at `reference`.
+int64_t momentLike(int64_t reference, int64_t local, const TimeZone& zone) {
+  const int64_t moment = inDateRange(Int128{local} - zone.offsetAt(reference));
+  return zone.toLocal(moment) == local ? moment : zone.toUtc(local);
+}
+
+/// MongoDB reads a time that clocks show twice as the later moment.
+Value dateAt(int64_t local, const TimeZone& zone) {
+  return Value::date(momentLike(inDateRange(Int128{local} + kMillisPerDay), local, zone));
+}
+
 // Parts
 
 template <char Letter>
@@ -80,7 +91,7 @@ Value dateFromParts(Operands operands, Arena& /*arena*/) {
           : startOfMonth((year - 1970) * 12 + part(day[1], 1) - 1) + Int128{part(day[2], 1) - 1} * kMillisPerDay;
   local += part(operands[6], 0) * kMillisPerHour + part(operands[7], 0) * kMillisPerMinute;
   local += Int128{part(operands[8], 0, INT64_MIN, INT64_MAX)} * 1000 + part(operands[9], 0, INT64_MIN, INT64_MAX);
-  return Value::date(zoneOf(operands[10]).toUtc(inDateRange(local)));
+  return dateAt(inDateRange(local), zoneOf(operands[10]));
 }
 
 // Text
@@ -140,7 +151,7 @@ Value dateFromString(Operands operands, Arena& /*arena*/) {
     if (!zone.isUtc() && readDate(text.bytes(), format, zoneOf("+23:59")) == date) {
       throw Error(concat(describe(text), " has an offset of its own: leave out timezone"));
     }
-    return date;
+    return dateAt(zone.toLocal(date.bits()), zone);
   });
 }
 
@@ -190,12 +201,12 @@ Value dateAdd(Operands operands, Arena& /*arena*/) {
   const Int128 amount = Int128{*whole} * Sign;
   if (isShorterThanDay(unit) || amount == 0) return Value::date(inDateRange(start + amount * unit.millis));
   const int64_t local = zone.toLocal(start);
-  if (unit.months == 0) return Value::date(zone.toUtc(inDateRange(local + amount * unit.millis)));
+  if (unit.months == 0) return Value::date(momentLike(start, inDateRange(local + amount * unit.millis), zone));
   const int64_t from = monthsSince1970(local);
   const Int128 to = from + amount * unit.months;
   Int128 moved = startOfMonth(to) + (local - startOfMonth(from));
   while (moved >= startOfMonth(to + 1)) moved -= kMillisPerDay;  // the 31st becomes the last day of a shorter month
-  return Value::date(zone.toUtc(inDateRange(moved)));
+  return Value::date(momentLike(start, inDateRange(moved), zone));
 }
 
 /// The start of the week, which is the last operand, counts only for weeks.

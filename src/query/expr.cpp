@@ -40,6 +40,10 @@ void checkFieldName(std::string_view name, std::string_view path) {
   }
 }
 
+Expression documentPath(Path path) {
+  return {.form = forms::documentPath, .batchForm = forms::documentPaths, .path = std::move(path)};
+}
+
 Expression folded(Expression expression) { return std::move(expression).folded(); }
 
 /// `use` is how the parent uses the expression.
@@ -64,7 +68,10 @@ void visitPaths(const Expression& expression, PathUse use, const std::function<v
 
 class Compiler {
  public:
-  explicit Compiler(size_t& variableCount) : variableCount_(variableCount) {}
+  Compiler(size_t& variableCount, const ExprEnvironment& environment)
+      : variableCount_(variableCount), environment_(environment) {
+    for (const std::string& name : environment.variables) visible_.push_back({name, variableCount_++});
+  }
 
   Expression compile(Value source) {
     if (source.isString() && source.bytes().starts_with('$')) return compilePath(source.bytes().substr(1));
@@ -97,11 +104,11 @@ class Compiler {
   }
 
   Expression compilePath(std::string_view text) const {
-    if (!text.starts_with('$')) return {.form = forms::documentPath, .path = splitFieldPath(text)};
+    if (!text.starts_with('$')) return documentPath(splitFieldPath(text));
     const size_t dot = text.find('.');
     const std::string_view name = text.substr(1, dot - 1);
     auto path = dot == std::string_view::npos ? std::vector<PathStep>() : splitFieldPath(text.substr(dot + 1));
-    if (name == "ROOT" || name == "CURRENT") return {.form = forms::documentPath, .path = std::move(path)};
+    if (name == "ROOT" || name == "CURRENT") return documentPath(std::move(path));
     if (name == "REMOVE") return Expression::ofConstant({});
     const auto found = std::ranges::find(visible_.rbegin(), visible_.rend(), name, &Variable::name);
     if (found != visible_.rend())
@@ -137,7 +144,11 @@ class Compiler {
     if (name == "$let") return compileLet(operand);
     if (name == "$map" || name == "$filter") return compileLoop(name, operand);
     if (name == "$reduce") return compileReduce(operand);
-    if (name == "$regexMatch") return compileRegexMatch(operand);
+    if (name == "$regexMatch") return compileRegex(name, forms::regexMatch, operand);
+    if (name == "$regexFind") return compileRegex(name, forms::regexFind, operand);
+    if (name == "$regexFindAll") return compileRegex(name, forms::regexFindAll, operand);
+    if (name == "$sortArray") return compileSortArray(operand);
+    if (name == "$function") return compileOutsideFunction(operand);
     if (name == "$getField") return compileGetField(operand);
     return compileFunction(findOperator(name), operand);
   }
@@ -237,9 +248,42 @@ class Compiler {
     return loop;
   }
 
-  Expression compileRegexMatch(Value operand) {
-    Expression match{.form = forms::regexMatch,
-                     .operands = compileEach(namedOperands("$regexMatch", operand, "input regex options", 2))};
+  Expression compileSortArray(Value operand) {
+    const std::vector<Value> given = namedOperands("$sortArray", operand, "input sortBy", 2);
+    std::vector<forms::SortKey> keys;
+    const auto addKey = [&](Path path, Value direction) {
+      if (direction != 1 && direction != -1) {
+        throw Error::usage(concat("$sortArray sorts by 1, -1 or an object of those, not by ", describe(direction)));
+      }
+      keys.push_back({std::move(path), direction == -1});
+    };
+    if (given[1].isObject()) {
+      for (const auto& [name, direction] : given[1].fields()) addKey(splitFieldPath(name), direction);
+    }
+    if (keys.empty()) addKey({}, given[1]);
+    return {.form = forms::sortElements,
+            .operands = {compile(given[0])},
+            .label = "$sortArray",
+            .detail = std::make_shared<std::vector<forms::SortKey>>(std::move(keys))};
+  }
+
+  Expression compileOutsideFunction(Value operand) {
+    const std::vector<Value> given = namedOperands("$function", operand, "body args lang", 3);
+    if (!given[0].isString() && given[0].type() != Type::Code) {
+      throw Error::usage(concat("$function needs code or text as its body, not ", describe(given[0])));
+    }
+    if (given[2] != "js") throw Error::usage("$function needs lang: \"js\"");
+    if (!environment_.compileFunction) throw Error::usage("$function is supported only in a pipeline");
+    return {.form = forms::callOutside,
+            .operands = {compile(given[1])},
+            .label = "$function",
+            .detail = std::make_shared<ExprFunction>(environment_.compileFunction(given[0].bytes()))};
+  }
+
+  Expression compileRegex(std::string_view name, Expression::Form form, Value operand) {
+    Expression match{.form = form,
+                     .operands = compileEach(namedOperands(name, operand, "input regex options", 2)),
+                     .label = std::string(name)};
     if (match.operands[1].isConstant() && match.operands[2].isConstant()) {
       match.detail = forms::patternOf(match.operands[1].constant, match.operands[2].constant);
     }
@@ -251,28 +295,53 @@ class Compiler {
     std::vector<Value> given =
         bare ? std::vector{operand, omitted()} : namedOperands("$getField", operand, "field input", 1);
     if (isOmitted(given[1]) && given[0].isString() && !given[0].bytes().starts_with('$')) {
-      return {.form = forms::documentPath, .path = {PathStep(given[0].bytes())}};
+      return documentPath({PathStep(given[0].bytes())});
     }
     if (isOmitted(given[1])) given[1] = "$$ROOT";
     return Expression::ofCall("$getField", forms::getField, compileEach(given));
   }
 
   size_t& variableCount_;
+  const ExprEnvironment& environment_;
   std::vector<Variable> visible_;
 };
 
 }  // namespace
 
-Expr::Expr(Value specification) {
+Expr::Expr(Value specification, const ExprEnvironment& environment) : outerCount_(environment.variables.size()) {
   try {
-    root_ = Compiler(variableCount_).compile(specification);
+    root_ = Compiler(variableCount_, environment).compile(specification);
   } catch (const Error& error) {
+    if (error.kind() != Error::Kind::Job) throw;
     throw Error::usage(error.what());  // a part that fails with no document is the query's fault
   }
 }
 
-Value Expr::evaluate(const Document& document, Arena& arena) const {
-  return root_({document, arena, arena.allocateArray<Value>(variableCount_).data()});
+Value* Expr::allocateVariables(Arena& arena, std::span<const Value> outer) const {
+  if (outer.size() != outerCount_) throw Error("an expression did not get a value for each of its variables");
+  Value* variables = arena.allocateArray<Value>(variableCount_).data();
+  std::ranges::copy(outer, variables);
+  return variables;
+}
+
+Value Expr::evaluate(const Document& document, Arena& arena, std::span<const Value> variables) const {
+  return root_({document, arena, allocateVariables(arena, variables)});
+}
+
+ValueColumn Expr::evaluate(const Batch& batch, Arena& arena, std::span<const Value> variables) const {
+  // The rows share their variables, since whatever binds one goes row by row.
+  const Batch::Row* sameRows = Batch::firstRows(Batch::kMostRows).data();
+  return root_.column({batch, sameRows, arena, allocateVariables(arena, variables), 0}, batch.rows);
+}
+
+PathSet Expr::paths() const {
+  PathSet paths;
+  forEachPath([&](const PathUse& use) { paths.add(use.path); });
+  return paths;
+}
+
+std::optional<Value> Expr::constant() const {
+  return root_.isConstant() ? std::optional<Value>(root_.constant) : std::nullopt;
 }
 
 void Expr::forEachPath(const std::function<void(const PathUse&)>& visit) const { visitPaths(root_, {}, visit); }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -16,17 +18,39 @@ struct PathUse {
   Value comparedWith{};  ///< The constant that `$eq`, `$gt` or the like compares it with, if any.
 };
 
+/// What a `$function` does. Any thread may call it. Its result lies in the arena.
+using ExprFunction = std::function<Value(std::span<const Value> arguments, Arena& arena)>;
+
+/// What an expression can refer to beside its document.
+struct ExprEnvironment {
+  /// Such as "new" for `$$new`. `evaluate` takes their values in this order. Of two with one name, the later counts.
+  std::vector<std::string> variables{};
+  /// Takes a `$function`'s body. Without it, that operator is refused.
+  std::function<ExprFunction(std::string_view body)> compileFunction{};
+};
+
 /// A compiled aggregation expression: the operand of `$expr`. It is immutable, so workers share it.
 class Expr {
  public:
   /// A malformed expression, or one with an operator that mapfold lacks, is a usage error.
-  explicit Expr(Value specification);
+  explicit Expr(Value specification, const ExprEnvironment& environment = {});
 
-  /// The result lives as long as this, the document and the arena.
-  Value evaluate(const Document& document, Arena& arena) const;
+  /// The result lives as long as this, the document, the variables' contents and the arena.
+  Value evaluate(const Document& document, Arena& arena, std::span<const Value> variables = {}) const;
+  /// The same for each of `batch.rows`, at the number of the row. An error carries no place, and need not be that of
+  /// the first row that fails.
+  ValueColumn evaluate(const Batch& batch, Arena& arena, std::span<const Value> variables = {}) const;
+
   void forEachPath(const std::function<void(const PathUse&)>& visit) const;
+  /// All that it reads of a document.
+  PathSet paths() const;
+  /// Its value, if that depends on nothing.
+  std::optional<Value> constant() const;
 
  private:
+  Value* allocateVariables(Arena& arena, std::span<const Value> outer) const;
+
+  size_t outerCount_;
   size_t variableCount_ = 0;
   Expression root_;
 };

@@ -1,8 +1,11 @@
 #include "query/expr_forms.hpp"
 
 #include <algorithm>
+#include <array>
+#include <vector>
 
 #include "base/text.hpp"
+#include "query/expr.hpp"
 #include "query/pattern.hpp"
 #include "value/limits.hpp"
 #include "value/values.hpp"
@@ -12,7 +15,7 @@ namespace {
 
 /// Through an array, a path gives the array of what it finds in the objects there. A number is only ever a name.
 Value follow(Value value, std::span<const PathStep> path, Arena& arena) {
-  for (; !path.empty() && !value.isArray(); path = path.subspan(1)) value = path[0].fieldOf(value);
+  value = walk(value, path);
   if (path.empty()) return value;
   const std::span<Value> found = arena.allocateArray<Value>(value.size());
   size_t count = 0;
@@ -38,10 +41,47 @@ bool fitsLimits(Value value, int depth, size_t& valuesLeft) {
   return !value.isArray() || std::ranges::all_of(value.elements(), fits);
 }
 
+/// Calls `search(pattern, text)` with the operands of a regex operator, unless one of them is null.
+template <class Search>
+Value searchOr(Value otherwise, const Expression& self, const Scope& scope, Search search) {
+  const Value input = self.operands[0](scope);
+  const Value regex = self.operands[1](scope);
+  const Value options = self.operands[2](scope);
+  try {
+    const std::string_view text = input.isNull() ? "" : textOperand(input);
+    const auto fresh = self.detail == nullptr ? patternOf(regex, options) : nullptr;
+    const Pattern* pattern = self.detail != nullptr ? &self.detailAs<Pattern>() : fresh.get();
+    return input.isNull() || pattern == nullptr ? otherwise : search(*pattern, text);
+  } catch (const Error& error) {
+    self.blame(error);
+  }
+}
+
+/// `index` counts the code points before the match.
+Value describeMatch(const Pattern& pattern, const Pattern::Match& match, size_t index, Arena& arena) {
+  const auto textOfGroup = [&](size_t number) {
+    const auto group = match.group(number);
+    return group ? Value(*group) : nullptr;
+  };
+  const std::span<Value> captures = arena.allocateArray<Value>(pattern.groupCount());
+  for (size_t i = 0; i < captures.size(); ++i) captures[i] = textOfGroup(i + 1);
+  return Value::objectOf(arena.copyArray<Field>(
+      std::array{Field("match", textOfGroup(0)), Field("idx", index), Field("captures", Value::arrayOf(captures))}));
+}
+
 }  // namespace
 
 Value documentPath(const Expression& self, const Scope& scope) {
   return follow(scope.document, self.path, scope.arena);
+}
+
+void documentPaths(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {
+  const PathInBatch path(table.batch, self.path);
+  for (const size_t row : rows) {
+    PathView rest;
+    const Value value = path.walk(table.sources[row], rest);
+    results[row] = rest.empty() ? value : follow(value, rest, table.arena);
+  }
 }
 
 Value variablePath(const Expression& self, const Scope& scope) {
@@ -112,16 +152,57 @@ std::shared_ptr<const Pattern> patternOf(Value regex, Value options) {
 }
 
 Value regexMatch(const Expression& self, const Scope& scope) {
-  const Value input = self.operands[0](scope);
-  const Value regex = self.operands[1](scope);
-  const Value options = self.operands[2](scope);
+  return searchOr(false, self, scope,
+                  [](const Pattern& pattern, std::string_view text) { return Value(pattern.foundIn(text)); });
+}
+
+Value regexFind(const Expression& self, const Scope& scope) {
+  return searchOr(nullptr, self, scope, [&](const Pattern& pattern, std::string_view text) {
+    const auto match = pattern.find(text);
+    return match ? describeMatch(pattern, *match, countCodePoints(text.substr(0, match->start())), scope.arena)
+                 : nullptr;
+  });
+}
+
+Value regexFindAll(const Expression& self, const Scope& scope) {
+  return searchOr(Value::arrayOf({}), self, scope, [&](const Pattern& pattern, std::string_view text) {
+    std::vector<Value> all;
+    size_t counted = 0;
+    size_t index = 0;
+    const size_t used = scope.arena.usedBytes();
+    pattern.forEachMatch(text, [&](const Pattern::Match& match) {
+      if (match.start() == text.size() && !all.empty()) return;  // MongoDB stops when it has reached the end
+      index += countCodePoints(text.substr(counted, match.start() - counted));
+      counted = match.start();
+      all.push_back(describeMatch(pattern, match, index, scope.arena));
+      checkResultSize(scope.arena.usedBytes() - used);
+    });
+    return Value::arrayOf(scope.arena.copyArray<Value>(all));
+  });
+}
+
+Value sortElements(const Expression& self, const Scope& scope) {
+  const Value input = inputOf(self, scope);
+  if (input.isNull()) return input;
+  const std::span<Value> elements = scope.arena.copyArray(input.elements());
+  const auto keyOf = [](Value element, const Path& path) {
+    return path.empty() ? element : element.isObject() ? nullIfMissing(valueAt(element, path)) : nullptr;
+  };
+  std::stable_sort(elements.begin(), elements.end(), [&](Value left, Value right) {
+    for (const auto& [path, descending] : self.detailAs<std::vector<SortKey>>()) {
+      if (const int order = compare(keyOf(left, path), keyOf(right, path))) return (order > 0) == descending;
+    }
+    return false;
+  });
+  return Value::arrayOf(elements);
+}
+
+Value callOutside(const Expression& self, const Scope& scope) {
+  const Value arguments = self.operands[0](scope);
   try {
-    const std::string_view text = input.isNull() ? "" : textOperand(input);
-    const auto fresh = self.detail == nullptr ? patternOf(regex, options) : nullptr;
-    const Pattern* pattern = self.detail != nullptr ? &self.detailAs<Pattern>() : fresh.get();
-    return !input.isNull() && pattern != nullptr && pattern->foundIn(text);
+    return self.detailAs<ExprFunction>()(arrayOperand(arguments), scope.arena);
   } catch (const Error& error) {
-    throw Error(concat("$regexMatch: ", error.what()));
+    self.blame(error);
   }
 }
 

@@ -151,6 +151,7 @@ Expression Expression::folded() && {
 }
 
 void Expression::blame(const Error& error) const {
+  if (error.kind() == Error::Kind::Cancelled) throw error;
   throw Error(concat(label, ": ", error.what()), Error::Kind::Job, error.kind() == Error::Kind::Job ? error.code() : 0);
 }
 

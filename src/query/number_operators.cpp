@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
+#include <numbers>
 
 #include "base/text.hpp"
-#include "mapfold/sum.hpp"
 #include "query/arithmetic.hpp"
 #include "query/operators.hpp"
+#include "value/decimal_functions.hpp"
 #include "value/values.hpp"
 
 /// The arithmetic operators of `$expr`.
@@ -23,13 +25,6 @@ double binaryOperand(Value value) {
   return numberOperand(value).asDouble();
 }
 
-/// An integer result is a long if an operand is, or if it must be.
-Value sized(Value result, Operands operands) {
-  if (!result.isInteger()) return result;
-  const bool anyLong = std::ranges::find(operands, Type::Int64, &Value::type) != operands.end();
-  return anyLong ? Value::fromBits(Type::Int64, result.bits()) : Value(result.bits());
-}
-
 Value add(Operands operands, Arena& arena) {
   Value total = 0;
   for (Value term : operands) {
@@ -38,7 +33,7 @@ Value add(Operands operands, Arena& arena) {
     total = total.isNumber() ? calculateAsMongo(Operation::Add, total, numberOperand(term), arena)
                              : moveDate(Operation::Add, total, numberOperand(term));
   }
-  return sized(total, operands);
+  return sizedLike(total, operands);
 }
 
 Value multiply(Operands operands, Arena& arena) {
@@ -50,7 +45,7 @@ Value multiply(Operands operands, Arena& arena) {
     if (product.type() != Type::Decimal) inBinary *= factor.asDouble();
     if (product.type() == Type::Double) product = inBinary;
   }
-  return sized(product, operands);
+  return sizedLike(product, operands);
 }
 
 template <Operation Which>
@@ -71,7 +66,7 @@ Value absolute(Value number, Arena& arena) {
   size.negative = false;
   if (number.type() == Type::Decimal) return size.toValue(arena);
   if (number.bits() == INT64_MIN) throw Error("the least long has no opposite");
-  return sized(std::abs(number.bits()), {&number, 1});
+  return sizedLike(std::abs(number.bits()), {&number, 1});
 }
 
 template <Rounding Direction>
@@ -97,28 +92,44 @@ Value toPlaces(Operands operands, Arena& arena) {
   if (number.type() == Type::Double) return rounded.toDouble();
   const auto whole = rounded.toInt();
   if (!whole) throw Error(concat(describe(number), " rounds to more than a long holds"));
-  return sized(*whole, operands.first(1));
+  return sizedLike(*whole, operands.first(1));
 }
 
-Value squareRoot(Value number, Arena& /*arena*/) {
-  if (binaryOperand(number) < 0) throw wrongOperand("a number from 0 up", number);
-  return std::sqrt(number.asDouble());
+Decimal exactDecimal(Value number) { return toDecimal(numberOperand(number), Decimal::kDigits); }
+
+Value ofEitherKind(Value number, double (*onDouble)(double), Decimal (*onDecimal)(const Decimal&), Arena& arena) {
+  if (numberOperand(number).type() == Type::Decimal) return onDecimal(Decimal::of(number)).toValue(arena);
+  return onDouble(number.asDouble());
 }
 
-double positiveOperand(Value number) {
-  if (binaryOperand(number) <= 0) throw wrongOperand("a number above 0", number);
-  return number.asDouble();
+Value squareRoot(Value number, Arena& arena) {
+  if (numberOperand(number) < 0 && !isNaN(number)) throw wrongOperand("a number from 0 up", number);
+  return ofEitherKind(number, ::sqrt, squareRootOf, arena);
 }
 
-Value exponential(Value number, Arena& /*arena*/) { return std::exp(binaryOperand(number)); }
-Value naturalLogarithm(Value number, Arena& /*arena*/) { return std::log(positiveOperand(number)); }
-Value commonLogarithm(Value number, Arena& /*arena*/) { return std::log10(positiveOperand(number)); }
+Value positiveOperand(Value number) {
+  if (numberOperand(number) <= 0 && !isNaN(number)) throw wrongOperand("a number above 0", number);
+  return number;
+}
 
-Value power(Operands operands, Arena& /*arena*/) {
+Value exponential(Value number, Arena& arena) { return ofEitherKind(number, ::exp, exponentialOf, arena); }
+
+Value naturalLogarithm(Value number, Arena& arena) {
+  return ofEitherKind(positiveOperand(number), ::log, naturalLogarithmOf, arena);
+}
+
+Value commonLogarithm(Value number, Arena& arena) {
+  return ofEitherKind(positiveOperand(number), ::log10, commonLogarithmOf, arena);
+}
+
+Value power(Operands operands, Arena& arena) {
   if (anyNull(operands)) return nullptr;
-  const double base = binaryOperand(operands[0]);
-  const double exponent = binaryOperand(operands[1]);
+  const double base = numberOperand(operands[0]).asDouble();
+  const double exponent = numberOperand(operands[1]).asDouble();
   if (base == 0 && exponent < 0) throw Error("0 has no negative power");
+  if (operands[0].type() == Type::Decimal || operands[1].type() == Type::Decimal) {
+    return powerOf(toDecimal(operands[0], kMongoDigits), toDecimal(operands[1], kMongoDigits)).toValue(arena);
+  }
   if (!operands[0].isInteger() || !operands[1].isInteger()) return std::pow(base, exponent);
   int64_t count = operands[1].bits();
   if (std::abs(base) <= 1 && count != 0) count = 2 - (count & 1);
@@ -126,38 +137,45 @@ Value power(Operands operands, Arena& /*arena*/) {
   for (; count > 0; --count) {
     if (__builtin_mul_overflow(result, operands[0].bits(), &result)) break;
   }
-  return count == 0 ? sized(result, operands) : std::pow(base, exponent);
+  return count == 0 ? sizedLike(result, operands) : std::pow(base, exponent);
 }
 
-/// A single operand that is an array stands for its elements.
-Operands spread(Operands operands) {
-  return operands.size() == 1 && operands[0].isArray() ? operands[0].elements() : operands;
+Value logarithm(Operands operands, Arena& arena) {
+  if (anyNull(operands)) return nullptr;
+  if (numberOperand(operands[1]) == 1) throw wrongOperand("a base other than 1", operands[1]);
+  const bool decimal = std::ranges::find(operands, Type::Decimal, &Value::type) != operands.end();
+  const auto natural = [&](Value number) {
+    return naturalLogarithm(decimal ? exactDecimal(number).toValue(arena) : number, arena);
+  };
+  return calculateAsMongo(Operation::Divide, natural(operands[0]), natural(operands[1]), arena);
 }
 
-Value sum(Operands operands, Arena& arena) {
-  Sum exact;
-  bool anyDecimal = false;
-  for (const Value term : spread(operands)) {
-    if (term.isNumber()) exact.add(term);
-    anyDecimal = anyDecimal || term.type() == Type::Decimal;
+/// The function takes numbers from `-Limit` to `Limit`; finite ones if that is 0, and all if it is negative.
+template <double (*Apply)(double), int Limit = -1>
+Value onDoubles(Value number, Arena& /*arena*/) {
+  const double real = binaryOperand(number);
+  if (Limit >= 0 && (std::isinf(real) || (Limit > 0 && std::abs(real) > Limit))) {
+    throw wrongOperand(Limit == 0 ? "a finite number" : "a number from -1 to 1", number);
   }
-  const OwnedValue total = exact.finish();
-  if (total.type() != Type::Decimal) return sized(total, spread(operands));
-  return anyDecimal ? deepCopy(total, arena) : total.asDouble();
+  return Apply(real);
 }
 
-Value average(Operands operands, Arena& arena) {
-  const auto count = std::ranges::count_if(spread(operands), &Value::isNumber);
-  return count == 0 ? nullptr : calculateAsMongo(Operation::Divide, sum(operands, arena), count, arena);
+double toRadians(double degrees) { return degrees * (std::numbers::pi / 180); }
+double toDegrees(double radians) { return radians * (180 / std::numbers::pi); }
+
+Value angle(Operands operands, Arena& /*arena*/) {
+  return anyNull(operands) ? Value(nullptr) : std::atan2(binaryOperand(operands[0]), binaryOperand(operands[1]));
 }
 
-template <int Sign>
-Value extreme(Operands operands, Arena& /*arena*/) {
-  Value best = nullptr;
-  for (const Value value : spread(operands)) {
-    if (!value.isNull() && (best.isNull() || Sign * std::clamp(compare(value, best), -1, 1) > 0)) best = value;
+template <class Combine, int64_t Start>
+Value bitwise(Operands operands, Arena& /*arena*/) {
+  int64_t bits = Start;
+  for (const Value operand : operands) {
+    if (operand.isNull()) return nullptr;
+    if (!operand.isInteger()) throw wrongOperand("an int or a long", operand);
+    bits = Combine()(bits, operand.bits());
   }
-  return best;
+  return sizedLike(bits, operands);
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
@@ -176,10 +194,23 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"$ln", 1, 1, unlessNull<naturalLogarithm>},
     {"$log10", 1, 1, unlessNull<commonLogarithm>},
     {"$pow", 2, 2, power},
-    {"$sum", 0, kAnyCount, sum},
-    {"$avg", 0, kAnyCount, average},
-    {"$min", 0, kAnyCount, extreme<-1>},
-    {"$max", 0, kAnyCount, extreme<1>},
+    {"$log", 2, 2, logarithm},
+    {"$sin", 1, 1, unlessNull<onDoubles<::sin, 0>>},
+    {"$cos", 1, 1, unlessNull<onDoubles<::cos, 0>>},
+    {"$tan", 1, 1, unlessNull<onDoubles<::tan, 0>>},
+    {"$asin", 1, 1, unlessNull<onDoubles<::asin, 1>>},
+    {"$acos", 1, 1, unlessNull<onDoubles<::acos, 1>>},
+    {"$atan", 1, 1, unlessNull<onDoubles<::atan>>},
+    {"$sinh", 1, 1, unlessNull<onDoubles<::sinh>>},
+    {"$cosh", 1, 1, unlessNull<onDoubles<::cosh>>},
+    {"$tanh", 1, 1, unlessNull<onDoubles<::tanh>>},
+    {"$degreesToRadians", 1, 1, unlessNull<onDoubles<toRadians>>},
+    {"$radiansToDegrees", 1, 1, unlessNull<onDoubles<toDegrees>>},
+    {"$atan2", 2, 2, angle},
+    {"$bitAnd", 0, kAnyCount, bitwise<std::bit_and<>, -1>},
+    {"$bitOr", 0, kAnyCount, bitwise<std::bit_or<>, 0>},
+    {"$bitXor", 0, kAnyCount, bitwise<std::bit_xor<>, 0>},
+    {"$bitNot", 1, 1, bitwise<std::bit_xor<>, -1>},
 });
 
 }  // namespace

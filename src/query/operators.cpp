@@ -10,13 +10,14 @@
 namespace mapfold {
 
 const Operator& findOperator(std::string_view name) {
-  const std::array<std::span<const Operator>, 6> tables = {logicOperators(), numberOperators(), textOperators(),
-                                                           arrayOperators(), dateOperators(),   typeOperators()};
+  const std::array tables = {logicOperators(),  numberOperators(),  textOperators(), arrayOperators(),
+                             objectOperators(), summaryOperators(), dateOperators(), typeOperators()};
   for (const auto table : tables) {
     if (const auto found = std::ranges::find(table, name, &Operator::name); found != table.end()) return *found;
   }
   constexpr std::string_view kForms =
-      "$literal $and $or $cond $ifNull $switch $let $map $filter $reduce $regexMatch $getField";
+      "$literal $and $or $cond $ifNull $switch $let $map $filter $reduce $regexMatch $regexFind "
+      "$regexFindAll $getField $sortArray $function";
   std::string names(kForms);
   for (const auto table : tables) {
     for (const Operator& known : table) names += concat(' ', known.name);
@@ -26,6 +27,12 @@ const Operator& findOperator(std::string_view name) {
 
 bool anyNull(Operands operands) {
   return std::ranges::any_of(operands, [](Value value) { return value.isNull() && !isOmitted(value); });
+}
+
+Value sizedLike(Value result, Operands operands) {
+  if (!result.isInteger()) return result;
+  const bool anyLong = std::ranges::find(operands, Type::Int64, &Value::type) != operands.end();
+  return anyLong ? Value::fromBits(Type::Int64, result.bits()) : Value(result.bits());
 }
 
 void checkResultSize(size_t bytes) {

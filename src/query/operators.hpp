@@ -32,6 +32,8 @@ std::span<const Operator> logicOperators();
 std::span<const Operator> numberOperators();
 std::span<const Operator> textOperators();
 std::span<const Operator> arrayOperators();
+std::span<const Operator> objectOperators();
+std::span<const Operator> summaryOperators();
 std::span<const Operator> dateOperators();
 std::span<const Operator> typeOperators();
 
@@ -43,6 +45,13 @@ inline Value omitted() { return Value::fromBits(Type::Missing, 1); }
 inline bool isOmitted(Value value) { return !value.exists() && value.bits() == 1; }
 /// Omitted parameters do not count.
 bool anyNull(Operands operands);
+
+/// A single operand that is an array stands for its elements.
+inline Operands elementsOrOperands(Operands operands) {
+  return operands.size() == 1 && operands[0].isArray() ? operands[0].elements() : operands;
+}
+/// An integer result is a long if an operand is, or if it must be.
+Value sizedLike(Value result, Operands operands);
 
 /// A value that mapfold cannot convert, but MongoDB might. `onError` must not hide that.
 class Unsupported : public Error {

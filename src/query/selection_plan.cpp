@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "query/calls.hpp"
+#include "query/operators.hpp"
 #include "query/path_forms.hpp"
 #include "value/json_writer.hpp"
 #include "value/path_names.hpp"
@@ -68,12 +69,45 @@ bool testsForNull(const Syntax& call) {
   return (call.name == "==" || call.name == "!=" || call.name == "in") && std::ranges::any_of(call.children, isNull);
 }
 
+/// Worth a variable, if it is written more than once.
+bool isCostly(const Syntax& syntax) {
+  return syntax.kind == Syntax::Kind::Call &&
+         isListed(syntax.name, "json try time extract extract_all split words replace");
+}
+
+std::string identityOf(const Syntax& syntax) {
+  Buffer identity;
+  appendIdentity(syntax, identity);
+  return std::string(identity.view());
+}
+
+/// Evaluates its operand only where its variable is still `omitted`, and keeps the result there.
+Expression remembered(Expression operand, size_t variable) {
+  const auto onRow = [](const Expression& self, const Scope& scope) {
+    Value& known = scope.variables[self.variable];
+    if (isOmitted(known)) known = self.operands[0](scope);
+    return known;
+  };
+  const auto onRows = [](const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {
+    const ResultColumn known{table.variables + self.variable, table.stride};
+    RowList open;
+    for (const Batch::Row row : rows) open.addIf(isOmitted(known[row]), row);
+    const ValueColumn fresh = self.operands[0].column(table, open.rows());
+    for (const size_t row : open.rows()) known[row] = fresh[row];
+    for (const size_t row : rows) results[row] = known[row];
+  };
+  Expression expression{.form = onRow, .batchForm = onRows, .variable = variable};
+  expression.operands.push_back(std::move(operand));
+  return expression;
+}
+
 class Compiler {
  public:
   Compiler(SelectionPlan& plan, const TimeZone& zone) : plan_(plan), zone_(zone) {}
 
   void compileArguments(std::span<const Syntax> arguments) {
     plan_.argumentCount = plan_.variableCount = arguments.size();
+    for (const Syntax& argument : arguments) countCostlyCalls(argument);
     for (size_t i = 0; i < arguments.size(); ++i) {
       Placed argument = compile(arguments[i], Need::Required);
       if (plan_.isCondition) argument.expression = asCondition(arguments[i], std::move(argument.expression));
@@ -96,6 +130,27 @@ class Compiler {
     std::optional<Expression> computed{};
   };
 
+  struct CostlyCall {
+    size_t count = 0;
+    std::optional<size_t> variable{};
+  };
+
+  void countCostlyCalls(const Syntax& syntax) {
+    if (isCostly(syntax) && ++costly_[identityOf(syntax)].count > 1) return;
+    for (const Syntax& child : syntax.children) countCostlyCalls(child);
+  }
+
+  Placed shared(const Syntax& syntax, Placed call) {
+    if (!isCostly(syntax) || call.expression.isConstant()) return call;
+    CostlyCall& uses = costly_[identityOf(syntax)];
+    if (uses.count < 2) return call;
+    if (!uses.variable) {
+      uses.variable = plan_.variableCount++;
+      plan_.levels[call.level].computations.push_back({Expression::ofConstant(omitted()), *uses.variable});
+    }
+    return {remembered(std::move(call.expression), *uses.variable), call.level};
+  }
+
   Placed compile(const Syntax& syntax, Need need) {
     if (syntax.percent) {
       throw Error::usage(concat(syntax.text, " is only for percentile: write ", syntax.literal.toString(), " / 100"));
@@ -115,7 +170,8 @@ class Compiler {
       level = std::max(level, operand.level);
       operands.push_back(std::move(operand.expression));
     }
-    if (syntax.kind == Syntax::Kind::Call) return {compileCall(syntax, std::move(operands), zone_), level};
+    if (syntax.kind == Syntax::Kind::Call)
+      return shared(syntax, {compileCall(syntax, std::move(operands), zone_), level});
     if (syntax.kind == Syntax::Kind::Array) return {Expression::ofArray(std::move(operands)), level};
     if (syntax.hasSpread()) return {spreadObject(syntax, std::move(operands)), level};
     return {Expression::ofObject(syntax.names, std::move(operands), false), level};
@@ -212,6 +268,7 @@ class Compiler {
   SelectionPlan& plan_;
   const TimeZone& zone_;
   std::map<std::string, size_t> loops_;
+  std::map<std::string, CostlyCall> costly_;
   std::vector<std::pair<size_t, Path>> tested_;
 };
 

@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "mapfold/registry.hpp"
 #include "mapfold/selector.hpp"
 #include "mapfold/value.hpp"
 #include "value/time_zone.hpp"
@@ -48,7 +47,11 @@ Syntax parseSyntax(std::string_view text);
 /// An unknown call or a wrong number of arguments is a usage error.
 Selector compileSelector(std::span<const Syntax> arguments, const TimeZone& zone = {});
 
-using CallHelp = Help;
+struct CallHelp {
+  std::string name;
+  std::string summary;
+  std::string example;
+};
 
 /// The calls that expressions know.
 std::vector<CallHelp> callHelp();

@@ -87,6 +87,15 @@ Value indexOfCodePoint(Operands operands, Arena& /*arena*/) {
   return countCodePoints(text.substr(0, found));
 }
 
+Value indexOfByte(Operands operands, Arena& /*arena*/) {
+  if (operands[0].isNull()) return nullptr;
+  const std::string_view text = textOperand(operands[0]);
+  const std::string_view wanted = textOperand(operands[1]);
+  const auto first = static_cast<size_t>(operands.size() > 2 ? intOperand(operands[2], 0) : 0);
+  const auto end = static_cast<size_t>(operands.size() > 3 ? intOperand(operands[3], 0) : INT32_MAX);
+  return static_cast<int64_t>(text.substr(0, end).find(wanted, first));
+}
+
 Value splitAt(Operands operands, Arena& arena) {
   if (anyNull(operands)) return nullptr;
   const std::string_view text = textOperand(operands[0]);
@@ -123,6 +132,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"$substrBytes", 3, 3, byteRange},
     {"$substr", 3, 3, byteRange},
     {"$indexOfCP", 2, 4, indexOfCodePoint, 1},
+    {"$indexOfBytes", 2, 4, indexOfByte, 1},
     {"$split", 2, 2, splitAt},
     {"$trim", 1, 2, trim<true, true>, 1, "input chars"},
     {"$ltrim", 1, 2, trim<true, false>, 1, "input chars"},

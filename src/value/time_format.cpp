@@ -79,6 +79,8 @@ class FormatReader {
     return value;
   }
 
+  int sixtieths(int most) { return dialect_ == Dialect::Mongo ? text_.digits(2, most) : number(2, 0, most); }
+
   template <class T>
   T required(std::optional<T> value) {
     text_.require(value.has_value());
@@ -118,9 +120,9 @@ class FormatReader {
     } else if (letter == 'p') {
       fields_.afternoon = required(halfOfDay(takeLetters(text_)));
     } else if (letter == 'M') {
-      fields_.millisOfHour += number(2, 0, 59) * kMillisPerMinute;
+      fields_.millisOfHour += sixtieths(59) * kMillisPerMinute;
     } else if (letter == 'S') {
-      fields_.millisOfHour += int64_t{number(2, 0, 60)} * 1000;
+      fields_.millisOfHour += int64_t{sixtieths(60)} * 1000;
       if (secondsTakeFraction_ && isDigit(text_.peek(1)) && text_.take('.')) fields_.millisOfHour += text_.fraction();
     } else if (among(letter, "fL")) {
       fields_.millisOfHour += text_.fraction();

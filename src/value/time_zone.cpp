@@ -79,7 +79,7 @@ class TimeZone::Rules {
 };
 
 TimeZone::TimeZone(std::string_view name) {
-  if (name.empty() || name == "UTC" || name == "Etc/UTC" || name == "GMT" || name == "Z") return;
+  if (name.empty() || name == "UTC" || name == "GMT" || name == "Z") return;
   cctz::time_zone zone;
   if (const auto offset = parseOffset(name)) {
     fixedOffset_ = *offset;

@@ -65,7 +65,7 @@ class LooseReader {
       }
     }
     const bool whole = text_.good() && has(kYear) && has(kMonth) && has(kDay) && (has(kClock) || !has(kHalf));
-    return whole ? fields_.toMoment(zone) : std::nullopt;
+    return whole && weekdayAgrees() ? fields_.toMoment(zone) : std::nullopt;
   }
 
  private:
@@ -77,6 +77,11 @@ class LooseReader {
     seen_ |= 1U << part;
   }
   int shortNumber(int most) { return text_.digits(text_.digitCount() == 1 ? 1 : 2, most); }
+
+  bool weekdayAgrees() const {
+    const int64_t day = daysSince1970(fields_.year, fields_.month, fields_.day).value_or(0);
+    return !has(kWeekday) || toCivil(day * kMillisPerDay).weekday == weekday_;
+  }
 
   void readNumericDate() {
     fields_.year = text_.digits(4, 9999);
@@ -123,8 +128,9 @@ class LooseReader {
     if (const auto month = indexOfName(word, kMonthNames)) {
       mark(kMonth);
       fields_.month = *month + 1;
-    } else if (weekdayNamed(word)) {
+    } else if (const auto weekday = weekdayNamed(word)) {
       mark(kWeekday);
+      weekday_ = *weekday;
       isMail_ = text_.peek() == ',';
     } else if (const auto afternoon = halfOfDay(word)) {
       mark(kHalf);
@@ -141,6 +147,7 @@ class LooseReader {
   DateText text_;
   TimeFields fields_;
   unsigned seen_ = 0;
+  int weekday_ = 0;
   bool isMail_ = false;
 };
 

@@ -137,7 +137,7 @@ TEST_CASE("$expr dates") {
       {"{$dateTrunc: {date: '$at', unit: 'day', binSize: 0, timezone: null}}", "error: $dateTrunc: expected a whole"},
       {"{$dateAdd: {startDate: '$at', unit: 'year', amount: 9223372036854775807}}",
        "error: $dateAdd: the result is out"},
-      {"{$hour: {date: '$at', timezone: 'Asia/Tokyo'}}", "error: $hour: the time zone \"Asia/Tokyo\" is not supported"},
+      {"{$hour: {date: '$at', timezone: 'Asia/Kyoto'}}", "error: $hour: there is no time zone named"},
   });
 }
 
@@ -151,7 +151,7 @@ TEST_CASE("$expr conversions") {
 
 TEST_CASE("onError does not hide a text that MongoDB would convert") {
   checkErrors({
-      {"{$dateFromString: {dateString: 'March 3, 2020', onError: 0}}", "usage: $dateFromString: expected a date"},
+      {"{$dateFromString: {dateString: '3/4/2020', onError: 0}}", "usage: $dateFromString: expected a date"},
       {"{$convert: {input: '0.11111111111111111111111111111111111', to: 19, onError: 0}}", "usage: $convert: rounding"},
   });
 }
@@ -163,7 +163,8 @@ TEST_CASE("$expr errors name the operator") {
       {"{$substr: ['$s', 0, 5]}", "error: $substr: the range cuts a character"},
       {"{$divide: [1, 0]}", "usage: $divide: division by zero"},
       {"{$eq: [1]}", "usage: $eq takes 2 arguments, not 1"},
-      {"{$function: {}}", "usage: the operator $function is not supported"},
+      {"{$rand: {}}", "usage: the operator $rand is not supported"},
+      {"{$function: {body: 'f', args: [], lang: 'js'}}", "usage: $function is supported only in a pipeline"},
       {"{$trim: {input: '', char: ''}}", "usage: $trim does not support the field char"},
       {"'$$NOW'", "usage: $$NOW is not supported"},
       {"'$$this'", "usage: there is no variable $$this"},
@@ -173,4 +174,27 @@ TEST_CASE("$expr errors name the operator") {
 TEST_CASE("$reduce cannot outgrow the stack") {
   const OwnedValue document = object({{"a", OwnedValue(std::vector<int>(1000))}});
   CHECK(evaluate("{$reduce: {input: '$a', initialValue: 0, in: ['$$value']}}", document).starts_with("error: $reduce"));
+}
+
+TEST_CASE("$expr takes outer variables and functions") {
+  const auto countArguments = [](std::span<const Value> arguments, Arena& /*arena*/) {
+    return Value(arguments.size());
+  };
+  const Expr expr(
+      view(OwnedValue::parse("['$$new.a', {$let: {vars: {new: 5}, in: '$$new'}}, '$$n', "
+                             "{$function: {body: 'f', args: [1, '$x'], lang: 'js'}}]")),
+      {.variables = {"new", "n"}, .compileFunction = [&](std::string_view /*body*/) { return countArguments; }});
+  const OwnedValue values = OwnedValue::parse("[{a: 1}, 7]");
+  Arena arena;
+  CHECK(expr.evaluate(Document(values), arena, values.elements()).toString() == "[1,5,7,2]");
+}
+
+TEST_CASE("$expr says how it uses each path") {
+  const Expr expr(view(OwnedValue::parse(
+      "[{$gt: ['$a.b', 5]}, {$ifNull: ['$c', '$d']}, {$eq: [null, '$e']}, {$type: '$f'}, {$getField: 'g.h'}]")));
+  std::string uses;
+  expr.forEachPath([&](const PathUse& use) {
+    uses += concat(dottedPath(use.path), use.optional ? "?" : "", use.comparedWith.isNumber() ? "#" : "", ' ');
+  });
+  CHECK(uses == "a.b# c? d e? f? g.h ");
 }

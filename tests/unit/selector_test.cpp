@@ -11,8 +11,8 @@ using namespace mapfold;
 
 namespace {
 
-Selector selectorOf(std::string_view arguments) {
-  return compileSelector(parseSyntax(concat("f(", arguments, ')')).children);
+Selector selectorOf(std::string_view arguments, std::string_view zone = "") {
+  return compileSelector(parseSyntax(concat("f(", arguments, ')')).children, TimeZone(zone));
 }
 
 std::string rowsOf(Selector& selector, std::string_view document) {
@@ -23,9 +23,9 @@ std::string rowsOf(Selector& selector, std::string_view document) {
 }
 
 /// The rows as JSON arrays, or the error.
-std::string rows(std::string_view arguments, std::string_view document = "{}") {
+std::string rows(std::string_view arguments, std::string_view document = "{}", std::string_view zone = "") {
   try {
-    Selector selector = selectorOf(arguments);
+    Selector selector = selectorOf(arguments, zone);
     return rowsOf(selector, document);
   } catch (const Error& error) {
     return concat(error.kind() == Error::Kind::Usage ? "usage: " : "error: ", error.what());
@@ -191,7 +191,7 @@ TEST_CASE("arithmetic is exact or fails") {
 TEST_CASE("coalesce stops at the first value") { CHECK(rows("coalesce(a, null, 0, divide(1, 0))") == "[0]"); }
 
 TEST_CASE("every call's example compiles") {
-  for (const Help& help : callHelp()) CHECK_NOTHROW(selectorOf(help.example));
+  for (const CallHelp& help : callHelp()) CHECK_NOTHROW(selectorOf(help.example));
 }
 
 TEST_CASE("malformed text is a usage error") {
@@ -206,4 +206,174 @@ TEST_CASE("malformed text is a usage error") {
   std::string loops = "a";
   for (int i = 0; i < 1000; ++i) loops += "[]";
   CHECK(says(rows(loops), "usage", "more than 64"));
+}
+
+TEST_CASE("operators bind as in C") {
+  CHECK(rows("1 + 2 * 3, (1 + 2) * 3, 10 - 3 - 2, -a * 2, a -1, a % 3, 7 / 2, 1e-2+1, - -a", "{a: 5}") ==
+        "[7,9,5,-10,4,2,3.5,1.01,5]");
+  CHECK(rows("a > 1 || a < 0 && false, !(a > 1) == false, a + 1 in [6], 5%3", "{a: 5}") == "[true,true,true,2]");
+  CHECK(rows("a * a, a * 1.5, b * 2, b / 3", "{a: 2147483647, b: 9223372036854775807}") ==
+        "[4611686014132420609,3221225470.5,18446744073709551614,3.0744573456182584e+18]");
+}
+
+TEST_CASE("null is a value only for == and !=") {
+  CHECK(rows("x == null, n == x, x != 1, x < 1, x + 1, !x, x in [1], x in [1, null]", "{n: null}") ==
+        "[true,true,true,null,null,null,null,true]");
+  CHECK(rows("x && false, x && true, x || true, x || false, if(x, 1, 2), if(false, 1)") ==
+        "[false,null,true,null,2,null]");
+  CHECK(rows("NaN < 1, NaN >= 1, 9007199254740993 > 9007199254740992.0, 1 == NumberDecimal('1.0')") ==
+        "[false,false,true,true]");
+}
+
+TEST_CASE("different types do not compare") {
+  CHECK(says(rows("s >= 500", "{s: '500'}"), "error: s >= 500: ", "number("));
+  CHECK(says(rows("s in [500, null]", "{s: '500'}"), "error", "number("));
+  CHECK(says(rows("time(s) > '2024-01-01'", "{s: '2024-02-02'}"), "error", "time("));
+  CHECK(says(rows("a == 1", "{a: [1]}"), "error", "[]"));
+  CHECK(says(rows("if(a, 1, 2)", "{a: 0}"), "error", "expected true or false"));
+  CHECK(says(rows("type(a) == 'number'"), "usage", "\"double\""));
+  CHECK(rows("s in [1, 'x'], 'x' in a, type(s), type(z)", "{s: 'y', a: ['x']}") ==
+        R"([false,true,"string","missing"])");
+  const std::string list = "[0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 'z']";
+  CHECK(rows(concat("a[] in ", list), "{a: [-1, 0, 15, 30, 31, 'a', 'z']}") ==
+        "[false][true][false][true][false][false][true]");
+  CHECK(says(rows(concat("a in ", list), "{a: true}"), "error", "cannot compare"));
+}
+
+TEST_CASE("a guard keeps what follows from failing") {
+  CHECK(rows("if(b != 0, a / b), matches(t, /^{/) && json(t).x == 1, type(l) == 'object' && l.x == 1, try(json(t)).x",
+             "{a: 1, b: 0, t: 'plain', l: [1]}") == "[null,false,false,null]");
+}
+
+TEST_CASE("paths from the end, through values and by a condition") {
+  CHECK(rows("a[-1], a[-3], m[-1][-2].x, o['x y'], split('a@b', '@')[-1]",
+             "{a: [1, 2], m: [[{x: 3}, 0]], o: {'x y': 4}}") == R"([2,null,3,4,"b"])");
+  CHECK(rows("o.*.n * 2, o.*.m", "{o: {a: {n: 1, m: 2}, b: {n: 3}}}") == "[2,2][6,null]");
+  CHECK(rows("entries(o)[].k, entries(o)[].v", "{o: {a: 1, b: 2}}") == R"(["a",1]["b",2])");
+  CHECK(rows("h[k != 0].v, 6 / h[k != 0].k", "{h: [{k: 0, v: 1}, {k: 2, v: 3}]}") == "[3,3]");
+  CHECK(rows("a[this > 1]", "{a: [1, 2, 3]}") == "[2][3]");
+  CHECK(rows("o[i[] > 0].n", "{o: [{n: 1, i: [1, 2]}, {n: 2, i: [0]}]}") == "[1]");
+  CHECK(says(rows("a.*", "{a: [1]}"), "error", "a[]"));
+  CHECK(unfound("h[nme == 1].v, json(t).y, e[-1].z", {R"({h: [{name: 1}], t: '{"x": 1}', e: []})"}) ==
+        "h[].nme json(t).y");
+  CHECK(unfound("a > 1 && b > 1 && c > 1", {"{a: 0, b: 0}"}) == "c");
+}
+
+TEST_CASE("a selector lists the paths that it reads") {
+  CHECK(selectorOf("a.b, a.c[].d, `x y`[-1].z, json(t).u").paths() ==
+        std::vector<std::string>{"a.b", "a.c", "t", "`x y`"});
+  CHECK(selectorOf("a, {...this}").paths() == std::vector<std::string>{"this"});
+  CHECK(selectorOf("1").paths().empty());
+}
+
+TEST_CASE("a hyphen subtracts, unless a field has that name") {
+  CHECK(rows("a-b, a-1", "{a: 3, b: 1}") == "[2,2]");
+  CHECK(says(rows("a-b", "{a: 3, b: 1, 'a-b': 0}"), "error", "`a-b`"));
+  CHECK(says(rows("h.x-real-ip", "{h: {'x-real-ip': 0}}"), "error", "`x-real-ip`"));
+  CHECK(rows("a - b", "{a: 3, b: 1, 'a-b': 0}") == "[2]");
+}
+
+TEST_CASE("objects name paths and spread") {
+  CHECK(rows("{a, o.x, l[].y}, {...o, x: 0, ...nope, z: 1}", "{a: 1, o: {x: 2, w: 3}, l: [{y: 4}]}") ==
+        R"([{"a":1,"x":2,"y":4},{"x":0,"w":3,"z":1}])");
+  CHECK(says(rows("{...a}", "{a: 1}"), "error", "needs an object"));
+  CHECK(says(rows("{a, b.a}"), "usage", "a is repeated"));
+  CHECK(says(rows("{year(a)}"), "usage", "expected a name"));
+  for (const char* text : {"{$year: '$at'}", "{y: {$year: at}}", "[{y: {$sum: 1}}]"}) {
+    CHECK(says(rows(text), "usage", "no operator here"));
+  }
+}
+
+TEST_CASE("a percentage is only for percentile") {
+  const Syntax share = parseSyntax("percentile(0.5%, x)").children[0];
+  CHECK((share.percent && share.literal == 0.5));
+  CHECK(says(rows("a * 5%"), "usage", "5 / 100"));
+}
+
+TEST_CASE("rounding goes by the digits as written") {
+  CHECK(rows("round(2.5), round(-2.5), round(2.675, 2), round(1.005, 2), round(1250, -2), round(-0.001, 2)") ==
+        "[3,-3,2.68,1.01,1300,0.0]");
+  CHECK(rows("floor(-0.5), ceil(0.5), abs(-9223372036854775808), round(decimal('1.005'), 2), pow(2, 64), pow(2, -1)") ==
+        R"([-1,1,9223372036854775808,{"$numberDecimal":"1.01"},18446744073709551616,0.5])");
+  CHECK(rows("bucket(-1, 30), bucket(29.5, 30), bucket(0.3, 0.1), bucket(0.29999, 0.1), bucket(7, 2.5), "
+             "bucket(decimal(0.35), 0.1), bucket(-9223372036854775807, 1)") ==
+        "[-30,0,0.3,0.2,5.0,0.3,-9223372036854775807]");
+  CHECK(says(rows("bucket(a, 0)", "{a: 1}"), "error", "above 0"));
+  CHECK(rows("decimal(1.1) + decimal('2.20'), least(3, 1.5), greatest('a', 'b')") ==
+        R"([{"$numberDecimal":"3.30"},1.5,"b"])");
+}
+
+TEST_CASE("times are in the zone") {
+  CHECK(rows("date(t), hour(t), minute(t), second(t), text(t, '%F %R %z'), text(time('2024-07-01 12:00'))",
+             "{t: '2024-03-02T03:04:05Z'}",
+             "America/New_York") == R"(["2024-03-01",22,4,5,"2024-03-01 22:04 -0500","2024-07-01T16:00:00Z"])");
+  const auto bucket = [](std::string_view time, std::string_view width, std::string_view zone) {
+    return rows(concat("text(bucket('", time, "', '", width, "'))"), "{}", zone);
+  };
+  CHECK(bucket("2024-11-03T05:30Z", "1h", "America/New_York") == R"(["2024-11-03T05:00:00Z"])");
+  CHECK(bucket("2024-11-03T06:30Z", "1h", "America/New_York") == R"(["2024-11-03T06:00:00Z"])");
+  CHECK(bucket("2024-11-03T20:00Z", "1d", "America/New_York") == R"(["2024-11-03T04:00:00Z"])");
+  CHECK(bucket("2018-11-04T12:00Z", "1d", "America/Sao_Paulo") == R"(["2018-11-04T03:00:00Z"])");
+  CHECK(bucket("2024-03-01T10:10Z", "1h", "Asia/Kolkata") == R"(["2024-03-01T09:30:00Z"])");
+  CHECK(bucket("2024-03-03", "1w", "") == R"(["2024-02-26T00:00:00Z"])");
+  CHECK(bucket("1969-08-20", "3mo", "") == R"(["1969-07-01T00:00:00Z"])");
+  CHECK(says(bucket("2024-03-03", "5 minutes", ""), "usage", "\"5m\""));
+}
+
+TEST_CASE("epoch rounds down") {
+  CHECK(rows("number(epoch(1.001, 's')), number(epoch(0.9996, 's')), number(epoch(-1, 'us')), "
+             "number(epoch(1709335800123456789, 'ns')), number(epoch(decimal('-0.0001'), 's'))") ==
+        "[1001,999,-1,1709335800123,-1]");
+  CHECK(says(rows("epoch(1709335800000, 's')"), "error", "\"ms\""));
+  CHECK(says(rows("epoch(1, 'h')"), "usage", "the unit is"));
+}
+
+TEST_CASE("regular expressions and parts of text") {
+  CHECK(
+      rows(R"(extract(t, /(\d+) b/), extract(t, /\d+/), extract(t, /z/), extract(t, /(z)|(b)/), extract_all(t, /\d+/))",
+           "{t: '1 a 22 b'}") == R"(["22","1",null,"b",["1","22"]])");
+  CHECK(rows(R"(replace('a1b22', /(\d)+/g, '<$1$$$2>'), replace('a.b.', '.', '$0'), replace('éa', /x*/, '-'), )"
+             "replace('ab', /a/, w)",
+             "{w: '$0'}") == R"(["a<1$$2>b<2$$2>","a$0b$0","-é-a-","$0b"])");
+  CHECK(
+      rows(R"(split('a,,b', ','), split(' a  b', /\s+/), substr('héllo', 1, 2), substr('héllo', -2), trim(' a\n'))") ==
+      R"([["a","","b"],["","a","b"],"él","lo","a"])");
+  CHECK(rows("concat('a', 1, '-', 2.5), concat('a', x), join([1, null, 'b'], '/'), text({a: [1]}), slice([1, 2, 3], "
+             "-2, 1)") == R"(["a1-2.5",null,"1/b","{\"a\":[1]}",[2]])");
+  CHECK(says(rows("json('{} x')"), "error", "try("));
+}
+
+TEST_CASE("the remedies in messages work") {
+  CHECK(says(rows("number('$1,200.50')"), "error", R"(replace(X, /[^-.\d]/, ""))"));
+  CHECK(rows(R"(number(replace('$1,200.50', /[^-.\d]/, "")), try(number('n/a')))") == "[1200.5,null]");
+  CHECK(says(rows("date('1709335800')"), "error", R"(epoch(number(X), "s"))"));
+  CHECK(rows("date(epoch(number('1709335800'), 's'))") == R"(["2024-03-01"])");
+}
+
+TEST_CASE("what other languages write gets its translation") {
+  const std::map<std::string, std::string> advice = {{"a = 1", "=="},           {"a AND b", "&&"},
+                                                     {"a <> 1", "!="},          {"a is null", "== null"},
+                                                     {"a ? 1 : 2", "if("},      {"not a", "!("},
+                                                     {"1 < a < 3", "&&"},       {".a", "starts with a name"},
+                                                     {"a // 2", "floor("},      {"a in (1, 2)", "[A, B]"},
+                                                     {"LEN(a)", "length("},     {"tonumber(a)", "number("},
+                                                     {"$toLower(a)", "lower("}, {"date_trunc(a)", "bucket"},
+                                                     {"Year(a)", "mean year"},  {"sum(a)", "reducer"}};
+  for (const auto& [text, part] : advice) CHECK(says(rows(text), "usage", part));
+  CHECK(says(rows("a + * b"), "usage", "a + <HERE>* b"));
+}
+
+TEST_CASE("long chains count as nesting, but for && and ||") {
+  const auto repeated = [](std::string_view part, int count) {
+    std::string text;
+    while (count-- > 0) text += part;
+    return text;
+  };
+  CHECK(rows("a" + repeated(" + a", 400), "{a: 1}") == "[401]");
+  CHECK(rows("a == 0" + repeated(" || a == 0", 2000), "{a: 1}") == "[false]");
+  for (const std::string& text :
+       {"a" + repeated("+a", 10'000), repeated("!", 10'000), repeated("(", 10'000), repeated("a[", 10'000),
+        repeated("(", 30) + "a" + repeated(repeated("*a", 30) + ")", 30)}) {
+    CHECK(says(rows(text), "usage", "nesting"));
+  }
 }
