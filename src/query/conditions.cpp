@@ -145,6 +145,28 @@ class Negation final : public Filter::Node {
   Condition condition_;
 };
 
+class Truth final : public Filter::Node {
+ public:
+  explicit Truth(Expr expression) : expression_(std::move(expression)) {}
+
+  bool test(Value /*document*/, const Scope& scope) const override {
+    return isTruthy(expression_.evaluate(scope.document, scope.arena));
+  }
+  size_t narrow(const Batch& batch, Arena& scratch, Batch::Row* kept) const override {
+    scratch.reset();
+    const ValueColumn values = expression_.evaluate(batch, scratch);
+    size_t count = 0;
+    for (const Batch::Row row : batch.rows) {
+      kept[count] = row;
+      count += isTruthy(values[row]) ? 1 : 0;
+    }
+    return count;
+  }
+
+ private:
+  Expr expression_;
+};
+
 bool isBinaryNumber(Value value) { return value.isNumber() && value.type() != Type::Decimal; }
 
 /// `asDouble`, with no call for an integer.
@@ -214,6 +236,8 @@ Condition anyOf(std::vector<Condition> conditions) {
 }
 
 Condition negated(Condition condition) { return std::make_unique<const Negation>(std::move(condition)); }
+
+Condition isTruthyFor(Expr expression) { return std::make_unique<const Truth>(std::move(expression)); }
 
 Condition hasElement(bool containersOnly, Condition condition) {
   return makeCondition([containersOnly, inner = std::move(condition)](Value array, const Scope& scope) {

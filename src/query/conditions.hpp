@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "query/expression.hpp"
+#include "query/expr.hpp"
 #include "query/filter.hpp"
 
 namespace mapfold {
@@ -41,6 +41,8 @@ Condition makeCondition(Test callable) {
 Condition allOf(std::vector<Condition> conditions);
 Condition anyOf(std::vector<Condition> conditions);
 Condition negated(Condition condition);
+/// Holds for a document if the expression's value is truthy.
+Condition isTruthyFor(Expr expression);
 /// Holds for an array with an element that meets `condition`. With `containersOnly`, an object or an array.
 Condition hasElement(bool containersOnly, Condition condition);
 

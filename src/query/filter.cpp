@@ -242,9 +242,7 @@ Condition compileClause(std::string_view name, Value operand, const Site& site) 
     compiled.forEachPath([&](const PathUse& use) {
       site.demands.push_back({Path(use.path.begin(), use.path.end()), use.optional, typesFor(use.comparedWith)});
     });
-    return makeCondition([expr = std::move(compiled)](Value /*document*/, const Scope& scope) {
-      return isTruthy(expr.evaluate(scope.document, scope.arena));
-    });
+    return isTruthyFor(std::move(compiled));
   }
   if (name == "$comment") return always(true);
   if (name != "$alwaysTrue" && name != "$alwaysFalse") refuseOperator(name, false);

@@ -42,7 +42,7 @@ struct PathRecorder final : Emitter {
   void count(std::string_view /*counter*/, int64_t /*amount*/) override {}
   Value scope() const override { return {}; }
   void emit(Value /*key*/, Value /*value*/) override {}
-  void reportPath(std::string_view path, bool found) override { paths[std::string(path)] |= found; }
+  void reportPath(std::string_view path, bool found, bool /*needed*/) override { paths[std::string(path)] |= found; }
 
   std::map<std::string, bool> paths;
 };
