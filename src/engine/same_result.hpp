@@ -5,7 +5,8 @@
 namespace mapfold {
 
 /// Whether a reducer gave the same result twice, but for what a correct one may change: the order of fields and
-/// elements, null for missing, a fresh ObjectId or date, and the rounding of doubles.
+/// elements, the separators and order within a text, null for missing, a fresh ObjectId or time, and the rounding of
+/// doubles.
 bool saysTheSame(Value first, Value second);
 
 }  // namespace mapfold
