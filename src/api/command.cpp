@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "api/job.hpp"
 #include "store/folder.hpp"
-#include "value/json_writer.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -100,26 +98,24 @@ Out outOf(Value value) {
 }
 
 void readField(MapReduceCommand& step, std::string_view name, Value value, Variables& variables) {
-  Options& options = step.options;
+  JobSpec& job = step.job;
   if (name == "mapReduce" || name == "mapreduce") {
     step.collection = textOf(name, value);
   } else if (name == "map") {
-    step.map = functorOf<Map>(name, variables.codeOf(value));
+    job.functors.map = functorOf<Map>(name, variables.codeOf(value));
   } else if (name == "reduce") {
-    step.reduce = functorOf<Reduce>(name, variables.codeOf(value));
+    job.functors.reduce = functorOf<Reduce>(name, variables.codeOf(value));
   } else if (name == "finalize") {
-    if (!value.isNull()) options.finalize = functorOf<Finalize>(name, variables.codeOf(value));
+    if (!value.isNull()) job.functors.finalize = functorOf<Finalize>(name, variables.codeOf(value));
   } else if (name == "out") {
-    options.out = outOf(value);
+    job.out = outOf(value);
   } else if (name == "query" || name == "sort" || name == "scope") {
     if (!value.isNull() && !value.isObject()) refuse(name, "an object", value);
-    name == "scope" ? variables.add(value) : void((name == "query" ? options.query : options.sort) = optionFrom(value));
+    name == "scope" ? variables.add(value) : void((name == "query" ? job.input.query : job.input.sort) = value);
   } else if (name == "limit") {
-    if (!value.isNull()) options.limit = countOf(name, value, 1);
+    if (!value.isNull()) job.input.limit = countOf(name, value, 1);
   } else if (name == "maxTimeMS") {
-    const std::chrono::milliseconds limit(countOf(name, value, 0));
-    auto& maxTime = options.execution.maxTime;
-    if (limit.count() != 0 && (maxTime.count() == 0 || limit < maxTime)) maxTime = limit;
+    limitTime(job.execution, countOf(name, value, 0));
   } else if (name == "collation") {
     checkCollation(value);
   } else if (std::ranges::find(kIgnored, name) == kIgnored.end()) {
@@ -131,28 +127,28 @@ void readField(MapReduceCommand& step, std::string_view name, Value value, Varia
 
 }  // namespace
 
-MapReduceCommand::MapReduceCommand(Value command, const Options& defaults, Value stored) {
+MapReduceCommand::MapReduceCommand(Value command, const Registry* registry, const Execution& execution, Value stored) {
   if (!command.isObject())
     throw Error::usage(R"(a command is an object such as {"mapReduce": NAME, "map": ..., "reduce": ..., "out": ...})");
-  options.registry = defaults.registry;
-  options.execution = defaults.execution;
+  job.registry = registry;
+  job.execution = execution;
+  job.functors.strict = false;
+  job.input.lenient = job.results.lenient = true;
   Variables variables;
   for (const auto& [name, value] : command.fields()) readField(*this, name, value, variables);
-  options.scope = optionFrom(variables.all(stored));
+  job.functors.scope = variables.all(stored);
   if (collection.empty()) throw Error::usage("the command needs mapReduce, the name of its input collection");
   for (const char* name : {"map", "reduce", "out"}) {
     if (!command[name].exists())
       throw Error::usage(concat("the command needs ", name, name[0] == 'o' ? ", such as {\"inline\": 1}" : ""));
   }
   checkCollectionName(collection);
-  if (options.out.namesCollection()) checkCollectionName(options.out.name);
+  if (job.out.namesCollection()) checkCollectionName(job.out.name);
 }
-
-void MapReduceCommand::check() const { const Job job(map, reduce, options); }
 
 bool MapReduceCommand::readsFiles() const {
   const auto isFile = [](const FunctorInfo& functor) { return !functor.javascript && functor.text.starts_with('@'); };
-  return isFile(map) || isFile(reduce) || isFile(options.finalize);
+  return isFile(job.functors.map) || isFile(job.functors.reduce) || isFile(job.functors.finalize);
 }
 
 void forEachStep(Value commands, const std::function<void(size_t, Value)>& action) {
@@ -173,11 +169,9 @@ void checkCollation(Value collation) {
     throw Error::usage("collation is not supported: text compares by its bytes");
 }
 
-Json optionFrom(Value value) {
-  if (value.isNull()) return {};
-  Buffer text;
-  appendJson(text, value, JsonStyle::KeepTypes);
-  return parseJson(text.view());
+void limitTime(Execution& execution, uint64_t millis) {
+  const std::chrono::milliseconds limit(millis);
+  if (millis != 0 && (execution.maxTime.count() == 0 || limit < execution.maxTime)) execution.maxTime = limit;
 }
 
 Response Database::command(const Json& command, const Options& defaults, const ReadOptions& read,
@@ -185,9 +179,10 @@ Response Database::command(const Json& command, const Options& defaults, const R
   const OwnedValue commands = toValue(command);
   std::vector<MapReduceCommand> steps;
   forEachStep(commands, [&](size_t index, Value step) {
-    steps.emplace_back(step, defaults);
+    steps.emplace_back(step, defaults.registry, defaults.execution).job.functors.reduceSingleValues =
+        defaults.reduceSingleValues;
     // A misspelt functor in a later step must not come to light after earlier steps have written.
-    if (index > 0) steps.back().check();
+    if (index > 0) const Job checked(steps.back().job);
   });
   Response response;
   std::vector<std::string> written;
@@ -195,7 +190,7 @@ Response Database::command(const Json& command, const Options& defaults, const R
     const MapReduceCommand& step = steps[index];
     // How the inputs are wrapped or encoded says nothing about a collection that an earlier step wrote.
     const bool ours = std::ranges::find(written, step.collection) != written.end();
-    response = collection(step.collection, ours ? ReadOptions() : read).mapReduce(step.map, step.reduce, step.options);
+    response = Job(step.job).run(collection(step.collection, ours ? ReadOptions() : read).data());
     written.push_back(response.collection);
     if (afterStep) afterStep(response);
   });

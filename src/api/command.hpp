@@ -3,25 +3,20 @@
 #include <functional>
 #include <string>
 
-#include "mapfold/database.hpp"
+#include "api/job.hpp"
 
 namespace mapfold {
 
-/// A mapReduce command document as a job. `options.out.db` is as the command wrote it.
+/// A mapReduce command document as a job. `job.out.db` is as the command wrote it.
 struct MapReduceCommand {
-  /// Takes the registry, the execution and `reduceSingleValues` of `defaults`. Each field of `stored` joins the scope,
-  /// unless that has its name.
-  MapReduceCommand(Value command, const Options& defaults, Value stored = {});
+  /// Each field of `stored` joins the scope, unless that has its name.
+  MapReduceCommand(Value command, const Registry* registry, const Execution& execution, Value stored = {});
 
-  /// Throws for a functor or a query that the job would refuse.
-  void check() const;
   /// Whether a functor is `@FILE`.
   bool readsFiles() const;
 
   std::string collection;
-  Map map;
-  Reduce reduce;
-  Options options;
+  JobSpec job;
 };
 
 /// Runs `action(index, step)` for a command, or for each in an array of them. An error then names its step.
@@ -30,7 +25,7 @@ void forEachStep(Value commands, const std::function<void(size_t, Value)>& actio
 /// Throws unless the collation is missing or compares bytes.
 void checkCollation(Value collation);
 
-/// For the options that take `Json`, with every type kept.
-Json optionFrom(Value value);
+/// Lowers the time limit to a command's `maxTimeMS`, where zero is none.
+void limitTime(Execution& execution, uint64_t millis);
 
 }  // namespace mapfold

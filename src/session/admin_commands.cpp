@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "input/files.hpp"
 #include "mapfold/database.hpp"
 #include "query/filter.hpp"
 #include "session/codes.hpp"
@@ -29,15 +30,14 @@ bool createIfMissing(const Call& call, const Namespace& space) {
 }
 
 uint64_t bytesOf(const fs::path& folder, const std::string& name) {
-  std::error_code gone;
-  const auto file = findCollection(folder, name);
-  const uint64_t size = file ? fs::file_size(*file, gone) : 0;
-  return gone ? 0 : size;
+  const auto path = findCollection(folder, name);
+  const auto file = path ? findInputFile(*path) : std::nullopt;
+  return file ? file->size : 0;
 }
 
 struct Sizes {
   void add(const Call& call, const Namespace& space) {
-    documents += call.catalog.read(space, call.runtime).count({.execution = call.execution});
+    documents += scan(call, call.catalog.read(space, call.runtime), {});
     bytes += bytesOf(space.folder, space.name);
   }
   uint64_t scaled(const Call& call) const { return bytes / std::max<uint64_t>(call.fields.count("scale"), 1); }

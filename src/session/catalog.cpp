@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "base/option_names.hpp"
+#include "input/dump_metadata.hpp"
 #include "mapfold/database.hpp"
 #include "session/codes.hpp"
 #include "store/document_walk.hpp"
 #include "store/folder.hpp"
+#include "store/folder_listing.hpp"
 #include "value/limits.hpp"
 
 namespace mapfold {
@@ -20,20 +22,29 @@ constexpr size_t kMostHeld = 64;
 constexpr size_t kMostRemembered = 1000;
 
 std::string nameOfFolder(const fs::path& folder) {
-  const fs::path normal = fs::absolute(folder).lexically_normal();
+  const fs::path normal =
+      fs::absolute(liesInArchive(folder) ? FolderListing::of(folder)->folder : folder).lexically_normal();
   const std::string name = (normal.has_filename() ? normal : normal.parent_path()).filename();
   return name.empty() ? "test" : name;
 }
 
-OwnedValue readMetadata(const Namespace& space) {
-  for (const char* ending : {".metadata.json", ".metadata.json.gz"}) {
-    const fs::path path = space.folder / (space.name + ending);
-    if (std::error_code unknown; !fs::is_regular_file(path, unknown)) continue;
-    const Interrupt never({});
-    const Content content(path, never);
-    return DocumentWalk(content, content.start(), never, kMaxDocumentBytes).next();
-  }
-  return {};
+/// What a dump's metadata asks of writes to a .bson file.
+std::string ruleForWrites(const fs::path& file) {
+  const auto beside = findDumpMetadata(file.parent_path(), FileName(file).collection);
+  if (!beside) return "";
+  const Interrupt never({});
+  const Content content(beside->file, never);
+  const OwnedValue metadata = DocumentWalk(content, content.start(), never, kMaxDocumentBytes).next();
+  const Value indexes = metadata["indexes"].isArray() ? metadata["indexes"] : Value();
+  const auto isUnique = [](Value index) { return index["unique"] == true && index["name"] != "_id_"; };
+  const char* rule = beside->hasCollation                                ? "has a collation"
+                     : metadata.at("options.capped") == true             ? "is capped"
+                     : metadata.at("options.validator").size() != 0      ? "has a validator"
+                     : std::ranges::any_of(indexes.elements(), isUnique) ? "has a unique index"
+                                                                         : nullptr;
+  if (rule == nullptr) return "";
+  return concat(rule, ", which is not supported: to change it as a plain collection, move ", beside->file.string(),
+                " away");
 }
 
 }  // namespace
@@ -54,7 +65,7 @@ Catalog::Catalog(const SessionOptions& options, Allowance& allowance)
     throw Error::usage(
         concat("give ", option("--db"), " for one database or ", option("--root"), " for many, not both"));
   }
-  if (std::error_code unknown; !options.root.empty() && !fs::is_directory(options.root, unknown)) {
+  if (!options.root.empty() && !isFolderOrArchive(options.root)) {
     throw Error::usage(concat(option("--root", options.root.string()), " is not a folder"));
   }
   if (options.db.empty() && options.root.empty()) scratch_.emplace(allowance.folder());
@@ -63,13 +74,10 @@ Catalog::Catalog(const SessionOptions& options, Allowance& allowance)
 
 std::vector<std::string> Catalog::databases() const {
   if (!options_.db.empty()) return {firstDatabase_};
-  std::vector<std::string> names;
-  std::error_code unknown;
-  for (const auto& entry : fs::directory_iterator(scratch_ ? scratch_->path() : options_.root)) {
-    const std::string name = entry.path().filename();
-    if (isCollectionName(name) && entry.is_directory(unknown) && !listCollections(entry).empty()) names.push_back(name);
-  }
-  std::ranges::sort(names);
+  std::vector<std::string> names = listDatabases(scratch_ ? scratch_->path() : options_.root);
+  std::erase_if(names, [this](const std::string& name) {
+    return !isCollectionName(name) || listCollections(folderOf(name)).empty();
+  });
   return names;
 }
 
@@ -114,6 +122,7 @@ bool Catalog::isWritten(const Namespace& space) const {
 void Catalog::noteWritten(const Namespace& space) {
   const std::lock_guard lock(mutex_);
   written_.insert(space.key());
+  obstacles_.erase(space.key());
 }
 
 bool Catalog::readsPlainly(const Namespace& space) const {
@@ -121,33 +130,18 @@ bool Catalog::readsPlainly(const Namespace& space) const {
   return (read.format == InputFormat::Auto && read.records.empty() && read.encoding.empty()) || isWritten(space);
 }
 
-Catalog::Unsupported Catalog::unsupported(const Namespace& space) {
+std::string Catalog::obstacleTo(const Namespace& space) {
   const std::string key = space.key();
   const std::lock_guard lock(mutex_);
-  if (written_.contains(key)) return {};
-  if (const auto known = dumped_.find(key); known != dumped_.end()) return known->second;
-  const OwnedValue metadata = readMetadata(space);
-  const Value options = metadata["options"];
-  Unsupported found;
-  if (options["viewOn"].exists() || options["timeseries"].exists()) {
-    found.forReading = options["viewOn"].exists() ? "is a view" : "is a time series";
-  } else if (metadata.exists() && findCollection(space.folder, space.name)) {
-    if (options["collation"].exists() && options["collation"]["locale"] != "simple")
-      found.forReading = "has a collation";
-    if (options["capped"] == true) found.forWriting = "is capped";
-    if (options["validator"].size() != 0) found.forWriting = "has a validator";
-    for (const Value index : metadata["indexes"].isArray() ? metadata["indexes"].elements() : std::span<Value>()) {
-      if (index["unique"] == true && index["name"] != "_id_") found.forWriting = "has a unique index";
-    }
+  if (const auto known = obstacles_.find(key); known != obstacles_.end()) return known->second;
+  std::string obstacle;
+  if (liesInArchive(space.folder)) {
+    obstacle = "lies in an archive, which is only read: write to a folder";
+  } else if (const auto file = findCollection(space.folder, space.name)) {
+    if (FileName(*file).format() == InputFormat::Bson) obstacle = ruleForWrites(*file);
   }
-  for (std::string* text : {&found.forReading, &found.forWriting}) {
-    if (text->empty()) continue;
-    *text = concat(space.fullName(), ' ', *text, ", which is not supported: to use it as a plain collection, move ",
-                   space.name, ".metadata.json away");
-  }
-  if (found.forWriting.empty()) found.forWriting = found.forReading;
-  if (dumped_.size() == kMostRemembered) dumped_.clear();
-  return dumped_[key] = found;
+  if (obstacles_.size() == kMostRemembered) obstacles_.clear();
+  return obstacles_[key] = obstacle;
 }
 
 std::string Catalog::hintForMissing(const Namespace& space) const {
@@ -156,13 +150,11 @@ std::string Catalog::hintForMissing(const Namespace& space) const {
     return names.empty() ? concat(" (the database is temporary: to use your files, give ", option("--db"), ')')
                          : didYouMean(space.name, names);
   }
-  if (std::error_code unknown; fs::exists(space.folder, unknown)) return suggestCollection(space.folder, space.name);
+  if (isFolderOrArchive(space.folder)) return suggestCollection(space.folder, space.name);
   return concat(" (there is no folder ", space.folder.string(), ')');
 }
 
 Collection Catalog::read(const Namespace& space, const Runtime& runtime) {
-  if (const std::string why = unsupported(space).forReading; !why.empty())
-    throw failure(Code::CommandNotSupported, why);
   const bool written = isWritten(space);
   if (findCollection(space.folder, space.name)) {
     return Database(space.folder).collection(space.name, written ? ReadOptions() : options_.read);
@@ -190,7 +182,7 @@ Collection Catalog::jobInput(const Namespace& space, const Runtime& runtime) {
 
 std::optional<OwnedValue> Catalog::lookUp(const Namespace& space, const Runtime& runtime, Value id) {
   std::optional<OwnedValue> found;
-  if (!readsPlainly(space) || options_.read.skipBad || !unsupported(space).forReading.empty()) return found;
+  if (!readsPlainly(space) || options_.read.skipBad || !obstacleTo(space).empty()) return found;
   hold(space, runtime, [&](LiveCollection& collection) { found = collection.lookUp(runtime, id); });
   return found;
 }
@@ -203,8 +195,9 @@ void Catalog::checkWritable() const {
 
 void Catalog::checkChangeable(const Namespace& space) {
   checkWritable();
-  if (const std::string why = unsupported(space).forWriting; !why.empty())
-    throw failure(Code::CommandNotSupported, why);
+  if (const std::string why = obstacleTo(space); !why.empty()) {
+    throw failure(Code::CommandNotSupported, concat(space.fullName(), ' ', why));
+  }
   if (readsPlainly(space)) return;
   if (!findCollection(space.folder, space.name)) return noteWritten(space);
   const char* flag = !options_.read.records.empty()    ? "--records"
@@ -222,6 +215,7 @@ void Catalog::change(const Namespace& space, const Runtime& runtime,
 
 bool Catalog::drop(const Namespace& space, const Runtime& runtime) {
   checkWritable();
+  if (liesInArchive(space.folder)) checkChangeable(space);
   bool dropped = false;
   hold(space, runtime, [&](LiveCollection& collection) { dropped = collection.drop(runtime); });
   noteWritten(space);

@@ -62,7 +62,7 @@ class Catalog {
   void change(const Namespace& space, const Runtime& runtime, const std::function<void(LiveCollection&)>& action);
   /// False if there was no such collection.
   bool drop(const Namespace& space, const Runtime& runtime);
-  /// From now on, the session's read options and a dump's metadata say nothing about the collection.
+  /// From now on, the session's read options say nothing about the collection.
   void noteWritten(const Namespace& space);
 
   /// Indexes are not built, but the session remembers that it was asked for them.
@@ -74,15 +74,11 @@ class Catalog {
  private:
   using Clock = std::chrono::steady_clock;
   struct Held;
-  /// What mongodump's metadata says of a collection that mapfold cannot honour. Empty if nothing.
-  struct Unsupported {
-    std::string forReading;
-    std::string forWriting;
-  };
 
   bool isWritten(const Namespace& space) const;
   bool readsPlainly(const Namespace& space) const;
-  Unsupported unsupported(const Namespace& space);
+  /// Why the collection cannot be changed, nor looked into by its `_id`. Empty if it can.
+  std::string obstacleTo(const Namespace& space);
   std::string hintForMissing(const Namespace& space) const;
   void hold(const Namespace& space, const Runtime& runtime, const std::function<void(LiveCollection&)>& action);
 
@@ -95,7 +91,7 @@ class Catalog {
   std::map<std::string, std::shared_ptr<Held>> held_;
   std::set<std::string> written_;
   std::set<std::string> noted_;
-  std::map<std::string, Unsupported> dumped_;
+  std::map<std::string, std::string> obstacles_;
   std::map<std::string, std::vector<OwnedValue>> indexes_;
 };
 

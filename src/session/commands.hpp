@@ -70,6 +70,16 @@ Response runMapReduce(const Call& call);
 /// Throws what it can of what that would throw, and reads no document.
 void checkMapReduce(const Call& call);
 
+struct Search {
+  Value query{};
+  Value sort{};
+  uint64_t skip = 0;
+  uint64_t limit = 0;
+};
+
+/// Scans a collection, and returns how many documents it chose. They go to `queue`, if there is one.
+uint64_t scan(const Call& call, const Collection& collection, const Search& search, Cursors::Queue* queue = nullptr);
+
 /// The `_id` that a document must have to match the query. Missing if the query does not say.
 Value onlyIdOf(Value query);
 /// Refuses a hint that would change the order of the documents.

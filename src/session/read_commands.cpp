@@ -1,30 +1,26 @@
 #include <algorithm>
 
 #include "api/command.hpp"
-#include "base/option_names.hpp"
 #include "query/filter.hpp"
 #include "session/codes.hpp"
 #include "session/commands.hpp"
+#include "store/collection_data.hpp"
 #include "store/folder.hpp"
 #include "value/path.hpp"
 
 namespace mapfold {
 namespace {
 
-struct Search {
-  Value query;
-  Value sort{};
-  uint64_t skip = 0;
-  uint64_t limit = 0;
+Output visiting(std::function<void(Value)> visit) {
+  return {Output::Encoding::Packed, [each = std::move(visit)](std::string_view bytes, uint64_t /*documents*/) {
+            Arena arena;
+            Place place;
+            for (ByteReader packed(bytes); !packed.atEnd(); arena.reset()) each(decodeDocument(packed, arena, place));
+          }};
+}
 
-  uint64_t end() const { return limit == 0 ? 0 : skip + limit; }
-};
-
-FindOptions findOptions(const Call& call, const Search& search) {
-  return {.query = optionFrom(search.query),
-          .sort = optionFrom(search.sort),
-          .limit = search.end(),
-          .execution = call.execution};
+void forEach(const Call& call, const Collection& collection, std::function<void(Value)> visit) {
+  Plan().run(call.runtime, collection.data().opener(call.runtime), visiting(std::move(visit)));
 }
 
 /// The one document that matches, or missing. None where it takes a scan to tell.
@@ -71,14 +67,10 @@ OwnedValue storedFunctions(const Call& call) {
   const Namespace space = call.catalog.resolve(call.database, "system.js");
   if (!findCollection(space.folder, space.name)) return {};
   std::map<std::string, OwnedValue> byName;
-  Database(space.folder)
-      .collection(space.name)
-      .forEach(
-          [&byName](const Document& document) {
-            if (document["_id"].isString() && document["value"].exists())
-              byName[std::string(document["_id"].bytes())] = document["value"];
-          },
-          {.execution = call.execution});
+  forEach(call, Database(space.folder).collection(space.name), [&byName](Value document) {
+    const Value name = document["_id"];
+    if (name.isString() && document["value"].exists()) byName[std::string(name.bytes())] = document["value"];
+  });
   std::vector<Field> fields;
   fields.reserve(byName.size());
   for (const auto& [name, value] : byName) fields.emplace_back(name, value);
@@ -88,14 +80,12 @@ OwnedValue storedFunctions(const Call& call) {
 MapReduceCommand readMapReduce(const Call& call) {
   std::vector<Field> fields(call.fields.all().fields().begin(), call.fields.all().fields().end());
   std::erase_if(fields, [](const Field& field) { return field.name == "cursor"; });
-  Options defaults;
-  defaults.registry = call.options.registry;
-  defaults.execution = call.execution;
-  MapReduceCommand command(Value::objectOf(fields), defaults, view(storedFunctions(call)));
+  MapReduceCommand command(Value::objectOf(fields), call.options.registry, call.execution, view(storedFunctions(call)));
+  command.job.functors.reduceSingleValues = call.options.reduceSingleValues;
   if (command.readsFiles() && !call.options.allowsPaths) {
     throw refusal(Code::Unauthorized, "a function cannot be read from a file here: give its text");
   }
-  if (command.options.out.namesCollection()) call.catalog.checkWritable();
+  if (command.job.out.namesCollection()) call.catalog.checkWritable();
   return command;
 }
 
@@ -104,6 +94,16 @@ Namespace outputOf(const Call& call, const Out& out) {
 }
 
 }  // namespace
+
+uint64_t scan(const Call& call, const Collection& collection, const Search& search, Cursors::Queue* queue) {
+  Plan plan;
+  addSelection(plan, {.query = search.query, .sort = search.sort, .lenient = true});
+  plan.slice(search.skip, search.limit);
+  const Output output = queue != nullptr ? visiting([queue](Value document) { queue->add(document); }) : Output();
+  const JobFacts facts = plan.run(call.runtime, collection.data().opener(call.runtime), output);
+  call.report(facts.skipped);
+  return facts.output;
+}
 
 Value onlyIdOf(Value query) {
   Value id = query["_id"];
@@ -131,11 +131,7 @@ OwnedValue commands::find(const Call& call) {
   if (const auto found = findById(call, space, search)) {
     if (found->exists()) queue.add(*found);
   } else {
-    uint64_t seen = 0;
-    const auto add = [&](const Document& document) {
-      if (++seen > search.skip) queue.add(document);
-    };
-    call.report(call.catalog.read(space, call.runtime).forEach(add, findOptions(call, search)));
+    scan(call, call.catalog.read(space, call.runtime), search, &queue);
   }
   const OwnedValue cursor = call.cursors.open(space.fullName(), std::move(queue), limits, fields.flag("singleBatch"));
   return object({{"cursor", cursor}, {"ok", 1.0}});
@@ -166,48 +162,40 @@ OwnedValue commands::count(const Call& call) {
   const Search search{
       call.fields.object("query"), {}, call.fields.count("skip"), static_cast<uint64_t>(std::abs(limit))};
   if (const auto found = findById(call, space, search)) return object({{"n", found->exists() ? 1 : 0}, {"ok", 1.0}});
-  const Collection collection = call.catalog.read(space, call.runtime);
-  uint64_t matches = 0;
-  if (call.options.read.skipBad) {
-    call.report(collection.forEach([&matches](const Document&) { ++matches; }, findOptions(call, search)));
-  } else {
-    matches = collection.count(findOptions(call, search));
-  }
-  return object({{"n", matches - std::min(matches, search.skip)}, {"ok", 1.0}});
+  return object({{"n", scan(call, call.catalog.read(space, call.runtime), search)}, {"ok", 1.0}});
 }
 
 OwnedValue commands::distinct(const Call& call) {
   const auto map = [path = splitPath(call.fields.text("key"))](const Document& document, Emitter& emit) {
     emitValuesAt(document, path, emit);
   };
-  Options options;
-  options.query = optionFrom(call.fields.object("query"));
-  options.execution = call.execution;
-  const Response response = call.catalog.read(call.target(), call.runtime).mapReduce(map, "count", options);
+  const Job job({.functors = {.map = map, .reduce = "count", .finalize = {}, .scope = {}, .strict = false},
+                 .input = {.query = call.fields.object("query"), .lenient = true},
+                 .execution = call.execution});
+  const Response response = job.run(call.catalog.read(call.target(), call.runtime).data());
   call.report(response.skipped);
   Cursors::Queue queue(call.cursors);
-  response.results.forEach([&queue](const Document& result) { queue.add(result["_id"]); },
-                           {.execution = call.execution});
+  forEach(call, response.results, [&queue](Value result) { queue.add(result["_id"]); });
   const auto [name, values] = resultsField(call, "values", std::move(queue), "use aggregate with $group");
   return object({{name, values}, {"ok", 1.0}});
 }
 
 void checkMapReduce(const Call& call) {
   const MapReduceCommand command = readMapReduce(call);
-  if (command.options.out.namesCollection()) outputOf(call, command.options.out);
-  command.check();
+  if (command.job.out.namesCollection()) outputOf(call, command.job.out);
+  const Job checked(command.job);
 }
 
 Response runMapReduce(const Call& call) {
   MapReduceCommand command = readMapReduce(call);
-  Out& out = command.options.out;
+  Out& out = command.job.out;
   std::optional<Namespace> output;
   if (out.namesCollection()) {
     output = outputOf(call, out);
     out.db = output->folder;
   }
   const Collection input = call.catalog.jobInput(call.catalog.resolve(call.database, command.collection), call.runtime);
-  Response response = input.mapReduce(command.map, command.reduce, command.options);
+  Response response = Job(std::move(command.job)).run(input.data());
   if (output) call.catalog.noteWritten(*output);
   call.report(response.skipped);
   return response;
@@ -218,7 +206,7 @@ OwnedValue commands::mapReduce(const Call& call) {
   std::pair<std::string_view, OwnedValue> result{"result", response.collection};
   if (response.collection.empty()) {
     Cursors::Queue queue(call.cursors);
-    response.results.forEach([&queue](const Document& each) { queue.add(each); }, {.execution = call.execution});
+    scan(call, response.results, {}, &queue);
     result = resultsField(call, "results", std::move(queue), "name a collection in out");
   } else if (const Value database = call.fields["out"]["db"]; database.exists()) {
     result.second = object({{"db", database}, {"collection", response.collection}});

@@ -100,8 +100,7 @@ class Session::State {
     checkCollation(fields.object("collation"));
     checkHint(command["hint"]);
     Execution execution = given;
-    const std::chrono::milliseconds limit(fields.count("maxTimeMS"));
-    if (limit.count() != 0 && (given.maxTime.count() == 0 || limit < given.maxTime)) execution.maxTime = limit;
+    limitTime(execution, fields.count("maxTimeMS"));
     const Runtime runtime(execution);
     runtime.interrupt.check();
     return action(kind, Call{options, catalog, cursors, database, fields, execution, runtime});

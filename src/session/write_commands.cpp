@@ -97,11 +97,8 @@ std::vector<size_t> store(const Call& call, const Namespace& space, LiveCollecti
     std::vector<Value> ids;
     ids.reserve(insertion.documents.size());
     for (const Value document : insertion.documents) ids.push_back(document["_id"]);
-    FindOptions options;
-    options.query = optionFrom(view(object({{"_id", object({{"$in", Value::arrayOf(ids)}})}})));
-    options.limit = 1;
-    options.execution = call.execution;
-    return Database(space.folder).collection(space.name).count(options) != 0;
+    const OwnedValue query = object({{"_id", object({{"$in", Value::arrayOf(ids)}})}});
+    return scan(call, Database(space.folder).collection(space.name), {.query = query, .limit = 1}) != 0;
   };
   std::vector<size_t> taken;
   call.catalog.change(space, call.runtime,

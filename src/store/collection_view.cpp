@@ -180,12 +180,14 @@ void CollectionView::record(const Runtime& runtime, Journal::Action action, std:
 void CollectionView::remove() const {
   checkWritable();
   if (::unlink(path_.c_str()) != 0) throw systemError("remove " + path_.string());
+  // mongorestore would make the collection again from these.
+  for (const fs::path& metadata : metadataPaths(path_)) removeSideFile(metadata);
   // What a link led to stays, with all that was written to it.
   if (!FileStamp::of(target_)) {
     removeSideFile(journalPath_);
     removeSideFile(markPath_);
   }
-  ::fsync(folder_.descriptor());
+  folder_.syncAfterChange();
 }
 
 }  // namespace mapfold

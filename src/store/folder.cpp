@@ -213,15 +213,6 @@ void WriteTurn::lock(const fs::path& folder, const Interrupt& interrupt) {
   }
 }
 
-void WriteTurn::remove() const {
-  if (::unlink(file_.c_str()) != 0) throw systemError("remove " + file_.string());
-  // mongorestore would make the collection again from its metadata.
-  if (FileName(file_).format() == InputFormat::Bson) {
-    for (const char* packing : {"", ".gz"}) ::unlink((metadataBeside(file_) += packing).c_str());
-  }
-  folder_.syncAfterChange();
-}
-
 WriteTurn::Replacement::Replacement(const WriteTurn& turn)
     : turn_(turn), path_(turn.target_.parent_path() / concat(kTemporaryPrefix, ::getpid())) {
   const File marker(

@@ -58,8 +58,6 @@ class WriteTurn {
     File file_;
   };
 
-  void remove() const;
-
  private:
   void lock(const std::filesystem::path& folder, const Interrupt& interrupt);
 

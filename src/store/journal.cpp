@@ -1,12 +1,12 @@
 #include "store/journal.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
 #include "input/append_mark.hpp"
+#include "input/dump_metadata.hpp"
 #include "store/collection_editor.hpp"
 #include "value/limits.hpp"
 
@@ -92,7 +92,7 @@ bool Journal::fits(const FileStamp& file) const { return !header_.exists() || he
 void Journal::append(std::string_view lines, const FileStamp& file, bool sync) {
   if (fileSize_ != size_) truncateTo(file_, size_);
   if (size_ != 0) return appendWhole(file_, size_, lines, sync);
-  if (sync) File::open(fs::path(file_.name()).parent_path(), O_RDONLY | O_DIRECTORY).sync();
+  if (sync) File::open(fs::path(file_.name()).parent_path(), O_RDONLY | O_DIRECTORY).syncFolder();
   appendWhole(file_, 0, concat("{\"file\":", headerFor(file).toString(), "}\n", lines), sync);
 }
 
@@ -150,7 +150,7 @@ void settleCollection(const WriteTurn& turn, const Interrupt& interrupt) {
   if (turn.exists()) Journal(file, allowance).applyTo(turn, interrupt);
   removeSideFile(journal);
   // If a power cut brought it back, it would undo later writes.
-  ::fsync(File::open(file.parent_path(), O_RDONLY | O_DIRECTORY).descriptor());
+  File::open(file.parent_path(), O_RDONLY | O_DIRECTORY).syncAfterChange();
 }
 
 void settleBeforeReading(const fs::path& file, const Interrupt& interrupt) {
@@ -161,7 +161,9 @@ void settleBeforeReading(const fs::path& file, const Interrupt& interrupt) {
   // The file that a link leads to need not be named as a collection.
   const fs::path named = FileName(target).isCollection() ? target : file;
   try {
-    const WriteTurn turn(named.has_parent_path() ? named.parent_path() : ".", FileName(named).collection, interrupt);
+    const WriteTurn turn(named.has_parent_path() ? named.parent_path() : ".",
+                         FileName(named).format() == InputFormat::Bson ? dumpedName(named) : FileName(named).collection,
+                         interrupt);
   } catch (const Error& error) {
     throw Error(concat(file.string(), " lacks the writes in ", journal.string(), ": ", error.what()), error.kind(),
                 error.code());

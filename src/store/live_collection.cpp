@@ -281,6 +281,7 @@ void appendDocuments(const Runtime& runtime, const fs::path& folder, const std::
 }
 
 bool dropCollection(const Runtime& runtime, const fs::path& folder, const std::string& name) {
+  if (liesInArchive(folder)) const WriteTurn refused(folder, name, runtime.interrupt);
   Allowance allowance(0, runtime.tempDir);
   return LiveCollection(folder, name, allowance, true).drop(runtime);
 }

@@ -5,12 +5,26 @@
 
 #include <optional>
 
+#include "input/files.hpp"
 #include "store/folder.hpp"
 #include "store/journal.hpp"
 
 namespace mapfold {
+namespace {
 
 namespace fs = std::filesystem;
+
+void moveMetadata(const fs::path& source, const fs::path& target) {
+  const std::vector<fs::path> from = metadataPaths(source);
+  const std::vector<fs::path> to = metadataPaths(target);
+  // Beside a name that looks escaped, metadata would give the collection its old name back.
+  const bool looksEscaped = FileName(target).collection.find_first_of("%+") != std::string::npos;
+  for (size_t i = 0; i < from.size(); ++i) {
+    if (looksEscaped || ::rename(from[i].c_str(), to[i].c_str()) != 0) removeSideFile(from[i]);
+  }
+}
+
+}  // namespace
 
 bool moveCollection(const CollectionName& from, const CollectionName& to, bool replaces, const Interrupt& interrupt) {
   for (const CollectionName& each : {from, to}) {
@@ -29,7 +43,8 @@ bool moveCollection(const CollectionName& from, const CollectionName& to, bool r
 
     const auto old = findCollection(to.folder, to.name);
     if (old && (!replaces || FileStamp::of(Journal::pathFor(*old)))) continue;
-    const fs::path target = to.folder / (to.name + source.file().filename().string().substr(from.name.size()));
+    const std::string ending = source.file().filename().string().substr(FileName(source.file()).collection.size());
+    const fs::path target = to.folder / (to.name + ending);
     if (!source.exists()) throw Error(concat("there is no collection ", from.name));
     if (!FileName(target).isCollection()) throw Error::usage(concat(to.name, " cannot name a collection"));
     openForReading(source.file()).sync();
@@ -37,7 +52,9 @@ bool moveCollection(const CollectionName& from, const CollectionName& to, bool r
     const bool inTheWay = old && old->filename() != target.filename();
     if (::rename(source.file().c_str(), target.c_str()) != 0) throw systemError("rename " + source.file().string());
     if (inTheWay && ::unlink(old->c_str()) != 0) throw systemError("remove " + old->string());
-    for (const fs::path& folder : {to.folder, from.folder}) ::fsync(File::open(folder, O_RDONLY).descriptor());
+    for (const fs::path& stale : metadataPaths(old.value_or(target))) removeSideFile(stale);
+    moveMetadata(source.file(), target);
+    for (const fs::path& folder : {to.folder, from.folder}) File::open(folder, O_RDONLY).syncAfterChange();
     return true;
   }
 }

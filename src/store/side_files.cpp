@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "input/append_mark.hpp"
+#include "input/files.hpp"
 
 namespace mapfold {
 
@@ -34,6 +35,13 @@ File openSideFile(const fs::path& side, const struct stat& collection) {
 
 void removeSideFile(const fs::path& side) {
   if (::unlink(side.c_str()) != 0 && errno != ENOENT) throw systemError("remove " + side.string());
+}
+
+std::vector<fs::path> metadataPaths(const fs::path& file) {
+  const FileName name(file);
+  if (name.format() != InputFormat::Bson) return {};
+  const fs::path folder = file.parent_path();
+  return {folder / (name.collection + ".metadata.json"), folder / (name.collection + ".metadata.json.gz")};
 }
 
 void writeAt(const File& file, uint64_t offset, std::string_view bytes) {

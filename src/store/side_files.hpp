@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "base/file.hpp"
 
@@ -26,6 +27,9 @@ struct FileStamp {
 File openSideFile(const std::filesystem::path& side, const struct stat& collection);
 /// It is no error if there is none.
 void removeSideFile(const std::filesystem::path& side);
+
+/// Where mongodump puts its metadata for a .bson file, packed or not. None for another file.
+std::vector<std::filesystem::path> metadataPaths(const std::filesystem::path& file);
 
 void writeAt(const File& file, uint64_t offset, std::string_view bytes);
 void truncateTo(const File& file, uint64_t size);
