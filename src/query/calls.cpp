@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "query/call_table.hpp"
 #include "query/operators.hpp"
+#include "query/summaries.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -64,20 +65,21 @@ constexpr auto kSynonyms = std::to_array<Synonyms>({
     {"dateadd datesub datesubtract", "time(X) + MILLISECONDS"},
     {"now today currentdate currenttimestamp", "the date itself, since a job gives the same answer every time"},
     {"unnest explode unwind flatten each map", "[] after the path: items[].price"},
-    {"select filter where any", "a condition in brackets: items[qty > 1].price"},
+    {"select filter where", "a condition in brackets: items[qty > 1].price"},
     {"toentries objecttoarray items", "entries(OBJECT)"},
     {"keys", "entries(OBJECT)[].k"},
     {"values", "OBJECT.*"},
     {"arrayelemat elementat nth", "an index: items[0] or items[-1]"},
     {"first last", "items[0] or items[-1] for an element; as a reducer, it stands outside any expression"},
-    {"min max", "least(A, B) or greatest(A, B); as a reducer, it stands outside any expression"},
-    {"count sum avg mean median percentile stddev countdistinct",
+    {"collect arrayagg array push", "list(items[].name)"},
+    {"mean average", "avg(items[].price)"},
+    {"median percentile stddev countdistinct",
      "a reducer outside any expression, as in {n: count, total: sum(x)}; its result is then value.total"},
     {"filename inputfilename", "file()"},
 });
 
-std::array<std::span<const CallKind>, 5> callTables() {
-  return {numberCalls(), timeCalls(), textCalls(), structureCalls(), logicCalls()};
+std::array<std::span<const CallKind>, 6> callTables() {
+  return {numberCalls(), timeCalls(), textCalls(), structureCalls(), logicCalls(), summaryCalls()};
 }
 
 const CallKind& findCall(const std::string& name) {

@@ -157,8 +157,8 @@ void Expression::blame(const Error& error) const {
 
 void Expression::rowByRow(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {
   for (const size_t row : rows) {
-    results[row] = self(
-        {table.batch.document(table.sources[row]), table.arena, table.variables + row * table.stride, table.sightings});
+    results[row] = self({table.batch.document(table.sources[row]), table.arena, table.variables + row * table.stride,
+                         table.sightings, table.inner});
   }
 }
 

@@ -15,6 +15,8 @@
 
 namespace mapfold {
 
+class RowSelector;
+
 /// What is known of a path that must occur somewhere.
 enum class Sighting : uint8_t { Untried, Absent, Found };
 
@@ -24,6 +26,7 @@ struct Scope {
   Arena& arena;
   Value* variables;
   Sighting* sightings = nullptr;
+  RowSelector* inner = nullptr;  ///< For the calls that run loops of their own.
 };
 
 /// A scope for each of up to `Batch::kMostRows` rows.
@@ -34,6 +37,7 @@ struct ScopeTable {
   Value* variables;
   size_t stride;  ///< From one row's variables to the next's.
   Sighting* sightings = nullptr;
+  RowSelector* inner = nullptr;
 };
 
 /// Where the result of each row goes.

@@ -18,13 +18,13 @@ bool comparable(Value left, Value right) { return typeRank(left.type()) == typeR
   const bool text = either([](Value value) { return value.isString(); });
   const bool number = either([](Value value) { return value.isNumber(); });
   const bool date = either([](Value value) { return value.type() == Type::Date; });
-  const char* remedy = either([](Value value) { return value.isArray(); })
-                           ? "step through the elements with [] after the path"
-                       : text && number ? "read the text with number(...), or the number with text(...)"
-                       : text && date   ? "read the text with time(...)"
-                       : number && date ? "read the number with epoch(N, \"s\"), or the date's year with year(...)"
-                       : text           ? "convert the other with text(...)"
-                                        : "test type(...) first";
+  const char* remedy =
+      either([](Value value) { return value.isArray(); }) ? "step through the elements with [] after the path"
+      : text && number ? "read the text with number(...), or with try(number(...)) if some is no number"
+      : text && date   ? "read the text with time(...)"
+      : number && date ? "read the number with epoch(N, \"s\"), or the date's year with year(...)"
+      : text           ? "convert the other with text(...)"
+                       : "test type(...) first";
   throw Error(concat("cannot compare ", describe(left), " with ", describe(right), ": ", remedy));
 }
 
@@ -63,7 +63,9 @@ Value isAmong(const Call& /*call*/, Value wanted, Value list) {
   if (list.isNull()) return nullptr;
   if (!list.isArray()) {
     refuseValue("an array", list,
-                list.isString() ? "write contains(TEXT, PART) to look in text" : "write a list as [A, B]");
+                list.isString()
+                    ? "write contains(TEXT, PART) to look in text, or X[] == V where X is one value or several"
+                    : "write a list as [A, B]");
   }
   const std::span<const Value> elements = list.elements();
   if (wanted.isNull()) return std::ranges::any_of(elements, &Value::isNull) ? Value(true) : nullptr;
@@ -133,7 +135,8 @@ Expression buildCoalesce(CallSite& site) { return Expression::ofFirstNotNull(std
 Value valueOrNull(const Expression& self, const Scope& scope) {
   try {
     return self.operands[0](scope);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::Cancelled) throw;
     return nullptr;
   }
 }

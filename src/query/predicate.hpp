@@ -11,6 +11,7 @@ class Predicate {
  public:
   Predicate(const Syntax& condition, const TimeZone& zone);
 
+  void obey(const Interrupt* interrupt) { selector_.obey(interrupt); }
   PathSet paths() const { return selector_.paths(); }
   /// Those of the batch's rows for which it holds. They last until the next call. Errors are as in `RowSelector`.
   Batch::Rows narrow(const Batch& batch);

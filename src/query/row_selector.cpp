@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <utility>
 
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "query/selection_plan.hpp"
 #include "value/values.hpp"
@@ -52,9 +54,10 @@ RowSelector::RowSelector(std::shared_ptr<const SelectionPlan> plan)
     if (planned.condition != nullptr) levels_[depth].condition.emplace(planned.condition);
     for (const SelectionPlan::Probe& each : planned.probes) levels_[depth].openProbes.push_back(&each);
   }
+  for (const SelectionPlan::Inner& inner : plan_->inner) inner_.emplace_back(inner.plan);
 }
 
-RowSelector::RowSelector(const RowSelector& other) : RowSelector(other.plan_) {}
+RowSelector::RowSelector(const RowSelector& other) : RowSelector(other.plan_) { obey(other.interrupt_); }
 RowSelector::RowSelector(RowSelector&& other) noexcept = default;
 RowSelector::~RowSelector() = default;
 
@@ -62,7 +65,17 @@ RowSelector& RowSelector::operator=(RowSelector other) noexcept {
   plan_.swap(other.plan_);
   levels_.swap(other.levels_);
   sightings_.swap(other.sightings_);
+  inner_.swap(other.inner_);
+  interrupt_ = other.interrupt_;
   return *this;
+}
+
+void RowSelector::obey(const Interrupt* interrupt) {
+  interrupt_ = interrupt;
+  for (RowSelector& inner : inner_) inner.obey(interrupt);
+  for (Level& level : levels_) {
+    if (level.condition) level.condition->obey(interrupt);
+  }
 }
 
 PathSet RowSelector::paths() const { return plan_->paths; }
@@ -91,7 +104,7 @@ std::span<const Value> RowSelector::selectOne(const Document& document) {
   if (!level.openProbes.empty()) probe(0, document);
   level.arena.reset();
   Value* variables = level.reserve(plan_->variableCount);
-  const Scope scope{document, level.arena, variables, sightings_.data()};
+  const Scope scope{document, level.arena, variables, sightings_.data(), inner_.data()};
   for (const auto& [expression, to] : plan_->levels[0].computations) variables[to] = expression(scope);
   return {variables, plan_->argumentCount};
 }
@@ -105,7 +118,7 @@ void RowSelector::run(size_t depth, size_t count, const Batch& batch, const Batc
     probe(depth, depth == 0 ? batch.slot(sources[row], 0) : variables[row * stride + planned.element]);
   }
   level.arena.reset();
-  const ScopeTable table{batch, sources, level.arena, variables, stride, sightings_.data()};
+  const ScopeTable table{batch, sources, level.arena, variables, stride, sightings_.data(), inner_.data()};
   for (const auto& [expression, to] : planned.computations) {
     expression.fill(table, Batch::firstRows(count), {variables + to, stride});
   }
@@ -120,6 +133,7 @@ void RowSelector::run(size_t depth, size_t count, const Batch& batch, const Batc
 void RowSelector::loop(size_t depth, const Rows& outer, const Batch& batch, const Visit& visit) {
   const SelectionPlan::Level& planned = plan_->levels[depth];
   Level& level = levels_[depth];
+  if (interrupt_ != nullptr) interrupt_->check();
   Value* table = level.reserve(Batch::kMostRows * outer.stride);
   size_t count = 0;
   for (size_t row = 0; row < outer.count; ++row) {
@@ -168,6 +182,9 @@ void RowSelector::reportPaths(const PathReport& report) const {
   for (size_t i = 0; i < sightings_.size(); ++i) {
     const std::string& text = plan_->required[i];
     if (!text.empty() && sightings_[i] != Sighting::Untried) report(text, sightings_[i] == Sighting::Found);
+  }
+  for (size_t i = 0; i < inner_.size(); ++i) {
+    if (plan_->inner[i].required) inner_[i].reportPaths(report);
   }
   for (size_t depth = 1; depth < levels_.size(); ++depth) {
     if (const auto& condition = levels_[depth].condition) {

@@ -14,6 +14,7 @@
 
 namespace mapfold {
 
+class Interrupt;
 struct SelectionPlan;
 
 /// Takes a required path as written, and whether any document had it.
@@ -41,6 +42,9 @@ class RowSelector {
   RowSelector(RowSelector&& other) noexcept;
   RowSelector& operator=(RowSelector other) noexcept;
   ~RowSelector();
+
+  /// Long loops then end early, even where they give no rows. It must outlive this and its copies.
+  void obey(const Interrupt* interrupt);
 
   /// What it reads of a document.
   PathSet paths() const;
@@ -70,6 +74,8 @@ class RowSelector {
   std::shared_ptr<const SelectionPlan> plan_;
   std::vector<Level> levels_;
   std::vector<Sighting> sightings_;
+  std::vector<RowSelector> inner_;
+  const Interrupt* interrupt_ = nullptr;
 };
 
 }  // namespace mapfold

@@ -8,6 +8,7 @@
 #include "query/calls.hpp"
 #include "query/operators.hpp"
 #include "query/path_forms.hpp"
+#include "query/summaries.hpp"
 #include "value/json_writer.hpp"
 #include "value/path_names.hpp"
 
@@ -114,6 +115,7 @@ class Compiler {
       plan_.levels[argument.level].computations.push_back({std::move(argument.expression), i});
     }
     excuseTestedPaths();
+    refuseSharedOuterLoops();
   }
 
  private:
@@ -137,6 +139,7 @@ class Compiler {
 
   void countCostlyCalls(const Syntax& syntax) {
     if (isCostly(syntax) && ++costly_[identityOf(syntax)].count > 1) return;
+    if (isSummary(syntax)) return;
     for (const Syntax& child : syntax.children) countCostlyCalls(child);
   }
 
@@ -160,6 +163,7 @@ class Compiler {
       return {Expression::ofConstant(syntax.literal)};
     }
     if (isPath(syntax)) return compilePath(syntax, need);
+    if (isSummary(syntax)) return compileSummary(syntax, need);
     if (syntax.name == "coalesce") need = Need::Optional;
     if (plan_.isCondition && testsForNull(syntax)) need = Need::TestedForNull;
     size_t level = 0;
@@ -175,6 +179,34 @@ class Compiler {
     if (syntax.kind == Syntax::Kind::Array) return {Expression::ofArray(std::move(operands)), level};
     if (syntax.hasSpread()) return {spreadObject(syntax, std::move(operands)), level};
     return {Expression::ofObject(syntax.names, std::move(operands), false), level};
+  }
+
+  Placed compileSummary(const Syntax& call, Need need) {
+    const auto inner = call.children.size() == 1 ? SelectionPlan::ofArguments(call.children, zone_) : nullptr;
+    if (inner == nullptr || inner->levels.size() == 1) {
+      throw Error::usage(concat(printable(shortened(call.text)), ": in an expression, ", call.name,
+                                " takes one path with [], as in ", call.name, "(items[].qty), within one document. ",
+                                call.children.size() > 1
+                                    ? "For several values, write least(A, B), greatest(A, B) or [A, B]"
+                                    : "Over documents, write a reducer such as {n: count, total: sum(x)}, whose "
+                                      "results are then value.n and value.total"));
+    }
+    plan_.paths.add(inner->paths);
+    plan_.inner.push_back({inner, need != Need::Optional});
+    return {compileCall(call, {gathering(plan_.inner.size() - 1)}, zone_)};
+  }
+
+  /// Beside `orders[].id`, `sum(orders[].items[].qty)` looks like the sum for each order, but would be that for all.
+  void refuseSharedOuterLoops() const {
+    for (const SelectionPlan::Inner& inner : plan_.inner) {
+      const std::span levels = inner.plan->levels;
+      for (const SelectionPlan::Level& level : levels.subspan(1, levels.size() - 2)) {
+        if (!loops_.contains(level.identity)) continue;
+        throw Error::usage(concat("a call such as sum(...) covers the whole document, and cannot move in step with ",
+                                  printable(shortened(level.text)),
+                                  "[]: group by that element with a reducer, or write JavaScript"));
+      }
+    }
   }
 
   Placed compilePath(const Syntax& path, Need need) {
@@ -260,6 +292,7 @@ class Compiler {
         {.container = variable,
          .element = variable + 1,
          .text = text,
+         .identity = entry->first,
          .ofObject = step.ofObject,
          .condition = step.condition.empty() ? nullptr : SelectionPlan::ofCondition(step.condition[0], zone_)});
     return entry->second;

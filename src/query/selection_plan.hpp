@@ -29,13 +29,20 @@ struct SelectionPlan {
 
   /// The body of one loop. Level 0 runs once for each document.
   struct Level {
-    size_t container = 0;  ///< The variable that the loop steps through.
-    size_t element = 0;    ///< The variable that it sets.
-    std::string text{};    ///< Of the container.
+    size_t container = 0;    ///< The variable that the loop steps through.
+    size_t element = 0;      ///< The variable that it sets.
+    std::string text{};      ///< Of the container.
+    std::string identity{};  ///< The same for all spellings of the loop.
     bool ofObject = false;
     std::shared_ptr<const SelectionPlan> condition{};
     std::vector<Probe> probes{};  ///< From the document, or from the element.
     std::vector<Computation> computations{};
+  };
+
+  /// The argument of a call such as `max(scores[].score)`.
+  struct Inner {
+    std::shared_ptr<const SelectionPlan> plan;
+    bool required;  ///< Whether its paths are.
   };
 
   static std::shared_ptr<const SelectionPlan> ofArguments(std::span<const Syntax> arguments, const TimeZone& zone);
@@ -49,6 +56,7 @@ struct SelectionPlan {
   bool isCondition = false;
   /// For each sighting, its path as written. Empty if the path is optional.
   std::vector<std::string> required;
+  std::vector<Inner> inner;
   PathSet paths;
 };
 

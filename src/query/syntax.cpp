@@ -76,6 +76,7 @@ class Parser {
 
   Syntax parseAll() {
     Syntax syntax = parse(0);
+    if (reader_.peek() == ',') reader_.failAt(at(), "expected one value (write {a, b} for several)");
     if (reader_.skipSpace()) failAfterValue(syntax, "expected an operator or the end of the text");
     return syntax;
   }

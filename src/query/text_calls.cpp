@@ -52,7 +52,7 @@ Value toText(WritingCall& call, Value value) { return asText(value, call.out, ca
 Expression buildText(CallSite& site) { return site.operands.size() == 2 ? textOfTime(site) : plain<toText>(site); }
 
 Value join(WritingCall& call, Value array, Value separator) {
-  if (!array.isArray()) refuseValue("an array", array);
+  if (!array.isArray()) refuseValue("an array", array, "gather the values of a path with list(...)");
   const std::span<Value> parts = call.arena.allocateArray<Value>(array.size());
   size_t count = 0;
   for (const Value element : array.elements()) {

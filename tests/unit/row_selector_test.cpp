@@ -4,6 +4,7 @@
 #include <string>
 
 #include "../support/selecting.hpp"
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "query/expr.hpp"
 #include "query/predicate.hpp"
@@ -16,7 +17,8 @@ namespace {
 class Inventor {
  public:
   std::string number(int depth) {
-    if (depth == 0) return pick({"a", "b", "o.n", "l[]", "l[-1]", "l[this > 2]", "json(j).n", "2", "0.5"});
+    if (depth == 0)
+      return pick({"a", "b", "o.n", "l[]", "l[-1]", "l[this > 2]", "json(j).n", "sum(l[] * a)", "2", "0.5"});
     const std::string x = number(depth - 1);
     const std::string y = number(depth - 1);
     return pick({concat('(', x, pick({" + ", " - ", " * "}), y, ')'), concat("try(", x, " / ", y, ')'),
@@ -119,4 +121,18 @@ TEST_CASE("a path that a predicate compares with null is optional") {
   CHECK(kept("e != null && e > 1 && e.code > 1", "[{}]").empty());
   CHECK(kept("e != null && e.cdoe > 1", "[{e: {code: 2}}]") == " e.cdoe");
   CHECK(kept("n > 5 && stat != 'x'", "[{n: 1}]") == " stat");
+}
+
+TEST_CASE("loops that give no rows can be interrupted") {
+  const std::stop_source stop;
+  Execution execution;
+  execution.stop = stop.get_token();
+  const Interrupt interrupt(execution);
+  Predicate predicate(parseSyntax("try(sum(a[] * b[])) < 0"), {});
+  predicate.obey(&interrupt);
+  const OwnedValue documents = OwnedValue::parse("[{a: [1], b: [2]}]");
+  const HeldBatch held(predicate.paths(), documents.elements());
+  CHECK(predicate.narrow(held.batch()).empty());
+  stop.request_stop();
+  CHECK_THROWS_WITH(Predicate(predicate).narrow(held.batch()), doctest::Contains("cancelled"));
 }

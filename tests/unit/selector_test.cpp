@@ -377,3 +377,17 @@ TEST_CASE("long chains count as nesting, but for && and ||") {
     CHECK(says(rows(text), "usage", "nesting"));
   }
 }
+
+TEST_CASE("a summary runs its own loops, within one document") {
+  const char* order = "{i: [{q: 1, p: 0.1}, {q: 3, p: 0.2}, {}], o: {a: 'x', b: 'y'}, e: []}";
+  CHECK(rows("sum(i[].q), avg(i[].q), min(i[].p), max(i[].q * 2), count(i[].q > 1), list(upper(o.*)), list(i[].q)",
+             order) == R"([4,2.0,0.1,6,1,["X","Y"],[1,3,null]])");
+  CHECK(rows("sum(e[]), avg(e[]), max(e[]), any(e[] > 0), all(e[] > 0), any(i[].q == 3), all(i[].q > 0)", order) ==
+        "[0,null,null,false,true,true,false]");
+  CHECK(rows("i[].q / sum(i[].q)", order) == "[0.25][0.75][null]");
+  CHECK(rows("a[sum(b[]) > 2].k", "{a: [{k: 1, b: [1]}, {k: 2, b: [1, 2]}]}") == "[2]");
+  CHECK(unfound("sum(i[].qty), coalesce(max(z[]), 0)", {order}) == "i[].qty");
+  CHECK(says(rows("max(o.*)", order), "error", "number("));
+  CHECK(says(rows("max(a, b)"), "usage", "greatest("));
+  CHECK(says(rows("a[].k, sum(a[].b[])"), "usage", "whole document"));
+}
