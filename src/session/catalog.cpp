@@ -146,9 +146,8 @@ std::string Catalog::obstacleTo(const Namespace& space) {
 
 std::string Catalog::hintForMissing(const Namespace& space) const {
   if (scratch_) {
-    const std::vector<std::string> names = listCollections(space.folder);
-    return names.empty() ? concat(" (the database is temporary: to use your files, give ", option("--db"), ')')
-                         : didYouMean(space.name, names);
+    return databases().empty() ? concat(" (the database is temporary: to use your files, give ", option("--db"), ')')
+                               : didYouMean(space.name, listCollections(space.folder));
   }
   if (isFolderOrArchive(space.folder)) return suggestCollection(space.folder, space.name);
   return concat(" (there is no folder ", space.folder.string(), ')');

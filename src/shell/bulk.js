@@ -72,8 +72,8 @@
     getWriteErrorCount() { return this.writeErrors.length; }
     getUpsertedIds() { return this.upserted; }
     getRawResponse() { return {...this}; }
-    tojson(indent, flat) { return `BulkWriteResult(${tojson({...this}, indent, flat)})`; }
-    toString() { return this.tojson(); }
+    tojson(indent, flat) { return tojson({...this}, indent, flat); }
+    toString() { return `BulkWriteResult(${this.tojson()})`; }
   }
 
   class WriteResult {
@@ -93,11 +93,11 @@
     hasWriteConcernError() { return false; }
     getWriteConcernError() { return null; }
     getUpsertedId() { return '_id' in this ? {index: 0, _id: this._id} : null; }
-    toString() { return this.tojson(); }
+    toString() { return `WriteResult(${this.tojson()})`; }
 
     tojson(indent, flat) {
       const names = [...this.#shown, 'writeError'].filter((name) => this[name] !== undefined);
-      return `WriteResult(${tojson(Object.fromEntries(names.map((name) => [name, this[name]])), indent, flat)})`;
+      return tojson(Object.fromEntries(names.map((name) => [name, this[name]])), indent, flat);
     }
   }
 

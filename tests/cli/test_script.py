@@ -1,19 +1,53 @@
 """`mapfold script`."""
+import json
 import os
+import random
+import resource
+import subprocess
+import time
 
-from harness import CommandTest, json_lines
+from harness import ENV, MAPFOLD, ROOT, CommandTest, json_lines
 
 FILL = "db.c.insertMany([{_id: 1, k: 'a', n: 5}, {_id: 2, k: 'b', n: 7}, {_id: 3, k: 'a', n: 1}]);\n"
 JOB = "var m = function () { emit(this.k, this.n); }, r = function (k, v) { return Array.sum(v); };\n"
 
 
-class Script(CommandTest):
+class ScriptTest(CommandTest):
     def script(self, source, *options):
         self.write("job.js", source)
         return ["script", "job.js", *options]
 
     def prints(self, source, *lines, options=()):
         self.assertEqual(self.output(*self.script(source, *options)).splitlines(), list(lines))
+
+
+class Script(ScriptTest):
+    def test_scripts_print_what_the_legacy_shell_printed(self):
+        scripts = sorted((ROOT / "tests/mongo/scripts").glob("*.js"))
+        self.assertTrue(scripts)
+        for script in scripts:
+            with self.subTest(script.name):
+                self.assertEqual(self.output("script", script, "--mongodb", "4.2"),
+                                 script.with_suffix(".out").read_text())
+
+    def test_console_and_code_with_a_scope(self):
+        done = self.call(*self.script(FILL + JOB + """
+            var map = Code('function () { emit(0, this.n * rate + extra); }', {rate: 10, extra: 5});
+            var [result] = db.c.mapReduce(map, r, {out: {inline: 1}, scope: {extra: 1}}).results;
+            console.log('%s of %d:', 'sum', db.c.stats().count, result); console.error(db.version());"""))
+        self.assertEqual((done.stdout, done.stderr), ('sum of 3: { "_id" : 0, "value" : 133 }\n', "8.0.0\n"))
+
+    def test_out_reduce_refuses_only_a_reducer_that_counts(self):
+        def twice(reducer):
+            return FILL + f"""for (const _ of [1, 2])
+                db.c.mapReduce(function () {{ emit(this.k, {{s: 'x' + this.n}}); }}, {reducer}, {{out: {{reduce: 'o'}}}});
+                print(db.o.count());"""
+
+        prepends = "v.reduce((all, one) => one.s + ',' + all, '')"
+        for stamp in ["ObjectId()", "ObjectId().str", "Date.now()", "Date()", "new Date().toISOString()"]:
+            self.prints(twice(f"(k, v) => (sleep(3), {{at: {stamp}, s: {prepends}}})"), "2")
+        for counts in ["v.length", "({n: v.length})", "'n=' + v.length"]:
+            self.refuses(*self.script(twice(f"(k, v) => {counts}")), says="do not count values")
 
     def test_map_reduce(self):
         self.prints(FILL + JOB + """
@@ -181,3 +215,122 @@ class Script(CommandTest):
             db.c.mapReduce(function () { print('job'); }, r, {out: {inline: 1}, limit: 1});
             try { quit(3); } finally { print('too late'); }"""))
         self.assertEqual((done.returncode, done.stdout, done.stderr), (3, "script\n", "job\n"))
+
+
+class Writes(ScriptTest):
+    def start(self, source, **options):
+        name = f"job{len(os.listdir(self.folder))}.js"
+        self.write(name, source)
+        return subprocess.Popen([MAPFOLD, "script", name, "--db", "data"], cwd=self.folder, env=ENV, text=True,
+                                stdout=subprocess.PIPE, **options)
+
+    def stored(self):
+        return self.results("find", "c", "--db", "data")
+
+    def test_a_kill_loses_no_write_that_returned(self):
+        source = """for (let i = 0; ; i++) {
+              db.c.insertOne({_id: i, n: 0, pad: 'x'.repeat(i % 7 * 1500)});
+              if (UPDATES && i > 0) db.c.updateOne({_id: i - 1}, {$inc: {n: 1}});
+              if (UPDATES && i % 10 == 9) db.c.deleteOne({_id: i - 5});
+              if (i % 40 == 39) db.c.count();
+              print(i);
+            }"""
+        generator = random.Random(1)
+        for moment in range(40):
+            updates = moment % 2
+            path = self.write("data/c.json", "[]" if moment % 8 > 5 else "")
+            with self.start(source.replace("UPDATES", str(updates))) as process:
+                printed = process.stdout.readline()
+                time.sleep(generator.random() * 0.03)
+                process.kill()
+                last = int((printed + process.stdout.read()).split()[-1])
+            # Any other program finds whole documents, but for the end of an append.
+            text = path.read_text()
+            json.loads(text) if text.startswith("[") else json_lines(text[:text.rfind("\n") + 1])
+            documents = self.stored()
+            found = {each["_id"]: each["n"] for each in documents}
+            self.assertEqual(len(found), len(documents))
+            self.assertLessEqual(max(found), last + 1)
+            for i in range(last + 1):
+                removed = updates and i % 10 == 4
+                if i != last and not (removed and i + 5 == last + 1):
+                    self.assertEqual(found.get(i), None if removed and i + 5 <= last else updates, (moment, i))
+            self.assertIn(last, found)
+            self.prints("db.c.insertOne({_id: 'after'}); print(db.c.count());", str(len(found) + 1),
+                        options=["--db", "data"])
+            self.assertEqual(os.listdir(path.parent), ["c.json"])
+
+    FILL_UP = """let stored = 0;
+        for (let i = 0; i < 3000; i++) {
+          try {
+            db.c.insertOne({_id: i, pad: 'x'.repeat(1000)});
+            stored++;
+          } catch (error) {
+            assert(/cannot write/.test(error.message), error.message);
+            if (i > stored + 20) break;
+          }
+        }
+        print(stored);"""
+
+    def test_a_write_past_the_size_limit_fails_at_its_own_line(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (300_001, 300_001))
+
+        stored = int(self.output(*self.script(self.FILL_UP, "--db", "data"), preexec_fn=limit))
+        self.assertEqual([each["_id"] for each in json_lines((self.folder / "data/c.jsonl").read_text())],
+                         list(range(stored)))
+        self.assertGreater(stored, 250)
+        # The file cannot grow either, so the journal stays until there is room.
+        done = self.refuses(*self.script("""db.c.updateOne({_id: 0}, {$set: {n: 1}});
+            let i = 1;
+            try { for (;; i++) db.c.updateOne({_id: i}, {$set: {n: 'x'.repeat(500)}}); } finally { print(i); }""",
+                                         "--db", "data"), says="File too large", preexec_fn=limit)
+        self.assertEqual([each["_id"] for each in self.stored() if "n" in each], list(range(int(done.stdout))))
+
+    def test_a_full_disk_fails_at_its_own_line(self):
+        (self.folder / "small").mkdir()
+        mount = "unshare --map-root-user --mount sh -ec 'mount -t tmpfs -o size=1m none small"
+        if self.shell(mount + "'").returncode:
+            self.skipTest("a private mount is not allowed here")
+        self.write("job.js", self.FILL_UP)
+        done = self.shell(mount + "; mapfold script job.js --db small; cp small/c.jsonl .; ls -A small'")
+        stored, *files = done.stdout.split()
+        self.assertEqual(files, ["c.jsonl"])
+        self.assertEqual(len(json_lines((self.folder / "c.jsonl").read_text())), int(stored))
+
+    def test_concurrent_writers_keep_ids_unique_and_all_count(self):
+        source = """let mine = 0;
+            for (let i = 0; i < 600; i++) {
+              try { db.c.insertOne({_id: i}); mine++; } catch (error) { assert.eq(error.code, 11000); }
+              if (i >= 300) db.c.updateOne({_id: 'sum'}, {$inc: {n: 1}}, {upsert: true});
+              if (i % 100 == 0) assert.gte(db.c.count(), i);
+            }
+            print(mine);"""
+        processes = [self.start(source) for _ in range(4)]
+        self.assertEqual(sum(int(process.communicate()[0]) for process in processes), 600)
+        documents = json_lines((self.folder / "data/c.jsonl").read_text())
+        self.assertEqual([each for each in documents if "n" in each], [{"_id": "sum", "n": 1200}])
+        self.assertEqual(sorted(each["_id"] for each in documents if "n" not in each), list(range(600)))
+        self.assertEqual(os.listdir(self.folder / "data"), ["c.jsonl"])
+
+    def test_loops_write_what_they_change(self):
+        old = "".join(f'{{"_id": {i}, "price": 1.50, "pad": "{"x" * 500}"}}\n' for i in range(4000))
+        path = self.write("data/c.jsonl", old)
+        with self.start("""for (let i = 4000; i < 6000; i++) db.c.insertOne({_id: i});
+                for (let i = 2000; i < 6000; i++) db.c.save({...db.c.findOne({_id: i}), seen: true});
+                assert.throws(() => db.c.insertOne({_id: 7}));""") as process:
+            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+            with open(f"/proc/{process.pid}/io") as counters:
+                moved = [int(line.split()[1]) for line in counters if line.startswith(("rchar", "wchar"))]
+        self.assertEqual(process.returncode, 0)
+        self.assertLess(sum(moved), 40 * len(old))
+        self.assertEqual(path.read_text().splitlines()[:2000], old.splitlines()[:2000])
+        self.assertEqual([each["_id"] for each in self.stored() if "seen" in each], list(range(2000, 6000)))
+
+    def test_a_damaged_or_wrapped_file_is_left_alone(self):
+        for content, options, says in [('{"_id": 1}\n{"_id": 2, "a', [], "c.json:2"),
+                                       ('{"rows": [{"_id": 1}]}', ["--records", "rows"], "--records")]:
+            path = self.write("data/c.json", content)
+            for write in ["insertOne({})", "updateOne({_id: 1}, {$set: {a: 1}})", "deleteMany({})"]:
+                self.refuses(*self.script(f"db.c.{write}", "--db", "data", *options), says=says)
+            self.assertEqual((path.read_text(), os.listdir(path.parent)), (content, ["c.json"]))
