@@ -50,8 +50,7 @@ std::string ruleForWrites(const fs::path& file) {
 }  // namespace
 
 struct Catalog::Held {
-  Held(const Namespace& space, Allowance& allowance, bool syncEachWrite)
-      : collection(space.folder, space.name, allowance, syncEachWrite) {}
+  Held(const Namespace& space, Allowance& allowance) : collection(space.folder, space.name, allowance) {}
 
   std::timed_mutex mutex;
   LiveCollection collection;
@@ -212,6 +211,10 @@ void Catalog::change(const Namespace& space, const Runtime& runtime,
   hold(space, runtime, action);
 }
 
+void Catalog::acknowledge(const Namespace& space, const Runtime& runtime) {
+  if (options_.syncEachWrite) hold(space, runtime, [](LiveCollection& collection) { collection.sync(); });
+}
+
 bool Catalog::drop(const Namespace& space, const Runtime& runtime) {
   checkWritable();
   if (liesInArchive(space.folder)) checkChangeable(space);
@@ -235,12 +238,16 @@ void Catalog::hold(const Namespace& space, const Runtime& runtime, const std::fu
   {
     const std::lock_guard lock(mutex_);
     std::shared_ptr<Held>& entry = held_[space.key()];
-    if (entry == nullptr) entry = std::make_shared<Held>(space, allowance_, options_.syncEachWrite);
+    if (entry == nullptr) entry = std::make_shared<Held>(space, allowance_);
     held = entry;
     held->used = Clock::now();
     if (held_.size() > kMostHeld) {
       const auto oldest = std::ranges::min_element(held_, {}, [](const auto& each) { return each.second->used; });
-      if (oldest->second.use_count() == 1) evicted = held_.extract(oldest).mapped();
+      if (oldest->second.use_count() == 1) {
+        // Now, as `acknowledge` will not find it again.
+        if (options_.syncEachWrite) oldest->second->collection.sync();
+        evicted = held_.extract(oldest).mapped();
+      }
     }
   }
   if (evicted != nullptr) evicted->collection.settle(runtime.interrupt);

@@ -60,6 +60,8 @@ class Catalog {
   void checkChangeable(const Namespace& space);
   /// Runs `action` while no other thread has the collection's `LiveCollection`.
   void change(const Namespace& space, const Runtime& runtime, const std::function<void(LiveCollection&)>& action);
+  /// Before a write command's reply: syncs what the options ask for, once for all of its writes.
+  void acknowledge(const Namespace& space, const Runtime& runtime);
   /// False if there was no such collection.
   bool drop(const Namespace& space, const Runtime& runtime);
   /// From now on, the session's read options say nothing about the collection.

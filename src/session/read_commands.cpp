@@ -35,6 +35,26 @@ std::optional<OwnedValue> findById(const Call& call, const Namespace& space, con
   return found;
 }
 
+/// For a sort of `{$natural: -1}`.
+void scanBackwards(const Call& call, const Collection& collection, const Search& search, Cursors::Queue& queue) {
+  Cursors::Queue forwards(call.cursors);
+  scan(call, collection, {.query = search.query}, &forwards);
+  std::deque<Cursors::Queue> parts;
+  while (!forwards.empty()) {
+    const OwnedValue batch = forwards.take(call.limits(UINT64_MAX));
+    Cursors::Queue& part = parts.emplace_front(call.cursors);
+    for (size_t i = batch.size(); i-- > 0;) part.add(batch[i]);
+    part.seal();
+  }
+  const uint64_t end = search.limit == 0 ? UINT64_MAX : search.skip + search.limit;
+  for (uint64_t seen = 0; !parts.empty() && seen < end; parts.pop_front()) {
+    const OwnedValue batch = parts.front().take({end - seen, SIZE_MAX});
+    for (const Value document : batch.elements()) {
+      if (++seen > search.skip) queue.add(document);
+    }
+  }
+}
+
 /// The values at a path, as `distinct` finds them: through arrays of objects, and inside an array at its end.
 void emitValuesAt(Value value, PathView path, Emitter& emit) {
   if (path.empty()) {
@@ -130,6 +150,8 @@ OwnedValue commands::find(const Call& call) {
   Cursors::Queue queue(call.cursors);
   if (const auto found = findById(call, space, search)) {
     if (found->exists()) queue.add(*found);
+  } else if (search.sort.size() == 1 && search.sort["$natural"] == -1) {
+    scanBackwards(call, call.catalog.read(space, call.runtime), search, queue);
   } else {
     scan(call, call.catalog.read(space, call.runtime), search, &queue);
   }

@@ -214,6 +214,7 @@ OwnedValue commands::insert(const Call& call) {
   if (!given.empty() && !insertTogether(0, given)) {
     for (size_t i = 0; i < given.size() && !errors.stopped(); ++i) insertTogether(i, given.subspan(i, 1));
   }
+  call.catalog.acknowledge(space, call.runtime);
   return errors.reply({{"n", inserted}});
 }
 
@@ -241,6 +242,7 @@ OwnedValue commands::update(const Call& call) {
       if (outcome.upserted.exists()) upserts.push_back(object({{"index", i}, {"_id", outcome.upserted}}));
     });
   }
+  call.catalog.acknowledge(space, call.runtime);
   const OwnedValue upserted = upserts;
   std::vector<Field> reply = {{"n", matched + upserts.size()}};
   if (!upserts.empty()) reply.emplace_back("upserted", upserted);
@@ -262,6 +264,7 @@ OwnedValue commands::remove(const Call& call) {
     const Statement statement{.query = statements[i]["q"], .many = statements[i]["limit"] == 0};
     errors.attempt(i, [&] { removed += execute(call, space, statement).matched; });
   }
+  call.catalog.acknowledge(space, call.runtime);
   return errors.reply({{"n", removed}});
 }
 
@@ -274,12 +277,14 @@ OwnedValue commands::findAndModify(const Call& call) {
   if (fields.object("fields").size() != 0) throw refusal(Code::CommandNotSupported, "projection is not supported");
   std::optional<Update> change;
   if (!removes) change.emplace(fields.object("query"), fields["update"], fields["arrayFilters"]);
-  const Outcome outcome = execute(call, call.target(),
+  const Namespace space = call.target();
+  const Outcome outcome = execute(call, space,
                                   {.query = fields.object("query"),
                                    .update = change ? &*change : nullptr,
                                    .upsert = fields.flag("upsert"),
                                    .sort = fields.object("sort"),
                                    .keepsDocuments = true});
+  call.catalog.acknowledge(space, call.runtime);
   std::vector<Field> summary = {{"n", outcome.upserted.exists() ? 1 : outcome.matched}};
   if (!removes) summary.emplace_back("updatedExisting", outcome.matched != 0);
   if (outcome.upserted.exists()) summary.emplace_back("upserted", outcome.upserted);

@@ -16,13 +16,12 @@ namespace mapfold {
 
 namespace fs = std::filesystem;
 
-CollectionView::CollectionView(fs::path path, Allowance& allowance, bool syncEachWrite)
+CollectionView::CollectionView(fs::path path, Allowance& allowance)
     : path_(std::move(path)),
       target_(fs::weakly_canonical(fs::absolute(path_))),
       markPath_(sideFile(target_, AppendMark::kKind)),
       journalPath_(Journal::pathFor(target_)),
       allowance_(allowance),
-      syncEachWrite_(syncEachWrite),
       folder_(File::open(target_.parent_path(), O_RDONLY | O_DIRECTORY)),
       file_(File::open(path_, O_RDONLY | O_NONBLOCK)),
       stamp_(file_.status()) {
@@ -85,16 +84,28 @@ Content& CollectionView::content(const Runtime& runtime) {
 void CollectionView::index(const Runtime& runtime) {
   if (!ids_) {
     ids_.emplace(allowance_, [this](Extent extent) { return (lastRead_ = content_->documentAt(extent))["_id"]; });
-    indexedTo_ = content(runtime).start();
+    greatestUpTo_ = indexedTo_ = content(runtime).start();
     properIds_ = true;
+    greatestId_ = {};
   }
   if (indexedTo_ == content_->end()) return;
   DocumentWalk walk(*content_, indexedTo_, runtime.interrupt, runtime.maxDocumentBytes());
   for (Value document; (document = walk.next()).exists();) {
     const Value id = document["_id"];
+    noteId(id);
     if (document.isArray() || (id.exists() && (!ids_->set(id, walk.extent()) || id.isArray()))) properIds_ = false;
   }
-  indexedTo_ = content_->end();
+  greatestUpTo_ = indexedTo_ = content_->end();
+}
+
+void CollectionView::noteId(Value id) {
+  if (id.exists() && (!greatestId_.exists() || id > greatestId_)) greatestId_ = id;
+}
+
+bool CollectionView::allFollow(std::span<const Value> documents) const {
+  return ids_ && greatestUpTo_ == content_->end() && std::ranges::all_of(documents, [this](Value document) {
+           return !greatestId_.exists() || document["_id"] > greatestId_;
+         });
 }
 
 Value CollectionView::find(Value id) {
@@ -154,8 +165,12 @@ void CollectionView::append(const Runtime& runtime, std::span<const Value> docum
   if (series_ == 0) series_ = static_cast<uint64_t>(std::chrono::system_clock::now().time_since_epoch().count());
   const AppendMark mark{stamp_.inode, stamp_.size, stamp_.size + encoded_.size(), series_};
   writeAt(mark_, 0, {reinterpret_cast<const char*>(&mark), sizeof mark});
-  appendWhole(file_, stamp_.size, encoded_.view(), syncEachWrite_);
+  appendWhole(file_, stamp_.size, encoded_.view());
   stamp_ = FileStamp(file_.status());
+  if (ids_ && greatestUpTo_ == content_->end()) {
+    for (const Value document : documents) noteId(document["_id"]);
+    greatestUpTo_ = stamp_.size;
+  }
   content_->growTo(stamp_.size);
   form_->endsLine = true;
   if (encoded_.capacity() > (64 << 10)) encoded_ = Buffer();
@@ -174,7 +189,7 @@ void CollectionView::record(const Runtime& runtime, Journal::Action action, std:
     file_.sync();  // the journal describes the file as it is now
     journal_ = std::make_unique<Journal>(target_, allowance_);
   }
-  journal_->append(lines.view(), stamp_, syncEachWrite_);
+  journal_->append(lines.view(), stamp_);
 }
 
 void CollectionView::remove() const {

@@ -22,7 +22,7 @@ class CollectionView {
     Unsettled,  ///< The journal is not for this file.
   };
 
-  CollectionView(std::filesystem::path path, Allowance& allowance, bool syncEachWrite);
+  CollectionView(std::filesystem::path path, Allowance& allowance);
 
   /// Takes the lock that a `WriteTurn` takes.
   void lock(const Interrupt& interrupt) const;
@@ -32,6 +32,7 @@ class CollectionView {
   /// As `refresh`, but only whether the name still leads to this file.
   bool isInPlace() const;
 
+  const std::filesystem::path& target() const { return target_; }
   const FileStamp& stamp() const { return stamp_; }
   uint64_t journalBytes() const { return journal_ != nullptr ? journal_->size() : 0; }
   /// With no compression, once that is known.
@@ -46,6 +47,10 @@ class CollectionView {
   Value find(Value id);
   /// In order, until `visit` returns false.
   void forEach(const Runtime& runtime, const std::function<bool(Value)>& visit);
+
+  /// Whether it knows, with no look at the index, that the file has none of their `_id`s. Most programs make each
+  /// `_id` greater than the last, and then the index is left behind until it is needed.
+  bool allFollow(std::span<const Value> documents) const;
 
   /// Whether `append` can be used now.
   bool canAppend(const Runtime& runtime);
@@ -65,6 +70,7 @@ class CollectionView {
   Content& content(const Runtime& runtime);
   Form examine(const Runtime& runtime);
   void noticeChange();
+  void noteId(Value id);
   void checkWritable() const;
 
   std::filesystem::path path_;
@@ -73,7 +79,6 @@ class CollectionView {
   std::filesystem::path markPath_;
   std::filesystem::path journalPath_;
   Allowance& allowance_;
-  bool syncEachWrite_;
   File folder_;
   /// While it is open, no other file gets its inode.
   File file_;
@@ -87,6 +92,9 @@ class CollectionView {
   std::optional<IdIndex> ids_;
   uint64_t indexedTo_ = 0;
   bool properIds_ = true;
+  /// Of the documents before `greatestUpTo_`.
+  OwnedValue greatestId_;
+  uint64_t greatestUpTo_ = 0;
   Value lastRead_;
   std::unique_ptr<Journal> journal_;
   Buffer encoded_;

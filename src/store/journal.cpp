@@ -89,11 +89,11 @@ void Journal::catchUp(const Interrupt& interrupt) {
 
 bool Journal::fits(const FileStamp& file) const { return !header_.exists() || header_ == headerFor(file); }
 
-void Journal::append(std::string_view lines, const FileStamp& file, bool sync) {
+void Journal::append(std::string_view lines, const FileStamp& file) {
   if (fileSize_ != size_) truncateTo(file_, size_);
-  if (size_ != 0) return appendWhole(file_, size_, lines, sync);
-  if (sync) File::open(fs::path(file_.name()).parent_path(), O_RDONLY | O_DIRECTORY).syncFolder();
-  appendWhole(file_, 0, concat("{\"file\":", headerFor(file).toString(), "}\n", lines), sync);
+  if (size_ != 0) return appendWhole(file_, size_, lines);
+  File::open(fs::path(file_.name()).parent_path(), O_RDONLY | O_DIRECTORY).syncFolder();
+  appendWhole(file_, 0, concat("{\"file\":", headerFor(file).toString(), "}\n", lines));
 }
 
 std::optional<Value> Journal::find(Value id) {
@@ -135,7 +135,8 @@ void Journal::applyTo(const WriteTurn& turn, const Interrupt& interrupt) {
     editor.add(document);
     return true;
   });
-  append("{\"applying\":true}\n", stamp, true);
+  append("{\"applying\":true}\n", stamp);
+  file_.sync();
   editor.commit();
 }
 

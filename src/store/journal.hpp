@@ -35,7 +35,7 @@ class Journal {
   /// Whether the records were written for the file as it is now.
   bool fits(const FileStamp& file) const;
   /// They count from the next `catchUp` on.
-  void append(std::string_view lines, const FileStamp& file, bool sync);
+  void append(std::string_view lines, const FileStamp& file);
 
   // These values last until the next call.
   /// None if it has no record of the `_id`, and missing if the document is removed.

@@ -96,7 +96,7 @@ class LiveCollection::Lock {
       const auto file = findCollection(owner.folder_, owner.name_);
       if (!file) return false;
       try {
-        view_ = std::make_unique<CollectionView>(*file, owner.allowance_, owner.syncEachWrite_);
+        view_ = std::make_unique<CollectionView>(*file, owner.allowance_);
       } catch (const Error&) {
         if (findCollection(owner.folder_, owner.name_) == file) throw;  // or another writer has just dropped it
       }
@@ -109,8 +109,8 @@ class LiveCollection::Lock {
   bool spared_ = false;
 };
 
-LiveCollection::LiveCollection(fs::path folder, std::string name, Allowance& allowance, bool syncEachWrite)
-    : folder_(std::move(folder)), name_(std::move(name)), allowance_(allowance), syncEachWrite_(syncEachWrite) {
+LiveCollection::LiveCollection(fs::path folder, std::string name, Allowance& allowance)
+    : folder_(std::move(folder)), name_(std::move(name)), allowance_(allowance) {
   checkCollectionName(name_);
 }
 
@@ -135,7 +135,8 @@ std::vector<size_t> LiveCollection::insert(const Runtime& runtime, const Inserti
     const Lock lock(*this, runtime.interrupt);
     if (!lock) continue;
     const bool appends = view_->canAppend(runtime);
-    const bool areNew = insertion.idsAreNew || (appends && withoutTheIds == view_->stamp());
+    const bool areNew =
+        insertion.idsAreNew || (appends && (withoutTheIds == view_->stamp() || view_->allFollow(insertion.documents)));
     if (!areNew || !appends) view_->index(runtime);
 
     std::vector<Value> accepted;
@@ -156,7 +157,7 @@ std::vector<size_t> LiveCollection::insert(const Runtime& runtime, const Inserti
       }
     }
     if (accepted.empty()) return taken;
-    settled_ = false;
+    beginWrite();
     appends ? view_->append(runtime, accepted) : view_->record(runtime, Journal::Action::Insert, accepted);
     return taken;
   }
@@ -165,7 +166,7 @@ std::vector<size_t> LiveCollection::insert(const Runtime& runtime, const Inserti
 void LiveCollection::append(const Runtime& runtime, std::span<const Value> documents) {
   create(runtime);
   if (const Lock lock(*this, runtime.interrupt); lock && view_->canAppend(runtime)) {
-    settled_ = false;
+    beginWrite();
     return view_->append(runtime, documents);
   }
   const WriteTurn turn(folder_, name_, runtime.interrupt);
@@ -193,7 +194,7 @@ void LiveCollection::edit(const Runtime& runtime, const Edit& edit) {
     if (const Value old = choice.document; old["_id"].exists() && view_->hasProperIds()) {
       const std::optional<Value> changed = lock.spare([&] { return edit.change(old); });
       if (!changed) return;
-      settled_ = false;
+      beginWrite();
       return changed->exists() ? view_->record(runtime, Journal::Action::Replace, {&*changed, 1})
                                : view_->record(runtime, Journal::Action::Remove, {&old, 1});
     }
@@ -253,12 +254,23 @@ void LiveCollection::keepJournalShort(const Interrupt& interrupt) {
   if (view_ != nullptr && view_->journalBytes() > std::max(view_->contentBytes(), kShortJournal)) settle(interrupt);
 }
 
+void LiveCollection::beginWrite() {
+  settled_ = false;
+  if (unsynced_.native() != view_->target().native()) unsynced_ = view_->target();
+}
+
+void LiveCollection::sync() {
+  if (unsynced_.empty()) return;
+  // If the journal is gone, whoever applied it has synced the new file.
+  syncIfPresent(Journal::pathFor(unsynced_));
+  syncIfPresent(unsynced_);
+  unsynced_.clear();
+}
+
 void LiveCollection::settle(const Interrupt& interrupt) {
   if (settled_) return;
-  if (findCollection(folder_, name_)) {
-    const WriteTurn turn(folder_, name_, interrupt);
-    if (turn.exists() && !syncEachWrite_) openForReading(turn.file()).sync();
-  }
+  sync();
+  if (findCollection(folder_, name_)) const WriteTurn settling(folder_, name_, interrupt);
   if (view_ != nullptr && !view_->isInPlace()) view_.reset();
   settled_ = true;
 }
@@ -270,11 +282,11 @@ uint64_t LiveCollection::bytesToSettle() const {
 void appendDocuments(const Runtime& runtime, const fs::path& folder, const std::string& name,
                      std::span<const Value> documents) {
   Allowance allowance(runtime.memory / 8, runtime.tempDir);
-  LiveCollection collection(folder, name, allowance, true);
+  LiveCollection collection(folder, name, allowance);
   try {
     collection.append(runtime, documents);
   } catch (const Error&) {
-    collection.settle(runtime.interrupt);
+    collection.settle(runtime.interrupt);  // for the side file's sake
     throw;
   }
   collection.settle(runtime.interrupt);
@@ -283,7 +295,7 @@ void appendDocuments(const Runtime& runtime, const fs::path& folder, const std::
 bool dropCollection(const Runtime& runtime, const fs::path& folder, const std::string& name) {
   if (liesInArchive(folder)) const WriteTurn refused(folder, name, runtime.interrupt);
   Allowance allowance(0, runtime.tempDir);
-  return LiveCollection(folder, name, allowance, true).drop(runtime);
+  return LiveCollection(folder, name, allowance).drop(runtime);
 }
 
 }  // namespace mapfold

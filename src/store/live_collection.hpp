@@ -47,7 +47,7 @@ class LiveCollection {
   };
 
   /// The allowance, which must outlive it, is for the indexes of `_id`.
-  LiveCollection(std::filesystem::path folder, std::string name, Allowance& allowance, bool syncEachWrite);
+  LiveCollection(std::filesystem::path folder, std::string name, Allowance& allowance);
   ~LiveCollection();
 
   /// False if it exists.
@@ -63,24 +63,27 @@ class LiveCollection {
   /// False if there was no such collection.
   bool drop(const Runtime& runtime);
 
+  /// Makes its writes outlast a power cut.
+  void sync();
   /// Syncs its writes, brings them into the collection's file and removes the side files.
   void settle(const Interrupt& interrupt);
-  bool isSettled() const { return settled_; }
   /// What settling would have to write.
   uint64_t bytesToSettle() const;
 
  private:
   class Lock;
 
+  void beginWrite();
   void rewrite(const Runtime& runtime, const Edit& edit);
   void keepJournalShort(const Interrupt& interrupt);
 
   std::filesystem::path folder_;
   std::string name_;
   Allowance& allowance_;
-  bool syncEachWrite_;
   std::unique_ptr<CollectionView> view_;
   bool settled_ = true;
+  /// The file that it has written to, or to whose journal, since it last synced.
+  std::filesystem::path unsynced_;
   bool edited_ = false;
   /// Calls that an index would have served, had there been one.
   int scans_ = 0;

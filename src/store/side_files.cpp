@@ -58,14 +58,19 @@ void truncateTo(const File& file, uint64_t size) {
   if (::ftruncate(file.descriptor(), static_cast<off_t>(size)) != 0) throw systemError("write " + file.name());
 }
 
-void appendWhole(const File& file, uint64_t size, std::string_view bytes, bool sync) {
+void appendWhole(const File& file, uint64_t size, std::string_view bytes) {
   try {
     writeAt(file, size, bytes);
-    if (sync) file.sync();
   } catch (const Error&) {
     truncateTo(file, size);
     throw;
   }
+}
+
+void syncIfPresent(const fs::path& path) {
+  const File file(::open(path.c_str(), O_RDONLY | O_CLOEXEC), path);
+  if (file.isOpen()) return file.sync();
+  if (errno != ENOENT) throw systemError("open " + path.string());
 }
 
 void cutBrokenAppend(const fs::path& file) {

@@ -34,7 +34,9 @@ std::vector<std::filesystem::path> metadataPaths(const std::filesystem::path& fi
 void writeAt(const File& file, uint64_t offset, std::string_view bytes);
 void truncateTo(const File& file, uint64_t size);
 /// Adds all of the bytes to a file of that size, or throws and leaves none of them.
-void appendWhole(const File& file, uint64_t size, std::string_view bytes, bool sync);
+void appendWhole(const File& file, uint64_t size, std::string_view bytes);
+/// It is no error if there is no such file.
+void syncIfPresent(const std::filesystem::path& path);
 /// Takes back an append that a kill cut short. Call it under the folder's lock.
 void cutBrokenAppend(const std::filesystem::path& file);
 

@@ -40,7 +40,8 @@ class Script(ScriptTest):
     def test_out_reduce_refuses_only_a_reducer_that_counts(self):
         def twice(reducer):
             return FILL + f"""for (const _ of [1, 2])
-                db.c.mapReduce(function () {{ emit(this.k, {{s: 'x' + this.n}}); }}, {reducer}, {{out: {{reduce: 'o'}}}});
+                db.c.mapReduce(function () {{ emit(this.k, {{s: 'x' + this.n}}); }}, {reducer},
+                               {{out: {{reduce: 'o'}}}});
                 print(db.o.count());"""
 
         prepends = "v.reduce((all, one) => one.s + ',' + all, '')"
@@ -106,7 +107,8 @@ class Script(ScriptTest):
             let next = 0;
             const ids = new Set();
             db.c.find().forEach((d) => { assert.eq(next++, d.i); ids.add(d._id.str); });
-            print(next, ids.size);""", "20000 20000")
+            db.c.find().sort({$natural: -1}).skip(2).limit(19000).forEach((d) => assert.eq(--next - 2, d.i));
+            print(next, ids.size);""", "1000 20000", options=["--memory", "64M"])
 
     def test_types_survive_the_store(self):
         self.prints("""db.c.insertOne({_id: 1, a: NumberLong(5), b: NumberLong('9007199254740993'),

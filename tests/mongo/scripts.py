@@ -32,8 +32,8 @@ def run_in_shell(programs: Path, script: Path) -> str:
             text = re.sub(r"^use (\w+)$", r'db = db.getSiblingDB("\1");', script.read_text(), flags=re.M)
             copy = Path(scratch, script.name)
             copy.write_text(re.sub(r"^show (\w+)$", r'shellHelper("show", "\1");', text, flags=re.M))
-            done = subprocess.run([programs / "mongo", "--quiet", "--norc", "--host", "127.0.0.1", "--port", port, copy],
-                                  capture_output=True, text=True, timeout=120)
+            shell = [str(programs / "mongo"), "--quiet", "--norc", "--host", "127.0.0.1", "--port", port, str(copy)]
+            done = subprocess.run(shell, capture_output=True, text=True, timeout=120)
         finally:
             server.kill()
             server.wait()

@@ -143,7 +143,8 @@ def play_round(database: Database[Document], mapfold: str, folder: Path, seed: s
     database[seed].insert_many(documents.values())
     replies = [database.command(command, check=False)]
     stored = [list(database[seed].find())]
-    reply, after = ask_mapfold(mapfold, folder / (seed + rng.choice([".bson", ".jsonl"])), [*documents.values()], command)
+    file = folder / (seed + rng.choice([".bson", ".jsonl"]))
+    reply, after = ask_mapfold(mapfold, file, [*documents.values()], command)
     replies.append(reply)
     stored.append(after)
     errors = [{error["index"]: error for error in each.get("writeErrors", [])} for each in replies]
@@ -154,7 +155,8 @@ def play_round(database: Database[Document], mapfold: str, folder: Path, seed: s
         wanted, got = ((side.get(i, {}).get("code"), text.get(values.to_json(i))) for side, text in zip(errors, texts))
         before = values.to_json(documents[i]) if i in documents else None
         if wanted == got:
-            tally["refused with the same code" if i in errors[0] else "unchanged" if got[1] == before else "changed"] += 1
+            outcome = "unchanged" if got[1] == before else "changed"
+            tally["refused with the same code" if i in errors[0] else outcome] += 1
         elif wanted[1] == got[1] and i in errors[0] and i in errors[1]:
             tally["refused with another code"] += 1
         else:

@@ -254,7 +254,7 @@ TEST_CASE_FIXTURE(ScratchSession, "two sessions' random writes agree with a list
     };
     for (int step = 0; step < 2500; ++step) {
       Session& writer = random() % 3 == 0 ? session : other;
-      const int id = static_cast<int>(random() % 500);
+      const int id = step < 200 ? step + static_cast<int>(random() % 3) : static_cast<int>(random() % 500);
       const auto found = std::ranges::find(model, id, &std::pair<int, int>::first);
       const int present = found != model.end() ? 1 : 0;
       if (const auto kind = random() % 300; kind < 150 || step < 300) {
