@@ -20,14 +20,21 @@ class ScriptMapper final : public Mapper {
         function_(worker_.interpreter->make("compileMap", {job->step("map"), job->plan()["reads"]})) {}
 
   void map(const Document& document, Emitter& emit) override {
-    const Documents documents{{&document, 1}};
+    const Field field("", Value(document));
+    const uint8_t row = 0;
+    const uint64_t mark = document.mark();
+    size_t selected = 0;
+    mapBatch(Documents(&field, 1, {&row, 1}, nullptr, &mark, selected), emit);
+  }
+
+  void mapBatch(const Documents& documents, Emitter& emit) override {
     for (size_t i = 0; i < documents.size() && !named_.allFound(); ++i) named_.search(documents[i]);
     emittedUndefined_ |= worker_.interpreter->callMap(function_, reads_, documents, emit);
   }
 
   void end(Emitter& emit) override {
     worker_.checkSharedObjects();
-    named_.forEach([&](std::string_view path, bool found) { emit.reportPath(path, found || !emittedUndefined_); });
+    named_.forEach([&](std::string_view path, bool found) { emit.reportPath(path, found, emittedUndefined_); });
   }
 
  private:
@@ -103,9 +110,10 @@ void bind(Functors& functors, const Runtime& runtime) {
   if (map.javascript && !map.make) texts.push_back({"map", map.text});
   if (reduce.javascript && !reduce.makeList) texts.push_back({"reduce", reduce.text});
   if (finalize.javascript && !finalize.make) texts.push_back({"finalize", finalize.text});
-  constexpr bool strict = false;
+  const bool strict = functors.strict;
   const auto job = std::make_shared<Job>(runtime, Value::objectOf(texts), functors.scope,
                                          strict ? Integers::Plain : Integers::Mongo);
+  functors.mostWorkers = std::min<size_t>(functors.mostWorkers, job->budget().workers);
 
   const auto adopt = [&job](std::string_view step, FunctorInfo& info) {
     if (!job->step(step).exists()) return false;
@@ -115,7 +123,8 @@ void bind(Functors& functors, const Runtime& runtime) {
     return true;
   };
   if (adopt("map", map)) {
-    map.make = [job] { return std::make_unique<ScriptMapper>(job, +strict != 0); };
+    map.make = [job, strict] { return std::make_unique<ScriptMapper>(job, strict); };
+    map.paths = Reads(job->plan()["reads"]).paths();
   }
   if (adopt("reduce", reduce)) reduce.makeList = [job] { return std::make_unique<ScriptReducer>(job); };
   if (adopt("finalize", finalize)) finalize.make = [job] { return std::make_unique<ScriptFinalizer>(job); };

@@ -51,7 +51,7 @@ Value Exporter::anyFromJs(JS::HandleValue value, Arena& arena, int depth) {
     checkSize(arena, JS::GetStringLength(value.toString()), 0);
     return text(value.toString(), arena);
   }
-  if (value.isDouble()) return readNumber(value.toDouble());
+  if (value.isNumber()) return readNumber(value.toNumber());
   if (value.isObject()) {
     const JS::RootedObject object(cx_, &value.toObject());
     return readObject(object, arena, depth);
@@ -65,8 +65,9 @@ Value Exporter::anyFromJs(JS::HandleValue value, Arena& arena, int depth) {
 }
 
 Value Exporter::readNumber(double number) {
-  if (int32_t whole = 0; mozilla::NumberIsInt32(number, &whole)) return whole;
   sawUndefined = sawUndefined || std::isnan(number);
+  if (integers_ == Integers::Doubles) return number;
+  if (int32_t whole = 0; mozilla::NumberIsInt32(number, &whole)) return whole;
   if (integers_ == Integers::Plain && number != 0 && std::abs(number) <= static_cast<double>(kLargestNumber)) {
     if (const auto whole = static_cast<int64_t>(number); static_cast<double>(whole) == number) return whole;
   }

@@ -18,7 +18,7 @@ class Exporter {
   Exporter(JSContext* context, Boxes& boxes, Integers integers, size_t copyLimit);
 
   Value fromJs(JS::HandleValue value, Arena& arena, int depth = 0) {
-    return value.isInt32() ? Value(value.toInt32()) : anyFromJs(value, arena, depth);
+    return value.isInt32() && integers_ != Integers::Doubles ? Value(value.toInt32()) : anyFromJs(value, arena, depth);
   }
   std::string_view text(JSString* string, Arena& arena);
   /// Of fields whose names `text` made.

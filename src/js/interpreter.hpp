@@ -18,11 +18,6 @@ namespace mapfold::js {
 
 struct Reads;
 
-/// The documents of one call to map.
-struct Documents : std::span<const Document> {
-  void select(size_t /*index*/) const {}
-};
-
 /// The memory that the interpreters of one job share.
 struct HeapBudget {
   explicit HeapBudget(const Runtime& runtime);
@@ -40,10 +35,11 @@ struct HeapBudget {
   std::timed_mutex turn;
 };
 
-/// What JavaScript sees of an integer past 32 bits that was not written with a type.
+/// What JavaScript sees of an integer past 32 bits that was not written with a type, and what its own become.
 enum class Integers {
-  Mongo,  ///< A `NumberLong` or a `NumberDecimal`, as after mongoimport.
-  Plain,  ///< A number, or past `kLargestNumber` a BigInt. Both come back as integers.
+  Mongo,    ///< A `NumberLong` or a `NumberDecimal`, as after mongoimport.
+  Doubles,  ///< The same, and every number comes back as a double, as in MongoDB.
+  Plain,    ///< A number, or past `kLargestNumber` a BigInt. Both come back as integers.
 };
 constexpr int64_t kLargestNumber = int64_t{1} << 53;
 

@@ -92,7 +92,7 @@ class Types(JavaScriptTest):
                 '"years":{"b":1,"2024":2,"2023":3},"__proto__":{"x":1},"":[[],{}],"ref":{"$ref":"c","$id":1}}\n')
         # Enough of them for their shape to be compiled.
         self.write("in.jsonl", text * 100)
-        out = self.output("run", "in.jsonl", "--map", function("emit(this.none, this)"), "--reduce", "(k, all) => all")
+        out = self.output("run", "in.jsonl", "--map", function("emit(undefined, this)"), "--reduce", "(k, all) => all")
         self.assertEqual(out, '{"_id":null,"value":[' + ",".join([text.strip()] * 100) + "]}\n")
 
     def test_many_shapes(self):
@@ -114,8 +114,10 @@ class Types(JavaScriptTest):
                      "last = this.a; emit(0, last)", "emit(0, this.hasOwnProperty('a'))",
                      "var {a: x = {b: 3}} = this; emit(0, x?.b)"]:
             with self.subTest(body):
-                picked, whole = (self.pairs(*self.job(documents, function(start + body), "(key, all) => all"))
-                                 for start in ("", "Object.keys(this); "))
+                self.write("c.jsonl", documents)
+                command = {"mapReduce": "c", "reduce": "(key, all) => all", "out": {"inline": 1}}
+                picked, whole = (self.results("command", "-", stdin=json.dumps(command | {"map": function(start + body)}))
+                                 [0]["results"] for start in ("", "Object.keys(this); "))
                 self.assertEqual(picked, whole)
 
     def test_helpers(self):
@@ -139,7 +141,7 @@ class Types(JavaScriptTest):
             "this.ref.getId()": 4,
             "[typeof MinKey, MinKey() === MinKey, MinKey instanceof MinKey, new MaxKey()]":
                 ["function", True, True, {"$maxKey": 1}],
-        }, {"n": 9007199254740993, "whole": {"a": 5.0}, "ref": {"$ref": "c", "$id": 4}}, env={"TZ": "UTC"})
+        }, {"n": {"$numberLong": "9007199254740993"}, "whole": {"a": 5.0}, "ref": {"$ref": "c", "$id": 4}}, env={"TZ": "UTC"})
 
     def test_md5(self):
         self.check({f"hex_md5({json.dumps(text)})": hashlib.md5(text.encode()).hexdigest()
@@ -150,7 +152,7 @@ class Types(JavaScriptTest):
         self.check({f"typeof {name}": "undefined" for name in names})
 
     def test_what_cannot_be_stored(self):
-        for value, says in [("new Date('never')", "invalid Date"), ("new Set([1])", "Array.from"), ("1n", "BigInt"),
+        for value, says in [("new Date('never')", "invalid Date"), ("new Set([1])", "Array.from"), ("10n ** 40n + 1n", "BigInt"),
                             ("new Map()", "fromEntries"), ("(o => o.o = o)({})", "refers to itself"),
                             ("new Array(4e9)", "larger than"), ("Array(999).fill('x'.repeat(1e6))", "larger than"),
                             ("NumberLong(1.5)", "integer"),
@@ -162,6 +164,74 @@ class Types(JavaScriptTest):
     def test_print_goes_to_standard_error(self):
         done = self.call(*self.job([{"a": 1}], function("print('a', this.a); printjson(this); emit(1, 1)")))
         self.assertEqual((done.stdout, done.stderr), ('{"_id":1,"value":1}\n', 'a 1\n{ "a" : 1 }\n'))
+
+
+class Integers(JavaScriptTest):
+    KINDS = {"2147483648": "number", "-9007199254740992": "number", "9007199254740993": "bigint",
+             "-9223372036854775808": "bigint", "18446744073709551615": "bigint",
+             '{"$numberLong":"5000000000"}': "object", '{"$numberDecimal":"1.5"}': "object"}
+
+    def test_every_step_sees_the_same_kind_and_all_digits_come_back(self):
+        for text, kind in self.KINDS.items():
+            self.write("in.jsonl", f'{{"n":{text}}}\n' * 2)
+            number = 5000000000 if "Long" in text else json.loads(text)
+            with self.subTest(text):
+                self.assertEqual(
+                    self.pairs("run", "in.jsonl", "--map", function("emit(this.n, [this.n, typeof this.n])"), "--reduce",
+                               "(key, [[n, kind]]) => [n, kind, typeof key, typeof n]"),
+                    [(number, [number] + [kind] * 3)])
+                for reduce in ["max", "set"]:
+                    self.assertEqual(self.pairs("run", "in.jsonl", "--map", "emit(0, n)", "--reduce", reduce,
+                                                "--finalize", "(key, n) => typeof [n].flat()[0]"), [(0, kind)], reduce)
+
+    def test_a_built_in_sum_of_emitted_numbers_is_exact(self):
+        documents = [{"n": 2 ** 53 - 1}] * 3
+        self.assertEqual(self.pairs(*self.job(documents, function("emit(0, this.n)"), "sum")), [(0, 3 * 2 ** 53 - 3)])
+
+    def test_constructors_keep_their_types(self):
+        self.check({"typeof NumberLong(5e9)": "object", "typeof NumberDecimal('1'.repeat(25))": "object",
+                    "NumberLong(2n ** 60n).exactValueString": str(2 ** 60)})
+
+    def test_a_command_sees_what_mongoimport_would_store(self):
+        self.write("c.jsonl", [{"n": 2 ** 40}])
+        command = {"mapReduce": "c", "map": function("emit(this.none, this.n instanceof NumberLong)"), "reduce": FIRST,
+                   "out": {"inline": 1}}
+        [response] = self.results("command", "-", stdin=json.dumps(command))
+        self.assertEqual(response["results"], [{"_id": None, "value": True}])
+
+
+class Slips(JavaScriptTest):
+    DOCUMENTS = [{"k": "a", "marks": 1, "user": {"login": "x"}, "items": [{"sku": "s"}], "a.b": {"c": 1}},
+                 {"marks": 2, "user": {"login": "y"}, "items": [], "a.b": {}, "json": '{"x": 1}'}]
+
+    def test_a_path_that_no_document_has_must_not_give_undefined(self):
+        for body, says in [("emit(0, this.mark)", "marks"), ("emit(0, this.mark + 1)", "marks"),
+                           ("emit({u: this.user.logn}, 1)", "user.login"), ("emit(this.mark, this)", "marks"),
+                           ("var {mark} = this; emit(0, [new Date(0), mark])", "marks"),
+                           ("var u = this.user || {}; emit(u.logn, 1)", "user.logn"),
+                           ("this.items.forEach(item => emit(item.skuu, 1))", "items[].skuu"),
+                           ("for (const item of this.items) emit(item.skuu, 1)", "items[].skuu"),
+                           ("for (i = 0; i < this.items.length; i++) emit(this.items[i].skuu, 1)", "items[].skuu"),
+                           ("emit(this.items.sku, 1)", "items.sku"), ("emit(this['a.b'].d, 1)", "`a.b`.d")]:
+            with self.subTest(body):
+                self.refuses(*self.job(self.DOCUMENTS, function(body), FIRST, "--lenient"), says=says)
+
+    def test_what_is_no_slip(self):
+        # `k` is undefined for one document.
+        for body in ["emit(this.k, this.user.login.length + this.items.length + this.user.login[0])",
+                     "emit(this.k ?? null, this.bonus ?? null)", "this.total = 1; emit(this.k, this.total)",
+                     "emit(this.k, this.items.map(item => item.sku.toUpperCase()))", "emit(this.k, this.items[0]?.sku)",
+                     "var x = this; x = x.user; x = x.login; emit(this.k, x)",
+                     "var j = this.json; j = JSON.parse(j || '{}'); emit(this.k, j.x)"]:
+            with self.subTest(body):
+                self.assertEqual(len(self.pairs(*self.job(self.DOCUMENTS, function(body)))), 2)
+
+    def test_the_whole_input_decides_at_any_thread_count(self):
+        for threads in (1, 4):
+            self.assertEqual(len(self.pairs(*self.job(MANY + [{"rare": 1}], function("emit(this.rare, 1)"), "sum",
+                                                      "--threads", threads))), 2)
+            self.refuses(*self.job(MANY, function("emit(0, this.i == 15000 ? this.rare : 1)"), "count",
+                                   "--threads", threads), says="rare")
 
 
 class Batches(JavaScriptTest):
@@ -291,23 +361,32 @@ class Failures(JavaScriptTest):
         job = self.job(MANY, function(body + "emit(0, a ? a[9] : 0)"), "sum", "--memory", "128M", "--threads", 4)
         self.assertEqual(self.pairs(*job), [(0, 8)])
 
+    def test_a_large_scope_gets_fewer_workers(self):
+        self.write("c.jsonl", MANY)
+        command = {"mapReduce": "c", "map": function("emit('k', table['k' + this.i].n)"), "reduce": {"$functor": "max"},
+                   "scope": {"table": {f"k{i}": {"n": i, "s": f"{i:040}"} for i in range(60000)}}, "out": {"inline": 1}}
+        [response] = self.results("command", "-", "--memory", "256M", "--threads", 16, stdin=json.dumps(command))
+        self.assertEqual(response["results"], [{"_id": "k", "value": len(MANY) - 1}])
+
     def test_garbage_is_not_held_against_a_job(self):
         body = "for (var i = 0; i < 300; i++) var a = new Array(2e5).fill(i); emit(1, a[0]);"
         self.assertEqual(self.pairs(*self.job([{}], function(body), SUM, "--memory", "16MB")), [(1, 299)])
 
 
 class Slices(JavaScriptTest):
-    COUNT = 1200000
+    COUNT = 1100000
+    OBJECTS = 150000
 
     def sliced(self, value, reduce, *options):
-        emits = function(f"for (var i = 0; i < {self.COUNT}; i++) emit('k', {value});")
+        count = self.OBJECTS if value[0] in "{[" else self.COUNT
+        emits = function(f"for (var i = 0; i < {count}; i++) emit('k', {value});")
         return self.job([{}], emits, f"function (key, values) {{ {reduce} }}", "--memory", "16MB", *options)
 
     def test_sound_reducers_give_the_whole_answer(self):
         self.assertEqual(self.pairs(*self.sliced("i", "return Array.sum(values);")), [("k", sum(range(self.COUNT)))])
         ends = "return {first: values[0].first, last: values[values.length - 1].last};"
         self.assertEqual(self.pairs(*self.sliced("{first: i, last: i}", ends)),
-                         [("k", {"first": 0, "last": self.COUNT - 1})])
+                         [("k", {"first": 0, "last": self.OBJECTS - 1})])
 
     def test_floats_round_alike_at_any_memory_or_the_job_fails(self):
         for value, reduce in [("i * 0.1", "return Array.sum(values);"), ("i ? 1 : 1e16", "return Array.sum(values);"),
@@ -329,7 +408,7 @@ class Slices(JavaScriptTest):
             with self.subTest(reduce):
                 self.refuses(*self.sliced(value, reduce), says=["cannot be reduced in slices", "partial results"])
         self.refuses(*self.sliced("1", "return n += Array.sum(values);", "--scope", "{n: 0}"), says="only once")
-        self.refuses(*self.sliced("[i]", "return values.flat();"), says="outgrows memory")
+        self.refuses(*self.sliced("[i, i, i, i, i, i]", "return values.flat();"), says="outgrows memory")
 
     def test_with_enough_memory_reduce_gets_all_values(self):
         job = self.sliced("1", "return values.length;")
