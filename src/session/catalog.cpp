@@ -16,8 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Each has up to five descriptors open.
-constexpr size_t kMostHeld = 64;
+/// Collections that are being written, of which each has about five descriptors open.
+constexpr size_t kMostAwake = 64;
 /// Of the names that are remembered only to save work or a repeated note.
 constexpr size_t kMostRemembered = 1000;
 
@@ -54,8 +54,7 @@ struct Catalog::Held {
 
   std::timed_mutex mutex;
   LiveCollection collection;
-  Clock::time_point used;     ///< Under the catalog's mutex.
-  Clock::time_point changed;  ///< Under its own.
+  Clock::time_point used;
 };
 
 Catalog::Catalog(const SessionOptions& options, Allowance& allowance)
@@ -232,32 +231,38 @@ void Catalog::changeIndexes(const Namespace& space, const std::function<void(std
   if (entry->second.empty()) indexes_.erase(entry);
 }
 
-void Catalog::hold(const Namespace& space, const Runtime& runtime, const std::function<void(LiveCollection&)>& action) {
-  std::shared_ptr<Held> held;
-  std::shared_ptr<Held> evicted;
-  {
-    const std::lock_guard lock(mutex_);
-    std::shared_ptr<Held>& entry = held_[space.key()];
-    if (entry == nullptr) entry = std::make_shared<Held>(space, allowance_);
-    held = entry;
-    held->used = Clock::now();
-    if (held_.size() > kMostHeld) {
-      const auto oldest = std::ranges::min_element(held_, {}, [](const auto& each) { return each.second->used; });
-      if (oldest->second.use_count() == 1) {
-        // Now, as `acknowledge` will not find it again.
-        if (options_.syncEachWrite) oldest->second->collection.sync();
-        evicted = held_.extract(oldest).mapped();
-      }
+std::shared_ptr<Catalog::Held> Catalog::wake(const Namespace& space) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = held_.try_emplace(space.key()).first;
+  if (entry->second == nullptr) entry->second = std::make_shared<Held>(space, allowance_);
+  std::shared_ptr<Held> held = entry->second;
+  std::erase(awake_, entry);
+  awake_.push_back(entry);
+  for (auto oldest = awake_.begin(); awake_.size() > kMostAwake && oldest != awake_.end();) {
+    Held& other = *(*oldest)->second;
+    if ((*oldest)->second.use_count() > 1) {
+      ++oldest;
+      continue;
     }
+    std::unique_lock unused(other.mutex);
+    other.collection.rest();
+    const bool isSettled = other.collection.isSettled();
+    unused.unlock();
+    if (isSettled) held_.erase(*oldest);
+    oldest = awake_.erase(oldest);
   }
-  if (evicted != nullptr) evicted->collection.settle(runtime.interrupt);
+  return held;
+}
+
+void Catalog::hold(const Namespace& space, const Runtime& runtime, const std::function<void(LiveCollection&)>& action) {
+  const std::shared_ptr<Held> held = wake(space);
   std::unique_lock lock(held->mutex, std::try_to_lock);
   // By the system's clock, as ThreadSanitizer does not know the call that waits by the steady one.
   while (!lock && !lock.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(10))) {
     runtime.interrupt.check();
   }
   action(held->collection);
-  held->changed = Clock::now();
+  held->used = Clock::now();
 }
 
 void Catalog::settle(bool onlyIdle) {
@@ -271,13 +276,13 @@ void Catalog::settle(bool onlyIdle) {
     std::unique_lock lock(held->mutex, std::defer_lock);
     onlyIdle ? void(lock.try_lock()) : lock.lock();
     if (!lock) continue;
-    const std::chrono::duration<double> idle = Clock::now() - held->changed;
+    const std::chrono::duration<double> idle = Clock::now() - held->used;
     if (onlyIdle && idle.count() < 0.5 + static_cast<double>(held->collection.bytesToSettle()) / kBytesPerSecond)
       continue;
     try {
       held->collection.settle(Interrupt({}));
     } catch (const Error&) {
-      held->changed = Clock::now();
+      held->used = Clock::now();
       if (firstFailure == nullptr) firstFailure = std::current_exception();
     }
   }

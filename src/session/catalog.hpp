@@ -82,6 +82,7 @@ class Catalog {
   /// Why the collection cannot be changed, nor looked into by its `_id`. Empty if it can.
   std::string obstacleTo(const Namespace& space);
   std::string hintForMissing(const Namespace& space) const;
+  std::shared_ptr<Held> wake(const Namespace& space);
   void hold(const Namespace& space, const Runtime& runtime, const std::function<void(LiveCollection&)>& action);
 
   const SessionOptions& options_;
@@ -91,6 +92,8 @@ class Catalog {
 
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Held>> held_;
+  /// Those that may have files open, with the last used at the end.
+  std::vector<decltype(held_)::iterator> awake_;
   std::set<std::string> written_;
   std::set<std::string> noted_;
   std::map<std::string, std::string> obstacles_;

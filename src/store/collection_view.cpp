@@ -13,10 +13,17 @@
 #include "input/append_mark.hpp"
 
 namespace mapfold {
+namespace {
 
 namespace fs = std::filesystem;
 
-CollectionView::CollectionView(fs::path path, Allowance& allowance)
+void keepGreater(OwnedValue& greatest, Value id) {
+  if (id.exists() && (!greatest.exists() || id > greatest)) greatest = id;
+}
+
+}  // namespace
+
+CollectionView::CollectionView(fs::path path, Allowance& allowance, std::optional<GreatestId> known)
     : path_(std::move(path)),
       target_(fs::weakly_canonical(fs::absolute(path_))),
       markPath_(sideFile(target_, AppendMark::kKind)),
@@ -24,7 +31,8 @@ CollectionView::CollectionView(fs::path path, Allowance& allowance)
       allowance_(allowance),
       folder_(File::open(target_.parent_path(), O_RDONLY | O_DIRECTORY)),
       file_(File::open(path_, O_RDONLY | O_NONBLOCK)),
-      stamp_(file_.status()) {
+      stamp_(file_.status()),
+      greatest_(std::move(known)) {
   if (!S_ISREG(file_.status().st_mode)) throw Error(concat(path_.string(), " is no regular file"));
   stamp_.modified = -1;  // so that the first refresh looks for a broken append
 }
@@ -84,27 +92,24 @@ Content& CollectionView::content(const Runtime& runtime) {
 void CollectionView::index(const Runtime& runtime) {
   if (!ids_) {
     ids_.emplace(allowance_, [this](Extent extent) { return (lastRead_ = content_->documentAt(extent))["_id"]; });
-    greatestUpTo_ = indexedTo_ = content(runtime).start();
+    indexedTo_ = content(runtime).start();
     properIds_ = true;
-    greatestId_ = {};
+    greatestIndexed_ = {};
   }
-  if (indexedTo_ == content_->end()) return;
+  if (indexedTo_ == content_->end() && knowsGreatest()) return;
   DocumentWalk walk(*content_, indexedTo_, runtime.interrupt, runtime.maxDocumentBytes());
   for (Value document; (document = walk.next()).exists();) {
     const Value id = document["_id"];
-    noteId(id);
+    keepGreater(greatestIndexed_, id);
     if (document.isArray() || (id.exists() && (!ids_->set(id, walk.extent()) || id.isArray()))) properIds_ = false;
   }
-  greatestUpTo_ = indexedTo_ = content_->end();
-}
-
-void CollectionView::noteId(Value id) {
-  if (id.exists() && (!greatestId_.exists() || id > greatestId_)) greatestId_ = id;
+  indexedTo_ = content_->end();
+  greatest_ = {stamp_, greatestIndexed_};
 }
 
 bool CollectionView::allFollow(std::span<const Value> documents) const {
-  return ids_ && greatestUpTo_ == content_->end() && std::ranges::all_of(documents, [this](Value document) {
-           return !greatestId_.exists() || document["_id"] > greatestId_;
+  return knowsGreatest() && std::ranges::all_of(documents, [this](Value document) {
+           return !greatest_->id.exists() || document["_id"] > greatest_->id;
          });
 }
 
@@ -132,7 +137,7 @@ CollectionView::Form CollectionView::examine(const Runtime& runtime) {
   const size_t last = tail.find_last_not_of(" \t\r\n");
   const bool endsDocument = !bytes.isBson() && last != std::string_view::npos && tail[last] == '}';
   // Behind a document that is cut short, new ones could not be read.
-  if (!endsDocument) index(runtime);
+  if (!endsDocument && !knowsGreatest()) index(runtime);
   if (bytes.isBson()) return {true, true, ""};
   const bool endsList = last != std::string_view::npos && tail[last] == ']';
   DocumentWalk walk(bytes, bytes.start(), runtime.interrupt, runtime.maxDocumentBytes());
@@ -166,10 +171,11 @@ void CollectionView::append(const Runtime& runtime, std::span<const Value> docum
   const AppendMark mark{stamp_.inode, stamp_.size, stamp_.size + encoded_.size(), series_};
   writeAt(mark_, 0, {reinterpret_cast<const char*>(&mark), sizeof mark});
   appendWhole(file_, stamp_.size, encoded_.view());
+  const bool knew = knowsGreatest();
   stamp_ = FileStamp(file_.status());
-  if (ids_ && greatestUpTo_ == content_->end()) {
-    for (const Value document : documents) noteId(document["_id"]);
-    greatestUpTo_ = stamp_.size;
+  if (knew) {
+    for (const Value document : documents) keepGreater(greatest_->id, document["_id"]);
+    greatest_->file = stamp_;
   }
   content_->growTo(stamp_.size);
   form_->endsLine = true;

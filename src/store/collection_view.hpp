@@ -12,6 +12,12 @@
 
 namespace mapfold {
 
+/// The greatest `_id` in a sound file, while that is as it was. Missing if it has none.
+struct GreatestId {
+  FileStamp file;
+  OwnedValue id;
+};
+
 /// What a writer knows of one collection's file and its journal, kept from one write to the next. All but `lock` is
 /// for the holder of the lock, and after any of it has thrown the view must go.
 class CollectionView {
@@ -22,7 +28,8 @@ class CollectionView {
     Unsettled,  ///< The journal is not for this file.
   };
 
-  CollectionView(std::filesystem::path path, Allowance& allowance);
+  /// `known` is what an earlier view had found.
+  CollectionView(std::filesystem::path path, Allowance& allowance, std::optional<GreatestId> known);
 
   /// Takes the lock that a `WriteTurn` takes.
   void lock(const Interrupt& interrupt) const;
@@ -51,6 +58,7 @@ class CollectionView {
   /// Whether it knows, with no look at the index, that the file has none of their `_id`s. Most programs make each
   /// `_id` greater than the last, and then the index is left behind until it is needed.
   bool allFollow(std::span<const Value> documents) const;
+  const std::optional<GreatestId>& greatest() const { return greatest_; }
 
   /// Whether `append` can be used now.
   bool canAppend(const Runtime& runtime);
@@ -70,7 +78,7 @@ class CollectionView {
   Content& content(const Runtime& runtime);
   Form examine(const Runtime& runtime);
   void noticeChange();
-  void noteId(Value id);
+  bool knowsGreatest() const { return greatest_ && greatest_->file == stamp_; }
   void checkWritable() const;
 
   std::filesystem::path path_;
@@ -92,9 +100,9 @@ class CollectionView {
   std::optional<IdIndex> ids_;
   uint64_t indexedTo_ = 0;
   bool properIds_ = true;
-  /// Of the documents before `greatestUpTo_`.
-  OwnedValue greatestId_;
-  uint64_t greatestUpTo_ = 0;
+  /// Of the documents that are indexed.
+  OwnedValue greatestIndexed_;
+  std::optional<GreatestId> greatest_;
   Value lastRead_;
   std::unique_ptr<Journal> journal_;
   Buffer encoded_;

@@ -96,7 +96,9 @@ class LiveCollection::Lock {
       const auto file = findCollection(owner.folder_, owner.name_);
       if (!file) return false;
       try {
-        view_ = std::make_unique<CollectionView>(*file, owner.allowance_);
+        const auto known = std::move(owner.greatest_);
+        view_ = std::make_unique<CollectionView>(*file, owner.allowance_,
+                                                 known != nullptr ? std::optional(*known) : std::nullopt);
       } catch (const Error&) {
         if (findCollection(owner.folder_, owner.name_) == file) throw;  // or another writer has just dropped it
       }
@@ -126,8 +128,10 @@ bool LiveCollection::create(const Runtime& runtime) {
 std::vector<size_t> LiveCollection::insert(const Runtime& runtime, const Insertion& insertion) {
   keepJournalShort(runtime.interrupt);
   std::optional<FileStamp> withoutTheIds;
-  if (!insertion.idsAreNew && insertion.scanFindsAny && (view_ == nullptr || !view_->isIndexed())) {
-    if (Lock(*this, runtime.interrupt) && view_->stamp().size > kWorthAScan && scans_++ < kScansBeforeIndex) {
+  if (!insertion.idsAreNew && insertion.scanFindsAny &&
+      (view_ == nullptr || !(view_->isIndexed() || view_->allFollow(insertion.documents)))) {
+    if (Lock(*this, runtime.interrupt) && view_->stamp().size > kWorthAScan && !view_->allFollow(insertion.documents) &&
+        scans_++ < kScansBeforeIndex) {
       if (const FileStamp before = view_->stamp(); !insertion.scanFindsAny()) withoutTheIds = before;
     }
   }
@@ -273,6 +277,11 @@ void LiveCollection::settle(const Interrupt& interrupt) {
   if (findCollection(folder_, name_)) const WriteTurn settling(folder_, name_, interrupt);
   if (view_ != nullptr && !view_->isInPlace()) view_.reset();
   settled_ = true;
+}
+
+void LiveCollection::rest() {
+  if (view_ != nullptr && view_->greatest()) greatest_ = std::make_unique<GreatestId>(*view_->greatest());
+  view_.reset();
 }
 
 uint64_t LiveCollection::bytesToSettle() const {

@@ -16,6 +16,7 @@ namespace mapfold {
 
 class Buffer;
 class CollectionView;
+struct GreatestId;
 
 /// One writer's hold on a collection, through which a write costs what it changes. Inserts are appended to the file.
 /// Other writes, and inserts into an array or a compressed file, go to a journal until that is as large as the file, or
@@ -67,6 +68,9 @@ class LiveCollection {
   void sync();
   /// Syncs its writes, brings them into the collection's file and removes the side files.
   void settle(const Interrupt& interrupt);
+  bool isSettled() const { return settled_; }
+  /// Closes its files and frees its index, until the next call.
+  void rest();
   /// What settling would have to write.
   uint64_t bytesToSettle() const;
 
@@ -81,6 +85,8 @@ class LiveCollection {
   std::string name_;
   Allowance& allowance_;
   std::unique_ptr<CollectionView> view_;
+  /// While it rests.
+  std::unique_ptr<GreatestId> greatest_;
   bool settled_ = true;
   /// The file that it has written to, or to whose journal, since it last synced.
   std::filesystem::path unsynced_;

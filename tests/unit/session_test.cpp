@@ -286,6 +286,25 @@ TEST_CASE_FIXTURE(ScratchSession, "two sessions' random writes agree with a list
   }
 }
 
+TEST_CASE_FIXTURE(ScratchSession, "a collection that was closed for others still knows its _ids, and theirs") {
+  constexpr size_t kCollections = 70;
+  Session other(options());
+  const auto insertIntoAll = [](Session& writer, int id) {
+    size_t inserted = 0;
+    for (size_t i = 0; i < kCollections; ++i) {
+      inserted += run(writer, concat("{insert: 'c", i, "', documents: [{_id: ", id, "}]}"))["n"].asInt();
+    }
+    return inserted;
+  };
+  CHECK(insertIntoAll(session, 1) == kCollections);
+  CHECK(insertIntoAll(session, 2) == kCollections);
+  CHECK(insertIntoAll(other, 3) == kCollections);
+  CHECK(insertIntoAll(session, 3) == 0);
+  CHECK(insertIntoAll(session, 1) == 0);
+  session.settle();
+  CHECK(fileCount() == kCollections);
+}
+
 TEST_CASE_FIXTURE(ScratchSession, "threads that share a session lose no write") {
   {
     std::vector<std::jthread> threads(4);
