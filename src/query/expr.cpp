@@ -69,9 +69,7 @@ void visitPaths(const Expression& expression, PathUse use, const std::function<v
 class Compiler {
  public:
   Compiler(size_t& variableCount, const ExprEnvironment& environment)
-      : variableCount_(variableCount), environment_(environment) {
-    for (const std::string& name : environment.variables) visible_.push_back({name, variableCount_++});
-  }
+      : variableCount_(variableCount), environment_(environment) {}
 
   Expression compile(Value source) {
     if (source.isString() && source.bytes().starts_with('$')) return compilePath(source.bytes().substr(1));
@@ -113,6 +111,8 @@ class Compiler {
     const auto found = std::ranges::find(visible_.rbegin(), visible_.rend(), name, &Variable::name);
     if (found != visible_.rend())
       return {.form = forms::variablePath, .variable = found->index, .path = std::move(path)};
+    if (auto cell = environment_.findVariable ? environment_.findVariable(name) : nullptr)
+      return {.form = forms::outerVariablePath, .path = std::move(path), .detail = std::move(cell)};
     throw Error::usage(name == "NOW"
                            ? "$$NOW is not supported, since a job gives the same answer every time: write the date"
                            : concat("there is no variable $$", printable(shortened(name))));
@@ -308,7 +308,7 @@ class Compiler {
 
 }  // namespace
 
-Expr::Expr(Value specification, const ExprEnvironment& environment) : outerCount_(environment.variables.size()) {
+Expr::Expr(Value specification, const ExprEnvironment& environment) {
   try {
     root_ = Compiler(variableCount_, environment).compile(specification);
   } catch (const Error& error) {
@@ -317,21 +317,14 @@ Expr::Expr(Value specification, const ExprEnvironment& environment) : outerCount
   }
 }
 
-Value* Expr::allocateVariables(Arena& arena, std::span<const Value> outer) const {
-  if (outer.size() != outerCount_) throw Error("an expression did not get a value for each of its variables");
-  Value* variables = arena.allocateArray<Value>(variableCount_).data();
-  std::ranges::copy(outer, variables);
-  return variables;
+Value Expr::evaluate(const Document& document, Arena& arena) const {
+  return root_({document, arena, arena.allocateArray<Value>(variableCount_).data()});
 }
 
-Value Expr::evaluate(const Document& document, Arena& arena, std::span<const Value> variables) const {
-  return root_({document, arena, allocateVariables(arena, variables)});
-}
-
-ValueColumn Expr::evaluate(const Batch& batch, Arena& arena, std::span<const Value> variables) const {
+ValueColumn Expr::evaluate(const Batch& batch, Arena& arena) const {
   // The rows share their variables, since whatever binds one goes row by row.
   const Batch::Row* sameRows = Batch::firstRows(Batch::kMostRows).data();
-  return root_.column({batch, sameRows, arena, allocateVariables(arena, variables), 0}, batch.rows);
+  return root_.column({batch, sameRows, arena, arena.allocateArray<Value>(variableCount_).data(), 0}, batch.rows);
 }
 
 PathSet Expr::paths() const {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,8 +25,8 @@ using ExprFunction = std::function<Value(std::span<const Value> arguments, Arena
 
 /// What an expression can refer to beside its document.
 struct ExprEnvironment {
-  /// Such as "new" for `$$new`. `evaluate` takes their values in this order. Of two with one name, the later counts.
-  std::vector<std::string> variables{};
+  /// Takes a name such as "new" for `$$new`, and gives where its value will be at each evaluation. Null: there is none.
+  std::function<std::shared_ptr<const Value>(std::string_view name)> findVariable{};
   /// Takes a `$function`'s body. Without it, that operator is refused.
   std::function<ExprFunction(std::string_view body)> compileFunction{};
 };
@@ -36,10 +38,10 @@ class Expr {
   explicit Expr(Value specification, const ExprEnvironment& environment = {});
 
   /// The result lives as long as this, the document, the variables' contents and the arena.
-  Value evaluate(const Document& document, Arena& arena, std::span<const Value> variables = {}) const;
+  Value evaluate(const Document& document, Arena& arena) const;
   /// The same for each of `batch.rows`, at the number of the row. An error carries no place, and need not be that of
   /// the first row that fails.
-  ValueColumn evaluate(const Batch& batch, Arena& arena, std::span<const Value> variables = {}) const;
+  ValueColumn evaluate(const Batch& batch, Arena& arena) const;
 
   void forEachPath(const std::function<void(const PathUse&)>& visit) const;
   /// All that it reads of a document.
@@ -48,9 +50,6 @@ class Expr {
   std::optional<Value> constant() const;
 
  private:
-  Value* allocateVariables(Arena& arena, std::span<const Value> outer) const;
-
-  size_t outerCount_;
   size_t variableCount_ = 0;
   Expression root_;
 };

@@ -88,6 +88,10 @@ Value variablePath(const Expression& self, const Scope& scope) {
   return follow(scope.variables[self.variable], self.path, scope.arena);
 }
 
+Value outerVariablePath(const Expression& self, const Scope& scope) {
+  return follow(self.detailAs<Value>(), self.path, scope.arena);
+}
+
 Value let(const Expression& self, const Scope& scope) {
   for (size_t i = 0; i + 1 < self.operands.size(); ++i) scope.variables[self.variable + i] = self.operands[i](scope);
   return self.operands.back()(scope);

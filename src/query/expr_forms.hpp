@@ -12,6 +12,7 @@ namespace mapfold::forms {
 Value documentPath(const Expression& self, const Scope& scope);
 void documentPaths(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results);
 Value variablePath(const Expression& self, const Scope& scope);
+Value outerVariablePath(const Expression& self, const Scope& scope);
 
 /// The values of the variables, and then the body.
 Value let(const Expression& self, const Scope& scope);

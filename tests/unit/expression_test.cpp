@@ -180,13 +180,16 @@ TEST_CASE("$expr takes outer variables and functions") {
   const auto countArguments = [](std::span<const Value> arguments, Arena& /*arena*/) {
     return Value(arguments.size());
   };
+  const auto cell = std::make_shared<Value>();
+  const auto findVariable = [&](std::string_view name) { return name == "new" ? cell : nullptr; };
   const Expr expr(
-      view(OwnedValue::parse("['$$new.a', {$let: {vars: {new: 5}, in: '$$new'}}, '$$n', "
+      view(OwnedValue::parse("['$$new.a', {$let: {vars: {new: 5}, in: '$$new'}}, "
                              "{$function: {body: 'f', args: [1, '$x'], lang: 'js'}}]")),
-      {.variables = {"new", "n"}, .compileFunction = [&](std::string_view /*body*/) { return countArguments; }});
-  const OwnedValue values = OwnedValue::parse("[{a: 1}, 7]");
+      {.findVariable = findVariable, .compileFunction = [&](std::string_view /*body*/) { return countArguments; }});
+  const OwnedValue value = object({{"a", 1}});
+  *cell = value;
   Arena arena;
-  CHECK(expr.evaluate(Document(values), arena, values.elements()).toString() == "[1,5,7,2]");
+  CHECK(expr.evaluate(Document(value), arena).toString() == "[1,5,2]");
 }
 
 TEST_CASE("$expr says how it uses each path") {
