@@ -2,14 +2,20 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
+#include "base/simd.hpp"
 #include "base/text.hpp"
+#include "value/batch.hpp"
 #include "value/limits.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
 namespace {
 
+constexpr uint8_t kString = 0x02;
+constexpr uint8_t kObject = 0x03;
+constexpr uint8_t kArray = 0x04;
 constexpr uint8_t kDbPointer = 0x0c;
 constexpr uint8_t kSymbol = 0x0e;
 constexpr uint8_t kCodeWithScope = 0x0f;
@@ -26,6 +32,25 @@ constexpr auto kTypes = [] {
   return types;
 }();
 
+/// The size of the types that any bytes are valid for. Zero for the others.
+constexpr auto kFixedSizes = [] {
+  std::array<uint8_t, 256> sizes{};
+  const auto sizeOf = [&sizes](Type type) -> uint8_t& { return sizes[kCodes[static_cast<size_t>(type)]]; };
+  for (const Type type : {Type::Int64, Type::Double, Type::Date, Type::Timestamp}) sizeOf(type) = 8;
+  sizeOf(Type::Bool) = 1;
+  sizeOf(Type::Int32) = 4;
+  sizeOf(Type::ObjectId) = 12;
+  sizeOf(Type::Decimal) = 16;
+  return sizes;
+}();
+
+/// How many of 32 bytes at the start are ASCII, and not NUL.
+[[gnu::always_inline]] inline size_t plainBytesAt(const char* at) {
+  using Signed = int8_t __attribute__((vector_size(16)));
+  return static_cast<size_t>(
+      std::countr_one(Block::maskOf(loadBytes<Signed>(at) > 0) | Block::maskOf(loadBytes<Signed>(at + 16) > 0) << 16));
+}
+
 std::string_view checkedText(std::string_view text) {
   const bool ascii =
       text.size() < 32 && std::ranges::all_of(text, [](char c) { return static_cast<uint8_t>(c) < 0x80; });
@@ -37,8 +62,6 @@ std::string_view withoutFinalNul(std::string_view bytes) {
   if (!bytes.ends_with('\0')) ByteReader::fail();
   return bytes.substr(0, bytes.size() - 1);
 }
-
-std::string_view readString(ByteReader& in) { return checkedText(withoutFinalNul(in.take(in.raw<uint32_t>()))); }
 
 /// The bytes after a length that counts itself.
 std::string_view readCounted(ByteReader& in) { return in.take(in.raw<uint32_t>() - sizeof(uint32_t)); }
@@ -57,11 +80,46 @@ void appendContainer(Buffer& out, Value container) {
   storeBytes(out.data() + start, static_cast<uint32_t>(out.size() - start));
 }
 
+void appendString(Buffer& out, std::string_view text) {
+  out.appendRaw(static_cast<uint32_t>(text.size() + 1));
+  out.append(checkedText(text));
+  out.push(0);
+}
+
+bool isPair(Value value, std::string_view first, Type firstType, std::string_view second, Type secondType) {
+  if (!value.isObject() || value.size() != 2) return false;
+  const std::span<const Field> fields = value.fields();
+  return fields[0].name == first && fields[0].value.type() == firstType && fields[1].name == second &&
+         fields[1].value.type() == secondType;
+}
+
+uint8_t codeOf(Value value) {
+  if (isSymbol(value)) return kSymbol;
+  if (isPair(value, "$code", Type::String, "$scope", Type::Object)) return kCodeWithScope;
+  if (value.isObject() && value.size() == 1 &&
+      isPair(value["$dbPointer"], "$ref", Type::String, "$id", Type::ObjectId)) {
+    return kDbPointer;
+  }
+  return kCodes[static_cast<size_t>(value.type())];
+}
+
 void appendElement(Buffer& out, std::string_view name, Value value) {
   if (name.find('\0') != std::string_view::npos) throw Error("BSON cannot hold a field name with a NUL");
-  out.appendRaw(kCodes[static_cast<size_t>(value.type())]);
+  const uint8_t code = codeOf(value);
+  out.appendRaw(code);
   out.append(checkedText(name));
   out.push(0);
+  if (code == kDbPointer) {
+    appendString(out, value["$dbPointer"]["$ref"].bytes());
+    return out.append(value["$dbPointer"]["$id"].bytes());
+  }
+  if (code == kCodeWithScope) {
+    const size_t start = out.size();
+    out.appendRaw(uint32_t{0});
+    appendString(out, value["$code"].bytes());
+    appendContainer(out, value["$scope"]);
+    return storeBytes(out.data() + start, static_cast<uint32_t>(out.size() - start));
+  }
   const auto size = static_cast<uint32_t>(value.size());
   switch (value.type()) {
     case Type::Object:
@@ -78,8 +136,7 @@ void appendElement(Buffer& out, std::string_view name, Value value) {
       return out.push(static_cast<char>(value.bits()));
     case Type::String:
     case Type::Code:
-      out.appendRaw(size + 1);
-      [[fallthrough]];
+      return appendString(out, value.bytes());
     case Type::Regex:
       out.append(checkedText(value.bytes()));
       return out.push(0);
@@ -95,23 +152,94 @@ void appendElement(Buffer& out, std::string_view name, Value value) {
 
 }  // namespace
 
-Value BsonReader::read(ByteReader& in, size_t maxBytes) {
+void BsonReader::start(const ByteReader& in, size_t maxBytes) {
   if (const auto length = ByteReader(in).raw<uint32_t>(); length > maxBytes) {
     throw Error(
         concat("its length of ", length, " bytes is past the limit of ", maxBytes >> 20, " MiB: is the file BSON?"));
   }
   fields_.clear();
+  readableEnd_ = in.rest().end();
+}
+
+Value BsonReader::read(ByteReader& in, size_t maxBytes) {
+  start(in, maxBytes);
   return readContainer(in, false, 1);
 }
 
-Value BsonReader::readContainer(ByteReader& in, bool isArray, int depth) {
+void BsonReader::readRow(ByteReader& in, size_t maxBytes, const RowLayout& layout, Field* row) {
+  start(in, maxBytes);
+  if (layout.paths().isAll()) {
+    row->value = readContainer(in, false, 1);
+  } else {
+    fillObject(in, layout, row, 0, 1);
+  }
+}
+
+[[gnu::always_inline]] inline std::string_view BsonReader::readName(ByteReader& in) const {
+  if (const char* at = in.rest().data(); readableEnd_ - at > 32) {
+    if (const size_t size = plainBytesAt(at); at[size] == '\0') return in.take(size + 1).substr(0, size);
+  }
+  return checkedText(in.untilNul());
+}
+
+[[gnu::always_inline]] inline std::string_view BsonReader::readString(ByteReader& in) const {
+  const std::string_view text = withoutFinalNul(in.take(in.raw<uint32_t>()));
+  for (const char* at = text.data(); readableEnd_ - at >= 32 && text.size() <= 96; at += 32) {
+    const size_t plain = plainBytesAt(at);
+    if (at + plain == text.end()) return text;
+    if (plain != 32) break;
+  }
+  return checkedText(text);
+}
+
+template <class Visit>
+[[gnu::always_inline]] inline void BsonReader::forEachElement(ByteReader& in, int depth, const Visit& visit) {
   if (depth > kMaxNesting) throw Error(concat("nesting is deeper than the limit of ", kMaxNesting));
-  const size_t first = fields_.size();
   for (ByteReader body(withoutFinalNul(readCounted(in))); !body.atEnd();) {
     const auto code = body.raw<uint8_t>();
-    const Field field{checkedText(body.untilNul()), readElement(code, body, depth)};
-    fields_.push_back(field);
+    visit(readName(body), code, body);
   }
+}
+
+[[gnu::always_inline]] inline void BsonReader::skipElement(uint8_t code, ByteReader& in, int depth) {
+  if (code == kString) {
+    readString(in);
+  } else if (kFixedSizes[code] != 0) {
+    in.take(kFixedSizes[code]);
+  } else if (code == kObject || code == kArray) {
+    skipContainer(in, depth + 1);
+  } else {
+    readElement(code, in, depth);
+  }
+}
+
+void BsonReader::skipContainer(ByteReader& in, int depth) {
+  forEachElement(in, depth,
+                 [&](std::string_view /*name*/, uint8_t code, ByteReader& body) { skipElement(code, body, depth); });
+}
+
+void BsonReader::fillObject(ByteReader& in, const RowLayout& layout, Field* row, size_t slot, int depth) {
+  layout.fill(row, slot, Value::objectOf({}));
+  forEachElement(in, depth, [&](std::string_view name, uint8_t code, ByteReader& body) {
+    const auto child = layout.childNamed(slot, name);
+    if (!child) {
+      skipElement(code, body, depth);
+    } else if (layout.slots()[*child].whole) {
+      row[*child].value = readElement(code, body, depth);
+    } else if (code == kObject) {
+      fillObject(body, layout, row, *child, depth + 1);
+    } else {
+      layout.fill(row, *child, readElement(code, body, depth));
+    }
+  });
+}
+
+Value BsonReader::readContainer(ByteReader& in, bool isArray, int depth) {
+  const size_t first = fields_.size();
+  forEachElement(in, depth, [&](std::string_view name, uint8_t code, ByteReader& body) {
+    const Value value = readElement(code, body, depth);
+    fields_.emplace_back(name, value);
+  });
   const std::span<Field> members = std::span(fields_).subspan(first);
   Value container;
   if (isArray) {
@@ -130,7 +258,7 @@ Value BsonReader::objectOf(std::initializer_list<Field> fields) {
 }
 
 Value BsonReader::readElement(uint8_t code, ByteReader& in, int depth) {
-  if (code == kSymbol) return readString(in);
+  if (code == kSymbol) return symbolOf(readString(in));
   if (code == kDbPointer) {
     return objectOf(
         {{"$dbPointer", objectOf({{"$ref", readString(in)}, {"$id", Value::fromBytes(Type::ObjectId, in.take(12))}})}});
