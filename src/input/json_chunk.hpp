@@ -2,6 +2,7 @@
 
 #include "input/batch_builder.hpp"
 #include "input/chunker.hpp"
+#include "input/json_faults.hpp"
 #include "input/shape_scan.hpp"
 
 namespace mapfold {
@@ -17,9 +18,6 @@ class JsonChunkParser {
 
  private:
   bool readItems(size_t& start);
-  bool skipOrThrow(size_t start, const SyntaxError& fault);
-  std::string explain(const SyntaxError& fault, std::string_view text) const;
-  std::string explainLine(size_t start, size_t end, const SyntaxError& fault);
 
   const Chunker& chunker_;
   const Chunk& chunk_;
@@ -29,6 +27,7 @@ class JsonChunkParser {
   IndexedParser strict_{arena_, batch_.layout()};
   ShapeScan scan_{strict_, batch_};
   JsonReader relaxed_{{}, arena_};
+  JsonFaults faults_{chunk_, locator_, batch_, chunker_.settings().read.skipBad};
   Layout layout_;
   bool indexed_ = false;
 };
