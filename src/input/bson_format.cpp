@@ -32,15 +32,20 @@ class BsonParser final : public ChunkParser, ParserContext {
   explicit BsonParser(const ParserContext& context) : ParserContext(context) {}
 
   void read() override {
+    const size_t maxBytes = chunker.settings().maxDocumentBytes;
     ByteReader bytes(chunk.text);
     for (uint64_t number = 0; !bytes.atEnd(); ++number) {
-      Value document;
+      Value document;  // stays missing if the reader fills the row
       try {
-        document = bson_.read(bytes, chunker.settings().maxDocumentBytes);
+        if (batch.wantsWhole()) {
+          document = bson_.read(bytes, maxBytes);
+        } else {
+          bson_.readRow(bytes, maxBytes, batch.layout(), batch.nextRow());
+        }
       } catch (const Error& error) {
         throw Error(concat(locator.locate(number).toString(), ": this BSON document cannot be read: ", error.what()));
       }
-      if (!batch.add(document, number)) return;
+      if (!(document.exists() ? batch.add(document, number) : batch.addRow(number))) return;
     }
   }
 
