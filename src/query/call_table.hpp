@@ -68,7 +68,8 @@ int64_t wholeOf(Value value);
 /// The moment of a date, a timestamp, an ObjectId or a text.
 int64_t timeOf(Value value, const TimeZone& zone);
 
-// Halves of calls whose other half is in another file.
+// Calls, or halves of them, whose entry is in another file.
+Expression buildJson(CallSite& site);
 Expression bucketOfTime(CallSite& site);
 Expression textOfTime(CallSite& site);
 

@@ -54,8 +54,20 @@ void checkTypeNames(const CallSite& site) {
 }
 
 template <Relation Which>
+Value equalsKnownText(const Call& call, Value left, Value right) {
+  if (!left.isString()) return compareOthers<Which>(left, right);
+  return call.self.detailAs<KnownText>().equals(left.bytes()) == (Which == Relation::Equal);
+}
+
+template <Relation Which>
 Expression buildComparison(CallSite& site) {
   checkTypeNames(site);
+  if constexpr (Which == Relation::Equal || Which == Relation::NotEqual) {
+    if (const Value right = site.operands[1].constant; right.isString()) {
+      KnownText text(right.bytes());
+      return withDetail(plain<equalsKnownText<Which>, Nulls::AreValues>(site), std::move(text));
+    }
+  }
   return plain<comparison<Which>, Nulls::AreValues>(site);
 }
 
@@ -141,7 +153,17 @@ Value valueOrNull(const Expression& self, const Scope& scope) {
   }
 }
 
-Expression buildTry(CallSite& site) { return {.form = valueOrNull, .operands = std::move(site.operands)}; }
+void valuesOrNull(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {
+  try {
+    self.operands[0].fill(table, rows, results);
+  } catch (const Error&) {
+    Expression::rowByRow(self, table, rows, results);
+  }
+}
+
+Expression buildTry(CallSite& site) {
+  return {.form = valueOrNull, .batchForm = valuesOrNull, .operands = std::move(site.operands)};
+}
 
 template <Relation Which>
 Value extreme(Operands values, Arena& /*arena*/) {

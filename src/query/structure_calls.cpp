@@ -5,7 +5,6 @@
 #include "query/call_table.hpp"
 #include "query/operators.hpp"
 #include "query/texts.hpp"
-#include "value/json_reader.hpp"
 
 /// The calls that look at the shape of a value, or at where it came from.
 namespace mapfold {
@@ -49,26 +48,6 @@ Value entries(const Call& call, Value object) {
   return objectToArray(object, call.arena);
 }
 
-struct JsonCall : Call {
-  using Call::Call;
-
-  JsonReader reader{{}, arena};
-};
-
-Value json(JsonCall& call, Value text) {
-  if (text.isObject() || text.isArray()) refuseValue("text", text, "it is JSON already, so leave out json(...)");
-  JsonReader& reader = call.reader;
-  reader.restart(textOf(text));
-  try {
-    const Value value = reader.readValue();
-    if (reader.skipSpace()) reader.fail("expected the end of the text");
-    return value;
-  } catch (const SyntaxError& error) {
-    throw Error(concat("the text is not JSON (", error.explain(text.bytes()),
-                       "): put try(...) around it to take such values as null"));
-  }
-}
-
 Value type(const Call& /*call*/, Value value) { return typeName(value.type()); }
 
 template <auto Part>
@@ -82,7 +61,7 @@ constexpr auto kCalls = std::to_array<CallKind>({
     {"slice", 2, 3, withOptionalLength<slice>, "The same for an array's elements", "slice(tags, 0, 3)"},
     {"length", 1, 1, plain<length>, "The number of characters, elements or fields", "length(labels)"},
     {"entries", 1, 1, plain<entries>, "An object's fields, as an array of {k, v}", "entries(headers)[].k"},
-    {"json", 1, 1, plain<json>, "The value that a text spells in JSON", "json(log).status"},
+    {"json", 1, 1, buildJson, "The value that a text spells in JSON", "json(log).status"},
     {"type", 1, 1, plain<type, Nulls::AreValues>, "The name of a value's type, such as string, int or missing",
      "type(price)"},
     {"file", 0, 0, buildPlace<&Place::file>, "The path of the document's file, as it was given", "file()"},

@@ -60,7 +60,10 @@ void checkArguments(std::string_view text, std::string_view documentsText, const
   const Syntax call = parseSyntax(concat("f(", text, "\n)"));
   if (RowSelector(call.children, zone).loopCount() > kMostLoops) return;
   const OwnedValue all = OwnedValue::parse(documentsText);
-  const auto documents = all.elements().first(std::min(all.size(), Batch::kMostRows));
+  // Repeated, since some calls take another way for many rows.
+  constexpr size_t kRows = 9;
+  std::vector<Value> documents;
+  for (size_t i = 0; i < kRows && !all.elements().empty(); ++i) documents.push_back(all[i % all.size()]);
   require(selectInBatch(call.children, zone, documents) == selectOneByOne(call.children, zone, documents),
           "a batch differs from its documents");
   for (const Syntax& argument : call.children) {

@@ -136,3 +136,19 @@ TEST_CASE("loops that give no rows can be interrupted") {
   stop.request_stop();
   CHECK_THROWS_WITH(Predicate(predicate).narrow(held.batch()), doctest::Contains("cancelled"));
 }
+
+TEST_CASE("texts of JSON that are read together stay apart") {
+  const std::vector<std::string> odd = {
+      "{\"a\":",         "1}",    "[\"", "\"]", "{} {}",       "[1]]",
+      "{a: 1}",          " [2] ", "3",   "",    "[\"\\n\"]\n", R"({"$date":"2024-01-01"})",
+      R"({"a":1,"a":2})"};
+  const Syntax call = parseSyntax("f(try(json(this)))");
+  for (const std::string& first : odd) {
+    for (const std::string& second : odd) {
+      std::vector<Value> texts(10, R"({"a":[1,"x"]})");
+      texts[4] = first;
+      texts[5] = second;
+      CHECK(selectInBatch(call.children, {}, texts) == selectOneByOne(call.children, {}, texts));
+    }
+  }
+}
