@@ -58,6 +58,14 @@ class Kernel<Apply, Rule, Value (*)(Context&, Operands...)> {
     const std::array columns{self.operands[I].column(table, rows)...};
     try {
       std::remove_const_t<Context> call(self, table.arena);
+      // Mostly the second is a constant. Held in registers, it lets the tests of its type move out of the loop.
+      if constexpr (sizeof...(I) == 2) {
+        if (columns[1].stride == 0) {
+          const Value second = columns[1][0];
+          for (const size_t row : rows) results[row] = apply(call, columns[0][row], second);
+          return;
+        }
+      }
       for (const size_t row : rows) results[row] = apply(call, columns[I][row]...);
     } catch (const Error& error) {
       self.blame(error);

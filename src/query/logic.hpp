@@ -26,11 +26,24 @@ inline bool isPlainReal(Value value, double& real) {
   return value.type() == Type::Int32 || (value.type() == Type::Double && __builtin_isnan(real) == 0);
 }
 
+/// For a short text, no branch depends on the bytes, since whether two are equal is hard to predict.
+inline bool sameText(std::string_view left, std::string_view right) {
+  constexpr size_t kShort = 8;
+  if (left.size() != right.size() || left.size() > kShort) return left == right;
+  unsigned difference = 0;
+  for (size_t i = 0; i < left.size(); ++i) difference |= static_cast<unsigned char>(left[i] ^ right[i]);
+  return difference == 0;
+}
+
 /// Decides for integers, doubles and texts with no call, and leaves other pairs to `otherwise`.
 template <Relation Which, class Otherwise>
 [[gnu::always_inline]] inline Value relate(Value left, Value right, Otherwise otherwise) {
   if (left.isInteger() && right.isInteger()) return related<Which>(left.bits(), right.bits());
-  if (left.isString() && right.isString()) return related<Which>(left.bytes(), right.bytes());
+  if (left.isString() && right.isString()) {
+    constexpr bool kOrders = Which != Relation::Equal && Which != Relation::NotEqual;
+    return kOrders ? related<Which>(left.bytes(), right.bytes())
+                   : related<Which>(sameText(left.bytes(), right.bytes()), true);
+  }
   double first = 0;
   double second = 0;
   if (isPlainReal(left, first) && isPlainReal(right, second)) return related<Which>(first, second);

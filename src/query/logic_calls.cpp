@@ -54,20 +54,8 @@ void checkTypeNames(const CallSite& site) {
 }
 
 template <Relation Which>
-Value equalsKnownText(const Call& call, Value left, Value right) {
-  if (!left.isString()) return compareOthers<Which>(left, right);
-  return call.self.detailAs<KnownText>().equals(left.bytes()) == (Which == Relation::Equal);
-}
-
-template <Relation Which>
 Expression buildComparison(CallSite& site) {
   checkTypeNames(site);
-  if constexpr (Which == Relation::Equal || Which == Relation::NotEqual) {
-    if (const Value right = site.operands[1].constant; right.isString()) {
-      KnownText text(right.bytes());
-      return withDetail(plain<equalsKnownText<Which>, Nulls::AreValues>(site), std::move(text));
-    }
-  }
   return plain<comparison<Which>, Nulls::AreValues>(site);
 }
 

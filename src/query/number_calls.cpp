@@ -169,6 +169,10 @@ struct BucketCall : Call {
 Value bucket(BucketCall& call, Value number, Value width) {
   if (width.type() == Type::Int32 && width.bits() > 0) {
     const auto edge = [&](int64_t whole) { return floorDivide(whole, width.bits()) * width.bits(); };
+    if (number.type() == Type::Int32 && number.bits() >= 0) {  // a narrower division is quicker
+      const auto whole = static_cast<uint32_t>(number.bits());
+      return static_cast<int32_t>(whole - whole % static_cast<uint32_t>(width.bits()));
+    }
     if (number.isInteger() && number.bits() > INT64_MIN / 2) return edge(number.bits());
     if (number.type() == Type::Double && std::abs(number.asDouble()) < kExactLimit) {
       return edge(static_cast<int64_t>(std::floor(number.asDouble())));
