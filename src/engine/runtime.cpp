@@ -4,11 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <fstream>
 #include <optional>
 
 #include "base/option_names.hpp"
+#include "engine/control_groups.hpp"
 #include "value/limits.hpp"
 
 namespace mapfold {
@@ -23,41 +25,33 @@ constexpr unsigned kMostThreads = 1024;
 /// Roughly what a worker needs before it holds any group.
 constexpr uint64_t kBytesPerWorker = 16 << 20;
 
-/// Calls `visit` for the folder of this process's control group and for each one above it.
-template <class Visit>
-void forEachControlGroup(const Visit& visit) {
-  std::ifstream memberships("/proc/self/cgroup");
-  for (std::string line; std::getline(memberships, line);) {
-    const auto parts = split(line, ':');  // number:controllers:path, with no controllers in version 2
-    if (parts.size() != 3 || !(parts[1].empty() || parts[1] == "memory")) continue;
-    for (fs::path group = parts[2];; group = group.parent_path()) {
-      visit(fs::path("/sys/fs/cgroup") / parts[1] / group.relative_path());
-      if (!group.has_relative_path()) break;
-    }
+/// They are read once a second at most, since a session makes a runtime for each command.
+GroupLimits groupLimits() {
+  using Clock = std::chrono::steady_clock;
+  static std::mutex mutex;
+  static std::optional<Clock::time_point> readAt;
+  static GroupLimits limits;
+  const std::lock_guard lock(mutex);
+  if (!readAt || Clock::now() - *readAt > std::chrono::seconds(1)) {
+    std::string memberships;
+    std::getline(std::ifstream("/proc/self/cgroup"), memberships, '\0');
+    limits = readGroupLimits(memberships, "/sys/fs/cgroup");
+    readAt = Clock::now();
   }
+  return limits;
 }
 
 uint64_t allowedMemory() {
-  auto least = static_cast<uint64_t>(::sysconf(_SC_PHYS_PAGES)) * static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
-  forEachControlGroup([&](const fs::path& group) {
-    for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
-      if (uint64_t limit = 0; std::ifstream(group / name) >> limit) least = std::min(least, limit);
-    }
-  });
-  return least;
+  const auto machine =
+      static_cast<uint64_t>(::sysconf(_SC_PHYS_PAGES)) * static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
+  return std::min(machine, groupLimits().memory);
 }
 
 unsigned allowedCores() {
   cpu_set_t cores;
-  uint64_t least =
+  const uint64_t usable =
       ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : ::sysconf(_SC_NPROCESSORS_ONLN);
-  forEachControlGroup([&](const fs::path& group) {
-    uint64_t quota = 0;
-    uint64_t period = 0;
-    if (std::ifstream(group / "cpu.max") >> quota >> period && period != 0)
-      least = std::min(least, (quota + period - 1) / period);
-  });
-  return static_cast<unsigned>(std::max<uint64_t>(least, 1));
+  return static_cast<unsigned>(std::max<uint64_t>(std::min(usable, groupLimits().cores), 1));
 }
 
 fs::path defaultTempDir() {

@@ -4,6 +4,7 @@
 
 #include "input/open_input.hpp"
 #include "store/compressor.hpp"
+#include "value/extended_json.hpp"
 #include "value/limits.hpp"
 #include "value/values.hpp"
 
@@ -35,6 +36,16 @@ void checkNesting(std::string_view json) {
     if (!inString) depth += c == '{' || c == '[' ? 1 : c == '}' || c == ']' ? -1 : 0;
     if (depth > kMaxNesting)
       throw Error(concat("a document to be stored is nested deeper than the limit of ", kMaxNesting));
+  }
+}
+
+/// A field that a job has named `$date` is taken for Extended JSON when it is read, which may fail.
+void checkWrappers(Value value, Arena& arena) {
+  if (value.isArray()) {
+    for (const Value element : value.elements()) checkWrappers(element, arena);
+  } else if (value.isObject()) {
+    for (const Field& field : value.fields()) checkWrappers(field.value, arena);
+    if (mayBeWrapper(value.fields())) readWrapper(value.fields(), arena);
   }
 }
 
@@ -80,6 +91,12 @@ void CollectionWriter::append(Value document, Output::Encoding encoding) {
   }
   if (pending_.size() - start > 2 * kMaxNesting)
     checkNesting(bson_ ? document.toString() : pending_.view().substr(start));
+  try {
+    Arena arena;
+    if (!bson_ && pending_.view().find('$', start) != std::string_view::npos) checkWrappers(document, arena);
+  } catch (const Error& error) {
+    throw Error(concat("a document to be stored could not be read back: ", error.what()));
+  }
   if (array_ || wrap) pending_.truncate(pending_.size() - 1);
   if (wrap) pending_.append("]\n");
   ++documents_;

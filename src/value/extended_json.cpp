@@ -19,6 +19,10 @@ constexpr uint8_t kUuidSubtype = 4;
   throw Error(concat(describe(written), " is not ", wanted));
 }
 
+[[noreturn, gnu::noinline]] void refuseContent(std::string_view wrapper, Value written) {
+  refuse(written, concat("what ", wrapper, " holds in Extended JSON: write the value without it, or rename the field"));
+}
+
 template <class T>
 T valid(std::optional<T> parsed, Value written, std::string_view wanted) {
   if (!parsed) refuse(written, wanted);
@@ -128,9 +132,9 @@ bool isPair(Value object, std::string_view first, std::string_view second) {
 std::optional<Value> readSingleWrapper(std::string_view name, Value inner, Arena& arena) {
 #pragma GCC unroll 9  // so that each name is compared as a constant
   for (const SimpleType& type : kSimpleTypes) {
-    if (name == type.wrapper && (inner.isString() || (inner.isNumber() && type.takesNumber))) {
-      return type.make(inner, arena);
-    }
+    if (name != type.wrapper) continue;
+    if (inner.isString() || (inner.isNumber() && type.takesNumber)) return type.make(inner, arena);
+    refuseContent(name, inner);
   }
   if (name == "$binary" && isPair(inner, "base64", "subType")) {
     return makeBinary(inner["base64"], subtypeInHex(inner["subType"]), arena);
@@ -142,6 +146,10 @@ std::optional<Value> readSingleWrapper(std::string_view name, Value inner, Arena
   if (name == "$minKey" && inner == 1) return Value::fromBits(Type::MinKey);
   if (name == "$maxKey" && inner == 1) return Value::fromBits(Type::MaxKey);
   if (name == "$undefined" && inner == true) return Value::fromBits(Type::Undefined);
+  for (const std::string_view wrapper :
+       {"$binary", "$regularExpression", "$timestamp", "$minKey", "$maxKey", "$undefined"}) {
+    if (name == wrapper) refuseContent(name, inner);
+  }
   return std::nullopt;
 }
 

@@ -194,3 +194,43 @@ TEST_CASE("text lines") {
   CHECK(documentsOf("a\ncaf\xe9\n", {.format = InputFormat::Text, .encoding = "latin1"}) ==
         R"(1 {"line":"a"} | 2 {"line":"café"})");
 }
+
+TEST_CASE("records that are keyed by id") {
+  const ReadOptions keyed{.records = "o.*"};
+  CHECK(documentsOf(R"({"n":1,"o":{"a":{"k":1},"\u0062":{"_id":7},"c":[2],"d":{}}})"
+                    "\n{\"o\":null}",
+                    keyed) == R"(1 {"_id":"a","k":1} | 1 {"_id":7} | 1 {"_id":"c","value":[2]} | 1 {"_id":"d"})");
+  CHECK(documentsOf("{\n\"a\": {},\nb: {\"k\": 1}\n}\n", {.records = "*"}) == R"(2 {"_id":"a"} | 3 {"_id":"b","k":1})");
+  CHECK(documentsOf(R"({"*":[{"k":1}]})", {.records = "`*`"}) == R"(1 {"k":1})");
+  CHECK(documentsOf(R"({"o":{"a":{}}})", {.records = "o"}).find("o.*") != std::string::npos);
+  CHECK(documentsOf(R"({"o":[]})", keyed).find("for an array") != std::string::npos);
+  CHECK(documentsOf(R"({"o":{"a":{} "b":{}}})", keyed).find("lacks a comma") != std::string::npos);
+  CHECK(documentsOf("{}", {.records = "a.*.b"}).find("last step") != std::string::npos);
+}
+
+TEST_CASE("CSV is cut only between rows") {
+  testing::RandomJson random(8);
+  for (int round = 0; round < 200; ++round) {
+    std::string content = "a,b\r\n";
+    for (size_t rows = random.below(20); rows-- > 0;) {
+      for (const char* end : {",", round % 2 == 0 ? "\n" : "\r\n"}) {
+        content += random.oneOf({"", "1", "x\"", "x\"\"y", "\"\"", "\"\"\"\"", "\",\"", "\"\n\"", "\"x\"",
+                                 "\"\"\"\r\n\"\"\"", "\"a,\"\"b\"\"\n,\""});
+        content += end;
+      }
+    }
+    REQUIRE(readEveryWay(content, {.format = InputFormat::Csv}).error == "");
+  }
+}
+
+TEST_CASE("what a decoder or a wrapper must not lose") {
+  CHECK(documentsOf("xin chao", {.format = InputFormat::Text, .encoding = "windows-1258"}) ==
+        R"(1 {"line":"xin chao"})");
+  CHECK(documentsOf("{\"a\":\"\\n~\x95\x5c\"}", {.encoding = "shift_jis"}) == R"(1 {"a":"\n~表"})");
+  CHECK(documentsOf("{\"a\":+Infinity}") == documentsOf("{\"a\":Infinity}"));
+  for (const char* wrapper :
+       {R"({"$oid":42})", R"({"$date":null})", R"({"$numberLong":[]})", R"({"$timestamp":5})",
+        R"({"$binary":{"base64":"AA=="}})", R"({"$regularExpression":"a"})", R"({"$minKey":0})"}) {
+    CHECK(documentsOf(concat("{\"a\":1}\n{\"a\":", wrapper, "}\n")).starts_with("in:2: "));
+  }
+}
