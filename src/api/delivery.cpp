@@ -9,8 +9,7 @@ namespace {
 
 void refuseFileName(const std::string& name, bool strict) {
   const FileName parts(name);
-  const bool isTable =
-      parts.extension == ".csv" || parts.extension == ".tsv" || parts.extension == ".txt" || parts.extension == ".xlsx";
+  const bool isTable = !parts.isCollection() && (parts.format() != InputFormat::Auto || parts.extension == ".xlsx");
   if (!parts.isCollection() && !(strict && isTable)) return;
   throw Error::usage(
       concat(option("--out"), " takes a collection's name, with no extension: ", printable(parts.collection),
@@ -31,6 +30,8 @@ Delivery::Delivery(const Runtime& runtime, const Out& out, const std::filesystem
                    std::vector<InputFile> inputs, Terms terms)
     : runtime_(runtime), out_(out), terms_(std::move(terms)), target_{out.db.empty() ? database : out.db, out.name} {
   if (!out.namesCollection()) return;
+  refuseChangeInArchive(target_.folder, target_.name);
+  refuseOutputAmongInputs(inputs, target_.folder, target_.name);
   const auto file = findCollection(target_.folder, target_.name);
   if (!file) refuseFileName(out.name, terms_.strict);
   if (out.mode == Out::Mode::Guarded) guard_.emplace(runtime, std::move(inputs));

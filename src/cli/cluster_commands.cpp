@@ -103,7 +103,6 @@ void rewriteHadoopSpellings(std::vector<std::string>& words) {
 
 std::string shellCommand(const Flags& flags, const std::string& option) {
   std::string command = flags.text(option);
-  if (flags.has(option) && command.empty()) throw Error::usage(option + " is empty: give a command");
   if (command.ends_with(".IdentityMapper") || command.ends_with(".IdentityReducer")) return "";
   if (command == "aggregate" || command.starts_with("org.apache.hadoop.")) {
     throw Error::usage(concat(option, ' ', command, " is a Java class, which needs Hadoop itself: give a command"));
@@ -127,7 +126,6 @@ void runStream(Session& session) {
                 .output = localPath(flags.text("--output")),
                 .writer = writeOut,
                 .execution = session.execution()};
-  if (flags.has("--output") && job.output.empty()) throw Error::usage("--output is empty: name a new folder");
   if (flags.has("--reducers")) job.reducers = static_cast<unsigned>(flags.count("--reducers", 0, UINT16_MAX));
   for (std::string& file : job.files) file = localPath(file);
   if (job.reducer == "NONE") job.reducers = 0;
@@ -155,8 +153,10 @@ void runReduceTask(Session& session, const Options& options) {
     return relayTask(task, session.input().data(), flags.text("--relay"), writeOut);
   }
   const char* reducers = std::getenv("mapreduce_job_reduces");
-  if (reducers != nullptr && reducers != std::string_view("1") && (flags.has("--top") || flags.has("--out"))) {
-    throw Error::usage(concat("--top and --out need all keys in one reduce task, but this job has ", reducers));
+  if (reducers != nullptr && reducers != std::string_view("1") &&
+      (flags.has("--top") || flags.has("--order") || flags.has("--out"))) {
+    throw Error::usage(
+        concat("--top, --order and --out need all keys in one reduce task, but this job has ", reducers));
   }
   Response response = reduceTask(session.input(), flags.text("--map"), flags.text("--reduce"), options);
   if (reducers != nullptr) reportToHadoop(response);
@@ -199,9 +199,6 @@ void runOnSpark(Session& session) {
               .program = flags.text("--executor-mapfold", "/proc/self/exe"),
               .sendProgram = !flags.has("--executor-mapfold"),
               .output = flags.text("--spark-output")};
-  for (const char* option : {"--master", "--spark-output", "--executor-mapfold"}) {
-    if (flags.has(option) && flags.text(option).empty()) throw Error::usage(concat(option, " is empty"));
-  }
   for (const std::string& file : flags.list("--load"))
     spark.plugins.push_back(buildPlugin(file, {.execution = session.execution()}));
   const Response response = mapReduceOnSpark(spark, session.database(), flags.list("INPUT"), flags.text("--map"),
@@ -229,6 +226,7 @@ Command taskCommand() {
                     job,
                     own,
                     selectionOptions(),
+                    expressionOptions(),
                     topOptions(),
                     outOptions(),
                     formatOptions(),

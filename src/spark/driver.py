@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import heapq
 import json
+import mmap
 import os
 import re
 import subprocess
@@ -15,16 +16,20 @@ import tempfile
 import zlib
 from bisect import bisect_right
 from contextlib import closing, suppress
+from functools import partial
 from itertools import accumulate, groupby, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, Iterable, Iterator, NamedTuple
+from typing import IO, Any, Callable, Iterable, Iterator, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from pyspark import SparkFiles, StorageLevel, TaskContext
+from pyspark import SparkContext, SparkFiles, StorageLevel, TaskContext
 from pyspark.sql import SparkSession
 
 SAMPLED_KEYS = 200  # from each split, to choose the ranges
+# A file that is packed so is one split for mapfold, which reads more kinds. Hadoop's own codecs are left to Spark.
+PACKED = (".gz", ".zst", ".xz", ".bz2", ".lz4", ".deflate", ".snappy")
+HADOOP_CODECS = (".bz2", ".lz4", ".deflate", ".snappy")
 
 
 class Failure(Exception):
@@ -46,6 +51,29 @@ class InputFile(NamedTuple):
     name: str
     size: int
 
+    @property
+    def path(self) -> str:
+        """Empty unless it is a file of the machine's own."""
+        return local_path(self.uri)
+
+    def format(self, chosen: str) -> str:
+        stem, ending = os.path.splitext(self.uri.lower())
+        ending = os.path.splitext(stem)[1] if ending in PACKED else ending
+        return chosen or {".txt": "text", ".csv": "csv", ".tsv": "csv", ".bson": "bson"}.get(ending, "json")
+
+
+class Split(NamedTuple):
+    """The lines that start in these bytes."""
+    file: InputFile
+    part: int
+    start: int
+    end: int
+
+
+def local_path(uri: str) -> str:
+    found = re.match("file:(?://(?:localhost)?)?(/.*)", uri, re.DOTALL)
+    return found[1] if found else ""
+
 
 def command(job: dict[str, Any], phase: str) -> list[str]:
     program = SparkFiles.get(job["program"]) if job["programIsSent"] else job["program"]
@@ -63,19 +91,21 @@ def command(job: dict[str, Any], phase: str) -> list[str]:
     return [program, "task", phase, *job["arguments"], *files, *spills, f"--threads={threads}"]
 
 
-def pipe(arguments: list[str], lines: Iterable[bytes], variables: dict[str, str]) -> Iterator[bytes]:
+def feed_lines(lines: Iterable[bytes], task: IO[bytes]) -> None:
+    rest = iter(lines)
+    while batch := list(islice(rest, 256)):
+        task.write(b"\n".join(batch) + b"\n")
+
+
+def pipe(arguments: list[str], feed: Callable[[IO[bytes]], None], variables: dict[str, str]) -> Iterator[bytes]:
     """A task reads all of its input before it writes, so one thread can serve both ends."""
     with tempfile.TemporaryFile() as messages:
         task = subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=messages,
                                 env={**os.environ, **variables})
         assert task.stdin and task.stdout
         try:
-            rest = iter(lines)
-            while batch := list(islice(rest, 256)):
-                try:
-                    task.stdin.write(b"\n".join(batch) + b"\n")
-                except BrokenPipeError:
-                    break
+            with suppress(BrokenPipeError):
+                feed(task.stdin)
             with suppress(BrokenPipeError):
                 task.stdin.close()
             yield from (line.rstrip(b"\n") for line in task.stdout)
@@ -91,26 +121,39 @@ def pipe(arguments: list[str], lines: Iterable[bytes], variables: dict[str, str]
         raise Failure(cause[-1] if len(cause) > 1 else f"a task ended with status {status}: {said[-1000:]}")
 
 
-def list_files(spark: Any, inputs: list[dict[str, str]]) -> Iterator[InputFile]:
-    """In input order. An input with a name is one file; others may be folders or patterns."""
+def walk(path: str) -> Iterator[InputFile]:
+    if os.path.isdir(path):
+        for name in os.listdir(path):
+            yield from walk(os.path.join(path, name)) if name[0] not in "._" else []
+    else:
+        yield InputFile(f"file:{path}", f"file:{path}", os.path.getsize(path))
+
+
+def walk_with_hadoop(context: Any, pattern: str) -> Iterator[InputFile]:
+    path = context._jvm.org.apache.hadoop.fs.Path(pattern)
+    system = path.getFileSystem(context._jsc.hadoopConfiguration())
+    matches = list(system.globStatus(path) or [])
+    if not matches:
+        raise Failure(f"there is no file at {pattern}")
+    while matches:
+        status = matches.pop()
+        if status.isDirectory():
+            matches += [each for each in system.listStatus(status.getPath()) if each.getPath().getName()[0] not in "._"]
+        else:
+            yield InputFile(status.getPath().toString(), status.getPath().toString(), status.getLen())
+
+
+def list_files(context: Any, inputs: list[dict[str, str]]) -> Iterator[InputFile]:
+    """In input order. An input with a name is one file here; others may be folders or patterns.
+
+    Hadoop is asked only where it must be, since it fails at a colon in a name.
+    """
     for entry in inputs:
-        path = spark._jvm.org.apache.hadoop.fs.Path(entry["uri"])
-        system = path.getFileSystem(spark._jsc.hadoopConfiguration())
-        matches = [system.getFileStatus(path)] if "name" in entry else list(system.globStatus(path) or [])
-        if not matches:
-            raise Failure(f"there is no file at {entry['uri']}")
-        files = []
-        while matches:
-            status = matches.pop()
-            uri = status.getPath().toString()
-            if uri.endswith(".bson"):
-                raise Failure(f"the BSON of {uri} cannot run on Spark: make JSON lines first, with `mapfold find`")
-            if status.isDirectory():
-                matches += [inner for inner in system.listStatus(status.getPath())
-                            if inner.getPath().getName()[0] not in "._"]
-            elif status.getLen() > 0:
-                files.append(InputFile(uri, entry.get("name", uri), status.getLen()))
-        yield from sorted(files)
+        path = local_path(entry["uri"])
+        if "name" in entry:
+            yield InputFile(entry["uri"], entry["name"], os.path.getsize(path))
+        else:
+            yield from sorted(walk(path) if os.path.exists(path) else walk_with_hadoop(context, entry["uri"]))
 
 
 def identity(uri: str, quoted: bool) -> tuple[str, str]:
@@ -119,61 +162,124 @@ def identity(uri: str, quoted: bool) -> tuple[str, str]:
     return parts.netloc, unquote(parts.path)
 
 
-def fix_split_size(spark: Any, total_bytes: int) -> int:
-    """With these two settings equal, every split starts at a multiple of them, which gives it a number."""
-    chosen = spark.sparkContext.getConf().get("spark.sql.files.maxPartitionBytes")
-    size = min(max(total_bytes // (2 * spark.sparkContext.defaultParallelism) + 1, 4 << 20), 128 << 20)
-    if chosen:
-        size = spark._jvm.org.apache.spark.network.util.JavaUtils.byteStringAsBytes(chosen)
-    spark.conf.set("spark.sql.files.maxPartitionBytes", size)
-    spark.conf.set("spark.sql.files.openCostInBytes", size)
-    return int(size)
+def choose_split_size(context: Any, total_bytes: int) -> int:
+    if chosen := context.getConf().get("spark.sql.files.maxPartitionBytes"):
+        return int(context._jvm.org.apache.spark.network.util.JavaUtils.byteStringAsBytes(chosen))
+    return int(min(max(total_bytes // (2 * context.defaultParallelism) + 1, 4 << 20), 128 << 20))
 
 
-def check_start(spark: Any, file: InputFile, is_cut_json: bool) -> None:
-    """Spark reads lines of bytes, which would tear characters or documents of these files apart."""
-    path = spark._jvm.org.apache.hadoop.fs.Path(file.uri)
-    with closing(path.getFileSystem(spark._jsc.hadoopConfiguration()).open(path)) as stream:
-        start = bytes(stream.readNBytes(4096))
+def check_start(context: Any, file: InputFile, is_json: bool) -> None:
+    """A cut at a line end would tear characters or documents of these files apart."""
+    if file.path:
+        with open(file.path, "rb") as local:
+            start = local.read(4096)
+    else:
+        path = context._jvm.org.apache.hadoop.fs.Path(file.uri)
+        with closing(path.getFileSystem(context._jsc.hadoopConfiguration()).open(path)) as stream:
+            start = bytes(stream.readNBytes(4096))
     if start.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")):
         raise Failure(f"the UTF-16 or UTF-32 of {file.name} cannot run on Spark: convert it to UTF-8 first")
-    if is_cut_json and re.match(rb"(\xef\xbb\xbf)?\s*[\[{]([^\r\n]*[\[{,])? *[\r\n]", start):
+    if is_json and re.match(rb"(\xef\xbb\xbf)?\s*[\[{]([^\r\n]*[\[{,])? *[\r\n]", start):
         raise Failure(f"{file.name} is not JSON lines, so Spark cannot split it: convert it with `mapfold find`")
 
 
-def map_phase(spark: Any, job: dict[str, Any]) -> Any:
-    """Pairs of a key and the rest of its line."""
-    files = list(list_files(spark, job["inputs"]))
-    if not files:
-        return spark.sparkContext.parallelize([], 1)
-    split_size = fix_split_size(spark, sum(file.size for file in files))
+def map_task(job: dict[str, Any], split: Split, feed: Callable[[IO[bytes]], None]) -> Iterator[tuple[bytes, bytes]]:
+    arguments = command(job, "map") + [f"--part={split.part}", f"--input-format={split.file.format(job['format'])}"]
+    variables = {"mapreduce_map_input_file": split.file.name, "mapreduce_map_input_start": str(split.start)}
+    for line in pipe(arguments, feed, variables):
+        key, _, state = line.partition(b"\t")
+        yield key, state
+
+
+def first_line_from(source: IO[bytes], offset: int, size: int) -> int:
+    if not 0 < offset < size:
+        return min(offset, size)
+    with mmap.mmap(source.fileno(), size, access=mmap.ACCESS_READ) as content:
+        found = re.compile(rb"\r\n?|\n").search(content, offset - 1)
+        return found.end() if found else size
+
+
+def map_own_split(job: dict[str, Any], split: Split) -> Iterator[tuple[bytes, bytes]]:
+    """The system moves the bytes to the task, and neither Java nor Python sees them."""
+    file = split.file
+    try:
+        source = open(file.path, "rb")
+    except OSError as error:
+        raise Failure(f"an executor cannot open {file.path}: {error.strerror}. All must see the file at that path")
+    with source:
+        shrank = Failure(f"{file.name} is shorter on an executor than it was here: run the job again, or on a copy")
+        if os.fstat(source.fileno()).st_size < file.size:
+            raise shrank
+        start, end = (first_line_from(source, offset, file.size) for offset in (split.start, split.end))
+
+        def feed(task: IO[bytes]) -> None:
+            at = start
+            while at < end:
+                if not (sent := os.sendfile(task.fileno(), source.fileno(), at, end - at)):
+                    raise shrank
+                at += sent
+
+        yield from map_task(job, split._replace(start=start), feed)
+
+
+def map_own_splits(context: Any, job: dict[str, Any], files: list[InputFile], split_size: int) -> Any:
+    splits: list[Split] = []
     for file in files:
-        is_json = job["format"] == "json" or not (job["format"] or file.uri.lower().endswith(".txt"))
-        check_start(spark, file, is_json and file.size > split_size)
+        is_whole = file.uri.lower().endswith(PACKED) or file.format(job["format"]) == "csv" or file.size <= split_size
+        if not is_whole:
+            check_start(context, file, file.format(job["format"]) == "json")
+        step = file.size if is_whole else split_size
+        for start in range(0, file.size, step):
+            splits.append(Split(file, len(splits), start, start + step))
+    return context.parallelize(splits, len(splits)).flatMap(partial(map_own_split, job))
+
+
+def map_spark_splits(context: Any, job: dict[str, Any], files: list[InputFile], split_size: int) -> Any:
+    for file in files:
+        if file.format(job["format"]) == "csv":
+            raise Failure(f"Spark's reader would cut the CSV of {file.name}: make JSON lines with `mapfold find`")
+        check_start(context, file, file.format(job["format"]) == "json" and file.size > split_size)
     first_parts = accumulate((file.size // split_size + 1 for file in files), initial=0)
-    places = {identity(file.uri, False): (file.name, part) for file, part in zip(files, first_parts)}
+    places = {identity(file.uri, False): (file, part) for file, part in zip(files, first_parts)}
     if len(places) != len(files):
         raise Failure("a file is among the inputs twice, which cannot run on Spark")
 
+    spark = SparkSession(context)
+    # With these two settings equal, every split starts at a multiple of them, which gives it a number.
+    spark.conf.set("spark.sql.files.maxPartitionBytes", split_size)
+    spark.conf.set("spark.sql.files.openCostInBytes", split_size)
     reader = spark.read.options(recursiveFileLookup=True, ignoreCorruptFiles=False, ignoreMissingFiles=False)
     text = reader.text([re.sub(r"[][{}*?\\]", r"\\\g<0>", file.uri) for file in files])
     for missed in places.keys() - {identity(uri, True) for uri in text.inputFiles()}:
-        raise Failure(f"Spark passes over names that start with _ or a dot: rename {places[missed][0]}")
+        raise Failure(f"Spark passes over names that start with _ or a dot: rename {places[missed][0].name}")
 
     def map_splits(rows: Iterable[Any]) -> Iterator[tuple[bytes, bytes]]:
-        for (uri, start), split in groupby(rows, itemgetter(1, 2)):
-            name, first_part = places[identity(uri, True)]
+        for (uri, start), lines in groupby(rows, itemgetter(1, 2)):
+            file, first_part = places[identity(uri, True)]
             if start % split_size != 0:
-                raise Failure(f"Spark cut {name} at byte {start}, which is no multiple of {split_size}")
-            arguments = command(job, "map") + [f"--part={first_part + start // split_size}"]
-            variables = {"mapreduce_map_input_file": name, "mapreduce_map_input_start": str(start)}
-            for line in pipe(arguments, map(itemgetter(0), split), variables):
-                key, _, state = line.partition(b"\t")
-                yield key, state
+                raise Failure(f"Spark cut {file.name} at byte {start}, which is no multiple of {split_size}")
+            split = Split(file, first_part + start // split_size, start, start + split_size)
+            yield from map_task(job, split, partial(feed_lines, map(itemgetter(0), lines)))
 
     # As a string, a line would have its bad bytes replaced before mapfold could report them.
     rows = text.selectExpr("cast(value as binary)", "_metadata.file_path", "_metadata.file_block_start")
     return rows.rdd.mapPartitions(map_splits)
+
+
+def map_phase(context: Any, job: dict[str, Any]) -> Any:
+    """Pairs of a key and the rest of its line."""
+    files = []
+    for file in list_files(context, job["inputs"]):
+        if file.format(job["format"]) == "bson":
+            raise Failure(f"the BSON of {file.name} cannot run on Spark: make JSON lines first, with `mapfold find`")
+        if file.size == 0 and file.uri.lower().endswith(PACKED):
+            raise Failure(f"{file.name}: the file has no bytes, so it is cut short: copy or download it again")
+        files += [file] if file.size else []
+    if not files:
+        return context.parallelize([], 1)
+    split_size = choose_split_size(context, sum(file.size for file in files))
+    are_local = all(file.path and (":" in file.path or not file.path.lower().endswith(HADOOP_CODECS)) for file in files)
+    return (map_own_splits if are_local else map_spark_splits)(context, job, files, split_size)
 
 
 def choose_bounds(pairs: Any) -> list[bytes]:
@@ -188,18 +294,18 @@ def choose_bounds(pairs: Any) -> list[bytes]:
     return sorted({keys[len(keys) * part // count] for part in range(1, count) if keys} - set(keys[:2]))
 
 
-def run(spark: Any, job: dict[str, Any], folder: Path) -> None:
+def run(context: Any, job: dict[str, Any], folder: Path) -> None:
     for name in job["files"]:
-        spark.sparkContext.addFile(str(folder / name))
+        context.addFile(str(folder / name))
     if job["output"]:
-        target = spark._jvm.org.apache.hadoop.fs.Path(job["output"])
-        if target.getFileSystem(spark._jsc.hadoopConfiguration()).exists(target):
+        target = context._jvm.org.apache.hadoop.fs.Path(job["output"])
+        if target.getFileSystem(context._jsc.hadoopConfiguration()).exists(target):
             raise Failure(f"the output folder {job['output']} already exists: remove it, or name a new one")
 
     def reduce_range(pairs: Iterable[tuple[bytes, bytes]]) -> Iterator[bytes]:
-        return pipe(command(job, "reduce") + [f"--relay={job['relay']}"], map(b"\t".join, pairs), {})
+        return pipe(command(job, "reduce") + [f"--relay={job['relay']}"], partial(feed_lines, map(b"\t".join, pairs)), {})
 
-    mapped = map_phase(spark, job)
+    mapped = map_phase(context, job)
     bounds = choose_bounds(mapped)
     ranges = mapped.partitionBy(len(bounds) + 1, lambda key: bisect_right(bounds, key))
     lines = ranges.mapPartitions(reduce_range).persist(StorageLevel.DISK_ONLY)
@@ -216,8 +322,8 @@ def run(spark: Any, job: dict[str, Any], folder: Path) -> None:
 
 def main(folder: Path) -> int:
     try:
-        with SparkSession.builder.getOrCreate() as spark:
-            run(spark, json.loads((folder / "job.json").read_bytes()), folder)
+        with SparkContext() as context:
+            run(context, json.loads((folder / "job.json").read_bytes()), folder)
     except Exception as error:
         (folder / "error").write_bytes(Failure.explain(error).encode(errors="replace"))
         return 1

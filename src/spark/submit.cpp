@@ -1,5 +1,6 @@
 #include <fcntl.h>
 
+#include <array>
 #include <cstdlib>
 
 #include "api/resolve.hpp"
@@ -38,9 +39,14 @@ void checkCall(const Spark& spark, const Map& map, const Reduce& reduce, const O
       "a functor that is a C++ object", "give its name as text, and register your own in a plug-in");
   refuseIf(!read.records.empty(), option("--records"), "make JSON lines first, with `mapfold find`");
   refuseIf(!read.encoding.empty(), option("--encoding"), "convert the input to UTF-8 first");
-  if (!spark.output.empty() && (options.top.count != 0 || options.out.namesCollection())) {
-    throw Error::usage(concat(option("--spark-output"), " takes all results as they are: drop ", option("--top"),
-                              " and ", option("--out")));
+  const std::array<std::pair<bool, std::string_view>, 5> later = {{{!options.having.is_null(), "--having"},
+                                                                   {!options.order.is_null(), "--order"},
+                                                                   {options.top.count != 0, "--top"},
+                                                                   {!options.select.empty(), "--select"},
+                                                                   {options.out.namesCollection(), "--out"}}};
+  for (const auto& [given, flag] : later) {
+    if (spark.output.empty() || !given) continue;
+    throw Error::usage(concat(option("--spark-output"), " takes all results as they are: drop ", option(flag)));
   }
 }
 
@@ -77,16 +83,17 @@ class Submission {
       for (const InputFile& file : database.open({input}, read).data().files(runtime_)) {
         refuseIf(file.format == InputFormat::Bson, "the BSON of " + file.name,
                  "make JSON lines first, with `mapfold find`");
+        refuseIf(file.archive != nullptr, "the archive's member " + file.name, "unpack it first");
         refuseIf(!fs::is_regular_file(file.path), "the pipe " + file.name, "name a file, a folder or a URI");
         job_["inputs"].push_back({{"uri", toUri(file.path)}, {"name", file.name}});
         local.push_back(file);
       }
     }
-    const std::string format = read.format == InputFormat::Auto   ? ""
-                               : read.format == InputFormat::Text ? "text"
-                                                                  : "json";
-    job_["format"] = format;
-    if (!format.empty()) add("--input-format", format);
+    job_["format"] = read.format == InputFormat::Auto   ? ""
+                     : read.format == InputFormat::Text ? "text"
+                     : read.format == InputFormat::Csv  ? "csv"
+                                                        : "json";
+    if (!read.delimiter.empty()) add("--delimiter", read.delimiter);
     if (read.skipBad) job_["arguments"].push_back("--skip-bad");
     return local;
   }
@@ -99,9 +106,8 @@ class Submission {
     job_["fileArguments"].push_back({concat("--", step, "=@"), step + ".js"});
   }
 
-  void addOptions(const Options& options) {
-    if (!options.query.is_null()) add("--query", options.query.dump());
-    if (!options.scope.is_null()) add("--scope", options.scope.dump());
+  void addOptions(const TaskJob& task, const Options& options) {
+    for (const std::string& flag : task.taskFlags()) job_["arguments"].push_back(flag);
     if (options.combine) job_["arguments"].push_back("--combine");
     add("--memory", concat(options.execution.memory != 0 ? options.execution.memory : kTaskMemory));
     job_["threads"] = options.execution.threads;
@@ -187,7 +193,7 @@ Response mapReduceOnSpark(const Spark& spark, const Database& database, const st
   submission.addFunctor("map", map);
   submission.addFunctor("reduce", reduce);
   submission.addFunctor("finalize", own.finalize);
-  submission.addOptions(options);
+  submission.addOptions(task, options);
   return task.job().run(database.folder(), std::move(local),
                         [&](const Output& output) { return submission.run(output); });
 }

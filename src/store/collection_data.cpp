@@ -10,14 +10,18 @@ std::vector<InputFile> CollectionData::files(const Runtime& runtime) const {
   std::vector<InputFile> files = listInputFiles(name.empty() ? paths : std::vector{requireCollection(database, name)},
                                                 read.format, [&](std::string_view note) { runtime.log(note); });
   for (const InputFile& file : files) {
-    if (file.path != "-") settleBeforeReading(file.path, runtime.interrupt);
+    if (file.path != "-" && file.archive == nullptr) settleBeforeReading(file.path, runtime.interrupt);
   }
   return files;
 }
 
 ScanSettings CollectionData::scanSettings(const Runtime& runtime) const {
-  return {read, runtime.chunkBytes, runtime.maxDocumentBytes(), runtime.interrupt,
-          [&runtime](const Progress& progress) { runtime.report(progress); }};
+  return {.read = read,
+          .chunkBytes = runtime.chunkBytes,
+          .maxDocumentBytes = runtime.maxDocumentBytes(),
+          .interrupt = runtime.interrupt,
+          .progress = [&runtime](const Progress& progress) { runtime.report(progress); },
+          .memory = runtime.memory};
 }
 
 std::unique_ptr<Source> CollectionData::open(const Runtime& runtime, std::vector<InputFile> files,

@@ -177,6 +177,14 @@ std::vector<std::string> listDatabases(const fs::path& root) {
 
 bool liesInArchive(const fs::path& folder) { return placeInArchive(folder).has_value(); }
 
+void refuseChangeInArchive(const fs::path& folder, const std::string& name) {
+  if (!liesInArchive(folder)) return;
+  throw Error(concat(
+      "cannot change ", name, ": ", folder.string(),
+      " is an archive, which is only read: name the collection by its path in the archive, and give a folder as ",
+      option("--db")));
+}
+
 bool isFolderOrArchive(const fs::path& folder) {
   if (std::error_code unknown; fs::is_directory(folder, unknown)) return true;
   const auto place = placeInArchive(folder);
@@ -186,10 +194,7 @@ bool isFolderOrArchive(const fs::path& folder) {
 WriteTurn::WriteTurn(const fs::path& folder, const std::string& name, const Interrupt& interrupt) : name_(name) {
   std::error_code error;
   checkCollectionName(name);
-  if (liesInArchive(folder)) {
-    throw Error(
-        concat("cannot change ", name, ": ", folder.string(), " is an archive, which is only read: write to a folder"));
-  }
+  refuseChangeInArchive(folder, name);
   fs::create_directories(folder, error);
   if (error) throw Error(concat("cannot create the folder ", folder.string(), ": ", error.message()));
   lock(folder, interrupt);

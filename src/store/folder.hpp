@@ -30,6 +30,7 @@ std::vector<std::string> listDatabases(const std::filesystem::path& root);
 bool isFolderOrArchive(const std::filesystem::path& folder);
 /// Such a database cannot be changed, and the paths of its collections can be opened only as an `InputFile`.
 bool liesInArchive(const std::filesystem::path& folder);
+void refuseChangeInArchive(const std::filesystem::path& folder, const std::string& name);
 
 /// The turn to change one collection. It locks the folder itself, so there is no lock file to leave behind, and the
 /// system ends the turn if the process dies. Readers need no turn: a collection changes only by rename.

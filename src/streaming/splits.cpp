@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "engine/select.hpp"
 #include "input/open_input.hpp"
 #include "store/folder.hpp"
 #include "streaming/line_splitter.hpp"
-#include "streaming/skipped.hpp"
 
 namespace mapfold {
 namespace {
@@ -106,7 +104,8 @@ std::vector<InputFile> listStreamInputs(const CollectionData& data) {
 
 Skipped cutSplits(const Runtime& runtime, const CollectionData& data, const std::vector<InputFile>& files,
                   uint64_t splitBytes, const Take& take) {
-  Skipped skipped;
+  PlanRun run(runtime, 0);
+  run.judges = false;  // one file may have only bad lines
   InputOpener opener({data.read.encoding, runtime.memory, [&] { runtime.interrupt.check(); }});
   for (std::span rest(files); !rest.empty(); rest = rest.subspan(1)) {
     const InputFile& input = rest[0];
@@ -116,10 +115,10 @@ Skipped cutSplits(const Runtime& runtime, const CollectionData& data, const std:
     }
     StagedText staged(runtime, input, splitBytes, take);
     const Output lines{Output::Encoding::JsonLines, [&](std::string_view text, uint64_t) { staged.write(text); }};
-    addSkipped(skipped, select(runtime, *data.open(runtime, {input}), {}, lines).skipped);
+    Plan().write(run, data.opener(runtime, {input}), lines);
     staged.finish();
   }
-  return skipped;
+  return std::move(run.facts.skipped);
 }
 
 }  // namespace mapfold

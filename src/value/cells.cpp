@@ -25,34 +25,59 @@ std::string cellText(Value value) {
   }
 }
 
+CellColumns::CellColumns(int depth, const std::vector<std::string>& known) : depth_(depth), nodes_{{"", "this"}} {
+  for (const std::string& name : known) columnOf(name);
+}
+
 const std::vector<Value>& CellColumns::row(Value document) {
   std::ranges::fill(row_, Value());
-  path_ = document.isObject() && depth_ != 0 ? "" : "this";
-  fill(document, 0);
+  fill(0, document, 0);
   return row_;
 }
 
-void CellColumns::fill(Value value, int depth) {
+void CellColumns::fill(size_t node, Value value, int depth) {
   if (!value.isObject() || depth == depth_ || (value.size() == 0 && depth != 0)) {
-    const auto [column, added] = indexes_.try_emplace(path_, names_.size());
-    if (added) {
-      names_.push_back(path_);
-      row_.emplace_back();
-    }
-    row_[column->second] = value;
+    if (nodes_[node].column == kNone) nodes_[node].column = columnOf(nodes_[node].path);
+    row_[nodes_[node].column] = value;
     return;
   }
-  const size_t length = path_.size();
-  for (const Field& field : value.fields()) {
-    // Only a name that could be taken for another column's gets backticks.
-    if (field.name.empty() || field.name.find_first_of(".`") != std::string_view::npos) {
-      appendPathStep(path_, field.name);
-    } else {
-      path_.append(depth == 0 ? "" : ".").append(field.name);
+  const std::span<const Field> fields = value.fields();
+  if (nodes_[node].expected.size() < fields.size()) nodes_[node].expected.resize(fields.size(), kNone);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    size_t child = nodes_[node].expected[i];
+    if (child == kNone || nodes_[child].name != fields[i].name) {
+      child = childOf(node, fields[i].name);
+      nodes_[node].expected[i] = child;
     }
-    fill(field.value, depth + 1);
-    path_.resize(length);
+    if (const size_t column = nodes_[child].column; column != kNone && !fields[i].value.isObject()) {
+      row_[column] = fields[i].value;
+    } else {
+      fill(child, fields[i].value, depth + 1);
+    }
   }
+}
+
+size_t CellColumns::childOf(size_t node, std::string_view name) {
+  if (const auto known = nodes_[node].children.find(name); known != nodes_[node].children.end()) return known->second;
+  std::string path = node == 0 ? "" : nodes_[node].path;
+  // Only a name that could be taken for another column's gets backticks.
+  if (name.empty() || name.find_first_of(".`") != std::string_view::npos) {
+    appendPathStep(path, name);
+  } else {
+    path.append(node == 0 ? "" : ".").append(name);
+  }
+  nodes_[node].children.emplace(name, nodes_.size());
+  nodes_.push_back({std::string(name), std::move(path)});
+  return nodes_.size() - 1;
+}
+
+size_t CellColumns::columnOf(const std::string& path) {
+  const auto [column, added] = indexes_.try_emplace(path, names_.size());
+  if (added) {
+    names_.push_back(path);
+    row_.emplace_back();
+  }
+  return column->second;
 }
 
 }  // namespace mapfold

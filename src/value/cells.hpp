@@ -16,18 +16,32 @@ std::string cellText(Value value);
 class CellColumns {
  public:
   /// Objects are opened down to `depth` levels. A document that is no object, or is not opened, has the one column
-  /// `this`.
-  explicit CellColumns(int depth) : depth_(depth) {}
+  /// `this`. The columns start with those of `known`.
+  explicit CellColumns(int depth, const std::vector<std::string>& known = {});
 
   /// One value for each column known so far, missing where the document has none. Adds the document's new columns.
   const std::vector<Value>& row(Value document);
   const std::vector<std::string>& names() const { return names_; }
 
  private:
-  void fill(Value value, int depth);
+  static constexpr size_t kNone = SIZE_MAX;
+
+  /// A path that some document has had.
+  struct Node {
+    std::string name;
+    std::string path;
+    size_t column = kNone;
+    std::map<std::string, size_t, std::less<>> children{};
+    /// The children in the order of the last object here, which the next one most likely has too.
+    std::vector<size_t> expected{};
+  };
+
+  void fill(size_t node, Value value, int depth);
+  size_t childOf(size_t node, std::string_view name);
+  size_t columnOf(const std::string& path);
 
   int depth_;
-  std::string path_;
+  std::vector<Node> nodes_;
   std::vector<std::string> names_;
   std::map<std::string, size_t> indexes_;
   std::vector<Value> row_;

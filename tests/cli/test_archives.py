@@ -99,6 +99,13 @@ class Folders(CommandTest):
         self.write("d/prelude.json.xz", lzma.compress(line(1)))
         self.refuses("find", "d", says=["prelude.json.xz", "twice"])
 
+    def test_results_are_not_stored_among_the_inputs(self):
+        self.write("d/x.jsonl", line(1))
+        for db in ["d", "d/new"]:
+            self.refuses("run", "d", *NAMES, "--db", db, "--out", "res", says="which this job reads", status=2)
+        self.output("run", "d", *NAMES, "--db", "d/_results", "--out", "res")
+        self.output("run", "d/x.jsonl", *NAMES, "--db", "d", "--out", "res")
+
     def test_compressed_files_keep_their_order_and_their_first_error(self):
         packers = [(".gz", gzip.compress), ("", bytes), (".bz2", bz2.compress), (".deflate", zlib.compress)]
         for i in range(12):
@@ -142,7 +149,7 @@ class Archives(CommandTest):
         self.write("only/1.zip", zipped({"a.csv": "k\n1\n"}))
         self.write("only/2.tar", tarred({"a.csv": b"k\n2\n"}))
         self.assertEqual(self.pairs("run", "only", *NAMES), [(0, [1, 2])])
-        self.assertEqual(self.output("stream", "only", "--mapper", "tail -n 1"), "1\n2\n")
+        self.assertEqual(self.output("stream", "only", "--mapper", "tail -n 1", "--reducer", "NONE"), "1\n2\n")
 
     def test_shuffled_members_under_any_limit(self):
         numbers = list(range(300))

@@ -90,6 +90,15 @@ class Csv(CommandTest):
         self.write("d/4.csv", "")
         self.assertEqual(self.pairs("run", "d", *SUM), [("a", 90), ("b", 0)])
 
+    def test_output_is_read_back_with_its_types_at_any_thread_count(self):
+        documents = [{"k": i, "t": ["7", "true", "", "07", 'a"b,'][i % 5], f"late{i // 20000}": i / 2} for i in range(60000)]
+        self.write("in.jsonl", documents)
+        text = self.output("find", "in", "--format", "csv", "--threads", 3)
+        self.assertTrue(text == self.output("find", "in", "--format", "csv", "--threads", 1))
+        self.assertTrue(text.startswith("k,t,late0,late1,late2\r\n"))
+        rows = self.results("find", "--input-format", "csv", stdin=text)
+        self.assertTrue([{name: cell for name, cell in row.items() if cell is not None} for row in rows] == documents)
+
     def test_it_is_never_a_collection(self):
         path = self.write("t.csv", "k,v\na,1\n")
         self.refuses("find", "t", says="did you mean the file t.csv?")

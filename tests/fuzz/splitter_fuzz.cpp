@@ -45,13 +45,16 @@ void fuzz(std::string_view input) {
   }
   const ReadOptions options{.format = mode == 't' ? InputFormat::Text : InputFormat::Json,
                             .records = mode == 'r'   ? "a"
+                                       : mode == 'k' ? "a.*"
+                                       : mode == 'K' ? "*"
                                        : mode == 'R' ? "a.b"
                                                      : "",
                             .skipBad = mode == 's' || mode == 't'};
   const testing::Reading whole = testing::readAll(input, options, 1 << 16);
   // A decoder's own fault comes before or after a bad document, depending on how far it had read.
-  const bool decoded =
-      !input.empty() && std::string_view("\x1f\x28\x50\xff\xfe\0", 6).find(input[0]) != std::string_view::npos;
+  const bool decoded = !input.empty() && (std::string_view("\x1f\x28\x04\x42\xfd\xff\xfe\0", 8).find(input[0]) !=
+                                              std::string_view::npos ||
+                                          (input[0] & 0xf0) == 0x50);
   for (const size_t chunkBytes : {size_t{3} + input.size() / 16, size_t{5} + input.size() / 3}) {
     const testing::Reading cut = testing::readAll(input, options, chunkBytes);
     if (decoded && !whole.error.empty() && !cut.error.empty()) continue;

@@ -1,4 +1,5 @@
 """Compares jobs on real Spark, with two executor processes, with local runs. `./dev test-spark` runs it."""
+import bz2
 import gzip
 import json
 import random
@@ -50,7 +51,7 @@ class OnSpark(CommandTest):  # type: ignore[misc]
                            for _ in range(count)).encode()
 
         # In neither the order of their names nor that of their sizes. Only the last has the field `rare`.
-        self.inputs = ["z [1] 100%.jsonl", "a.jsonl", "m.jsonl.gz"]
+        self.inputs = ["z [1] 12:00 100%.jsonl", "a.jsonl", "m.jsonl.gz"]
         self.write(self.inputs[0], lines(300))
         self.write(self.inputs[1], lines(3000))
         self.write(self.inputs[2], gzip.compress(lines(300) + b'{"k":1,"n":500,"rare":{"$numberLong":"7"}}'))
@@ -89,6 +90,21 @@ class OnSpark(CommandTest):  # type: ignore[misc]
         parts = sorted((self.folder / "out").glob("part-*"))
         self.assertGreater(len(parts), 1)
         self.assertEqual("".join(part.read_text() for part in parts), local.stdout)
+
+    def test_expressions_and_paths_are_judged_over_the_whole_job(self) -> None:
+        self.write("t.csv", 'k;n\r\n"a\nb";7\r\n' + "c;8\r\n" * 30000)
+        job = [*self.inputs, "t.csv", "--query", "n >= 5 || rare == 7", "--timezone", "Asia/Tokyo",
+               "--map", 'emit(hour(epoch(n * 100, "s")))', "--reduce", "{n: count(n > 9), k: arg_max(k, n), l: last(k)}",
+               "--having", "value.n > 0", "--order", '{"value.n": -1}', "--select", "{h: _id, ...value}"]
+        self.assertEqual(self.response(*job, *ONE_PROCESS), self.response(*job))
+        self.refuses("run", *job, *ONE_PROCESS, "--spark-output", "out", says="drop --having", status=2)
+        self.refuses("run", *self.inputs, "--query", "{rear: 7}", "--map", "emit(k)", "--reduce", "count", *ONE_PROCESS,
+                     says="did you mean rare")
+
+    def test_files_that_spark_itself_reads(self) -> None:
+        self.write("b.jsonl.bz2", bz2.compress((self.folder / "a.jsonl").read_bytes()))
+        job = ["b.jsonl.bz2", "a.jsonl", "--map", "emit(k, n)", "--reduce", "push"]
+        self.assertEqual(self.response(*job, *ONE_PROCESS), self.response(*job))
 
     def test_bad_bytes_are_reported_and_not_replaced(self) -> None:
         self.write("bad.jsonl", b'{"k":"a"}\n{"k":"\xff"}\n')

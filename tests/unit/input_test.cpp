@@ -139,7 +139,7 @@ TEST_CASE("a fault is named with its line and the text around it") {
   says("{\"a\":1}\n{\"a\":{\"$oid\":\"x\"}}\n", "in:2: the text \"x\" is not an ObjectId");
   says("{'a': True}\n", "Python");
   says("name;marks\nx;1\n", "CSV");
-  says(std::string_view("{\0\"\0a\0", 6), "--encoding utf-16le");
+  says(std::string_view("{\0\"\0a\0", 6), "utf-16le");
   says("{\"a\":1}\n/*\n{\"a\":2}\n{\"a\":3}\n*/\n", "in:2: a /* comment");
   says("{\"rows\":[]}\n{\"error\":1}\n", "in:2: the object that ends here has no field rows", {.records = "rows"});
   says(R"({"rows":[],"rows":[]})", "repeated", {.records = "rows"});
