@@ -76,7 +76,11 @@ class ScriptReducer final : public ScriptKeyFunction<const Values&> {
     const size_t room = budget.limit / 4;
     size_t bytes = 0;
     for (const Value value : values) bytes += heapBytesOf(value);
-    if (bytes <= budget.share / 4) return run(key, values.asArray());
+    if (bytes <= budget.share / 4) {
+      OwnedValue result = run(key, values.asArray());
+      if (bytes > kLargeList) worker_.interpreter->noteGarbage(bytes);
+      return result;
+    }
     // Large keys take turns, so that threads do not decide what gets sliced.
     OwnedValue result;
     worker_.interpreter->inTurn(
@@ -85,6 +89,9 @@ class ScriptReducer final : public ScriptKeyFunction<const Values&> {
   }
 
  private:
+  /// A smaller one dies young, at no cost.
+  static constexpr size_t kLargeList = 256 << 10;
+
   OwnedValue slice(Value key, const Values& values, size_t room) {
     if (worker_.job->carriesState("reduce")) {
       throw cannotSlice(values.size(), "reduce may change variables that outlive it, so it must run only once");

@@ -40,6 +40,8 @@ class Library {
                               JSJITCOMPILER_SPECTRE_JIT_TO_CXX_CALLS}) {
       JS_SetGlobalJitCompilerOption(cx, option, 0);
     }
+    // So that a map, and `emit` in it, become part of the loop over a batch.
+    JS_SetGlobalJitCompilerOption(cx, JSJITCOMPILER_INLINING_BYTECODE_MAX_LENGTH, 400);
   }
 
   std::mutex mutex_;
@@ -66,6 +68,8 @@ std::shared_ptr<JSContext> threadContext(JSRuntime* parent, JSInterruptCallback 
   if (cx == nullptr) throw Error("JavaScript cannot start: out of memory");
   std::shared_ptr<JSContext> context(cx, JS_DestroyContext);
   JS_SetNativeStackQuota(cx, stackQuota());
+  // Nearly all objects die with their batch, and a small nursery costs fewer pages and cache misses.
+  JS_SetGCParameter(cx, JSGC_MAX_NURSERY_BYTES, 2 << 20);
   JS::ContextOptionsRef(cx).setWasm(false).setAsmJS(false);
   check(::js::UseInternalJobQueues(cx) && JS::InitSelfHostedCode(cx) && JS_AddInterruptCallback(cx, onInterrupt) &&
         JS_SetDefaultLocale(JS_GetRuntime(cx), "en-US"));

@@ -70,6 +70,12 @@ void HeapWatch::endTurn() {
   turn_.unlock();
 }
 
+// A collection costs in proportion to what is live.
+void HeapWatch::noteGarbage(uint64_t bytes) {
+  garbage_ += bytes;
+  if (garbage_ > 2 * kMiB + 2 * live_) collect();
+}
+
 uint64_t HeapWatch::keptBytes() {
   // Less than this changes no decision, and is not worth a collection.
   if (const uint64_t bytes = heapBytes(); bytes < 2 * kMiB) return bytes;
@@ -79,6 +85,7 @@ uint64_t HeapWatch::keptBytes() {
 
 void HeapWatch::collect() {
   JS_GC(cx_);
+  garbage_ = 0;
   setLive(heapBytes());
 }
 

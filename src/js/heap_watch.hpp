@@ -34,6 +34,7 @@ class HeapWatch {
   /// turn. `inLongCall`: one call has run since the last time.
   void enforce(bool inLongCall);
   void awaitTurn();
+  void noteGarbage(uint64_t bytes);
   uint64_t keptBytes();
 
  private:
@@ -51,6 +52,7 @@ class HeapWatch {
   uint64_t heapAtStart_ = 0;
   uint64_t peakAtEviction_ = 0;
   uint64_t live_ = 0;
+  uint64_t garbage_ = 0;
 };
 
 Error outOfMemory(const HeapBudget& budget);

@@ -26,10 +26,25 @@ bool needsDressing(std::span<const Field> fields) {
 
 JS::Value count(size_t number) { return JS::NumberValue(static_cast<uint32_t>(number)); }
 
+/// The most ASCII that a string holds with no malloc.
+constexpr size_t kInCell = 24;
+
+/// A key is often the only text of a call, and is seldom looked at. Two cells and their join are cheaper than a malloc.
+JSString* newJoined(JSContext* cx, std::string_view ascii) {
+  const size_t head = ascii.size() <= 2 * kInCell ? kInCell : ascii.size();
+  const JS::RootedString first(cx, check(JS_NewStringCopyN(cx, ascii.data(), head)));
+  if (head == ascii.size()) return first;
+  const JS::RootedString second(cx, check(JS_NewStringCopyN(cx, ascii.data() + head, ascii.size() - head)));
+  return check(JS_ConcatStrings(cx, first, second));
+}
+
 }  // namespace
 
 JS::Value Importer::Stretch::passTo(JS::HandleValue reader, JS::HandleValue first, size_t second, size_t third) {
   JSContext* cx = importer_.cx_;
+  if (const std::string_view texts = importer_.texts_.view().substr(importer_.textsStart_); !texts.empty()) {
+    importer_.append(JS::StringValue(newJoined(cx, texts)));
+  }
   const auto& tape = importer_.tape_;
   const auto items = JS::HandleValueArray::fromMarkedLocation(tape.length() - start_, tape.begin() + start_);
   JS::RootedValueArray<4> arguments(cx);
@@ -37,7 +52,7 @@ JS::Value Importer::Stretch::passTo(JS::HandleValue reader, JS::HandleValue firs
   arguments[1].set(first);
   arguments[2].set(count(second));
   arguments[3].set(count(third));
-  importer_.tape_.shrinkBy(items.length());
+  clear();
   JS::RootedValue result(cx);
   check(JS::Call(cx, JS::UndefinedHandleValue, reader, arguments, &result));
   return result;
@@ -68,7 +83,7 @@ JS::Value Importer::toJs(Value value) {
   return stretch.passTo(tools_[kRead], JS::UndefinedHandleValue);
 }
 
-void Importer::putParts(Value value, const Reads& reads) {
+[[gnu::flatten]] void Importer::putParts(Value value, const Reads& reads) {
   if (reads.whole) return put(value);
   append(JS::BooleanValue(value.isObject()));
   if (!value.isObject()) return put(value);
@@ -78,12 +93,27 @@ void Importer::putParts(Value value, const Reads& reads) {
   }
 }
 
-void Importer::putAny(Value value) {
+[[gnu::noinline]] void Importer::putAny(Value value) {
+  if (value.isString()) return putText(value.bytes());
   if (value.isObject()) return putObject(value.fields());
   if (value.isArray()) return putArray(value.elements());
   // These are functions, which the reader would call.
   if (value.type() == Type::MinKey || value.type() == Type::MaxKey) append(tools_[kNext]);
   append(scalar(value));
+}
+
+// A string of its own that is too long for its cell costs a malloc and a free. A part of another costs neither,
+// though it keeps the other alive.
+void Importer::putText(std::string_view text) {
+  constexpr size_t kLong = 1024;
+  if (text.size() <= kInCell || text.size() > kLong || !isAscii(text)) {
+    return append(JS::StringValue(newString(text)));
+  }
+  append(tools_[kReadText]);
+  append(count(texts_.size() - textsStart_));
+  texts_.append(text);
+  append(count(texts_.size() - textsStart_));
+  textBytes_ += text.size();
 }
 
 void Importer::putArray(std::span<const Value> elements) {
@@ -115,7 +145,7 @@ void Importer::putObject(std::span<const Field> fields) {
   append(JS::BooleanValue(needsDressing(fields)));
   append(count(fields.size()));
   for (const Field& field : fields) {
-    put(field.name);
+    append(JS::StringValue(stringFor(field.name)));
     put(field.value);
   }
 }
@@ -202,7 +232,7 @@ JS::Value Importer::plainInteger(Value value) {
 }
 
 JSString* Importer::stringFor(std::string_view text) {
-  if (text.size() > 16) return newString(text);
+  if (text.size() > kShortText) return newString(text);
   ShortText key{.size = text.size()};
   if (text.size() >= 8) {
     key.head = loadBytes<uint64_t>(text.data());
@@ -218,7 +248,7 @@ JSString* Importer::stringFor(std::string_view text) {
   return strings_[slot].toString();
 }
 
-JSString* Importer::newString(std::string_view text) {
+[[gnu::noinline]] JSString* Importer::newString(std::string_view text) {
   textBytes_ += text.size();
   if (isAscii(text)) return check(JS_NewStringCopyN(cx_, text.data(), text.size()));
   if (text.size() > JS::MaxStringLength) throw Error("a text is too long for JavaScript");

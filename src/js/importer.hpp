@@ -8,11 +8,13 @@
 #include <string>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "base/known_text.hpp"
 #include "js/boxes.hpp"
 #include "js/interpreter.hpp"
 #include "js/pending.hpp"
 #include "js/reads.hpp"
+#include "js/restore.hpp"
 
 namespace mapfold::js {
 
@@ -23,9 +25,12 @@ class Importer {
   class Stretch {
    public:
     explicit Stretch(Importer& importer)
-        : importer_(importer), start_(importer.tape_.length()), textAtStart_(importer.textBytes_) {}
+        : importer_(importer),
+          start_(importer.tape_.length()),
+          textAtStart_(importer.textBytes_),
+          textsStart_(importer.textsStart_, importer.texts_.size()) {}
     Stretch(const Stretch&) = delete;
-    ~Stretch() { importer_.tape_.shrinkBy(importer_.tape_.length() - start_); }
+    ~Stretch() { clear(); }
 
     /// Each minor collection walks the tape, and all on it is in the heap at once.
     bool isLong() const {
@@ -35,9 +40,15 @@ class Importer {
     JS::Value passTo(JS::HandleValue reader, JS::HandleValue first, size_t second = 0, size_t third = 0);
 
    private:
+    void clear() {
+      importer_.tape_.shrinkBy(importer_.tape_.length() - start_);
+      importer_.texts_.truncate(importer_.textsStart_);
+    }
+
     Importer& importer_;
     size_t start_;
     size_t textAtStart_;
+    Restore<size_t> textsStart_;
   };
 
   Importer(JSContext* context, Boxes& boxes, Integers integers);
@@ -49,13 +60,13 @@ class Importer {
 
   void put(Value value) {
     if (value.type() == Type::Int32) return append(JS::Int32Value(static_cast<int32_t>(value.bits())));
-    value.isString() ? append(JS::StringValue(stringFor(value.bytes()))) : putAny(value);
+    value.isString() && value.size() <= kShortText ? append(JS::StringValue(stringFor(value.bytes()))) : putAny(value);
   }
   /// Puts what is read of a value, for tape.js's `mapLoop`.
   void putParts(Value value, const Reads& reads);
 
  private:
-  enum Tool { kNext, kReadArray, kReadObject, kRead, kFill, kCompileShape, kTools };
+  enum Tool { kNext, kReadText, kReadArray, kReadObject, kRead, kFill, kCompileShape, kTools };
 
   /// The field names of objects that came lately. Frequent ones get a compiled object literal.
   struct Shape {
@@ -71,10 +82,12 @@ class Importer {
     size_t size = SIZE_MAX;
     bool operator==(const ShortText&) const = default;
   };
+  static constexpr size_t kShortText = 16;
   static constexpr size_t kShortTexts = 512;
 
   void append(JS::Value item) { check(tape_.append(item)); }
   void putAny(Value value);
+  void putText(std::string_view text);
   void putArray(std::span<const Value> elements);
   void putObject(std::span<const Field> fields);
   /// Undefined while the shape is rare.
@@ -92,6 +105,9 @@ class Importer {
   Integers integers_;
   JS::PersistentRootedVector<JS::Value> tape_;
   size_t textBytes_ = 0;
+  /// What `putText` joins. That of the innermost stretch is from `textsStart_` on.
+  Buffer texts_;
+  size_t textsStart_ = 0;
   JS::PersistentRootedVector<JS::Value> tools_;
   JS::PersistentRootedVector<JS::Value> builders_;
   std::array<Shape, kShapes> shapes_;

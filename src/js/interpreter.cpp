@@ -33,6 +33,12 @@ constexpr const char* kOwnFile = "mapfold";
 constexpr JSClass kGlobalClass = {"global", JSCLASS_GLOBAL_FLAGS, &JS::DefaultGlobalClassOps, nullptr, nullptr,
                                   nullptr};
 
+JS::RealmOptions realmOptions() {
+  JS::RealmOptions options;
+  options.creationOptions().setPreserveJitCode(true);  // a collection would otherwise discard the compiled code
+  return options;
+}
+
 bool onInterrupt(JSContext* cx);
 void onRejection(JSContext* cx, bool muted, JS::HandleObject promise, JS::PromiseRejectionHandlingState how, void*);
 
@@ -46,8 +52,7 @@ class Interpreter::State {
         family_(JS_GetParentRuntime(cx_)),
         runtime_(runtime),
         budget_(budget),
-        global_(cx_,
-                check(JS_NewGlobalObject(cx_, &kGlobalClass, nullptr, JS::FireOnNewGlobalHook, JS::RealmOptions()))),
+        global_(cx_, check(JS_NewGlobalObject(cx_, &kGlobalClass, nullptr, JS::FireOnNewGlobalHook, realmOptions()))),
         realm_(JS::GetObjectRealmOrNull(global_)),
         native_(cx_),
         functions_(cx_),
@@ -61,7 +66,8 @@ class Interpreter::State {
     heap_.emplace(cx_, budget, runtime.interrupt);
     check(JS_InitReflectParse(cx_, global_));
     check(JS_DefineFunction(cx_, native_, "hold", enter<&State::hold>, 2, 0));
-    check(JS_DefineFunction(cx_, native_, "flush", enter<&State::flush>, 0, 0));
+    check(JS_DefineFunction(cx_, native_, "takeEmits", enter<&State::takeEmits>, 0, 0));
+    check(JS_DefineFunction(cx_, native_, "takeResult", enter<&State::takeResult>, 0, 0));
     check(JS_DefineFunction(cx_, native_, "evaluate", enter<&State::evaluate>, 2, 0));
     check(JS_DefineFunction(cx_, native_, "box", enter<&State::box>, 1, 0));
     check(JS_DefineFunction(cx_, native_, "boxedNumber", Boxes::number, 0, 0));
@@ -198,8 +204,15 @@ class Interpreter::State {
     }
   }
 
-  void flush(const JS::CallArgs& call) {
-    outbox_->flush(*documents_, *emitter_);
+  /// `native.takeEmits(...tape)`
+  void takeEmits(const JS::CallArgs& call) {
+    outbox_->takeEmits(call.array(), *documents_, *emitter_);
+    call.rval().setUndefined();
+  }
+
+  /// `native.takeResult(...tape)`
+  void takeResult(const JS::CallArgs& call) {
+    result_ = outbox_->takeResult(call.array());
     call.rval().setUndefined();
   }
 
@@ -280,6 +293,7 @@ class Interpreter::State {
   std::optional<HeapWatch> heap_;
   std::deque<HostFunction> hosts_;
 
+  OwnedValue result_;
   const Documents* documents_ = nullptr;
   Emitter* emitter_ = nullptr;
   std::exception_ptr fatal_;
@@ -343,7 +357,8 @@ OwnedValue Interpreter::call(const char* name, std::initializer_list<Value> argu
   return state.run([&] {
     JS::RootedValue result(state.cx_);
     state.callNative(name, arguments, &result);
-    return state.outbox_->takeResult(result);
+    Arena arena;
+    return OwnedValue(state.exporter_->fromJs(result, arena));
   });
 }
 
@@ -362,9 +377,9 @@ OwnedValue Interpreter::call(Function function, std::span<const Value> arguments
   return state.run([&] {
     Importer::Stretch stretch(*state.importer_);
     for (const Value argument : arguments) state.importer_->put(argument);
-    JS::RootedValue value(state.cx_, JS::Int32Value(static_cast<int32_t>(arguments.size())));
-    value = stretch.passTo(state.functions_[static_cast<size_t>(function)], value);
-    return state.outbox_->takeResult(value);
+    const JS::RootedValue count(state.cx_, JS::Int32Value(static_cast<int32_t>(arguments.size())));
+    stretch.passTo(state.functions_[static_cast<size_t>(function)], count);
+    return std::move(state.result_);
   });
 }
 
@@ -374,7 +389,6 @@ bool Interpreter::callMap(Function function, const Reads& reads, const Documents
   state.documents_ = &documents;
   state.emitter_ = &emitter;
   state.exporter_->sawUndefined = false;
-  const auto flush = [&] { state.run([&] { outbox.flush(documents, emitter); }); };
   try {
     state.run([&] {
       for (size_t next = 0; next < documents.size();) {
@@ -382,11 +396,12 @@ bool Interpreter::callMap(Function function, const Reads& reads, const Documents
       }
     });
   } catch (...) {
-    flush();  // what was emitted before may be at fault too, and comes first
-    documents.select(static_cast<size_t>(outbox.cells.document));
+    const auto culprit = static_cast<size_t>(outbox.cells.document);
+    documents.select(culprit);
+    if (outbox.cells.end != 0) call("flush", {});  // what was emitted before may be at fault too, and comes first
+    documents.select(culprit);
     throw;
   }
-  flush();
   return state.exporter_->sawUndefined;
 }
 
@@ -400,6 +415,10 @@ void Interpreter::inTurn(const std::function<void()>& work) {
     state_->heap_->awaitTurn();
     work();
   });
+}
+
+void Interpreter::noteGarbage(uint64_t bytes) {
+  state_->run([&] { state_->heap_->noteGarbage(bytes); });
 }
 
 uint64_t Interpreter::keptBytes() {

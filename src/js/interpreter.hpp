@@ -80,6 +80,8 @@ class Interpreter {
 
   /// Runs `work`, which needs more than this interpreter's share of the heap, when no other does such work.
   void inTurn(const std::function<void()>& work);
+  /// Says that a large argument is no longer in use, so that such are collected sooner than SpiderMonkey would.
+  void noteGarbage(uint64_t bytes);
   /// About what it holds for good.
   uint64_t keptBytes();
   /// Runs what promises have left to do. A rejection that nothing handled is thrown.

@@ -1,9 +1,7 @@
 #include "js/outbox.hpp"
 
-#include <js/Array.h>
 #include <js/ArrayBuffer.h>
 #include <js/experimental/TypedData.h>
-#include <jsfriendapi.h>
 
 #include <utility>
 
@@ -15,17 +13,34 @@ namespace {
 
 enum Kind { kArray, kObject, kHeld };
 
-constexpr int32_t kItemsPerFlush = 2048;
+constexpr int32_t kItemsPerFlush = 384;
 constexpr size_t kHeldBytesPerFlush = 256 << 10;
 
 }  // namespace
 
-Outbox::Outbox(JSContext* context, Exporter& exporter, JS::HandleObject native)
-    : cx_(context), exporter_(exporter), tape_(context, check(JS::NewArrayObject(context, 0))) {
+Outbox::Outbox(JSContext* context, Exporter& exporter, JS::HandleObject native) : cx_(context), exporter_(exporter) {
   JS::RootedObject shared(cx_, check(JS::NewArrayBufferWithUserOwnedContents(cx_, sizeof cells, &cells)));
   shared = check(JS_NewInt32ArrayWithBuffer(cx_, shared, 0, -1));
-  check(JS_DefineProperty(cx_, native, "cells", shared, 0) && JS_DefineProperty(cx_, native, "output", tape_, 0));
+  check(JS_DefineProperty(cx_, native, "cells", shared, 0));
   cells.flushAt = kItemsPerFlush;
+}
+
+[[gnu::always_inline]] inline std::string_view Outbox::text(JSString* string, Arena& arena) {
+  if (!JS::shadow::AsShadowString(string)->isLinear() || !JS::StringHasLatin1Chars(string))
+    return exporter_.text(string, arena);
+  const JS::AutoCheckCannotGC noGc;
+  const std::string_view characters = latin1Of(JS_ASSERT_STRING_IS_LINEAR(string), noGc);
+  if (characters.size() > 16) return exporter_.text(string, arena);
+  char* copy = arena.allocate(characters.size());
+  char all = 0;
+  for (size_t i = 0; i < characters.size(); ++i) all |= copy[i] = characters[i];
+  return (all & 0x80) == 0 ? std::string_view(copy, characters.size()) : exporter_.text(string, arena);
+}
+
+[[gnu::always_inline]] inline Value Outbox::read(const JS::Value*& item, Arena& arena) {
+  if (item->isObject()) return readComposite(item, arena);
+  if (item->isString()) return text((item++)->toString(), arena);
+  return exporter_.fromJs(JS::HandleValue::fromMarkedLocation(item++), arena);
 }
 
 size_t Outbox::hold(JS::HandleValue value, int depth) {
@@ -34,14 +49,12 @@ size_t Outbox::hold(JS::HandleValue value, int depth) {
   return held_.size() - 1;
 }
 
-void Outbox::flush(const Documents& documents, Emitter& emitter) {
-  JS::RootedValueVector items(cx_);
-  takeTape(&items);
+void Outbox::takeEmits(const JS::Value* tape, const Documents& documents, Emitter& emitter) {
   {
     const Restore closed(cells.mayEmit, 0);
-    const Restore flushing(flushing_, true);
+    const Restore emitting(emitting_, true);
     const int32_t running = cells.document;
-    for (const JS::Value* item = items.begin(); item != items.end();) {
+    for (const JS::Value *item = tape, *end = tape + std::exchange(cells.end, 0); item != end;) {
       cells.document = (item++)->toInt32();
       documents.select(static_cast<size_t>(cells.document));
       pair_.reset();
@@ -53,30 +66,12 @@ void Outbox::flush(const Documents& documents, Emitter& emitter) {
   dropHeld();
 }
 
-OwnedValue Outbox::takeResult(JS::HandleValue result) {
+OwnedValue Outbox::takeResult(const JS::Value* tape) {
   const Restore notEmitted(exporter_.sawUndefined, false);
   result_.reset();
-  if (!result.isObject() || &result.toObject() != tape_) return exporter_.fromJs(result, result_);
-  JS::RootedValueVector items(cx_);
-  takeTape(&items);
-  const JS::Value* item = items.begin();
-  OwnedValue copy = read(item, result_);
-  if (!flushing_) dropHeld();
+  OwnedValue copy = read(tape, result_);
+  if (!emitting_) dropHeld();
   return copy;
-}
-
-void Outbox::takeTape(JS::MutableHandleValueVector items) {
-  const auto length = static_cast<uint32_t>(std::exchange(cells.end, 0));
-  check(items.resize(length));
-  ::js::ElementAdder adder(cx_, items.begin(), length, ::js::ElementAdder::GetElement);
-  check(::js::GetElementsWithAdder(cx_, tape_, tape_, 0, length, &adder));
-  if (length > 8 * kItemsPerFlush) check(JS::SetArrayLength(cx_, tape_, 0));
-}
-
-inline Value Outbox::read(const JS::Value*& item, Arena& arena) {
-  if (item->isObject()) return readComposite(item, arena);
-  if (item->isString()) return exporter_.text((item++)->toString(), arena);
-  return exporter_.fromJs(JS::HandleValue::fromMarkedLocation(item++), arena);
 }
 
 Value Outbox::readComposite(const JS::Value*& item, Arena& arena) {
@@ -91,7 +86,7 @@ Value Outbox::readComposite(const JS::Value*& item, Arena& arena) {
   }
   const std::span<Field> fields = arena.allocateArray<Field>(count);
   for (Field& field : fields) {
-    field.name = exporter_.text((item++)->toString(), arena);
+    field.name = text((item++)->toString(), arena);
     field.value = read(item, arena);
   }
   return Exporter::objectOf(fields);

@@ -23,33 +23,32 @@ class Outbox {
     int32_t mayEmit = 0;
   };
 
-  /// Puts `cells` and `output` on `native`.
+  /// Puts `cells` on `native`.
   Outbox(JSContext* context, Exporter& exporter, JS::HandleObject native);
 
   /// Copies a value that does not go on the tape, and gives its index.
   size_t hold(JS::HandleValue value, int depth);
-  /// Passes on the emits that are on the tape. If one fails, `cells.document` is its document.
-  void flush(const Documents& documents, Emitter& emitter);
-  /// Copies what a function of tape.js's `callable` returned.
-  OwnedValue takeResult(JS::HandleValue result);
+  /// Passes on the emits that are on the tape, whose items are rooted. If one fails, `cells.document` is its document.
+  void takeEmits(const JS::Value* tape, const Documents& documents, Emitter& emitter);
+  OwnedValue takeResult(const JS::Value* tape);
 
   Cells cells;
 
  private:
-  void takeTape(JS::MutableHandleValueVector items);
+  /// As `Exporter::text`, and quicker for a short one.
+  std::string_view text(JSString* string, Arena& arena);
   Value read(const JS::Value*& item, Arena& arena);
   Value readComposite(const JS::Value*& item, Arena& arena);
   void dropHeld();
 
   JSContext* cx_;
   Exporter& exporter_;
-  JS::PersistentRootedObject tape_;
   std::vector<Value> held_;
   Arena heldArena_;
   Arena pair_;
   Arena result_;
   /// A combiner may run inside an emit.
-  bool flushing_ = false;
+  bool emitting_ = false;
 };
 
 }  // namespace mapfold::js

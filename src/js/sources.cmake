@@ -17,7 +17,12 @@ set(js_sources ${CMAKE_CURRENT_LIST_DIR}/absent.cpp)
 if(MAPFOLD_JAVASCRIPT)
   file(GLOB js_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
   list(FILTER js_sources EXCLUDE REGEX "/absent.cpp$")
-  set_source_files_properties(${js_sources} PROPERTIES COMPILE_OPTIONS -idirafter${MAPFOLD_MOZJS_INCLUDEDIR}/mozjs-102)
+  # Merging the two words of a value into vector moves makes the processor wait on its stores.
+  set(js_options -idirafter${MAPFOLD_MOZJS_INCLUDEDIR}/mozjs-102 -fno-tree-slp-vectorize)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    list(APPEND js_options -Wno-dangling-pointer)  # JS::Rooted lists its own address for as long as it lives
+  endif()
+  set_source_files_properties(${js_sources} PROPERTIES COMPILE_OPTIONS "${js_options}")
   embed_js_modules(${CMAKE_CURRENT_LIST_DIR} js::modules js_modules.cpp)
   list(APPEND js_sources ${CMAKE_CURRENT_BINARY_DIR}/js_modules.cpp)
 endif()

@@ -6,7 +6,8 @@
   const {Array, Error} = globalThis;
   const {isArray} = Array;
   const {defineProperty, getPrototypeOf, hasOwn, prototype: objectPrototype} = Object;
-  const {dress, hold, flush} = native;
+  const {apply} = Reflect;
+  const {dress, hold, takeEmits, takeResult} = native;
 
   /** Shared with `Outbox::Cells`. */
   const cells = native.cells;
@@ -43,8 +44,29 @@
   };
 
   function fill(array, start, end) {
-    for (let i = start; i < end; i++) array[i] = read();
+    const tape = input;
+    let place = at;
+    for (let i = start; i < end; i++) {
+      const item = tape[place++];
+      if (typeof item === 'function') {
+        at = place;
+        array[i] = item();
+        place = at;
+      } else {
+        array[i] = item;
+      }
+    }
+    at = place;
     return array;
+  }
+
+  const substring = Function.prototype.call.bind(String.prototype.substring);
+  /** The tape's last item holds such texts end to end. */
+  function readText() {
+    const texts = input[input.length - 1];
+    const start = next();
+    const end = next();
+    return end - start === texts.length ? texts : substring(texts, start, end);
   }
 
   function readArray() {
@@ -80,11 +102,14 @@
   }
 
   // In the order of `Importer::Tool`.
-  native.importTools = [next, readArray, readObject, reading(read), reading(fill), compileShape];
+  native.importTools = [next, readText, readArray, readObject, reading(read), reading(fill), compileShape];
 
   // ---- Out. The tape as its own item is followed by a count and a kind. Any other item is a value.
 
-  const output = native.output;
+  // Code that has ever stored past the end of an array is several times slower, so these are filled beforehand. The
+  // first is longer than `Outbox` lets it get between emits.
+  const emits = new Array(512).fill(null);
+  const results = new Array(16).fill(null);
   const ARRAY = 0;
   const OBJECT = 1;
   /** What is large, deep or of a special type, C++ copies at once, and checks. The count is then its index there. */
@@ -94,13 +119,13 @@
       (typeof value === 'string' ? value.length <= 256 : typeof value === 'boolean' || value == null);
 
   /** Gives the place after the value. */
-  function write(value, place, depth) {
-    if (!isSimple(value)) return writeComposite(value, place, depth);
+  function write(output, value, place, depth) {
+    if (!isSimple(value)) return writeComposite(output, value, place, depth);
     output[place] = value;
     return place + 1;
   }
 
-  function writeComposite(value, place, depth) {
+  function writeComposite(output, value, place, depth) {
     const fits = typeof value === 'object' && depth < 8 && place < 8192;
     let end = place + 2;
     let count = 0;
@@ -112,12 +137,16 @@
       for (const name in value) {
         if (!hasOwn(value, name)) continue;
         output[end] = name;
-        end = write(value[name], end + 1, depth + 1);
+        end = write(output, value[name], end + 1, depth + 1);
         count++;
+        if (end < 32768) continue;
+        // The tape must fit into the arguments of a call.
+        [kind, count, end] = [HELD, hold(value, depth), place + 2];
+        break;
       }
     } else if (fits && isArray(value) && value.length <= 256) {
       kind = ARRAY;
-      for (const {length} = value; count < length; count++) end = write(value[count], end, depth + 1);
+      for (const {length} = value; count < length; count++) end = write(output, value[count], end, depth + 1);
     } else {
       count = hold(value, depth);
     }
@@ -125,11 +154,19 @@
     return end;
   }
 
+  /** As a call's arguments, the items reach C++ in one copy. */
+  function send(take, output, end, usualLength) {
+    if (output.length > 2 * end + usualLength) output.length = end + usualLength;
+    apply(take, undefined, output);
+  }
+
+  const flush = native.flush = () => send(takeEmits, emits, cells[END], 512);
+
   /** Getters may run, and may throw. The tape ends at `END` until the whole pair is on it. */
   function writePair(key, value, place) {
     cells[MAY_EMIT] = 0;
     try {
-      cells[END] = write(value, write(key, place, 0), 0);
+      cells[END] = write(emits, value, write(emits, key, place, 0), 0);
     } catch (error) {
       flush();
       cells[MAY_EMIT] = 1;
@@ -146,10 +183,10 @@
   native.emit = function emit(key, value) {
     if (cells[MAY_EMIT] === 0 || arguments.length !== 2) refuseEmit();
     const place = cells[END];
-    output[place] = cells[DOCUMENT];
+    emits[place] = cells[DOCUMENT];
     if (isSimple(key) && isSimple(value)) {
-      output[place + 1] = key;
-      output[place + 2] = value;
+      emits[place + 1] = key;
+      emits[place + 2] = value;
       cells[END] = place + 3;
     } else {
       writePair(key, value, place + 1);
@@ -159,12 +196,10 @@
 
   // ---- The functions that `Interpreter::call` and `callMap` take
 
-  /** A result that is an object goes back on the tape. */
   native.callable = (target) => reading((count) => {
     const result = count === 2 ? target(read(), read()) : target(...fill([], 0, count));
-    if (typeof result !== 'object' || result === null) return result;
-    cells[END] = writeComposite(result, 0, 0);
-    return output;
+    if (isSimple(result)) takeResult(result);
+    else send(takeResult, results, writeComposite(results, result, 0, 0), 16);
   });
 
   /**
@@ -172,17 +207,16 @@
    * the map that reads it, and mostly makes no object at all.
    */
   native.mapLoop = (map, reads) => {
-    const build = (fields) => fields === null ? 'read()' :
-      `next() ? ${literal(fields.map(({name}) => name), (index) => build(fields[index].reads))} : read()`;
-    // Map may call C++, which answers on another tape.
-    return native.evaluate(`(map, read, next, seek, tell, cells) => (tape, start, end) => {
-      for (let i = start, place = 0; i < end; i++) {
+    // As `read`, with the place in a register. Map may call C++, which answers on another tape.
+    const value = `(typeof (item = tape[at++]) !== 'function' ? item : (seek(tape, at), item = item(), at = tell(), item))`;
+    const build = (fields) => fields === null ? value :
+      `tape[at++] === true ? ${literal(fields.map(({name}) => name), (index) => build(fields[index].reads))} : ${value}`;
+    return native.evaluate(`(map, seek, tell, cells, flush) => (tape, start, end) => {
+      for (let i = start, at = 0, item; i < end; i++) {
         cells[${DOCUMENT}] = i;
-        seek(tape, place);
-        const document = ${build(reads)};
-        place = tell();
-        map.call(document);
+        map.call(${build(reads)});
       }
-    }`)(map, read, next, seek, tell, cells);
+      flush();
+    }`)(map, seek, tell, cells, flush);
   };
 })
