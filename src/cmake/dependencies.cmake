@@ -1,6 +1,11 @@
 # What the library links. The installed CMake package includes this file too.
 find_package(Threads REQUIRED)
 find_package(simdjson REQUIRED)
+# The scan reads simdjson's structural index through an internal class, which no version promises to keep.
+if(simdjson_VERSION VERSION_LESS 3.0 OR simdjson_VERSION VERSION_GREATER_EQUAL 5.0)
+  message(FATAL_ERROR "mapfold needs simdjson 3.x or 4.x, whose internal index it reads, but ${simdjson_DIR} has "
+                      "${simdjson_VERSION}. Name another with -Dsimdjson_DIR=FOLDER.")
+endif()
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(PkgConfig REQUIRED)
 set(MAPFOLD_PKG_CONFIG_MODULES icu-uc gmpxx libpcre2-8 libisal libzstd libarchive)
@@ -8,10 +13,20 @@ pkg_check_modules(MAPFOLD_SYSTEM REQUIRED QUIET IMPORTED_TARGET GLOBAL ${MAPFOLD
 find_library(MAPFOLD_CCTZ cctz REQUIRED)
 set_property(TARGET PkgConfig::MAPFOLD_SYSTEM APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${MAPFOLD_CCTZ})
 
-option(MAPFOLD_JAVASCRIPT "Run JavaScript functors and scripts, with SpiderMonkey" ON)
+option(MAPFOLD_JAVASCRIPT "Run JavaScript functors and scripts, if SpiderMonkey is installed" ON)
+set(MAPFOLD_MOZJS_MODULE "" CACHE STRING "The SpiderMonkey to insist on, such as mozjs-128. Empty: any that is there")
+if(MAPFOLD_JAVASCRIPT AND MAPFOLD_MOZJS_MODULE)
+  pkg_search_module(MAPFOLD_MOZJS REQUIRED QUIET ${MAPFOLD_MOZJS_MODULE})
+elseif(MAPFOLD_JAVASCRIPT)
+  pkg_search_module(MAPFOLD_MOZJS QUIET mozjs-128 mozjs-115 mozjs-102)
+  if(NOT MAPFOLD_MOZJS_FOUND)
+    message(NOTICE "mapfold is built without JavaScript: pkg-config finds no SpiderMonkey (mozjs-128, -115 or -102)")
+    set(MAPFOLD_JAVASCRIPT OFF)
+    set(MAPFOLD_JAVASCRIPT OFF PARENT_SCOPE)
+  endif()
+endif()
 if(MAPFOLD_JAVASCRIPT)
   # Only its library is passed on: its headers hold a private copy of ICU's, which would hide the system's.
-  pkg_check_modules(MAPFOLD_MOZJS REQUIRED QUIET mozjs-102)
   set_property(TARGET PkgConfig::MAPFOLD_SYSTEM APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${MAPFOLD_MOZJS_LINK_LIBRARIES})
-  list(APPEND MAPFOLD_PKG_CONFIG_MODULES mozjs-102)
+  list(APPEND MAPFOLD_PKG_CONFIG_MODULES ${MAPFOLD_MOZJS_MODULE_NAME})
 endif()

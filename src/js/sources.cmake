@@ -18,7 +18,7 @@ if(MAPFOLD_JAVASCRIPT)
   file(GLOB js_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
   list(FILTER js_sources EXCLUDE REGEX "/absent.cpp$")
   # Merging the two words of a value into vector moves makes the processor wait on its stores.
-  set(js_options -idirafter${MAPFOLD_MOZJS_INCLUDEDIR}/mozjs-102 -fno-tree-slp-vectorize)
+  set(js_options -idirafter${MAPFOLD_MOZJS_INCLUDEDIR}/${MAPFOLD_MOZJS_MODULE_NAME} -fno-tree-slp-vectorize)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     list(APPEND js_options -Wno-dangling-pointer)  # JS::Rooted lists its own address for as long as it lives
   endif()
