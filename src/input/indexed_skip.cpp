@@ -13,23 +13,25 @@ namespace {
 struct PlainStart {
   /// Zero if the value is plain. `word` is its first 8 bytes, and `digits` how many of them it starts with.
   uint64_t differenceFrom(uint64_t word, uint32_t length, uint32_t digits) const {
-    return ((word & used) ^ spelling) | ((length ^ (size | (digits & digitsCount))) & lengthCounts);
+    return ((word & used) ^ spelling) | ((length ^ (size | (digits & digitsCount))) & ~anyLength);
   }
 
+  // All zeros must refuse a value: GCC 12 drops other default initialisers from a constant array.
   uint64_t used = 0;
-  uint64_t spelling = 1;
+  uint64_t spelling = 0;
   uint32_t size = 0;
   uint32_t digitsCount = 0;
-  uint32_t lengthCounts = UINT32_MAX;
+  uint32_t anyLength = 0;
 };
 
 constexpr auto kPlainStarts = [] {
   std::array<PlainStart, 256> starts{};
-  starts['"'] = {.spelling = 0, .lengthCounts = 0};
-  for (size_t digit = '1'; digit <= '9'; ++digit) starts[digit] = {.spelling = 0, .digitsCount = UINT32_MAX};
+  starts['"'].anyLength = UINT32_MAX;
+  for (size_t digit = '1'; digit <= '9'; ++digit) starts[digit].digitsCount = UINT32_MAX;
   for (const std::string_view word : {"true", "false", "null", "0"}) {
     PlainStart& start = starts[static_cast<uint8_t>(word[0])];
-    start = {.used = (uint64_t{1} << 8 * word.size()) - 1, .spelling = 0, .size = static_cast<uint32_t>(word.size())};
+    start.used = (uint64_t{1} << 8 * word.size()) - 1;
+    start.size = static_cast<uint32_t>(word.size());
     for (size_t i = 0; i < word.size(); ++i) start.spelling |= uint64_t{static_cast<uint8_t>(word[i])} << 8 * i;
   }
   return starts;
