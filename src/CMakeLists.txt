@@ -5,6 +5,7 @@ set(layers base value input query functors engine store plugin pipeline api sess
 list(TRANSFORM layers APPEND "/*.cpp")
 file(GLOB library_sources CONFIGURE_DEPENDS ${layers})
 include(js/sources.cmake)
+include(shell/sources.cmake)
 include(spark/sources.cmake)
 
 add_library(mapfold STATIC ${library_sources} ${js_sources})

@@ -36,8 +36,8 @@ class Emitter : public Context {
   virtual void emitKey(Value key) { emit(key, 1); }
   /// Call it from `end`. If documents were mapped, some worker needed the path and none found it, the job fails and
   /// suggests the nearest name.
-  virtual void reportPath(std::string_view /*path*/, bool /*found*/, bool /*needed*/) {}
-  virtual void reportPath(std::string_view path, bool found) { reportPath(path, found, true); }
+  virtual void reportPath(std::string_view path, bool found, bool needed) = 0;
+  void reportPath(std::string_view path, bool found) { reportPath(path, found, true); }
 
   /// Takes whatever makes a `Value` or an `OwnedValue`, and braces for an object: `emit(key, {{"n", 1}})`.
   template <class K = std::initializer_list<Field>, class V = std::initializer_list<Field>>
@@ -148,9 +148,6 @@ class Mapper {
     documents.forEach([&](const Document& document) { map(document, emit); });
   }
   virtual void end(Emitter& /*emit*/) {}
-  /// Must call `scan`, which makes all of this worker's calls to `map`. It is for an interpreter that is costly to
-  /// enter.
-  virtual void around(const std::function<void()>& scan) { scan(); }
 };
 
 /// The map step: a registered name with arguments, JavaScript, or a callable `(const Document&, Emitter&)`.

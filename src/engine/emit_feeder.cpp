@@ -21,7 +21,10 @@ struct Feed {
     size_t names = kNoColumn;
   };
 
+  /// Equal expressions share a column.
   size_t add(const Syntax& column) {
+    const auto same = std::ranges::find(columns, column.text, &Syntax::text);
+    if (same != columns.end() && !column.text.empty()) return static_cast<size_t>(same - columns.begin());
     columns.push_back(column);
     return columns.size() - 1;
   }
@@ -76,15 +79,16 @@ struct EmitPlan {
     Feed& feed = feeds[0];
     const bool byField = !plan.reduce().members.empty();
     if (byField && !isPlainObject(value)) return false;
-    for (const Syntax& part : byField ? std::span(value.children) : std::span(&value, 1)) feed.add(part);
+    std::vector<size_t> columns;
+    for (const Syntax& part : byField ? std::span(value.children) : std::span(&value, 1))
+      columns.push_back(feed.add(part));
     for (size_t index = 0; index < plan.leaves().size(); ++index) {
       const Leaf& leaf = plan.leaves()[index];
       if (zoneOf(leaf) != nullptr || leaf.path.size() > 1) return false;
       const auto name = byField ? std::ranges::find(value.names, leaf.path[0].name.text()) : value.names.begin();
       const bool absent = byField && name == value.names.end();
       if (absent && !leaf.countsField) return false;
-      feed.targets.push_back(
-          {index, absent ? kNoColumn : key.size() + static_cast<size_t>(name - value.names.begin())});
+      feed.targets.push_back({index, absent ? kNoColumn : columns[static_cast<size_t>(name - value.names.begin())]});
     }
     return true;
   }

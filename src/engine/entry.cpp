@@ -1,6 +1,7 @@
 #include "engine/entry.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 namespace mapfold {
@@ -15,11 +16,18 @@ class EntrySorter {
       : store_(store), items_(items), spare_(items.size_bytes()) {}
 
   void run() {
-    // A start that all keys share, such as "https://", is skipped now, while entries are read in memory order.
-    const size_t shared = sharedPrefix();
+    // Bytes that all keys share, such as "https://" or an object's names, are skipped now, while entries are read in
+    // memory order.
+    std::array<size_t, 8> places{};
+    const size_t depth = findVaryingBytes(places);
     Item* item = items_.data();
-    store_.forEach([&](EntryStore::Ref ref, const Entry& entry) { *item++ = {wordAt(entry, shared), ref}; });
-    for (work_.push_back({0, items_.size(), shared, false}); !work_.empty();) {
+    store_.forEach([&](EntryStore::Ref ref, const Entry& entry) {
+      uint64_t word = 0;
+      for (const size_t at : places)
+        word = word << 8 | (at < entry.keySize ? static_cast<uint8_t>(entry.keyData()[at]) : 0);
+      *item++ = {word, ref};
+    });
+    for (work_.push_back({0, items_.size(), depth, false}); !work_.empty();) {
       const Range range = work_.back();
       work_.pop_back();
       divide(range);
@@ -33,7 +41,7 @@ class EntrySorter {
   struct Range {
     size_t start;
     size_t size;
-    size_t depth;  ///< The offset of `Item::word` in the keys.
+    size_t depth;  ///< Where the keys go on after `Item::word`.
     bool inSpare;  ///< Scattering moves a range between the two arrays.
   };
 
@@ -44,13 +52,25 @@ class EntrySorter {
     return __builtin_bswap64(loadBytes<uint64_t>(entry.keyData() + from)) << 8 * (depth - from);
   }
 
-  size_t sharedPrefix() const {
-    std::string_view shared = store_[0].key().bytes;
+  /// The first 8 places where not all keys have the same byte, with zeros past a key's end. Returns the place after
+  /// them.
+  size_t findVaryingBytes(std::array<size_t, 8>& places) const {
+    constexpr size_t kWords = 16;
+    const auto wordOf = [](const Entry& entry, size_t i) {
+      return 8 * i < entry.keySize ? loadBytes<uint64_t>(entry.keyData() + 8 * i) : 0;
+    };
+    const Entry& first = store_[0];
+    std::array<uint64_t, kWords> varying{};
     store_.forEach([&](EntryStore::Ref /*ref*/, const Entry& entry) {
-      const std::string_view key = entry.key().bytes;
-      shared = {shared.begin(), std::ranges::mismatch(shared, key).in1};
+      const size_t words = std::min<size_t>(kWords, (std::max(entry.keySize, first.keySize) + 7) / 8);
+      for (size_t i = 0; i < words; ++i) varying[i] |= wordOf(entry, i) ^ wordOf(first, i);
     });
-    return shared.size();
+    size_t at = 0;
+    for (size_t& place : places) {
+      while (at < 8 * kWords && (varying[at / 8] >> at % 8 * 8 & 0xff) == 0) ++at;
+      place = at++;
+    }
+    return at;
   }
 
   Item* locate(const Range& range, bool inSpare) const {
@@ -77,7 +97,6 @@ class EntrySorter {
   void goDeeper(Range range) {
     constexpr size_t kAhead = 12;
     const std::span<Item> items(locate(range, range.inSpare), range.size);
-    range.depth += 8;
     bool more = false;
     for (size_t i = 0; i < items.size(); ++i) {
       if (i + kAhead < items.size()) __builtin_prefetch(&store_[items[i + kAhead].ref]);
@@ -85,6 +104,7 @@ class EntrySorter {
       items[i].word = wordAt(entry, range.depth);
       more = more || entry.keySize > range.depth;
     }
+    range.depth += 8;
     if (more) return work_.push_back(range);
     // The keys are equal but for zeros at their ends.
     std::ranges::sort(items, {}, [&](const Item& item) { return store_[item.ref].keySize; });

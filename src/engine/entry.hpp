@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -49,6 +50,10 @@ struct Entry {
 
   static constexpr size_t kMaxKeyBytes = size_t{1} << 30;
 
+  static Entry headerOf(size_t keySize, size_t groupSize, bool marked) {
+    return std::bit_cast<Entry>(keySize | groupSize << 32 | uint64_t{marked} << 63);
+  }
+
   const char* keyData() const { return reinterpret_cast<const char*>(this + 1); }
   EntryKey key() const { return {{keyData(), keySize}, groupSize}; }
   void* state() { return reinterpret_cast<char*>(this + 1) + roundUpTo8(keySize); }
@@ -69,10 +74,9 @@ class EntryStore {
     return *reinterpret_cast<Entry*>(starts_[ref >> kOffsetBits] + (ref & kOffsetMask) * 8);
   }
   /// Fetches a typical entry, which may lie across two cache lines.
-  void prefetch(Ref ref) const {
-    const auto* start = reinterpret_cast<const char*>(&(*this)[ref]);
-    __builtin_prefetch(start, 1);
-    __builtin_prefetch(start + 40, 1);
+  static void prefetch(const Entry* entry) {
+    __builtin_prefetch(entry, 1);
+    __builtin_prefetch(reinterpret_cast<const char*>(entry) + 39, 1);
   }
   size_t count() const { return count_; }
   size_t bytes() const { return fullBytes_ + used_; }
@@ -132,7 +136,7 @@ class EntryStore {
     if (used_ + size > room_) addBlock(size);
     const Ref ref = end();
     Entry& entry = (*this)[ref];
-    entry = {static_cast<uint32_t>(keySize), static_cast<uint32_t>(groupSize), 0};
+    entry = Entry::headerOf(keySize, groupSize, false);
     writeKey(reinterpret_cast<char*>(&entry + 1));
     if (const StateStorage* type = (*columns_)[column].type) type->construct(entry.state());
     used_ += size;

@@ -31,8 +31,6 @@ class FunctorFeeder final : public Feeder, public CountingContext<Emitter> {
     facts.emits += run([this] { mapper_->begin(*this); });
   }
 
-  void around(const std::function<void()>& scan) override { mapper_->around(scan); }
-
   uint64_t feed(const Batch& batch) override {
     batch_ = &batch;
     row_ = batch.rows[0];

@@ -13,6 +13,8 @@ struct Functors {
 
   /// False for a job that was written for MongoDB, and is to be answered as it does.
   bool strict = true;
+  /// If not `strict`: whole numbers from JavaScript are doubles too, as in MongoDB. Typed clients need that.
+  bool onlyDoubles = false;
   /// See `Options::reduceSingleValues`.
   bool reduceSingleValues = true;
   /// For functors that need much memory on each worker.

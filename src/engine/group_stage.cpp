@@ -19,7 +19,6 @@ class MapWorker final : public ScanWorker, private CountingContext<Context> {
     folder_.endChunk();
   }
 
-  void around(const std::function<void()>& scan) override { feeder_->around(scan); }
   void beginChunk(uint64_t ticket) override { folder_.beginChunk(ticket_ = ticket); }
   void sample(Value document) override { findings_.sample(document, ticket_); }
   void endChunk() override { folder_.endChunk(); }

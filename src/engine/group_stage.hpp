@@ -10,8 +10,6 @@ namespace mapfold {
 class Feeder {
  public:
   virtual ~Feeder() = default;
-  /// See `ScanWorker::around`.
-  virtual void around(const std::function<void()>& scan) { scan(); }
   /// Leaves the folder settled. Returns the number of emits.
   virtual uint64_t feed(const Batch& batch) = 0;
   /// May emit too. It counts those emits, and any from before the first batch, itself.

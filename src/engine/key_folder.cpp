@@ -9,6 +9,8 @@
 namespace mapfold {
 namespace {
 
+constexpr size_t kOrdinalsBytes = 24;
+
 /// A count of bytes, then that many: short, and in numeric order.
 void appendOrdinal(Buffer& out, uint64_t number) {
   const auto size = static_cast<size_t>(std::bit_width(number) + 7) / 8;
@@ -40,14 +42,22 @@ KeyFolder::KeyFolder(Shuffle& shuffle, size_t workers, const ReducePlan& plan, C
   }
 }
 
-void KeyFolder::beginPiece(uint64_t piece) { std::ranges::fill(positions_, Position{piece, 0}); }
+void KeyFolder::beginPiece(uint64_t piece) {
+  constexpr size_t kMostChunks = 64;
+  std::ranges::fill(positions_, Position{piece, 0});
+  const uint64_t stretch = piece / std::clamp<size_t>(runtime_.bufferBytes() / runtime_.chunkBytes / 4, 1, kMostChunks);
+  const bool ended = std::exchange(stretch_, stretch) != stretch;
+  // A segment's key has the number of its chunk or stretch in it.
+  const auto isOver = [ended](const Leaf& leaf) {
+    return leaf.inSegments() && (ended || leaf.order() == ValueOrder::Input);
+  };
+  if (std::ranges::all_of(plan_.leaves(), isOver)) writer_.forgetKeys();
+}
 
 void KeyFolder::endChunk() {
   if (std::ranges::any_of(combiners_, [](const auto& combiner) { return combiner != nullptr; })) {
     writer_.revisitNew([this](Entry& entry) { return combine(entry); });
   }
-  // A segment's key has the chunk's number in it.
-  if (std::ranges::all_of(plan_.leaves(), &Leaf::inSegments)) writer_.forgetKeys();
 }
 
 void KeyFolder::finish() {
@@ -61,11 +71,32 @@ void KeyFolder::finish() {
   writer_.finish();
 }
 
+KeyFolder::Key KeyFolder::longKey(Value key, size_t emit) {
+  const size_t start = writer_.keys().size();
+  const bool plain = appendKey(writer_.keys(), key);
+  if (!plain) {
+    spellings_[emit] = deepCopy(key, arena_);
+    allPlain_ = false;
+  }
+  return writer_.endKey(start, writer_.keys().size() - start, plain);
+}
+
 void KeyFolder::addKeys(size_t count, std::span<const ValueColumn> parts, const ObjectKey* shape, const Batch& batch,
                         const Batch::Row* sources) {
+  count_ = count;
+  const uint64_t* const marks = batch.marks;
+  for (size_t row = 0; row < count; ++row) marks_[row] = marks[sources[row]];
   if (shape == nullptr) {
     const ValueColumn keys = parts[0];
-    for (size_t row = 0; row < count; ++row) addKey(keys[row], batch.marks[sources[row]]);
+    char* bytes = writer_.keys().data();
+    for (size_t row = 0; row < count; ++row) {
+      if (ShortKey words; words.encode(keys[row])) [[likely]] {
+        groups_[row] = ShuffleWriter::placeKey(bytes, row, words);
+      } else {
+        groups_[row] = longKey(keys[row], row);
+        bytes = writer_.keys().data();
+      }
+    }
     return;
   }
   for (size_t row = 0; row < count; ++row) {
@@ -75,9 +106,10 @@ void KeyFolder::addKeys(size_t count, std::span<const ValueColumn> parts, const 
       const std::span<Field> fields = arena_.allocateArray<Field>(parts.size());
       for (size_t i = 0; i < fields.size(); ++i)
         fields[i] = {shape->names()[i], parts[i][row].exists() ? parts[i][row] : nullptr};
-      spellings_[count_] = Value::objectOf(fields);
+      spellings_[row] = Value::objectOf(fields);
+      allPlain_ = false;
     }
-    endKey(start, plain, batch.marks[sources[row]]);
+    groups_[row] = writer_.endKey(start, writer_.keys().size() - start, plain);
   }
 }
 
@@ -116,10 +148,10 @@ inline size_t KeyFolder::startEntry(size_t emit, size_t column) {
   Buffer& keys = writer_.keys();
   const Key& group = groups_[emit];
   const size_t start = keys.size();
-  char* to = keys.room(group.size);
-  for (size_t at = 0; at < group.size; at += 8)
+  char* to = keys.room(group.header.keySize);
+  for (size_t at = 0; at < group.header.keySize; at += 8)
     storeBytes(to + at, loadBytes<uint64_t>(keys.data() + group.start + at));
-  keys.grow(group.size);
+  keys.grow(group.header.keySize);
   EntryKey::appendColumn(keys, column);
   hasEntry_[emit] = true;
   return start;
@@ -132,7 +164,7 @@ void KeyFolder::feedColumn(size_t leaf, const Input& input) {
   Buffer& keys = writer_.keys();
   const size_t used = keys.size();
   packed_.clear();
-  appendOrdinal(packed_, positions_[leaf].piece);
+  appendOrdinal(packed_, plan.order() == ValueOrder::Any ? stretch_ : positions_[leaf].piece);
   appendOrdinal(packed_, writer_.spills());
 
   Rows<Key> entries;
@@ -147,11 +179,14 @@ void KeyFolder::feedColumn(size_t leaf, const Input& input) {
       if (!accepted && plan.pivot == nullptr) continue;
       const size_t start = startEntry(emit, plan.column);
       if (plan.pivot != nullptr) appendKey(keys, input.names[row]);
-      if (accepted && inSegments) keys.append(packed_.view());
+      if (accepted && inSegments) {
+        std::memcpy(keys.room(kOrdinalsBytes), packed_.data(), kOrdinalsBytes);
+        keys.grow(packed_.size());
+      }
       if (accepted && !inSegments && plan.accumulator == nullptr && !appendKey(keys, value)) pack(keys, value);
       dropped[count] = !accepted;
       rows[count] = static_cast<Batch::Row>(row);
-      entries[count++] = writer_.endKey(start, groups_[emit].size, groups_[emit].marked);
+      entries[count++] = writer_.endKey(start, groups_[emit].header.keySize, groups_[emit].header.marked);
     } catch (...) {
       return fail(emit, plan.label);
     }
@@ -170,9 +205,7 @@ void KeyFolder::feedColumn(size_t leaf, const Input& input) {
     }
     Segment& segment = *static_cast<Segment*>(states[i]);
     const size_t before = segment.heapBytes();
-    packed_.clear();
-    pack(packed_, input.values[rows[i]]);
-    segment.add(packed_.view());
+    segment.addValue(input.values[rows[i]], packed_);
     writer_.grew(static_cast<ptrdiff_t>(segment.heapBytes() - before));
   }
 }
@@ -193,10 +226,10 @@ void KeyFolder::addKeyEntries() {
   size_t count = 0;
   for (size_t emit = 0; emit < count_; ++emit) {
     const Key& group = groups_[emit];
-    if (group.marked && hasEntry_[emit]) continue;
+    if (group.header.marked && hasEntry_[emit]) continue;
     const size_t start = startEntry(emit, ReducePlan::kKeyColumn);
-    if (!group.marked) pack(writer_.keys(), spellings_[emit]);
-    entries[count++] = writer_.endKey(start, group.size, group.marked);
+    if (!group.header.marked) pack(writer_.keys(), spellings_[emit]);
+    entries[count++] = writer_.endKey(start, group.header.keySize, group.header.marked);
   }
   writer_.locate(std::span(entries).first(count), ReducePlan::kKeyColumn, states_.data());
 }
@@ -217,13 +250,13 @@ ptrdiff_t KeyFolder::combine(Entry& entry) {
   ListReducer* combiner = leaf != plan_.leaves().end() ? combiners_[leaf - plan_.leaves().begin()].get() : nullptr;
   if (combiner == nullptr) return 0;
   Segment& segment = *static_cast<Segment*>(entry.state());
-  if (segment.count < 2) return 0;
+  if (segment.count() < 2) return 0;
 
   arena_.reset();
   ByteReader group(entryKey.group());
   const Value key = readKey(group, arena_);
-  const std::span<Value> values = arena_.allocateArray<Value>(segment.count);
-  ByteReader packed(segment.packed);
+  const std::span<Value> values = arena_.allocateArray<Value>(segment.count());
+  ByteReader packed(segment.packed());
   for (Value& value : values) value = unpack(packed, arena_);
   packed_.clear();
   try {
@@ -232,8 +265,8 @@ ptrdiff_t KeyFolder::combine(Entry& entry) {
     rethrowAt(placeOfKey(key), leaf->label);
   }
   const auto before = static_cast<ptrdiff_t>(segment.heapBytes());
-  std::string(packed_.view()).swap(segment.packed);
-  segment.count = 1;
+  segment.clear();
+  segment.addPacked(packed_.view(), 1);
   return static_cast<ptrdiff_t>(segment.heapBytes()) - before;
 }
 

@@ -36,10 +36,12 @@ class KeyFolder {
   size_t keyBytes() { return writer_.keys().size(); }
 
   [[gnu::always_inline]] void addKey(Value key, uint64_t mark) {
-    const size_t start = writer_.keys().size();
-    const bool plain = appendKey(writer_.keys(), key);
-    if (!plain) spellings_[count_] = deepCopy(key, arena_);
-    endKey(start, plain, mark);
+    const size_t emit = count_;
+    ShortKey words;
+    groups_[emit] =
+        words.encode(key) ? ShuffleWriter::placeKey(writer_.keys().data(), emit, words) : longKey(key, emit);
+    marks_[emit] = mark;
+    count_ = emit + 1;
   }
   /// All keys of a batch at once. With `shape`, `parts` are the values of objects. `sources` are rows of the batch.
   void addKeys(size_t count, std::span<const ValueColumn> parts, const ObjectKey* shape, const Batch& batch,
@@ -62,11 +64,7 @@ class KeyFolder {
   template <class T>
   using Rows = std::array<T, Batch::kMostRows>;
 
-  [[gnu::always_inline]] void endKey(size_t start, bool plain, uint64_t mark) {
-    marks_[count_] = mark;
-    groups_[count_++] = writer_.endKey(start, writer_.keys().size() - start, plain);
-    allPlain_ = allPlain_ && plain;
-  }
+  Key longKey(Value key, size_t emit);
   void beginPiece(uint64_t piece);
   size_t startEntry(size_t emit, size_t column);
   void accumulate(size_t leaf, const Input& input, void* const* states);
@@ -82,6 +80,9 @@ class KeyFolder {
   /// These two are by leaf.
   std::vector<std::unique_ptr<ListReducer>> combiners_;
   std::vector<Position> positions_;
+
+  /// Of the segments of unordered lists: several chunks share one, since a segment costs more than a value.
+  uint64_t stretch_ = 0;
 
   size_t count_ = 0;
   Rows<Key> groups_;

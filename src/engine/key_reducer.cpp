@@ -100,7 +100,7 @@ void KeyReducer::reduceNext(MergedEntries& entries) {
 void KeyReducer::gather(Leaf& leaf, std::string_view detail, void* state) {
   ValueList& list = *leaf.values;
   if (leaf.plan->inSegments()) {
-    for (ByteReader packed(list.arena().copy(static_cast<Segment*>(state)->packed)); !packed.atEnd();) {
+    for (ByteReader packed(list.arena().copy(static_cast<Segment*>(state)->packed())); !packed.atEnd();) {
       list.add(unpack(packed, list.arena()));
     }
     return;
@@ -160,7 +160,14 @@ inline OwnedValue KeyReducer::reduceLeaf(Leaf& leaf, void* state) {
 
 void KeyReducer::checkIdempotent(Leaf& leaf, Value key, Value result) {
   if (leaf.plan->reduce->list.resume) return;
-  const OwnedValue again = leaf.reducer->call(key, Values({&result, 1}), *this);
+  OwnedValue again;
+  try {
+    again = leaf.reducer->call(key, Values({&result, 1}), *this);
+  } catch (const Error& error) {
+    // A reducer that is never given one value need not cope with it. One that counts its values does not throw.
+    if (!reduceSingleValues_ && error.kind() != Error::Kind::Cancelled) return;
+    throw;
+  }
   if (saysTheSame(result, again)) return;
   throw Error(concat("out: reduce has to feed it its own results, but for the result ", shortened(result.toString()),
                      " alone it gives ", shortened(again.toString()),

@@ -49,12 +49,10 @@ void scan(PlanRun& run, Source& source, const std::function<std::unique_ptr<Scan
       reader = source.reader();
       const auto worker = makeWorker(workers);
       WorkerSink sink(*worker);
-      worker->around([&] {
-        while (!error.any() && reader->next()) {
-          run.runtime.interrupt.check();
-          sink.read(*reader);
-        }
-      });
+      while (!error.any() && reader->next()) {
+        run.runtime.interrupt.check();
+        sink.read(*reader);
+      }
       if (error.any()) return;
       JobFacts facts;
       reader->finish();

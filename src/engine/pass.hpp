@@ -9,8 +9,6 @@ namespace mapfold {
 class ScanWorker {
  public:
   virtual ~ScanWorker() = default;
-  /// Must call `scan`, which makes all the calls for chunks.
-  virtual void around(const std::function<void()>& scan) { scan(); }
   virtual void beginChunk(uint64_t /*ticket*/) {}
   virtual void take(const Batch& batch) = 0;
   /// See `DocumentSink::sample`.

@@ -6,30 +6,11 @@
 #include <vector>
 
 #include "engine/entry.hpp"
+#include "engine/segment.hpp"
 #include "mapfold/reduce.hpp"
 #include "value/path.hpp"
 
 namespace mapfold {
-
-/// The state of a list reducer's entry: values of one key from one stretch of the input, packed in order.
-struct Segment {
-  std::string packed;
-  uint64_t count = 0;
-
-  /// Takes a value that is packed already, as a string.
-  void add(Value value) {
-    packed += value.bytes();
-    ++count;
-  }
-  void merge(const Segment& other) {
-    packed += other.packed;
-    count += other.count;
-  }
-  Value finish() const { return count; }
-  OwnedValue save() const { return array({count, packed}); }
-  void load(Value saved) { *this = {std::string(saved[1].asString()), static_cast<uint64_t>(saved[0].asInt())}; }
-  size_t heapBytes() const { return packed.capacity() < 16 ? 0 : packed.capacity() + 16; }
-};
 
 /// The state of a sorted list's entry: how often its value was emitted.
 struct Tally {

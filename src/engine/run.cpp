@@ -61,7 +61,7 @@ class MemoryRun final : public Run {
     /// overlap.
     [[gnu::noinline]] void prefetch() const {
       for (size_t i = next_ + kBurst; i < std::min(end_, next_ + 2 * kBurst); ++i) {
-        run_.entries_.prefetch(run_.sorted_[i]);
+        EntryStore::prefetch(&run_.entries_[run_.sorted_[i]]);
       }
       asm volatile("");  // or the compiler would drop a call that has no effect
     }
@@ -98,10 +98,11 @@ void completeIfTied(RunCursor& left, RunCursor& right) {
   right.complete();
 }
 
-uint64_t firstWord(std::string_view key) {
-  // Keys are followed by readable bytes: zeros in memory, a buffer's padding on disk.
-  const uint64_t word = __builtin_bswap64(loadBytes<uint64_t>(key.data()));
-  return key.size() >= 8 ? word : word & ~(UINT64_MAX >> 8 * key.size());
+[[gnu::always_inline]] inline Uint128 firstWord(std::string_view key) {
+  // Keys are followed by readable bytes up to a multiple of 8: zeros in memory, a buffer's padding on disk.
+  const size_t size = std::min<size_t>(key.size(), 16);
+  const auto wordAt = [&](size_t at) { return Uint128{__builtin_bswap64(loadBytes<uint64_t>(key.data() + at))}; };
+  return size == 0 ? 0 : (wordAt(0) << 64 | wordAt(size > 8 ? 8 : 0)) & ~Uint128{0} << 8 * (16 - size);
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ class MergedEntries {
 
  private:
   struct Head {
-    uint64_t word;  ///< The key's first bytes, which decide most comparisons.
+    Uint128 word;  ///< The key's first bytes, which decide most comparisons.
     RunCursor* cursor;
     size_t run;
   };

@@ -36,11 +36,6 @@ uint64_t randomWord() {
   return static_cast<uint32_t>(last * 0x9e3779b97f4a7c15 >> 32);
 }
 
-[[gnu::always_inline]] inline void checkKeySize(size_t size) {
-  if (size >= Entry::kMaxKeyBytes) [[unlikely]]
-    throw Error("a key is larger than 1 GiB");
-}
-
 }  // namespace
 
 void Shuffle::addRuns(std::vector<std::unique_ptr<Run>> runs) {
@@ -79,67 +74,107 @@ ShuffleWriter::ShuffleWriter(Shuffle& shuffle, size_t workers)
       budget_(std::min(shuffle.bytes() / workers, EntryStore::kMaxBytes)),
       seeds_{randomWord(), randomWord()},
       entries_(std::in_place, shuffle.columns(), budget_) {
+  keys_.room(kShortKeysBytes);
+  keys_.grow(kShortKeysBytes);
   resizeTable(kFirstSlots);
 }
 
-void ShuffleWriter::prefetch(std::span<const uint32_t> hashes) const {
-  for (const uint32_t hash : hashes) __builtin_prefetch(&slots_[hash >> slotShift_], 1);
-  for (const uint32_t hash : hashes) {
-    // With no branch on what the slot holds, the loads of the whole batch are in flight together.
-    const uint64_t slot = slots_[hash >> slotShift_];
-    entries_->prefetch(
-        static_cast<EntryStore::Ref>((slot - 1) & (0 - static_cast<uint64_t>(slot >> 32 == hash && slot != 0))));
-  }
+/// A small table is kept sparse, so that a key is nearly always in its first slot.
+inline bool ShuffleWriter::isFull(size_t keys) const {
+  const size_t slots = slots_.size();
+  if (slots * sizeof(uint64_t) > budget_ / 16 || slots >= 1 << 20) return keys * 4 > slots * 3;
+  return keys * (slots <= kCachedSlots ? 16 : 4) > slots;
 }
 
-[[gnu::flatten]] void ShuffleWriter::locate(std::span<const Key> keys, size_t column, void** states) {
-  while ((indexed_ + keys.size()) * 8 > slots_.size() * (slots_.size() <= kCachedSlots ? 1 : 5)) {
-    resizeTable(2 * slots_.size());
-  }
-  const char* const bytes = keys_.data();
-  std::array<uint32_t, Batch::kMostRows> hashes;
-  for (size_t i = 0; i < keys.size(); ++i)
-    hashes[i] = hashOf(bytes + keys[i].start, keys[i].size, seeds_[0], seeds_[1]);
-  if (slots_.size() > kCachedSlots && indexed_ != 0) prefetch(std::span(hashes).first(keys.size()));
+void ShuffleWriter::refuseLargeKey() { throw Error("a key is larger than 1 GiB"); }
 
-  const std::span<uint64_t> slots = slots_;
-  const int shift = slotShift_;
-  EntryStore& entries = *entries_;
-  for (size_t i = 0; i < keys.size(); ++i) {
-    const Key key = keys[i];
-    Entry* entry = nullptr;
-    for (size_t index = hashes[i] >> shift;; index = (index + 1) & (slots.size() - 1)) {
-      const uint64_t slot = slots[index];
-      if (slot == 0) {
-        checkKeySize(key.size);
-        const EntryStore::Ref ref = entries.add({{bytes + key.start, key.size}, key.groupSize}, column);
-        slots[index] = uint64_t{hashes[i]} << 32 | (ref + 1);
-        ++indexed_;
-        entry = &entries[ref];
-        break;
-      }
-      if (slot >> 32 != hashes[i]) continue;
-      entry = &entries[static_cast<EntryStore::Ref>(slot - 1)];
-      if (entry->keySize == key.size && sameWords(entry->keyData(), bytes + key.start, key.size)) break;
+inline void* ShuffleWriter::findOrAdd(const Key& key, uint32_t hash, size_t column) {
+  const char* const bytes = keys_.data() + key.start;
+  const size_t size = key.header.keySize;
+  Entry* entry = nullptr;
+  for (size_t index = hash >> slotShift_;; index = (index + 1) & (slots_.size() - 1)) {
+    const uint64_t slot = slots_[index];
+    if (slot == 0) {
+      const EntryStore::Ref ref = entries_->add({{bytes, size}, key.header.groupSize}, column);
+      slots_[index] = uint64_t{hash} << 32 | (ref + 1);
+      ++indexed_;
+      entry = &(*entries_)[ref];
+      break;
     }
-    if (!entry->marked && key.marked) entry->marked = true;
-    states[i] = entry->state();
+    if (slot >> 32 != hash) continue;
+    entry = &(*entries_)[static_cast<EntryStore::Ref>(slot - 1)];
+    if (entry->keySize == size && sameWords(entry->keyData(), bytes, size)) break;
+  }
+  if (key.header.marked) *entry = Entry::headerOf(size, key.header.groupSize, true);
+  return entry->state();
+}
+
+/// Each loop but the last has no branch that depends on the table, so the loads of the whole batch are in flight
+/// together, and keys that are new cost no mispredictions.
+void ShuffleWriter::locate(std::span<const Key> keys, size_t column, void** states) {
+  while (isFull(indexed_ + keys.size())) resizeTable(2 * slots_.size());
+  const char* const bytes = keys_.data();
+  const uint64_t* const slots = slots_.data();
+  const int shift = slotShift_;
+  const uint64_t seed = seeds_[0];
+  const uint64_t otherSeed = seeds_[1];
+  std::array<uint32_t, Batch::kMostRows> hashes;
+  const auto hash = [&](size_t i) {
+    return hashes[i] = hashOf(bytes + keys[i].start, keys[i].header.keySize, seed, otherSeed);
+  };
+  const auto holds = [&](const Entry* entry, size_t i) {
+    return std::bit_cast<uint64_t>(*entry) == std::bit_cast<uint64_t>(keys[i].header) &&
+           sameWords(entry->keyData(), bytes + keys[i].start, keys[i].header.keySize);
+  };
+  const auto stateOf = [&](Entry* entry, size_t i) {
+    return reinterpret_cast<char*>(entry + 1) + roundUpTo8(keys[i].header.keySize);
+  };
+
+  if (slots_.size() <= kCachedSlots) {
+    for (size_t i = 0; i < keys.size(); ++i) {
+      const uint64_t slot = slots[hash(i) >> shift];
+      Entry* entry = slot != 0 ? &(*entries_)[static_cast<EntryStore::Ref>(slot - 1)] : nullptr;
+      states[i] = entry != nullptr && holds(entry, i) ? stateOf(entry, i) : findOrAdd(keys[i], hashes[i], column);
+    }
+    return;
+  }
+
+  for (size_t i = 0; i < keys.size(); ++i) __builtin_prefetch(&slots[hash(i) >> shift], 1);
+  std::array<EntryStore::Ref, Batch::kMostRows> refs;
+  std::array<Batch::Row, Batch::kMostRows + 1> likely;
+  std::array<Batch::Row, Batch::kMostRows + 1> others;
+  size_t likelyCount = 0;
+  size_t otherCount = 0;
+  for (size_t i = 0, mask = slots_.size() - 1; i < keys.size(); ++i) {
+    const size_t index = hashes[i] >> shift;
+    const uint64_t slot = slots[(index + (slots[index] >> 32 != hashes[i] ? 1 : 0)) & mask];
+    const size_t found = static_cast<size_t>(slot >> 32 == hashes[i]) & static_cast<size_t>(slot != 0);
+    refs[i] = static_cast<EntryStore::Ref>(slot - 1);
+    likely[likelyCount] = others[otherCount] = static_cast<Batch::Row>(i);
+    likelyCount += found;
+    otherCount += 1 - found;
+  }
+  const EntryStore& entries = *entries_;
+  for (const size_t i : std::span(likely).first(likelyCount)) EntryStore::prefetch(&entries[refs[i]]);
+  for (const size_t i : std::span(others).first(otherCount)) states[i] = findOrAdd(keys[i], hashes[i], column);
+  for (const size_t i : std::span(likely).first(likelyCount)) {
+    Entry* entry = &entries[refs[i]];
+    states[i] = holds(entry, i) ? stateOf(entry, i) : findOrAdd(keys[i], hashes[i], column);
   }
 }
 
 void ShuffleWriter::settle() {
-  keys_.clear();
+  keys_.truncate(kShortKeysBytes);
   // Growing needs the old table and the new one at once.
-  const bool growsNext = (indexed_ + Batch::kMostRows) * 8 > slots_.size() * 5;
-  spillIfFull(growsNext ? 2 * table_.size() : 0);
+  spillIfFull(isFull(indexed_ + Batch::kMostRows) ? 2 * table_.size() : 0);
 }
 
 void ShuffleWriter::append(std::string_view group, size_t column, std::string_view detail) {
-  keys_.clear();
-  keys_.append(group);
-  EntryKey::appendColumn(keys_, column);
-  checkKeySize(keys_.size() + detail.size());
-  entries_->add(keys_.view(), detail, group.size(), column);
+  head_.clear();
+  head_.append(group);
+  EntryKey::appendColumn(head_, column);
+  checkKeySize(head_.size() + detail.size());
+  entries_->add(head_.view(), detail, group.size(), column);
   spillIfFull();
 }
 

@@ -9,6 +9,7 @@
 #include "engine/run.hpp"
 #include "engine/runtime.hpp"
 #include "value/batch.hpp"
+#include "value/short_key.hpp"
 
 namespace mapfold {
 
@@ -47,9 +48,8 @@ class ShuffleWriter {
   /// Where a key lies in `keys`.
   struct Key {
     size_t start;
-    size_t size;
-    size_t groupSize;
-    bool marked;
+    /// What its entry starts with.
+    Entry header;
   };
 
   ShuffleWriter(Shuffle& shuffle, size_t workers);
@@ -57,9 +57,16 @@ class ShuffleWriter {
   /// Append a key here, then call `endKey`. `settle` empties it.
   Buffer& keys() { return keys_; }
   Key endKey(size_t start, size_t groupSize, bool marked) {
-    const Key key{start, keys_.size() - start, groupSize, marked};
+    const size_t size = keys_.size() - start;
+    checkKeySize(size);
     keys_.appendRaw(uint64_t{0});
-    return key;
+    return {start, Entry::headerOf(size, groupSize, marked)};
+  }
+  /// The start of `keys` has a fixed place for a short key of each row.
+  [[gnu::always_inline]] static Key placeKey(char* keys, size_t row, const ShortKey& key) {
+    storeBytes(keys + row * ShortKey::kBytes, key.first);
+    storeBytes(keys + row * ShortKey::kBytes + 8, key.second);
+    return {row * ShortKey::kBytes, Entry::headerOf(key.size, key.size, true)};
   }
   /// Finds or adds an entry for each of up to `Batch::kMostRows` keys of one column. The states stay where they are
   /// until `settle`.
@@ -86,9 +93,16 @@ class ShuffleWriter {
 
  private:
   /// A table of up to this many slots stays in the processor's cache, with its entries.
-  static constexpr size_t kCachedSlots = 8 << 10;
+  static constexpr size_t kCachedSlots = 32 << 10;
 
-  void prefetch(std::span<const uint32_t> hashes) const;
+  static constexpr size_t kShortKeysBytes = Batch::kMostRows * ShortKey::kBytes;
+
+  static void checkKeySize(size_t size) {
+    if (size >= Entry::kMaxKeyBytes) refuseLargeKey();
+  }
+  [[noreturn]] static void refuseLargeKey();
+  bool isFull(size_t keys) const;
+  void* findOrAdd(const Key& key, uint32_t hash, size_t column);
   void resizeTable(size_t slots);
   size_t usedBytes() const;
   void spillIfFull(size_t comingBytes = 0);
@@ -99,6 +113,7 @@ class ShuffleWriter {
   const size_t budget_;
   const uint64_t seeds_[2];
   Buffer keys_;
+  Buffer head_;
 
   std::optional<EntryStore> entries_;
   std::pair<size_t, size_t> revisited_;

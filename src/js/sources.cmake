@@ -27,4 +27,3 @@ if(MAPFOLD_JAVASCRIPT)
   list(APPEND js_sources ${CMAKE_CURRENT_BINARY_DIR}/js_modules.cpp)
 endif()
 
-include(${CMAKE_CURRENT_LIST_DIR}/../shell/sources.cmake)

@@ -20,9 +20,11 @@ namespace key_detail {
 /// The first byte of a key.
 constexpr char tagOf(Type type) { return static_cast<char>(typeRank(type == Type::Missing ? Type::Null : type) + 1); }
 
+/// Not zero if some byte is a 0 or a 1, which a key escapes. The first such byte has its high bit set.
+inline uint64_t bytesToEscape(uint64_t word) { return (word - 2 * kEveryByte) & ~word & 0x80 * kEveryByte; }
+
 /// Writes text and its end. False, with rubbish written, if some byte is a 0 or a 1 and needs an escape.
 [[gnu::always_inline]] inline bool writePlainText(char* to, std::string_view text) {
-  const auto toEscape = [](uint64_t word) { return (word - 2 * kEveryByte) & ~word & 0x80 * kEveryByte; };
   const char* from = text.data();
   const size_t size = text.size();
   uint64_t found = 0;
@@ -32,12 +34,12 @@ constexpr char tagOf(Type type) { return static_cast<char>(typeRank(type == Type
     return uint64_t{word};
   };
   if (size >= 8) {
-    for (size_t at = 0; at + 8 < size; at += 8) found |= toEscape(copy(at, uint64_t{}));
-    found |= toEscape(copy(size - 8, uint64_t{}));
+    for (size_t at = 0; at + 8 < size; at += 8) found |= bytesToEscape(copy(at, uint64_t{}));
+    found |= bytesToEscape(copy(size - 8, uint64_t{}));
   } else if (size >= 4) {
-    found = toEscape(copy(0, uint32_t{}) | copy(size - 4, uint32_t{}) << 32);
+    found = bytesToEscape(copy(0, uint32_t{}) | copy(size - 4, uint32_t{}) << 32);
   } else if (size != 0) {
-    found = toEscape(copy(0, uint8_t{}) | copy(size / 2, uint8_t{}) << 8 | copy(size - 1, uint8_t{}) << 16) << 40;
+    found = bytesToEscape(copy(0, uint8_t{}) | copy(size / 2, uint8_t{}) << 8 | copy(size - 1, uint8_t{}) << 16) << 40;
   }
   to[size] = '\0';
   return found == 0;

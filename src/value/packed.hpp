@@ -1,15 +1,52 @@
 #pragma once
 
+#include <bit>
+
 #include "base/arena.hpp"
 #include "base/bytes.hpp"
 #include "mapfold/value.hpp"
+#include "value/values.hpp"
 
 /// A compact form of values that keeps every type, for temporary data. Nothing is stored in it between runs.
 namespace mapfold {
 
+/// Stands for the type of a value that `isPlainLong`.
+inline constexpr auto kPackedPlainLong = static_cast<Type>(static_cast<uint8_t>(Type::MaxKey) + 1);
+inline constexpr size_t kPackedScalarBytes = 9;
+
+/// All of its content is `Value::bits`.
+constexpr bool isScalar(Type type) { return !holdsBytes(type) && type != Type::Object && type != Type::Array; }
+
+/// Writes a byte with the type and a count, and that many bytes of the bits, with no branch. `to` has
+/// `kPackedScalarBytes` of room.
+inline char* packScalar(char* to, Value scalar) {
+  // Zigzag, so that small negative numbers are short too.
+  const uint64_t bits = static_cast<uint64_t>(scalar.bits()) << 1 ^ static_cast<uint64_t>(scalar.bits() >> 63);
+  const size_t bytes = (static_cast<size_t>(std::bit_width(bits | 1)) + 7) / 8;
+  to[0] = static_cast<char>(static_cast<size_t>(scalar.isPlainLong() ? kPackedPlainLong : scalar.type()) | (bytes - 1)
+                                                                                                               << 5);
+  storeBytes(to + 1, bits);
+  return to + 1 + bytes;
+}
+
 void pack(Buffer& out, Value value);
 
+/// `unpack` for all that is no scalar. The type has been read.
+Value unpackContent(Type type, ByteReader& in, Arena& arena);
+
 /// Strings point into the reader's bytes, containers into the arena. Damaged bytes throw.
-Value unpack(ByteReader& in, Arena& arena);
+inline Value unpack(ByteReader& in, Arena& arena) {
+  const auto head = in.raw<uint8_t>();
+  const auto type = static_cast<Type>(head & 31);
+  if (type > kPackedPlainLong || !isScalar(type)) return unpackContent(type, in, arena);
+  const size_t bytes = (head >> 5) + 1U;
+  const bool hasWord = in.rest().size() >= 8;
+  const char* from = in.take(bytes).data();
+  uint64_t bits = 0;
+  hasWord ? std::memcpy(&bits, from, 8) : std::memcpy(&bits, from, bytes);
+  bits &= UINT64_MAX >> (64 - 8 * bytes);
+  const auto number = static_cast<int64_t>(bits >> 1 ^ (0 - (bits & 1)));
+  return type == kPackedPlainLong ? Value(number) : Value::fromBits(type, number);
+}
 
 }  // namespace mapfold

@@ -217,6 +217,12 @@ std::string describe(Value value) {
 }
 
 Error notANumber(Value value) {
+  if (const std::string_view text = value.isString() ? value.bytes() : "";
+      text.find(',') != std::string_view::npos && text.find_first_not_of("0123456789,.-") == std::string_view::npos) {
+    return Error(concat("expected a number, found ", describe(value),
+                        R"(: read a decimal comma with number(replace(X, ",", ".")))",
+                        R"(, and commas between thousands with number(replace(X, ",", "")))"));
+  }
   const std::string remedy = value.isString() ? ": read numbers that are stored as text with number(...), where "
                                                 "try(number(...)) gives null for other text, or leave such "
                                                 "documents out with " +

@@ -2,6 +2,7 @@
 #include <mapfold/plugin.hpp>
 
 MAPFOLD_PLUGIN(registry) {
-  registry.addMap("section_marks",
-                  [](const mapfold::Document& doc, mapfold::Emitter& emit) { emit(doc["sec"], doc["marks"]); });
+  const auto map = [](const mapfold::Document& doc, mapfold::Emitter& emit) { emit(doc["sec"], doc["marks"]); };
+  registry.addMap("declared", mapfold::reads({"sec", "marks"}, map));
+  registry.addMap("undeclared", map);
 }

@@ -8,7 +8,7 @@
 #include "input/lines.hpp"
 #include "support/random_values.hpp"
 #include "value/json_tokens.hpp"
-#include "value/key.hpp"
+#include "value/short_key.hpp"
 
 using namespace mapfold;
 
@@ -102,6 +102,20 @@ TEST_CASE("text of any length and content is a key that reads back, alone and in
     ByteReader bytes(key.view());
     REQUIRE(readKey(bytes, arena) == text);
     REQUIRE(bytes.atEnd());
+    for (const Value value :
+         {Value(text), Value(static_cast<int32_t>(random.below(size_t{1} << 32)) >> random.below(32))}) {
+      Buffer general;
+      appendKey(general, value);
+      if (ShortKey words; words.encode(value)) {
+        REQUIRE(words.size == general.size());
+        general.append(std::string(ShortKey::kBytes - words.size, '\0'));
+        REQUIRE(words.first == loadBytes<uint64_t>(general.data()));
+        REQUIRE(words.second == loadBytes<uint64_t>(general.data() + 8));
+      } else {
+        REQUIRE((value.isString() && (text.size() - 1 >= 14 || key.size() != text.size() + 2 ||
+                                      reinterpret_cast<uintptr_t>(text.data()) % 4096 > 4080)));
+      }
+    }
 
     const OwnedValue whole = object({{"a\1", text}, {"a rather long name", OwnedValue::parse(random.value())}});
     Buffer fromWhole;

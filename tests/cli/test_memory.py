@@ -1,0 +1,37 @@
+"""Large records and long lists stay within the memory limit."""
+import subprocess
+
+from harness import ENV, MAPFOLD, CommandTest
+
+
+class Memory(CommandTest):
+    def peak_and_size(self, *args):
+        """MiB, and the bytes of the output."""
+        with (self.folder / "out").open("wb") as out:
+            subprocess.run(["/usr/bin/time", "-f", "%M", "-o", "peak", MAPFOLD, *args, "--threads", "2"],
+                           cwd=self.folder, env=ENV, stdout=out, check=True)
+        return int((self.folder / "peak").read_text()) / 1024, (self.folder / "out").stat().st_size
+
+    def test_large_records(self):
+        size = 5_000_000
+        with (self.folder / "in.jsonl").open("w") as out:
+            for i in range(50):
+                out.write(f'{{"k": {i * 7 % 50}, "text": "{"x" * size}{i}"}}\n')
+        self.write("keys.jsonl", [{"k": k} for k in range(50)])
+        for records, *job in [
+            (50, "find", "in", "--sort", "{k: 1}"),
+            (50, "join", "in", "keys", "--on", "k"),
+            (50, "run", "in", "--map", "emit(k, text)", "--reduce", "max"),
+            (40, "run", "in", "--map", "emit(k, this)", "--reduce", "first", "--top", "40", "--by", "k"),
+        ]:
+            with self.subTest(job):
+                peak, written = self.peak_and_size(*job, "--memory", "64M")
+                self.assertLess(peak, 1.5 * 64)
+                self.assertEqual(written // size, records)
+
+    def test_a_long_list_inside_an_object(self):
+        self.write("in.jsonl", '{"v": [%s]}\n' % ",".join(["1234"] * 1000) * 5000)
+        job = ["run", "in", "--map", "emit(0, {a: v[]})", "--reduce", "{a: push, n: count}", "--memory", "32M"]
+        peak, written = self.peak_and_size(*job)
+        self.assertLess(peak, 1.5 * 32)
+        self.assertEqual(written, len('{"_id":0,"value":{"a":[],"n":5000000}}\n') + 5 * 5_000_000 - 1)
