@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "mapfold/column.hpp"
 #include "mapfold/document.hpp"
@@ -108,9 +110,14 @@ class StateTypeOf final : public StateType {
     const Additions all = additions;  // a copy, which no state can alias
     ptrdiff_t growth = 0;
     size_t i = 0;
+    if (all.count == 0) return 0;
+    // Where a load waits for the addresses of all earlier stores, those must be known well ahead.
+    const auto stateAt = [&all](size_t index) { return all.states[std::min(index, all.count - 1)]; };
+    void* next = stateAt(0);
+    void* afterNext = stateAt(1);
     try {
       for (; i < all.count; ++i) {
-        A& state = of(static_cast<char*>(all.states[i]) + all.offset);
+        A& state = of(static_cast<char*>(std::exchange(next, std::exchange(afterNext, stateAt(i + 2)))) + all.offset);
         growth -= static_cast<ptrdiff_t>(heapBytes(&state));
         if constexpr (requires { state.add(Value(), Origin()); }) {
           state.add(all.values[i], Origin{{all.position.piece, all.position.emit + i}, all.locator, all.marks[i]});

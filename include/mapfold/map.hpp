@@ -34,6 +34,10 @@ class Emitter : public Context {
   virtual void emit(Value key, Value value) = 0;
   /// Emits 1, and has the reducer's arguments read from the document.
   virtual void emitKey(Value key) { emit(key, 1); }
+  /// The same for each of many texts, which is quicker.
+  virtual void emitKeys(std::span<const std::string_view> keys) {
+    for (const std::string_view key : keys) emitKey(key);
+  }
   /// Call it from `end`. If documents were mapped, some worker needed the path and none found it, the job fails and
   /// suggests the nearest name.
   virtual void reportPath(std::string_view path, bool found, bool needed) = 0;

@@ -7,6 +7,8 @@
 #include "mapfold/join.hpp"
 #include "mapfold/plugin_loader.hpp"
 #include "mapfold/registry.hpp"
+#include "mapfold/script.hpp"
+#include "mapfold/session.hpp"
 #include "mapfold/spark.hpp"
 #include "mapfold/streaming.hpp"
 #include "mapfold/sum.hpp"

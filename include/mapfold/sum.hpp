@@ -36,8 +36,8 @@ class Sum {
   /// An integer if all terms were, a decimal if any was, otherwise a double.
   OwnedValue finish() const;
   OwnedValue dividedBy(uint64_t count) const;
-  /// Of `count` numbers with this sum and that sum of squares.
-  OwnedValue standardDeviation(const Sum& squares, uint64_t count) const;
+  /// Of `count` numbers with this sum and that sum of squares, as a population or as a sample of one.
+  OwnedValue standardDeviation(const Sum& squares, uint64_t count, bool ofSample = false) const;
 
   OwnedValue save() const;
   void load(Value saved);

@@ -1,5 +1,7 @@
 #include <new>
 
+#include <malloc.h>
+
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
@@ -8,6 +10,11 @@
 
 int main(int argc, char** argv) {
   using namespace mapfold;
+#ifdef M_MMAP_THRESHOLD
+  // Left to itself, glibc moves ever larger blocks to its heaps, and what large documents freed there counts as in use.
+  ::mallopt(M_MMAP_THRESHOLD, 2 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 4 << 20);
+#endif
   nameOptionsAsFlags();
   const cli::SignalWatch signals;
   try {

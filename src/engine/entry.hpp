@@ -29,9 +29,8 @@ struct EntryKey {
   }
   std::string_view detail() const { return bytes.substr(std::min(bytes.size(), groupSize + kColumnBytes)); }
 
-  static void appendColumn(Buffer& key, size_t column) {
-    key.appendRaw(__builtin_bswap16(static_cast<uint16_t>(column)));
-  }
+  static uint16_t encodedColumn(size_t column) { return __builtin_bswap16(static_cast<uint16_t>(column)); }
+  static void appendColumn(Buffer& key, size_t column) { key.appendRaw(encodedColumn(column)); }
 };
 
 struct Column {
@@ -39,6 +38,8 @@ struct Column {
   const StateStorage* type = nullptr;
   /// Names the functor in errors.
   std::string functor{};
+  /// Its states must be merged in the order of adding, so a table has one entry for each key.
+  bool keepsOrder = false;
 };
 
 /// In memory: this header, the key with zeros up to a multiple of 8 bytes, and the state.

@@ -51,6 +51,21 @@ class FunctorFeeder final : public Feeder, public CountingContext<Emitter> {
   void emit(Value key, Value value) override { add(key, value, false); }
   void emitKey(Value key) override { add(key, 1, true); }
 
+  void emitKeys(std::span<const std::string_view> keys) override {
+    if (feeder_.hasArguments() || batch_ == nullptr) return Emitter::emitKeys(keys);
+    try {
+      while (!keys.empty()) {
+        const size_t count = std::min(keys.size(), Batch::kMostRows - folder_.size());
+        std::fill_n(&values_[folder_.size()], count, Value(1));
+        folder_.addKeys(keys.first(count), batch_->marks[row_]);
+        keys = keys.subspan(count);
+        if (folder_.full()) flush();
+      }
+    } catch (...) {
+      fail();
+    }
+  }
+
   void reportPath(std::string_view path, bool found, bool needed) override {
     findings_.report({"", dialect_, std::string(path)}, needed, found);
   }

@@ -81,24 +81,31 @@ KeyFolder::Key KeyFolder::longKey(Value key, size_t emit) {
   return writer_.endKey(start, writer_.keys().size() - start, plain);
 }
 
+template <class Keys>
+[[gnu::always_inline]] inline void KeyFolder::encodeKeys(const Keys& keys, size_t first, size_t count) {
+  char* bytes = writer_.keys().data();
+  for (size_t i = 0; i < count; ++i) {
+    if (ShortKey words; words.encode(keys[i])) [[likely]] {
+      groups_[first + i] = ShuffleWriter::placeKey(bytes, first + i, words);
+    } else {
+      groups_[first + i] = longKey(keys[i], first + i);
+      bytes = writer_.keys().data();
+    }
+  }
+}
+
+void KeyFolder::addKeys(std::span<const std::string_view> keys, uint64_t mark) {
+  std::fill_n(&marks_[count_], keys.size(), mark);
+  encodeKeys(keys, count_, keys.size());
+  count_ += keys.size();
+}
+
 void KeyFolder::addKeys(size_t count, std::span<const ValueColumn> parts, const ObjectKey* shape, const Batch& batch,
                         const Batch::Row* sources) {
   count_ = count;
   const uint64_t* const marks = batch.marks;
   for (size_t row = 0; row < count; ++row) marks_[row] = marks[sources[row]];
-  if (shape == nullptr) {
-    const ValueColumn keys = parts[0];
-    char* bytes = writer_.keys().data();
-    for (size_t row = 0; row < count; ++row) {
-      if (ShortKey words; words.encode(keys[row])) [[likely]] {
-        groups_[row] = ShuffleWriter::placeKey(bytes, row, words);
-      } else {
-        groups_[row] = longKey(keys[row], row);
-        bytes = writer_.keys().data();
-      }
-    }
-    return;
-  }
+  if (shape == nullptr) return encodeKeys(ValueColumn(parts[0]), 0, count);
   for (size_t row = 0; row < count; ++row) {
     const size_t start = writer_.keys().size();
     const bool plain = shape->append(writer_.keys(), [&](size_t part) { return parts[part][row]; });
@@ -115,9 +122,9 @@ void KeyFolder::addKeys(size_t count, std::span<const ValueColumn> parts, const 
 
 void KeyFolder::locate(const Locator* locator) {
   locator_ = locator;
-  if (!plan_.hasFoldColumn()) return void(hasEntry_.reset());
+  hasEntry_.fill(plan_.hasFoldColumn());
+  if (!plan_.hasFoldColumn()) return;
   writer_.locate(std::span(groups_).first(count_), ReducePlan::kFoldColumn, states_.data());
-  hasEntry_.set();
 }
 
 void KeyFolder::feed(size_t leaf, const Input& input) {
@@ -148,11 +155,12 @@ inline size_t KeyFolder::startEntry(size_t emit, size_t column) {
   Buffer& keys = writer_.keys();
   const Key& group = groups_[emit];
   const size_t start = keys.size();
-  char* to = keys.room(group.header.keySize);
-  for (size_t at = 0; at < group.header.keySize; at += 8)
-    storeBytes(to + at, loadBytes<uint64_t>(keys.data() + group.start + at));
-  keys.grow(group.header.keySize);
-  EntryKey::appendColumn(keys, column);
+  const size_t size = group.header.keySize;
+  char* const to = keys.room(size + EntryKey::kColumnBytes);
+  const char* const from = keys.data() + group.start;
+  for (size_t at = 0; at < size; at += 8) storeBytes(to + at, loadBytes<uint64_t>(from + at));
+  storeBytes(to + size, EntryKey::encodedColumn(column));
+  keys.endAt(to + size + EntryKey::kColumnBytes);
   hasEntry_[emit] = true;
   return start;
 }
@@ -169,7 +177,7 @@ void KeyFolder::feedColumn(size_t leaf, const Input& input) {
 
   Rows<Key> entries;
   Rows<Batch::Row> rows;
-  std::bitset<Batch::kMostRows> dropped;  // such an entry only keeps a pivot's name
+  Rows<bool> dropped;  // such an entry only keeps a pivot's name
   size_t count = 0;
   for (size_t row = 0; row < input.count; ++row) {
     const size_t emit = emitOf(input, row);

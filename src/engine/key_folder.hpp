@@ -1,6 +1,6 @@
 #pragma once
 
-#include <bitset>
+#include <array>
 
 #include "engine/reduce_plan.hpp"
 #include "engine/shuffle.hpp"
@@ -43,6 +43,7 @@ class KeyFolder {
     marks_[emit] = mark;
     count_ = emit + 1;
   }
+  void addKeys(std::span<const std::string_view> keys, uint64_t mark);
   /// All keys of a batch at once. With `shape`, `parts` are the values of objects. `sources` are rows of the batch.
   void addKeys(size_t count, std::span<const ValueColumn> parts, const ObjectKey* shape, const Batch& batch,
                const Batch::Row* sources);
@@ -64,6 +65,8 @@ class KeyFolder {
   template <class T>
   using Rows = std::array<T, Batch::kMostRows>;
 
+  template <class Keys>
+  void encodeKeys(const Keys& keys, size_t first, size_t count);
   Key longKey(Value key, size_t emit);
   void beginPiece(uint64_t piece);
   size_t startEntry(size_t emit, size_t column);
@@ -91,7 +94,7 @@ class KeyFolder {
   /// The keys that are not plain, as they were emitted.
   Rows<Value> spellings_;
   bool allPlain_ = true;
-  std::bitset<Batch::kMostRows> hasEntry_;
+  Rows<bool> hasEntry_;
   const Locator* locator_ = nullptr;
   std::exception_ptr failure_;
   size_t failedEmit_ = 0;

@@ -11,7 +11,7 @@ struct RangeSource final : Source {
       : run(running), shuffle(std::move(filled)), makeReader(std::move(make)), mostWorkers(workers) {}
 
   std::unique_ptr<ChunkReader> reader() override;
-  uint64_t mostChunks() const override { return std::min(ranges.size(), mostWorkers); }
+  uint64_t mostChunks() const override { return std::min({ranges.size(), mostWorkers, shuffle->mostReaders()}); }
   void stop() override { tickets += ranges.size(); }
 
   PlanRun& run;

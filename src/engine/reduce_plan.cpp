@@ -104,7 +104,7 @@ ReducePlan::ReducePlan(const Reduce& reduce) : reduce_(reduce), columns_(2) {
     const StateStorage* type = leaf.accumulator.get();
     if (leaf.inSegments()) type = &segment_;
     if (type == nullptr && leaf.order() == ValueOrder::Sorted) type = &tally_;
-    columns_.push_back({type, leaf.label});
+    columns_.push_back({type, leaf.label, leaf.inSegments()});
   }
   if (folded.size() == 1) columns_[kFoldColumn] = {folded[0]->accumulator.get(), folded[0]->label};
   if (folded.size() <= 1) return;

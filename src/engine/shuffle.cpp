@@ -8,6 +8,7 @@ namespace mapfold {
 namespace {
 
 constexpr size_t kFirstSlots = 1024;
+constexpr uint32_t kSampleOneIn = 64;
 /// So many spilled runs of one size are merged into one, which bounds the buffers of the last merge.
 constexpr uint64_t kFanIn = 32;
 
@@ -38,8 +39,9 @@ uint64_t randomWord() {
 
 }  // namespace
 
-void Shuffle::addRuns(std::vector<std::unique_ptr<Run>> runs) {
+void Shuffle::addRuns(std::vector<std::unique_ptr<Run>> runs, size_t largestEntry) {
   const std::lock_guard lock(mutex_);
+  largestEntry_ = std::max(largestEntry_, largestEntry);
   std::ranges::move(runs, std::back_inserter(runs_));
 }
 
@@ -73,7 +75,8 @@ ShuffleWriter::ShuffleWriter(Shuffle& shuffle, size_t workers)
     : shuffle_(shuffle),
       budget_(std::min(shuffle.bytes() / workers, EntryStore::kMaxBytes)),
       seeds_{randomWord(), randomWord()},
-      entries_(std::in_place, shuffle.columns(), budget_) {
+      entries_(std::in_place, shuffle.columns(), budget_),
+      novelty_(shuffle.columns().size()) {
   keys_.room(kShortKeysBytes);
   keys_.grow(kShortKeysBytes);
   resizeTable(kFirstSlots);
@@ -82,7 +85,7 @@ ShuffleWriter::ShuffleWriter(Shuffle& shuffle, size_t workers)
 /// A small table is kept sparse, so that a key is nearly always in its first slot.
 inline bool ShuffleWriter::isFull(size_t keys) const {
   const size_t slots = slots_.size();
-  if (slots * sizeof(uint64_t) > budget_ / 16 || slots >= 1 << 20) return keys * 4 > slots * 3;
+  if (slots * sizeof(uint64_t) > budget_ / 16 || slots >= 1 << 19) return keys * 8 > slots * 5;
   return keys * (slots <= kCachedSlots ? 16 : 4) > slots;
 }
 
@@ -98,6 +101,7 @@ inline void* ShuffleWriter::findOrAdd(const Key& key, uint32_t hash, size_t colu
       const EntryStore::Ref ref = entries_->add({{bytes, size}, key.header.groupSize}, column);
       slots_[index] = uint64_t{hash} << 32 | (ref + 1);
       ++indexed_;
+      noteSize(size);
       entry = &(*entries_)[ref];
       break;
     }
@@ -109,10 +113,40 @@ inline void* ShuffleWriter::findOrAdd(const Key& key, uint32_t hash, size_t colu
   return entry->state();
 }
 
+void ShuffleWriter::locate(std::span<const Key> keys, size_t column, void** states) {
+  constexpr size_t kLargeTable = 256 << 10;
+  constexpr size_t kWindow = 4 << 10;
+  while (isFull(indexed_ + keys.size())) resizeTable(2 * slots_.size());
+  Novelty& novelty = novelty_[column];
+  if (indexed_ < kLargeTable || novelty.decided || shuffle_.columns()[column].keepsOrder)
+    return locateAll(keys, column, states);
+  const size_t before = indexed_;
+  novelty.sampling ? locateSample(keys, column, states) : locateAll(keys, column, states);
+  const size_t weight = novelty.sampling ? kSampleOneIn : 1;
+  novelty.keys += keys.size();
+  novelty.added += (indexed_ - before) * weight;
+  if (novelty.keys < kWindow * weight) return;
+  const bool mostlyNew = novelty.added * 100 > novelty.keys * (novelty.sampling ? 85 : 97);
+  novelty = {.sampling = mostlyNew, .decided = !mostlyNew};
+}
+
+void ShuffleWriter::locateSample(std::span<const Key> keys, size_t column, void** states) {
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const Key& key = keys[i];
+    const std::string_view bytes(keys_.data() + key.start, key.header.keySize);
+    if (const uint32_t hash = hashOf(bytes.data(), bytes.size(), seeds_[0], seeds_[1]); hash % kSampleOneIn == 0) {
+      states[i] = findOrAdd(key, hash, column);
+    } else {
+      Entry& entry = (*entries_)[entries_->add({bytes, key.header.groupSize}, column)];
+      entry = key.header;
+      states[i] = entry.state();
+    }
+  }
+}
+
 /// Each loop but the last has no branch that depends on the table, so the loads of the whole batch are in flight
 /// together, and keys that are new cost no mispredictions.
-void ShuffleWriter::locate(std::span<const Key> keys, size_t column, void** states) {
-  while (isFull(indexed_ + keys.size())) resizeTable(2 * slots_.size());
+void ShuffleWriter::locateAll(std::span<const Key> keys, size_t column, void** states) {
   const char* const bytes = keys_.data();
   const uint64_t* const slots = slots_.data();
   const int shift = slotShift_;
@@ -139,7 +173,11 @@ void ShuffleWriter::locate(std::span<const Key> keys, size_t column, void** stat
     return;
   }
 
-  for (size_t i = 0; i < keys.size(); ++i) __builtin_prefetch(&slots[hash(i) >> shift], 1);
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const size_t index = hash(i) >> shift;
+    __builtin_prefetch(slots + index, 1);
+    __builtin_prefetch(slots + std::min(index + 3, slots_.size() - 1), 1);
+  }
   std::array<EntryStore::Ref, Batch::kMostRows> refs;
   std::array<Batch::Row, Batch::kMostRows + 1> likely;
   std::array<Batch::Row, Batch::kMostRows + 1> others;
@@ -174,6 +212,7 @@ void ShuffleWriter::append(std::string_view group, size_t column, std::string_vi
   head_.append(group);
   EntryKey::appendColumn(head_, column);
   checkKeySize(head_.size() + detail.size());
+  noteSize(head_.size() + detail.size());
   entries_->add(head_.view(), detail, group.size(), column);
   spillIfFull();
 }
@@ -220,7 +259,9 @@ size_t ShuffleWriter::usedBytes() const {
 void ShuffleWriter::spillIfFull(size_t comingBytes) {
   // The table is freed before the entries are sorted.
   const size_t workingBytes = std::max(table_.size() + comingBytes, entries_->count() * SortedEntries::kBytesPerEntry);
-  if (entries_->count() == 0 || (usedBytes() + workingBytes <= budget_ && !entries_->full())) return;
+  if (entries_->count() == 0 ||
+      (usedBytes() + workingBytes + Shuffle::kCopiesOfEntry * largestEntry_ <= budget_ && !entries_->full()))
+    return;
   if (file_ == nullptr) file_ = std::make_shared<File>(File::temporary(shuffle_.runtime().tempDir));
   {
     const std::unique_ptr<Run> sorted = takeRun();
@@ -237,6 +278,7 @@ void ShuffleWriter::spillIfFull(size_t comingBytes) {
 std::unique_ptr<Run> ShuffleWriter::takeRun() {
   table_ = Pages();
   indexed_ = 0;
+  std::ranges::fill(novelty_, Novelty());
   revisited_ = {};
   auto run =
       makeMemoryRun(std::move(*entries_), static_cast<uint64_t>(std::max<ptrdiff_t>(std::exchange(heapBytes_, 0), 0)));
@@ -251,7 +293,7 @@ std::unique_ptr<Run> ShuffleWriter::writeRun(std::span<const std::unique_ptr<Run
 
 void ShuffleWriter::finish() {
   if (entries_->count() != 0) runs_.push_back(takeRun());
-  shuffle_.addRuns(std::move(runs_));
+  shuffle_.addRuns(std::move(runs_), largestEntry_);
 }
 
 }  // namespace mapfold

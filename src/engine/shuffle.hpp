@@ -17,6 +17,8 @@ namespace mapfold {
 /// run when it is full or done. Then the keys are partitioned into ranges, which are merged in parallel.
 class Shuffle {
  public:
+  static constexpr size_t kCopiesOfEntry = 4;
+
   /// Its writers share `bytes` of memory. Zero: all that the runtime has for groups.
   Shuffle(const Runtime& runtime, std::vector<Column> columns, size_t bytes = 0)
       : runtime_(runtime), columns_(std::move(columns)), bytes_(bytes != 0 ? bytes : runtime.groupBytes(1)) {}
@@ -26,7 +28,9 @@ class Shuffle {
 
   size_t bytes() const { return bytes_; }
   /// Any thread may call it.
-  void addRuns(std::vector<std::unique_ptr<Run>> runs);
+  void addRuns(std::vector<std::unique_ptr<Run>> runs, size_t largestEntry);
+  /// How many workers may read at one time: each holds several copies of an entry.
+  size_t mostReaders() const { return std::max<size_t>(bytes_ / (kCopiesOfEntry * largestEntry_ + 1), 1); }
 
   /// Ranges of about equal size that cover all keys, in order. Call it when every writer has finished.
   std::vector<KeyRange> partition() const;
@@ -38,6 +42,7 @@ class Shuffle {
   const Runtime& runtime_;
   const std::vector<Column> columns_;
   const size_t bytes_;
+  size_t largestEntry_ = 0;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Run>> runs_;
 };
@@ -72,7 +77,10 @@ class ShuffleWriter {
   /// until `settle`.
   void locate(std::span<const Key> keys, size_t column, void** states);
   /// Tells how the states' heap memory has changed.
-  void grew(ptrdiff_t bytes) { heapBytes_ += bytes; }
+  void grew(ptrdiff_t bytes) {
+    heapBytes_ += bytes;
+    noteSize(static_cast<size_t>(std::max<ptrdiff_t>(bytes, 0)));
+  }
   /// Spills if the table is full.
   void settle();
 
@@ -95,12 +103,26 @@ class ShuffleWriter {
   /// A table of up to this many slots stays in the processor's cache, with its entries.
   static constexpr size_t kCachedSlots = 32 << 10;
 
+  static constexpr size_t kLargeEntry = 512 << 10;
   static constexpr size_t kShortKeysBytes = Batch::kMostRows * ShortKey::kBytes;
 
   static void checkKeySize(size_t size) {
     if (size >= Entry::kMaxKeyBytes) refuseLargeKey();
   }
   [[noreturn]] static void refuseLargeKey();
+  /// Looking a key up in a large table costs more than merging a rare repeat later. So while nearly all of a column's
+  /// keys are new, only a sample of them is looked up, to tell when that changes.
+  struct Novelty {
+    bool sampling = false;
+    bool decided = false;
+    size_t keys = 0;
+    size_t added = 0;
+  };
+
+  /// Of an entry, or of what a batch added to states. Up to a chunk's size it is no concern.
+  void noteSize(size_t bytes) { largestEntry_ = std::max(largestEntry_, bytes > kLargeEntry ? bytes : 0); }
+  void locateAll(std::span<const Key> keys, size_t column, void** states);
+  void locateSample(std::span<const Key> keys, size_t column, void** states);
   bool isFull(size_t keys) const;
   void* findOrAdd(const Key& key, uint32_t hash, size_t column);
   void resizeTable(size_t slots);
@@ -123,6 +145,8 @@ class ShuffleWriter {
   std::span<uint64_t> slots_;
   int slotShift_ = 0;
   size_t indexed_ = 0;
+  std::vector<Novelty> novelty_;
+  size_t largestEntry_ = 0;
 
   std::shared_ptr<File> file_;
   std::vector<std::unique_ptr<Run>> runs_;

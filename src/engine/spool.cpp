@@ -72,6 +72,7 @@ Spool::Spool(const Runtime& runtime, std::string name)
 
 Output Spool::output() {
   return {Output::Encoding::Packed, [this](std::string_view bytes, uint64_t documents) {
+            if (pending_.empty() && bytes.size() >= blockBytes_) return addBlock(bytes, documents);
             pending_.append(bytes);
             count(documents);
           }};
@@ -88,18 +89,22 @@ void Spool::count(uint64_t documents) {
 }
 
 void Spool::closeBlock() {
-  Block block{"", fileBytes_, pending_.size(), documents_};
+  addBlock(pending_.view(), std::exchange(pendingDocuments_, 0));
+  pending_.clear();
+}
+
+void Spool::addBlock(std::string_view bytes, uint64_t documents) {
+  Block block{"", fileBytes_, bytes.size(), documents_};
   if (memoryBytes_ + block.size <= budget_) {
-    block.bytes = pending_.view();
+    block.bytes = bytes;
     memoryBytes_ += block.size;
   } else {
     if (!file_.isOpen()) file_ = File::temporary(tempDir_);
-    file_.write(pending_.view());
+    file_.write(bytes);
     fileBytes_ += block.size;
   }
   blocks_.push_back(std::move(block));
-  documents_ += std::exchange(pendingDocuments_, 0);
-  pending_.clear();
+  documents_ += documents;
 }
 
 void Spool::finish() {

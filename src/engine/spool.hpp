@@ -54,6 +54,7 @@ class Spool {
 
   void count(uint64_t documents);
   void closeBlock();
+  void addBlock(std::string_view bytes, uint64_t documents);
   std::string_view load(size_t block, Buffer& buffer) const;
 
   std::string name_;

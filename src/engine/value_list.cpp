@@ -5,6 +5,7 @@ namespace {
 
 /// About how much of the files is in the process at one time.
 constexpr size_t kWindowBytes = 2 << 20;
+constexpr size_t kFirstBytes = 1 << 20;
 constexpr size_t kPageMultiple = 64 << 10;
 
 }  // namespace
@@ -13,7 +14,7 @@ void ValueList::clear() {
   count_ = 0;
   if (!spilled()) return reset();
   forgetBlocks();
-  slots_ = memorySlots_;
+  slots_ = memorySlots_.as<Value>();
   mappedSlots_ = Pages();
   mappedContent_.clear();
   slotFile_ = File();
@@ -25,8 +26,11 @@ void ValueList::clear() {
 void ValueList::grow() {
   const size_t count = std::max<size_t>(2 * slots_.size(), 16);
   if (!slotFile_.isOpen() && count * sizeof(Value) <= budget_ / 2) {
-    memorySlots_.resize(count);
-    slots_ = memorySlots_;
+    // Pages take no room until they are touched, so there may be many more than are needed now.
+    Pages larger(std::min(budget_ / 2, std::max(kFirstBytes, 8 * count * sizeof(Value))));
+    std::ranges::copy(slots_, larger.as<Value>().begin());
+    memorySlots_ = std::move(larger);
+    slots_ = memorySlots_.as<Value>();
     return;
   }
   const bool first = !slotFile_.isOpen();

@@ -38,7 +38,7 @@ class ValueList final : private Arena, private Values::Backing {
   size_t budget_;
   std::span<Value> slots_;
   size_t count_ = 0;
-  std::vector<Value> memorySlots_;
+  Pages memorySlots_;
   File slotFile_;
   Pages mappedSlots_;
   File contentFile_;

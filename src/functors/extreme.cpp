@@ -12,6 +12,8 @@
 namespace mapfold {
 namespace {
 
+constexpr size_t kShownBytes = 100;
+
 /// Equal values such as 1 and 1.0 are ranked by their spelling, so that the winner does not depend on their order.
 bool beats(Value challenger, Value best, int sign) {
   if (!challenger.exists() || !best.exists()) return challenger.exists();
@@ -82,7 +84,8 @@ void Extreme::addAny(Value value, Origin origin) {
   if (value.isNumber()) return addNumber(value);
   Others& state = others();
   if (!state.precedes(origin.position)) {
-    state.first = value;
+    // Only a message shows it, so a large text is not kept twice.
+    state.first = value.isString() ? OwnedValue(shortened(value.bytes(), kShownBytes)) : OwnedValue(value);
     state.firstPlace = origin.locator != nullptr ? origin.place().toString() + ": " : "";
     state.firstPosition = origin.position;
   }

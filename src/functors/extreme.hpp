@@ -18,7 +18,8 @@ class Extreme {
 
   void add(Value value, const Origin& origin) {
     if (value.isInteger() && value.type() == type_ && value.isPlainLong() == plainLong_) {
-      bits_ = sign_ > 0 ? std::max(bits_, value.bits()) : std::min(bits_, value.bits());
+      if (sign_ > 0 ? value.bits() > bits_ : value.bits() < bits_) [[unlikely]]
+        bits_ = value.bits();
     } else if (value.type() != Type::Double || type_ != Type::Double || !loses(value.asDouble())) {
       addAny(value, origin);
     }

@@ -35,10 +35,7 @@ class WordRuns {
     arena_.reset();
     words_.clear();
     splitWords(text.bytes(), arena_, words_);
-    if (length_ == 1) {
-      for (const std::string_view word : words_) emit.emitKey(word);
-      return;
-    }
+    if (length_ == 1) return emit.emitKeys(words_);
     for (size_t first = 0; first + length_ <= words_.size(); ++first) {
       run_ = words_[first];
       for (size_t i = 1; i < length_; ++i) (run_ += ' ') += words_[first + i];

@@ -60,6 +60,7 @@ struct Site {
   Path array;
   bool topLevel;
   std::vector<PathDemand>& demands;
+  const ExprEnvironment* environment = nullptr;
 };
 
 /// The types that an operand can equal or be ordered with. None for one that goes with all.
@@ -238,7 +239,7 @@ Condition compileClause(std::string_view name, Value operand, const Site& site) 
   if (name == "$and" || name == "$or" || name == "$nor") return compileLogic(name, operand, site);
   if (name == "$expr") {
     if (!site.topLevel) throw Error::usage("$expr cannot stand inside $elemMatch: use $anyElementTrue with $map");
-    Expr compiled(operand);
+    Expr compiled(operand, site.environment != nullptr ? *site.environment : ExprEnvironment());
     compiled.forEachPath([&](const PathUse& use) {
       site.demands.push_back({Path(use.path.begin(), use.path.end()), use.optional, typesFor(use.comparedWith)});
     });
@@ -260,10 +261,10 @@ Condition compileQuery(Value query, const Site& site) {
 
 }  // namespace
 
-Filter::Filter(Value query) {
+Filter::Filter(Value query, const ExprEnvironment* environment) {
   if (query.isNull()) return;
   if (!query.isObject()) throw Error::usage(concat("a query must be an object, not ", describe(query)));
-  if (query.size() != 0) root_ = compileQuery(query, {{}, true, demands_});
+  if (query.size() != 0) root_ = compileQuery(query, {{}, true, demands_, environment});
 }
 
 PathSet Filter::paths() const {

@@ -8,13 +8,16 @@
 
 namespace mapfold {
 
+struct ExprEnvironment;
+
 /// A compiled MongoDB filter. It is immutable, so workers share it.
 class Filter {
  public:
   class Node;
 
   /// Copies what it needs of `query`. Null and `{}` match everything. A malformed query is a usage error.
-  explicit Filter(Value query);
+  /// `environment` is for `$expr`, and may be null.
+  explicit Filter(Value query, const ExprEnvironment* environment = nullptr);
 
   bool matchesAll() const { return root_ == nullptr; }
   /// May allocate in `scratch`, which the caller resets. Throws when `$expr` fails; the caller adds the place.

@@ -113,6 +113,41 @@ Value readNumber(ByteReader& in, Arena& arena) {
   return whole ? Value(*whole) : number.toValue(arena);
 }
 
+bool appendContent(Buffer& out, Value value) {
+  if (value.isNumber()) return appendNumber(out, value);
+  bool plain = true;
+  switch (value.type()) {
+    case Type::Object:
+      for (const Field& field : value.fields()) {
+        out.push(key_detail::tagOf(field.value.type()));
+        appendText(out, field.name);
+        plain = appendContent(out, field.value) && plain;
+      }
+      out.push(0);
+      break;
+    case Type::Array:
+      for (const Value element : value.elements()) plain = appendKey(out, element) && plain;
+      out.push(0);
+      break;
+    case Type::Binary:
+      out.appendBigEndian(value.size() << 8 | value.binarySubtype());
+      [[fallthrough]];
+    case Type::ObjectId:
+      out.append(value.bytes());
+      break;
+    case Type::Bool:
+      out.push(static_cast<char>(value.bits()));
+      break;
+    case Type::Date:
+    case Type::Timestamp:
+      out.appendBigEndian(static_cast<uint64_t>(value.bits()) ^ (value.type() == Type::Date ? kSignBit : 0));
+      break;
+    default:
+      if (holdsBytes(value.type())) appendText(out, value.bytes());
+  }
+  return plain;
+}
+
 Value readContent(uint8_t tag, ByteReader& in, Arena& arena);
 
 /// The count is not known ahead, so the items move to a larger place whenever it doubles.
@@ -161,43 +196,17 @@ Value readContent(uint8_t tag, ByteReader& in, Arena& arena) {
 
 }  // namespace
 
-bool key_detail::appendContent(Buffer& out, Value value) {
-  if (value.isNumber()) return appendNumber(out, value);
-  bool plain = true;
-  switch (value.type()) {
-    case Type::Object:
-      for (const Field& field : value.fields()) {
-        out.push(key_detail::tagOf(field.value.type()));
-        appendText(out, field.name);
-        plain = appendContent(out, field.value) && plain;
-      }
-      out.push(0);
-      break;
-    case Type::Array:
-      for (const Value element : value.elements()) plain = appendKey(out, element) && plain;
-      out.push(0);
-      break;
-    case Type::Binary:
-      out.appendBigEndian(value.size() << 8 | value.binarySubtype());
-      [[fallthrough]];
-    case Type::ObjectId:
-      out.append(value.bytes());
-      break;
-    case Type::Bool:
-      out.push(static_cast<char>(value.bits()));
-      break;
-    case Type::Date:
-    case Type::Timestamp:
-      out.appendBigEndian(static_cast<uint64_t>(value.bits()) ^ (value.type() == Type::Date ? kSignBit : 0));
-      break;
-    default:
-      if (holdsBytes(value.type())) appendText(out, value.bytes());
-  }
-  return plain;
+bool key_detail::append(Buffer& out, std::string_view between, Value value) {
+  out.push(tagOf(value.type()));
+  out.append(between);
+  return appendContent(out, value);
 }
 
 ObjectKey::ObjectKey(std::vector<std::string> names) : names_(std::move(names)) {
-  for (const std::string& name : names_) appendText(encoded_.emplace_back(), name);
+  for (const std::string& name : names_) {
+    appendText(encoded_.emplace_back(), name);
+    quickBytes_ += encoded_.back().size() + key_detail::kQuickBytes;
+  }
 }
 
 void invertKey(Buffer& out, size_t start) {

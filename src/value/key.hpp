@@ -51,36 +51,39 @@ inline uint64_t orderedBits(double number) {
   return static_cast<uint64_t>(bits ^ (bits >> 63 | INT64_MIN));
 }
 
-/// All but the tag, for any value.
-bool appendContent(Buffer& out, Value value);
+inline constexpr size_t kQuickText = 64;
+/// What `writeQuickly` may write, but for `between`.
+inline constexpr size_t kQuickBytes = kQuickText + 2;
 
-/// The tag, `between`, and the content. The commonest values take no call.
-[[gnu::always_inline]] inline bool append(Buffer& out, std::string_view between, Value value) {
-  const size_t head = 1 + between.size();
-  char* const to = out.room(head + 9 + (value.isString() ? value.bytes().size() : 0));
+/// Writes the tag, `between` and the content of the commonest values, and returns their end. Null for all others.
+[[gnu::always_inline]] inline char* writeQuickly(char* to, std::string_view between, Value value) {
   for (size_t at = 0; at < between.size(); at += 8) storeBytes(to + 1 + at, loadBytes<uint64_t>(between.data() + at));
-  if (value.isString() && writePlainText(to + head, value.bytes())) {
+  char* const content = to + 1 + between.size();
+  if (value.isString()) {
     *to = tagOf(Type::String);
-    out.endAt(to + head + value.bytes().size() + 1);
-    return true;
+    const std::string_view text = value.bytes();
+    return text.size() <= kQuickText && writePlainText(content, text) ? content + text.size() + 1 : nullptr;
   }
-  if (value.type() == Type::Int32) {
-    *to = tagOf(Type::Int32);
-    storeBytes(to + head, __builtin_bswap64(orderedBits(static_cast<double>(value.bits()))));
-    to[head + 8] = 0;
-    out.endAt(to + head + 9);
-    return true;
-  }
-  *to = tagOf(value.type());
-  out.endAt(to + head);
-  return appendContent(out, value);
+  if (value.type() != Type::Int32) return nullptr;
+  *to = tagOf(Type::Int32);
+  storeBytes(content, __builtin_bswap64(orderedBits(static_cast<double>(value.bits()))));
+  content[8] = 0;
+  return content + 9;
 }
+
+/// The same for any value.
+bool append(Buffer& out, std::string_view between, Value value);
 
 }  // namespace key_detail
 
 /// Returns false if `readKey` will give an equal value of another spelling: 1 for 1.0, 2.5 for the decimal 2.50.
 /// A missing value is encoded as null.
-[[gnu::always_inline]] inline bool appendKey(Buffer& out, Value value) { return key_detail::append(out, {}, value); }
+[[gnu::always_inline]] inline bool appendKey(Buffer& out, Value value) {
+  const char* end = key_detail::writeQuickly(out.room(key_detail::kQuickBytes), {}, value);
+  if (end == nullptr) return key_detail::append(out, {}, value);
+  out.endAt(end);
+  return true;
+}
 
 /// Encodes objects that all have the same names, from their values alone.
 class ObjectKey {
@@ -92,6 +95,15 @@ class ObjectKey {
   /// As `appendKey`. `valueAt(i)` gives the value of field i.
   template <class ValueAt>
   [[gnu::always_inline]] bool append(Buffer& out, const ValueAt& valueAt) const {
+    char* to = out.room(quickBytes_);
+    *to++ = key_detail::tagOf(Type::Object);
+    for (size_t i = 0; i < encoded_.size() && to != nullptr; ++i)
+      to = key_detail::writeQuickly(to, encoded_[i].view(), valueAt(i));
+    if (to != nullptr) {
+      *to++ = 0;
+      out.endAt(to);
+      return true;
+    }
     bool plain = true;
     out.push(key_detail::tagOf(Type::Object));
     for (size_t i = 0; i < names_.size(); ++i) plain = key_detail::append(out, encoded_[i].view(), valueAt(i)) && plain;
@@ -102,6 +114,7 @@ class ObjectKey {
  private:
   std::vector<std::string> names_;
   std::vector<Buffer> encoded_;
+  size_t quickBytes_ = 2;
 };
 
 /// Turns the bytes from `start` on, which are one key, into their descending form.

@@ -225,12 +225,13 @@ OwnedValue Sum::dividedBy(uint64_t count) const {
   return Exact::rounded(*this, Exact::total(*this) / count);
 }
 
-OwnedValue Sum::standardDeviation(const Sum& squares, uint64_t count) const {
+OwnedValue Sum::standardDeviation(const Sum& squares, uint64_t count, bool ofSample) const {
   constexpr mp_bitcnt_t kRootBits = 192;
-  if (count == 0) return nullptr;
+  const uint64_t lost = ofSample ? 1 : 0;
+  if (count <= lost) return nullptr;
   if (Exact::isNonFinite(*this)) return Exact::nonFinite(*this, std::nan(""));
   const mpq_class mean = Exact::total(*this) / count;
-  const mpq_class variance = Exact::total(squares) / count - mean * mean;
+  const mpq_class variance = (Exact::total(squares) - mean * mean * count) / (count - lost);
   // sqrt(n / d) is sqrt(n * d) / d, which is exact for a perfect square.
   const mpz_class root = sqrt(mpz_class(abs(variance.get_num()) * variance.get_den() << 2 * kRootBits));
   return Exact::rounded(*this, mpq_class(root) / mpz_class(variance.get_den() << kRootBits));

@@ -36,8 +36,9 @@ std::string pathsOf(Map map, Reduce reduce, const Options& options = {}) {
 std::string run(const std::string& content, const Map& map, const Reduce& reduce, Options options = {}) {
   const testing::MemoryFile file(content);
   std::vector<std::string> outputs;
-  for (const Execution& execution :
-       {Execution{.threads = 1}, {.threads = 3, .memory = 64 << 10, .chunkBytes = 300}, {.threads = 2, .chunkBytes = 5000}}) {
+  for (const Execution& execution : {Execution{.threads = 1},
+                                     {.threads = 3, .memory = 64 << 10, .chunkBytes = 300},
+                                     {.threads = 2, .chunkBytes = 5000}}) {
     std::string& output = outputs.emplace_back();
     options.execution = execution;
     options.out = Out::lines([&](std::string_view text) { output += text; });
@@ -68,13 +69,17 @@ TEST_CASE("a functor that declares its paths cannot read another") {
   const auto emitting = [](OwnedValue (*pick)(Value)) {
     return reads({"a.b", "gone"}, [pick](const Document& doc, Emitter& emit) { emit(pick(doc)); });
   };
-  CHECK(run(content, emitting([](Value doc) { return array({doc["a"]["b"], doc["gone"]["x"]}); }), "sum(d)") ==
-        "{\"_id\":[1,null],\"value\":3}\n");
+  CHECK(run(content, emitting([](Value doc) {
+              return array({doc["a"]["b"], doc["gone"]["x"]});
+            }),
+            "sum(d)") == "{\"_id\":[1,null],\"value\":3}\n");
   for (const Options& options : {Options{}, {.query = "d == 3 && a.c == 2"}, {.sort = {{"d", 1}}, .limit = 1}}) {
     CHECK(run(content, emitting([](Value doc) -> OwnedValue { return doc["d"]; }), "count", options) ==
           "in:1: map: it reads the field d, which is not among the paths that it declares");
-    CHECK(run(content, emitting([](Value doc) -> OwnedValue { return doc.at("a.c"); }), "count", options).find("field c") != std::string::npos);
-    CHECK(run(content, emitting([](Value doc) -> OwnedValue { return doc["a"].size(); }), "count", options).find("all of an object") != std::string::npos);
+    CHECK(run(content, emitting([](Value doc) -> OwnedValue { return doc.at("a.c"); }), "count", options)
+              .find("field c") != std::string::npos);
+    CHECK(run(content, emitting([](Value doc) -> OwnedValue { return doc["a"].size(); }), "count", options)
+              .find("all of an object") != std::string::npos);
   }
 }
 
@@ -95,7 +100,8 @@ TEST_CASE("reducers with arguments agree with their definitions, whichever kind 
   for (size_t id = 0; id < 1500; ++id) {
     const size_t key = random.below(id % 2 == 0 ? 3 : 200);
     const Row row = groups[key].emplace_back(Row{id, random.below(4), random.below(20)});
-    content += concat("{\"k\":", key, ",\"id\":", id, ",\"name\":", row.name, ",\"by\":", row.by, ",\"list\":[1,", row.by, "]}\n");
+    content += concat("{\"k\":", key, ",\"id\":", id, ",\"name\":", row.name, ",\"by\":", row.by, ",\"list\":[1,",
+                      row.by, "]}\n");
   }
   std::string wanted;
   for (auto& [key, rows] : groups) {
@@ -107,16 +113,19 @@ TEST_CASE("reducers with arguments agree with their definitions, whichever kind 
     }
     std::vector<std::string> names;
     names.reserve(idsByName.size());
-    for (const auto& [name, ids] : idsByName) names.push_back(concat('"', name, R"(":{"n":)", ids.size(), R"(,"ids":[)", joined(ids, ","), "]}"));
+    for (const auto& [name, ids] : idsByName)
+      names.push_back(concat('"', name, R"(":{"n":)", ids.size(), R"(,"ids":[)", joined(ids, ","), "]}"));
     const auto high = std::ranges::count_if(rows, [](const Row& row) { return row.by >= 10; });
     const size_t least = std::ranges::min_element(rows, {}, &Row::by)->id;
     std::ranges::stable_sort(rows, std::greater(), &Row::by);
     std::vector<std::string> top;
     for (size_t i = 0; i < std::min<size_t>(3, rows.size()); ++i) top.push_back(concat(rows[i].id));
-    wanted += concat(R"({"_id":)", key, R"(,"value":{"n":)", rows.size(), R"(,"high":)", high, R"(,"total":)", total, R"(,"least":)", least,
-                     R"(,"top":[)", joined(top, ","), R"(],"names":{)", joined(names, ","), "}}}\n");
+    wanted +=
+        concat(R"({"_id":)", key, R"(,"value":{"n":)", rows.size(), R"(,"high":)", high, R"(,"total":)", total,
+               R"(,"least":)", least, R"(,"top":[)", joined(top, ","), R"(],"names":{)", joined(names, ","), "}}}\n");
   }
-  for (const Map& map : {Map("emit(k)"), Map("emit(k, this)"), reads({"k"}, [](const Document& doc, Emitter& emit) { emit(doc["k"]); })}) {
+  for (const Map& map :
+       {Map("emit(k)"), Map("emit(k, this)"), reads({"k"}, [](const Document&doc, Emitter&emit) { emit(doc["k"]); })}) {
     CHECK(run(content, map,
               "{n: count, high: count(by >= 10), total: sum(list[]), least: arg_min(id, by), top: top(3, id, by), "
               "names: pivot(name, {n: count, ids: push(id)})}") == wanted);
@@ -130,7 +139,9 @@ TEST_CASE("a pivot keeps a name whose values were all dropped, and refuses two n
 }
 
 TEST_CASE("the first failing document is named, whichever part of a batch fails") {
-  const auto content = [](const char* second, const char* third) { return concat("{a: 1, b: 1}\n", second, '\n', third); };
+  const auto content = [](const char* second, const char* third) {
+    return concat("{a: 1, b: 1}\n", second, '\n', third);
+  };
   const char* badA = "{a: 'x', b: 1}";
   const char* badB = "{a: 1, b: 'x'}";
   for (const char* reduce : {"{a: sum(a), b: sum(b)}", "{a: median(a), b: sum(b)}", "{a: sum(a * 2), b: sum(b)}"}) {
@@ -144,15 +155,28 @@ TEST_CASE("the first failing document is named, whichever part of a batch fails"
 TEST_CASE("results pass through having, order, top and select") {
   std::string content;
   for (int i = 0; i < 3000; ++i) content += concat("{\"k\":", i % 1000, ",\"v\":", i % 1000 % 7, "}\n");
-  CHECK(run(content, "emit(k, v)", "sum", {.having = "value < 18", .order = {{"value", -1}}, .top = {3}, .select = "[_id, value]"}) ==
+  CHECK(run(content, "emit(k, v)", "sum",
+            {.having = "value < 18", .order = {{"value", -1}}, .top = {3}, .select = "[_id, value]"}) ==
         "[5,15]\n[12,15]\n[19,15]\n");
+}
+
+TEST_CASE("keys that are all new at first, and then repeat, are counted rightly") {
+  constexpr int kKeys = 300'000;
+  const Map map = [](const Document&, Emitter& emit) {
+    for (int i = 0; i < 3 * kKeys; ++i) emit(i % kKeys);
+  };
+  const Response response =
+      Collection::of(Json::array({Json::object()})).mapReduce(map, "count", {.having = "value == 3"});
+  CHECK(response.counts.reduce == kKeys);
+  CHECK(response.counts.output == kKeys);
 }
 
 TEST_CASE("selection finds the numbers that a sort would") {
   testing::RandomJson random(32);
   for (const size_t range : {size_t{3}, size_t{1000}, size_t{1} << 40}) {
     std::vector<Value> numbers(40'000);
-    for (Value& number : numbers) number = random.below(9) == 0 ? Value(static_cast<double>(random.below(range))) : Value(random.below(range));
+    for (Value& number : numbers)
+      number = random.below(9) == 0 ? Value(static_cast<double>(random.below(range))) : Value(random.below(range));
     std::vector<double> sorted(numbers.size());
     std::ranges::transform(numbers, sorted.begin(), &Value::asDouble);
     std::ranges::sort(sorted);
