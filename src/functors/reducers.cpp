@@ -18,8 +18,8 @@ struct Count {
   int64_t count = 0;
 
   void add(Value value) {
-    const bool isFalse = value.type() == Type::Bool && value.bits() == 0;
-    count += ValuesOnly && (value.isNull() || isFalse) ? 0 : 1;
+    // A boolean's bits are 0 or 1, so its truth needs no branch.
+    count += !ValuesOnly ? 1 : value.type() == Type::Bool ? value.bits() : value.isNull() ? 0 : 1;
   }
   void merge(const Count& other) { count += other.count; }
   Value finish() const { return count; }

@@ -1,10 +1,17 @@
 #include "value/packed.hpp"
 
+#include "value/bson.hpp"
+
 namespace mapfold {
+namespace {
+
+constexpr auto kPackedSymbol = static_cast<Type>(static_cast<uint8_t>(kPackedPlainLong) + 1);
+
+}  // namespace
 
 void pack(Buffer& out, Value value) {
   if (isScalar(value.type())) return out.endAt(packScalar(out.room(kPackedScalarBytes), value));
-  out.push(static_cast<char>(value.type()));
+  out.push(static_cast<char>(isSymbol(value) ? kPackedSymbol : value.type()));
   if (value.isArray()) {
     out.appendVarint(value.size());
     for (const Value element : value.elements()) pack(out, element);
@@ -21,6 +28,7 @@ void pack(Buffer& out, Value value) {
 }
 
 Value unpackContent(Type type, ByteReader& in, Arena& arena) {
+  if (type == kPackedSymbol) return symbolOf(in.sized());
   if (holdsBytes(type)) {
     const std::string_view bytes = in.sized();
     if (type == Type::Decimal && bytes.size() != sizeof(Uint128)) ByteReader::fail();
