@@ -45,8 +45,4 @@ BracketScan scanBrackets(std::string_view text, bool one, InstructionSet set) {
   return withVectors(set, [=](auto vectors) MAPFOLD_INLINE { return scan(vectors, text, one); });
 }
 
-BracketScan scanBracketsPortably(std::string_view text, bool one) {
-  return scanBrackets(text, one, InstructionSet::Portable);
-}
-
 }  // namespace mapfold

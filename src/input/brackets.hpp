@@ -18,7 +18,5 @@ struct BracketScan {
 /// a bracket that closes an outer container, and before shell syntax or a broken string, which it cannot follow.
 /// With `one`, it also ends at the first container's end.
 BracketScan scanBrackets(std::string_view text, bool one, InstructionSet set = bestInstructionSet());
-/// What `scanBrackets` runs on a processor without AVX2.
-BracketScan scanBracketsPortably(std::string_view text, bool one);
 
 }  // namespace mapfold

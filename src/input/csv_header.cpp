@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "base/line_ends.hpp"
 #include "input/csv_index.hpp"
 #include "input/lines.hpp"
 #include "input/plain_text.hpp"

@@ -3,9 +3,9 @@
 #include <bit>
 #include <cstring>
 
+#include "base/line_ends.hpp"
 #include "base/simd.hpp"
 #include "base/text.hpp"
-#include "input/plain_text.hpp"
 
 namespace mapfold {
 namespace {

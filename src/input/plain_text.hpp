@@ -20,11 +20,4 @@ inline std::string explainNotText(std::string_view line) {
                 ": ", printable(shortened(line)));
 }
 
-/// Zero if there is no line end.
-inline size_t afterLastLineEnd(std::string_view text) {
-  size_t size = text.size();
-  while (size > 0 && !isLineEnd(text[size - 1])) --size;
-  return size;
-}
-
 }  // namespace mapfold

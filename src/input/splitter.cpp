@@ -1,5 +1,6 @@
 #include "input/splitter.hpp"
 
+#include "base/line_ends.hpp"
 #include "input/bad_lines.hpp"
 #include "input/brackets.hpp"
 #include "input/lines.hpp"
@@ -12,11 +13,10 @@ constexpr size_t kNone = std::string_view::npos;
 /// Whether the bracket at the end of the text may stand in a // comment, where it ends nothing.
 bool mayEndInComment(std::string_view text) {
   text = text.substr(0, text.find_last_not_of(" \t\r\n"));
-  size_t start = text.size();
-  while (start > 0 && !isLineEnd(text[start - 1])) --start;
-  const std::string_view line = text.substr(start);
+  const std::string_view line = text.substr(afterLastLineEnd(text));
   if (line.find("//") == kNone) return false;
   // Most such lines have a URL in a string.
+  if (scanBrackets(line, false).ranOut) return line.find("*/") != kNone;
   bool inString = false;
   for (size_t at = 0; at < line.size(); ++at) {
     if (line[at] == '"') inString = !inString;

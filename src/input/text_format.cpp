@@ -1,5 +1,6 @@
 #include <array>
 
+#include "base/line_ends.hpp"
 #include "input/chunker.hpp"
 #include "input/format.hpp"
 #include "input/lines.hpp"

@@ -6,6 +6,7 @@
 
 #include "base/digits.hpp"
 #include "base/text.hpp"
+#include "value/bson.hpp"
 #include "value/dates.hpp"
 #include "value/decimal.hpp"
 #include "value/values.hpp"
@@ -77,7 +78,7 @@ Value makeUuid(Value written, Arena& arena) {
 
 Value makeCode(Value written, Arena& /*arena*/) { return Value::fromBytes(Type::Code, written.asString()); }
 
-Value makeSymbol(Value written, Arena& /*arena*/) { return written.asString(); }
+Value makeSymbol(Value written, Arena& /*arena*/) { return symbolOf(written.asString()); }
 
 Value makeBinary(Value base64, uint8_t subtype, Arena& arena) {
   return Value::fromBytes(Type::Binary, arena.copy(valid(fromBase64(base64.asString()), base64, "base64")), subtype);

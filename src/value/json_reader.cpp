@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/line_ends.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "value/extended_json.hpp"
@@ -32,8 +33,8 @@ std::string adviceForWord(std::string_view word) {
 }  // namespace
 
 size_t lastDocumentBoundary(std::string_view text) {
-  for (size_t at = text.size(); at-- > 1;) {
-    if ((text[at] != '{' && text[at] != '[') || !isLineEnd(text[at - 1])) continue;
+  for (size_t at = afterLastLineEnd(text); at != 0; at = afterLastLineEnd(text.substr(0, at - 1))) {
+    if (at == text.size() || (text[at] != '{' && text[at] != '[')) continue;
     const size_t before = text.find_last_not_of(" \t\r\n", at - 1);
     if (before != kNone && (text[before] == '}' || text[before] == ']')) return at;
   }

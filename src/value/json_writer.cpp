@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "value/bson.hpp"
 #include "value/dates.hpp"
 #include "value/decimal.hpp"
 #include "value/values.hpp"
@@ -128,7 +129,10 @@ void appendJsonString(Buffer& out, std::string_view text) {
 void appendJson(Buffer& out, Value value, JsonStyle style) {
   switch (value.type()) {
     case Type::String:
-      return appendJsonString(out, value.bytes());
+      if (style != JsonStyle::KeepTypes || !isSymbol(value)) return appendJsonString(out, value.bytes());
+      out.append(R"({"$symbol":)");
+      appendJsonString(out, value.bytes());
+      return out.push('}');
     case Type::Int64:
       if (style == JsonStyle::KeepTypes && std::in_range<int32_t>(value.bits())) break;
       [[fallthrough]];

@@ -64,6 +64,11 @@ class UnderLoad(CommandTest):
             self.output("run", "in", *COUNT, "--out", name[0], "--out-mode", "merge")
             self.assertEqual(codec.decompress(path.read_bytes()), b'{"_id":0,"value":5}\n{"_id":1,"value":1}\n')
 
+    def test_a_merge_keeps_a_symbol(self):
+        path = self.write("res.jsonl", '{"_id":0,"value":{"$symbol":"s"}}\n')
+        self.output("run", *COUNT, "--out", "res", "--out-mode", "merge", stdin='{"k":1}')
+        self.assertEqual(path.read_text(), '{"_id":0,"value":{"$symbol":"s"}}\n{"_id":1,"value":1}\n')
+
     def test_what_could_not_be_read_back_is_not_stored(self):
         self.write("in.csv", "$oid\n42\n")
         self.refuses("run", "in.csv", "--map", "emit(0, this)", "--reduce", "first", "--out", "res", says="read back")

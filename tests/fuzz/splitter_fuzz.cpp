@@ -39,7 +39,7 @@ void fuzz(std::string_view input) {
   input.remove_prefix(1);
   for (const bool one : {false, true}) {
     const BracketScan wanted = scanSlowly(input, one);
-    for (const BracketScan got : {scanBrackets(input, one), scanBracketsPortably(input, one)}) {
+    for (const BracketScan got : {scanBrackets(input, one), scanBrackets(input, one, InstructionSet::Portable)}) {
       require(got.lastEnd == wanted.lastEnd && got.ranOut == wanted.ranOut, "the bracket scanners differ");
     }
   }
