@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "engine/pass.hpp"
+#include "input/csv_header.hpp"
 #include "store/collection_data.hpp"
 #include "value/cells.hpp"
 #include "value/json_tokens.hpp"
@@ -42,7 +43,7 @@ bool needsQuotes(std::string_view text) {
 
 /// Unquoted, it would be read back as another type.
 bool spellsValue(std::string_view text) {
-  if (!isDigit(text[0])) return text == "true" || text == "false";
+  if (!isDigit(text[0])) return spellsBoolean(text);
   Arena arena;
   return parseNumber(text, arena).has_value();
 }

@@ -101,6 +101,8 @@ class CsvParser final : public ChunkParser, ParserContext {
   std::string_view cellAt(const uint32_t* start) const { return {text_.data() + start[0], start[1] - 1 - start[0]}; }
 
   [[gnu::always_inline]] void readCell(std::string_view cell, Value& value) {
+    if (header_->isPadded) [[unlikely]]
+      cell = withoutPadding(cell);
     const char first = cell.empty() ? '\0' : cell[0];
     if (isDigit(first) || first == '-') {
       // The separator may be a character of numbers, such as a dot, so the cell's end is the limit.
@@ -108,7 +110,7 @@ class CsvParser final : public ChunkParser, ParserContext {
     } else if (first == '"') {
       value = unquote(cell, batch.arena()).value_or(cell);
     } else {
-      value = cell.empty() ? Value(nullptr) : cell == "true" || cell == "false" ? Value(first == 't') : Value(cell);
+      value = cell.empty() ? Value(nullptr) : spellsBoolean(cell) ? Value(cell.size() == 4) : Value(cell);
     }
   }
 

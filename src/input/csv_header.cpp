@@ -65,8 +65,10 @@ void readNames(CsvHeader& header, const std::string& place) {
   Arena arena;
   std::set<std::string_view> seen;
   for (size_t column = 0; column < width; ++column) {
-    const std::string_view cell =
-        row.substr(index.starts()[column], index.starts()[column + 1] - 1 - index.starts()[column]);
+    const uint32_t* start = index.starts() + column;
+    const std::string_view written = row.substr(start[0], start[1] - 1 - start[0]);
+    const std::string_view cell = withoutPadding(written);
+    header.isPadded = header.isPadded || cell != written;
     const std::string_view name = cell.starts_with('"') ? unquote(cell, arena).value_or(cell) : cell;
     if (name.empty() && column != 0) header.unnamed.push_back(column);
     if (!name.empty() && !seen.insert(name).second) {
@@ -100,6 +102,11 @@ std::optional<CsvHeader> CsvHeader::read(std::string_view text, bool end, const 
     return header;
   }
   return std::nullopt;
+}
+
+std::string_view withoutPadding(std::string_view cell) {
+  cell.remove_prefix(std::min(cell.find_first_not_of(' '), cell.size()));
+  return cell.substr(0, cell.find_last_not_of(' ') + 1);
 }
 
 char parseDelimiter(const std::string& written) {

@@ -24,6 +24,7 @@ class Csv(CommandTest):
             "empty rows": '\n,\nk,v\n,\n"é, ü",1\n\n \nb,2.5\n,,,\n\x1a',
             "empty columns": ',k,v,,\n,"é, ü",1,,\n,b,2.5,,\n',
             "quoted names": '"k","v"\n"é, ü",1\n"b",2.5\n',
+            "spaces": "k ; v\né, ü ; 1\nb ; 2.5\n",
             "gzip": gzip.compress(clean.encode()),
         }.items():
             with self.subTest(name):
@@ -32,7 +33,7 @@ class Csv(CommandTest):
 
     def test_each_cell_has_the_type_of_its_spelling(self):
         cells = {"1": 1, "-2.5e1": -25.0, "007": "007", '"7"': "7", "+1": "+1", "1.": "1.", "": None, '""': "",
-                 "true": True, '"true"': "true", "null": "null", '5" nail': '5" nail', '"a ""b"""': 'a "b"',
+                 "true": True, "FALSE": False, "True": True, '"true"': "true", "null": "null", '5" nail': '5" nail', '"a ""b"""': 'a "b"',
                  "9007199254740993": 9007199254740993, "9" * 40: "9" * 40, " 1": " 1"}
         self.write("in.csv", "k,v\n" + "".join(f"{i},{cell}\n" for i, cell in enumerate(cells)) * 3)
         self.assertEqual([repr(row["v"]) for row in self.results("find", "in.csv")], [*map(repr, cells.values())] * 3)
