@@ -5,6 +5,7 @@ The one argument is a folder with job.json and the files for the executors. The 
 """
 from __future__ import annotations
 
+import glob
 import heapq
 import json
 import mmap
@@ -17,7 +18,7 @@ import zlib
 from bisect import bisect_right
 from contextlib import closing, suppress
 from functools import partial
-from itertools import accumulate, groupby, islice
+from itertools import accumulate, chain, groupby, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any, Callable, Iterable, Iterator, NamedTuple
@@ -152,8 +153,11 @@ def list_files(context: Any, inputs: list[dict[str, str]]) -> Iterator[InputFile
         path = local_path(entry["uri"])
         if "name" in entry:
             yield InputFile(entry["uri"], entry["name"], os.path.getsize(path))
-        else:
-            yield from sorted(walk(path) if os.path.exists(path) else walk_with_hadoop(context, entry["uri"]))
+            continue
+        # Braces, escapes and [^...] are Hadoop's own syntax.
+        matches = [path] if os.path.exists(path) else [] if re.search(r"[{\\^]", path) else glob.glob(path)
+        files = chain.from_iterable(map(walk, matches)) if matches else walk_with_hadoop(context, entry["uri"])
+        yield from sorted(files)
 
 
 def identity(uri: str, quoted: bool) -> tuple[str, str]:
@@ -303,7 +307,8 @@ def run(context: Any, job: dict[str, Any], folder: Path) -> None:
             raise Failure(f"the output folder {job['output']} already exists: remove it, or name a new one")
 
     def reduce_range(pairs: Iterable[tuple[bytes, bytes]]) -> Iterator[bytes]:
-        return pipe(command(job, "reduce") + [f"--relay={job['relay']}"], partial(feed_lines, map(b"\t".join, pairs)), {})
+        feed = partial(feed_lines, map(b"\t".join, pairs))
+        return pipe(command(job, "reduce") + [f"--relay={job['relay']}"], feed, {})
 
     mapped = map_phase(context, job)
     bounds = choose_bounds(mapped)

@@ -113,7 +113,8 @@ class Folders(CommandTest):
             text = b"".join(b'{"k":%d}\n' % (i * 30000 + j) for j in range(30000))
             self.write(f"d/{i:02}.json{ending}", pack(text[:1001]) + pack(text[1001:]))
         for memory in ["1G", "8M"]:
-            self.assertTrue(self.pairs("run", "d", *NAMES, "--threads", 4, "--memory", memory) == [(0, [*range(360000)])])
+            pairs = self.pairs("run", "d", *NAMES, "--threads", 4, "--memory", memory)
+            self.assertTrue(pairs == [(0, [*range(360000)])])
         self.write("d/04.json.gz", gzip.compress(line(1) * 200000 + b"oops\n"))
         self.write("d/05.json", b"\x1f\x8b\x08 damaged")
         self.refuses("run", "d", *NAMES, "--threads", 4, says="04.json.gz:200001")
@@ -222,7 +223,8 @@ class Dumps(CommandTest):
     def test_an_archive_is_checked_and_never_changed(self):
         self.refuses("run", "orders", "--db", "shop.archive", *SUM, "--out", "new", says="only read")
         whole = dump_archive(self.SHOP)
-        for content, says in [(whole[:-150], "cut short"), (whole.replace(bson(k="b", v=5), bson(k="b", v=6)), "damaged")]:
+        changed = whole.replace(bson(k="b", v=5), bson(k="b", v=6))
+        for content, says in [(whole[:-150], "cut short"), (changed, "damaged")]:
             self.write("bad.archive", content)
             self.refuses("find", "bad.archive", says=says)
 

@@ -33,7 +33,8 @@ class Csv(CommandTest):
 
     def test_each_cell_has_the_type_of_its_spelling(self):
         cells = {"1": 1, "-2.5e1": -25.0, "007": "007", '"7"': "7", "+1": "+1", "1.": "1.", "": None, '""': "",
-                 "true": True, "FALSE": False, "True": True, '"true"': "true", "null": "null", '5" nail': '5" nail', '"a ""b"""': 'a "b"',
+                 "true": True, "FALSE": False, "True": True,
+                 '"true"': "true", "null": "null", '5" nail': '5" nail', '"a ""b"""': 'a "b"',
                  "9007199254740993": 9007199254740993, "9" * 40: "9" * 40, " 1": " 1"}
         self.write("in.csv", "k,v\n" + "".join(f"{i},{cell}\n" for i, cell in enumerate(cells)) * 3)
         self.assertEqual([repr(row["v"]) for row in self.results("find", "in.csv")], [*map(repr, cells.values())] * 3)
@@ -92,7 +93,8 @@ class Csv(CommandTest):
         self.assertEqual(self.pairs("run", "d", *SUM), [("a", 90), ("b", 0)])
 
     def test_output_is_read_back_with_its_types_at_any_thread_count(self):
-        documents = [{"k": i, "t": ["7", "true", "", "07", 'a"b,'][i % 5], f"late{i // 20000}": i / 2} for i in range(60000)]
+        texts = ["7", "true", "", "07", 'a"b,']
+        documents = [{"k": i, "t": texts[i % 5], f"late{i // 20000}": i / 2} for i in range(60000)]
         self.write("in.jsonl", documents)
         text = self.output("find", "in", "--format", "csv", "--threads", 3)
         self.assertTrue(text == self.output("find", "in", "--format", "csv", "--threads", 1))

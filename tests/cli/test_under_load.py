@@ -26,7 +26,8 @@ extern "C" int fsync(int descriptor) {
 
 class UnderLoad(CommandTest):
     def start(self, *args):
-        job = subprocess.Popen([MAPFOLD, *args], cwd=self.folder, env=ENV, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        job = subprocess.Popen([MAPFOLD, *args], cwd=self.folder, env=ENV,
+                               stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         self.addCleanup(job.communicate)
         self.addCleanup(job.kill)
         return job

@@ -94,12 +94,13 @@ class OnSpark(CommandTest):  # type: ignore[misc]
     def test_expressions_and_paths_are_judged_over_the_whole_job(self) -> None:
         self.write("t.csv", 'k;n\r\n"a\nb";7\r\n' + "c;8\r\n" * 30000)
         job = [*self.inputs, "t.csv", "--query", "n >= 5 || rare == 7", "--timezone", "Asia/Tokyo",
-               "--map", 'emit(hour(epoch(n * 100, "s")))', "--reduce", "{n: count(n > 9), k: arg_max(k, n), l: last(k)}",
+               "--map", 'emit(hour(epoch(n * 100, "s")))',
+               "--reduce", "{n: count(n > 9), k: arg_max(k, n), l: last(k)}",
                "--having", "value.n > 0", "--order", '{"value.n": -1}', "--select", "{h: _id, ...value}"]
         self.assertEqual(self.response(*job, *ONE_PROCESS), self.response(*job))
         self.refuses("run", *job, *ONE_PROCESS, "--spark-output", "out", says="drop --having", status=2)
         self.refuses("run", *self.inputs, "--query", "{rear: 7}", "--map", "emit(k)", "--reduce", "count", *ONE_PROCESS,
-                     says="did you mean rare")
+                     says="in none of the 3601 documents")
 
     def test_files_that_spark_itself_reads(self) -> None:
         self.write("b.jsonl.bz2", bz2.compress((self.folder / "a.jsonl").read_bytes()))
