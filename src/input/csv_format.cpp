@@ -55,15 +55,15 @@ class CsvParser final : public ChunkParser, ParserContext {
     const bool suspect = !allText_ || !index_.strayText().empty() || index_.endsInQuotes() ||
                          !header->unnamed.empty() || text_.size() > chunker.settings().maxDocumentBytes;
     const size_t width = header->names.size();
-    const uint32_t headerStart = startOf(header->text.c_str(), header->text.size());
-    const uint32_t markStart = startOf(kUtf8Mark.data(), kUtf8Mark.size());
+    const Prefix secondHeader(header->text);
+    const Prefix mark(kUtf8Mark);
     size_t first = 0;
     for (const size_t end : index_.rowEnds()) {
       const std::span<const uint32_t> starts(index_.starts() + first, end - first + 1);
       const size_t cells = end - std::exchange(first, end);
       if (starts.back() - starts[0] == cells) continue;  // nothing but separators
-      const uint32_t rowStart = loadBytes<uint32_t>(text_.data() + starts[0]) & kStartBytes;
-      if (suspect || cells != width || rowStart == headerStart || rowStart == markStart) [[unlikely]] {
+      const char* row = text_.data() + starts[0];
+      if (suspect || cells != width || secondHeader.starts(row) || mark.starts(row)) [[unlikely]] {
         if (!readCarefully(starts)) return;
       } else if (!add(starts.data())) {
         return;
@@ -72,13 +72,17 @@ class CsvParser final : public ChunkParser, ParserContext {
   }
 
  private:
-  /// A row's first three bytes tell whether it may be a second header.
-  static constexpr uint32_t kStartBytes = 0xffffff;
-  static uint32_t startOf(const char* bytes, size_t size) {
-    uint32_t start = 0;
-    std::memcpy(&start, bytes, std::min<size_t>(size, 3));
-    return start;
-  }
+  /// The first bytes of a text, for a quick test of whether a row may start with it.
+  struct Prefix {
+    explicit Prefix(std::string_view text) {
+      const size_t size = text.copy(reinterpret_cast<char*>(&bytes), sizeof bytes);
+      mask = size == sizeof bytes ? UINT64_MAX : (uint64_t{1} << 8 * size) - 1;
+    }
+    bool starts(const char* row) const { return (loadBytes<uint64_t>(row) & mask) == bytes; }
+
+    uint64_t bytes = 0;
+    uint64_t mask;
+  };
 
   struct Wanted {
     size_t slot;
