@@ -16,6 +16,19 @@ namespace mapfold {
 struct CollectionData;
 struct Response;
 
+struct AggregateOptions {
+  /// An object of values that the stages read as `$$name`, or the text of one.
+  Json let{};
+  /// If set, it takes the results as JSON lines while they are made, and nothing is kept.
+  LineWriter writer{};
+  /// Answers as MongoDB does: it allows a path that no document has, a condition that no value's type can meet, a
+  /// collection that does not exist, and an `$out` over the input.
+  bool lenient = false;
+  /// For `$functor`. Null: the built-ins.
+  const Registry* registry = nullptr;
+  Execution execution{};
+};
+
 /// A handle to documents: a collection of a database, any files, or documents in memory. Files are opened anew for each
 /// call. Copies are cheap, and any number of threads may use one handle.
 class Collection {
@@ -30,6 +43,10 @@ class Collection {
   static Collection of(const Json& documents, std::string name = "memory");
 
   Response mapReduce(Map map, Reduce reduce, const Options& options = {}) const;
+
+  /// Runs a MongoDB aggregation pipeline: an array of stages, or the text of one. Stages find other collections as
+  /// `Database::open` does, in this one's database. `Counts::output` is the only count.
+  Response aggregate(const Json& pipeline, const AggregateOptions& options = {}) const;
 
   /// The chosen documents, as a collection in memory that spills past the memory limit.
   Collection find(const FindOptions& options = {}, Skipped* skipped = nullptr) const;

@@ -12,8 +12,8 @@ namespace mapfold::cli {
 const std::vector<Command>& commands() {
   static const std::vector<Command> kCommands = {
       runCommand(),  //
-      findCommand(),   commandCommand(), joinCommand(),     scriptCommand(), serveCommand(),
-      streamCommand(), taskCommand(),    functorsCommand(), manualCommand(),
+      findCommand(),  aggregateCommand(), commandCommand(), joinCommand(),     scriptCommand(),
+      serveCommand(), streamCommand(),    taskCommand(),    functorsCommand(), manualCommand(),
   };
   return kCommands;
 }

@@ -61,6 +61,7 @@ const std::vector<Command>& commands();
 
 Command runCommand();
 Command findCommand();
+Command aggregateCommand();
 Command commandCommand();
 Command scriptCommand();
 Command serveCommand();

@@ -1,0 +1,84 @@
+#include "pipeline/aggregation.hpp"
+
+#include <algorithm>
+
+#include "base/option_names.hpp"
+#include "pipeline/operands.hpp"
+#include "store/folder.hpp"
+
+namespace mapfold::pipeline {
+
+Aggregation::Aggregation(Value stages, Terms terms) : stages_(stages), shared_(std::move(terms)), setting_{shared_} {
+  const Value let = shared_.terms.let.isNull() ? Value() : view(shared_.terms.let);
+  setting_.variables = setting_.with(let).variables;
+  std::vector<Expr> constants;
+  for (const Field& field : let.fields()) {
+    Setting before = setting_;
+    before.variables.resize(constants.size());
+    setting_.variables[constants.size()]->constant = true;
+    if (constants.emplace_back(before.compile(field.value)).paths() != PathSet()) {
+      throw wrongValue(concat("the variable ", printable(field.name)), "one that reads no document", field.value);
+    }
+  }
+  const auto bindConstants = [&] {
+    for (size_t i = 0; i < constants.size(); ++i)
+      setting_.variables[i]->value = deepCopy(constants[i].evaluate(Document(nullptr), constants_), constants_);
+  };
+  // Stages read constants while they are parsed, which is before JavaScript can run.
+  const bool needsScripts = !shared_.scripts.empty();
+  if (!needsScripts) bindConstants();
+
+  Value before = stages_;
+  const Value last = stages_.isArray() ? stages_[stages_.size() - 1] : Value();
+  const bool writes = last.size() == 1 && (last["$out"].exists() || last["$merge"].exists());
+  if (writes) before = Value::arrayOf(stages_.elements().first(stages_.size() - 1));
+  parts_ = optimized(parseStages(before, setting_));
+  if (writes) {
+    const auto [name, operand] = last.fields()[0];
+    try {
+      target_.emplace(name, operand, setting_);
+    } catch (const Error&) {
+      blame(labelOfStage(before.size(), name));
+    }
+  }
+  shared_.holders = std::max<size_t>(holdersOf(parts_), 1);
+  shared_.scripts.prepare(shared_.runtime, !shared_.terms.lenient);
+  if (needsScripts) bindConstants();
+}
+
+JobFacts Aggregation::run(const CollectionData& input, const Output& output) {
+  const std::vector<InputFile> files = input.files(runtime());
+  const auto produce = [&](const Output& results) {
+    PlanRun run(runtime(), shared_.heldBytes());
+    planOf(parts_, checksOf(parts_, setting_), shared_).write(run, input.opener(runtime(), files), results);
+    return std::move(run.facts);
+  };
+  return deliver(files, produce, output);
+}
+
+JobFacts Aggregation::deliver(const std::vector<InputFile>& inputs, const Produce& produce, const Output& output) {
+  if (!target_) return produce(output);
+  const CollectionName& target = target_->collection();
+  const auto file = findCollection(target.folder, target.name);
+  const bool guards = file && target_->replaces() && !shared_.terms.lenient;
+  std::error_code unknown;
+  const auto isTarget = [&](const InputFile& input) {
+    return std::filesystem::equivalent(input.path == "-" ? "/dev/stdin" : input.path, *file, unknown);
+  };
+  if (guards && std::ranges::any_of(inputs, isTarget)) {
+    throw Error::usage(concat("$out would replace its input ", file->string(), ": choose another name, or give ",
+                              option("--lenient")));
+  }
+  const auto results = std::make_shared<Spool>(runtime(), "");
+  JobFacts facts = produce(results->output());
+  results->finish();
+  for (auto& [stage, lookup] : shared_.lookups) lookup.table.reset();
+  if (guards && facts.read == 0 && results->size() == 0 && std::filesystem::file_size(*file, unknown) != 0) {
+    throw Error(concat("the input has no documents, so ", printable(target.name),
+                       " was left as it is. To empty it, give ", option("--lenient")));
+  }
+  facts.output = target_->write(results);
+  return facts;
+}
+
+}  // namespace mapfold::pipeline

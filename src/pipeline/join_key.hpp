@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "pipeline/setting.hpp"
+#include "query/conditions.hpp"
+
+namespace mapfold::pipeline {
+
+/// What a `$lookup` finds its candidates by. Documents that match share a hash, and others seldom do. Each worker has
+/// its own.
+class JoinKey {
+ public:
+  /// Every document has it where there is no key. One whose key cannot be worked out has it too.
+  static constexpr uint64_t kAnyHash = 0;
+
+  /// All documents are candidates.
+  JoinKey() = default;
+  /// `localField` and `foreignField`.
+  JoinKey(Path local, Path foreign);
+  /// The equalities that a `$match` requires between its document and variables, if any.
+  JoinKey(Value query, const Setting& setting);
+  JoinKey(const JoinKey&) = delete;
+
+  bool byFields() const { return !local_.empty(); }
+  PathSet foreignPaths() const;
+
+  void hashForeign(const Document& document, Arena& arena, std::vector<uint64_t>& hashes);
+  /// Takes the next local document, whose variables must be set, and appends the hashes to look for. False if any
+  /// document may match.
+  bool hashLocal(Value document, Arena& arena, std::vector<uint64_t>& hashes);
+  /// By fields: whether the foreign document matches the last local one.
+  bool matches(Value foreign, Arena& arena);
+
+  /// By fields: the hash of a local document with one plain key, as a hint.
+  uint64_t hintFor(Value document) { return hashOf(std::array{valueAt(document, local_)}); }
+
+ private:
+  /// The expressions of one side. With `isList`, there is one, and each of its elements is a key.
+  struct Side {
+    std::vector<Expr> parts;
+    bool isList = false;
+  };
+
+  void addEqualities(Value expression, const Setting& setting, std::string_view comparison);
+  void addConditions(Value query, const Setting& setting, std::string_view comparison);
+  uint64_t hashOf(std::span<const Value> parts);
+  bool hashSide(const Side& side, const Document& document, Arena& arena, std::vector<uint64_t>& hashes);
+  void collectForeign(Value document, Arena& arena);
+
+  Path local_;
+  Path foreign_;
+  Condition collector_;
+  std::vector<Value> localValues_;
+  std::vector<Value> foreignValues_;
+
+  Side localSide_;
+  Side foreignSide_;
+  Buffer bytes_;
+};
+
+}  // namespace mapfold::pipeline

@@ -1,0 +1,69 @@
+#include "pipeline/scripts.hpp"
+
+#include <algorithm>
+
+#include "engine/step.hpp"
+
+namespace mapfold::pipeline {
+namespace {
+
+class HoldingStep final : public Step {
+ public:
+  explicit HoldingStep(const Scripts& scripts) : hold_(scripts) {}
+  bool take(const Batch& batch, DocumentSink& next) override { return next.take(batch); }
+  void finish(JobFacts& /*facts*/) override { hold_.end(); }
+
+ private:
+  Scripts::Hold hold_;
+};
+
+}  // namespace
+
+struct Scripts::Hold::Compiled {
+  const Scripts* scripts;
+  std::vector<std::unique_ptr<js::Callable>> callables;
+};
+
+Scripts::Hold::Hold(const Scripts& scripts) {
+  thread_local std::weak_ptr<Compiled> latest;
+  compiled_ = latest.lock();
+  if (compiled_ != nullptr && compiled_->scripts == &scripts) return;
+  latest = compiled_ = std::make_shared<Compiled>(Compiled{&scripts, {}});
+  compiled_->callables.resize(scripts.names_.size());
+}
+
+OwnedValue Scripts::Hold::call(size_t function, std::span<const Value> arguments) {
+  const Scripts& scripts = *compiled_->scripts;
+  std::unique_ptr<js::Callable>& callable = compiled_->callables[function];
+  if (callable == nullptr) callable = scripts.functions_->compile(scripts.names_[function]);
+  return callable->call(arguments);
+}
+
+void Scripts::Hold::end() {
+  for (const auto& callable : compiled_->callables) {
+    if (callable != nullptr) callable->end();
+  }
+}
+
+size_t Scripts::add(std::string_view role, std::string_view text) {
+  const auto number = static_cast<size_t>(std::ranges::find(texts_, text) - texts_.begin());
+  if (number != texts_.size()) return number;
+  const bool taken = std::ranges::count(names_, role) != 0;
+  names_.push_back(concat(role, taken ? concat(" (function ", number + 1, ')') : ""));
+  texts_.emplace_back(text);
+  return number;
+}
+
+void Scripts::prepare(Runtime& runtime, bool strict) {
+  if (empty()) return;
+  std::vector<Field> texts(names_.size());
+  for (size_t i = 0; i < texts.size(); ++i) texts[i] = {names_[i], texts_[i]};
+  functions_ = js::prepareFunctions(Value::objectOf(texts), runtime, strict);
+  runtime.threads = functions_->carriesState() ? 1 : std::clamp(functions_->mostWorkers(), 1U, runtime.threads);
+}
+
+std::shared_ptr<Stage> Scripts::holdingStage() const {
+  return stageOfSteps({}, true, [this](const Locator&, size_t) { return std::make_unique<HoldingStep>(*this); });
+}
+
+}  // namespace mapfold::pipeline

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/plan.hpp"
+#include "js/functions.hpp"
+
+namespace mapfold::pipeline {
+
+/// The JavaScript of one pipeline. All of it is added, then prepared, and then any thread may call it.
+class Scripts {
+ public:
+  /// Keeps the functions compiled for this thread. Several on one thread share them.
+  class Hold {
+   public:
+    explicit Hold(const Scripts& scripts);
+
+    OwnedValue call(size_t function, std::span<const Value> arguments);
+    /// Call it after the last call. See `js::Callable::end`.
+    void end();
+
+   private:
+    struct Compiled;
+    std::shared_ptr<Compiled> compiled_;
+  };
+
+  /// The function's number. `role` names it in a syntax error. Text that is known already changes nothing.
+  size_t add(std::string_view role, std::string_view text);
+  /// Lowers the runtime's threads to what the functions allow.
+  void prepare(Runtime& runtime, bool strict);
+  bool empty() const { return names_.empty(); }
+
+  /// Passes documents on, with a `Hold` on each worker for the stages after it.
+  std::shared_ptr<Stage> holdingStage() const;
+
+ private:
+  std::vector<std::string> names_;
+  std::vector<std::string> texts_;
+  std::unique_ptr<js::Functions> functions_;
+};
+
+}  // namespace mapfold::pipeline

@@ -1,0 +1,62 @@
+#include "pipeline/setting.hpp"
+
+#include <algorithm>
+
+#include "pipeline/operands.hpp"
+
+namespace mapfold::pipeline {
+
+std::pair<std::string, std::string> collectionName(Value name) {
+  if (!name.isObject()) return {"", std::string(textOf("a collection's name", name))};
+  expectFields(name, "coll db", 1);
+  return {std::string(name["db"].exists() ? textOf("db", name["db"]) : ""), std::string(textOf("coll", name["coll"]))};
+}
+
+OwnedValue constantOf(std::string_view what, Value source, const Setting& setting) {
+  const Expr expression = setting.compile(source);
+  if (const std::optional<Value> value = expression.constant()) return *value;
+  throw wrongValue(what, "constant", source);
+}
+
+const CollectionData& Shared::collection(Value name) {
+  const auto key = collectionName(name);
+  if (const auto known = collections.find(key); known != collections.end()) return known->second;
+  return collections.emplace(key, terms.read(key.first, key.second)).first->second;
+}
+
+size_t Shared::heldBytes() const { return runtime.groupBytes(lookups.empty() ? 1 : 2) / holders; }
+
+Setting Setting::with(Value let) const {
+  Setting inner = *this;
+  if (let.exists()) expectObject("let", let);
+  for (const Field& field : let.fields()) {
+    // The evaluator knows the rule for names.
+    compile(view(object({{"$let", object({{"vars", object({{field.name, 0}})}, {"in", 0}})}})));
+    inner.variables.emplace_back(std::make_shared<Variable>())->name = field.name;
+  }
+  return inner;
+}
+
+ExprEnvironment Setting::environment() const {
+  const auto findVariable = [this](std::string_view name) -> std::shared_ptr<const Value> {
+    const auto found = std::find_if(variables.rbegin(), variables.rend(),
+                                    [&](const auto& variable) { return variable->name == name; });
+    if (found == variables.rend()) return nullptr;
+    if (!(*found)->constant) ++(*found)->uses;
+    return {*found, &(*found)->value};
+  };
+  const auto compileFunction = [&scripts = shared.scripts](std::string_view body) -> ExprFunction {
+    return [&scripts, function = scripts.add("$function", body)](std::span<const Value> arguments, Arena& arena) {
+      return deepCopy(view(Scripts::Hold(scripts).call(function, arguments)), arena);
+    };
+  };
+  return {findVariable, compileFunction};
+}
+
+size_t Setting::variableUses() const {
+  size_t uses = 0;
+  for (const auto& variable : variables) uses += variable->uses;
+  return uses;
+}
+
+}  // namespace mapfold::pipeline
