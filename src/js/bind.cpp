@@ -118,8 +118,9 @@ void bind(Functors& functors, const Runtime& runtime) {
   if (reduce.javascript && !reduce.makeList) texts.push_back({"reduce", reduce.text});
   if (finalize.javascript && !finalize.make) texts.push_back({"finalize", finalize.text});
   const bool strict = functors.strict;
-  const auto job = std::make_shared<Job>(runtime, Value::objectOf(texts), functors.scope,
-                                         strict ? Integers::Plain : Integers::Mongo);
+  const Integers lenient = functors.onlyDoubles ? Integers::Doubles : Integers::Mongo;
+  const auto job =
+      std::make_shared<Job>(runtime, Value::objectOf(texts), functors.scope, strict ? Integers::Plain : lenient);
   functors.mostWorkers = std::min<size_t>(functors.mostWorkers, job->budget().workers);
 
   const auto adopt = [&job](std::string_view step, FunctorInfo& info) {

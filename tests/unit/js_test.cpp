@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "js/bind.hpp"
+#include "js/functions.hpp"
 #include "mapfold/database.hpp"
 #include "mapfold/script.hpp"
 
@@ -123,6 +124,21 @@ TEST_CASE("JavaScript mixes with callables, in jobs on several threads at once")
     }
   }
   for (const Json& result : results) CHECK(result.dump() == R"([{"_id":"sum","value":7}])");
+}
+
+TEST_CASE("functions compile outside a job, on any thread") {
+  const Runtime runtime({});
+  const OwnedValue texts = object({{"join", "(a, b, c) => ({all: [a, b, c]})"}, {"fail", "function () {\n null.x; }"}});
+  const auto functions = js::prepareFunctions(texts, runtime, true);
+  CHECK_FALSE(functions->carriesState());
+  std::string joined;
+  std::jthread([&] {
+    joined = functions->compile("join")->call(std::array<Value, 3>{1, "b", int64_t{1} << 60}).toString();
+  }).join();
+  CHECK(joined == R"({"all":[1,"b",1152921504606846976]})");
+  CHECK_THROWS_WITH_AS(functions->compile("fail")->call({}), doctest::Contains("line 2: TypeError"), Error);
+  CHECK_THROWS_WITH_AS(js::prepareFunctions(view(object({{"body", "function ( {"}})), runtime, true),
+                       doctest::Contains("body function: line 1: SyntaxError"), Error);
 }
 
 TEST_CASE("a stop token ends a script past its catch") {
