@@ -122,7 +122,7 @@ template <class Words>
     value = text;
     return token + 1;
   }
-  if (*start <= '9' && readPlainInteger<Words>(start, token[1] - token[0], value)) return token + 1;
+  if (isDigit(*start) && readPlainInteger<Words>(start, token[1] - token[0], value)) return token + 1;
   if (*start == '{') return readObject(token + 1, value, room, depth + 1, names);
   if (*start == '[') return readArray(token + 1, value, room, depth + 1, names);
   return readScalar(token, value) ? token + 1 : nullptr;
