@@ -8,6 +8,7 @@
 #include "query/operators.hpp"
 #include "value/dates.hpp"
 #include "value/json_tokens.hpp"
+#include "value/limits.hpp"
 #include "value/times.hpp"
 #include "value/values.hpp"
 
@@ -59,10 +60,18 @@ Value arithmetic(const Call& call, Value left, Value right) {
   return calculateQuickly<Which>(left, right, result) ? result : combine(call, Which, left, right);
 }
 
+size_t depthOf(std::span<const Expression> expressions) {
+  size_t depth = 0;
+  for (const Expression& each : expressions) depth = std::max(depth, 1 + depthOf(each.operands));
+  return depth;
+}
+
 template <Operation Which>
 Expression buildArithmetic(CallSite& site) {
-  constexpr size_t kMostOperands = 500;  // each is a level of recursion
-  expectArgumentCount(site.syntax.name, site.operands.size(), 1, kMostOperands);
+  // add(a, b, c) becomes a chain, whose depth the parser has not seen.
+  if (site.operands.size() > 2 && site.operands.size() + depthOf(site.operands) > size_t{kMaxNesting}) {
+    site.refuse(concat("nesting is deeper than the limit of ", kMaxNesting));
+  }
   // -x is -1 * x, which keeps the sign of a zero.
   if (site.operands.size() == 1) {
     site.operands.push_back(Expression::ofConstant(-1));

@@ -370,6 +370,7 @@ TEST_CASE("long chains count as nesting, but for && and ||") {
     return text;
   };
   CHECK(rows("a" + repeated(" + a", 400), "{a: 1}") == "[401]");
+  CHECK(says(rows(repeated("add(", 30) + "a" + repeated(repeated(", a", 30) + ")", 30)), "usage", "nesting"));
   CHECK(rows("a == 0" + repeated(" || a == 0", 2000), "{a: 1}") == "[false]");
   for (const std::string& text :
        {"a" + repeated("+a", 10'000), repeated("!", 10'000), repeated("(", 10'000), repeated("a[", 10'000),
