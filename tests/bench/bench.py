@@ -7,96 +7,33 @@ Exit status 1: some answer differs.
 import argparse
 import filecmp
 import json
+import math
+import os
+import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from workloads import SIZES, WORKLOADS, shape
 
 ROOT = Path(__file__).resolve().parents[2]
-SIZES = {
-    "marks": 8_000_000,
-    "events": 1_000_000,
-    "issues": 200_000,
-    "wide": 200_000,
-    "deep": 800_000,
-    "shuffled": 1_500_000,
-    "escapes": 1_200_000,
-    "floats": 1_500_000,
-    "extended": 2_000_000,
-    "array": 5_000_000,
-}
-MARKS = "read_json('@', columns={student:'VARCHAR', sec:'VARCHAR', marks:'BIGINT'}, format='newline_delimited')"
-EVENTS = (
-    "read_json('@', columns={did:'VARCHAR', time_us:'BIGINT', kind:'VARCHAR', "
-    "commit:'STRUCT(operation VARCHAR, collection VARCHAR)'}, format='newline_delimited')"
-)
-BY_SECTION = f"SELECT sec _id, max(marks) AS value FROM {MARKS} GROUP BY 1"
-BY_KIND = f"SELECT commit.collection _id, count(*) AS value FROM {EVENTS} GROUP BY 1"
-POSTS = '{"kind":"commit","commit.operation":"create","commit.collection":"app.feed.post"}'
+# Rows that are scripts of their own, and whether they need --mongod.
+SCRIPTS = {"mongodb": True, "streaming": False, "spark": False}
 Command = list[str | Path]
 
 
-@dataclass(frozen=True)
-class Workload:
-    file: str
-    map: str
-    reduce: str
-    sql: str
-    options: tuple[str, ...] = ()
-    jq: str = ""
-
-
-def shape(name: str, layout: str = "newline_delimited") -> Workload:
-    table = f"read_json('@', columns={{k:'VARCHAR', v:'BIGINT'}}, format='{layout}')"
-    return Workload(name, "emit(k, v)", "sum", f"SELECT k _id, sum(v)::BIGINT AS value FROM {table} GROUP BY 1")
-
-
-WORKLOADS = {
-    "max": Workload(
-        "marks",
-        "emit(sec, marks)",
-        "max",
-        BY_SECTION,
-        jq="reduce inputs as $d ({}; .[$d.sec] |= ([., $d.marks] | max)) | to_entries[] | {_id: .key, value}",
-    ),
-    "many-keys": Workload(
-        "marks",
-        "emit(student, marks)",
-        "sum",
-        f"SELECT student _id, sum(marks)::BIGINT AS value FROM {MARKS} GROUP BY 1 ORDER BY 1",
-    ),
-    "nested": Workload("events", "emit(commit.collection)", "count", BY_KIND),
-    "query": Workload(
-        "events",
-        "emit(did, time_us)",
-        "min",
-        f"SELECT did _id, min(time_us) AS value FROM {EVENTS} WHERE kind='commit' AND "
-        "commit.operation='create' AND commit.collection='app.feed.post' GROUP BY 1 ORDER BY 1",
-        ("--query", POSTS),
-    ),
-    "words": Workload(
-        "issues",
-        "words(body)",
-        "sum",
-        "SELECT w _id, count(*) AS value FROM (SELECT unnest(string_split(translate(lower(body), "
-        "',.()\"' || chr(10), '      '), ' ')) w FROM read_json('@', columns={body:'VARCHAR'}, "
-        "format='array')) WHERE w <> '' GROUP BY 1 ORDER BY 1",
-    ),
-    "gzip": Workload("events.gz", "emit(commit.collection)", "count", BY_KIND),
-    "lambda": Workload("marks", "section_marks", "max", BY_SECTION, ("--load", str(ROOT / "tests/bench/lambda.cpp"))),
-    "javascript": Workload(
-        "marks",
-        "function() { emit(this.sec, this.marks); }",
-        "function(key, values) { return values.reduce((a, b) => Math.max(a, b)); }",
-        BY_SECTION,
-    ),
-    "array": shape("array", "array"),
-    **{name: shape(name) for name in ["wide", "deep", "shuffled", "escapes", "floats", "extended"]},
-}
+def alike(ours: Any, theirs: Any) -> bool:
+    """Equality, but for floats to nine digits: the peers round as they add."""
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        return list(ours) == list(theirs) and all(alike(ours[name], theirs[name]) for name in ours)
+    if isinstance(ours, (int, float)) and isinstance(theirs, (int, float)) and float in (type(ours), type(theirs)):
+        return math.isclose(ours, theirs, rel_tol=1e-9)
+    return bool(ours == theirs)
 
 
 class Bench:
@@ -106,32 +43,46 @@ class Bench:
         self.agreed = True
 
     def file(self, name: str, documents: int = 0) -> Path:
-        base = name.removesuffix(".gz")
-        documents = documents or SIZES[base]
-        path = Path(self.options.data, f"{base}-{documents}.json{name[len(base):]}")
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            generate: Command = [self.options.build / "tests/bench_generate", base, str(documents)]
-            with path.with_suffix(".partial").open("wb") as out:
-                subprocess.run(generate if base == name else ["gzip", "-c", self.file(base)], stdout=out, check=True)
-            path.with_suffix(".partial").rename(path)
-        return path
+        """Generates it on first use. NAME.gz is compressed, and NAME.parts a folder of 16 compressed parts."""
+        base, _, form = name.partition(".")
+        extension = "parts" if form == "parts" else ("csv" if base == "table" else "json") + name[len(base) :]
+        path = Path(self.options.data, f"{base}{f'-{documents}' if documents else ''}.{extension}")
+        if path.exists():
+            return path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(".partial")
+        if form == "parts":
+            partial.mkdir(exist_ok=True)
+            subprocess.run(
+                ["split", "-n", "l/16", "--filter", 'gzip >"$FILE.json.gz"', self.file(base), partial / "x"], check=True
+            )
+        else:
+            generate: Command = [self.options.build / "tests/bench_generate", base, str(documents or SIZES[base])]
+            with partial.open("wb") as out:
+                subprocess.run(["gzip", "-c", self.file(base)] if form else generate, stdout=out, check=True)
+        return partial.rename(path)
 
-    def job(self, path: Path, work: Workload, *extra: str) -> Command:
+    def with_files(self, text: str) -> str:
+        return re.sub(
+            r"@([a-z.]+)", lambda name: str(self.options.data if name[1] == "." else self.file(name[1])), text
+        )
+
+    def job(self, words: list[str], path: Path | None = None, *extra: str) -> Command:
+        """With `path` in place of the job's own input, if given."""
         return [
             self.options.build / "mapfold",
-            "run",
-            path,
-            "--map",
-            work.map,
-            "--reduce",
-            work.reduce,
-            *work.options,
+            words[0],
+            path or self.with_files(words[1]),
+            *map(self.with_files, words[2:]),
             *extra,
         ]
 
     def timed(self, name: str, command: Command) -> tuple[float, float]:
         """Seconds and peak MiB. GNU time measures memory, because a child of this process would inherit its peak."""
+        (self.scratch / name).unlink(missing_ok=True)
+        if command[0] == "node":
+            environment = os.environ | {"NODE_PATH": str(self.options.clickhouse)}
+            return float(subprocess.check_output([*command, self.scratch / name], env=environment)), 0
         with (self.scratch / name).open("wb") as out:
             start = time.perf_counter()
             subprocess.run(["/usr/bin/time", "-f", "%M", "-o", self.scratch / "peak", *command], stdout=out, check=True)
@@ -142,51 +93,67 @@ class Bench:
         return {name: [each[index] for each in rounds] for index, name in enumerate(commands)}
 
     def compare(self, ours: str, theirs: str) -> str:
+        def rows(name: str) -> list[Any]:
+            return sorted(map(json.loads, (self.scratch / name).open("rb")), key=lambda row: str(row["_id"] or ""))
+
         left, right = self.scratch / ours, self.scratch / theirs
-        same = filecmp.cmp(left, right, shallow=False) or [json.loads(line) for line in left.open("rb")] == sorted(
-            (json.loads(line) for line in right.open("rb")), key=lambda row: str(row["_id"] or "")
+        same = (
+            filecmp.cmp(left, right, shallow=False) or left.read_bytes().splitlines() == right.read_bytes().splitlines()
         )
+        same = same or (len(rows(ours)) == len(rows(theirs)) and all(map(alike, rows(ours), rows(theirs))))
         self.agreed = self.agreed and same
         return "" if same else f"  ANSWERS DIFFER from {theirs}"
 
     def race(self, name: str) -> None:
         work = WORKLOADS[name]
-        path = self.file(work.file)
-        sql = f"COPY ({work.sql.replace('@', str(path))}) TO '/dev/stdout' (FORMAT json, USE_TMP_FILE false)"
-        commands: dict[str, Command] = {
-            "mapfold": self.job(path, work),
-            "DuckDB": [self.options.duckdb, "-c", sql],
-            "one thread": self.job(path, work, "--threads", "1"),
-            "index": [self.options.build / "tests/bench_index_only", path],
-        }
-        if name == "lambda":
-            commands["built-in"] = self.job(path, WORKLOADS["max"])
+        sql = f"COPY ({self.with_files(work.duckdb)}) TO '/dev/stdout' (FORMAT {work.format}, USE_TMP_FILE false)"
+        commands: dict[str, Command] = {"mapfold": self.job(work.job), "DuckDB": [self.options.duckdb, "-c", sql]}
+        path = commands["mapfold"][2]
+        if self.options.limits:
+            commands["one thread"] = self.job(work.job, None, "--threads", "1")
+        if self.options.limits and str(path).endswith(".json"):
+            commands["index"] = [self.options.build / "tests/bench_index_only", path]
+        clickhouse = [
+            f"ClickHouse {number}" for number in range(len(work.clickhouse) if self.options.clickhouse else 0)
+        ]
+        for peer, query in zip(clickhouse, work.clickhouse):
+            commands[peer] = ["node", ROOT / "tests/bench/clickhouse.js", self.with_files(query)]
+        if name.endswith("declared"):
+            commands["built-in"] = self.job(WORKLOADS["max"].job)
         runs = self.rounds(commands, self.options.runs)
-        line = (
-            f"{name:10} {ratio(runs, 'DuckDB', 'mapfold'):5.2f}x DuckDB"
-            f" (index alone {ratio(runs, 'DuckDB', 'index'):5.2f}x)"
-            f"  {ratio(runs, 'one thread', 'mapfold'):4.2f}x one thread  {median(runs['mapfold'], 0):.2f} s"
-            f"  {median(runs['mapfold'], 1):3.0f} MiB against {median(runs['DuckDB'], 1):3.0f}"
+        line = f"{name:18} {ratio(runs, 'DuckDB', 'mapfold'):5.2f}x DuckDB"
+        if clickhouse:
+            line += f"  {min(ratio(runs, peer, 'mapfold') for peer in clickhouse):5.2f}x ClickHouse"
+        line += (
+            f"  {median(runs['mapfold'], 0):.2f} s"
+            f"  {median(runs['mapfold'], 1):3.0f} MiB against DuckDB's {median(runs['DuckDB'], 1):3.0f}"
         )
-        if name == "lambda":
+        if "one thread" in runs:
+            line += f"  {ratio(runs, 'one thread', 'mapfold'):4.2f}x one thread"
+        if "index" in runs:
+            line += f"  index alone {ratio(runs, 'DuckDB', 'index'):5.2f}x DuckDB"
+        if "built-in" in runs:
             line += f"  {ratio(runs, 'mapfold', 'built-in'):.2f}x the built-in's time"
         if work.jq and shutil.which("jq"):
             seconds, _ = self.timed("jq", ["jq", "-cn", work.jq, path])
             line += f"  {seconds / median(runs['mapfold'], 0):.0f}x jq" + self.compare("mapfold", "jq")
-        print(line + self.compare("mapfold", "DuckDB") + self.compare("mapfold", "one thread"), flush=True)
+        print(
+            line + "".join(self.compare("mapfold", peer) for peer in runs if peer not in ("mapfold", "index")),
+            flush=True,
+        )
 
     def start_up(self) -> None:
-        runs = self.rounds({"sample": self.job(ROOT / "samples/marks.json", WORKLOADS["max"])}, 50)
-        print(f"start-up   {1000 * median(runs['sample'], 0):.1f} ms for the sample job", flush=True)
+        runs = self.rounds({"sample": self.job(WORKLOADS["max"].job, ROOT / "samples/marks.json")}, 50)
+        print(f"start-up           {1000 * median(runs['sample'], 0):.1f} ms for the sample job", flush=True)
 
     def scale(self) -> None:
-        work = shape("")
+        work = shape("array").job
         keys = self.file("distinct", 20_000_000)
         runs = self.rounds(
             {
-                "bounded": self.job(keys, work, "--memory", "256M"),
-                "free": self.job(keys, work),
-                "tenth": self.job(self.file("distinct", 2_000_000), work),
+                "bounded": self.job(work, keys, "--memory", "256M"),
+                "free": self.job(work, keys),
+                "tenth": self.job(work, self.file("distinct", 2_000_000)),
             },
             3,
         )
@@ -197,7 +164,7 @@ class Bench:
             flush=True,
         )
         large = self.file("array", 82_000_000)
-        runs = self.rounds({"large": self.job(large, work), "tenth": self.job(self.file("array", 8_200_000), work)}, 3)
+        runs = self.rounds({"large": self.job(work, large), "tenth": self.job(work, self.file("array", 8_200_000))}, 3)
         print(
             f"a one-line array of {large.stat().st_size / 1e9:.1f} GB: {median(runs['large'], 1):.1f} MiB and "
             f"{ratio(runs, 'large', 'tenth'):.1f}x the time of a tenth, which takes {median(runs['tenth'], 1):.1f} MiB"
@@ -217,37 +184,32 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--duckdb", default="duckdb")
     parser.add_argument("--mongod", default=shutil.which("mongod"), help="also time this MongoDB; it needs pymongo")
+    parser.add_argument("--clickhouse", type=Path, help="also time ClickHouse: a node_modules folder that has chdb")
+    parser.add_argument("--limits", action="store_true", help="also time one thread, and simdjson's index alone")
     parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir(), "mapfold-bench"))
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument(
         "rows",
         nargs="*",
         metavar="ROW",
-        help=f"{', '.join(WORKLOADS)}, start-up, mongodb; only if named, streaming and scale",
+        help=f"{', '.join(WORKLOADS)}, start-up; only if named, scale, {', '.join(SCRIPTS)}",
     )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options, Path(scratch))
-        for row in options.rows or [*WORKLOADS, "start-up", *(["mongodb"] if options.mongod else [])]:
+        for row in options.rows or [*WORKLOADS, "start-up"]:
             if row in WORKLOADS:
                 bench.race(row)
             elif row in ("start-up", "scale"):
                 bench.start_up() if row == "start-up" else bench.scale()
-            elif row == "streaming" or (row == "mongodb" and options.mongod):
+            elif row in SCRIPTS and (options.mongod or not SCRIPTS[row]):
                 # A conda environment has its own Python, with pymongo, beside mongod.
-                python = row == "mongodb" and shutil.which("python", path=Path(options.mongod).parent) or sys.executable
-                extra = ["--mongod", options.mongod] if row == "mongodb" else []
-                script: Command = [
-                    python,
-                    "-B",
-                    ROOT / f"tests/bench/{row}.py",
-                    "--mapfold",
-                    options.build / "mapfold",
-                    *extra,
-                ]
+                python = SCRIPTS[row] and shutil.which("python", path=Path(options.mongod).parent) or sys.executable
+                script: Command = [python, "-B", ROOT / f"tests/bench/{row}.py", "--mapfold", options.build / "mapfold"]
+                script += ["--mongod", options.mongod] if SCRIPTS[row] else []
                 bench.agreed = subprocess.run(script).returncode == 0 and bench.agreed
             else:
-                parser.error(f"there is no row {row}" if row != "mongodb" else "mongodb needs --mongod")
+                parser.error(f"{row} needs --mongod" if row in SCRIPTS else f"there is no row {row}")
     return 0 if bench.agreed else 1
 
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <map>
 #include <random>
 #include <string>
@@ -199,13 +200,58 @@ void distinct(uint64_t count) {
   for (uint64_t i = 0; i < count; ++i) std::printf(R"({"k":"%s%)" PRIu64 "\",\"v\":1}\n", token(i, 5).c_str(), i);
 }
 
+// A service's log, over some months: a time as text, a message, and JSON inside a string.
+void logs(uint64_t count) {
+  for (uint64_t i = 0; i < count; ++i) {
+    const auto seconds = static_cast<time_t>(1'704'067'200 + 7 * i + below(7));
+    char time[32];
+    std::strftime(time, sizeof time, "%Y-%m-%dT%H:%M:%SZ", std::gmtime(&seconds));
+    std::printf(R"({"ts":"%s","message":"denied for %s from 192.0.2.%)" PRIu64
+                R"( port 22","log":"{\"status\":%)" PRIu64 R"(,\"path\":\"/%s\"}"})"
+                "\n",
+                time, token(below(5000), 6).c_str(), below(250), 200 + 100 * below(4), token(i, 9).c_str());
+  }
+}
+
+// The marks as a table.
+void table(uint64_t count) {
+  std::puts("id,student,sec,marks,note");
+  for (uint64_t id = 0; id < count; ++id) {
+    std::printf("%" PRIu64 ",s%s,%c,%" PRIu64 ",%s\n", id, token(below(count), 11).c_str(),
+                static_cast<char>('A' + below(26)), below(100), below(10) == 0 ? "\"late, excused\"" : "on time");
+  }
+}
+
+// Orders with a few items each, and as many customers.
+void orders(uint64_t count) {
+  for (uint64_t id = 0; id < count; ++id) {
+    std::string items;
+    for (uint64_t n = 1 + below(5); n > 0; --n) {
+      items +=
+          R"({"sku":")" + token(below(2000), 8) + R"(","qty":)" + std::to_string(1 + below(9)) + (n > 1 ? "}," : "}");
+    }
+    std::printf(R"({"_id":%)" PRIu64 R"(,"customer":%)" PRIu64 R"(,"items":[%s]})"
+                "\n",
+                id, below(count), items.c_str());
+  }
+}
+
+void customers(uint64_t count) {
+  for (uint64_t id = 0; id < count; ++id) {
+    std::printf(R"({"_id":%)" PRIu64 R"(,"name":"%s","city":"%s"})"
+                "\n",
+                id, token(id, 10).c_str(), token(below(500), 7).c_str());
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(uint64_t)> shapes = {
-      {"marks", marks},       {"events", events}, {"issues", issues},    {"wide", wide},
-      {"shuffled", shuffled}, {"deep", deep},     {"escapes", escapes},  {"floats", floats},
-      {"extended", extended}, {"array", array},   {"distinct", distinct}};
+      {"marks", marks},       {"events", events}, {"issues", issues},      {"wide", wide},
+      {"shuffled", shuffled}, {"deep", deep},     {"escapes", escapes},    {"floats", floats},
+      {"extended", extended}, {"array", array},   {"distinct", distinct},  {"logs", logs},
+      {"table", table},       {"orders", orders}, {"customers", customers}};
   if (argc != 3 || !shapes.contains(argv[1])) {
     std::fputs("usage: generate SHAPE DOCUMENTS\n", stderr);
     return 2;

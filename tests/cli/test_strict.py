@@ -3,10 +3,25 @@ from harness import CommandTest
 
 COUNT = ["--map", "emit(null)", "--reduce", "count"]
 ROWS = [
-    {"state": "open", "n": "120", "at": "2024-03-01T10:00:00Z", "labels": [{"name": "bug"}], "log.level": "warn",
-     "user": {"id": 1}, "body": '{"code": 5}', "error": "x"},
-    {"state": "closed", "n": "7", "at": "2024-03-03T10:00:00Z", "labels": [], "log.level": "info",
-     "user": {"id": 2}, "body": '{"code": 6}'},
+    {
+        "state": "open",
+        "n": "120",
+        "at": "2024-03-01T10:00:00Z",
+        "labels": [{"name": "bug"}],
+        "log.level": "warn",
+        "user": {"id": 1},
+        "body": '{"code": 5}',
+        "error": "x",
+    },
+    {
+        "state": "closed",
+        "n": "7",
+        "at": "2024-03-03T10:00:00Z",
+        "labels": [],
+        "log.level": "info",
+        "user": {"id": 2},
+        "body": '{"code": 6}',
+    },
 ]
 
 
@@ -42,8 +57,12 @@ class Strict(CommandTest):
 
     def test_a_path_that_the_query_tests_for_is_optional(self):
         for query, count in [
-            ("{gone: null}", 2), ("{gone: {$ne: null}}", 0), ("{gone: {$in: [null, 1]}}", 2), ("gone == null", 2),
-            ('{gone: {$exists: true}, "gone.a": 1}', 0), ('{$expr: {$ifNull: ["$gone", true]}}', 2),
+            ("{gone: null}", 2),
+            ("{gone: {$ne: null}}", 0),
+            ("{gone: {$in: [null, 1]}}", 2),
+            ("gone == null", 2),
+            ('{gone: {$exists: true}, "gone.a": 1}', 0),
+            ('{$expr: {$ifNull: ["$gone", true]}}', 2),
         ]:
             self.assertEqual(self.count(query), count, query)
 
@@ -55,7 +74,9 @@ class Strict(CommandTest):
     def test_paths_are_judged_over_all_documents_not_those_that_are_kept(self):
         closed = ["find", "in", "--query", '{state: "closed"}']
         self.assertEqual(self.results(*closed, "--sort", "{error: 1}", "--select", "{error}"), [{"error": None}])
-        self.assertEqual(self.results("find", "in", "--sort", "{at: -1}", "--limit", "1", "--select", "[labels[].name]"), [])
+        self.assertEqual(
+            self.results("find", "in", "--sort", "{at: -1}", "--limit", "1", "--select", "[labels[].name]"), []
+        )
         self.refuses(*closed, "--select", "{eror}", says="did you mean error?")
         self.refuses("find", "in", "--sort", "{at: -1}", "--limit", "1", "--select", "eror", says="error?")
 
@@ -102,8 +123,12 @@ class Strict(CommandTest):
             (["--out", *COUNT], "--out is empty"),
         ]:
             self.refuses("run", "in", *words, says=says, status=2)
-        self.assertEqual(self.pairs("run", "in", "--map", 'emit(concat("$", "state"))', "--reduce", "count"), [("$state", 2)])
-        self.assertEqual(self.pairs("run", "in", "--map", "emit(0)", "--reduce", "percentile(0.5%, user.id)"), [(0, 1.005)])
+        self.assertEqual(
+            self.pairs("run", "in", "--map", 'emit(concat("$", "state"))', "--reduce", "count"), [("$state", 2)]
+        )
+        self.assertEqual(
+            self.pairs("run", "in", "--map", "emit(0)", "--reduce", "percentile(0.5%, user.id)"), [(0, 1.005)]
+        )
 
     def test_an_empty_input_keeps_stored_results(self):
         stored = self.write("totals.jsonl", [{"_id": 1, "value": 2}]).read_text()
@@ -114,7 +139,9 @@ class Strict(CommandTest):
 
     def test_a_counted_field_that_only_some_values_have(self):
         job = ["--map", "emit(state, this)", "--reduce", "{error: count, all: count}"]
-        self.assertEqual(self.pairs("run", "in", *job), [("closed", {"error": 0, "all": 1}), ("open", {"error": 1, "all": 1})])
+        self.assertEqual(
+            self.pairs("run", "in", *job), [("closed", {"error": 0, "all": 1}), ("open", {"error": 1, "all": 1})]
+        )
         self.refuses("task", "reduce", *job, stdin=self.output("task", "map", "in", *job), says="count(error)")
 
     def test_tasks_are_judged_together(self):
