@@ -9,8 +9,9 @@
   const statementsOf = (nodes) => nodes.filter(({type}) => type !== 'EmptyStatement');
   // Nothing follows the repetition, so it never backtracks.
   const LEADING_COMMENTS = /^(?:\s+|\/\/.*|\/\*[^]*?\*\/)*/;
-  /** 0 or 1, by SpiderMonkey's version. */
-  const FIRST_COLUMN = native.parse('x').body[0].loc.start.column;
+  // SpiderMonkey's versions count columns from 0 or from 1, and in characters or in UTF-16 units.
+  const [FIRST_COLUMN, COLUMN_AFTER_PAIR] = native.parse('"\u{10000}";x').body.map(({loc}) => loc.start.column);
+  const columnsOf = (line) => COLUMN_AFTER_PAIR - FIRST_COLUMN === 4 ? [...line] : line.split('');
   const STARTS_AS_FUNCTION = /^(function\b|(\([^()]*\)|[\w$]+)\s*=>)/;
 
   /** The function that `0,text` evaluates to, if the text is nothing more. */
@@ -53,7 +54,7 @@
     const last = statements.at(-1);
     if (file === 'map' || last.type !== 'ExpressionStatement') return unit(body.tree, asBody(text));
     // As in MongoDB, a body gives the value of its last expression.
-    const lines = `0,${asBody(text)}`.split('\n').map((line) => [...line]);
+    const lines = `0,${asBody(text)}`.split('\n').map(columnsOf);
     lines[last.loc.start.line - 1].splice(last.loc.start.column - FIRST_COLUMN, 0, ';return ');
     const source = lines.map((line) => line.join('')).join('\n').slice(2);
     const returning = soleFunction(source, parse);
