@@ -190,11 +190,15 @@ void Catalog::checkWritable() const {
   }
 }
 
-void Catalog::checkChangeable(const Namespace& space) {
+void Catalog::checkTarget(const Namespace& space) {
   checkWritable();
   if (const std::string why = obstacleTo(space); !why.empty()) {
     throw failure(Code::CommandNotSupported, concat(space.fullName(), ' ', why));
   }
+}
+
+void Catalog::checkChangeable(const Namespace& space) {
+  checkTarget(space);
   if (readsPlainly(space)) return;
   if (!findCollection(space.folder, space.name)) return noteWritten(space);
   const char* flag = !options_.read.records.empty()    ? "--records"
@@ -216,7 +220,7 @@ void Catalog::acknowledge(const Namespace& space, const Runtime& runtime) {
 
 bool Catalog::drop(const Namespace& space, const Runtime& runtime) {
   checkWritable();
-  if (liesInArchive(space.folder)) checkChangeable(space);
+  if (liesInArchive(space.folder)) checkTarget(space);
   bool dropped = false;
   hold(space, runtime, [&](LiveCollection& collection) { dropped = collection.drop(runtime); });
   noteWritten(space);

@@ -56,7 +56,9 @@ class Catalog {
 
   /// Throws if the session is read-only.
   void checkWritable() const;
-  /// Throws if documents cannot be put into the collection as it is.
+  /// Throws if a job may not store its results in the collection.
+  void checkTarget(const Namespace& space);
+  /// Throws if single documents cannot be put into the collection as it is.
   void checkChangeable(const Namespace& space);
   /// Runs `action` while no other thread has the collection's `LiveCollection`.
   void change(const Namespace& space, const Runtime& runtime, const std::function<void(LiveCollection&)>& action);

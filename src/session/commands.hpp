@@ -4,12 +4,14 @@
 #include <string>
 #include <string_view>
 
+#include "base/arena.hpp"
 #include "session/catalog.hpp"
 #include "session/cursors.hpp"
 #include "session/fields.hpp"
 
 namespace mapfold {
 
+class FindProjection;
 struct Response;
 
 /// One command as it runs.
@@ -42,6 +44,7 @@ OwnedValue getMore(const Call& call);
 OwnedValue killCursors(const Call& call);
 OwnedValue count(const Call& call);
 OwnedValue distinct(const Call& call);
+OwnedValue aggregate(const Call& call);
 OwnedValue mapReduce(const Call& call);
 
 OwnedValue insert(const Call& call);
@@ -67,19 +70,22 @@ OwnedValue ping(const Call& call);
 
 /// A mapReduce command, with its results still in a collection.
 Response runMapReduce(const Call& call);
-/// Throws what it can of what that would throw, and reads no document.
+/// These throw what they can of what their commands would throw, and read no document.
 void checkMapReduce(const Call& call);
+void checkAggregate(const Call& call);
 
 struct Search {
   Value query{};
   Value sort{};
   uint64_t skip = 0;
   uint64_t limit = 0;
+  const FindProjection* projection = nullptr;
 };
 
 /// Scans a collection, and returns how many documents it chose. They go to `queue`, if there is one.
 uint64_t scan(const Call& call, const Collection& collection, const Search& search, Cursors::Queue* queue = nullptr);
 
+Value newObjectId(Arena& arena);
 /// The `_id` that a document must have to match the query. Missing if the query does not say.
 Value onlyIdOf(Value query);
 /// Refuses a hint that would change the order of the documents.

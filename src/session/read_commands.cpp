@@ -1,9 +1,11 @@
 #include <algorithm>
 
 #include "api/command.hpp"
+#include "pipeline/aggregation.hpp"
 #include "query/filter.hpp"
 #include "session/codes.hpp"
 #include "session/commands.hpp"
+#include "session/find_projection.hpp"
 #include "store/collection_data.hpp"
 #include "store/folder.hpp"
 #include "value/path.hpp"
@@ -38,7 +40,7 @@ std::optional<OwnedValue> findById(const Call& call, const Namespace& space, con
 /// For a sort of `{$natural: -1}`.
 void scanBackwards(const Call& call, const Collection& collection, const Search& search, Cursors::Queue& queue) {
   Cursors::Queue forwards(call.cursors);
-  scan(call, collection, {.query = search.query}, &forwards);
+  scan(call, collection, {.query = search.query, .projection = search.projection}, &forwards);
   std::deque<Cursors::Queue> parts;
   while (!forwards.empty()) {
     const OwnedValue batch = forwards.take(call.limits(UINT64_MAX));
@@ -105,12 +107,42 @@ MapReduceCommand readMapReduce(const Call& call) {
   if (command.readsFiles() && !call.options.allowsPaths) {
     throw refusal(Code::Unauthorized, "a function cannot be read from a file here: give its text");
   }
-  if (command.job.out.namesCollection()) call.catalog.checkWritable();
   return command;
 }
 
+/// An empty `database` is the command's.
+Namespace named(const Call& call, const std::string& database, const std::string& name) {
+  return call.catalog.resolve(database.empty() ? call.database : database, name);
+}
+
 Namespace outputOf(const Call& call, const Out& out) {
-  return call.catalog.resolve(out.db.empty() ? std::string(call.database) : out.db.string(), out.name);
+  Namespace space = named(call, out.db, out.name);
+  call.catalog.checkTarget(space);
+  return space;
+}
+
+/// `target` gets the collection that `$out` or `$merge` names.
+pipeline::Terms termsOf(const Call& call, std::optional<Namespace>& target) {
+  if (call.fields.flag("explain")) throw refusal(Code::CommandNotSupported, "explain is not supported");
+  const auto read = [&call](const std::string& database, const std::string& name) {
+    return call.catalog.read(named(call, database, name), call.runtime).data();
+  };
+  const auto write = [&call, &target](const std::string& database, const std::string& name) {
+    target = named(call, database, name);
+    call.catalog.checkTarget(*target);
+    return CollectionName{target->folder, name};
+  };
+  const auto newId = [] {
+    Arena arena;
+    return OwnedValue(newObjectId(arena));
+  };
+  return {.let = call.fields.object("let"),
+          .lenient = true,
+          .registry = call.options.registry,
+          .execution = call.execution,
+          .read = read,
+          .write = write,
+          .newId = newId};
 }
 
 }  // namespace
@@ -119,7 +151,16 @@ uint64_t scan(const Call& call, const Collection& collection, const Search& sear
   Plan plan;
   addSelection(plan, {.query = search.query, .sort = search.sort, .lenient = true});
   plan.slice(search.skip, search.limit);
-  const Output output = queue != nullptr ? visiting([queue](Value document) { queue->add(document); }) : Output();
+  const FindProjection* projection = search.projection;
+  if (projection != nullptr && projection->asProject() != nullptr) {
+    plan.add(pipeline::projectionStage(*std::exchange(projection, nullptr)->asProject(), "projection"));
+  }
+  Arena arena;
+  const auto add = [&](Value document) {
+    arena.reset();
+    queue->add(projection != nullptr ? projection->apply(document, arena) : document);
+  };
+  const Output output = queue != nullptr ? visiting(add) : Output();
   const JobFacts facts = plan.run(call.runtime, collection.data().opener(call.runtime), output);
   call.report(facts.skipped);
   return facts.output;
@@ -143,13 +184,14 @@ OwnedValue commands::find(const Call& call) {
     if (name.size() == 3 ? fields.object(name).size() != 0 : fields.flag(name))
       throw refusal(Code::CommandNotSupported, concat("find's ", name, " is not supported"));
   }
-  if (fields.object("projection").size() != 0) throw refusal(Code::CommandNotSupported, "projection is not supported");
+  const FindProjection projection(fields.object("projection"), fields.object("filter"));
   const Namespace space = call.target();
-  const Search search{fields.object("filter"), fields.object("sort"), fields.count("skip"), fields.count("limit")};
+  const Search search{fields.object("filter"), fields.object("sort"), fields.count("skip"), fields.count("limit"),
+                      &projection};
   const Cursors::Limits limits = call.limits(fields.count("batchSize", Call::kFirstBatch));
   Cursors::Queue queue(call.cursors);
   if (const auto found = findById(call, space, search)) {
-    if (found->exists()) queue.add(*found);
+    if (Arena arena; found->exists()) queue.add(projection.apply(*found, arena));
   } else if (search.sort.size() == 1 && search.sort["$natural"] == -1) {
     scanBackwards(call, call.catalog.read(space, call.runtime), search, queue);
   } else {
@@ -200,6 +242,23 @@ OwnedValue commands::distinct(const Call& call) {
   forEach(call, response.results, [&queue](Value result) { queue.add(result["_id"]); });
   const auto [name, values] = resultsField(call, "values", std::move(queue), "use aggregate with $group");
   return object({{name, values}, {"ok", 1.0}});
+}
+
+void checkAggregate(const Call& call) {
+  std::optional<Namespace> target;
+  const pipeline::Aggregation checked(Value::arrayOf(call.fields.list("pipeline")), termsOf(call, target));
+}
+
+OwnedValue commands::aggregate(const Call& call) {
+  const Namespace space = call.target();
+  std::optional<Namespace> target;
+  pipeline::Aggregation job(Value::arrayOf(call.fields.list("pipeline")), termsOf(call, target));
+  Cursors::Queue queue(call.cursors);
+  const JobFacts facts = job.run(call.catalog.read(space, call.runtime).data(),
+                                 visiting([&queue](Value document) { queue.add(document); }));
+  if (target) call.catalog.noteWritten(*target);
+  call.report(facts.skipped);
+  return call.cursorReply(space.fullName(), std::move(queue));
 }
 
 void checkMapReduce(const Call& call) {

@@ -38,6 +38,7 @@ constexpr auto kCommands = std::to_array<CommandKind>({
     {"findAndModify findandmodify", commands::findAndModify, "query sort remove update new fields upsert arrayFilters"},
     {"count", commands::count, "query skip limit fields"},
     {"distinct", commands::distinct, "key query cursor"},
+    {"aggregate", commands::aggregate, "pipeline cursor let explain"},
     {"mapReduce mapreduce", commands::mapReduce, kAnyFields},
     {"create", commands::create, kAnyFields},
     {"drop", commands::drop},
@@ -180,6 +181,7 @@ void Session::write(std::string_view database, Value commands, const LineWriter&
   forEachStep(commands, [&](size_t index, Value command) {
     state_->prepare(database, command, execution, [index](const CommandKind& kind, const Call& call) {
       if (index > 0 && kind.run == commands::mapReduce) checkMapReduce(call);
+      if (index > 0 && kind.run == commands::aggregate) checkAggregate(call);
     });
   });
   forEachStep(commands, [&](size_t /*index*/, Value command) {

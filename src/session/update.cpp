@@ -251,7 +251,11 @@ bool isIdentical(Value left, Value right) {
 }
 
 Update::Update(Value query, Value update, Value arrayFilters) : query_(query) {
-  if (update.isArray()) throw refusal(Code::CommandNotSupported, "an update by a pipeline is not supported");
+  if (update.isArray()) {
+    if (arrayFilters.size() != 0) throw refusal(Code::FailedToParse, "an update by a pipeline takes no arrayFilters");
+    pipeline_.emplace(update);
+    return;
+  }
   if (!update.isObject())
     throw refusal(Code::FailedToParse, concat("an update must be an object, not ", describe(update)));
   if (!holdsOperators(update)) {
@@ -375,9 +379,11 @@ Value Update::modify(Value document, bool inserts, Arena& arena) const {
 Value Update::apply(Value document, Arena& arena) const {
   if (!document.isObject()) throw failure(Code::TypeMismatch, concat(describe(document), " is no object to update"));
   const Value id = document["_id"];
-  Value result = replacement_;
-  if (!replaces()) result = modify(document, false, arena);
-  if (replaces() && id.exists()) result = withIdFirst(result, result["_id"].exists() ? result["_id"] : id, arena);
+  const bool isWhole = replaces() || pipeline_;
+  Value result = !isWhole    ? modify(document, false, arena)
+                 : pipeline_ ? pipeline_->apply(document, arena)
+                             : replacement_;
+  if (isWhole && id.exists()) result = withIdFirst(result, result["_id"].exists() ? result["_id"] : id, arena);
   if (!isIdentical(id, result["_id"])) checkSameId(id, result["_id"]);
   return result;
 }
@@ -394,7 +400,8 @@ Value Update::makeNew(Arena& arena) const {
   Draft root(Value::objectOf({}));
   for (const auto& [path, value] : seeds) Reach(root, path).set(value, arena);
   const Value seed = root.finish(arena);
-  if (replaces()) return seed["_id"].exists() ? apply(seed, arena) : replacement_;
+  if ((replaces() || pipeline_) && seed["_id"].exists()) return apply(seed, arena);
+  if (replaces() || pipeline_) return pipeline_ ? pipeline_->apply(seed, arena) : replacement_;
   const Value result = modify(seed, true, arena);
   if (seed["_id"].exists() && !isIdentical(seed["_id"], result["_id"])) checkSameId(seed["_id"], result["_id"]);
   return result;

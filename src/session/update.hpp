@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "base/arena.hpp"
+#include "pipeline/rewrite.hpp"
 #include "query/filter.hpp"
 #include "session/positional.hpp"
 #include "session/update_operators.hpp"
 
 namespace mapfold {
 
-/// A compiled MongoDB update: operators, or a whole document to put in place of the old one.
+/// A compiled MongoDB update: operators, a pipeline, or a whole document to put in place of the old one.
 class Update {
  public:
   /// `query` is the statement's, for `$` and for upserts. All three must outlive it. A malformed one is a usage error.
@@ -45,6 +46,7 @@ class Update {
 
   Value query_;
   Value replacement_;
+  std::optional<pipeline::Rewrite> pipeline_;
   std::vector<Operation> operations_;
   std::map<std::string, Filter, std::less<>> arrayFilters_;
   std::optional<Positional> positional_;

@@ -7,24 +7,12 @@
 #include "query/sort_order.hpp"
 #include "session/codes.hpp"
 #include "session/commands.hpp"
+#include "session/find_projection.hpp"
 #include "session/update.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
 namespace {
-
-Value newObjectId(Arena& arena) {
-  // BSON has five random bytes and a counter of three. One random number that counts up serves as both.
-  static std::atomic<uint64_t> next = [] {
-    std::random_device random;
-    return uint64_t{random()} << 32 | (random() & 0xff7fffff);
-  }();
-  const std::span<char> bytes = arena.allocateArray<char>(12);
-  const auto seconds = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
-  storeBytes(bytes.data(), __builtin_bswap32(static_cast<uint32_t>(seconds)));
-  storeBytes(bytes.data() + 4, __builtin_bswap64(next++));
-  return Value::fromBytes(Type::ObjectId, {bytes.data(), bytes.size()});
-}
 
 /// With an `_id`, as its first field.
 Value insertable(Value document, Arena& arena) {
@@ -187,6 +175,19 @@ std::vector<Fields> statementsOf(const Call& call, std::string_view name, std::s
 
 }  // namespace
 
+Value newObjectId(Arena& arena) {
+  // BSON has five random bytes and a counter of three. One random number that counts up serves as both.
+  static std::atomic<uint64_t> next = [] {
+    std::random_device random;
+    return uint64_t{random()} << 32 | (random() & 0xff7fffff);
+  }();
+  const std::span<char> bytes = arena.allocateArray<char>(12);
+  const auto seconds = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+  storeBytes(bytes.data(), __builtin_bswap32(static_cast<uint32_t>(seconds)));
+  storeBytes(bytes.data() + 4, __builtin_bswap64(next++));
+  return Value::fromBytes(Type::ObjectId, {bytes.data(), bytes.size()});
+}
+
 OwnedValue commands::insert(const Call& call) {
   const Namespace space = call.target();
   call.catalog.checkChangeable(space);
@@ -274,7 +275,7 @@ OwnedValue commands::findAndModify(const Call& call) {
   if (removes == !fields["update"].isNull() || (removes && (fields.flag("upsert") || fields.flag("new")))) {
     throw refusal(Code::FailedToParse, "findAndModify takes either remove, or update with upsert and new");
   }
-  if (fields.object("fields").size() != 0) throw refusal(Code::CommandNotSupported, "projection is not supported");
+  const FindProjection projection(fields.object("fields"), fields.object("query"));
   std::optional<Update> change;
   if (!removes) change.emplace(fields.object("query"), fields["update"], fields["arrayFilters"]);
   const Namespace space = call.target();
@@ -288,9 +289,10 @@ OwnedValue commands::findAndModify(const Call& call) {
   std::vector<Field> summary = {{"n", outcome.upserted.exists() ? 1 : outcome.matched}};
   if (!removes) summary.emplace_back("updatedExisting", outcome.matched != 0);
   if (outcome.upserted.exists()) summary.emplace_back("upserted", outcome.upserted);
-  const Value document = fields.flag("new") ? outcome.after : outcome.before;
-  return object(
-      {{"lastErrorObject", Value::objectOf(summary)}, {"value", document.exists() ? document : nullptr}, {"ok", 1.0}});
+  Arena arena;
+  Value document = fields.flag("new") ? outcome.after : outcome.before;
+  document = document.exists() ? projection.apply(document, arena, outcome.before) : nullptr;
+  return object({{"lastErrorObject", Value::objectOf(summary)}, {"value", document}, {"ok", 1.0}});
 }
 
 }  // namespace mapfold

@@ -1,39 +1,8 @@
 // The shell's cursors.
 (function (native) {
   'use strict';
-  const {install, isPlain, shell} = native;
+  const {install, shell} = native;
   const {run, documentsOf, unsupported} = shell;
-
-  /** Gives a function that keeps or removes the fields that a projection names. */
-  function projector(projection) {
-    const entries = Object.entries(projection ?? {});
-    if (entries.length === 0) return (document) => document;
-    const isFlag = (value) => typeof value === 'number' || typeof value === 'boolean';
-    if (entries.some(([path, flag]) => !isFlag(flag) || path.includes('$'))) {
-      throw unsupported('a projection with anything but 0 and 1');
-    }
-    const others = entries.filter(([path]) => path !== '_id');
-    const keeps = Boolean((others[0] ?? entries[0])[1]);
-    if (others.some(([, flag]) => Boolean(flag) !== keeps)) throw new Error('a projection cannot mix 0 and 1');
-    const named = others.map(([path]) => path.split('.'));
-    if (Boolean(projection._id ?? true) === keeps) named.push(['_id']);
-
-    const hasFields = (value) => isPlain(value) || Array.isArray(value);
-    function project(value, paths) {
-      if (Array.isArray(value)) {
-        return value.filter((item) => !keeps || hasFields(item)).map((item) => project(item, paths));
-      }
-      if (!isPlain(value)) return value;
-      const fields = Object.entries(value).flatMap(([name, inner]) => {
-        const rests = paths.filter(([first]) => first === name).map((path) => path.slice(1));
-        if (rests.some((rest) => rest.length === 0)) return keeps ? [[name, inner]] : [];
-        if (rests.length === 0 || !hasFields(inner)) return keeps ? [] : [[name, inner]];
-        return [[name, project(inner, rests)]];
-      });
-      return native.dress(Object.fromEntries(fields), fields.map(([name]) => name));
-    }
-    return (document) => project(document, named);
-  }
 
   class DBCommandCursor {
     #open;
@@ -101,11 +70,7 @@
     #command;
 
     constructor(database, command) {
-      super(function* () {
-        const {projection, ...rest} = command;
-        const project = projector(projection);
-        for (const document of documentsOf(database, run(database, rest).cursor)) yield project(document);
-      });
+      super(() => documentsOf(database, run(database, command).cursor));
       this.#database = database;
       this.#command = command;
     }

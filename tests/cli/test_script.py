@@ -98,9 +98,24 @@ class Script(ScriptTest):
         self.prints("""db.c.insertOne({_id: 1, a: [{b: 1, c: 2}, 3], d: 4});
             for (const p of [{'a.b': 1}, {'a.b': 0, _id: 0}, {_id: 1}, {_id: 0}])
                 print(JSON.stringify(db.c.findOne({}, p)));
-            assert.throws(() => db.c.findOne({}, {a: {$slice: 1}}));
             assert.throws(() => db.c.findOne({}, {a: 1, d: 0}));""",
                     '{"_id":1,"a":[{"b":1}]}', '{"a":[{"c":2},3],"d":4}', '{"_id":1}', '{"a":[{"b":1,"c":2},3],"d":4}')
+
+    def test_projections_of_part_of_an_array(self):
+        """The answers are MongoDB 8.0's."""
+        cases = [("{}", "{a: {$slice: -1}, e: 1}", '{"_id":1,"a":[4],"e":1}'),
+                 ("{}", "{a: {$slice: [1, 2]}, _id: 1}", '{"_id":1,"a":[2,3]}'),
+                 ("{}", "{c: {d: {$slice: 1}}, a: 0, b: 0}", '{"_id":1,"c":{"d":[7]},"e":1}'),
+                 ("{}", "{b: {$elemMatch: {k: 2}}, e: 1}", '{"_id":1,"e":1,"b":[{"k":2,"l":[3,4]}]}'),
+                 ("{}", "{b: {$elemMatch: {k: 9}}}", '{"_id":1}'),
+                 ("{}", "{a: {$elemMatch: {$gt: 2}}, _id: 0}", '{"a":[3]}'),
+                 ("{'b.k': 2}", "{'b.l.$': 1, e: 1}", '{"_id":1,"b":[{"l":[3,4]}],"e":1}'),
+                 ("{}", "{x: {$slice: ['$a', 1]}}", '{"_id":1,"x":[1]}')]
+        self.prints("""db.c.insert({_id: 1, a: [1, 2, 3, 4], b: [{k: 1, l: [1, 2]}, {k: 2, l: [3, 4]}, 5],
+                c: {d: [7, 8, 9]}, e: 1});
+            assert.throws(() => db.c.findOne({}, {'a.$': 1}));"""
+                    + "".join(f"print(JSON.stringify(db.c.findOne({query}, {fields})));" for query, fields, _ in cases),
+                    *[wanted for _, _, wanted in cases])
 
     def test_a_loop_of_inserts_and_a_long_cursor(self):
         self.prints("""for (let i = 0; i < 20000; i++) db.c.insertOne({i, pad: 'x'.repeat(200)});

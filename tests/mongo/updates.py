@@ -104,6 +104,11 @@ def statement(rng: Random, number: int) -> Document:
         result["upsert"] = False
     if not marks and rng.random() < 0.08:
         return result | {"u": document(rng) | ({"_id": rng.choice([number, -1])} if rng.random() < 0.3 else {})}
+    if not marks and rng.random() < 0.04:
+        source = "$" + rng.choice(["a", "b", "a.b"])
+        stages = [{"$set": {rng.choice(["a", "z", "c.b"]): source}}, {"$unset": rng.choice(["a", "b.a", "_id"])},
+                  {"$project": {"b": 1}}, {"$replaceWith": {"k": source}}]
+        return result | {"u": rng.sample(stages, rng.randint(1, 2))}
     update: Document = {}
     for _ in range(rng.choice([1, 1, 1, 2, 3])):
         name = rng.choice(["$set", "$set", "$unset", "$inc", "$mul", "$min", "$max", "$push", "$push", "$addToSet",

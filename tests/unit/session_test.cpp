@@ -78,6 +78,7 @@ constexpr auto kUpdates = std::to_array<UpdateCase>({
     {"a: [1]", "", "{$set: {'a.$': 2}}", "2"},
     {"a: [[1, 2], [3]]", "", "{$inc: {'a.$[].$[]': 1}}", "a: [[2, 3], [4]]"},
     {"a: 1", "", "{b: 2, _id: 1}", "b: 2"},
+    {"a: 1", "", "[{$replaceWith: {b: {$add: ['$a', 1]}}}]", "b: 2"},
     {nullptr, "'k.x': 1, n: {$gt: 1}, $and: [{b: {$eq: 2}}]", "{$setOnInsert: {a: 1}}", "b: 2, k: {x: 1}, a: 1"},
     {nullptr, "k: 1", "{b: 2}", "b: 2"},
     {"k: 1", "k: 2", "{$set: {b: 2}}", "11000"},
@@ -146,11 +147,15 @@ TEST_CASE_FIXTURE(ScratchSession, "a read-only session changes nothing, and no s
   for (const std::string& command : std::vector<std::string>{
            "{insert: 'c', documents: [{}]}", "{update: 'c', updates: [{q: {}, u: {a: 1}}]}", "{create: 'd'}",
            "{delete: 'c', deletes: [{q: {}, limit: 0}]}", "{findAndModify: 'c', remove: true}", "{drop: 'c'}",
-           "{dropDatabase: 1}", "{renameCollection: 'db.c', to: 'db.d'}", job + "map: {$functor: 'emit(0)'}, out: 'o'}",
+           "{dropDatabase: 1}", "{aggregate: 'c', pipeline: [{$out: 'o'}]}",
+           "{aggregate: 'c', pipeline: [{$merge: 'o'}]}", "{renameCollection: 'db.c', to: 'db.d'}",
+           job + "map: {$functor: 'emit(0)'}, out: 'o'}",
            "{createIndexes: 'd', indexes: [{key: {a: 1}, name: 'a'}]}"}) {
     CAPTURE(command);
     CHECK(run(reader, command)["code"] == 13);
   }
+  CHECK(run(session, "{aggregate: 'c', pipeline: [{$out: {db: '..', coll: 'o'}}]}")["code"] == 73);
+  CHECK(run(session, "{aggregate: 'c', pipeline: [{$unionWith: '../c'}]}")["ok"] == 0);
   CHECK(run(session, job + "map: {$functor: '@c.jsonl'}, out: 'o'}")["code"] == 13);
   CHECK(run(session, concat(job, "map: {$functor: 'emit(0)'}, out: {replace: 'o', db: '", scratch.path().string(),
                             "'}}"))["code"] == 73);
