@@ -34,6 +34,9 @@ struct SessionOptions {
   bool missingInputIsEmpty = true;
   /// False passes over reduce for a key with one value, as servers before 4.4 did.
   bool reduceSingleValues = true;
+  /// Whole numbers from a job's JavaScript are doubles, as in MongoDB, which typed clients need. Otherwise those that
+  /// fit are ints.
+  bool onlyDoubles = false;
 
   /// For the collections that the session has not written itself.
   ReadOptions read{};

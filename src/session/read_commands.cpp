@@ -104,6 +104,7 @@ MapReduceCommand readMapReduce(const Call& call) {
   std::erase_if(fields, [](const Field& field) { return field.name == "cursor"; });
   MapReduceCommand command(Value::objectOf(fields), call.options.registry, call.execution, view(storedFunctions(call)));
   command.job.functors.reduceSingleValues = call.options.reduceSingleValues;
+  command.job.functors.onlyDoubles = call.options.onlyDoubles;
   if (command.readsFiles() && !call.options.allowsPaths) {
     throw refusal(Code::Unauthorized, "a function cannot be read from a file here: give its text");
   }
