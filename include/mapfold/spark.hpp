@@ -31,4 +31,8 @@ struct Spark {
 Response mapReduceOnSpark(const Spark& spark, const Database& database, const std::vector<std::string>& inputs, Map map,
                           Reduce reduce, const Options& options = {}, const ReadOptions& read = {});
 
+/// The same for a pipeline. Its streaming stages and first `$group` run on Spark, and the later stages here.
+Response aggregateOnSpark(const Spark& spark, const Database& database, const std::vector<std::string>& inputs,
+                          const Json& pipeline, const AggregateOptions& options = {}, const ReadOptions& read = {});
+
 }  // namespace mapfold

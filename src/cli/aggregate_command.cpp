@@ -1,39 +1,79 @@
+#include "cli/aggregate_command.hpp"
+
+#include <cstdlib>
+
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "cli/session.hpp"
+#include "cli/cluster_commands.hpp"
+#include "cli/console.hpp"
+#include "spark/relay.hpp"
 
 namespace mapfold::cli {
 namespace {
 
-std::string pipelineText(const Flags& flags) {
-  std::string text = flags.text("--pipeline");
-  if (!text.starts_with('@')) return text;
-  text = readWholeFile(text.substr(1));
-  return text.starts_with(kUtf8Mark) ? text.substr(kUtf8Mark.size()) : text;
-}
-
 void aggregate(Session& session) {
-  const Flags& flags = session.flags();
-  const Options common = session.options();
-  const AggregateOptions options{.let = flags.has("--let") ? Json(flags.text("--let")) : Json(),
-                                 .writer = common.out.writer,
-                                 .lenient = common.lenient,
-                                 .registry = common.registry,
-                                 .execution = common.execution};
-  session.print(session.input().aggregate(pipelineText(flags), options));
+  if (wantsSpark(session.flags())) return runOnSpark(session);
+  const std::string pipeline = pipelineText(session.flags());
+  session.print(session.input().aggregate(pipeline, aggregateOptions(session)));
 }
 
 }  // namespace
 
-Command aggregateCommand() {
-  const std::vector<Option> own = {
+std::vector<Option> pipelineOptions() {
+  return {
       {.name = "--pipeline", .value = "JSON", .help = "An array of MongoDB's stages, or @file.json", .required = true},
-      {"--let", "JSON", "An object of values that the stages read as $$name"},
-      {"--lenient", "", "Answer as MongoDB does where a path or a collection does not exist, or types cannot match"}};
+      {"--let", "JSON", "An object of values that the stages read as $$name"}};
+}
+
+std::string pipelineText(const Flags& flags) {
+  std::string text = flags.text("--pipeline");
+  if (!text.starts_with('@')) return text;
+  if (text == "@-" && !flags.has("INPUT")) throw Error::usage("with --pipeline @-, name the input too");
+  text = readWholeFile(text.substr(1));
+  return text.starts_with(kUtf8Mark) ? text.substr(kUtf8Mark.size()) : text;
+}
+
+AggregateOptions aggregateOptions(const Session& session) {
+  const Options common = session.options();
+  return {.let = session.flags().has("--let") ? Json(session.flags().text("--let")) : Json(),
+          .writer = common.out.writer,
+          .lenient = common.lenient,
+          .registry = common.registry,
+          .execution = common.execution};
+}
+
+void runPipelineTask(Session& session, const TaskPlace& place) {
+  const Flags& flags = session.flags();
+  for (const Option& option :
+       combined({jobOptions(), selectionOptions(), expressionOptions(), topOptions(), outOptions()})) {
+    if (flags.has(option.name) && option.name != "--load" && option.name != "--lenient")
+      throw Error::usage(option.name + " does not go with --pipeline: write it as a stage");
+  }
+  PipelineTask task(pipelineText(flags), session.database().folder(), aggregateOptions(session));
+  const Collection input = session.input();
+  if (flags.text("PHASE") == "map") return task.map(input.data(), place, writeOut);
+  if (flags.has("--relay")) return relayTask(task, input.data(), flags.text("--relay"), writeOut);
+  if (const char* reducers = std::getenv("mapreduce_job_reduces");
+      reducers != nullptr && reducers != std::string_view("1") && task.hasLaterStages()) {
+    throw Error::usage(concat("the stages after $group need all keys in one reduce task, but this job has ", reducers));
+  }
+  session.print(task.finish({}, [&](const Output& output) { return task.reduce(input.data(), output); }));
+}
+
+Command aggregateCommand() {
+  const Option lenient{"--lenient", "",
+                       "Answer as MongoDB does where a path or a collection does not exist, or types cannot match"};
   return {"aggregate",
           "Run a MongoDB aggregation pipeline",
           {R"(mapfold aggregate samples/marks.json --pipeline '[{$group: {_id: "$sec", best: {$max: "$marks"}}}]')"},
-          combined({inputArguments(), own, loadOptions(), formatOptions(), readOptions(), resourceOptions()}),
+          combined({inputArguments(),
+                    pipelineOptions(),
+                    {lenient},
+                    loadOptions(),
+                    formatOptions(),
+                    readOptions(),
+                    resourceOptions(),
+                    engineOptions()}),
           aggregate};
 }
 

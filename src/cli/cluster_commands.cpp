@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
+#include "cli/aggregate_command.hpp"
 #include "cli/console.hpp"
 #include "mapfold/plugin_loader.hpp"
 #include "mapfold/spark.hpp"
@@ -166,10 +167,13 @@ void runReduceTask(Session& session, const Options& options) {
 
 void runTask(Session& session) {
   const Flags& flags = session.flags();
-  const Options options = session.options();
-  if (flags.text("PHASE") == "reduce") return runReduceTask(session, options);
   TaskPlace place = TaskPlace::fromEnvironment();
   if (flags.has("--part")) place.part = flags.count("--part", 0, TaskPlace::kLastPart);
+  if (flags.has("--pipeline")) return runPipelineTask(session, place);
+  if (!flags.has("--reduce")) throw Error::usage("a task needs --reduce, or --pipeline");
+  if (flags.has("--let")) throw Error::usage("--let goes with --pipeline");
+  const Options options = session.options();
+  if (flags.text("PHASE") == "reduce") return runReduceTask(session, options);
   mapTask(session.input(), flags.text("--map"), flags.text("--reduce"), options, place, writeOut);
 }
 
@@ -201,8 +205,11 @@ void runOnSpark(Session& session) {
               .output = flags.text("--spark-output")};
   for (const std::string& file : flags.list("--load"))
     spark.plugins.push_back(buildPlugin(file, {.execution = session.execution()}));
-  const Response response = mapReduceOnSpark(spark, session.database(), flags.list("INPUT"), flags.text("--map"),
-                                             flags.text("--reduce"), session.options(), session.read());
+  const Response response = flags.has("--pipeline")
+                                ? aggregateOnSpark(spark, session.database(), flags.list("INPUT"), pipelineText(flags),
+                                                   aggregateOptions(session), session.read())
+                                : mapReduceOnSpark(spark, session.database(), flags.list("INPUT"), flags.text("--map"),
+                                                   flags.text("--reduce"), session.options(), session.read());
   if (spark.output.empty() || flags.has("--full-response")) return session.print(response);
   session.note(
       concat(spark.output, " has ", response.counts.output, response.counts.output == 1 ? " document" : " documents"));
@@ -215,8 +222,8 @@ Command taskCommand() {
   const std::vector<Option> own = {
       {"--part", "N", "This map task's place in the input, for jobs that depend on order"},
       {"--relay", "FORM", "How a reduce task answers the Spark driver", {"json", "packed", "resumable"}}};
-  std::vector<Option> job = jobOptions();
-  for (Option& option : job) option.required = option.name == "--reduce";
+  std::vector<Option> job = combined({jobOptions(), pipelineOptions()});
+  for (Option& option : job) option.required = false;
   return {"task",
           "Run one phase of a job as a filter, for a cluster",
           {"mapfold task map samples/marks.json --map 'emit(sec, marks)' --reduce avg | LC_ALL=C sort | mapfold task "

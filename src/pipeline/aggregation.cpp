@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/option_names.hpp"
+#include "pipeline/grouping.hpp"
 #include "pipeline/operands.hpp"
 #include "store/folder.hpp"
 
@@ -54,6 +55,31 @@ JobFacts Aggregation::run(const CollectionData& input, const Output& output) {
     return std::move(run.facts);
   };
   return deliver(files, produce, output);
+}
+
+Aggregation::Halves Aggregation::split() {
+  const auto streams = [](const Part& part) {
+    return part.stage != nullptr && !part.stage->holds() && !part.readsOther;
+  };
+  const auto first = std::ranges::find_if_not(parts_, streams);
+  if (first == parts_.end()) throw Error::usage("on a cluster, a pipeline needs a $group: run this one here");
+  if (first->grouping == nullptr) {
+    throw Error::usage(concat(labelOfStage(first->index, stages_[first->index].fields()[0].name),
+                              ": it needs all of its input in one place, so on a cluster it can only follow a $group"));
+  }
+  if (shared_.scripts.carriesState() || first->grouping->mapping().functors().serial()) {
+    throw Error::usage("a function carries state from call to call, so the pipeline cannot be right on a cluster");
+  }
+  first->grouping->expectAnyKeys();
+  const auto count = static_cast<size_t>(first - parts_.begin());
+  Checks later = checksOf(parts_, setting_);
+  Checks earlier(count);
+  std::move(later.points.begin(), later.points.begin() + static_cast<ptrdiff_t>(count) + 1, earlier.points.begin());
+  later.points.erase(later.points.begin(), later.points.begin() + static_cast<ptrdiff_t>(count) + 1);
+  Plan before = planOf(std::span(parts_).first(count), earlier, shared_);
+  if (!shared_.scripts.empty()) before.add(shared_.scripts.holdingStage());
+  return {Value::arrayOf(stages_.elements().first(first->index + 1)), std::move(before), *first->grouping,
+          planOf(std::span(parts_).subspan(count + 1), later, shared_)};
 }
 
 JobFacts Aggregation::deliver(const std::vector<InputFile>& inputs, const Produce& produce, const Output& output) {

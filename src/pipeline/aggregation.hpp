@@ -25,9 +25,22 @@ class Aggregation {
   /// With a target, `JobFacts::output` is the number of documents that it then has.
   JobFacts run(const CollectionData& input, const Output& output);
 
- private:
+  /// The pipeline, cut at its first `$group` for a cluster to run that.
+  struct Halves {
+    /// The stages up to and with that one, as they were written.
+    Value firstStages;
+    Plan before;
+    const Grouping& grouping;
+    Plan after;
+  };
+  /// In place of `run`. A pipeline that cannot be right in parts is a usage error.
+  Halves split();
+  /// For a stage of `Halves::after`.
+  size_t heldBytes() const { return shared_.heldBytes(); }
+  /// Takes the results to the target, or else to the output. `inputs` are the files that they come from.
   JobFacts deliver(const std::vector<InputFile>& inputs, const Produce& produce, const Output& output);
 
+ private:
   const OwnedValue stages_;
   Shared shared_;
   Setting setting_;

@@ -44,6 +44,8 @@ class Grouping final : public Stage {
   /// For a sort by `_id` right after it. That has work to do only if this stage has mapped a key that sorts otherwise
   /// than it compares, as an array does.
   std::shared_ptr<Stage> unlessInOrder(std::shared_ptr<Stage> sort) const;
+  /// Says that other processes map the keys.
+  void expectAnyKeys() const { sawOddKey_ = true; }
 
  private:
   class KeyFeeder;

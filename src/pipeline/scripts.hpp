@@ -30,6 +30,7 @@ class Scripts {
   size_t add(std::string_view role, std::string_view text);
   /// Lowers the runtime's threads to what the functions allow.
   void prepare(Runtime& runtime, bool strict);
+  bool carriesState() const { return functions_ != nullptr && functions_->carriesState(); }
   bool empty() const { return names_.empty(); }
 
   /// Passes documents on, with a `Hold` on each worker for the stages after it.

@@ -32,13 +32,10 @@ void refuseIf(bool wrong, std::string_view what, std::string_view remedy) {
   if (wrong) throw Error::usage(concat(what, " cannot run on Spark: ", remedy));
 }
 
-void checkCall(const Spark& spark, const Map& map, const Reduce& reduce, const Options& options,
-               const ReadOptions& read) {
+void checkCall(const Spark& spark, const Map& map, const Reduce& reduce, const Options& options) {
   refuseIf(
       map.make || options.finalize.make || reduce.accumulator != nullptr || reduce.makeList || !reduce.members.empty(),
       "a functor that is a C++ object", "give its name as text, and register your own in a plug-in");
-  refuseIf(!read.records.empty(), option("--records"), "make JSON lines first, with `mapfold find`");
-  refuseIf(!read.encoding.empty(), option("--encoding"), "convert the input to UTF-8 first");
   const std::array<std::pair<bool, std::string_view>, 5> later = {{{!options.having.is_null(), "--having"},
                                                                    {!options.order.is_null(), "--order"},
                                                                    {options.top.count != 0, "--top"},
@@ -73,6 +70,8 @@ class Submission {
                                    const ReadOptions& read) {
     refuseIf(inputs.empty() || std::ranges::count(inputs, "-") != 0, "standard input",
              "name a file, a folder or a URI");
+    refuseIf(!read.records.empty(), option("--records"), "make JSON lines first, with `mapfold find`");
+    refuseIf(!read.encoding.empty(), option("--encoding"), "convert the input to UTF-8 first");
     refuseIf(read.format == InputFormat::Bson, "BSON", "make JSON lines first, with `mapfold find`");
     std::vector<InputFile> local;
     for (const std::string& input : inputs) {
@@ -101,17 +100,20 @@ class Submission {
   void addFunctor(const std::string& step, const FunctorInfo& functor) {
     if (functor.text.empty()) return;
     if (!functor.javascript) return add("--" + step, functor.text);
-    write(step + ".js", functor.text);
-    job_["files"].push_back(step + ".js");
-    job_["fileArguments"].push_back({concat("--", step, "=@"), step + ".js"});
+    addAsFile("--" + step, step + ".js", functor.text);
   }
 
-  void addOptions(const TaskJob& task, const Options& options) {
-    for (const std::string& flag : task.taskFlags()) job_["arguments"].push_back(flag);
-    if (options.combine) job_["arguments"].push_back("--combine");
-    add("--memory", concat(options.execution.memory != 0 ? options.execution.memory : kTaskMemory));
-    job_["threads"] = options.execution.threads;
-    job_["relay"] = !spark_.output.empty() ? "json" : options.out.mode == Out::Mode::Reduce ? "resumable" : "packed";
+  void addAsFile(const std::string& option, const std::string& name, std::string_view text) {
+    write(name, text);
+    job_["files"].push_back(name);
+    job_["fileArguments"].push_back({option + "=@", name});
+  }
+
+  void addOptions(const std::vector<std::string>& flags, const Execution& execution, bool resumes) {
+    for (const std::string& flag : flags) job_["arguments"].push_back(flag);
+    add("--memory", concat(execution.memory != 0 ? execution.memory : kTaskMemory));
+    job_["threads"] = execution.threads;
+    job_["relay"] = !spark_.output.empty() ? "json" : resumes ? "resumable" : "packed";
   }
 
   JobFacts run(const Output& output) const {
@@ -181,7 +183,7 @@ class Submission {
 
 Response mapReduceOnSpark(const Spark& spark, const Database& database, const std::vector<std::string>& inputs, Map map,
                           Reduce reduce, const Options& options, const ReadOptions& read) {
-  checkCall(spark, map, reduce, options, read);
+  checkCall(spark, map, reduce, options);
   if (map.text.empty()) throw Error::usage("a job needs a map functor, such as emit(sec, marks)");
   Options own = options;
   for (FunctorInfo* functor : std::initializer_list<FunctorInfo*>{&map, &reduce, &own.finalize})
@@ -193,9 +195,24 @@ Response mapReduceOnSpark(const Spark& spark, const Database& database, const st
   submission.addFunctor("map", map);
   submission.addFunctor("reduce", reduce);
   submission.addFunctor("finalize", own.finalize);
-  submission.addOptions(task, options);
+  std::vector<std::string> flags = task.taskFlags();
+  if (options.combine) flags.emplace_back("--combine");
+  submission.addOptions(flags, options.execution, options.out.mode == Out::Mode::Reduce);
   return task.job().run(database.folder(), std::move(local),
                         [&](const Output& output) { return submission.run(output); });
+}
+
+Response aggregateOnSpark(const Spark& spark, const Database& database, const std::vector<std::string>& inputs,
+                          const Json& pipeline, const AggregateOptions& options, const ReadOptions& read) {
+  PipelineTask task(pipeline, database.folder(), options);
+  if (!spark.output.empty() && task.hasLaterStages()) {
+    throw Error::usage(concat(option("--spark-output"), " takes the groups as they are: drop the stages after $group"));
+  }
+  Submission submission(spark, task.runtime());
+  const std::vector<InputFile> local = submission.addInputs(database, inputs, read);
+  submission.addAsFile("--pipeline", "pipeline.json", task.taskStages());
+  submission.addOptions(task.taskFlags(), options.execution, false);
+  return task.finish(local, [&](const Output& output) { return submission.run(output); });
 }
 
 }  // namespace mapfold

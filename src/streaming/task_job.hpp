@@ -1,8 +1,7 @@
 #pragma once
 
 #include "api/job.hpp"
-#include "mapfold/task.hpp"
-#include "streaming/state_lines.hpp"
+#include "streaming/split_job.hpp"
 
 namespace mapfold {
 
@@ -21,9 +20,7 @@ class TaskJob {
   std::vector<std::string> taskFlags() const;
 
  private:
-  class Intake;
-
-  StateLines stateLines() const { return {reduceText_, job_.group().plan().ordered()}; }
+  SplitJob split() const;
 
   // Resolving replaces the texts of functors, so these come first.
   const std::string mapText_;

@@ -68,6 +68,15 @@ class OnSpark(CommandTest):  # type: ignore[misc]
         tasks = [line.split() for line in (self.folder / "tasks").read_text().splitlines()]
         self.assertGreaterEqual(len({executor for _, executor in tasks}), 2)
 
+    def test_a_pipeline(self) -> None:
+        self.write("labels.jsonl", '{"_id": 1, "label": "one"}')
+        job = ["aggregate", *self.inputs, "--let", "{least: 100}", "--pipeline", """[
+            {$match: {$expr: {$gte: ["$n", "$$least"]}}}, {$set: {w: {$split: ["$text", " "]}}}, {$unwind: "$w"},
+            {$group: {_id: "$k", sum: {$sum: "$x"}, first: {$first: "$w"}, last: {$lastN: {n: 2, input: "$n"}},
+                      words: {$addToSet: "$w"}}},
+            {$sort: {sum: -1}}, {$lookup: {from: "labels", localField: "_id", foreignField: "_id", as: "l"}}]"""]
+        self.assertEqual(self.output(*job, *CLUSTER), self.output(*job))
+
     def test_built_in_reducers_when_an_executor_dies_in_reduce(self) -> None:
         self.check_with_a_killed_executor(
             "reduce", *self.inputs, "--query", "{n: {$gte: 100}}",
