@@ -5,22 +5,11 @@
 #include "pipeline/demands.hpp"
 #include "pipeline/operands.hpp"
 #include "pipeline/window_folds.hpp"
-#include "query/arithmetic.hpp"
+#include "pipeline/window_series.hpp"
 #include "query/operators.hpp"
 
 namespace mapfold::pipeline {
 namespace {
-
-/// Each worker gets a copy of `function`, which may keep what it learns from row to row.
-template <class Function>
-std::function<std::unique_ptr<WindowFunction>()> copiesOf(Function function) {
-  struct Adapter final : WindowFunction {
-    explicit Adapter(Function source) : own(std::move(source)) {}
-    Value at(const Partition& partition, size_t row, Arena& arena) override { return own(partition, row, arena); }
-    Function own;
-  };
-  return [function] { return std::make_unique<Adapter>(function); };
-}
 
 auto ranking(bool sharesRanks, bool leavesGaps) {
   return [sharesRanks, leavesGaps, rank = size_t{0}](const Partition& partition, size_t row, Arena&) mutable -> Value {
@@ -35,7 +24,7 @@ auto shifting(Value operand, const Setting& setting) {
   const OwnedValue outside = constantOf("default", nullIfMissing(operand["default"]), setting);
   return [by = wholeOf("by", operand["by"]), outside](const Partition& partition, size_t row, Arena&) -> Value {
     const size_t other = row + static_cast<size_t>(by);
-    return other < partition.size ? nullIfMissing(partition.inputs[other]) : view(outside);
+    return other < partition.size && partition.inputs[other].exists() ? partition.inputs[other] : view(outside);
   };
 }
 
@@ -54,10 +43,9 @@ WindowOutput::WindowOutput(Value specification, const SortOrder& order, const Se
     throw wrongValue("it", "one function, such as {$sum: \"$n\"}, and perhaps a window", specification);
   }
   const auto [name, operand] = specification.fields()[specification.fields()[0].name == "window" ? 1 : 0];
-  if (!isListed(name, "$rank $denseRank $documentNumber $shift $locf")) {
-    if (isListed(name, "$covariancePop $covarianceSamp $derivative $expMovingAvg $integral $linearFill $accumulator")) {
-      throw Error::usage(concat(name, " is not supported over a window"));
-    }
+  const bool isSeries = isListed(name, kSeriesFunctions);
+  if (!isSeries && !isListed(name, "$rank $denseRank $documentNumber $shift $locf")) {
+    if (name == "$accumulator") throw Error::usage("$accumulator cannot run over a window");
     const auto fold = std::make_shared<const Accumulation>(name, operand, setting);
     if (fold->needsKeys()) throw Error::usage("n must be constant");
     fold->addDemands(demands);
@@ -67,9 +55,11 @@ WindowOutput::WindowOutput(Value specification, const SortOrder& order, const Se
     };
     return;
   }
-  if (window.exists()) throw Error::usage(concat(name, " takes no window"));
+  if (!isSeries && window.exists()) throw Error::usage(concat(name, " takes no window"));
   Value input = nullptr;
-  if (name == "$locf") {
+  if (isSeries) {
+    input = parseSeriesFunction(name, operand, window, order, setting, *this);
+  } else if (name == "$locf") {
     make = copiesOf(carryingForward());
     input = operand;
   } else if (name == "$shift") {

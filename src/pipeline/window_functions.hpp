@@ -23,6 +23,17 @@ class WindowFunction {
   virtual Value at(const Partition& partition, size_t row, Arena& arena) = 0;
 };
 
+/// Each worker gets a copy of `function`, which may keep what it learns from row to row.
+template <class Function>
+std::function<std::unique_ptr<WindowFunction>()> copiesOf(Function function) {
+  struct Adapter final : WindowFunction {
+    explicit Adapter(Function source) : own(std::move(source)) {}
+    Value at(const Partition& partition, size_t row, Arena& arena) override { return own(partition, row, arena); }
+    Function own;
+  };
+  return [function] { return std::make_unique<Adapter>(function); };
+}
+
 /// One output, such as `{$sum: "$n", window: {documents: [-1, 0]}}`.
 struct WindowOutput {
   /// Anything malformed is a usage error.
