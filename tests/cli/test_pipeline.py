@@ -1,0 +1,156 @@
+"""`mapfold aggregate`: its strict checks, its errors, what it stores, and its two tasks."""
+import json
+import shutil
+
+from harness import ROOT, CommandTest, json_lines
+
+ORDERS = [{"_id": 1, "who": "u1", "total": 5, "items": [{"sku": "a"}, {"sku": "b"}]},
+          {"_id": 2, "who": "u2", "total": 7, "items": [], "rare": True},
+          {"_id": 3, "who": "u1", "total": 1, "items": [{"sku": "a"}]}]
+TOTALS = '{$group: {_id: "$who", sum: {$sum: "$total"}}}'
+BUYER = '{$lookup: {from: "people", localField: "who", foreignField: "id", as: "p"}}'
+
+
+def job(*stages):
+    return ["aggregate", "orders", "--pipeline", f"[{', '.join(stages)}]"]
+
+
+class PipelineTest(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.write("orders.jsonl", ORDERS)
+        self.write("people.jsonl", [{"id": "u1", "city": "Lyon"}, {"id": "u3", "city": "Pune"}])
+
+    def stored(self, name):
+        return json_lines((self.folder / f"{name}.jsonl").read_text())
+
+
+class Checks(PipelineTest):
+    def test_a_path_that_no_document_has(self):
+        for stages, says in [
+                (['{$group: {_id: "$who", n: {$sum: "$totl"}}}'], "did you mean total?"),
+                (['{$unwind: "$items"}', '{$sortByCount: "$items.skus"}'], "did you mean items.sku?"),
+                (['{$unset: "totl"}'], "did you mean total?"),
+                (['{$project: {who: 1}}', "{$sort: {total: 1}}"], "the path total"),
+                ([TOTALS, "{$match: {summ: 6}}"], "the path summ"),
+                (['{$group: {_id: {w: "$who"}}}', '{$sort: {"_id.who": 1}}'], "the path _id.who"),
+                ([BUYER, '{$project: {c: "$p.citty"}}'], "did you mean city?"),
+                ([BUYER.replace('"id"', '"_id"')], "the path _id"),
+                (['{$facet: {a: [{$sort: {totl: 1}}]}}'], "did you mean total?"),
+                (['{$unionWith: {coll: "people", pipeline: [{$sort: {citty: 1}}]}}'], "did you mean city?"),
+                (['{$match: {total: "5"}}'], "holds only numbers"),
+                ([TOTALS, '{$match: {sum: {$gt: "5"}}}'], "holds only numbers")]:
+            with self.subTest(stages):
+                self.refuses(*job(*stages), says=says)
+                self.output(*job(*stages), "--lenient")
+
+    def test_a_path_that_only_dropped_documents_have_is_no_slip(self):
+        for stages in [['{$project: {rare: 1}}', "{$sort: {rare: 1}}"], ['{$set: {r: "$rare"}}', "{$sort: {r: 1}}"],
+                       ['{$group: {_id: null, d: {$first: "$$ROOT"}}}', '{$project: {r: "$d.rare"}}'],
+                       [BUYER, '{$match: {"p.city": "Pune"}}'], ['{$unionWith: "people"}', "{$sort: {rare: 1}}"]]:
+            with self.subTest(stages):
+                self.output(*job('{$match: {who: "u1"}}', *stages))
+
+    def test_errors_name_their_stage_and_place(self):
+        self.refuses(*job(TOTALS, "{$graphLookup: {}}"), says="stage 2, $graphLookup: this stage is not", status=2)
+        self.refuses(*job("{$mach: {}}"), says="did you mean $match?", status=2)
+        self.refuses(*job('{$out: "a"}', TOTALS), says="last stage", status=2)
+        self.refuses(*job("{$match: {total: 1, total: 2}}"), says="twice", status=2)
+        self.refuses(*job('{$set: {x: {$divide: [1, {$size: "$items"}]}}}'), says="orders.jsonl:2: stage 1, $set")
+        self.refuses(*job(BUYER.replace("people", "peopel")), says="did you mean people?")
+
+    def test_a_pipeline_from_a_file_reads_another_file(self):
+        self.write("data/people.csv", "id,city\nu2,Oslo\n")
+        stages = BUYER.replace("people", "data/people.csv") + ', {$unwind: "$p"}, {$replaceWith: "$p"}'
+        self.write("job.json", f"\ufeff[\r\n{stages}\r\n]\r\n")
+        self.assertEqual(self.results("aggregate", "orders", "--pipeline", "@job.json"), [{"id": "u2", "city": "Oslo"}])
+
+
+class Storing(PipelineTest):
+    def test_out_replaces(self):
+        self.write("totals.jsonl", [{"old": 1}])
+        self.assertEqual(self.output(*job(TOTALS, '{$out: "totals"}')), "")
+        self.assertEqual(self.stored("totals"), [{"_id": "u1", "sum": 6}, {"_id": "u2", "sum": 7}])
+
+    def test_a_failure_leaves_the_collection(self):
+        self.write("totals.jsonl", before := [{"_id": "u2", "sum": 1}, {"_id": "u9", "sum": 1}])
+        for stages, says in [
+                (['{$set: {_id: "$who"}}', '{$out: "totals"}'], 'the _id "u1"'),
+                (['{$set: {_id: "$items"}}', '{$merge: "totals"}'], "cannot be the array"),
+                (['{$set: {x: {$divide: [1, {$size: "$items"}]}}}', '{$out: "totals"}'], "orders.jsonl:2"),
+                ([TOTALS, '{$merge: {into: "totals", whenMatched: "fail"}}'], 'the key "u2" is taken'),
+                ([TOTALS, '{$merge: {into: "totals", whenNotMatched: "fail"}}'], "nothing matches"),
+                ([TOTALS, '{$merge: {into: "totals", whenMatched: [{$set: {_id: 5}}]}}'], "change the _id"),
+                (['{$project: {sum: "$total"}}', '{$merge: {into: "totals", on: "sum"}}'], "twice"),
+                ([TOTALS, '{$merge: {into: "totals", on: "sum"}}'], 'the _id "u2"'),
+                ([TOTALS, '{$merge: {into: "totals", on: "day"}}'], "as day")]:
+            with self.subTest(stages):
+                self.refuses(*job(*stages), says=says)
+                self.assertEqual(self.stored("totals"), before)
+
+    def test_out_stops_at_slips(self):
+        self.refuses(*job(TOTALS, '{$out: "orders"}'), says="would replace its input", status=2)
+        self.refuses(*job('{$out: "totals.jsonl"}'), says="no extension", status=2)
+        self.refuses(*job('{$out: "../totals"}'), says="../totals", status=2)
+        self.refuses(*job('{$out: {db: "other", coll: "totals"}}'), says="the database other", status=2)
+        self.refuses("aggregate", "-", "--pipeline", '[{$out: "orders"}]', says="left as it is")
+        self.assertEqual(self.stored("orders"), ORDERS)
+        self.output(*job("{$limit: 1}", '{$out: "orders"}'), "--lenient")
+        self.assertEqual(self.stored("orders"), ORDERS[:1])
+
+    def test_merge(self):
+        for how, first in [('"merge"', {"_id": "u2", "sum": 7, "note": 1}), ('"replace"', {"_id": "u2", "sum": 7}),
+                           ('"keepExisting"', {"_id": "u2", "sum": 1, "note": 1}),
+                           ('[{$set: {sum: {$add: ["$sum", "$$new.sum"]}}}]', {"_id": "u2", "sum": 8, "note": 1}),
+                           ('[{$replaceWith: {n: "$$n"}}], let: {n: "$sum"}', {"_id": "u2", "n": 7})]:
+            with self.subTest(how):
+                self.write("totals.jsonl", [{"_id": "u2", "sum": 1, "note": 1}, {"no": "id"}])
+                self.output(*job(TOTALS, f'{{$merge: {{into: "totals", whenMatched: {how}}}}}'))
+                self.assertEqual(self.stored("totals"), [first, {"no": "id"}, {"_id": "u1", "sum": 6}])
+
+    def test_results_with_one_key_are_merged_in_turn_past_the_memory(self):
+        self.write("orders.jsonl", [{"who": n % 3000, "total": n} for n in range(9000)])
+        self.output(*job('{$merge: {into: "totals", on: "who", whenMatched: [{$set: {total: ["$total", "$$new.total"]}}]}}'),
+                    "--memory", "64K")
+        self.assertEqual(self.stored("totals"), [{"who": n, "total": [[n, n + 3000], n + 6000]} for n in range(3000)])
+
+
+class Tasks(PipelineTest):
+    def test_two_tasks_give_the_local_answer(self):
+        stages = job('{$unwind: "$items"}', '{$group: {_id: ["$who", "$items.sku"], ids: {$push: "$_id"}}}',
+                     "{$sort: {_id: 1}}", "{$limit: 2}")
+        lines = "".join(self.output("task", "map", *stages[2:], "--part", part, stdin=json.dumps(order))
+                        for part, order in reversed(list(enumerate(ORDERS))))
+        self.assertEqual(self.output("task", "reduce", *stages[2:], stdin=lines), self.output(*stages))
+        self.refuses("task", "reduce", *job(TOTALS)[2:], stdin=lines, says="another --reduce or --pipeline")
+
+    def test_what_cannot_run_in_parts(self):
+        self.refuses("task", "map", *job("{$limit: 1}", TOTALS)[2:], says="stage 1, $limit", status=2)
+        self.refuses("task", "map", *job('{$unset: "who"}')[2:], says="needs a $group", status=2)
+
+
+def typed(value):
+    """The value with a type's name in place of each number, from canonical Extended JSON or from a stored line."""
+    if isinstance(value, dict) and len(value) == 1 and (name := next(iter(value))).startswith(("$number", "$date")):
+        return name
+    if isinstance(value, dict):
+        return {name: typed(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [typed(inner) for inner in value]
+    if type(value) is int:
+        return "$numberInt" if -2**31 <= value < 2**31 else "$numberLong"
+    return "$numberDouble" if isinstance(value, float) else value
+
+
+class NumberTypes(CommandTest):
+    def test_recorded_cases(self):
+        """The cases' own runner compares printed values, and only a stored document shows every type."""
+        shutil.copytree(ROOT / "tests/conformance/db", self.folder, dirs_exist_ok=True)
+        for case in json_lines((ROOT / "tests/conformance/pipelines.jsonl").read_text()):
+            stages = json.dumps(case["pipeline"] + [{"$replaceWith": {"d": "$$ROOT"}}, {"$out": "result"}])
+            if case.get("error") or '"lang": "js"' in stages:
+                continue
+            with self.subTest(case["name"]):
+                self.output("aggregate", case["collection"], "--lenient", "--pipeline", stages)
+                got = [line["d"] for line in json_lines((self.folder / "result.jsonl").read_text())]
+                self.assertCountEqual(typed(got), typed(case["results"]))
