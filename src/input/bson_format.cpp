@@ -11,7 +11,7 @@ class BsonCutter final : public Cutter {
  public:
   explicit BsonCutter(size_t maxDocumentBytes) : maxDocumentBytes_(maxDocumentBytes) {}
 
-  Cut cut(std::string_view bytes) override {
+  Cut cut(std::string_view bytes, Guess /*guess*/) override {
     constexpr size_t kEmptyDocument = 5;
     Cut found;
     for (; bytes.size() - found.size >= sizeof(uint32_t); ++found.documents) {

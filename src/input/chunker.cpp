@@ -18,6 +18,7 @@ constexpr size_t kHeadroom = BlockDealer::kHeadroom;
 
 struct Chunker::Block : BlockDealer::Dealt {
   uint64_t lineEnds = 0;
+  Guess guess;
 };
 
 Chunker::Chunker(std::vector<InputFile> files, ScanSettings settings)
@@ -78,8 +79,10 @@ bool Chunker::next(Chunk& chunk) {
   attempt([&] {
     dealt = blocks_->deal(chunk.storage, block);
     if (!dealt) return;
-    if (formatOf(block.file->format).isText)
-      block.lineEnds = countLineEnds({chunk.storage.data() + kHeadroom, block.size});
+    const Format& format = formatOf(block.file->format);
+    const std::string_view bytes(chunk.storage.data() + kHeadroom, block.size);
+    if (format.isText) block.lineEnds = countLineEnds(bytes);
+    if (wantsGuess_ && format.guess != nullptr) block.guess = format.guess(bytes);
     if (settings_.progress) settings_.progress({blocks_->bytesRead(), totalBytes_});
   });
   chunk.ticket = block.ticket;
@@ -118,7 +121,10 @@ void Chunker::cut(Chunk& chunk, const Block& block) {
     file.cutter->finish(text);
     cut = {.size = size, .whole = true};
   } else if (size >= file.nextAttempt || size > settings_.maxDocumentBytes) {
-    cut = file.cutter->cut(text);
+    const size_t before = size - block.size;
+    cut = file.cutter->cut(
+        text, block.guess.end != 0 ? Guess{before + block.guess.start, before + block.guess.end} : Guess());
+    if (wantsGuess_ != cut.wantsGuess) wantsGuess_ = cut.wantsGuess;
     // Trying only when the text has doubled keeps a huge document linear.
     file.nextAttempt = cut.size == 0 && size > 4096 ? 2 * size : 0;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -43,6 +44,8 @@ class Chunker {
   const ScanSettings settings_;
   uint64_t totalBytes_ = 0;
   const std::unique_ptr<BlockDealer> blocks_;
+
+  std::atomic<bool> wantsGuess_ = false;
 
   Turnstile turns_;
   Cutting current_;

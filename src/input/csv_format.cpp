@@ -17,7 +17,7 @@ class CsvCutter final : public Cutter {
  public:
   CsvCutter(const InputFile& file, const ReadOptions& read) : file_(file), delimiter_(parseDelimiter(read.delimiter)) {}
 
-  Cut cut(std::string_view text) override {
+  Cut cut(std::string_view text, Guess /*guess*/) override {
     if (text.ends_with('\r')) text.remove_suffix(1);  // an LF may follow
     const bool isFirst = !header_;
     if (isFirst) header_ = CsvHeader::read(text, false, file_, delimiter_);

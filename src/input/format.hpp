@@ -22,6 +22,14 @@ struct Cut {
   bool fatal = false;
   /// How many the part holds, in a format with no lines.
   uint64_t documents = 0;
+  /// A `Guess` would have made it quicker.
+  bool wantsGuess = false;
+};
+
+/// Bytes that a worker took for whole items before its turn, not knowing what comes before them.
+struct Guess {
+  size_t start = 0;
+  size_t end = 0;  ///< Zero: there is no guess.
 };
 
 /// The state of one file. It runs in the serial turn, so it looks at as few bytes as it can.
@@ -30,7 +38,7 @@ class Cutter {
   virtual ~Cutter() = default;
   /// Where a text that more will follow can be cut, so that the part before holds only whole documents. The text
   /// starts at the previous cut.
-  virtual Cut cut(std::string_view text) = 0;
+  virtual Cut cut(std::string_view text, Guess guess) = 0;
   /// Takes the place of `cut` for the text that ends the file.
   virtual void finish(std::string_view /*text*/) {}
   /// What is open at the previous cut.
@@ -67,6 +75,8 @@ struct Format {
   bool marksOffsets;
   /// What to do about a document that is too large. It may be null.
   std::string (*adviceForLarge)();
+  /// Runs on a block in parallel, if the cuts want it.
+  Guess (*guess)(std::string_view block) = nullptr;
   std::unique_ptr<Cutter> (*makeCutter)(const InputFile& file, const ScanSettings& settings);
   std::unique_ptr<ChunkParser> (*makeParser)(const ParserContext& context);
 };

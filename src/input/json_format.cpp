@@ -12,8 +12,9 @@ class JsonCutter final : public Cutter {
  public:
   explicit JsonCutter(const ReadOptions& read) : records_(parseRecordsPath(read.records)), skipBad_(read.skipBad) {}
 
-  Cut cut(std::string_view text) override {
-    Cut found = cutJson(text, layout_, skipBad_);
+  Cut cut(std::string_view text, Guess guess) override {
+    Cut found = cutJson(text, layout_, skipBad_, guess);
+    found.wantsGuess = found.layout.inList();
     if (found.size != 0) layout_ = found.layout;
     return found;
   }
@@ -48,6 +49,7 @@ constinit const Format kJsonFormat = {
     .isStored = true,
     .marksOffsets = true,
     .adviceForLarge = [] { return "if it wraps the documents, name their place with " + option("--records"); },
+    .guess = guessElements,
     .makeCutter = [](const InputFile&, const ScanSettings& settings) -> std::unique_ptr<Cutter> {
       return std::make_unique<JsonCutter>(settings.read);
     },

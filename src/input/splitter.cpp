@@ -29,8 +29,8 @@ bool mayEndInComment(std::string_view text) {
 /// Passes over items by the same rules as the parser, but leaves plain JSON to the bracket scanner.
 class Skimmer {
  public:
-  Skimmer(std::string_view text, const Layout& start, bool skipBad)
-      : text_(text), reader_(text, arena_), layout_(start), skipBad_(skipBad), cut_{.layout = start} {}
+  Skimmer(std::string_view text, const Layout& start, bool skipBad, Guess guess)
+      : text_(text), reader_(text, arena_), layout_(start), skipBad_(skipBad), guess_(guess), cut_{.layout = start} {}
 
   Cut run() {
     while (step()) arena_.reset();
@@ -65,6 +65,10 @@ class Skimmer {
   bool skipItems() {
     const char first = reader_.peek();
     const size_t start = reader_.position();
+    if (first == '{' && layout_.inList() && reachesGuess(start)) {
+      reader_.seek(guess_.end);
+      return true;
+    }
     // To skip bad lines, the cuts must be where the parser goes on after them, so the parser finds them.
     if ((first == '{' || first == '[') && !(skipBad_ && layout_.atTopLevel())) {
       const BracketScan scan = scanBrackets(text_.substr(start, text_.size() - start - 1), !layout_.inList());
@@ -76,6 +80,14 @@ class Skimmer {
     }
     reader_.readValue();
     return true;
+  }
+
+  /// Whether whole elements run from `start` to the guess, so that a scan would go on just as the guess did.
+  bool reachesGuess(size_t start) {
+    if (guess_.end == 0 || start > guess_.start || std::exchange(guessTried_, true)) return false;
+    const std::string_view before = text_.substr(start, guess_.start - start);
+    const BracketScan scan = scanBrackets(before, false);
+    return scan.ranOut && before.find_first_not_of(", \t\r\n", scan.lastEnd) == kNone;
   }
 
   /// After a first line that ends in `[`, `BadLines` judges a fault by whole lines. So a cut inside the last line
@@ -111,17 +123,34 @@ class Skimmer {
   JsonReader reader_;
   Layout layout_;
   bool skipBad_;
+  Guess guess_;
+  bool guessTried_ = false;
   Cut cut_;
 };
 
 }  // namespace
 
-Cut cutJson(std::string_view text, const Layout& start, bool skipBad) {
+Cut cutJson(std::string_view text, const Layout& start, bool skipBad, Guess guess) {
   if (start.atTopLevel()) {
     const size_t boundary = lastDocumentBoundary(text);
     if (boundary != kNone && !mayEndInComment(text.substr(0, boundary))) return {boundary, start, true};
   }
-  return Skimmer(text, start, skipBad).run();
+  return Skimmer(text, start, skipBad, guess).run();
+}
+
+Guess guessElements(std::string_view block) {
+  // Each wrong start lies in the block's first element, or in a string.
+  constexpr int kMostTries = 64;
+  size_t start = block.find('{');
+  for (int tries = 0; start != kNone && tries < kMostTries; ++tries) {
+    const size_t first = block.find_first_not_of(" \t\r\n", start + 1);
+    const bool opensObject = first != kNone && block[first] == '"';
+    const BracketScan scan =
+        opensObject ? scanBrackets(block.substr(start, block.size() - start - 1), false) : BracketScan();
+    if (scan.ranOut) return {start, scan.lastEnd != 0 ? start + scan.lastEnd : 0};
+    start = block.find('{', start + std::max<size_t>(scan.lastEnd, 1));
+  }
+  return {};
 }
 
 }  // namespace mapfold

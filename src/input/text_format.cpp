@@ -11,7 +11,7 @@ namespace {
 
 class TextCutter final : public Cutter {
  public:
-  Cut cut(std::string_view text) override {
+  Cut cut(std::string_view text, Guess /*guess*/) override {
     if (text.ends_with('\r')) text.remove_suffix(1);  // an LF may follow
     return {afterLastLineEnd(text)};
   }

@@ -21,6 +21,7 @@ path = sys.argv[2].split(".")
 schema = "string"
 for name in reversed(path):
     schema = f"struct<{name}:{schema}>"
+schema = schema.removeprefix("struct<").removesuffix(">").replace(":", " ", 1)
 with SparkSession.builder.getOrCreate() as spark:
     for key, count in spark.read.schema(schema).json(sys.argv[1]).groupBy(sys.argv[2]).count().collect():
         print(json.dumps({"_id": key, "value": count}))
@@ -29,7 +30,9 @@ with SparkSession.builder.getOrCreate() as spark:
 
 def timed(command: list[str], env: dict[str, str]) -> tuple[float, dict[object, int]]:
     start = time.perf_counter()
-    done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    if done.returncode != 0:
+        sys.exit(done.stdout[-2000:] + done.stderr[-2000:])
     return time.perf_counter() - start, {row["_id"]: row["value"] for row in map(json.loads, done.stdout.splitlines())}
 
 

@@ -208,6 +208,19 @@ TEST_CASE("records that are keyed by id") {
   CHECK(documentsOf("{}", {.records = "a.*.b"}).find("last step") != std::string::npos);
 }
 
+TEST_CASE("a guess at an array's elements is not fooled by inner arrays or by strings") {
+  testing::RandomJson random(9);
+  for (int round = 0; round < 30; ++round) {
+    std::vector<std::string> documents(40);
+    for (std::string& document : documents) {
+      document =
+          random.oneOf({R"({"a":[{"b":1},{"b":2},{"b":{"c":3}},{"b":4},{"b":5},{"b":6},{"b":7},{"b":8},{"b":9}]})",
+                        R"({"a":"},{","b":"},{ ",",":{"}":"]"}})", R"({"a":1})", R"({"a":"{\"b\":1},{\"b\":2}"})"});
+    }
+    REQUIRE(withoutLines(readEveryWay(concat('[', joined(documents, ","), ']'))) == documents);
+  }
+}
+
 TEST_CASE("CSV is cut only between rows") {
   testing::RandomJson random(8);
   for (int round = 0; round < 200; ++round) {
