@@ -106,9 +106,10 @@
 
     /** The paths that the code itself names, and does not set. Others come only of a variable's several meanings. */
     namedIn(pass) {
+      const isMember = (name) => MEMBER_NAMES.has(name) || /^\d+$/.test(name);
       const isSet = (name) => this.written.has(name) || this.written.has(undefined);
-      return [...this.fields].filter(([name, part]) => part.certainInPass === pass && !isSet(name)).map(
-          ([name, part]) => ({name, isMember: MEMBER_NAMES.has(name) || /^\d+$/.test(name), inner: part.namedIn(pass)}));
+      return [...this.fields].filter(([name, part]) => part.certainInPass === pass && !isSet(name))
+          .map(([name, part]) => ({name, isMember: isMember(name), inner: part.namedIn(pass)}));
     }
   }
 

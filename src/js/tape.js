@@ -107,9 +107,9 @@
   // ---- Out. The tape as its own item is followed by a count and a kind. Any other item is a value.
 
   // Code that has ever stored past the end of an array is several times slower, so these are filled beforehand. The
-  // first is longer than `Outbox` lets it get between emits.
-  const emits = new Array(512).fill(null);
-  const results = new Array(16).fill(null);
+  // first is longer than `Outbox` lets it get between emits. C++ trusts what is on them, so no setter that a user
+  // puts on a prototype may come between.
+  const [emits, results] = [512, 16].map((length) => Object.setPrototypeOf(new Array(length).fill(null), null));
   const ARRAY = 0;
   const OBJECT = 1;
   /** What is large, deep or of a special type, C++ copies at once, and checks. The count is then its index there. */
@@ -141,7 +141,9 @@
         count++;
         if (end < 32768) continue;
         // The tape must fit into the arguments of a call.
-        [kind, count, end] = [HELD, hold(value, depth), place + 2];
+        kind = HELD;
+        count = hold(value, depth);
+        end = place + 2;
         break;
       }
     } else if (fits && isArray(value) && value.length <= 256) {
@@ -208,10 +210,12 @@
    */
   native.mapLoop = (map, reads) => {
     // As `read`, with the place in a register. Map may call C++, which answers on another tape.
-    const value = `(typeof (item = tape[at++]) !== 'function' ? item : (seek(tape, at), item = item(), at = tell(), item))`;
-    const build = (fields) => fields === null ? value :
-      `tape[at++] === true ? ${literal(fields.map(({name}) => name), (index) => build(fields[index].reads))} : ${value}`;
+    const value = `(typeof (item = tape[at++]) !== 'function' ? item :
+        (seek(tape, at), item = item(), at = tell(), item))`;
+    const object = (fields) => literal(fields.map(({name}) => name), (index) => build(fields[index].reads));
+    const build = (fields) => fields === null ? value : `tape[at++] === true ? ${object(fields)} : ${value}`;
     return native.evaluate(`(map, seek, tell, cells, flush) => (tape, start, end) => {
+      'use strict';
       for (let i = start, at = 0, item; i < end; i++) {
         cells[${DOCUMENT}] = i;
         map.call(${build(reads)});

@@ -116,8 +116,8 @@ class Types(JavaScriptTest):
             with self.subTest(body):
                 self.write("c.jsonl", documents)
                 command = {"mapReduce": "c", "reduce": "(key, all) => all", "out": {"inline": 1}}
-                picked, whole = (self.results("command", "-", stdin=json.dumps(command | {"map": function(start + body)}))
-                                 [0]["results"] for start in ("", "Object.keys(this); "))
+                texts = (json.dumps(command | {"map": function(start + body)}) for start in ("", "Object.keys(this); "))
+                picked, whole = (self.results("command", "-", stdin=text)[0]["results"] for text in texts)
                 self.assertEqual(picked, whole)
 
     def test_helpers(self):
@@ -141,7 +141,8 @@ class Types(JavaScriptTest):
             "this.ref.getId()": 4,
             "[typeof MinKey, MinKey() === MinKey, MinKey instanceof MinKey, new MaxKey()]":
                 ["function", True, True, {"$maxKey": 1}],
-        }, {"n": {"$numberLong": "9007199254740993"}, "whole": {"a": 5.0}, "ref": {"$ref": "c", "$id": 4}}, env={"TZ": "UTC"})
+        }, {"n": {"$numberLong": "9007199254740993"}, "whole": {"a": 5.0}, "ref": {"$ref": "c", "$id": 4}},
+            env={"TZ": "UTC"})
 
     def test_md5(self):
         self.check({f"hex_md5({json.dumps(text)})": hashlib.md5(text.encode()).hexdigest()
@@ -177,8 +178,8 @@ class Integers(JavaScriptTest):
             number = 5000000000 if "Long" in text else json.loads(text)
             with self.subTest(text):
                 self.assertEqual(
-                    self.pairs("run", "in.jsonl", "--map", function("emit(this.n, [this.n, typeof this.n])"), "--reduce",
-                               "(key, [[n, kind]]) => [n, kind, typeof key, typeof n]"),
+                    self.pairs("run", "in.jsonl", "--map", function("emit(this.n, [this.n, typeof this.n])"),
+                               "--reduce", "(key, [[n, kind]]) => [n, kind, typeof key, typeof n]"),
                     [(number, [number] + [kind] * 3)])
                 for reduce in ["max", "set"]:
                     self.assertEqual(self.pairs("run", "in.jsonl", "--map", "emit(0, n)", "--reduce", reduce,
@@ -249,15 +250,15 @@ class Batches(JavaScriptTest):
         def value(depth):
             kind = chance.randrange(7 if depth < 12 else 5)
             if kind < 5:
-                text = chance.choice("aé😀") * chance.choice([0, 1, 7, 8, 9, 16, 17, 300]) + chance.choice(["", "\0", "b"])
+                text = chance.choice("aé😀") * chance.choice([0, 1, 7, 8, 9, 16, 17, 25, 48, 49, 300])
+                text += chance.choice(["", "\0", "b"])
                 return [None, True, chance.randrange(-9, 9), chance.random(), text][kind]
             size = chance.choice([0, 1, 2, 3] * 9 + [300, 2100] * (depth == 0))
             items = [value(depth + (1 if size < 9 else 11)) for _ in range(size)]
             return items if kind == 5 else {f"n{i}": item for i, item in enumerate(items)}
 
         documents = [{"v": value(0)} for _ in range(1500)] + [{"v": json.loads('[{"a":' * 20 + "1" + "}]" * 20)}]
-        # The call of a helper answers on a tape of its own, in the middle of the batch.
-        job = self.job(documents, function("emit(0, this.v); bsonWoCompare({}, {}); emit(0, [MinKey][1] ?? 1)"), self.ALL)
+        job = self.job(documents, function("emit(0, this.v); emit(0, bsonWoCompare({a: 2}, {a: 1}))"), self.ALL)
         [(_, got)] = self.pairs(*job)
         self.assertTrue(json.dumps(got) == json.dumps([each for d in documents for each in (d["v"], 1)]))
 
@@ -268,12 +269,22 @@ class Batches(JavaScriptTest):
     def test_the_first_fault_in_input_order_is_reported(self):
         documents = [{"a": {"n": 1}}] * 300
         emits = function("emit(0, this.a.n)")
-        self.refuses(*self.job(documents + [{"a": {"n": "x"}}, {}] + documents, emits, "sum"), says=["jsonl:301:", '"x"'])
+        self.refuses(*self.job(documents + [{"a": {"n": "x"}}, {}] + documents, emits, "sum"),
+                     says=["jsonl:301:", '"x"'])
         self.refuses(*self.job(documents + [{}, {"a": {"n": "x"}}], emits, "sum"), says=["jsonl:301:", "TypeError"])
 
     def test_inherited_fields_are_not_emitted(self):
         body = "Object.prototype.extra = 1; Array.prototype[1] = 5; emit(0, {own: this.a})"
         self.assertEqual(self.pairs(*self.job([{"a": [1, 2]}], function(body))), [(0, {"own": [1, 2]})])
+
+    def test_changed_prototypes_do_not_reach_the_tapes(self):
+        body = """for (let i = 0; i < 900; i++) Object.defineProperty(Object.prototype, 700 + i, {set() {}});
+                  const wide = {};
+                  for (let i = 0; i < this.n; i++) wide['n' + i] = i;
+                  emit(0, wide);"""
+        for size in (600, 20000):
+            self.assertEqual(self.pairs(*self.job([{"n": size}], function(body), "first")),
+                             [(0, {f"n{i}": i for i in range(size)})])
 
 
 class State(JavaScriptTest):
