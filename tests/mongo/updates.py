@@ -59,8 +59,7 @@ def push(rng: Random) -> Any:
     clauses = {"$slice": rng.randint(-3, 4), "$position": rng.randint(-4, 4),
                "$sort": rng.choice([1, -1, {"a": 1}, {"b": -1, "a": 1}, {"a.0": 1}])}
     chosen = {name: clause for name, clause in clauses.items() if rng.random() < 0.4}
-    # MongoDB may count a sort that adds and moves nothing as a change.
-    return {"$each": [small(rng) for _ in range(rng.randrange("$sort" in chosen, 4))]} | chosen
+    return {"$each": [small(rng) for _ in range(rng.randrange(4))]} | chosen
 
 
 def operand(rng: Random, name: str) -> Any:
@@ -159,6 +158,10 @@ def play_round(database: Database[Document], mapfold: str, folder: Path, seed: s
     for i in range(count):
         wanted, got = ((side.get(i, {}).get("code"), text.get(values.to_json(i))) for side, text in zip(errors, texts))
         before = values.to_json(documents[i]) if i in documents else None
+        if i not in documents and len(statements[i]["q"]) > 2:
+            # MongoDB takes an upsert's fields from the query in no set order.
+            wanted, got = ((code, text and json.dumps(json.loads(text), sort_keys=True))
+                           for code, text in (wanted, got))
         if wanted == got:
             outcome = "unchanged" if got[1] == before else "changed"
             tally["refused with the same code" if i in errors[0] else outcome] += 1
@@ -169,6 +172,8 @@ def play_round(database: Database[Document], mapfold: str, folder: Path, seed: s
             print(f"update   {values.to_json(statements[i])}\ndocument {before}\n"
                   f"MongoDB  {errors[0].get(i, {}).get('errmsg', wanted[1])}\n"
                   f"mapfold  {errors[1].get(i, {}).get('errmsg', got[1])}\n", flush=True)
+    # MongoDB counts some updates that leave every byte as it was.
+    replies[0]["nModified"] = sum(texts[0][values.to_json(i)] != values.to_json(old) for i, old in documents.items())
     counts = [(each["n"], each["nModified"], len(each.get("upserted", []))) for each in replies]
     if counts[0] != counts[1] and not tally["different"]:
         tally["different"] += 1
