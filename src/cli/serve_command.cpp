@@ -21,6 +21,7 @@ void run(Session& session) {
   }
   server::ServerOptions options{.session = sessionOptions(session), .port = {}, .ready = {}};
   options.session.readOnly = !flags.has("--write");
+  options.session.onlyDoubles = true;
   options.session.execution.progress = nullptr;
   if (flags.has("--port")) options.port = static_cast<uint16_t>(flags.count("--port", 0, UINT16_MAX));
   options.ready = [&](std::string_view uri) {
@@ -36,7 +37,7 @@ void run(Session& session) {
 Command serveCommand() {
   const std::vector<Option> access = {
       {"--port", "N", "Listen on 127.0.0.1, with a random password; 0 for any free port (default: a private socket)"},
-      {"--write", "", "Let clients insert, drop and store results"}};
+      {"--write", "", "Let clients change collections and store results"}};
   return {"serve",
           "Let MongoDB's drivers and shells connect to a folder",
           {"mapfold serve --db samples", "mapfold serve --db samples --write --port 0"},

@@ -28,10 +28,11 @@ constexpr uint32_t kRequiredFlags = 0xffff;
 constexpr uint8_t kBodySection = 0;
 constexpr uint8_t kSequenceSection = 1;
 
-/// They steer a cluster or an API version, and change no answer of a single server.
+/// They steer a cluster or an API version, and change no answer of a single server. With the last, MongoDB's
+/// tools ask that an empty timestamp be stored as it is, which it always is here.
 constexpr auto kEnvelopeFields =
     std::to_array<std::string_view>({"$db", "lsid", "$clusterTime", "$readPreference", "$queryOptions", "apiVersion",
-                                     "apiStrict", "apiDeprecationErrors"});
+                                     "apiStrict", "apiDeprecationErrors", "bypassEmptyTsReplacement"});
 
 [[noreturn]] void refuse(const std::string& cause) { throw Error::usage(cause, kProtocolError); }
 
