@@ -138,6 +138,14 @@ Reduce registered(Value operand, const Registry* registry) {
 Accumulation::Accumulation(std::string_view name, Value operand, const Setting& setting)
     : input_(setting.compile(parse(name, operand, setting))) {
   reduce_.text = name;
+  takesNumbers_ = isListed(name, "$sum $avg $stdDevPop $stdDevSamp $median $percentile");
+  const Value constant = input_.constant().value_or(0);
+  if (takesNumbers_ && constant.isString() && !setting.shared.terms.lenient) {
+    throw Error::usage(concat(name, " passes over ", describe(constant),
+                              ": a path starts with $, which a shell leaves alone only in 'single quotes'"));
+  }
+  const Value written = operand["method"].exists() ? operand["input"] : operand;
+  takesNumbers_ = takesNumbers_ && written.isString() && !written.bytes().starts_with("$$");
 }
 
 /// Returns the input's expression.
@@ -216,7 +224,9 @@ ValueColumn Accumulation::evaluate(const Batch& batch, ValueColumn keys, Arena& 
 }
 
 void Accumulation::addDemands(std::vector<PathDemand>& demands) const {
+  const size_t first = demands.size();
   pipeline::addDemands(demands, input_);
+  if (takesNumbers_ && demands.size() > first) demands.back().types = typeBit(Type::Int32);
   for (const SortOrder::Part& part : sortBy_.parts()) demands.push_back({part.path});
 }
 

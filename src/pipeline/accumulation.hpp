@@ -37,6 +37,8 @@ class Accumulation {
   SortOrder sortBy_{Value()};
   std::optional<Expr> count_;
   Value passesOn_;
+  /// Its input is a path, of which it takes only numbers.
+  bool takesNumbers_ = false;
   Expr input_;
 };
 

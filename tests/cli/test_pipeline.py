@@ -38,6 +38,7 @@ class Checks(PipelineTest):
                 ([BUYER.replace('"id"', '"_id"')], "the path _id"),
                 (['{$facet: {a: [{$sort: {totl: 1}}]}}'], "did you mean total?"),
                 (['{$unionWith: {coll: "people", pipeline: [{$sort: {citty: 1}}]}}'], "did you mean city?"),
+                (['{$group: {_id: null, n: {$avg: "$who"}}}'], "holds only text"),
                 (['{$match: {total: "5"}}'], "holds only numbers"),
                 ([TOTALS, '{$match: {sum: {$gt: "5"}}}'], "holds only numbers")]:
             with self.subTest(stages):
@@ -53,6 +54,7 @@ class Checks(PipelineTest):
 
     def test_errors_name_their_stage_and_place(self):
         self.refuses(*job(TOTALS, "{$graphLookup: {}}"), says="stage 2, $graphLookup: this stage is not", status=2)
+        self.refuses(*job(TOTALS.replace("$total", "total")), says="a path starts with $", status=2)
         self.refuses(*job("{$mach: {}}"), says="did you mean $match?", status=2)
         self.refuses(*job('{$out: "a"}', TOTALS), says="last stage", status=2)
         self.refuses(*job("{$match: {total: 1, total: 2}}"), says="twice", status=2)
