@@ -125,10 +125,10 @@ class ForeignTable::Filler {
   void bucketSlots() {
     constexpr size_t kAhead = 16;
     const std::span<const Slot> unsorted = unsorted_.as<Slot>().first(table_.slotCount_);
-    const size_t buckets = std::max<size_t>(std::bit_floor(unsorted.size()), 2);
+    const size_t buckets = std::max<size_t>(std::bit_ceil(unsorted.size()), 2);
     table_.shift_ = 64 - std::countr_zero(buckets);
     table_.starts_ = Pages((buckets + 2) * sizeof(uint32_t));
-    table_.slots_ = Pages(unsorted.size_bytes());
+    table_.slots_ = Pages(unsorted.size_bytes() + kSlotsAtOnce * sizeof(Slot));
     const std::span<uint32_t> starts = table_.starts_.as<uint32_t>();
     const std::span<Slot> slots = table_.slots_.as<Slot>();
     for (const Slot& slot : unsorted) ++starts[table_.bucketOf(slot.hash) + 2];
@@ -181,18 +181,28 @@ ForeignTable::ForeignTable(PlanRun& run, std::unique_ptr<Source> source, const s
   filler.finish();
 }
 
-void ForeignTable::prefetch(std::span<const uint64_t> hashes) const {
-  if (slotFile_.isOpen()) return;
+void ForeignTable::findSingles(std::span<const uint64_t> hashes, Ref* refs) const {
+  if (slotFile_.isOpen()) return void(std::fill_n(refs, hashes.size(), kUnknown));
   const uint32_t* starts = starts_.as<uint32_t>().data();
   const Slot* slots = slots_.as<Slot>().data();
   for (const uint64_t hash : hashes) __builtin_prefetch(starts + bucketOf(hash));
-  for (const uint64_t hash : hashes) __builtin_prefetch(slots + starts[bucketOf(hash)]);
   for (const uint64_t hash : hashes) {
-    const Slot* end = slots + starts[bucketOf(hash) + 1];
-    const Slot* slot = std::ranges::find(slots + starts[bucketOf(hash)], end, hash, &Slot::hash);
-    if (slot == end || slot->ref >= memoryBytes_) continue;
-    __builtin_prefetch(documents_.data() + slot->ref);
-    __builtin_prefetch(documents_.data() + std::min(slot->ref + 48, memoryBytes_));
+    __builtin_prefetch(slots + starts[bucketOf(hash)]);
+    __builtin_prefetch(slots + starts[bucketOf(hash)] + kSlotsAtOnce - 1);
+  }
+  for (const uint64_t hash : hashes) {
+    // Slots past a bucket's end have other hashes, so a fixed number can be tested with no branch.
+    const uint32_t* start = starts + bucketOf(hash);
+    size_t count = start[1] - start[0] > kSlotsAtOnce ? 2 : 0;
+    Ref ref = 0;
+    for (const Slot& slot : std::span(slots + start[0], kSlotsAtOnce)) {
+      const auto hit = static_cast<uint64_t>(slot.hash == hash);
+      count += hit;
+      ref |= slot.ref & (0 - hit);
+    }
+    __builtin_prefetch(documents_.data() + std::min(ref, memoryBytes_));
+    __builtin_prefetch(documents_.data() + std::min(ref + 40, memoryBytes_));
+    *refs++ = count == 1 ? ref : count == 0 ? kNone : kUnknown;
   }
 }
 
@@ -222,7 +232,7 @@ void ForeignTable::findAll(std::vector<Ref>& refs) const {
   const auto add = [&](std::span<const Slot> slots) {
     std::ranges::transform(slots, std::back_inserter(refs), &Slot::ref);
   };
-  add(slots_.as<Slot>());
+  if (!slotFile_.isOpen()) add(slots_.as<Slot>().first(slotCount_));
   for (size_t page = 0; page < firstHashes_.size(); ++page) add(readPage(page));
   std::ranges::sort(refs);
   refs.erase(std::unique(refs.begin(), refs.end()), refs.end());

@@ -22,8 +22,11 @@ class ForeignTable {
   /// Reads the source to its end. Each worker gets a hasher of its own.
   ForeignTable(PlanRun& run, std::unique_ptr<Source> source, const std::function<Hasher()>& makeHasher, size_t budget);
 
-  /// Makes `find` and `load` quicker for these, by waiting for all their cache misses at once.
-  void prefetch(std::span<const uint64_t> hashes) const;
+  static constexpr Ref kNone = UINT64_MAX;
+  static constexpr Ref kUnknown = UINT64_MAX - 1;
+  /// Gives for each hash but zero its one document, `kNone`, or `kUnknown` where only `find` can tell. All of their
+  /// cache misses overlap, and so do those of `load`.
+  void findSingles(std::span<const uint64_t> hashes, Ref* refs) const;
   /// Appends the documents with that hash, in order.
   void find(uint64_t hash, std::vector<Ref>& refs) const;
   /// Appends every document that has any hash, in order.
@@ -40,6 +43,8 @@ class ForeignTable {
   };
   /// On disk, the index is sorted and read by the page.
   static constexpr size_t kSlotsPerPage = 256;
+  /// Few buckets have more.
+  static constexpr size_t kSlotsAtOnce = 4;
 
   size_t bucketOf(uint64_t hash) const { return hash >> shift_; }
   std::vector<Slot> readPage(size_t page) const;

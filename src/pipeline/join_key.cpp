@@ -66,7 +66,9 @@ PathSet JoinKey::foreignPaths() const {
   return paths;
 }
 
-uint64_t JoinKey::hashOf(std::span<const Value> parts) {
+uint64_t JoinKey::hashOfAny(std::span<const Value> parts) {
+  if (const auto whole = parts.size() == 1 && parts[0].isNumber() ? exactInt(parts[0]) : std::nullopt)
+    return mixed(static_cast<uint64_t>(*whole));
   bytes_.clear();
   for (const Value part : parts) appendKey(bytes_, nullIfNullish(part));
   return std::hash<std::string_view>()(bytes_.view()) | 1;
@@ -81,9 +83,9 @@ bool JoinKey::hashSide(const Side& side, const Document& document, Arena& arena,
     if (error.kind() == Error::Kind::Cancelled) throw;
     return false;
   }
-  if (!side.isList) return hashes.push_back(hashOf(parts)), true;
+  if (!side.isList) return hashes.push_back(hashOfAny(parts)), true;
   if (!parts[0].isArray()) return false;
-  for (const Value& element : parts[0].elements()) hashes.push_back(hashOf({&element, 1}));
+  for (const Value& element : parts[0].elements()) hashes.push_back(hashOf(element));
   return true;
 }
 
@@ -97,8 +99,10 @@ void JoinKey::collectForeign(Value document, Arena& arena) {
 
 void JoinKey::hashForeign(const Document& document, Arena& arena, std::vector<uint64_t>& hashes) {
   if (byFields()) {
+    PathView rest = foreign_;
+    if (const Value key = walk(document, rest); !key.isArray()) return hashes.push_back(hashOf(key));
     collectForeign(document, arena);
-    for (const Value& value : foreignValues_) hashes.push_back(hashOf({&value, 1}));
+    for (const Value& value : foreignValues_) hashes.push_back(hashOf(value));
   } else if (foreignSide_.parts.empty() || !hashSide(foreignSide_, document, arena, hashes)) {
     hashes.push_back(kAnyHash);
   }
@@ -117,7 +121,7 @@ bool JoinKey::hashLocal(Value document, Arena& arena, std::vector<uint64_t>& has
     std::sort(localValues_.begin(), localValues_.end());
     localValues_.erase(std::unique(localValues_.begin(), localValues_.end()), localValues_.end());
   }
-  for (const Value& value : localValues_) hashes.push_back(hashOf({&value, 1}));
+  for (const Value& value : localValues_) hashes.push_back(hashOf(value));
   return true;
 }
 

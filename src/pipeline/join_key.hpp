@@ -33,8 +33,14 @@ class JoinKey {
   /// By fields: whether the foreign document matches the last local one.
   bool matches(Value foreign, Arena& arena);
 
-  /// By fields: the hash of a local document with one plain key, as a hint.
-  uint64_t hintFor(Value document) { return hashOf(std::array{valueAt(document, local_)}); }
+  // By fields, where neither path meets an array, there is one key on each side.
+  const Path& localPath() const { return local_; }
+  const Path& foreignPath() const { return foreign_; }
+  /// Never `kAnyHash`.
+  uint64_t hashOf(Value key) {
+    if (key.type() != Type::Int32) return hashOfAny({&key, 1});
+    return mixed(static_cast<uint64_t>(key.bits()));
+  }
 
  private:
   /// The expressions of one side. With `isList`, there is one, and each of its elements is a key.
@@ -45,7 +51,13 @@ class JoinKey {
 
   void addEqualities(Value expression, const Setting& setting, std::string_view comparison);
   void addConditions(Value query, const Setting& setting, std::string_view comparison);
-  uint64_t hashOf(std::span<const Value> parts);
+  /// The last step of SplitMix64.
+  static uint64_t mixed(uint64_t bits) {
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return (bits ^ bits >> 31) | 1;
+  }
+  uint64_t hashOfAny(std::span<const Value> parts);
   bool hashSide(const Side& side, const Document& document, Arena& arena, std::vector<uint64_t>& hashes);
   void collectForeign(Value document, Arena& arena);
 

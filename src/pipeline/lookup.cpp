@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "pipeline/foreign_table.hpp"
@@ -92,6 +93,11 @@ Lookup::Lookup(const StageCall& call)
   mayCut = ownParts.empty() && unwound == concat('$', dottedPath(as));
 }
 
+PathSet wantedOfMatches(const Lookup& lookup, const PathSet& wanted) {
+  const PathSet* inner = wantedOf(wanted, lookup.as);
+  return inner != nullptr ? *inner : PathSet();
+}
+
 /// One worker's copy of the stages that run for each document. They run on its thread, within its share of memory.
 class OwnPipeline final : private DocumentSink {
  public:
@@ -135,14 +141,14 @@ class LookupStep final : public ReshapingStep {
  public:
   LookupStep(const Lookup& lookup, const ForeignTable& table, const Runtime& runtime, const PathSet& wanted,
              const Locator& locator)
-      : ReshapingStep(locator),
+      : ReshapingStep(locator, FieldSetter::layoutFor(wanted, lookup.as)),
         lookup_(lookup),
         table_(table),
         runtime_(runtime),
         inner_(lookup.ownSetting()),
         key_(lookup.makeKey(inner_)),
         matches_(runtime, runtime.bufferBytes()) {
-    if (!lookup.ownParts.empty()) own_.emplace(lookup, inner_, runtime, wanted);
+    if (!lookup.ownParts.empty()) own_.emplace(lookup, inner_, runtime, wantedOfMatches(lookup, wanted));
   }
 
  private:
@@ -152,27 +158,58 @@ class LookupStep final : public ReshapingStep {
   bool reshape(const Batch& batch, BatchBuilder& builder, Arena& arena) override {
     matches_.clear();
     start_ = 0;
-    if (key_->byFields()) {
-      hashes_.clear();
-      for (const size_t row : batch.rows) hashes_.push_back(key_->hintFor(batch.slot(row, 0)));
-      table_.prefetch(hashes_);
+    const FieldSetter setter(builder, lookup_.as);
+    if (own_ || !key_->byFields()) {
+      return std::ranges::all_of(batch.rows, [&](size_t row) { return joinAny(batch, row, setter, builder, arena); });
     }
-    return std::ranges::all_of(batch.rows, [&](size_t row) {
-      const Value document = placed(batch, row, lookup_.label, [&] {
-        const Value local = editable(batch.slot(row, 0), arena);
-        findCandidates(batch.document(row), arena);
-        if (own_) runOwnPipeline();
-        return local;
-      });
-      for (size_t i = 0; !own_ && i < refs_.size(); ++i) {
-        const Value foreign = table_.load(refs_[i], matches_.arena());
-        if (key_->byFields() && !key_->matches(foreign, arena)) continue;
-        const bool cuts = lookup_.mayCut && matches_.size() != start_ && matches_.bytes() > 2 * kBatchBytes;
-        if (cuts && !emit(document, batch.marks[row], builder)) return false;
-        matches_.add(cuts ? table_.load(refs_[i], matches_.arena()) : foreign);
-      }
-      return emit(document, batch.marks[row], builder);
+    // Most joins have a plain key on each side, and one match at most.
+    const size_t count = batch.rows.size();
+    std::array<Value, Batch::kMostRows> keys;
+    std::array<uint64_t, Batch::kMostRows> hashes;
+    std::array<ForeignTable::Ref, Batch::kMostRows> refs;
+    const PathInBatch path(batch, key_->localPath());
+    for (size_t i = 0; i < count; ++i) {
+      PathView rest;
+      keys[i] = path.walk(batch.rows[i], rest);
+      hashes[i] = keys[i].isArray() ? JoinKey::kAnyHash : key_->hashOf(keys[i]);
+    }
+    table_.findSingles(std::span(hashes).first(count), refs.data());
+    for (size_t i = 0; i < count; ++i) {
+      const size_t row = batch.rows[i];
+      const bool isPlain = !keys[i].isArray() && !keys[i].isNull() && refs[i] != ForeignTable::kUnknown;
+      const Value found = isPlain ? singleMatch(keys[i], refs[i], builder.arena()) : Value();
+      if (!(found.exists() ? setter.add(batch.slot(row, 0), found, batch.marks[row])
+                           : joinAny(batch, row, setter, builder, arena)))
+        return false;
+    }
+    return true;
+  }
+
+  /// The array of matches, or missing if it takes more to tell.
+  Value singleMatch(Value key, ForeignTable::Ref ref, Arena& arena) const {
+    if (ref == ForeignTable::kNone) return Value::arrayOf({});
+    const std::span<Value> match = arena.allocateArray<Value>(1);
+    match[0] = table_.load(ref, arena);
+    const Value other = fieldAt(match[0], key_->foreignPath());
+    const bool equal =
+        key.isInteger() && other.isInteger() ? key.bits() == other.bits() : other.exists() && key == other;
+    return equal ? Value::arrayOf(match) : Value();
+  }
+
+  bool joinAny(const Batch& batch, size_t row, const FieldSetter& setter, BatchBuilder& builder, Arena& arena) {
+    placed(batch, row, lookup_.label, [&] {
+      expectDocument(batch.slot(row, 0));
+      findCandidates(batch.document(row), arena);
+      if (own_) runOwnPipeline();
     });
+    for (size_t i = 0; !own_ && i < refs_.size(); ++i) {
+      const Value foreign = table_.load(refs_[i], matches_.arena());
+      if (key_->byFields() && !key_->matches(foreign, arena)) continue;
+      const bool cuts = lookup_.mayCut && matches_.size() != start_ && matches_.bytes() > 2 * kBatchBytes;
+      if (cuts && !emit(batch, row, setter, builder)) return false;
+      matches_.add(cuts ? table_.load(refs_[i], matches_.arena()) : foreign);
+    }
+    return emit(batch, row, setter, builder);
   }
 
   void findCandidates(const Document& document, Arena& arena) {
@@ -199,12 +236,12 @@ class LookupStep final : public ReshapingStep {
   }
 
   /// Adds the document with the matches since the last call.
-  bool emit(Value document, uint64_t mark, BatchBuilder& builder) {
+  bool emit(const Batch& batch, size_t row, const FieldSetter& setter, BatchBuilder& builder) {
     const bool flushes = matches_.bytes() > kBatchBytes;
     if (flushes && !builder.flush()) return false;
     std::span<const Value> found = matches_.values().subspan(std::exchange(start_, matches_.size()));
     if (!flushes) found = builder.arena().copyArray(found);
-    if (!builder.add(withField(document, lookup_.as, Value::arrayOf(found), builder.arena()), mark)) return false;
+    if (!setter.add(batch.slot(row, 0), Value::arrayOf(found), batch.marks[row])) return false;
     if (!flushes) return true;
     runtime_.interrupt.check();
     const bool more = builder.flush(matches_.backing());
@@ -237,10 +274,9 @@ class LookupStage final : public Stage {
   }
 
   std::unique_ptr<Source> open(Opening opening) const override {
-    const PathSet* ofMatches = wantedOf(opening.wanted.paths, lookup_->as);
-    const PathSet wanted = ofMatches != nullptr ? *ofMatches : PathSet();
+    const PathSet& wanted = opening.wanted.paths;
     const std::lock_guard lock(lookup_->slot.mutex);
-    if (lookup_->slot.table == nullptr) lookup_->slot.table = readTable(wanted);
+    if (lookup_->slot.table == nullptr) lookup_->slot.table = readTable(wantedOfMatches(*lookup_, wanted));
     const auto makeStep = [this, table = lookup_->slot.table, &run = opening.run, wanted](const Locator& locator) {
       return std::make_unique<LookupStep>(*lookup_, *table, run.runtime, wanted, locator);
     };

@@ -48,9 +48,15 @@ Value fieldAt(Value object, PathView path) {
   return path.empty() ? value : Value();
 }
 
-Value editable(Value document, Arena& arena) {
+Value expectDocument(Value document) {
   if (!document.isObject()) throw Error(concat("it takes objects, but this document is ", describe(document)));
-  return completed(document, arena);
+  return document;
+}
+
+Value editable(Value document, Arena& arena) { return completed(expectDocument(document), arena); }
+
+bool FieldSetter::addBuilt(Value document, Value value, uint64_t mark) const {
+  return builder_.add(withField(completed(document, builder_.arena()), path_, value, builder_.arena()), mark);
 }
 
 bool ReshapingStep::take(const Batch& batch, DocumentSink& next) {

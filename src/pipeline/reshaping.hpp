@@ -19,13 +19,16 @@ Value withField(Value object, PathView path, Value value, Arena& arena);
 /// Follows a path through objects alone.
 Value fieldAt(Value object, PathView path);
 
+/// Throws unless the document is an object.
+Value expectDocument(Value document);
 /// The document with the fields that it has. Anything but an object throws.
 Value editable(Value document, Arena& arena);
 
 /// A step whose new documents keep the places of the old.
 class ReshapingStep : public Step {
  public:
-  explicit ReshapingStep(const Locator& locator) : builder_(PathSet::all(), locator) {}
+  explicit ReshapingStep(const Locator& locator, PathSet wanted = PathSet::all())
+      : builder_(std::move(wanted), locator) {}
 
   void sample(Value /*document*/, DocumentSink& /*next*/) final {}
   bool take(const Batch& batch, DocumentSink& next) final;
@@ -37,6 +40,39 @@ class ReshapingStep : public Step {
  private:
   BatchBuilder builder_;
   Arena arena_;
+};
+
+/// Adds documents with one field set. Where only some paths are wanted of them, it fills their rows, and builds no
+/// object.
+class FieldSetter {
+ public:
+  /// The paths for the step's builder: what is wanted if that saves work, and otherwise all.
+  static PathSet layoutFor(const PathSet& wanted, PathView path) { return path.size() == 1 ? wanted : PathSet::all(); }
+
+  FieldSetter(BatchBuilder& builder, PathView path)
+      : builder_(builder),
+        path_(path),
+        root_(builder.layout().slots()[0]),
+        slot_(builder.layout().childNamed(0, path[0].name.text()).value_or(0)) {}
+
+  /// The document may be a partial object. False once the builder says so.
+  [[gnu::always_inline]] bool add(Value document, Value value, uint64_t mark) const {
+    if (root_.whole || builder_.wantsWhole()) return addBuilt(document, value, mark);
+    const RowLayout& layout = builder_.layout();
+    Field* row = builder_.nextRow();
+    row[0].value = Value::partOfObject({row + root_.first, root_.count});
+    for (size_t slot = root_.first; slot < root_.first + root_.count; ++slot)
+      layout.fill(row, slot, slot == slot_ ? value : layout.slots()[slot].step.fieldOf(document));
+    return builder_.addRow(mark);
+  }
+
+ private:
+  bool addBuilt(Value document, Value value, uint64_t mark) const;
+
+  BatchBuilder& builder_;
+  PathView path_;
+  const RowLayout::Slot& root_;
+  size_t slot_;
 };
 
 /// Calls `make()`, and gives its failure the document's place and `label`.

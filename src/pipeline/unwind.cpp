@@ -17,28 +17,41 @@ struct Unwinding {
 
 class UnwindStep final : public ReshapingStep {
  public:
-  UnwindStep(const Unwinding& unwinding, const Locator& locator) : ReshapingStep(locator), unwinding_(unwinding) {}
+  UnwindStep(const Unwinding& unwinding, const Locator& locator, const PathSet& wanted)
+      : ReshapingStep(locator,
+                      unwinding.index.empty() ? FieldSetter::layoutFor(wanted, unwinding.path) : PathSet::all()),
+        unwinding_(unwinding) {}
 
  private:
-  bool reshape(const Batch& batch, BatchBuilder& builder, Arena& arena) override {
-    return std::ranges::all_of(batch.rows, [&](size_t row) {
-      const Value document = placed(batch, row, unwinding_.label, [&] { return editable(batch.slot(row, 0), arena); });
-      return unwind(document, batch.marks[row], builder);
-    });
+  bool reshape(const Batch& batch, BatchBuilder& builder, Arena& /*arena*/) override {
+    const FieldSetter setter(builder, unwinding_.path);
+    for (const size_t row : batch.rows) {
+      const Value document = batch.slot(row, 0);
+      if (!document.isObject()) placed(batch, row, unwinding_.label, [&] { return expectDocument(document); });
+      const Value array = fieldAt(document, unwinding_.path);
+      if (!array.isArray() || array.size() == 0 || !unwinding_.index.empty()) {
+        if (!unwindAny(document, array, batch.marks[row], builder)) return false;
+        continue;
+      }
+      for (const Value element : array.elements()) {
+        if (!setter.add(document, element, batch.marks[row])) return false;
+      }
+    }
+    return true;
   }
 
-  bool unwind(Value document, uint64_t mark, BatchBuilder& builder) const {
-    const auto add = [&](Value made, Value index) {
-      return builder.add(unwinding_.index.empty() ? made : withField(made, unwinding_.index, index, builder.arena()),
-                         mark);
+  bool unwindAny(Value document, Value array, uint64_t mark, BatchBuilder& builder) const {
+    Arena& arena = builder.arena();
+    const auto add = [&](bool replaces, Value element, Value index) {
+      Value made = completed(document, arena);
+      if (replaces) made = withField(made, unwinding_.path, element, arena);
+      return builder.add(unwinding_.index.empty() ? made : withField(made, unwinding_.index, index, arena), mark);
     };
-    const auto with = [&](Value element) { return withField(document, unwinding_.path, element, builder.arena()); };
-    const Value array = fieldAt(document, unwinding_.path);
-    if (!array.isArray()) return (array.isNull() && !unwinding_.keepsEmpty) || add(document, nullptr);
-    if (array.size() == 0) return !unwinding_.keepsEmpty || add(with({}), nullptr);
+    if (!array.isArray()) return (array.isNull() && !unwinding_.keepsEmpty) || add(false, {}, nullptr);
+    if (array.size() == 0) return !unwinding_.keepsEmpty || add(true, {}, nullptr);
     int64_t index = 0;
     return std::ranges::all_of(
-        array.elements(), [&](Value element) { return add(with(element), Value::fromBits(Type::Int64, index++)); });
+        array.elements(), [&](Value element) { return add(true, element, Value::fromBits(Type::Int64, index++)); });
   }
 
   const Unwinding& unwinding_;
@@ -56,7 +69,9 @@ class UnwindStage final : public Stage {
   }
   std::unique_ptr<Source> open(Opening opening) const override {
     return throughSteps(opening.run, std::move(opening.input),
-                        [this](const Locator& locator) { return std::make_unique<UnwindStep>(unwinding_, locator); });
+                        [this, wanted = opening.wanted.paths](const Locator& locator) {
+                          return std::make_unique<UnwindStep>(unwinding_, locator, wanted);
+                        });
   }
 
  private:
