@@ -117,7 +117,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mongod", required=True, help="the server program of MongoDB 8.0")
     parser.add_argument("--mapfold", required=True)
-    parser.add_argument("--pipelines", type=int, default=10_000)
+    parser.add_argument("--pipelines", "--queries", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=SystemRandom().randrange(10**9), help="default: a new one")
     options = parser.parse_args()
     if options.pipelines < 1:

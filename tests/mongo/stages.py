@@ -21,6 +21,8 @@ OTHERS: list[Any] = ["", "a", "a", "b", "é", True, False, None, None, DatetimeM
 NUMBERED: list[Document] = [
     {"$group": {"_id": None, "d": {"$push": "$$ROOT"}}}, {"$unwind": {"path": "$d", "includeArrayIndex": "i"}},
     {"$replaceWith": {"$mergeObjects": ["$d", {"_n": "$i"}]}}]
+# MongoDB keeps the order of ties in a sort of so many.
+FEW: Document = {"$limit": 16}
 IN_KEY_ORDER: list[Document] = [{"$set": {"_k": {"k": "$_id"}}}, {"$sort": {"_k": 1}}, {"$unset": "_k"}]
 
 
@@ -207,12 +209,12 @@ class Drawer:
         if rng.random() < 0.15:
             plain = {"$match": {"$expr": {"$and": [{"$eq": [{"$type": "$_id"}, "int"]}, {"$gte": ["$n", -9]},
                                                    {"$lt": ["$n", 7]}]}}}
-            stages = [plain, {"$setWindowFields": {"sortBy": {"_id": 1}, "output": {"c": series()}}},
+            stages = [plain, FEW, {"$setWindowFields": {"sortBy": {"_id": 1}, "output": {"c": series()}}},
                       {"$set": {"c": {"$toDouble": "$c"}}}]
             return Stages(stages, [*NUMBERED, {"$unset": "_n"}, *stages])
         outputs = {rng.choice("abc"): output() for _ in self.some(2)}
         operand = {"sortBy": {path: 1 if by_number else rng.choice([1, -1])}, "output": outputs}
-        stages = [guard, {"$setWindowFields": operand | rng.choice([{}, {"partitionBy": "$k"}])}]
+        stages = [guard, FEW, {"$setWindowFields": operand | rng.choice([{}, {"partitionBy": "$k"}])}]
         doubles = [{"$set": {name: {"$toDouble": "$" + name}}} for name in outputs if "$stdDev" in str(outputs[name])]
         return Stages(stages, [*NUMBERED, {"$unset": "_n"}, *stages, *self.sorting_sets(outputs), *doubles])
 
