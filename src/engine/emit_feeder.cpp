@@ -108,6 +108,7 @@ class EmitFeeder final : public Feeder {
   EmitFeeder(std::shared_ptr<const EmitPlan> plan, KeyFolder& folder)
       : plan_(std::move(plan)), folder_(folder), keyParts_(plan_->key.size()) {
     for (const Feed& feed : plan_->feeds) selectors_.emplace_back(RowSelector(feed.columns, plan_->zone), feed.label);
+    for (PlacedSelector& selector : selectors_) selector.obey(folder.interrupt());
     if (plan_->wholeValue != kNoColumn) values_.emplace(plan_->plan, folder);
   }
 

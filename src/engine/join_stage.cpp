@@ -41,7 +41,9 @@ class SideWorker final : public ScanWorker {
       : scan_(scan),
         side_(scan.side == Left ? scan.rules.left : scan.rules.right),
         key_(side_.key, option("--on")),
-        writer_(shuffle, 2 * workers) {}
+        writer_(shuffle, 2 * workers) {
+    key_.obey(shuffle.runtime().interrupt);
+  }
 
   void beginChunk(uint64_t ticket) override { position_ = ticket << 32; }
   void sample(Value document) override { findings_.sample(document, position_ >> 32); }

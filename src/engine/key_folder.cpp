@@ -30,7 +30,9 @@ KeyFolder::KeyFolder(Shuffle& shuffle, size_t workers, const ReducePlan& plan, C
       context_(context),
       firstPiece_(firstPiece),
       writer_(shuffle, workers),
-      positions_(plan.leaves().size(), {firstPiece, 0}) {
+      positions_(plan.leaves().size(), {firstPiece, 0}),
+      onlyFolds_(
+          std::ranges::all_of(plan.leaves(), [](const Leaf& leaf) { return leaf.column == ReducePlan::kFoldColumn; })) {
   for (const Leaf& leaf : plan.leaves()) {
     try {
       const auto& combiner = combiners_.emplace_back(
@@ -71,26 +73,25 @@ void KeyFolder::finish() {
   writer_.finish();
 }
 
-KeyFolder::Key KeyFolder::longKey(Value key, size_t emit) {
+inline void KeyFolder::endLongKey(size_t start, bool plain, size_t emit) {
+  groups_[emit] = writer_.endKey(start, writer_.keys().size() - start, plain);
+  if (recalls_) unknown_[unknownCount_++] = static_cast<Batch::Row>(emit);
+  if (!plain) allPlain_ = false;
+}
+
+void KeyFolder::addLongKey(Value key, size_t emit) {
   const size_t start = writer_.keys().size();
   const bool plain = appendKey(writer_.keys(), key);
-  if (!plain) {
-    spellings_[emit] = deepCopy(key, arena_);
-    allPlain_ = false;
-  }
-  return writer_.endKey(start, writer_.keys().size() - start, plain);
+  if (!plain) spellings_[emit] = deepCopy(key, arena_);
+  endLongKey(start, plain, emit);
 }
 
 template <class Keys>
 [[gnu::always_inline]] inline void KeyFolder::encodeKeys(const Keys& keys, size_t first, size_t count) {
-  char* bytes = writer_.keys().data();
-  for (size_t i = 0; i < count; ++i) {
-    if (ShortKey words; words.encode(keys[i])) [[likely]] {
-      groups_[first + i] = ShuffleWriter::placeKey(bytes, first + i, words);
-    } else {
-      groups_[first + i] = longKey(keys[i], first + i);
-      bytes = writer_.keys().data();
-    }
+  if (recalls_) {
+    for (size_t i = 0; i < count; ++i) encodeKey(keys[i], first + i, true);
+  } else {
+    for (size_t i = 0; i < count; ++i) encodeKey(keys[i], first + i, false);
   }
 }
 
@@ -114,9 +115,8 @@ void KeyFolder::addKeys(size_t count, std::span<const ValueColumn> parts, const 
       for (size_t i = 0; i < fields.size(); ++i)
         fields[i] = {shape->names()[i], parts[i][row].exists() ? parts[i][row] : nullptr};
       spellings_[row] = Value::objectOf(fields);
-      allPlain_ = false;
     }
-    groups_[row] = writer_.endKey(start, writer_.keys().size() - start, plain);
+    endLongKey(start, plain, row);
   }
 }
 
@@ -124,7 +124,20 @@ void KeyFolder::locate(const Locator* locator) {
   locator_ = locator;
   hasEntry_.fill(plan_.hasFoldColumn());
   if (!plan_.hasFoldColumn()) return;
+  if (recalls_) return locateUnknown();
   writer_.locate(std::span(groups_).first(count_), ReducePlan::kFoldColumn, states_.data());
+}
+
+void KeyFolder::locateUnknown() {
+  if (unknownCount_ == 0) return;
+  Rows<Key> keys;
+  Rows<void*> states;
+  for (size_t i = 0; i < unknownCount_; ++i) keys[i] = groups_[unknown_[i]];
+  writer_.locate(std::span(keys).first(unknownCount_), ReducePlan::kFoldColumn, states.data());
+  for (size_t i = 0; i < unknownCount_; ++i) {
+    states_[unknown_[i]] = states[i];
+    if (ShuffleWriter::isPlaced(keys[i])) memo_.keep(writer_.keys().data() + keys[i].start, states[i]);
+  }
 }
 
 void KeyFolder::feed(size_t leaf, const Input& input) {
@@ -232,7 +245,7 @@ void KeyFolder::fail(size_t emit, const std::string& label) {
 void KeyFolder::addKeyEntries() {
   Rows<Key> entries;
   size_t count = 0;
-  for (size_t emit = 0; emit < count_; ++emit) {
+  for (const size_t emit : recalls_ ? Batch::Rows(unknown_).first(unknownCount_) : Batch::firstRows(count_)) {
     const Key& group = groups_[emit];
     if (group.header.marked && hasEntry_[emit]) continue;
     const size_t start = startEntry(emit, ReducePlan::kKeyColumn);
@@ -244,12 +257,15 @@ void KeyFolder::addKeyEntries() {
 
 void KeyFolder::settle() {
   if (failure_ == nullptr && (!allPlain_ || !plan_.hasFoldColumn())) addKeyEntries();
-  count_ = 0;
+  memo_.endBatch(std::exchange(count_, 0), std::exchange(unknownCount_, 0));
+  recalls_ = onlyFolds_ && memo_.isActive();
   allPlain_ = true;
   arena_.reset();
   if (failure_ != nullptr) std::rethrow_exception(failure_);
   runtime_.interrupt.check();
+  const uint64_t spills = writer_.spills();
   writer_.settle();
+  if (writer_.spills() != spills) memo_.clear();
 }
 
 ptrdiff_t KeyFolder::combine(Entry& entry) {

@@ -4,6 +4,7 @@
 
 #include "engine/reduce_plan.hpp"
 #include "engine/shuffle.hpp"
+#include "engine/state_memo.hpp"
 #include "value/key.hpp"
 
 namespace mapfold {
@@ -37,10 +38,8 @@ class KeyFolder {
 
   [[gnu::always_inline]] void addKey(Value key, uint64_t mark) {
     const size_t emit = count_;
-    ShortKey words;
-    groups_[emit] =
-        words.encode(key) ? ShuffleWriter::placeKey(writer_.keys().data(), emit, words) : longKey(key, emit);
     marks_[emit] = mark;
+    encodeKey(key, emit, recalls_);
     count_ = emit + 1;
   }
   void addKeys(std::span<const std::string_view> keys, uint64_t mark);
@@ -56,6 +55,7 @@ class KeyFolder {
   /// Throws the failure of the earliest emit, with its place.
   void settle();
 
+  const Interrupt& interrupt() const { return runtime_.interrupt; }
   const Locator* locator() const { return locator_; }
   const uint64_t* marks() const { return marks_.data(); }
 
@@ -65,9 +65,22 @@ class KeyFolder {
   template <class T>
   using Rows = std::array<T, Batch::kMostRows>;
 
+  [[gnu::always_inline]] void encodeKey(Value key, size_t emit, bool recalls) {
+    ShortKey words;
+    if (!words.encode(key)) [[unlikely]]
+      return addLongKey(key, emit);
+    if (recalls) {
+      if ((states_[emit] = memo_.find(words)) != nullptr) [[likely]]
+        return;
+      unknown_[unknownCount_++] = static_cast<Batch::Row>(emit);
+    }
+    groups_[emit] = ShuffleWriter::placeKey(writer_.keys().data(), emit, words);
+  }
   template <class Keys>
   void encodeKeys(const Keys& keys, size_t first, size_t count);
-  Key longKey(Value key, size_t emit);
+  void addLongKey(Value key, size_t emit);
+  void endLongKey(size_t start, bool plain, size_t emit);
+  void locateUnknown();
   void beginPiece(uint64_t piece);
   size_t startEntry(size_t emit, size_t column);
   void accumulate(size_t leaf, const Input& input, void* const* states);
@@ -86,6 +99,14 @@ class KeyFolder {
 
   /// Of the segments of unordered lists: several chunks share one, since a segment costs more than a value.
   uint64_t stretch_ = 0;
+
+  /// Where all leaves are in the fold column, a key that the memo knows needs nothing but its state. While that is
+  /// tried, only the `unknown_` emits have groups.
+  const bool onlyFolds_;
+  bool recalls_ = onlyFolds_;
+  StateMemo memo_;
+  Rows<Batch::Row> unknown_;
+  size_t unknownCount_ = 0;
 
   size_t count_ = 0;
   Rows<Key> groups_;

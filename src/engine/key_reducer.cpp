@@ -63,7 +63,7 @@ void KeyReducer::reduceNext(MergedEntries& entries) {
     leaf.byName.clear();
   }
 
-  const std::string_view group = arena_.copy(entries.peek().group());
+  const std::string_view group = entries.peekLasts() ? entries.peek().group() : arena_.copy(entries.peek().group());
   ByteReader groupBytes(group);
   key_ = readKey(groupBytes, arena_);
   void* state = nullptr;

@@ -111,12 +111,14 @@ std::string adviceForMissingPath(const Findings::Subject& subject, const Known& 
   const std::string allowed = subject.dialect == Dialect::JavaScript ? concat("emitting this.", path, " ?? null")
                               : isExpression                         ? concat("coalesce(", path, ", null)")
                                                                      : option("--lenient");
+  const bool mayBeText = isExpression && !subject.flag.empty() && path.find_first_of(".[`") == std::string::npos;
+  const std::string quotes = mayBeText ? concat(". If it is text, write \"", path, '"') : "";
   if (ofResults) {
     spelt.resize(std::min<size_t>(spelt.size(), 12));
-    return concat(". The results have ", joined(spelt, ", "), ", and ", allowed, " allows a missing path");
+    return concat(quotes, ". The results have ", joined(spelt, ", "), ", and ", allowed, " allows a missing path");
   }
   const auto array = std::ranges::find_if(known, [](const std::string& each) { return each.ends_with("[]"); });
-  return concat(". ", option("--map", "'fields()'"), " lists the paths",
+  return concat(quotes, ". ", option("--map", "'fields()'"), " lists the paths",
                 array == known.end() ? ""
                                      : concat(", ", option("--records", array->substr(0, array->size() - 2)),
                                               " reads that array's elements as the documents"),

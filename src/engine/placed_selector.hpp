@@ -15,6 +15,7 @@ class PlacedSelector {
 
   /// What `visit` throws passes unchanged.
   void select(const Batch& batch, const Visit& visit);
+  void obey(const Interrupt& interrupt) { selector_.obey(&interrupt); }
   PathSet paths() const { return selector_.paths(); }
   void reportPaths(const std::function<void(std::string_view, bool)>& report) const { selector_.reportPaths(report); }
   /// As needed paths. `flag` is as in `Findings::Subject`.

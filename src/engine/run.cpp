@@ -92,6 +92,12 @@ class MemoryRun final : public Run {
   std::atomic<size_t> passed_ = 0;
 };
 
+/// For keys whose `firstWord` is the same.
+[[gnu::always_inline]] inline int compareAfterWord(std::string_view left, std::string_view right) {
+  if (std::min(left.size(), right.size()) > sizeof(Uint128)) return left.compare(right);
+  return left.size() < right.size() ? -1 : left.size() > right.size() ? 1 : 0;
+}
+
 void completeIfTied(RunCursor& left, RunCursor& right) {
   if (!left.key.bytes.starts_with(right.key.bytes) && !right.key.bytes.starts_with(left.key.bytes)) return;
   left.complete();
@@ -131,7 +137,7 @@ inline bool MergedEntries::before(const Head& left, const Head& right) {
   if (left.word != right.word) return left.word < right.word;
   if (left.cursor->cut || right.cursor->cut) [[unlikely]]
     completeIfTied(*left.cursor, *right.cursor);
-  const int order = left.cursor->key.bytes.compare(right.cursor->key.bytes);
+  const int order = compareAfterWord(left.cursor->key.bytes, right.cursor->key.bytes);
   return order != 0 ? order < 0 : left.run < right.run;
 }
 
@@ -195,7 +201,7 @@ MergedEntries::Taken MergedEntries::take() {
   for (advanceFront(); !atEnd() && heap_.front().word == first.word; advanceFront()) {
     if (RunCursor& next = *heap_.front().cursor; next.cut && taken.key.bytes.starts_with(next.key.bytes))
       next.complete();
-    if (peek().bytes != taken.key.bytes) break;
+    if (compareAfterWord(peek().bytes, taken.key.bytes) != 0) break;
     taken.marked = taken.marked || heap_.front().cursor->marked;
     try {
       acquire(merging_[column], column);

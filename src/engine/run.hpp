@@ -67,6 +67,9 @@ class MergedEntries {
   /// The key that `take` will give, perhaps with only the start of its detail. It lasts until then.
   const EntryKey& peek() const { return heap_.front().cursor->key; }
 
+  /// That key lasts as long as its run.
+  bool peekLasts() const { return heap_.front().cursor->entry != nullptr; }
+
   struct Taken {
     EntryKey key;  ///< Lasts until the next `take`.
     bool marked;

@@ -73,6 +73,7 @@ class ShuffleWriter {
     storeBytes(keys + row * ShortKey::kBytes + 8, key.second);
     return {row * ShortKey::kBytes, Entry::headerOf(key.size, key.size, true)};
   }
+  static bool isPlaced(const Key& key) { return key.start < kShortKeysBytes; }
   /// Finds or adds an entry for each of up to `Batch::kMostRows` keys of one column. The states stay where they are
   /// until `settle`.
   void locate(std::span<const Key> keys, size_t column, void** states);

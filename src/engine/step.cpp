@@ -8,7 +8,9 @@ using MakeStep = std::function<std::unique_ptr<Step>(const Locator&)>;
 class StepReader final : public ChunkReader, private DocumentSink {
  public:
   StepReader(PlanRun& run, std::unique_ptr<ChunkReader> input, const MakeStep& makeStep)
-      : run_(run), input_(std::move(input)), step_(makeStep(*input_)) {}
+      : run_(run), input_(std::move(input)), step_(makeStep(*input_)) {
+    step_->obey(run.runtime.interrupt);
+  }
 
   bool next() override { return input_->next(); }
   uint64_t ticket() const override { return input_->ticket(); }

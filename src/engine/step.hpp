@@ -11,6 +11,8 @@ namespace mapfold {
 class Step {
  public:
   virtual ~Step() = default;
+  /// Called first, for a step whose work on one batch can be long.
+  virtual void obey(const Interrupt& /*interrupt*/) {}
   virtual void beginChunk(uint64_t /*ticket*/) {}
   /// Gives `next` any number of batches. False, as soon as `next` says so, ends the chunk.
   virtual bool take(const Batch& batch, DocumentSink& next) = 0;

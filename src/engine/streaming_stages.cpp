@@ -98,6 +98,8 @@ class PredicateStep final : public Step {
   PredicateStep(Predicate predicate, const std::string& flag, std::optional<size_t> findings)
       : predicate_(std::move(predicate)), flag_(flag), label_(option(flag)), findings_(findings) {}
 
+  void obey(const Interrupt& interrupt) override { predicate_.obey(&interrupt); }
+
   bool take(const Batch& batch, DocumentSink& next) override {
     return FilterStep::passOn(batch, label_, next, [this](const Batch& some) { return predicate_.narrow(some); });
   }
@@ -128,6 +130,7 @@ class SelectStep final : public Step {
   SelectStep(const Selecting& shared, const Locator& locator)
       : shared_(shared), selector_(shared.selector, option(shared.flag)), builder_(PathSet::all(), locator) {}
 
+  void obey(const Interrupt& interrupt) override { selector_.obey(interrupt); }
   void sample(Value /*document*/, DocumentSink& /*next*/) override {}
 
   bool take(const Batch& batch, DocumentSink& next) override {

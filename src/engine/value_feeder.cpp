@@ -46,6 +46,7 @@ ValueFeeder::ValueFeeder(const ReducePlan& plan, KeyFolder& folder) : plan_(plan
   for (const ReducePlan::Leaf& leaf : plan.leaves()) {
     Part& part = parts_.emplace_back();
     if (const TimeZone* zone = zoneOf(leaf)) part.arguments.emplace(RowSelector(argumentsOf(leaf), *zone), leaf.label);
+    if (part.arguments) part.arguments->obey(folder.interrupt());
     hasArguments_ = hasArguments_ || part.arguments;
   }
 }

@@ -60,7 +60,7 @@ OwnedValue Ranking::finish() const {
       return rank == typeRank(Type::Int32) ? "number" : typeName(static_cast<Type>(rank));
     };
     throw Error(concat("it ranks by values of one type, but this key has ", name(std::countr_zero(types_)), " and ",
-                       name(31 - std::countl_zero(types_)), ": convert them, as with number(...) or text(...)"));
+                       name(31 - std::countl_zero(types_)), ": convert them, as with try(number(...)) or text(...)"));
   }
   const std::vector<const Item*> items = inOrder(best_);
   if (speltTypes_ == typeBit(Type::Int32) || speltTypes_ == typeBit(Type::Date)) {

@@ -74,6 +74,12 @@ Functor make(const Entries<Functor>& entries, const Syntax& syntax, const Settin
   }
   const Syntax& call = isBareName ? bare : syntax;
   const auto entry = findEntry(entries, call.name);
+  if (entry == entries.end() && step == "reduce" && !isBareNameCharacter(call.name[0])) {
+    throw Error::usage(concat("reduce cannot calculate with results, as ", call.text,
+                              " does. Name them, and calculate in ", option("--select"), ": ",
+                              option("--reduce", "'{bad: count(status >= 500), n: count}'"), " with ",
+                              option("--select", "'{_id, rate: value.bad / value.n}'")));
+  }
   if (entry == entries.end()) {
     std::vector<std::string> names;
     for (const auto& each : entries) names.push_back(each.help.name);

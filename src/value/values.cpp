@@ -228,7 +228,9 @@ Error notANumber(Value value) {
                                                 "documents out with " +
                                                     option("--query")
                              : value.isArray() ? ": step through its elements with [] after the path"
-                                               : "";
+                             : value.type() == Type::Bool
+                                 ? ": number(...) makes it 1 or 0, and count(...) counts the true ones"
+                                 : "";
   return Error(concat("expected a number, found ", describe(value), remedy));
 }
 

@@ -45,7 +45,7 @@ class Bench:
     def file(self, name: str, documents: int = 0) -> Path:
         """Generates it on first use. NAME.gz is compressed, and NAME.parts a folder of 16 compressed parts."""
         base, _, form = name.partition(".")
-        extension = "parts" if form == "parts" else ("csv" if base == "table" else "json") + name[len(base) :]
+        extension = "parts" if form == "parts" else ("csv" if base == "table" else "json") + name.removeprefix(base)
         path = Path(self.options.data, f"{base}{f'-{documents}' if documents else ''}.{extension}")
         if path.exists():
             return path

@@ -70,11 +70,13 @@ CH_EVENTS = typed(
 )
 CH_BY_SECTION = (
     f"SELECT sec _id, max(marks) value FROM {CH_MARKS} GROUP BY 1",
-    f"SELECT JSONExtractString(line, 'sec') _id, max(JSONExtractInt(line, 'marks')) value FROM {raw('marks')} GROUP BY 1",
+    f"SELECT JSONExtractString(line, 'sec') _id, max(JSONExtractInt(line, 'marks')) value "
+    f"FROM {raw('marks')} GROUP BY 1",
 )
 CH_BY_KIND = (
     f"SELECT commit.collection _id, count() value FROM {CH_EVENTS} GROUP BY 1",
-    f"SELECT nullIf(JSONExtractString(line, 'commit', 'collection'), '') _id, count() value FROM {raw('events')} GROUP BY 1",
+    f"SELECT nullIf(JSONExtractString(line, 'commit', 'collection'), '') _id, count() value "
+    f"FROM {raw('events')} GROUP BY 1",
 )
 CH_BY_STUDENT = f"SELECT student _id, sum(marks) value FROM {CH_MARKS} GROUP BY 1 ORDER BY "
 
@@ -164,7 +166,8 @@ WORKLOADS = {
         + lines("issues", "body:'VARCHAR'", "array")
         + ") WHERE w <> '' GROUP BY 1 ORDER BY 1",
         (
-            f"SELECT arrayJoin(tokens(lower(body))) _id, count() value FROM {typed('issues', 'body String')} GROUP BY 1 ORDER BY 1",
+            f"SELECT arrayJoin(tokens(lower(body))) _id, count() value "
+            f"FROM {typed('issues', 'body String')} GROUP BY 1 ORDER BY 1",
         ),
     ),
     "local-days": log_count(
@@ -219,7 +222,8 @@ WORKLOADS = {
         run(
             "events",
             "function() { emit(this.did, {n: 1, t: this.time_us % 1000}); }",
-            "function(key, values) { var r = {n: 0, t: 0}; values.forEach(v => { r.n += v.n; r.t += v.t; }); return r; }",
+            "function(key, values) { var r = {n: 0, t: 0}; "
+            "values.forEach(v => { r.n += v.n; r.t += v.t; }); return r; }",
         ),
         f"SELECT did _id, {{n: count(*), t: sum(time_us % 1000)::BIGINT}} AS value FROM {EVENTS} GROUP BY 1 ORDER BY 1",
     ),
