@@ -76,9 +76,11 @@ OwnedValue parseOption(std::string_view flag, std::string_view text) {
   try {
     value = OwnedValue::parse(text);
   } catch (const Error& error) {
-    throw Error::usage(concat(option(flag), " takes JSON, such as '{",
-                              flag == "--sort" || flag == "--order" ? "value: -1" : "state: \"open\"",
-                              "}': ", error.what()));
+    throw Error::usage(concat(option(flag), " takes JSON, such as '",
+                              flag == "--sort" || flag == "--order" ? "{value: -1}"
+                              : flag == "--pipeline"                ? "[{$count: \"n\"}]"
+                                                                    : "{state: \"open\"}",
+                              "': ", error.what()));
   }
   Arena arena;
   JsonReader reader(text, arena);

@@ -38,6 +38,9 @@ std::string inFilterDialect(const std::string& path) { return without(without(pa
 
 std::string asExpression(const Findings::Subject& subject, const std::string& operand) {
   if (subject.dialect <= Dialect::JavaScript) return operand;
+  if (subject.flag == "--pipeline")
+    return concat("a first job that gives it a plain name: find ",
+                  option("--select", concat("'{...this, key: ", operand, "}'")));
   if (subject.dialect == Dialect::Filter)
     return "an expression: " + option(subject.flag, concat('\'', operand, " == ...'"));
   return concat("a first job that gives it a plain name: ",
@@ -118,7 +121,8 @@ std::string adviceForMissingPath(const Findings::Subject& subject, const Known& 
     return concat(quotes, ". The results have ", joined(spelt, ", "), ", and ", allowed, " allows a missing path");
   }
   const auto array = std::ranges::find_if(known, [](const std::string& each) { return each.ends_with("[]"); });
-  return concat(quotes, ". ", option("--map", "'fields()'"), " lists the paths",
+  return concat(quotes, ". ", subject.flag == "--pipeline" ? "A job with " : "", option("--map", "'fields()'"),
+                " lists the paths",
                 array == known.end() ? ""
                                      : concat(", ", option("--records", array->substr(0, array->size() - 2)),
                                               " reads that array's elements as the documents"),
@@ -130,6 +134,10 @@ std::string explainWrongType(const Findings::Subject& subject, TypeSet seen) {
   std::string path;
   for (const std::string_view name : split(subject.path, '.')) appendPathStep(path, name);
   const auto converted = [&](const char* call, const char* operand) {
+    if (subject.flag == "--pipeline") {
+      return concat("convert them first, as in {$set: {\"", subject.path, "\": {",
+                    has(subject.wanted, Type::Date) ? "$toDate" : "$toDouble", ": \"$", subject.path, "\"}}}");
+    }
     return "convert them in an expression, as in " +
            option(subject.flag, concat('\'', call, '(', path, ") >= ", operand, '\''));
   };
@@ -143,9 +151,9 @@ std::string explainWrongType(const Findings::Subject& subject, TypeSet seen) {
       : wantsText && (has(seen, Type::Int32) || has(seen, Type::Bool)) ? "write the operand without quotes"
       : has(seen, Type::Object) ? concat("name a field of those, as in \"", subject.path, ".name\"")
                                 : "write an operand of that type";
-  return concat(option(subject.flag), " compares ", subject.path, " with ", typeNames(subject.wanted),
-                ", but it holds only ", typeNames(seen), ": ", remedy, ". ", option("--lenient"),
-                " answers as MongoDB does");
+  return concat(option(subject.flag), subject.flag == "--pipeline" ? " uses " : " compares ", subject.path, " with ",
+                typeNames(subject.wanted), ", but it holds only ", typeNames(seen), ": ", remedy, ". ",
+                option("--lenient"), " answers as MongoDB does");
 }
 
 }  // namespace mapfold
