@@ -394,6 +394,7 @@ Value Update::makeNew(Arena& arena) const {
   if (replaces()) std::erase_if(equalities, [](const Field& field) { return split(field.name, '.')[0] != "_id"; });
   std::vector<std::pair<FieldNames, Value>> seeds;
   std::vector<FieldNames> paths;
+  paths.reserve(equalities.size());
   for (const auto& [name, value] : equalities) paths.push_back(seeds.emplace_back(namesOf(name), value).first);
   checkConflicts(std::move(paths), Code::NotSingleValueField);
   std::ranges::sort(seeds, comesBefore, &std::pair<FieldNames, Value>::first);
