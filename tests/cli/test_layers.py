@@ -1,0 +1,37 @@
+"""The sources keep to the layers that docs/architecture.md lists."""
+import re
+import unittest
+
+from harness import ROOT
+
+SOURCES = sorted((ROOT / "src").glob("*/*.[ch]pp"))
+
+
+class Layers(unittest.TestCase):
+    def test_includes_point_to_earlier_rows(self):
+        table = (ROOT / "docs/architecture.md").read_text().split("| folder | job |")[1].split("\n\n")[0]
+        rows = [re.findall(r"`(\w+)`", row.split("|")[1]) for row in table.splitlines()[2:]]
+        rank = {folder: number for number, row in enumerate(rows) for folder in row}
+        self.assertEqual(set(rank), {source.parent.name for source in SOURCES})
+        for source in SOURCES:
+            own = source.parent.name
+            for folder in set(re.findall(r'#include "(\w+)/', source.read_text())) - {own, "mapfold"}:
+                self.assertLess(rank[folder], rank[own], f"{own}/{source.name} includes from {folder}")
+
+    def test_public_headers_include_only_each_other(self):
+        for header in (ROOT / "include/mapfold").iterdir():
+            self.assertEqual(re.findall(r'#include "(?!mapfold/).*', header.read_text()), [], header.name)
+
+    def test_only_the_command_line_writes_its_flags_into_messages(self):
+        flags = {
+            flag
+            for source in SOURCES
+            if source.parent.name == "cli"
+            for flag in re.findall(r'"(--[a-z-]+)"', source.read_text())
+        }
+        self.assertIn("--skip-bad", flags)
+        for source in SOURCES:
+            if source.parent.name in ("cli", "server"):
+                continue
+            for text in re.findall(r'"((?:[^"\\\n]|\\.)*)"', re.sub(r"(?m)^\s*//.*", "", source.read_text())):
+                self.assertFalse(flags & set(re.findall(r"[ (](--[a-z-]+)", text)), f"{source.name}: {text}")
