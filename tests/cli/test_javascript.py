@@ -153,7 +153,8 @@ class Types(JavaScriptTest):
         self.check({f"typeof {name}": "undefined" for name in names})
 
     def test_what_cannot_be_stored(self):
-        for value, says in [("new Date('never')", "invalid Date"), ("new Set([1])", "Array.from"), ("10n ** 40n + 1n", "BigInt"),
+        for value, says in [("new Date('never')", "invalid Date"), ("new Set([1])", "Array.from"),
+                            ("10n ** 40n + 1n", "BigInt"),
                             ("new Map()", "fromEntries"), ("(o => o.o = o)({})", "refers to itself"),
                             ("new Array(4e9)", "larger than"), ("Array(999).fill('x'.repeat(1e6))", "larger than"),
                             ("NumberLong(1.5)", "integer"),
