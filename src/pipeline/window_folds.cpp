@@ -54,13 +54,15 @@ class StateFold final : public WindowFunction {
  private:
   /// A state of the tree stands for so many rows, or states below it.
   static constexpr size_t kFan = 32;
+  static constexpr size_t kAdditionsPerDrop = 256;
 
-  void add(void* state, const Partition& partition, Rows rows) const {
+  void add(void* state, const Partition& partition, Rows rows) {
     static constexpr std::array<uint64_t, kFan> kNoMarks{};
     std::array<void*, kFan> states;
     states.fill(state);
     size_t failed = 0;
     for (size_t from = rows.from; from < rows.to; from += kFan) {
+      if (++additions_ % kAdditionsPerDrop == 0) partition.backing.dropPages();
       const ValueColumn values{&partition.inputs[from], partition.inputs.stride};
       type_.add({std::min(kFan, rows.to - from), states.data(), 0, values, {0, from}, nullptr, kNoMarks.data()},
                 failed);
@@ -95,6 +97,7 @@ class StateFold final : public WindowFunction {
   const WindowBounds& bounds_;
   std::vector<States> levels_;
   std::optional<States> state_;
+  size_t additions_ = 0;
   Rows rows_;
   OwnedValue result_;
 };

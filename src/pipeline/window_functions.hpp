@@ -13,6 +13,8 @@ struct Partition {
   /// The value of the first field of `sortBy`.
   ValueColumn order;
   ValueColumn inputs;
+  /// Whoever reads many rows at once drops its pages now and then.
+  const Values::Backing& backing;
 };
 
 /// One worker's way to work out an output, for one partition after another.

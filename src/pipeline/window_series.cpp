@@ -102,9 +102,10 @@ class Integral final : public WindowFunction {
 
   Value at(const Partition& rows, size_t row, Arena& arena) override {
     const WindowBounds::Rows window = bounds_.at(rows, row, arena);
+    if (row == 0) summed_ = {};
     if (window.from == window.to) return nullptr;
     // A window that only grows keeps its sum.
-    if (row == 0 || window.from != summed_.from || window.to < summed_.to) {
+    if (summed_.to == 0 || window.from != summed_.from || window.to < summed_.to) {
       total_ = {};
       summed_ = {window.from, window.from + 1};
     }

@@ -123,7 +123,8 @@ class PartitionReader final : public RangeReader {
       const std::span<Value> outputs = batch.arena().allocateArray<Value>(functions_.size());
       try {
         for (size_t i = 0; i < outputs.size(); ++i)
-          outputs[i] = functions_[i]->at({size, {values + 1, width}, {values + 2 + i, width}}, row, batch.arena());
+          outputs[i] =
+              functions_[i]->at({size, {values + 1, width}, {values + 2 + i, width}, rows_}, row, batch.arena());
       } catch (...) {
         rethrowAt(placeOf(Document(document)), windowing_.label);
       }

@@ -114,6 +114,14 @@ TEST_CASE("a sort by _id after a group is dropped only where it changes nothing"
   }
 }
 
+TEST_CASE("a window that starts empty") {
+  const Collection points =
+      Collection::of(parseJson("[{k: 1, t: 0}, {k: 1, t: 2}, {k: 1, t: 4}, {k: 2, t: 1}, {k: 2, t: 3}]"));
+  const Response response = points.aggregate(R"([{$setWindowFields: {partitionBy: "$k", sortBy: {t: 1}, output: {
+      area: {$integral: {input: "$t"}, window: {documents: [-2, -1]}}}}}, {$group: {_id: null, all: {$push: "$area"}}}])");
+  CHECK(response.results.toJson()[0]["all"] == parseJson("[null, 0, 2, null, 0]"));
+}
+
 TEST_CASE("Collection::aggregate") {
   const Collection marks =
       Collection::of(parseJson("[{sec: 'A', marks: 80}, {sec: 'B', marks: 99}, {sec: 'A', marks: 90}]"));
