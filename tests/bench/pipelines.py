@@ -22,7 +22,8 @@ from workloads import LOOKUP, UNWIND
 
 
 def order(chance: random.Random, count: int) -> Document:
-    items = [{"sku": f"sku-{chance.randrange(2000):04}", "qty": chance.randint(1, 9)} for _ in range(chance.randint(1, 5))]
+    items = [{"sku": f"sku-{chance.randrange(2000):04}", "qty": chance.randint(1, 9)}
+             for _ in range(chance.randint(1, 5))]
     return {"customer": chance.randrange(count), "items": items}
 
 
@@ -51,7 +52,7 @@ def race(name: str, pipeline: str, db: Any, folder: Path, options: argparse.Name
         times.append((middle - start, time.perf_counter() - middle))
         agree &= [json.loads(line) for line in ours.splitlines()] == sorted(theirs, key=itemgetter("_id"))
     their_seconds, our_seconds = map(statistics.median, zip(*times))
-    print(f"{name:7} {options.documents:9,} documents | MongoDB {their_seconds:6.2f} s | mapfold {our_seconds:5.2f} s | "
+    print(f"{name:7} MongoDB {their_seconds:6.2f} s | mapfold {our_seconds:5.2f} s | "
           f"{statistics.median(a / b for a, b in times):5.1f}x{'' if agree else ', ANSWERS DIFFER'}", flush=True)
     return agree
 

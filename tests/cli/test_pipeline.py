@@ -112,8 +112,8 @@ class Storing(PipelineTest):
 
     def test_results_with_one_key_are_merged_in_turn_past_the_memory(self):
         self.write("orders.jsonl", [{"who": n % 3000, "total": n} for n in range(9000)])
-        self.output(*job('{$merge: {into: "totals", on: "who", whenMatched: [{$set: {total: ["$total", "$$new.total"]}}]}}'),
-                    "--memory", "64K")
+        nesting = '[{$set: {total: ["$total", "$$new.total"]}}]'
+        self.output(*job(f'{{$merge: {{into: "totals", on: "who", whenMatched: {nesting}}}}}'), "--memory", "64K")
         self.assertEqual(self.stored("totals"), [{"who": n, "total": [[n, n + 3000], n + 6000]} for n in range(3000)])
 
 

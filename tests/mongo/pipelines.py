@@ -109,6 +109,11 @@ class Round:
             return "with the same documents" if wanted else "with no documents in both"
         if may_move_fields(drawn.ours) and not (found := difference(by_name(got), by_name(wanted))):
             return "with a field in another place"
+        if "parallel arrays" in wanted:
+            return "sorted by two copies of one array"
+        unoptimised = [each for stage in drawn.theirs for each in ({"$_internalInhibitOptimization": {}}, stage)]
+        if not difference(by_name(got), by_name(again := self.ask_mongo(unoptimised, merges))) and again != wanted:
+            return "as MongoDB answers without its optimiser"
         print(f"in {self.folder.name}: {to_json(drawn.ours)}\nat results{found}\n", flush=True)
         return "different"
 

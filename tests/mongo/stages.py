@@ -65,7 +65,8 @@ class Drawer:
         kinds += [self.lookup, self.lookup, self.lookup, self.union] * (self.depth < 2)
         kinds += [self.facet] * (self.depth == 0)
         drawn = [self.rng.choice(kinds)() for _ in range(self.rng.randint(least, most))]
-        return Stages([stage for each in drawn for stage in each.ours], [stage for each in drawn for stage in each.theirs])
+        return Stages([stage for each in drawn for stage in each.ours],
+                      [stage for each in drawn for stage in each.theirs])
 
     def inner(self, *variables: str) -> "Drawer":
         return Drawer(self.rng, self.other, self.variables + variables, self.depth + 1)
@@ -83,7 +84,9 @@ class Drawer:
         return [path for path in drawn if not any(path.startswith(other + ".") for other in drawn)]
 
     def operand(self) -> Any:
-        return "$$" + self.rng.choice(self.variables) if self.variables and self.rng.random() < 0.3 else "$" + self.path()
+        if self.variables and self.rng.random() < 0.3:
+            return "$$" + self.rng.choice(self.variables)
+        return "$" + self.path()
 
     def expression(self) -> Any:
         """It cannot fail, since MongoDB's optimiser decides which documents it sees."""
@@ -107,7 +110,7 @@ class Drawer:
         rng = self.rng
         keeps = rng.random() < 0.75
         fields = {path: self.expression() if keeps and rng.random() < 0.35 else int(keeps) for path in self.paths()}
-        return Stages.both({"$project": fields | rng.choice([{}, {}, {"_id": 0}])})
+        return Stages.both({"$project": fields | ({"_id": 0} if rng.random() < 0.3 else {})})
 
     def set(self) -> Stages:
         return Stages.both({"$set": {path: self.expression() for path in self.paths()}})
@@ -122,7 +125,7 @@ class Drawer:
             {"$mergeObjects": [{"c": one}, "$$ROOT"]}])})
 
     def unwind(self, path: str = "") -> Stages:
-        options = self.rng.choice([{}, {}, {"includeArrayIndex": self.rng.choice(["n", "c.c"])}])
+        options: Document = self.rng.choice([{}, {}, {"includeArrayIndex": self.rng.choice(["n", "c.c"])}])
         options |= {"path": "$" + (path or self.path()), "preserveNullAndEmptyArrays": self.rng.random() < 0.5}
         return Stages.both({"$unwind": options})
 
@@ -213,10 +216,11 @@ class Drawer:
                       {"$set": {"c": {"$toDouble": "$c"}}}]
             return Stages(stages, [*NUMBERED, {"$unset": "_n"}, *stages])
         outputs = {rng.choice("abc"): output() for _ in self.some(2)}
-        operand = {"sortBy": {path: 1 if by_number else rng.choice([1, -1])}, "output": outputs}
+        operand: Document = {"sortBy": {path: 1 if by_number else rng.choice([1, -1])}, "output": outputs}
         stages = [guard, FEW, {"$setWindowFields": operand | rng.choice([{}, {"partitionBy": "$k"}])}]
-        doubles = [{"$set": {name: {"$toDouble": "$" + name}}} for name in outputs if "$stdDev" in str(outputs[name])]
-        return Stages(stages, [*NUMBERED, {"$unset": "_n"}, *stages, *self.sorting_sets(outputs), *doubles])
+        stages += [{"$set": {name: {"$toDouble": "$" + name}}} for name, each in outputs.items()
+                   if each.keys() & {"$sum", "$avg", "$stdDevPop", "$stdDevSamp"}]
+        return Stages(stages, [*NUMBERED, {"$unset": "_n"}, *stages, *self.sorting_sets(outputs)])
 
     def lookup(self) -> Stages:
         rng = self.rng
@@ -231,7 +235,8 @@ class Drawer:
         if form == "let":
             one, variable = "$" + self.path(), "$$" + name
             test = rng.choice([{"$eq": [one, variable]}, {"$and": [{"$eq": [variable, one]}, {"$gt": ["$n", 0]}]},
-                               {"$in": [one, [variable, 2]]}, {"$in": [variable, [one, "$k"]]}, {"$lt": [one, variable]}])
+                               {"$in": [one, [variable, 2]]}, {"$in": [variable, [one, "$k"]]},
+                               {"$lt": [one, variable]}])
             for side in (inner.ours, inner.theirs):
                 side.insert(0, {"$match": {"$expr": test}})
         after = self.unwind(operand["as"]).ours * (rng.random() < 0.3)
