@@ -28,6 +28,7 @@ from pyspark import SparkContext, SparkFiles, StorageLevel, TaskContext
 from pyspark.sql import SparkSession
 
 SAMPLED_KEYS = 200  # from each split, to choose the ranges
+SPLIT_TO_RANGE = 64  # a range is worth a task of its own if it has this fraction of a split's bytes
 # A file that is packed so is one split for mapfold, which reads more kinds. Hadoop's own codecs are left to Spark.
 PACKED = (".gz", ".zst", ".xz", ".bz2", ".lz4", ".deflate", ".snappy")
 HADOOP_CODECS = (".bz2", ".lz4", ".deflate", ".snappy")
@@ -166,10 +167,12 @@ def identity(uri: str, quoted: bool) -> tuple[str, str]:
     return parts.netloc, unquote(parts.path)
 
 
-def choose_split_size(context: Any, total_bytes: int) -> int:
+def choose_split_size(context: Any, total_bytes: int, are_local: bool) -> int:
     if chosen := context.getConf().get("spark.sql.files.maxPartitionBytes"):
         return int(context._jvm.org.apache.spark.network.util.JavaUtils.byteStringAsBytes(chosen))
-    return int(min(max(total_bytes // (2 * context.defaultParallelism) + 1, 4 << 20), 128 << 20))
+    # A task reads 128 MiB of its own in less time than Spark takes to start it.
+    largest = (512 if are_local else 128) << 20
+    return int(min(max(total_bytes // (2 * context.defaultParallelism) + 1, 4 << 20), largest))
 
 
 def check_start(context: Any, file: InputFile, is_json: bool) -> None:
@@ -270,8 +273,8 @@ def map_spark_splits(context: Any, job: dict[str, Any], files: list[InputFile], 
     return rows.rdd.mapPartitions(map_splits)
 
 
-def map_phase(context: Any, job: dict[str, Any]) -> Any:
-    """Pairs of a key and the rest of its line."""
+def map_phase(context: Any, job: dict[str, Any]) -> tuple[Any, int]:
+    """Pairs of a key and the rest of its line, and the size of a split."""
     files = []
     for file in list_files(context, job["inputs"]):
         if file.format(job["format"]) == "bson":
@@ -280,21 +283,34 @@ def map_phase(context: Any, job: dict[str, Any]) -> Any:
             raise Failure(f"{file.name}: the file has no bytes, so it is cut short: copy or download it again")
         files += [file] if file.size else []
     if not files:
-        return context.parallelize([], 1)
-    split_size = choose_split_size(context, sum(file.size for file in files))
+        return context.parallelize([], 1), 1
     are_local = all(file.path and (":" in file.path or not file.path.lower().endswith(HADOOP_CODECS)) for file in files)
-    return (map_own_splits if are_local else map_spark_splits)(context, job, files, split_size)
+    split_size = choose_split_size(context, sum(file.size for file in files), are_local)
+    return (map_own_splits if are_local else map_spark_splits)(context, job, files, split_size), split_size
 
 
-def choose_bounds(pairs: Any) -> list[bytes]:
-    """The first keys of ranges of about equal size. The keys with the least hashes are a fair sample."""
-    count = pairs.getNumPartitions()
-    if count == 1:
+def sample_split(pairs: Iterable[tuple[bytes, bytes]]) -> list[tuple[int, list[bytes]]]:
+    """The size of the pairs, and the keys with the least hashes, which are a fair sample."""
+    size = 0
+
+    def keys() -> Iterator[bytes]:
+        nonlocal size
+        for key, state in pairs:
+            size += len(key) + len(state)
+            yield key
+
+    sample = heapq.nsmallest(SAMPLED_KEYS, (key for key, _ in groupby(keys())), zlib.crc32)
+    return [(size, sample)]
+
+
+def choose_bounds(pairs: Any, least_bytes: int) -> list[bytes]:
+    """The first keys of ranges of about equal size."""
+    if pairs.getNumPartitions() == 1:
         return []
     pairs.persist(StorageLevel.DISK_ONLY)
-    samples = pairs.keys().mapPartitions(
-        lambda keys: heapq.nsmallest(SAMPLED_KEYS, (key for key, _ in groupby(keys)), zlib.crc32))
-    keys = sorted(set(samples.collect()))
+    samples = pairs.mapPartitions(sample_split).collect()
+    count = min(len(samples), sum(size for size, _ in samples) // least_bytes + 1)
+    keys = sorted({key for _, sample in samples for key in sample})
     return sorted({keys[len(keys) * part // count] for part in range(1, count) if keys} - set(keys[:2]))
 
 
@@ -310,9 +326,10 @@ def run(context: Any, job: dict[str, Any], folder: Path) -> None:
         feed = partial(feed_lines, map(b"\t".join, pairs))
         return pipe(command(job, "reduce") + [f"--relay={job['relay']}"], feed, {})
 
-    mapped = map_phase(context, job)
-    bounds = choose_bounds(mapped)
-    ranges = mapped.partitionBy(len(bounds) + 1, lambda key: bisect_right(bounds, key))
+    mapped, split_size = map_phase(context, job)
+    bounds = choose_bounds(mapped, split_size // SPLIT_TO_RANGE + 1)
+    # One range needs no shuffle: its task fetches the pairs that the sampling has stored.
+    ranges = mapped.partitionBy(len(bounds) + 1, partial(bisect_right, bounds)) if bounds else mapped.coalesce(1)
     lines = ranges.mapPartitions(reduce_range).persist(StorageLevel.DISK_ONLY)
     # All ranges are reduced at once, and must succeed, before any result is written. Retries count only once this way.
     facts = lines.filter(lambda line: line.startswith(b"!")).collect()
