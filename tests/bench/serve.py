@@ -32,7 +32,8 @@ CALLS: dict[str, Callable[[Any], Any]] = {
 
 @contextmanager
 def served(mapfold: str, folder: Path) -> Iterator[Any]:
-    with subprocess.Popen([mapfold, "serve", "--db", folder], stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen([mapfold, "serve", "--db", folder, "--quiet"], stdout=subprocess.PIPE,
+                          text=True) as server:
         assert server.stdout
         try:
             with importlib.import_module("pymongo").MongoClient(server.stdout.readline().strip()) as client:
