@@ -13,8 +13,9 @@ constexpr uint32_t kSampleOneIn = 64;
 constexpr uint64_t kFanIn = 32;
 
 uint64_t randomWord() {
-  std::random_device device;
-  return uint64_t{device()} << 32 | device();
+  // Opening the device takes longer than a small shuffle does.
+  thread_local std::mt19937_64 words(std::random_device{}());
+  return words();
 }
 
 /// Both keys are followed by zeros up to a multiple of 8 bytes.
