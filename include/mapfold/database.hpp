@@ -13,7 +13,6 @@
 
 namespace mapfold {
 
-struct CollectionData;
 struct Response;
 
 struct AggregateOptions {
@@ -33,9 +32,10 @@ struct AggregateOptions {
 /// call. Copies are cheap, and any number of threads may use one handle.
 class Collection {
  public:
+  struct State;
+
   /// No documents.
   Collection();
-  explicit Collection(std::shared_ptr<const CollectionData> data) : data_(std::move(data)) {}
 
   /// Files and folders, in this order. "-" is standard input. Their database is the working folder.
   static Collection files(std::vector<std::filesystem::path> paths, ReadOptions read = {});
@@ -68,10 +68,8 @@ class Collection {
   /// False if there was no such collection.
   bool drop() const;
 
-  const CollectionData& data() const { return *data_; }
-
  private:
-  std::shared_ptr<const CollectionData> data_;
+  std::shared_ptr<const State> data_;
 };
 
 struct Counts {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "mapfold/accumulator.hpp"
@@ -135,6 +136,12 @@ struct ListOptions {
   std::function<OwnedValue(Value stored, Value fresh)> resume{};
 };
 
+/// A list reducer, as the engine drives it.
+struct ListReduce : ListOptions {
+  /// Makes one worker's reducer.
+  std::function<std::unique_ptr<ListReducer>()> make{};
+};
+
 /// The reduce step: a registered name with arguments, JavaScript, an `Accumulator`, or a list reducer.
 ///
 /// A list reducer is a callable `(Value key, const Values& values)`, with a `Context&` after them if it wants one.
@@ -147,11 +154,11 @@ struct Reduce : FunctorInfo {
   Reduce(std::string call) { text = std::move(call); }
   Reduce(const char* call) { text = call; }
   template <Accumulator A>
-  Reduce(A prototype) : accumulator(std::make_shared<detail::StateTypeOf<A>>(std::move(prototype))) {}
+  Reduce(A prototype) : kind(std::make_shared<detail::StateTypeOf<A>>(std::move(prototype))) {}
   template <detail::KeyCallable<const Values&> F>
   Reduce(F functor, ListOptions options = {})
-      : makeList([functor] { return std::make_unique<detail::KeyFunctionOf<F, const Values&>>(functor); }),
-        list(std::move(options)) {}
+      : kind(ListReduce{std::move(options),
+                        [functor] { return std::make_unique<detail::KeyFunctionOf<F, const Values&>>(functor); }}) {}
 
   /// Reduces objects field by field: `Reduce::fields({{"n", "count"}, {"mean", reducers::avg()}})`.
   static Reduce fields(std::vector<Member> members);
@@ -162,12 +169,19 @@ struct Reduce : FunctorInfo {
   /// The same reducer, run apart for each value of the selector's one argument. The result has a field for each.
   Reduce pivoted(Selector name) const;
 
-  // One of these three is set, or none while only `text` is known.
-  std::shared_ptr<const StateType> accumulator;
-  std::function<std::unique_ptr<ListReducer>()> makeList;
-  std::vector<Member> members;
+  bool isMade() const { return kind.index() != 0; }
+  // Each is null or empty for the other kinds.
+  std::shared_ptr<const StateType> accumulator() const {
+    const auto* type = std::get_if<std::shared_ptr<const StateType>>(&kind);
+    return type != nullptr ? *type : nullptr;
+  }
+  const ListReduce* list() const { return std::get_if<ListReduce>(&kind); }
+  ListReduce* list() { return std::get_if<ListReduce>(&kind); }
+  std::span<const Member> members() const;
+  std::span<Member> members();
 
-  ListOptions list;
+  /// An accumulator, a list reducer or fields; or nothing, while only `text` is known.
+  std::variant<std::monostate, std::shared_ptr<const StateType>, ListReduce, std::vector<Member>> kind;
   std::shared_ptr<const Selector> arguments;
   std::shared_ptr<const Selector> pivot;
   /// It is the built-in `count`, whose field the emitted objects need not have.
@@ -176,9 +190,16 @@ struct Reduce : FunctorInfo {
 
 inline Reduce Reduce::fields(std::vector<Member> members) {
   Reduce reduce;
-  reduce.members = std::move(members);
+  reduce.kind = std::move(members);
   return reduce;
 }
+
+inline std::span<Reduce::Member> Reduce::members() {
+  auto* all = std::get_if<std::vector<Member>>(&kind);
+  return all != nullptr ? std::span(*all) : std::span<Member>();
+}
+
+inline std::span<const Reduce::Member> Reduce::members() const { return const_cast<Reduce&>(*this).members(); }
 
 /// The optional last step: a registered name with arguments, JavaScript, or a callable `(Value key, Value reduced)`.
 /// It takes a `Context&` and hooks as a list reducer does.

@@ -11,15 +11,12 @@
 
 namespace mapfold {
 
-class Registry;
-struct Syntax;
-class TimeZone;
-
 /// What stands in the brackets of `name(...)`. Valid only while the factory runs.
 class Arguments {
  public:
-  Arguments(const Syntax& call, const Registry& registry, Value scope, const TimeZone& zone)
-      : call_(call), registry_(registry), scope_(scope), zone_(zone) {}
+  struct State;
+
+  explicit Arguments(const State& state) : state_(state) {}
 
   size_t size() const;
   /// Throws a usage error unless there are that many.
@@ -33,13 +30,10 @@ class Arguments {
   /// An argument that names a reducer.
   Reduce reduce(size_t index) const;
   /// The job's `scope` option: an object, perhaps empty.
-  Value scope() const { return scope_; }
+  Value scope() const;
 
  private:
-  const Syntax& call_;
-  const Registry& registry_;
-  Value scope_;
-  const TimeZone& zone_;
+  const State& state_;
 };
 
 /// One line of `mapfold functors`.

@@ -10,9 +10,6 @@
 
 namespace mapfold {
 
-struct Syntax;
-class TimeZone;
-
 /// A functor's arguments, compiled: `sec`, `labels[].name`, `{y: year(at)}`. It gives their values for each document.
 /// It has scratch memory, so each worker needs its own copy, which a member of a functor gets.
 class Selector {
@@ -38,9 +35,8 @@ class Selector {
 
   /// The paths that it reads, for a functor to declare: {"marks", "user.login"}, or {"this"} for all.
   std::vector<std::string> paths() const;
-  /// What it was compiled from, for the engine.
-  std::span<const Syntax> syntax() const;
-  const TimeZone& zone() const;
+  /// The number of arguments.
+  size_t size() const;
 
   /// Call it from the functor's `end`, so that a misspelt path is an error: see `Emitter::reportPath`.
   void reportPaths(Emitter& emit) const;

@@ -1,5 +1,6 @@
 #include "api/aggregate.hpp"
 
+#include "api/collection_state.hpp"
 #include "api/delivery.hpp"
 #include "api/selection.hpp"
 #include "base/option_names.hpp"
@@ -29,7 +30,7 @@ pipeline::Terms termsOf(const std::filesystem::path& folder, const AggregateOpti
     const bool isCollection = isCollectionName(name) && findCollection(folder, name);
     if (isCollection) return CollectionData{.database = folder, .name = name};
     const bool isFile = std::filesystem::exists(name, unknown) || std::filesystem::exists(folder / name, unknown);
-    return lenient && !isFile ? CollectionData() : Database(folder).open({name}).data();
+    return lenient && !isFile ? CollectionData() : dataOf(Database(folder).open({name}));
   };
   const auto write = [folder](const std::string& database, const std::string& name) {
     refuseOtherDatabase(folder, database);

@@ -1,5 +1,5 @@
+#include "api/collection_state.hpp"
 #include "api/job.hpp"
-#include "store/collection_data.hpp"
 #include "store/folder.hpp"
 #include "store/live_collection.hpp"
 #include "value/json_writer.hpp"
@@ -9,8 +9,6 @@ namespace mapfold {
 namespace {
 
 namespace fs = std::filesystem;
-
-Collection collectionOf(CollectionData data) { return Collection(std::make_shared<CollectionData>(std::move(data))); }
 
 JobFacts find(const CollectionData& data, const Runtime& runtime, const FindOptions& options, const Output& output) {
   Plan plan;
@@ -48,7 +46,7 @@ fs::path locateInput(const fs::path& folder, const std::string& input) {
 
 }  // namespace
 
-Collection::Collection() : data_(std::make_shared<CollectionData>()) {}
+Collection::Collection() : data_(std::make_shared<State>()) {}
 
 Collection Collection::files(std::vector<fs::path> paths, ReadOptions read) {
   return collectionOf({.paths = std::move(paths), .read = std::move(read)});

@@ -1,4 +1,5 @@
 #include "api/command.hpp"
+#include "api/collection_state.hpp"
 
 #include <algorithm>
 #include <array>
@@ -190,7 +191,7 @@ Response Database::command(const Json& command, const Options& defaults, const R
     const MapReduceCommand& step = steps[index];
     // How the inputs are wrapped or encoded says nothing about a collection that an earlier step wrote.
     const bool ours = std::ranges::find(written, step.collection) != written.end();
-    response = Job(step.job).run(collection(step.collection, ours ? ReadOptions() : read).data());
+    response = Job(step.job).run(dataOf(collection(step.collection, ours ? ReadOptions() : read)));
     written.push_back(response.collection);
     if (afterStep) afterStep(response);
   });

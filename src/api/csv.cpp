@@ -5,10 +5,10 @@
 #include <cmath>
 #include <set>
 
+#include "api/collection_state.hpp"
 #include "base/text.hpp"
 #include "engine/pass.hpp"
 #include "input/csv_header.hpp"
-#include "store/collection_data.hpp"
 #include "value/cells.hpp"
 #include "value/json_tokens.hpp"
 #include "value/json_writer.hpp"
@@ -185,12 +185,12 @@ Skipped writeCsv(const Collection& documents, const LineWriter& writer, const Fi
   const Collection chosen = takesAll && documents.knownSize() ? documents : documents.find(options, &skipped);
   const Runtime runtime(options.execution);
   Header header;
-  TurnTaker::runAll<ColumnFinder>(runtime, chosen.data().spool, header);
+  TurnTaker::runAll<ColumnFinder>(runtime, dataOf(chosen).spool, header);
   if (header.names.empty()) return skipped;
   Buffer text;
   appendRow(text, header.names);
   writer(text.view());
-  TurnTaker::runAll<RowWriter>(runtime, chosen.data().spool, header, writer);
+  TurnTaker::runAll<RowWriter>(runtime, dataOf(chosen).spool, header, writer);
   return skipped;
 }
 

@@ -1,7 +1,7 @@
 #include "api/delivery.hpp"
 
+#include "api/collection_state.hpp"
 #include "base/option_names.hpp"
-#include "store/collection_data.hpp"
 #include "store/folder.hpp"
 
 namespace mapfold {
@@ -51,7 +51,7 @@ Response Delivery::deliver(const Produce& produce) {
     facts.output = store(std::exchange(results.spool, nullptr), facts);
     response.collection = results.name = out_.name;
   }
-  response.results = Collection(std::make_shared<CollectionData>(std::move(results)));
+  response.results = collectionOf(std::move(results));
   response.counts = {facts.input, facts.emits, facts.keys, facts.output};
   response.counters = std::move(facts.counters);
   response.skipped = std::move(facts.skipped);

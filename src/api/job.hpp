@@ -3,6 +3,7 @@
 #include "api/delivery.hpp"
 #include "api/selection.hpp"
 #include "engine/group_stage.hpp"
+#include "store/collection_data.hpp"
 
 namespace mapfold {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "api/collection_state.hpp"
 #include "api/delivery.hpp"
 #include "api/selection.hpp"
 #include "base/option_names.hpp"
 #include "engine/join_stage.hpp"
-#include "store/collection_data.hpp"
 
 namespace mapfold {
 namespace {
@@ -45,28 +45,28 @@ Response join(const Collection& left, const Collection& right, const JoinOptions
   if (options.out.mode == Out::Mode::Merge || options.out.mode == Out::Mode::Reduce) {
     throw Error::usage("keys repeat in a join's results, so they can only replace a collection");
   }
-  if (readsStandardInput(left.data()) && readsStandardInput(right.data())) {
+  if (readsStandardInput(dataOf(left)) && readsStandardInput(dataOf(right))) {
     throw Error::usage("only one side of a join can be standard input");
   }
 
   const Runtime runtime(options.execution);
   const TimeZone zone(options.timezone);
-  const std::vector<InputFile> leftFiles = left.data().files(runtime);
-  const std::vector<InputFile> rightFiles = right.data().files(runtime);
+  const std::vector<InputFile> leftFiles = dataOf(left).files(runtime);
+  const std::vector<InputFile> rightFiles = dataOf(right).files(runtime);
   const auto side = [&](const JoinKey& key, JoinKind keeping) {
     return JoinSide{RowSelector({&key.syntax, 1}, zone), options.kind == keeping || options.kind == JoinKind::Full};
   };
   Plan plan;
   plan.add(joinStage({side(leftKey, JoinKind::Left), side(rightKey, JoinKind::Right),
                       leftKey.composite() || rightKey.composite(), options.lenient},
-                     right.data().opener(runtime, rightFiles)));
+                     dataOf(right).opener(runtime, rightFiles)));
   addSelection(plan, {.select = options.select, .zone = zone, .lenient = options.lenient, .ofResults = true});
 
   std::vector<InputFile> inputs = leftFiles;
   inputs.insert(inputs.end(), rightFiles.begin(), rightFiles.end());
-  return Delivery(runtime, options.out, left.data().database, std::move(inputs), {}).deliver([&](const Output& output) {
-    return plan.run(runtime, left.data().opener(runtime, leftFiles), output);
-  });
+  return Delivery(runtime, options.out, dataOf(left).database, std::move(inputs), {})
+      .deliver(
+          [&](const Output& output) { return plan.run(runtime, dataOf(left).opener(runtime, leftFiles), output); });
 }
 
 }  // namespace mapfold

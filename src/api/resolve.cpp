@@ -27,25 +27,22 @@ bool isRegisteredCall(FunctorInfo& functor) {
 
 bool isMade(const Map& map) { return map.make || map.emitted != nullptr; }
 
-bool isMade(const Reduce& reduce) {
-  return reduce.accumulator != nullptr || reduce.makeList || !reduce.members.empty();
-}
-
 void resolveReduce(Reduce& reduce, const Registry& registry, Value scope, std::string_view timezone) {
-  if (!isMade(reduce)) reduce = registry.reduce(reduce.text, scope, timezone);
-  for (Reduce::Member& member : reduce.members) {
+  if (!reduce.isMade()) reduce = registry.reduce(reduce.text, scope, timezone);
+  for (Reduce::Member& member : reduce.members()) {
     resolveReduce(member.reduce, registry, scope, timezone);
     reduce.serial = reduce.serial || member.reduce.serial;
   }
 }
 
 void setCombine(Reduce& reduce, bool declared) {
+  for (Reduce::Member& member : reduce.members()) setCombine(member.reduce, declared);
+  ListReduce* list = reduce.list();
+  if (list == nullptr) return;
   // A reducer that needs its own way to resume does not take its results as values.
-  const bool takesItsResults = reduce.list.order == ValueOrder::Input && !reduce.list.resume;
-  if (reduce.list.combine && reduce.list.order != ValueOrder::Input)
-    throw Error::usage("combine needs ValueOrder::Input");
-  reduce.list.combine = !reduce.serial && (reduce.list.combine || (declared && takesItsResults));
-  for (Reduce::Member& member : reduce.members) setCombine(member.reduce, declared);
+  const bool takesItsResults = list->order == ValueOrder::Input && !list->resume;
+  if (list->combine && list->order != ValueOrder::Input) throw Error::usage("combine needs ValueOrder::Input");
+  list->combine = !reduce.serial && (list->combine || (declared && takesItsResults));
 }
 
 }  // namespace
@@ -66,15 +63,15 @@ void resolveFunctors(Functors& functors, const Registry* registry, bool combine,
   if (scope.isNull()) scope = Value::objectOf({});
   if (!scope.isObject()) throw Error::usage(concat("scope must be an object, not ", describe(scope)));
   if (!isMade(map) && map.text.empty()) throw Error::usage("a job needs a map functor, such as emit(sec, marks)");
-  if (!isMade(reduce) && reduce.text.empty()) throw Error::usage("a job needs a reduce functor, such as sum");
+  if (!reduce.isMade() && reduce.text.empty()) throw Error::usage("a job needs a reduce functor, such as sum");
   std::optional<Registry> builtins;
   if (registry == nullptr) registry = &builtins.emplace();
 
   if (!isMade(map) && isRegisteredCall(map)) map = registry->map(map.text, scope, timezone);
-  if (isMade(reduce) || isRegisteredCall(reduce)) resolveReduce(reduce, *registry, scope, timezone);
+  if (reduce.isMade() || isRegisteredCall(reduce)) resolveReduce(reduce, *registry, scope, timezone);
   if (!finalize.make && !finalize.text.empty() && isRegisteredCall(finalize))
     finalize = registry->finalize(finalize.text, scope, timezone);
-  if (!isMade(map) || !isMade(reduce) || (!finalize.make && finalize.javascript)) js::bind(functors, runtime);
+  if (!isMade(map) || !reduce.isMade() || (!finalize.make && finalize.javascript)) js::bind(functors, runtime);
   setCombine(reduce, combine);
 }
 

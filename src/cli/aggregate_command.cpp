@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "api/collection_state.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/cluster_commands.hpp"
@@ -51,13 +52,13 @@ void runPipelineTask(Session& session, const TaskPlace& place) {
   }
   PipelineTask task(pipelineText(flags), session.database().folder(), aggregateOptions(session));
   const Collection input = session.input();
-  if (flags.text("PHASE") == "map") return task.map(input.data(), place, writeOut);
-  if (flags.has("--relay")) return relayTask(task, input.data(), flags.text("--relay"), writeOut);
+  if (flags.text("PHASE") == "map") return task.map(dataOf(input), place, writeOut);
+  if (flags.has("--relay")) return relayTask(task, dataOf(input), flags.text("--relay"), writeOut);
   if (const char* reducers = std::getenv("mapreduce_job_reduces");
       reducers != nullptr && reducers != std::string_view("1") && task.hasLaterStages()) {
     throw Error::usage(concat("the stages after $group need all keys in one reduce task, but this job has ", reducers));
   }
-  session.print(task.finish({}, [&](const Output& output) { return task.reduce(input.data(), output); }));
+  session.print(task.finish({}, [&](const Output& output) { return task.reduce(dataOf(input), output); }));
 }
 
 Command aggregateCommand() {

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "api/collection_state.hpp"
 #include "base/text.hpp"
 #include "cli/aggregate_command.hpp"
 #include "cli/console.hpp"
@@ -151,7 +152,7 @@ void runReduceTask(Session& session, const Options& options) {
   const Flags& flags = session.flags();
   if (flags.has("--relay")) {
     const TaskJob task(flags.text("--map"), flags.text("--reduce"), options);
-    return relayTask(task, session.input().data(), flags.text("--relay"), writeOut);
+    return relayTask(task, dataOf(session.input()), flags.text("--relay"), writeOut);
   }
   const char* reducers = std::getenv("mapreduce_job_reduces");
   if (reducers != nullptr && reducers != std::string_view("1") &&

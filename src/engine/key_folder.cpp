@@ -35,8 +35,8 @@ KeyFolder::KeyFolder(Shuffle& shuffle, size_t workers, const ReducePlan& plan, C
           std::ranges::all_of(plan.leaves(), [](const Leaf& leaf) { return leaf.column == ReducePlan::kFoldColumn; })) {
   for (const Leaf& leaf : plan.leaves()) {
     try {
-      const auto& combiner = combiners_.emplace_back(
-          leaf.reduce->list.combine && leaf.accumulator == nullptr ? leaf.reduce->makeList() : nullptr);
+      const bool combines = leaf.list() != nullptr && leaf.list()->combine;
+      const auto& combiner = combiners_.emplace_back(combines ? leaf.list()->make() : nullptr);
       if (combiner != nullptr) combiner->begin(context_);
     } catch (...) {
       rethrowAt("", leaf.label);
@@ -180,7 +180,7 @@ inline size_t KeyFolder::startEntry(size_t emit, size_t column) {
 
 void KeyFolder::feedColumn(size_t leaf, const Input& input) {
   const Leaf& plan = plan_.leaves()[leaf];
-  const std::function<bool(Value)>& accept = plan.reduce->list.accept;
+  const auto* accept = plan.list() != nullptr && plan.list()->accept ? &plan.list()->accept : nullptr;
   const bool inSegments = plan.inSegments();
   Buffer& keys = writer_.keys();
   const size_t used = keys.size();
@@ -196,7 +196,7 @@ void KeyFolder::feedColumn(size_t leaf, const Input& input) {
     const size_t emit = emitOf(input, row);
     const Value value = input.values[row];
     try {
-      const bool accepted = !accept || accept(value);
+      const bool accepted = accept == nullptr || (*accept)(value);
       if (!accepted && plan.pivot == nullptr) continue;
       const size_t start = startEntry(emit, plan.column);
       if (plan.pivot != nullptr) appendKey(keys, input.names[row]);

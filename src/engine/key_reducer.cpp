@@ -28,7 +28,7 @@ KeyReducer::KeyReducer(const Runtime& runtime, const Functors& functors, const R
     if (each.accumulator != nullptr) continue;
     leaf.values = std::make_unique<ValueList>(runtime, runtime.bufferBytes() / (plan.columns().size() - 2));
     try {
-      leaf.reducer = each.reduce->makeList();
+      leaf.reducer = each.list()->make();
       leaf.reducer->begin(*this);
     } catch (...) {
       rethrowAt("", each.label);
@@ -159,7 +159,7 @@ inline OwnedValue KeyReducer::reduceLeaf(Leaf& leaf, void* state) {
 }
 
 void KeyReducer::checkIdempotent(Leaf& leaf, Value key, Value result) {
-  if (leaf.plan->reduce->list.resume) return;
+  if (leaf.plan->list()->resume) return;
   OwnedValue again;
   try {
     again = leaf.reducer->call(key, Values({&result, 1}), *this);
@@ -176,10 +176,10 @@ void KeyReducer::checkIdempotent(Leaf& leaf, Value key, Value result) {
 
 Value KeyReducer::assemble(const Reduce& reduce, Leaf*& next, bool underPivot) {
   if (reduce.pivot != nullptr && !underPivot) return assemblePivot(reduce, next);
-  if (reduce.members.empty()) return (next++)->result;
-  const std::span<Field> fields = arena_.allocateArray<Field>(reduce.members.size());
+  if (reduce.members().empty()) return (next++)->result;
+  const std::span<Field> fields = arena_.allocateArray<Field>(reduce.members().size());
   for (size_t i = 0; i < fields.size(); ++i)
-    fields[i] = {reduce.members[i].name, assemble(reduce.members[i].reduce, next, underPivot)};
+    fields[i] = {reduce.members()[i].name, assemble(reduce.members()[i].reduce, next, underPivot)};
   return Value::objectOf(fields);
 }
 
@@ -229,14 +229,13 @@ void KeyReducer::dropPages() const {
 }
 
 OwnedValue KeyReducer::resumeLeaf(Leaf& leaf, Value key, Value stored, Value fresh) {
-  const Reduce& reduce = *leaf.plan->reduce;
   try {
     if (!stored.exists() || !fresh.exists()) {
       throw Error(concat(stored.exists() ? "the finalized" : "the stored",
                          " result lacks that part: was it made by another job?"));
     }
     if (leaf.plan->accumulator != nullptr) return leaf.plan->accumulator->resume(stored, fresh);
-    if (reduce.list.resume) return reduce.list.resume(stored, fresh);
+    if (const auto& own = leaf.plan->list()->resume) return own(stored, fresh);
     const std::array<Value, 2> both = {stored, fresh};
     const OwnedValue result = leaf.reducer->call(key, Values(both), *this);
     checkIdempotent(leaf, key, result);

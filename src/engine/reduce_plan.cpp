@@ -117,14 +117,14 @@ void ReducePlan::addLeaves(const Reduce& reduce, const Path& path, const Selecto
     throw Error::usage(
         "a pivot cannot stand inside another: put the first name into the key, as in emit({day, method})");
   }
-  if (reduce.members.empty()) {
+  if (reduce.members().empty()) {
     const std::string field = path.empty() ? "" : concat(" of the field ", dottedPath(path));
     const bool countsField = reduce.countsEmits && !path.empty() && pivot == nullptr;
     leaves_.push_back({&reduce, path, concat("reduce", reduce.text.empty() ? "" : " ", reduce.text, field), pivot,
-                       countsField ? fieldCounter() : reduce.accumulator, countsField});
+                       countsField ? fieldCounter() : reduce.accumulator(), countsField});
   }
-  for (const Reduce::Member& member : reduce.members) {
-    if (std::ranges::count(reduce.members, member.name, &Reduce::Member::name) > 1) {
+  for (const Reduce::Member& member : reduce.members()) {
+    if (std::ranges::count(reduce.members(), member.name, &Reduce::Member::name) > 1) {
       throw Error::usage(concat("the reducer has the field ", member.name, " twice"));
     }
     Path longer = path;
@@ -142,7 +142,7 @@ bool ReducePlan::ordered() const {
 void ReducePlan::checkResumable() const {
   for (const Leaf& leaf : leaves_) {
     const bool resumes = leaf.accumulator != nullptr ? leaf.accumulator->resumable()
-                                                     : leaf.reduce->list.resume || leaf.order() == ValueOrder::Input;
+                                                     : leaf.list()->resume || leaf.order() == ValueOrder::Input;
     if (resumes && leaf.pivot == nullptr) continue;
     throw Error::usage(concat(
         leaf.label, " cannot resume from a stored result, so ", option("--out-mode", "reduce"), " would be wrong. ",

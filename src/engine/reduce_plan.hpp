@@ -53,7 +53,9 @@ class ReducePlan {
     size_t column = kFoldColumn;
     size_t offset = 0;  ///< Of an accumulator's state in its column.
 
-    ValueOrder order() const { return reduce->list.order; }
+    /// Null for an accumulator.
+    const ListReduce* list() const { return reduce->list(); }
+    ValueOrder order() const { return list() != nullptr ? list()->order : ValueOrder::Any; }
     bool inSegments() const {
       return accumulator == nullptr && (order() == ValueOrder::Input || order() == ValueOrder::Any);
     }

@@ -1,6 +1,6 @@
 #include "engine/value_feeder.hpp"
 
-#include "mapfold/selector.hpp"
+#include "query/selector_state.hpp"
 #include "value/failure.hpp"
 
 namespace mapfold {
@@ -19,9 +19,9 @@ Value fieldAt(Value value, PathView path) {
 
 std::vector<Syntax> argumentsOf(const ReducePlan::Leaf& leaf) {
   std::vector<Syntax> arguments;
-  if (leaf.pivot != nullptr) arguments.push_back(leaf.pivot->syntax()[0]);
+  if (leaf.pivot != nullptr) arguments.push_back(syntaxOf(*leaf.pivot)[0]);
   if (leaf.reduce->arguments == nullptr) return arguments;
-  const std::span<const Syntax> own = leaf.reduce->arguments->syntax();
+  const std::span<const Syntax> own = syntaxOf(*leaf.reduce->arguments);
   Syntax& value = arguments.emplace_back(own.size() == 1 ? own[0] : Syntax());
   if (own.size() == 1) return arguments;
   value.kind = Syntax::Kind::Array;
@@ -31,7 +31,7 @@ std::vector<Syntax> argumentsOf(const ReducePlan::Leaf& leaf) {
 
 const TimeZone* zoneOf(const ReducePlan::Leaf& leaf) {
   const Selector* any = leaf.pivot != nullptr ? leaf.pivot : leaf.reduce->arguments.get();
-  return any != nullptr ? &any->zone() : nullptr;
+  return any != nullptr ? &zoneOf(*any) : nullptr;
 }
 
 PathSet argumentPaths(const ReducePlan& plan) {

@@ -81,7 +81,7 @@ class Fields {
 }  // namespace
 
 Map Map::emitting(Selector keyAndValue) {
-  if (keyAndValue.syntax().size() - 1 >= 2) throw Error::usage("a map emits a key and at most one value");
+  if (keyAndValue.size() - 1 >= 2) throw Error::usage("a map emits a key and at most one value");
   Map map;
   map.emitted = std::make_shared<const Selector>(std::move(keyAndValue));
   return map;

@@ -20,6 +20,15 @@ struct Setting {
   const TimeZone& zone;
 };
 
+}  // namespace
+
+struct Arguments::State {
+  const Syntax& call;
+  const Setting& setting;
+};
+
+namespace {
+
 /// MongoDB's pipelines write a field as "$name". Here that would be a constant.
 void refuseDollarText(Value literal) {
   if (literal.isArray()) std::ranges::for_each(literal.elements(), refuseDollarText);
@@ -91,7 +100,7 @@ Functor make(const Entries<Functor>& entries, const Syntax& syntax, const Settin
                          : concat(": choose from ", joined(names, ", "), ", or add your own with ", option("--load"))));
   }
   try {
-    Functor functor = entry->make(Arguments(call, setting.registry, setting.scope, setting.zone));
+    Functor functor = entry->make(Arguments(Arguments::State{call, setting}));
     functor.text = call.text;
     return functor;
   } catch (const Error& error) {
@@ -106,17 +115,21 @@ Reduce makeReduce(const Syntax& syntax, const Setting& setting) {
   if (syntax.kind != Syntax::Kind::Object) return make(setting.registry.reduces(), syntax, setting, "reduce");
   if (syntax.hasSpread())
     throw Error::usage(concat("reduce takes a name and a reducer for each field, unlike ", syntax.text));
-  Reduce reduce;
-  reduce.text = syntax.text;
+  std::vector<Reduce::Member> members;
+  members.reserve(syntax.children.size());
   for (size_t i = 0; i < syntax.children.size(); ++i) {
-    reduce.members.push_back({syntax.names[i], makeReduce(syntax.children[i], setting)});
+    members.push_back({syntax.names[i], makeReduce(syntax.children[i], setting)});
   }
+  Reduce reduce = Reduce::fields(std::move(members));
+  reduce.text = syntax.text;
   return reduce;
 }
 
 }  // namespace
 
-size_t Arguments::size() const { return call_.children.size(); }
+Value Arguments::scope() const { return state_.setting.scope; }
+
+size_t Arguments::size() const { return state_.call.children.size(); }
 
 void Arguments::expect(size_t least, size_t most) const {
   if (size() >= least && size() <= most) return;
@@ -124,54 +137,54 @@ void Arguments::expect(size_t least, size_t most) const {
                              : least == most    ? concat(least)
                              : most == SIZE_MAX ? concat(least, " or more")
                                                 : concat(least, " to ", most);
-  throw Error::usage(concat(call_.name, " takes ", wanted, most == 1 && least == 1 ? " argument" : " arguments",
+  throw Error::usage(concat(state_.call.name, " takes ", wanted, most == 1 && least == 1 ? " argument" : " arguments",
                             ", not ", size(), ": `mapfold functors` has examples"));
 }
 
 OwnedValue Arguments::constant(size_t index) const {
   expect(index + 1, SIZE_MAX);
-  const Syntax& argument = call_.children[index];
+  const Syntax& argument = state_.call.children[index];
   if (argument.kind == Syntax::Kind::Literal) return argument.literal;
-  throw Error::usage(concat(call_.name, " needs a literal such as 2 or \"text\" in place of ", argument.text));
+  throw Error::usage(concat(state_.call.name, " needs a literal such as 2 or \"text\" in place of ", argument.text));
 }
 
 double Arguments::percent(size_t index) const {
   expect(index + 1, SIZE_MAX);
-  const Syntax& argument = call_.children[index];
+  const Syntax& argument = state_.call.children[index];
   const double number =
       argument.kind == Syntax::Kind::Literal && argument.literal.isNumber() ? argument.literal.asDouble() : -1;
   if (!(number >= 0 && number <= 100))
-    throw Error::usage(concat(call_.name, " takes a number from 0 to 100, not ", argument.text));
+    throw Error::usage(concat(state_.call.name, " takes a number from 0 to 100, not ", argument.text));
   if (argument.percent || number == 0 || number >= 1) return number;
   const Decimal fraction = *Decimal::parse(Value(number).toString());
-  throw Error::usage(concat(call_.name, " takes a percent: for the fraction ", argument.text, " write ",
+  throw Error::usage(concat(state_.call.name, " takes a percent: for the fraction ", argument.text, " write ",
                             roundToDecimal(toRational(fraction) * 100, 0).toString(),
                             ", and if you mean less than one percent, ", argument.text, '%'));
 }
 
 Selector Arguments::select(size_t first, size_t count) const {
-  const std::span<const Syntax> rest = std::span(call_.children).subspan(std::min(first, size()));
+  const std::span<const Syntax> rest = std::span(state_.call.children).subspan(std::min(first, size()));
   const std::span<const Syntax> chosen = rest.first(std::min(count, rest.size()));
   std::ranges::for_each(chosen, refuseDollarTexts);
-  return compileSelector(chosen, zone_);
+  return compileSelector(chosen, state_.setting.zone);
 }
 
 Reduce Arguments::reduce(size_t index) const {
   expect(index + 1, SIZE_MAX);
-  return makeReduce(call_.children[index], {registry_, scope_, zone_});
+  return makeReduce(state_.call.children[index], state_.setting);
 }
 
 Reduce Reduce::of(Selector values) const {
   Reduce reduce = *this;
-  if (values.syntax().empty()) return reduce;
+  if (values.size() == 0) return reduce;
   if (countsEmits) return reducers::countValues().of(std::move(values));
-  for (Member& member : reduce.members) member.reduce = member.reduce.of(values);
-  if (members.empty() && arguments == nullptr) reduce.arguments = std::make_shared<const Selector>(std::move(values));
+  for (Member& member : reduce.members()) member.reduce = member.reduce.of(values);
+  if (members().empty() && arguments == nullptr) reduce.arguments = std::make_shared<const Selector>(std::move(values));
   return reduce;
 }
 
 Reduce Reduce::pivoted(Selector name) const {
-  if (name.syntax().size() != 1 || pivot != nullptr)
+  if (name.size() != 1 || pivot != nullptr)
     throw Error::usage("a pivot takes one name, and cannot stand inside another");
   Reduce reduce = *this;
   reduce.pivot = std::make_shared<const Selector>(std::move(name));

@@ -115,7 +115,7 @@ void bind(Functors& functors, const Runtime& runtime) {
   Finalize& finalize = functors.finalize;
   std::vector<Field> texts;
   if (map.javascript && !map.make) texts.push_back({"map", map.text});
-  if (reduce.javascript && !reduce.makeList) texts.push_back({"reduce", reduce.text});
+  if (reduce.javascript && !reduce.isMade()) texts.push_back({"reduce", reduce.text});
   if (finalize.javascript && !finalize.make) texts.push_back({"finalize", finalize.text});
   const bool strict = functors.strict;
   const Integers lenient = functors.onlyDoubles ? Integers::Doubles : Integers::Mongo;
@@ -134,7 +134,7 @@ void bind(Functors& functors, const Runtime& runtime) {
     map.make = [job, strict] { return std::make_unique<ScriptMapper>(job, strict); };
     map.paths = Reads(job->plan()["reads"]).paths();
   }
-  if (adopt("reduce", reduce)) reduce.makeList = [job] { return std::make_unique<ScriptReducer>(job); };
+  if (adopt("reduce", reduce)) reduce.kind = ListReduce{{}, [job] { return std::make_unique<ScriptReducer>(job); }};
   if (adopt("finalize", finalize)) finalize.make = [job] { return std::make_unique<ScriptFinalizer>(job); };
 }
 

@@ -19,7 +19,7 @@ constexpr std::string_view kOthers =
     "$accumulator $functor";
 
 Reduce keepingNull(Reduce list) {
-  list.list.accept = [](Value value) { return value.exists(); };
+  list.list()->accept = [](Value value) { return value.exists(); };
   return list;
 }
 
@@ -117,8 +117,8 @@ Reduce scripted(Value operand, const Setting& setting) {
       add("init"), add("accumulate"), operand["finalize"].exists() ? std::optional(add("finalize")) : std::nullopt,
       setting.compile(operand["initArgs"].exists() ? operand["initArgs"] : Value::arrayOf({}))});
   Reduce reduce;
-  reduce.makeList = [&scripts, functions] { return std::make_unique<ScriptReducer>(scripts, functions); };
-  reduce.list.accept = [](Value arguments) { return arrayOperand(arguments), true; };
+  reduce.kind = ListReduce{{.accept = [](Value arguments) { return arrayOperand(arguments), true; }},
+                           [&scripts, functions] { return std::make_unique<ScriptReducer>(scripts, functions); }};
   return reduce;
 }
 
@@ -126,7 +126,7 @@ Reduce registered(Value operand, const Registry* registry) {
   expectFields(operand, "name input", 2);
   const std::string_view name = textOf("name", operand["name"]);
   Reduce reduce = registry != nullptr ? registry->reduce(name) : Registry().reduce(name);
-  if (reduce.arguments != nullptr || reduce.pivot != nullptr || !reduce.members.empty()) {
+  if (reduce.arguments != nullptr || reduce.pivot != nullptr || !reduce.members().empty()) {
     throw wrongValue("name", "one reducer with no paths, such as \"percentile(95)\", whose values are the input", name);
   }
   reduce.countsEmits = false;
@@ -177,7 +177,7 @@ Value Accumulation::parse(std::string_view name, Value operand, const Setting& s
   if (name == "$avg") reduce_ = Average();
   if (name == "$stdDevPop") reduce_ = Spread<false>();
   if (name == "$stdDevSamp") reduce_ = Spread<true>();
-  if (reduce_.accumulator != nullptr) return operand;
+  if (reduce_.isMade()) return operand;
   if (name == "$min") reduce_ = Chosen<Choice::Least>();
   if (name == "$max") reduce_ = Chosen<Choice::Greatest>();
   if (name == "$first") reduce_ = Chosen<Choice::First>();

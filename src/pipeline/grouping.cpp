@@ -12,12 +12,13 @@ namespace {
 
 Functors functorsOf(const GroupFields& fields) {
   Functors functors{.map = {}, .reduce = {}, .finalize = {}, .scope = Value::objectOf({})};
-  Reduce& reduce = functors.reduce;
-  for (size_t i = 0; i < fields.names.size(); ++i) {
-    reduce.members.push_back({fields.names[i], fields.accumulations[i].reduce()});
-    reduce.serial = reduce.serial || reduce.members.back().reduce.serial;
-  }
-  if (reduce.members.empty()) reduce = reducers::count();
+  std::vector<Reduce::Member> members;
+  members.reserve(fields.names.size());
+  for (size_t i = 0; i < fields.names.size(); ++i)
+    members.push_back({fields.names[i], fields.accumulations[i].reduce()});
+  const bool serial = std::ranges::any_of(members, [](const Reduce::Member& member) { return member.reduce.serial; });
+  functors.reduce = members.empty() ? reducers::count() : Reduce::fields(std::move(members));
+  functors.reduce.serial = serial;
   return functors;
 }
 

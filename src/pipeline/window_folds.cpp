@@ -105,7 +105,10 @@ class StateFold final : public WindowFunction {
 class ListFold final : public WindowFunction, private CountingContext<Context> {
  public:
   ListFold(const Reduce& reduce, const WindowBounds& bounds)
-      : CountingContext(Value::objectOf({})), options_(reduce.list), bounds_(bounds), reducer_(reduce.makeList()) {
+      : CountingContext(Value::objectOf({})),
+        options_(*reduce.list()),
+        bounds_(bounds),
+        reducer_(reduce.list()->make()) {
     reducer_->begin(*this);
   }
 
@@ -138,7 +141,7 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
 }  // namespace
 
 std::unique_ptr<WindowFunction> foldingWindows(const Reduce& reduce, const WindowBounds& bounds) {
-  if (reduce.accumulator != nullptr) return std::make_unique<StateFold>(*reduce.accumulator, bounds);
+  if (reduce.list() == nullptr) return std::make_unique<StateFold>(*reduce.accumulator(), bounds);
   return std::make_unique<ListFold>(reduce, bounds);
 }
 

@@ -1,16 +1,9 @@
 #include "mapfold/selector.hpp"
 
-#include "query/row_selector.hpp"
+#include "query/selector_state.hpp"
 #include "value/path_names.hpp"
 
 namespace mapfold {
-
-class Selector::State {
- public:
-  RowSelector rows;
-  std::shared_ptr<const std::vector<Syntax>> syntax;
-  TimeZone zone;
-};
 
 namespace {
 
@@ -41,9 +34,7 @@ Selector& Selector::operator=(Selector other) noexcept {
   return *this;
 }
 
-std::span<const Syntax> Selector::syntax() const { return *state_->syntax; }
-
-const TimeZone& Selector::zone() const { return state_->zone; }
+size_t Selector::size() const { return state_->syntax->size(); }
 
 std::vector<std::string> Selector::paths() const {
   std::vector<std::string> list;

@@ -83,7 +83,8 @@ OwnedValue commands::create(const Call& call) {
   constexpr std::string_view kHarmless =
       "size max autoIndexId idIndex storageEngine indexOptionDefaults flags usePowerOf2Sizes noPadding validationLevel "
       "validationAction collation maxTimeMS comment writeConcern lsid $db $clusterTime $readPreference";
-  for (const auto& [name, value] : call.fields.all().fields().subspan(1)) {
+  const auto options = call.fields.all().fields().subspan(1);
+  for (const auto& [name, value] : options) {
     const bool isOff = value.isNull() || value == false || value == 0 || (value.isObject() && value.size() == 0);
     if (isOff || hasWord(kHarmless, name)) continue;
     throw refusal(Code::CommandNotSupported,

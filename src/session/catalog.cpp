@@ -9,6 +9,7 @@
 #include "store/document_walk.hpp"
 #include "store/folder.hpp"
 #include "store/folder_listing.hpp"
+#include "store/journal.hpp"
 #include "value/limits.hpp"
 
 namespace mapfold {
@@ -154,6 +155,7 @@ std::string Catalog::hintForMissing(const Namespace& space) const {
 Collection Catalog::read(const Namespace& space, const Runtime& runtime) {
   const bool written = isWritten(space);
   if (findCollection(space.folder, space.name)) {
+    checkReadable(space);
     return Database(space.folder).collection(space.name, written ? ReadOptions() : options_.read);
   }
   const auto isFirstTime = [&] {
@@ -180,8 +182,19 @@ Collection Catalog::jobInput(const Namespace& space, const Runtime& runtime) {
 std::optional<OwnedValue> Catalog::lookUp(const Namespace& space, const Runtime& runtime, Value id) {
   std::optional<OwnedValue> found;
   if (!readsPlainly(space) || options_.read.skipBad || !obstacleTo(space).empty()) return found;
+  checkReadable(space);
   hold(space, runtime, [&](LiveCollection& collection) { found = collection.lookUp(runtime, id); });
   return found;
+}
+
+void Catalog::checkReadable(const Namespace& space) const {
+  if (!options_.readOnly) return;
+  if (const auto file = findCollection(space.folder, space.name); file && findJournal(*file)) {
+    throw refusal(
+        Code::Unauthorized,
+        concat(space.fullName(), " has writes waiting in its journal, which a read-only database does not ",
+               "apply: if no writer is at work, read it once with `mapfold find`, or give ", option("--write")));
+  }
 }
 
 void Catalog::checkWritable() const {

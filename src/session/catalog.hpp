@@ -76,6 +76,8 @@ class Catalog {
   void settle(bool onlyIdle);
 
  private:
+  /// To read a collection applies its journal, which is a write.
+  void checkReadable(const Namespace& space) const;
   using Clock = std::chrono::steady_clock;
   struct Held;
 

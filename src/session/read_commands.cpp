@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "api/collection_state.hpp"
 #include "api/command.hpp"
 #include "pipeline/aggregation.hpp"
 #include "query/filter.hpp"
 #include "session/codes.hpp"
 #include "session/commands.hpp"
 #include "session/find_projection.hpp"
-#include "store/collection_data.hpp"
 #include "store/folder.hpp"
 #include "value/path.hpp"
 
@@ -22,7 +22,7 @@ Output visiting(std::function<void(Value)> visit) {
 }
 
 void forEach(const Call& call, const Collection& collection, std::function<void(Value)> visit) {
-  Plan().run(call.runtime, collection.data().opener(call.runtime), visiting(std::move(visit)));
+  Plan().run(call.runtime, dataOf(collection).opener(call.runtime), visiting(std::move(visit)));
 }
 
 /// The one document that matches, or missing. None where it takes a scan to tell.
@@ -126,7 +126,7 @@ Namespace outputOf(const Call& call, const Out& out) {
 pipeline::Terms termsOf(const Call& call, std::optional<Namespace>& target) {
   if (call.fields.flag("explain")) throw refusal(Code::CommandNotSupported, "explain is not supported");
   const auto read = [&call](const std::string& database, const std::string& name) {
-    return call.catalog.read(named(call, database, name), call.runtime).data();
+    return dataOf(call.catalog.read(named(call, database, name), call.runtime));
   };
   const auto write = [&call, &target](const std::string& database, const std::string& name) {
     target = named(call, database, name);
@@ -162,7 +162,7 @@ uint64_t scan(const Call& call, const Collection& collection, const Search& sear
     queue->add(projection != nullptr ? projection->apply(document, arena) : document);
   };
   const Output output = queue != nullptr ? visiting(add) : Output();
-  const JobFacts facts = plan.run(call.runtime, collection.data().opener(call.runtime), output);
+  const JobFacts facts = plan.run(call.runtime, dataOf(collection).opener(call.runtime), output);
   call.report(facts.skipped);
   return facts.output;
 }
@@ -237,7 +237,7 @@ OwnedValue commands::distinct(const Call& call) {
   const Job job({.functors = {.map = map, .reduce = "count", .finalize = {}, .scope = {}, .strict = false},
                  .input = {.query = call.fields.object("query"), .lenient = true},
                  .execution = call.execution});
-  const Response response = job.run(call.catalog.read(call.target(), call.runtime).data());
+  const Response response = job.run(dataOf(call.catalog.read(call.target(), call.runtime)));
   call.report(response.skipped);
   Cursors::Queue queue(call.cursors);
   forEach(call, response.results, [&queue](Value result) { queue.add(result["_id"]); });
@@ -255,7 +255,7 @@ OwnedValue commands::aggregate(const Call& call) {
   std::optional<Namespace> target;
   pipeline::Aggregation job(Value::arrayOf(call.fields.list("pipeline")), termsOf(call, target));
   Cursors::Queue queue(call.cursors);
-  const JobFacts facts = job.run(call.catalog.read(space, call.runtime).data(),
+  const JobFacts facts = job.run(dataOf(call.catalog.read(space, call.runtime)),
                                  visiting([&queue](Value document) { queue.add(document); }));
   if (target) call.catalog.noteWritten(*target);
   call.report(facts.skipped);
@@ -277,7 +277,7 @@ Response runMapReduce(const Call& call) {
     out.db = output->folder;
   }
   const Collection input = call.catalog.jobInput(call.catalog.resolve(call.database, command.collection), call.runtime);
-  Response response = Job(std::move(command.job)).run(input.data());
+  Response response = Job(std::move(command.job)).run(dataOf(input));
   if (output) call.catalog.noteWritten(*output);
   call.report(response.skipped);
   return response;

@@ -3,13 +3,13 @@
 #include <array>
 #include <cstdlib>
 
+#include "api/collection_state.hpp"
 #include "api/resolve.hpp"
 #include "base/option_names.hpp"
 #include "base/scratch_folder.hpp"
 #include "mapfold/spark.hpp"
 #include "mapfold/version.hpp"
 #include "spark/relay.hpp"
-#include "store/collection_data.hpp"
 #include "streaming/command.hpp"
 
 namespace mapfold {
@@ -33,9 +33,8 @@ void refuseIf(bool wrong, std::string_view what, std::string_view remedy) {
 }
 
 void checkCall(const Spark& spark, const Map& map, const Reduce& reduce, const Options& options) {
-  refuseIf(
-      map.make || options.finalize.make || reduce.accumulator != nullptr || reduce.makeList || !reduce.members.empty(),
-      "a functor that is a C++ object", "give its name as text, and register your own in a plug-in");
+  refuseIf(map.make || options.finalize.make || map.emitted != nullptr || reduce.isMade(),
+           "a functor that is a C++ object", "give its name as text, and register your own in a plug-in");
   const std::array<std::pair<bool, std::string_view>, 5> later = {{{!options.having.is_null(), "--having"},
                                                                    {!options.order.is_null(), "--order"},
                                                                    {options.top.count != 0, "--top"},
@@ -79,7 +78,7 @@ class Submission {
         job_["inputs"].push_back({{"uri", input}});
         continue;
       }
-      for (const InputFile& file : database.open({input}, read).data().files(runtime_)) {
+      for (const InputFile& file : dataOf(database.open({input}, read)).files(runtime_)) {
         refuseIf(file.format == InputFormat::Bson, "the BSON of " + file.name,
                  "make JSON lines first, with `mapfold find`");
         refuseIf(file.archive != nullptr, "the archive's member " + file.name, "unpack it first");

@@ -154,11 +154,22 @@ void settleCollection(const WriteTurn& turn, const Interrupt& interrupt) {
   File::open(file.parent_path(), O_RDONLY | O_DIRECTORY).syncAfterChange();
 }
 
-void settleBeforeReading(const fs::path& file, const Interrupt& interrupt) {
+static fs::path followLink(const fs::path& file) {
   std::error_code unknown;
-  const fs::path target = fs::is_symlink(file, unknown) ? fs::canonical(file, unknown) : file;
-  const fs::path journal = Journal::pathFor(target);
-  if (!fs::exists(journal, unknown)) return;
+  return fs::is_symlink(file, unknown) ? fs::canonical(file, unknown) : file;
+}
+
+std::optional<fs::path> findJournal(const fs::path& file) {
+  std::error_code unknown;
+  fs::path journal = Journal::pathFor(followLink(file));
+  if (!fs::exists(journal, unknown)) return std::nullopt;
+  return journal;
+}
+
+void settleBeforeReading(const fs::path& file, const Interrupt& interrupt) {
+  const std::optional<fs::path> journal = findJournal(file);
+  if (!journal) return;
+  const fs::path target = followLink(file);
   // The file that a link leads to need not be named as a collection.
   const fs::path named = FileName(target).isCollection() ? target : file;
   try {
@@ -166,7 +177,7 @@ void settleBeforeReading(const fs::path& file, const Interrupt& interrupt) {
                          FileName(named).format() == InputFormat::Bson ? dumpedName(named) : FileName(named).collection,
                          interrupt);
   } catch (const Error& error) {
-    throw Error(concat(file.string(), " lacks the writes in ", journal.string(), ": ", error.what()), error.kind(),
+    throw Error(concat(file.string(), " lacks the writes in ", journal->string(), ": ", error.what()), error.kind(),
                 error.code());
   }
 }

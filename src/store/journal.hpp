@@ -67,6 +67,8 @@ class Journal {
   IdIndex inserted_;
 };
 
+/// The journal of a file, or of the one that it links to, if there is one.
+std::optional<std::filesystem::path> findJournal(const std::filesystem::path& file);
 /// Brings all that other writers have left in side files into the collection's file, and removes those.
 void settleCollection(const WriteTurn& turn, const Interrupt& interrupt);
 /// Does so before a file is read, if it has a journal.

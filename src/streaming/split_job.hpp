@@ -2,6 +2,7 @@
 
 #include "engine/group_stage.hpp"
 #include "mapfold/task.hpp"
+#include "store/collection_data.hpp"
 #include "streaming/state_lines.hpp"
 
 namespace mapfold {

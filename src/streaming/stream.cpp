@@ -1,5 +1,6 @@
 #include <condition_variable>
 
+#include "api/collection_state.hpp"
 #include "mapfold/database.hpp"
 #include "mapfold/streaming.hpp"
 #include "streaming/command.hpp"
@@ -300,6 +301,6 @@ class StreamRun {
 
 }  // namespace
 
-StreamResponse stream(const Collection& input, const StreamJob& job) { return StreamRun(input.data(), job).run(); }
+StreamResponse stream(const Collection& input, const StreamJob& job) { return StreamRun(dataOf(input), job).run(); }
 
 }  // namespace mapfold

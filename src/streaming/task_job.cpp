@@ -1,9 +1,9 @@
 #include "streaming/task_job.hpp"
 
+#include "api/collection_state.hpp"
 #include "api/resolve.hpp"
 #include "base/option_names.hpp"
 #include "engine/pass.hpp"
-#include "store/collection_data.hpp"
 #include "value/json_writer.hpp"
 
 namespace mapfold {
@@ -16,7 +16,8 @@ std::string sourceText(FunctorInfo& functor) {
 
 std::string reducerText(Reduce& reduce) {
   std::string text = sourceText(reduce);
-  for (Reduce::Member& member : reduce.members) text += concat('{', member.name, ':', reducerText(member.reduce), '}');
+  for (Reduce::Member& member : reduce.members())
+    text += concat('{', member.name, ':', reducerText(member.reduce), '}');
   return text;
 }
 
@@ -81,13 +82,13 @@ void mapTask(const Collection& input, Map map, Reduce reduce, const Options& opt
              const LineWriter& writer) {
   if (!map.make && map.emitted == nullptr && map.text.empty())
     throw Error::usage(concat("a map task needs ", option("--map"), ", such as 'emit(sec, marks)'"));
-  TaskJob(std::move(map), std::move(reduce), options).map(input.data(), place, writer);
+  TaskJob(std::move(map), std::move(reduce), options).map(dataOf(input), place, writer);
 }
 
 Response reduceTask(const Collection& lines, Map map, Reduce reduce, const Options& options) {
   const TaskJob task(std::move(map), std::move(reduce), options);
-  return task.job().run(lines.data().database, {}, [&](const Output& output) {
-    return task.reduce(lines.data(), output, options.out.mode == Out::Mode::Reduce);
+  return task.job().run(dataOf(lines).database, {}, [&](const Output& output) {
+    return task.reduce(dataOf(lines), output, options.out.mode == Out::Mode::Reduce);
   });
 }
 

@@ -23,7 +23,7 @@ from workloads import SIZES, WORKLOADS, shape
 
 ROOT = Path(__file__).resolve().parents[2]
 # Rows that are scripts of their own, and whether they need --mongod.
-SCRIPTS = {"mongodb": True, "streaming": False, "spark": False}
+SCRIPTS = {"mongodb": True, "pipelines": True, "serve": True, "streaming": False, "spark": False}
 Command = list[str | Path]
 
 
@@ -207,6 +207,7 @@ def main() -> int:
                 python = SCRIPTS[row] and shutil.which("python", path=Path(options.mongod).parent) or sys.executable
                 script: Command = [python, "-B", ROOT / f"tests/bench/{row}.py", "--mapfold", options.build / "mapfold"]
                 script += ["--mongod", options.mongod] if SCRIPTS[row] else []
+                script += ["--generate", options.build / "tests/bench_generate"] if row == "serve" else []
                 bench.agreed = subprocess.run(script).returncode == 0 and bench.agreed
             else:
                 parser.error(f"{row} needs --mongod" if row in SCRIPTS else f"there is no row {row}")

@@ -62,6 +62,17 @@ class Access(WithThings):
                 self.fails(None, db.command, command, says="--write")
         self.assertEqual(self.files(), before)
 
+    def test_a_journal_is_neither_applied_nor_ignored_without_write(self):
+        self.write("db/other.jsonl", [{"_id": 1}])
+        self.write("db/.things.jsonl.journal", [{"insert": {"_id": "late"}}])
+        db = self.serve().database()
+        before = self.files()
+        self.fails(13, db.things.find_one, {}, says="journal")
+        self.fails(13, db.things.find_one, {"_id": "late"}, says="journal")
+        self.fails(13, db.other.aggregate, [{"$unionWith": "things"}], says="journal")
+        self.assertEqual(db.other.find_one({"_id": 1}), {"_id": 1})
+        self.assertEqual(self.files(), before)
+
     def test_nothing_outside_the_folder_is_reached(self):
         outside = self.write("secret.jsonl", [{"n": 4242}]).with_suffix("")
         self.write("map.js", "function () { emit(4242, 1); }")

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "api/aggregate.hpp"
+#include "api/collection_state.hpp"
 #include "support/reading.hpp"
 
 using namespace mapfold;
@@ -36,7 +37,7 @@ std::string run(std::string_view stages, const Execution& execution, bool whole 
   static const testing::MemoryFile kOther(randomLines(500, 2));
   const auto open = [&](const testing::MemoryFile& file) {
     const Collection files = Collection::files({file.path()});
-    return (whole ? files.find() : files).data();
+    return dataOf((whole ? files.find() : files));
   };
   pipeline::Aggregation aggregation(
       view(OwnedValue::parse(stages)),
