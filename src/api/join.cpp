@@ -60,7 +60,8 @@ Response join(const Collection& left, const Collection& right, const JoinOptions
   plan.add(joinStage({side(leftKey, JoinKind::Left), side(rightKey, JoinKind::Right),
                       leftKey.composite() || rightKey.composite(), options.lenient},
                      dataOf(right).opener(runtime, rightFiles)));
-  addSelection(plan, {.select = options.select, .zone = zone, .lenient = options.lenient, .ofResults = true});
+  const Selection shown{.select = options.select, .zone = zone, .lenient = options.lenient, .ofResults = true};
+  addSelection(plan, shown);
 
   std::vector<InputFile> inputs = leftFiles;
   inputs.insert(inputs.end(), rightFiles.begin(), rightFiles.end());

@@ -23,7 +23,7 @@ from workloads import SIZES, WORKLOADS, shape
 
 ROOT = Path(__file__).resolve().parents[2]
 # Rows that are scripts of their own, and whether they need --mongod.
-SCRIPTS = {"mongodb": True, "pipelines": True, "serve": True, "streaming": False, "spark": False}
+SCRIPTS = {"mongodb": True, "pipelines": True, "serve": True, "streaming": False}
 Command = list[str | Path]
 
 
