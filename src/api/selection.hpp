@@ -15,7 +15,7 @@ struct Selection {
   /// A sort, perhaps as text.
   OwnedValue sort{};
   /// With no sort, it ranks results.
-  Top top{};
+  Top top = Top();  // With braces, GCC 12 warns of an uninitialised string.
   uint64_t limit = 0;
   std::string select{};
   TimeZone zone{};

@@ -311,7 +311,7 @@ void Update::addOperations(std::string_view name, Value operands) {
     if (!operand.isString() || operand.bytes().find('\0') != std::string_view::npos) {
       throw refusal(Code::BadValue, concat("$rename takes the new name as a string, not ", describe(operand)));
     }
-    const Operation& move = operations_.emplace_back(Operation{namesOf(operand.bytes()), {}, namesOf(path)});
+    const Operation& move = operations_.emplace_back(Operation{namesOf(operand.bytes()), Modifier(), namesOf(path)});
     if (std::ranges::any_of(move.path, isPositional) || std::ranges::any_of(move.source, isPositional)) {
       throw refusal(Code::BadValue, "$rename cannot reach into arrays");
     }
