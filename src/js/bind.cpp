@@ -134,7 +134,8 @@ void bind(Functors& functors, const Runtime& runtime) {
     map.make = [job, strict] { return std::make_unique<ScriptMapper>(job, strict); };
     map.paths = Reads(job->plan()["reads"]).paths();
   }
-  if (adopt("reduce", reduce)) reduce.kind = ListReduce{{}, [job] { return std::make_unique<ScriptReducer>(job); }};
+  if (adopt("reduce", reduce))
+    reduce.kind = ListReduce{ListOptions(), [job] { return std::make_unique<ScriptReducer>(job); }};
   if (adopt("finalize", finalize)) finalize.make = [job] { return std::make_unique<ScriptFinalizer>(job); };
 }
 
