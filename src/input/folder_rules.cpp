@@ -185,8 +185,10 @@ void InputList::keepOneKind(const fs::path& folder, std::vector<Found>& found, b
   int lowest = kNoData;
   for (const Found& file : found) lowest = std::min(lowest, rankOf(file.path));
   if (lowest == kNoData || (isArchive && lowest == kArchiveRank)) {
+    const std::string remedy =
+        concat(": to read every file in it, name their format, as in ", option("--input-format", "json"));
     throw Error(concat(isArchive ? "the archive " : "the folder ", folder.string(), " has no ", listOfExtensions(),
-                       " file", found.empty() ? "" : ": to read every file in it, give " + option("--input-format")));
+                       " file", found.empty() ? "" : remedy));
   }
   std::erase_if(found, [&](const Found& file) {
     if (rankOf(file.path) == lowest) return false;

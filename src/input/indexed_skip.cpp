@@ -57,7 +57,9 @@ bool isPlainDate(std::string_view text) {
     const auto lane = loadBytes<Block::Lane>(text.data() + at);
     return Block::maskOf((lane >= loadBytes<Block::Lane>(least)) & (lane <= loadBytes<Block::Lane>(most))) == 0xffff;
   };
-  const auto pair = [text](size_t at) { return static_cast<size_t>((text[at] & 15) * 10 + (text[at + 1] & 15)); };
+  const auto pair = [text](size_t at) {
+    return static_cast<size_t>(text[at] & 15) * 10 + static_cast<size_t>(text[at + 1] & 15);
+  };
   static constexpr std::array<uint8_t, 20> kDays = {0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
   const bool endsWell = text.size() == 24 ? within(8, "00T00:00:00.000Z", "39T29:59:59.999Z")
                                           : text.size() == 20 && within(4, "-00-00T00:00:00Z", "-19-39T29:59:59Z");

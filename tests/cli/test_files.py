@@ -105,6 +105,12 @@ class Files(CommandTest):
         (self.folder / "empty").mkdir()
         self.refuses("run", "empty", *COUNT, says="has no .json")
 
+    def test_a_folder_of_logs_is_told_how_to_be_read(self):
+        self.write("logs/api.log.1", [{"k": "a"}])
+        job = ["run", "logs", "--map", "emit(k)", "--reduce", "count"]
+        self.refuses(*job, says="--input-format json")
+        self.assertEqual(self.pairs(*job, "--input-format", "json"), [("a", 1)])
+
     def test_skipped_lines_are_counted_and_shown(self):
         self.write("in.jsonl", '{"k":1}\n{"k":\n' * 7)
         done = self.call("run", "in", *COUNT, "--skip-bad", "--full-response", "--quiet")
