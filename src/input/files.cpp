@@ -96,7 +96,7 @@ void refuseOutputAmongInputs(std::span<const InputFile> inputs, const fs::path& 
     const auto leadsAway = [](const fs::path& step) { return step != "." && !step.empty() && !isEnteredFolder(step); };
     if (inside.empty() || std::any_of(inside.begin(), inside.end(), leadsAway)) continue;
     throw Error::usage(
-        concat(option("--out", name), " would write into the folder ", input.folder.string(),
+        concat("to store ", printable(name), " would write into the folder ", input.folder.string(),
                ", which this job reads, so that its next run would count the results too: choose another folder with ",
                option("--db"), ", or name the input files"));
   }

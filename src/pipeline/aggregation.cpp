@@ -85,6 +85,7 @@ Aggregation::Halves Aggregation::split() {
 JobFacts Aggregation::deliver(const std::vector<InputFile>& inputs, const Produce& produce, const Output& output) {
   if (!target_) return produce(output);
   const CollectionName& target = target_->collection();
+  refuseOutputAmongInputs(inputs, target.folder, target.name);
   const auto file = findCollection(target.folder, target.name);
   const bool guards = file && target_->replaces() && !shared_.terms.lenient;
   std::error_code unknown;

@@ -100,6 +100,12 @@ class Storing(PipelineTest):
         self.output(*job("{$limit: 1}", '{$out: "orders"}'), "--lenient")
         self.assertEqual(self.stored("orders"), ORDERS[:1])
 
+    def test_results_are_not_stored_where_the_next_run_would_read_them(self):
+        self.write("logs/day.jsonl", ORDERS)
+        for stage in ('{$out: "all"}', '{$merge: "all"}'):
+            self.refuses("aggregate", "logs", "--db", "logs", "--pipeline", f"[{stage}]", says="next run", status=2)
+        self.assertEqual([file.name for file in (self.folder / "logs").iterdir()], ["day.jsonl"])
+
     def test_merge(self):
         for how, first in [('"merge"', {"_id": "u2", "sum": 7, "note": 1}), ('"replace"', {"_id": "u2", "sum": 7}),
                            ('"keepExisting"', {"_id": "u2", "sum": 1, "note": 1}),
