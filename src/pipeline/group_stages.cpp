@@ -37,7 +37,7 @@ void parseCount(const StageCall& call) {
   const std::string_view name = textOf("the field's name", call.operand);
   if (name == "_id") throw Error::usage("the count cannot be named _id");
   addGroup(call, {nullptr, view(counting(name)), call.setting});
-  const auto trace = [](PathDemand& demand) { return demand.path[0].name.equals("_id") ? Lead::Here : Lead::Before; };
+  const auto trace = [](PathDemand& demand) { return demand.path[0].name.text() == "_id" ? Lead::Here : Lead::Before; };
   call.parts.push_back({Part::Kind::OneToOne,
                         projectionStage(Projection::ofProject(view(object({{"_id", 0}}))), call.label),
                         {},

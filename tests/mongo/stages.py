@@ -218,6 +218,9 @@ class Drawer:
         outputs = {rng.choice("abc"): output() for _ in self.some(2)}
         operand: Document = {"sortBy": {path: 1 if by_number else rng.choice([1, -1])}, "output": outputs}
         stages = [guard, FEW, {"$setWindowFields": operand | rng.choice([{}, {"partitionBy": "$k"}])}]
+        if any(each.keys() & {"$stdDevPop", "$stdDevSamp"} for each in outputs.values()):
+            # MongoDB's deviation is lost to rounding once a very large number has left the window.
+            stages.insert(0, {"$match": {"n": {"$not": {"$gt": 10**6}}}})
         stages += [{"$set": {name: {"$toDouble": "$" + name}}} for name, each in outputs.items()
                    if each.keys() & {"$sum", "$avg", "$stdDevPop", "$stdDevSamp"}]
         return Stages(stages, [*NUMBERED, {"$unset": "_n"}, *stages, *self.sorting_sets(outputs)])
