@@ -37,7 +37,8 @@ JoinKey::JoinKey(Value query, const Setting& setting) {
 
 void JoinKey::addConditions(Value query, const Setting& setting, std::string_view comparison) {
   addEqualities(query["$expr"], setting, comparison);
-  for (const Value inner : query["$and"].elements()) addConditions(inner, setting, comparison);
+  const Value all = query["$and"];
+  for (const Value inner : all.elements()) addConditions(inner, setting, comparison);
 }
 
 void JoinKey::addEqualities(Value expression, const Setting& setting, std::string_view comparison) {

@@ -176,7 +176,8 @@ void parseSetWindowFields(const StageCall& call) {
   for (const SortOrder::Part& part : order.parts()) demands.push_back({part.path});
   std::vector<WindowOutput> outputs;
   std::vector<Field> places;
-  for (const auto& [name, specification] : expectObject("output", call.operand["output"]).fields()) {
+  const Value specifications = expectObject("output", call.operand["output"]);
+  for (const auto& [name, specification] : specifications.fields()) {
     try {
       std::ranges::copy(outputs.emplace_back(specification, order, call.setting).demands, std::back_inserter(demands));
     } catch (const Error&) {

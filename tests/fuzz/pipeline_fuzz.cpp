@@ -12,7 +12,8 @@ void fuzz(std::string_view input) {
     if (parts[0].size() > 6 || parts[1].size() > 6) return;
     const Runtime runtime({.threads = 1, .memory = 16 << 20});
     const auto spool = std::make_shared<Spool>(runtime, "memory");
-    for (const Value document : parts[1].elements()) spool->add(document);
+    const Value documents = parts[1];
+    for (const Value document : documents.elements()) spool->add(document);
     spool->finish();
     const auto answer = [&](bool lenient) {
       pipeline::Aggregation aggregation(

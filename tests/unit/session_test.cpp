@@ -205,7 +205,8 @@ TEST_CASE_FIXTURE(ScratchSession, "cursors outlast writes, spill, and are bounde
     Buffer bson;
     appendBson(bson, cursor);
     REQUIRE(bson.size() <= (65 << 10));
-    for (const Value document : cursor["nextBatch"].elements()) REQUIRE(document["i"] == next++);
+    const Value batch = cursor["nextBatch"];
+    for (const Value document : batch.elements()) REQUIRE(document["i"] == next++);
   }
   CHECK(next == kDocuments);
 }
