@@ -58,7 +58,7 @@ foreach(seeds IN LISTS fuzz_seeds)
 endforeach()
 
 if(MAPFOLD_BUILD_CLI)
-  set(Python3_ROOT_DIR /usr CACHE PATH "Where to look first for a Python, which needs PyMongo 3")
+  set(Python3_ROOT_DIR /usr CACHE PATH "Where to look first for a Python, which needs PyMongo")
   set(Python3_FIND_VIRTUALENV STANDARD)
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
   file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)

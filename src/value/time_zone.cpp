@@ -86,10 +86,11 @@ TimeZone::TimeZone(std::string_view name) {
   } else if (isZoneName(name) && cctz::load_time_zone(std::string(name), &zone)) {
     rules_ = std::make_shared<const Rules>(zone);
   } else {
-    throw Error::usage(concat("there is no time zone named \"", printable(shortened(name)),
-                              "\": write an IANA name such as Europe/Paris (from the tzdata package), or an offset "
-                              "such as +05:30"),
-                       40485);
+    throw Error::usage(
+        concat("there is no time zone named \"", printable(shortened(name)),
+               "\": write an IANA name such as Europe/Paris (from the packages tzdata and tzdata-legacy), or an offset "
+               "such as +05:30"),
+        40485);
   }
 }
 

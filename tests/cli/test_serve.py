@@ -4,8 +4,10 @@ import re
 import shutil
 import subprocess
 import sys
+import unittest
 
 import bson
+import pymongo
 from bson import Binary, Code, Decimal128, Int64, MaxKey, MinKey, ObjectId, Regex, Timestamp
 from bson.raw_bson import RawBSONDocument
 from pymongo import WriteConcern
@@ -22,9 +24,10 @@ COUNTS = [{"_id": "cat", "value": 3}, {"_id": "dog", "value": 2}, {"_id": "mouse
 
 
 class Commands(ServerTest):
-    def test_a_program_for_mongodb_runs(self):
+    @unittest.skipIf(pymongo.version_tuple[0] > 3, "PyMongo 4 has no map_reduce")
+    def test_the_map_reduce_methods_of_pymongo_3(self):
+        self.write("db/things.jsonl", THINGS)
         db = self.serve("--write").database()
-        self.assertEqual(len(db.things.insert_many([dict(thing) for thing in THINGS]).inserted_ids), 4)
         response = db.things.map_reduce(Code(MAP), Code(REDUCE), "results", full_response=True)
         self.assertEqual(response["result"], "results")
         self.assertEqual([response["counts"][name] for name in ("input", "emit", "output")], [4, 6, 3])
@@ -33,6 +36,12 @@ class Commands(ServerTest):
         self.assertEqual(db.things.inline_map_reduce(MAP, REDUCE), COUNTS)
         self.assertEqual(list(db.things.map_reduce(MAP, REDUCE, {"reduce": "results"}, query={"x": 1}).find()),
                          [{"_id": "cat", "value": 4}, {"_id": "dog", "value": 3}, {"_id": "mouse", "value": 1}])
+
+    def test_a_program_for_mongodb_runs(self):
+        db = self.serve("--write").database()
+        self.assertEqual(len(db.things.insert_many([dict(thing) for thing in THINGS]).inserted_ids), 4)
+        db.command("mapReduce", "things", map=Code(MAP), reduce=Code(REDUCE), out="results")
+        self.assertEqual(list(db.results.find()), COUNTS)
         self.assertEqual(list(db.things.find({"x": {"$gt": 1}}, {"_id": 0, "x": 1}).sort("x", -1).limit(2)),
                          [{"x": 3}, {"x": 2}])
         self.assertEqual(list(db.things.aggregate([{"$unwind": "$tags"},
@@ -51,14 +60,16 @@ class Commands(ServerTest):
 
     def test_functions_see_the_scope(self):
         self.write("db/things.jsonl", THINGS)
-        things = self.serve().database().things
-        self.assertEqual(things.inline_map_reduce("function () { emit(0, step); }", REDUCE, scope={"step": 5}),
-                         [{"_id": 0, "value": 20}])
+        response = self.serve().database().command("mapReduce", "things", map="function () { emit(0, step); }",
+                                                   reduce=REDUCE, out={"inline": 1}, scope={"step": 5})
+        self.assertEqual(response["results"], [{"_id": 0, "value": 20}])
 
     def test_numbers_from_javascript_are_doubles(self):
         self.write("db/things.jsonl", THINGS)
-        things = self.serve("--write").database().things
-        for results in things.inline_map_reduce(MAP, REDUCE), things.map_reduce(MAP, REDUCE, "results").find():
+        db = self.serve("--write").database()
+        db.command("mapReduce", "things", map=MAP, reduce=REDUCE, out="results")
+        inline = db.command("mapReduce", "things", map=MAP, reduce=REDUCE, out={"inline": 1})
+        for results in inline["results"], db.results.find():
             self.assertEqual([type(result["value"]) for result in results], [float] * 3)
 
     def test_types_come_back_exactly(self):
