@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 
 using namespace mapfold;
 
@@ -20,6 +21,10 @@ TEST_CASE("a program's status and both outputs come back") {
   CHECK(done.errors == "/\n");
   CHECK(done.status.toString() == "exited with status 3");
   CHECK(runToEnd(shell("kill -9 $$")).status.signal == SIGKILL);
+}
+
+// qemu-user makes vfork a fork, so posix_spawn cannot learn that exec failed.
+TEST_CASE("a missing program is named" * doctest::skip(std::getenv("MAPFOLD_UNDER_QEMU") != nullptr)) {
   CHECK_THROWS_WITH(runToEnd({{"no-such-program"}}), "cannot run no-such-program: No such file or directory");
 }
 
