@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "functors/builtins.hpp"
 #include "functors/extreme.hpp"
+#include "functors/mean.hpp"
 #include "functors/rank_selection.hpp"
 #include "functors/ranking.hpp"
 #include "mapfold/sum.hpp"
@@ -26,27 +27,6 @@ struct Count {
   Value save() const { return count; }
   void load(Value saved) { count = saved.asInt(); }
   static OwnedValue resume(Value stored, Value fresh) { return Sum::resume(stored, fresh); }
-};
-
-struct Mean {
-  Sum sum;
-  uint64_t count = 0;
-
-  void add(Value value) {
-    sum.add(value);
-    count += value.isNull() ? 0 : 1;
-  }
-  void merge(const Mean& other) {
-    sum.merge(other.sum);
-    count += other.count;
-  }
-  OwnedValue finish() const { return sum.dividedBy(count); }
-  OwnedValue save() const { return array({sum.save(), count}); }
-  void load(Value saved) {
-    sum.load(saved[0]);
-    count = static_cast<uint64_t>(saved[1].asInt());
-  }
-  size_t heapBytes() const { return sum.heapBytes(); }
 };
 
 struct Deviation {

@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "functors/mean.hpp"
 #include "functors/ranking.hpp"
 #include "mapfold/sum.hpp"
 #include "value/values.hpp"
@@ -42,26 +43,10 @@ struct Total {
 };
 
 /// `$avg`
-struct Average {
-  Sum sum;
-  uint64_t count = 0;
-
+struct Average : Mean {
   void add(Value value) {
-    if (!value.isNumber()) return;
-    sum.add(value);
-    ++count;
+    if (value.isNumber()) Mean::add(value);
   }
-  void merge(const Average& other) {
-    sum.merge(other.sum);
-    count += other.count;
-  }
-  OwnedValue finish() const { return sum.dividedBy(count); }
-  OwnedValue save() const { return array({sum.save(), count}); }
-  void load(Value saved) {
-    sum.load(saved[0]);
-    count = static_cast<uint64_t>(saved[1].asInt());
-  }
-  size_t heapBytes() const { return sum.heapBytes(); }
 };
 
 /// `$stdDevPop` and `$stdDevSamp`, which are doubles even of decimals.
