@@ -81,6 +81,21 @@ def database(mongod: str, folder: Path) -> Iterator[Any]:
             server.terminate()
 
 
+def report(label: str, times: list[tuple[float, float]], agree: bool) -> None:
+    """`times` has MongoDB's and mapfold's seconds in each run."""
+    their_seconds, our_seconds = map(statistics.median, zip(*times))
+    print(f"{label} | MongoDB {their_seconds:6.2f} s | mapfold {our_seconds:6.3f} s | "
+          f"{statistics.median(a / b for a, b in times):5.1f}x{'' if agree else ', ANSWERS DIFFER'}", flush=True)
+
+
+def option_parser(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--mongod", required=True, help="the server program: a release build, not a debug one")
+    parser.add_argument("--mapfold", default="build/mapfold")
+    parser.add_argument("--runs", type=int, default=3)
+    return parser
+
+
 def race(name: str, db: Any, folder: Path, options: argparse.Namespace) -> bool:
     job, chance = JOBS[name], random.Random(1)
     documents = [{"_id": index} | job.document(chance) for index in range(round(job.count * options.scale))]
@@ -97,17 +112,12 @@ def race(name: str, db: Any, folder: Path, options: argparse.Namespace) -> bool:
         ours = subprocess.check_output([options.mapfold, "run", path, "--map", job.map, "--reduce", job.reduce])
         times.append((middle - start, time.perf_counter() - middle))
         agree &= [json.loads(line) for line in ours.splitlines()] == sorted(theirs, key=itemgetter("_id"))
-    their_seconds, our_seconds = map(statistics.median, zip(*times))
-    print(f"{name:7} {len(documents):9,} documents | MongoDB {their_seconds:6.2f} s | mapfold {our_seconds:5.2f} s | "
-          f"{statistics.median(a / b for a, b in times):5.1f}x{'' if agree else ', ANSWERS DIFFER'}", flush=True)
+    report(f"{name:7} {len(documents):9,} documents", times, agree)
     return agree
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--mongod", required=True, help="the server program: a release build, not a debug one")
-    parser.add_argument("--mapfold", default="build/mapfold")
-    parser.add_argument("--runs", type=int, default=3)
+    parser = option_parser(__doc__)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of documents")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, database(options.mongod, Path(scratch)) as db:

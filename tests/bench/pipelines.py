@@ -8,7 +8,6 @@ time over mapfold's. Exit status 1: an answer differs.
 import argparse
 import json
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from mongodb import Document, database
+from mongodb import Document, database, option_parser, report
 from workloads import LOOKUP, UNWIND
 
 
@@ -51,17 +50,12 @@ def race(name: str, pipeline: str, db: Any, folder: Path, options: argparse.Name
         ours = subprocess.check_output([options.mapfold, "aggregate", "orders", "--db", folder, "--pipeline", pipeline])
         times.append((middle - start, time.perf_counter() - middle))
         agree &= [json.loads(line) for line in ours.splitlines()] == sorted(theirs, key=itemgetter("_id"))
-    their_seconds, our_seconds = map(statistics.median, zip(*times))
-    print(f"{name:7} MongoDB {their_seconds:6.2f} s | mapfold {our_seconds:5.2f} s | "
-          f"{statistics.median(a / b for a, b in times):5.1f}x{'' if agree else ', ANSWERS DIFFER'}", flush=True)
+    report(f"{name:7}", times, agree)
     return agree
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--mongod", required=True, help="the server program: a release build, not a debug one")
-    parser.add_argument("--mapfold", default="build/mapfold")
-    parser.add_argument("--runs", type=int, default=3)
+    parser = option_parser(__doc__)
     parser.add_argument("--documents", type=int, default=1_000_000, help="in each of the two collections")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as files, tempfile.TemporaryDirectory() as scratch:

@@ -4,11 +4,9 @@
 MongoDB has the collection loaded already, and mapfold reads the JSON text. They run in turn, and the ratio is the
 median of MongoDB's time over mapfold's. Exit status 1: an answer differs.
 """
-import argparse
 import importlib
 import itertools
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -53,18 +51,13 @@ def race(name: str, theirs: Any, ours: Any, runs: int) -> bool:
     pairs = [(timed(name, theirs), timed(name, ours)) for _ in range(runs)]
     agree = all(left[1] == right[1] for left, right in pairs)
     times = [(left[0], right[0]) for left, right in pairs]
-    their_seconds, our_seconds = map(statistics.median, zip(*times))
-    print(f"{name:9} | MongoDB {their_seconds:6.2f} s | mapfold {our_seconds:6.3f} s | "
-          f"{statistics.median(a / b for a, b in times):5.1f}x{'' if agree else ', ANSWERS DIFFER'}", flush=True)
+    mongodb.report(f"{name:9}", times, agree)
     return agree
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--mongod", required=True, help="the server program: a release build, not a debug one")
-    parser.add_argument("--mapfold", default="build/mapfold")
+    parser = mongodb.option_parser(__doc__)
     parser.add_argument("--generate", default="build/tests/bench_generate")
-    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--documents", type=int, default=8_000_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, mongodb.database(options.mongod, Path(scratch)) as theirs:
