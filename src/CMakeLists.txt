@@ -3,7 +3,7 @@ include(cmake/dependencies.cmake)
 # Includes point from later folders to earlier ones.
 set(layers base value input query functors engine store plugin pipeline api session streaming spark)
 list(TRANSFORM layers APPEND "/*.cpp")
-file(GLOB library_sources CONFIGURE_DEPENDS ${layers})
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${layers})
 include(js/sources.cmake)
 include(shell/sources.cmake)
 include(spark/sources.cmake)

@@ -2,7 +2,7 @@
 #include "api/job.hpp"
 #include "store/folder.hpp"
 #include "store/live_collection.hpp"
-#include "value/json_writer.hpp"
+#include "value/json/json_writer.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {

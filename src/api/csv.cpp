@@ -7,11 +7,11 @@
 
 #include "api/collection_state.hpp"
 #include "base/text.hpp"
-#include "engine/pass.hpp"
-#include "input/csv_header.hpp"
+#include "engine/exec/pass.hpp"
+#include "input/csv/csv_header.hpp"
 #include "value/cells.hpp"
-#include "value/json_tokens.hpp"
-#include "value/json_writer.hpp"
+#include "value/json/json_tokens.hpp"
+#include "value/json/json_writer.hpp"
 #include "value/limits.hpp"
 
 namespace mapfold {

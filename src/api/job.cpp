@@ -2,7 +2,7 @@
 
 #include "api/resolve.hpp"
 #include "base/option_names.hpp"
-#include "engine/key_reducer.hpp"
+#include "engine/group/key_reducer.hpp"
 #include "store/collection_data.hpp"
 
 namespace mapfold {

@@ -2,7 +2,7 @@
 
 #include "api/delivery.hpp"
 #include "api/selection.hpp"
-#include "engine/group_stage.hpp"
+#include "engine/group/group_stage.hpp"
 #include "store/collection_data.hpp"
 
 namespace mapfold {

@@ -6,7 +6,7 @@
 #include "api/delivery.hpp"
 #include "api/selection.hpp"
 #include "base/option_names.hpp"
-#include "engine/join_stage.hpp"
+#include "engine/stages/join_stage.hpp"
 
 namespace mapfold {
 namespace {

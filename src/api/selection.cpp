@@ -4,11 +4,11 @@
 #include <set>
 
 #include "base/option_names.hpp"
-#include "engine/sort_stage.hpp"
-#include "engine/streaming_stages.hpp"
-#include "query/sort_order.hpp"
+#include "engine/stages/sort_stage.hpp"
+#include "engine/stages/streaming_stages.hpp"
+#include "query/mongo/sort_order.hpp"
 #include "value/failure.hpp"
-#include "value/json_reader.hpp"
+#include "value/json/json_reader.hpp"
 #include "value/path_names.hpp"
 
 namespace mapfold {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engine/plan.hpp"
+#include "engine/plan/plan.hpp"
 #include "mapfold/options.hpp"
-#include "value/time_zone.hpp"
+#include "value/time/time_zone.hpp"
 
 namespace mapfold {
 

@@ -3,8 +3,8 @@
 
 #include "base/text.hpp"
 #include "functors/builtins.hpp"
-#include "query/syntax.hpp"
-#include "query/words.hpp"
+#include "query/eval/words.hpp"
+#include "query/language/syntax.hpp"
 #include "value/path_names.hpp"
 #include "value/values.hpp"
 

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "base/text.hpp"
-#include "query/path_demand.hpp"
+#include "query/eval/path_demand.hpp"
 #include "value/spelt.hpp"
 
 namespace mapfold {

@@ -8,7 +8,7 @@
 #include "functors/rank_selection.hpp"
 #include "functors/ranking.hpp"
 #include "mapfold/sum.hpp"
-#include "value/rational.hpp"
+#include "value/number/rational.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {

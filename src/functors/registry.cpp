@@ -5,11 +5,11 @@
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "functors/builtins.hpp"
-#include "query/syntax.hpp"
+#include "query/language/syntax.hpp"
 #include "value/failure.hpp"
+#include "value/number/rational.hpp"
 #include "value/path_names.hpp"
-#include "value/rational.hpp"
-#include "value/time_zone.hpp"
+#include "value/time/time_zone.hpp"
 
 namespace mapfold {
 namespace {

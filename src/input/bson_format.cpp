@@ -1,6 +1,6 @@
 #include <array>
 
-#include "input/chunker.hpp"
+#include "input/chunks/chunker.hpp"
 #include "input/format.hpp"
 #include "value/bson.hpp"
 

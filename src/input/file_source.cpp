@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "input/chunks/lines.hpp"
 #include "input/format.hpp"
-#include "input/lines.hpp"
 
 namespace mapfold {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "input/chunker.hpp"
+#include "input/chunks/chunker.hpp"
 #include "input/source.hpp"
 
 namespace mapfold {

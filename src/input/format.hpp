@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "input/batch_builder.hpp"
-#include "input/chunk.hpp"
+#include "input/chunks/batch_builder.hpp"
+#include "input/chunks/chunk.hpp"
 
 /// All that the reading of files knows of a format: how to recognise, cut and parse it.
 namespace mapfold {

@@ -1,10 +1,10 @@
 #include <array>
 
 #include "base/line_ends.hpp"
-#include "input/chunker.hpp"
+#include "input/chunks/chunker.hpp"
+#include "input/chunks/lines.hpp"
+#include "input/chunks/plain_text.hpp"
 #include "input/format.hpp"
-#include "input/lines.hpp"
-#include "input/plain_text.hpp"
 
 namespace mapfold {
 namespace {

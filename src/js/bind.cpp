@@ -4,8 +4,8 @@
 #include <array>
 #include <vector>
 
+#include "js/bridge/reads.hpp"
 #include "js/job.hpp"
-#include "js/reads.hpp"
 #include "js/slices.hpp"
 
 namespace mapfold::js {

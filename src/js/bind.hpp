@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/functors.hpp"
-#include "engine/runtime.hpp"
+#include "engine/exec/runtime.hpp"
+#include "engine/group/functors.hpp"
 
 namespace mapfold::js {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "engine/runtime.hpp"
+#include "engine/exec/runtime.hpp"
 #include "mapfold/value.hpp"
 
 /// JavaScript functions outside a mapReduce job, such as those of `$function` and `$accumulator`.

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/text.hpp"
-#include "js/helpers.hpp"
+#include "js/bridge/helpers.hpp"
 
 namespace mapfold::js {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <thread>
 
-#include "js/interpreter.hpp"
+#include "js/bridge/interpreter.hpp"
 
 namespace mapfold::js {
 

@@ -15,7 +15,7 @@ endfunction()
 # Sets js_sources: the JavaScript adapter with its .js files embedded, or the refusal that stands in for it.
 set(js_sources ${CMAKE_CURRENT_LIST_DIR}/absent.cpp)
 if(MAPFOLD_JAVASCRIPT)
-  file(GLOB js_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
+  file(GLOB_RECURSE js_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
   list(FILTER js_sources EXCLUDE REGEX "/absent.cpp$")
   # Merging the two words of a value into vector moves makes the processor wait on its stores.
   set(js_options -idirafter${MAPFOLD_MOZJS_INCLUDEDIR}/${MAPFOLD_MOZJS_MODULE_NAME} -fno-tree-slp-vectorize)
@@ -23,7 +23,7 @@ if(MAPFOLD_JAVASCRIPT)
     list(APPEND js_options -Wno-dangling-pointer)  # JS::Rooted lists its own address for as long as it lives
   endif()
   set_source_files_properties(${js_sources} PROPERTIES COMPILE_OPTIONS "${js_options}")
-  embed_js_modules(${CMAKE_CURRENT_LIST_DIR} js::modules js_modules.cpp)
+  embed_js_modules(${CMAKE_CURRENT_LIST_DIR}/modules js::modules js_modules.cpp)
   list(APPEND js_sources ${CMAKE_CURRENT_BINARY_DIR}/js_modules.cpp)
 endif()
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/option_names.hpp"
-#include "pipeline/grouping.hpp"
+#include "pipeline/group/grouping.hpp"
 #include "pipeline/operands.hpp"
 #include "store/folder.hpp"
 

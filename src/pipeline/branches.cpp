@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "engine/pass.hpp"
-#include "engine/spool.hpp"
+#include "engine/exec/pass.hpp"
+#include "engine/exec/spool.hpp"
 #include "pipeline/gathering.hpp"
 #include "pipeline/operands.hpp"
 #include "pipeline/planner.hpp"

@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
-#include "query/expr.hpp"
-#include "query/path_demand.hpp"
+#include "query/eval/path_demand.hpp"
+#include "query/mongo/expr.hpp"
 
 /// For the strict checks: which paths a stage expects, and where they come from. A path is judged as early as it can
 /// be, where no filter has yet dropped the documents that have it.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/value_list.hpp"
+#include "engine/group/value_list.hpp"
 #include "input/source.hpp"
 
 namespace mapfold::pipeline {

@@ -1,7 +1,7 @@
 #include "pipeline/operands.hpp"
 
-#include "query/expr.hpp"
-#include "query/operators.hpp"
+#include "query/mongo/expr.hpp"
+#include "query/mongo/operators.hpp"
 
 namespace mapfold::pipeline {
 

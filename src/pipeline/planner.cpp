@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/streaming_stages.hpp"
+#include "engine/stages/streaming_stages.hpp"
 
 namespace mapfold::pipeline {
 namespace {

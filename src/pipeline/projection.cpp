@@ -4,7 +4,7 @@
 
 #include "pipeline/operands.hpp"
 #include "pipeline/reshaping.hpp"
-#include "query/operators.hpp"
+#include "query/mongo/operators.hpp"
 #include "value/limits.hpp"
 
 namespace mapfold::pipeline {

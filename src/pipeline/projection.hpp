@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/plan.hpp"
+#include "engine/plan/plan.hpp"
 #include "pipeline/demands.hpp"
 
 namespace mapfold::pipeline {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "engine/step.hpp"
-#include "input/batch_builder.hpp"
+#include "engine/exec/step.hpp"
+#include "input/chunks/batch_builder.hpp"
 
 /// For the stages that make new documents of their input's. Where only some paths are wanted of a document, the new one
 /// is a plain object that may lack the others.

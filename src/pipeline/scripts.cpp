@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/step.hpp"
+#include "engine/exec/step.hpp"
 
 namespace mapfold::pipeline {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "pipeline/scripts.hpp"
 #include "pipeline/terms.hpp"
-#include "query/expr.hpp"
+#include "query/mongo/expr.hpp"
 
 namespace mapfold::pipeline {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "input/batch_builder.hpp"
+#include "input/chunks/batch_builder.hpp"
 
 namespace mapfold::pipeline {
 

@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/sort_stage.hpp"
-#include "engine/streaming_stages.hpp"
-#include "pipeline/grouping.hpp"
+#include "engine/stages/sort_stage.hpp"
+#include "engine/stages/streaming_stages.hpp"
+#include "pipeline/group/grouping.hpp"
 #include "pipeline/operands.hpp"
 #include "pipeline/part.hpp"
 #include "pipeline/projection.hpp"
-#include "query/operators.hpp"
-#include "query/sort_order.hpp"
+#include "query/mongo/operators.hpp"
+#include "query/mongo/sort_order.hpp"
 
 namespace mapfold::pipeline {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/sort_stage.hpp"
+#include "engine/stages/sort_stage.hpp"
 #include "pipeline/operands.hpp"
 #include "pipeline/reshaping.hpp"
-#include "query/operators.hpp"
+#include "query/mongo/operators.hpp"
 #include "store/collection_writer.hpp"
 
 namespace mapfold::pipeline {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/runtime.hpp"
+#include "engine/exec/runtime.hpp"
 
 namespace mapfold::server {
 namespace {

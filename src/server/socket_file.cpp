@@ -6,7 +6,7 @@
 #include "base/file.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
-#include "engine/runtime.hpp"
+#include "engine/exec/runtime.hpp"
 #include "server/scram.hpp"
 
 namespace mapfold::server {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/option_names.hpp"
-#include "input/dump_metadata.hpp"
+#include "input/listing/dump_metadata.hpp"
 #include "mapfold/database.hpp"
 #include "session/codes.hpp"
 #include "store/document_walk.hpp"

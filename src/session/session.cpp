@@ -6,7 +6,7 @@
 
 #include "api/command.hpp"
 #include "session/codes.hpp"
-#include "session/commands.hpp"
+#include "session/commands/commands.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {

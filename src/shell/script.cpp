@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "base/text.hpp"
-#include "js/interpreter.hpp"
+#include "js/bridge/interpreter.hpp"
 #include "mapfold/session.hpp"
 
 namespace mapfold {

@@ -1,6 +1,6 @@
 #include "spark/relay.hpp"
 
-#include "engine/spool.hpp"
+#include "engine/exec/spool.hpp"
 #include "streaming/line_splitter.hpp"
 
 namespace mapfold {

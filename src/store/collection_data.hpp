@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/plan.hpp"
-#include "engine/spool.hpp"
-#include "input/chunker.hpp"
+#include "engine/exec/spool.hpp"
+#include "engine/plan/plan.hpp"
+#include "input/chunks/chunker.hpp"
 
 namespace mapfold {
 

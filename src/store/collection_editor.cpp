@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "input/lines.hpp"
+#include "input/chunks/lines.hpp"
 
 namespace mapfold {
 namespace {

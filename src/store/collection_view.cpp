@@ -10,7 +10,7 @@
 #include <chrono>
 #include <thread>
 
-#include "input/append_mark.hpp"
+#include "input/bytes/append_mark.hpp"
 
 namespace mapfold {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "engine/runtime.hpp"
+#include "engine/exec/runtime.hpp"
 #include "store/document_walk.hpp"
 #include "store/journal.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "input/open_input.hpp"
+#include "input/listing/open_input.hpp"
 #include "store/compressor.hpp"
-#include "value/extended_json.hpp"
+#include "value/json/extended_json.hpp"
 #include "value/limits.hpp"
 #include "value/values.hpp"
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "base/bytes.hpp"
-#include "engine/output.hpp"
+#include "engine/exec/output.hpp"
 #include "store/folder.hpp"
 
 namespace mapfold {

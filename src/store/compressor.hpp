@@ -4,7 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include "input/compression.hpp"
+#include "input/bytes/compression.hpp"
 
 namespace mapfold {
 

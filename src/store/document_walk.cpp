@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/option_names.hpp"
-#include "input/lines.hpp"
-#include "value/extended_json.hpp"
-#include "value/json_writer.hpp"
+#include "input/chunks/lines.hpp"
+#include "value/json/extended_json.hpp"
+#include "value/json/json_writer.hpp"
 #include "value/limits.hpp"
 #include "value/values.hpp"
 

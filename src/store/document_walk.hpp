@@ -6,8 +6,8 @@
 
 #include "base/arena.hpp"
 #include "base/interrupt.hpp"
-#include "input/layout.hpp"
-#include "input/open_input.hpp"
+#include "input/chunks/layout.hpp"
+#include "input/listing/open_input.hpp"
 #include "store/id_index.hpp"
 #include "value/bson.hpp"
 

@@ -11,9 +11,9 @@
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
-#include "input/archive.hpp"
-#include "input/dump_metadata.hpp"
 #include "input/format.hpp"
+#include "input/listing/archive.hpp"
+#include "input/listing/dump_metadata.hpp"
 #include "store/folder_listing.hpp"
 #include "store/journal.hpp"
 

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "input/archive.hpp"
-#include "input/dump_metadata.hpp"
+#include "input/listing/archive.hpp"
+#include "input/listing/dump_metadata.hpp"
 #include "store/folder.hpp"
 
 namespace mapfold {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "input/append_mark.hpp"
-#include "input/dump_metadata.hpp"
+#include "input/bytes/append_mark.hpp"
+#include "input/listing/dump_metadata.hpp"
 #include "store/collection_editor.hpp"
 #include "value/limits.hpp"
 

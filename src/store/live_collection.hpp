@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/runtime.hpp"
+#include "engine/exec/runtime.hpp"
 #include "mapfold/value.hpp"
 #include "store/allowance.hpp"
 

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "base/option_names.hpp"
-#include "engine/pass.hpp"
-#include "engine/sort_stage.hpp"
+#include "engine/exec/pass.hpp"
+#include "engine/stages/sort_stage.hpp"
 #include "input/file_source.hpp"
 #include "store/collection_data.hpp"
 #include "store/collection_writer.hpp"

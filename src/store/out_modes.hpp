@@ -5,9 +5,9 @@
 #include <span>
 #include <string>
 
-#include "engine/plan.hpp"
-#include "engine/spool.hpp"
-#include "input/files.hpp"
+#include "engine/exec/spool.hpp"
+#include "engine/plan/plan.hpp"
+#include "input/listing/files.hpp"
 
 /// The ways to change a collection. Each is atomic, and returns how many documents the collection then has.
 namespace mapfold {

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "input/files.hpp"
+#include "input/listing/files.hpp"
 #include "store/folder.hpp"
 #include "store/journal.hpp"
 

@@ -5,8 +5,8 @@
 
 #include <cerrno>
 
-#include "input/append_mark.hpp"
-#include "input/files.hpp"
+#include "input/bytes/append_mark.hpp"
+#include "input/listing/files.hpp"
 
 namespace mapfold {
 

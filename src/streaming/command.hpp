@@ -5,8 +5,8 @@
 #include <string>
 
 #include "base/process.hpp"
-#include "engine/job_context.hpp"
-#include "engine/runtime.hpp"
+#include "engine/exec/job_context.hpp"
+#include "engine/exec/runtime.hpp"
 #include "streaming/line_splitter.hpp"
 
 namespace mapfold {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <string_view>
 
-#include "engine/reduce_plan.hpp"
-#include "engine/shuffle.hpp"
+#include "engine/group/reduce_plan.hpp"
+#include "engine/shuffle/shuffle.hpp"
 #include "streaming/settings.hpp"
 
 namespace mapfold {

@@ -5,7 +5,7 @@
 
 #include "base/parallel.hpp"
 #include "base/scratch_folder.hpp"
-#include "engine/runtime.hpp"
+#include "engine/exec/runtime.hpp"
 #include "mapfold/streaming.hpp"
 
 namespace mapfold {

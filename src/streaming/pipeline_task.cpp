@@ -1,9 +1,9 @@
 #include "streaming/pipeline_task.hpp"
 
 #include "api/delivery.hpp"
-#include "engine/pass.hpp"
-#include "pipeline/grouping.hpp"
-#include "value/json_writer.hpp"
+#include "engine/exec/pass.hpp"
+#include "pipeline/group/grouping.hpp"
+#include "value/json/json_writer.hpp"
 
 namespace mapfold {
 namespace {

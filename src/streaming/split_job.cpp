@@ -3,8 +3,8 @@
 #include <set>
 
 #include "base/option_names.hpp"
-#include "engine/pass.hpp"
-#include "input/lines.hpp"
+#include "engine/exec/pass.hpp"
+#include "input/chunks/lines.hpp"
 #include "store/collection_data.hpp"
 #include "streaming/skipped.hpp"
 #include "streaming/task_order.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/group_stage.hpp"
+#include "engine/group/group_stage.hpp"
 #include "mapfold/task.hpp"
 #include "store/collection_data.hpp"
 #include "streaming/state_lines.hpp"

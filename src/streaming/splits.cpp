@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "input/open_input.hpp"
+#include "input/listing/open_input.hpp"
 #include "store/folder.hpp"
 #include "streaming/line_splitter.hpp"
 

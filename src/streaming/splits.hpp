@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "input/steady_file.hpp"
+#include "input/bytes/steady_file.hpp"
 #include "mapfold/skipped.hpp"
 #include "store/collection_data.hpp"
 

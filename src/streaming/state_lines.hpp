@@ -6,8 +6,8 @@
 #include <tuple>
 
 #include "base/arena.hpp"
-#include "engine/job_context.hpp"
-#include "engine/run.hpp"
+#include "engine/exec/job_context.hpp"
+#include "engine/shuffle/run.hpp"
 
 namespace mapfold {
 

@@ -3,8 +3,8 @@
 #include "api/collection_state.hpp"
 #include "api/resolve.hpp"
 #include "base/option_names.hpp"
-#include "engine/pass.hpp"
-#include "value/json_writer.hpp"
+#include "engine/exec/pass.hpp"
+#include "value/json/json_writer.hpp"
 
 namespace mapfold {
 namespace {

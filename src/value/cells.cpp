@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "value/dates.hpp"
-#include "value/decimal.hpp"
+#include "value/number/decimal.hpp"
 #include "value/path_names.hpp"
+#include "value/time/dates.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {

@@ -6,7 +6,7 @@
 #include <limits>
 #include <vector>
 
-#include "value/decimal.hpp"
+#include "value/number/decimal.hpp"
 #include "value/values.hpp"
 
 // A key is a tag (the type's rank plus one), then:

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "value/rational.hpp"
+#include "value/number/rational.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "value/decimal.hpp"
-#include "value/times.hpp"
+#include "value/number/decimal.hpp"
+#include "value/time/times.hpp"
 
 namespace mapfold {
 namespace {

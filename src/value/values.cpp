@@ -8,9 +8,9 @@
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
-#include "value/decimal.hpp"
-#include "value/json_reader.hpp"
-#include "value/json_writer.hpp"
+#include "value/json/json_reader.hpp"
+#include "value/json/json_writer.hpp"
+#include "value/number/decimal.hpp"
 #include "value/packed.hpp"
 
 namespace mapfold {

@@ -1,7 +1,7 @@
 // The limit of mapfold's design: reads a file on all cores and builds simdjson's structural index, and nothing else.
-#include "engine/runtime.hpp"
-#include "input/chunker.hpp"
-#include "input/indexed_parser.hpp"
+#include "engine/exec/runtime.hpp"
+#include "input/chunks/chunker.hpp"
+#include "input/json/indexed_parser.hpp"
 #include "store/collection_data.hpp"
 
 int main(int argc, char** argv) {

@@ -4,7 +4,11 @@ import unittest
 
 from harness import ROOT
 
-SOURCES = sorted((ROOT / "src").glob("*/*.[ch]pp"))
+SOURCES = sorted((ROOT / "src").rglob("*.[ch]pp"))
+
+
+def layer(source):
+    return source.relative_to(ROOT / "src").parts[0]
 
 
 class Layers(unittest.TestCase):
@@ -12,9 +16,9 @@ class Layers(unittest.TestCase):
         table = (ROOT / "docs/architecture.md").read_text().split("| folder | job |")[1].split("\n\n")[0]
         rows = [re.findall(r"`(\w+)`", row.split("|")[1]) for row in table.splitlines()[2:]]
         rank = {folder: number for number, row in enumerate(rows) for folder in row}
-        self.assertEqual(set(rank), {source.parent.name for source in SOURCES})
+        self.assertEqual(set(rank), {layer(source) for source in SOURCES})
         for source in SOURCES:
-            own = source.parent.name
+            own = layer(source)
             for folder in set(re.findall(r'#include "(\w+)/', source.read_text())) - {own, "mapfold"}:
                 self.assertLess(rank[folder], rank[own], f"{own}/{source.name} includes from {folder}")
 
@@ -26,12 +30,12 @@ class Layers(unittest.TestCase):
         flags = {
             flag
             for source in SOURCES
-            if source.parent.name == "cli"
+            if layer(source) == "cli"
             for flag in re.findall(r'"(--[a-z-]+)"', source.read_text())
         }
         self.assertIn("--skip-bad", flags)
         for source in SOURCES:
-            if source.parent.name in ("cli", "server"):
+            if layer(source) in ("cli", "server"):
                 continue
             for text in re.findall(r'"((?:[^"\\\n]|\\.)*)"', re.sub(r"(?m)^\s*//.*", "", source.read_text())):
                 self.assertFalse(flags & set(re.findall(r"[ (](--[a-z-]+)", text)), f"{source.name}: {text}")

@@ -1,6 +1,6 @@
 // Any bytes, taken for an archive, give its members' content or an Error.
 #include "fuzz.hpp"
-#include "input/open_input.hpp"
+#include "input/listing/open_input.hpp"
 #include "support/reading.hpp"
 
 using namespace mapfold;

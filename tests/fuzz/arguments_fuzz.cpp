@@ -10,9 +10,9 @@
 
 #include "../support/selecting.hpp"
 #include "fuzz.hpp"
-#include "query/predicate.hpp"
-#include "query/words.hpp"
-#include "value/times.hpp"
+#include "query/eval/words.hpp"
+#include "query/language/predicate.hpp"
+#include "value/time/times.hpp"
 
 using namespace mapfold;
 using namespace mapfold::testing;

@@ -1,6 +1,6 @@
 // The vector scan of CSV agrees with a reader of single bytes, and a file gives the same however it is cut.
 #include "fuzz.hpp"
-#include "input/csv_index.hpp"
+#include "input/csv/csv_index.hpp"
 #include "support/reading.hpp"
 
 using namespace mapfold;

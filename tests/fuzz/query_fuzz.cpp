@@ -1,7 +1,7 @@
 // [QUERY, DOCUMENT, SORT]: any of them gives an answer or an Error, and $nor gives the opposite answer.
 #include "fuzz.hpp"
-#include "query/filter.hpp"
-#include "query/sort_order.hpp"
+#include "query/mongo/filter.hpp"
+#include "query/mongo/sort_order.hpp"
 
 using namespace mapfold;
 

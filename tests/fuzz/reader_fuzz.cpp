@@ -5,9 +5,9 @@
 #include <regex>
 
 #include "fuzz.hpp"
-#include "input/indexed_parser.hpp"
-#include "value/json_reader.hpp"
-#include "value/json_writer.hpp"
+#include "input/json/indexed_parser.hpp"
+#include "value/json/json_reader.hpp"
+#include "value/json/json_writer.hpp"
 #include "value/key.hpp"
 #include "value/packed.hpp"
 #include "value/values.hpp"

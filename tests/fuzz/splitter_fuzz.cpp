@@ -1,6 +1,6 @@
 // However a file is cut into chunks, it gives the same documents, or an error on the same line.
 #include "fuzz.hpp"
-#include "input/brackets.hpp"
+#include "input/json/brackets.hpp"
 #include "support/reading.hpp"
 
 using namespace mapfold;

@@ -1,7 +1,7 @@
 // [QUERY, UPDATE, DOCUMENT, ARRAY FILTERS]: an update gives an Error, or a document with the same _id that can be
 // stored and read back.
 #include "fuzz.hpp"
-#include "session/update.hpp"
+#include "session/update/update.hpp"
 #include "store/document_walk.hpp"
 #include "value/limits.hpp"
 

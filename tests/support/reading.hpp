@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/file.hpp"
-#include "engine/pass.hpp"
-#include "engine/spool.hpp"
+#include "engine/exec/pass.hpp"
+#include "engine/exec/spool.hpp"
 #include "input/file_source.hpp"
 
 namespace mapfold::testing {

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "input/shape_scan.hpp"
-#include "value/json_reader.hpp"
-#include "value/json_writer.hpp"
+#include "input/json/shape_scan.hpp"
+#include "value/json/json_reader.hpp"
+#include "value/json/json_writer.hpp"
 
 namespace mapfold::testing {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "query/row_selector.hpp"
+#include "query/language/row_selector.hpp"
 
 namespace mapfold::testing {
 

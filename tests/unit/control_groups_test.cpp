@@ -1,4 +1,4 @@
-#include "engine/control_groups.hpp"
+#include "engine/exec/control_groups.hpp"
 
 #include <doctest/doctest.h>
 

@@ -7,7 +7,7 @@
 #include "mapfold/mapfold.hpp"
 #include "support/random_values.hpp"
 #include "support/reading.hpp"
-#include "value/rational.hpp"
+#include "value/number/rational.hpp"
 
 using namespace mapfold;
 

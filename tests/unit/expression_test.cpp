@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "query/expr.hpp"
-#include "value/json_writer.hpp"
+#include "query/mongo/expr.hpp"
+#include "value/json/json_writer.hpp"
 
 using namespace mapfold;
 

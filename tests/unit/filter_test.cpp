@@ -1,4 +1,4 @@
-#include "query/filter.hpp"
+#include "query/mongo/filter.hpp"
 
 #include <doctest/doctest.h>
 

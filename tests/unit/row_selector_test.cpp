@@ -6,8 +6,8 @@
 #include "../support/selecting.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
-#include "query/expr.hpp"
-#include "query/predicate.hpp"
+#include "query/language/predicate.hpp"
+#include "query/mongo/expr.hpp"
 
 using namespace mapfold;
 using namespace mapfold::testing;

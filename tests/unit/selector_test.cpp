@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/text.hpp"
-#include "query/syntax.hpp"
+#include "query/language/syntax.hpp"
 #include "value/path.hpp"
 
 using namespace mapfold;

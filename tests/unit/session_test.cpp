@@ -10,9 +10,9 @@
 
 #include "base/scratch_folder.hpp"
 #include "base/text.hpp"
-#include "input/append_mark.hpp"
+#include "input/bytes/append_mark.hpp"
 #include "value/bson.hpp"
-#include "value/json_writer.hpp"
+#include "value/json/json_writer.hpp"
 
 namespace mapfold {
 namespace {

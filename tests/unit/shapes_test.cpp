@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 
-#include "input/indexed_parser.hpp"
+#include "input/json/indexed_parser.hpp"
 #include "support/random_values.hpp"
-#include "value/json_reader.hpp"
+#include "value/json/json_reader.hpp"
 
 using namespace mapfold;
 

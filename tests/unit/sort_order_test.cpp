@@ -1,4 +1,4 @@
-#include "query/sort_order.hpp"
+#include "query/mongo/sort_order.hpp"
 
 #include <doctest/doctest.h>
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "query/pattern.hpp"
-#include "query/words.hpp"
+#include "query/eval/pattern.hpp"
+#include "query/eval/words.hpp"
 
 using namespace mapfold;
 

@@ -1,4 +1,4 @@
-#include "value/times.hpp"
+#include "value/time/times.hpp"
 
 #include <cctz/time_zone.h>
 #include <doctest/doctest.h>
@@ -7,7 +7,7 @@
 #include <string>
 
 #include "mapfold/error.hpp"
-#include "value/dates.hpp"
+#include "value/time/dates.hpp"
 
 using namespace mapfold;
 

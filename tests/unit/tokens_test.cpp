@@ -4,10 +4,10 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "input/indexed_parser.hpp"
-#include "input/lines.hpp"
+#include "input/chunks/lines.hpp"
+#include "input/json/indexed_parser.hpp"
 #include "support/random_values.hpp"
-#include "value/json_tokens.hpp"
+#include "value/json/json_tokens.hpp"
 #include "value/short_key.hpp"
 
 using namespace mapfold;

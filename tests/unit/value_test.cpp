@@ -5,9 +5,9 @@
 
 #include "mapfold/sum.hpp"
 #include "support/random_values.hpp"
-#include "value/dates.hpp"
 #include "value/key.hpp"
-#include "value/rational.hpp"
+#include "value/number/rational.hpp"
+#include "value/time/dates.hpp"
 #include "value/values.hpp"
 
 using namespace mapfold;

@@ -1,10 +1,10 @@
 #include <doctest/doctest.h>
 
-#include "input/brackets.hpp"
-#include "input/lines.hpp"
+#include "input/chunks/lines.hpp"
+#include "input/json/brackets.hpp"
 #include "support/random_values.hpp"
 #include "support/scan_check.hpp"
-#include "value/escapes.hpp"
+#include "value/json/escapes.hpp"
 
 using namespace mapfold;
 

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "query/eval/path_demand.hpp"
+
+namespace mapfold {
+
+/// What the documents at one point of a plan have shown of the paths that are read there. The findings of workers, and
+/// of a cluster's tasks, add up, so a slip is judged over the whole job.
+class Findings {
+ public:
+  /// How a path is written, which decides the remedy. A `Field` is a name in the emitted objects.
+  enum class Dialect : uint8_t { Expression, JavaScript, Filter, Sort, Field, CountedField };
+
+  struct Subject {
+    /// The flag that has the path, such as "--query". Empty for a functor.
+    std::string flag;
+    Dialect dialect = Dialect::Expression;
+    std::string path;
+    /// The types that a condition on the path compares with. None: any will do.
+    TypeSet wanted = 0;
+
+    bool operator<(const Subject& other) const {
+      return std::tie(flag, dialect, path, wanted) < std::tie(other.flag, other.dialect, other.path, other.wanted);
+    }
+  };
+
+  /// `seen` has the types of the values at the path.
+  void report(const Subject& subject, bool needed, bool found, TypeSet seen = 0);
+  /// Learns names to suggest. Those of the lowest ticket are kept.
+  void sample(Value document, uint64_t ticket);
+  /// For one task of a job: places its tickets among those of the others.
+  void startAt(uint64_t firstTicket) { knownTicket_ += knownTicket_ != UINT64_MAX ? firstTicket : 0; }
+  void merge(const Findings& other);
+
+  /// Throws for the first probable slip. `inParts`: not every reducer has seen these findings.
+  void judge(bool inParts) const;
+
+  void save(Buffer& out) const;
+  static Findings load(ByteReader& in);
+
+  uint64_t documents = 0;
+  /// The documents are a job's results.
+  bool ofResults = false;
+  /// Stands before an error about a path, if not empty.
+  std::string title;
+
+ private:
+  struct Seen {
+    bool needed = false;
+    bool found = false;
+    TypeSet types = 0;
+  };
+
+  std::map<Subject, Seen> paths_;
+  std::vector<std::string> knownPaths_;
+  uint64_t knownTicket_ = UINT64_MAX;
+};
+
+}  // namespace mapfold

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/arena.hpp"
+#include "base/bytes.hpp"
+#include "base/parallel.hpp"
+#include "engine/exec/runtime.hpp"
+#include "input/source.hpp"
+#include "mapfold/skipped.hpp"
+
+namespace mapfold {
+
+/// Where a stage's documents go. They are encoded in parallel and written in order.
+struct Output {
+  enum class Encoding {
+    Nothing,  ///< Only counted.
+    JsonLines,
+    TypedJsonLines,  ///< `JsonStyle::KeepTypes`
+    Bson,
+    Packed,  ///< For a spool, with each document's place.
+  };
+
+  Encoding encoding = Encoding::Nothing;
+  /// Takes the next bytes, and the number of documents that end in them. Only JSON is ever cut inside a document.
+  std::function<void(std::string_view bytes, uint64_t documents)> write{};
+};
+
+/// Appends a document in that encoding. `previousFile` is that of the packed document before it in `out`, if any.
+void encodeDocument(Buffer& out, Output::Encoding encoding, Value document, const Place& place = {},
+                    std::string_view previousFile = {});
+
+/// A plain object with the fields that a partial one has, at any depth. Any other value as it is.
+Value completed(Value value, Arena& arena);
+
+/// Runs numbered tasks on several threads, and gives an output their documents as a serial run would: in order, up to
+/// the limit, and with the first failure before the limit as the failure.
+class OrderedOutput {
+ public:
+  /// One worker's end.
+  class Writer final : public DocumentSink {
+   public:
+    explicit Writer(OrderedOutput& shared) : shared_(shared) {}
+
+    /// Runs `produce`, which gives it documents. False if there is no need for more tasks.
+    bool runTask(uint64_t ticket, const std::function<void()>& produce);
+
+    bool take(const Batch& batch) override;
+    void skip(const std::function<std::string()>& explain) override;
+
+   private:
+    struct SkippedLine {
+      uint64_t documentsBefore;
+      std::string message;
+    };
+
+    bool add(const Document& document);
+    bool addInPieces(Value value, const Values::Backing& backing);
+    bool endDocument();
+    bool drain();
+
+    OrderedOutput& shared_;
+    uint64_t ticket_ = 0;
+    Buffer bytes_;
+    uint64_t documents_ = 0;
+    std::vector<size_t> ends_;  ///< Of the documents, when there is a limit.
+    std::vector<SkippedLine> skipped_;
+    std::string previousFile_;
+    Arena arena_;
+  };
+
+  /// A limit of zero is none.
+  OrderedOutput(const Runtime& runtime, Output output, uint64_t limit = 0)
+      : runtime_(runtime), output_(std::move(output)), limit_(limit != 0 ? limit : UINT64_MAX) {}
+
+  /// Runs `work(Writer&)` on each worker. The tickets of its tasks must have no gaps.
+  void run(size_t workers, const std::function<void(Writer&)>& work);
+
+  bool failed() const { return error_.any(); }
+  uint64_t written() const { return written_; }
+  const Skipped& skipped() const { return skipped_; }
+
+ private:
+  const Runtime& runtime_;
+  Output output_;
+  uint64_t limit_;
+  Turnstile turns_;
+  FirstError error_;
+  uint64_t written_ = 0;
+  Skipped skipped_;
+};
+
+}  // namespace mapfold

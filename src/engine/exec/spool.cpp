@@ -1,0 +1,136 @@
+#include "engine/exec/spool.hpp"
+
+#include <atomic>
+
+#include "input/chunks/batch_builder.hpp"
+#include "value/packed.hpp"
+
+namespace mapfold {
+
+Value decodeDocument(ByteReader& in, Arena& arena, Place& place) {
+  const uint64_t lineAndNewFile = in.varint();
+  place.line = lineAndNewFile / 2;
+  if (lineAndNewFile % 2 != 0) {
+    place.file = in.sized();
+    place.collection = in.sized();
+  }
+  return unpack(in, arena);
+}
+
+class Spool::Reader final : public ChunkReader {
+ public:
+  Reader(const Spool& spool, uint64_t skip, std::atomic<uint64_t>& tickets)
+      : spool_(spool), skip_(skip), tickets_(tickets) {}
+
+  bool next() override { return (ticket_ = tickets_++) < spool_.blocks_.size(); }
+  uint64_t ticket() const override { return ticket_; }
+  Place locate(uint64_t mark) const override { return places_[mark % places_.size()]; }
+
+  void read(DocumentSink& sink) override {
+    batch_.readChunk(sink, [this] {
+      Place place;
+      uint64_t number = spool_.blocks_[ticket_].documentsBefore;
+      for (ByteReader bytes(spool_.load(ticket_, buffer_)); !bytes.atEnd();) {
+        const Value document = decodeDocument(bytes, batch_.arena(), place);
+        if (++number <= skip_) continue;
+        const bool keepsPlace = place.line != 0 || spool_.name_.empty();
+        places_[number % places_.size()] = keepsPlace ? place : Place{spool_.name_, spool_.name_, number};
+        if (!batch_.add(document, number)) return;
+      }
+    });
+  }
+
+ private:
+  const Spool& spool_;
+  uint64_t skip_;
+  std::atomic<uint64_t>& tickets_;
+  uint64_t ticket_ = 0;
+  Buffer buffer_;
+  BatchBuilder batch_{PathSet::all(), *this};
+  std::array<Place, Batch::kMostRows> places_;
+};
+
+class Spool::Reading final : public Source {
+ public:
+  Reading(std::shared_ptr<const Spool> spool, uint64_t skip) : spool_(std::move(spool)), skip_(skip) {}
+
+  std::unique_ptr<ChunkReader> reader() override { return std::make_unique<Reader>(*spool_, skip_, tickets_); }
+  uint64_t mostChunks() const override { return spool_->blocks_.size(); }
+  void stop() override { tickets_ += spool_->blocks_.size(); }
+
+ private:
+  std::shared_ptr<const Spool> spool_;
+  uint64_t skip_;
+  std::atomic<uint64_t> tickets_ = 0;
+};
+
+Spool::Spool(const Runtime& runtime, std::string name)
+    : name_(std::move(name)),
+      budget_(runtime.spoolBytes()),
+      blockBytes_(runtime.chunkBytes),
+      tempDir_(runtime.tempDir) {}
+
+Output Spool::output() {
+  return {Output::Encoding::Packed, [this](std::string_view bytes, uint64_t documents) {
+            if (pending_.empty() && bytes.size() >= blockBytes_) return addBlock(bytes, documents);
+            pending_.append(bytes);
+            count(documents);
+          }};
+}
+
+void Spool::add(Value document) {
+  encodeDocument(pending_, Output::Encoding::Packed, document);
+  count(1);
+}
+
+void Spool::count(uint64_t documents) {
+  pendingDocuments_ += documents;
+  if (pending_.size() >= blockBytes_) closeBlock();
+}
+
+void Spool::closeBlock() {
+  addBlock(pending_.view(), std::exchange(pendingDocuments_, 0));
+  pending_.clear();
+}
+
+void Spool::addBlock(std::string_view bytes, uint64_t documents) {
+  Block block{"", fileBytes_, bytes.size(), documents_};
+  if (memoryBytes_ + block.size <= budget_) {
+    block.bytes = bytes;
+    memoryBytes_ += block.size;
+  } else {
+    if (!file_.isOpen()) file_ = File::temporary(tempDir_);
+    file_.write(bytes);
+    fileBytes_ += block.size;
+  }
+  blocks_.push_back(std::move(block));
+  documents_ += documents;
+}
+
+void Spool::finish() {
+  if (!pending_.empty()) closeBlock();
+  pending_ = Buffer();
+}
+
+std::string_view Spool::load(size_t block, Buffer& buffer) const {
+  const Block& found = blocks_[block];
+  if (!found.bytes.empty()) return found.bytes;
+  file_.readAt(found.offset, buffer.room(found.size), found.size);
+  return {buffer.data(), found.size};
+}
+
+std::unique_ptr<Source> Spool::source(std::shared_ptr<const Spool> spool, uint64_t skip) {
+  return std::make_unique<Reading>(std::move(spool), skip);
+}
+
+Value Spool::Cursor::next() {
+  if (rest_.atEnd()) {
+    if (block_ == spool_.blocks_.size()) return {};
+    rest_ = ByteReader(spool_.load(block_++, buffer_));
+  }
+  arena_.reset();
+  Place unused;
+  return decodeDocument(rest_, arena_, unused);
+}
+
+}  // namespace mapfold

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/arena.hpp"
+#include "base/file.hpp"
+#include "engine/exec/output.hpp"
+#include "input/source.hpp"
+
+namespace mapfold {
+
+/// Documents between two stages or jobs: in memory up to a limit, and past it in a temporary file.
+/// Fill it from one thread at a time and call `finish`; then any number of readers may share it.
+class Spool {
+ public:
+  /// `name` stands for the file and the collection of documents that have no place yet. Their line is their number.
+  Spool(const Runtime& runtime, std::string name);
+
+  Output output();
+  void add(Value document);
+  void finish();
+
+  uint64_t size() const { return documents_; }
+  /// The documents after the first `skip`.
+  static std::unique_ptr<Source> source(std::shared_ptr<const Spool> spool, uint64_t skip = 0);
+
+  /// Reads a spool from start to end on one thread.
+  class Cursor {
+   public:
+    explicit Cursor(const Spool& spool) : spool_(spool) {}
+    /// Lasts until the next call. Missing at the end.
+    Value next();
+
+   private:
+    const Spool& spool_;
+    size_t block_ = 0;
+    Buffer buffer_;
+    ByteReader rest_{{}};
+    Arena arena_;
+  };
+
+ private:
+  class Reader;
+  class Reading;
+
+  struct Block {
+    std::string bytes;  ///< Empty if they are in the file.
+    uint64_t offset;
+    size_t size;
+    uint64_t documentsBefore;
+  };
+
+  void count(uint64_t documents);
+  void closeBlock();
+  void addBlock(std::string_view bytes, uint64_t documents);
+  std::string_view load(size_t block, Buffer& buffer) const;
+
+  std::string name_;
+  size_t budget_;
+  size_t blockBytes_;
+  std::filesystem::path tempDir_;
+  Buffer pending_;
+  uint64_t pendingDocuments_ = 0;
+  uint64_t documents_ = 0;
+  std::vector<Block> blocks_;
+  size_t memoryBytes_ = 0;
+  File file_;
+  uint64_t fileBytes_ = 0;
+};
+
+/// Reads the next document of `Output::Encoding::Packed`. `place` must be that of the document before.
+Value decodeDocument(ByteReader& in, Arena& arena, Place& place);
+
+}  // namespace mapfold

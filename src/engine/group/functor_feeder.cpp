@@ -1,0 +1,170 @@
+#include "engine/exec/step.hpp"
+#include "engine/group/feeders.hpp"
+#include "engine/group/value_feeder.hpp"
+#include "value/time/time_zone.hpp"
+
+namespace mapfold {
+namespace {
+
+PathSet declaredPaths(const Map& map) {
+  if (!map.paths) return PathSet::all();
+  std::vector<Syntax> paths;
+  try {
+    for (const std::string& path : *map.paths) paths.push_back(parseSyntax(path));
+    return RowSelector(paths, TimeZone()).paths();
+  } catch (const Error& error) {
+    throw Error::usage(concat(labelOf(map), " declares a path that cannot be read: ", error.what()));
+  }
+}
+
+/// Runs a `Mapper`, and gathers its emits into batches.
+class FunctorFeeder final : public Feeder, public CountingContext<Emitter> {
+ public:
+  FunctorFeeder(const Functors& functors, const ReducePlan& plan, const PathSet& declared, KeyFolder& folder)
+      : CountingContext(functors.scope),
+        label_(labelOf(functors.map)),
+        dialect_(functors.map.javascript ? Findings::Dialect::JavaScript : Findings::Dialect::Expression),
+        declared_(declared),
+        folder_(folder),
+        feeder_(plan, folder),
+        mapper_(functors.map.make()) {
+    facts.emits += run([this] { mapper_->begin(*this); });
+  }
+
+  uint64_t feed(const Batch& batch) override {
+    batch_ = &batch;
+    row_ = batch.rows[0];
+    const bool asItIs = declared_.paths().isAll() || batch.layout->paths() == declared_.paths();
+    const Documents documents(asItIs ? batch.fields : narrowed(batch), (asItIs ? *batch.layout : declared_).width(),
+                              batch.rows, batch.locator, batch.marks, row_);
+    return run([&] { mapper_->mapBatch(documents, *this); });
+  }
+
+  void finish(JobFacts& total, Findings& findings) override {
+    batch_ = nullptr;
+    facts.emits += run([this] { mapper_->end(*this); });
+    feeder_.report(findings);
+    findings.merge(findings_);
+    total.merge(facts);
+  }
+
+  void emit(Value key, Value value) override { add(key, value, false); }
+  void emitKey(Value key) override { add(key, 1, true); }
+
+  void emitKeys(std::span<const std::string_view> keys) override {
+    if (feeder_.hasArguments() || batch_ == nullptr) return Emitter::emitKeys(keys);
+    try {
+      while (!keys.empty()) {
+        const size_t count = std::min(keys.size(), Batch::kMostRows - folder_.size());
+        std::fill_n(&values_[folder_.size()], count, Value(1));
+        folder_.addKeys(keys.first(count), batch_->marks[row_]);
+        keys = keys.subspan(count);
+        if (folder_.full()) flush();
+      }
+    } catch (...) {
+      fail();
+    }
+  }
+
+  void reportPath(std::string_view path, bool found, bool needed) override {
+    findings_.report({"", dialect_, std::string(path)}, needed, found);
+  }
+
+ private:
+  /// So that reading an undeclared path is an error whatever else the plan reads.
+  const Field* narrowed(const Batch& batch) {
+    const size_t width = declared_.width();
+    for (size_t i = rows_.size(); i < Batch::kMostRows * width; ++i) {
+      rows_.emplace_back(declared_.slots()[i % width].step.name.text(), Value());
+    }
+    for (const size_t row : batch.rows) declared_.fill(&rows_[row * width], 0, batch.slot(row, 0));
+    return rows_.data();
+  }
+
+  [[gnu::always_inline]] void add(Value key, Value value, bool ofDocument) {
+    constexpr size_t kMostBytes = 256 << 10;
+    try {
+      const size_t emit = folder_.size();
+      const bool copies = value.size() != 0;
+      values_[emit] = copies ? deepCopy(value, arena_) : value;
+      if (feeder_.hasArguments())
+        subjects_[emit] = ofDocument && batch_ != nullptr ? batch_->slot(row_, 0) : values_[emit];
+      folder_.addKey(key, batch_ != nullptr ? batch_->marks[row_] : 0);
+      if (folder_.full() || folder_.keyBytes() > kMostBytes || (copies && arena_.usedBytes() > kMostBytes)) flush();
+    } catch (...) {
+      fail();
+    }
+  }
+
+  [[gnu::noinline]] void flush() {
+    if (folder_.size() == 0) return;
+    emits_ += folder_.size();
+    folder_.locate(batch_ != nullptr ? batch_->locator : nullptr);
+    try {
+      feeder_.feed({values_.data()}, {subjects_.data()});
+    } catch (...) {
+      folder_.fail(folder_.size() - 1, label_);
+    }
+    folder_.settle();
+    arena_.reset();
+  }
+
+  /// Call it in a catch block. The failure is kept, since a functor that catches what emit throws must not make the job
+  /// succeed with a value missing.
+  [[noreturn, gnu::noinline]] void fail() {
+    try {
+      try {
+        if (failure_ == nullptr) flush();  // a gathered value of an earlier document may be at fault too
+        throw;
+      } catch (...) {
+        rethrowAt(batch_ != nullptr ? placeOf(batch_->document(row_)) : "", label_);
+      }
+    } catch (...) {
+      if (failure_ == nullptr) failure_ = std::current_exception();
+    }
+    std::rethrow_exception(failure_);
+  }
+
+  /// Returns the number of emits.
+  template <class Work>
+  uint64_t run(const Work& work) {
+    try {
+      work();
+      if (failure_ != nullptr) std::rethrow_exception(failure_);
+      flush();
+    } catch (...) {
+      fail();
+    }
+    return std::exchange(emits_, 0);
+  }
+
+  const std::string label_;
+  const Findings::Dialect dialect_;
+  const RowLayout declared_;
+  KeyFolder& folder_;
+  ValueFeeder feeder_;
+  std::unique_ptr<Mapper> mapper_;
+  std::vector<Field> rows_;
+
+  const Batch* batch_ = nullptr;
+  size_t row_ = 0;
+  std::array<Value, Batch::kMostRows> values_;
+  std::array<Value, Batch::kMostRows> subjects_;
+  Arena arena_;
+  uint64_t emits_ = 0;
+  std::exception_ptr failure_;
+  Findings findings_;
+};
+
+}  // namespace
+
+MapStep functorStep(const Functors& functors, const ReducePlan& plan) {
+  const PathSet declared = declaredPaths(functors.map);
+  PathSet paths = argumentPaths(plan);
+  paths.add(declared);
+  return {std::move(paths), [&functors, &plan, declared](KeyFolder& folder) {
+            return std::make_unique<FunctorFeeder>(functors, plan, declared, folder);
+          }};
+}
+
+}  // namespace mapfold

@@ -1,0 +1,297 @@
+#include "engine/group/key_folder.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "value/failure.hpp"
+#include "value/packed.hpp"
+
+namespace mapfold {
+namespace {
+
+constexpr size_t kOrdinalsBytes = 24;
+
+/// A count of bytes, then that many: short, and in numeric order.
+void appendOrdinal(Buffer& out, uint64_t number) {
+  const auto size = static_cast<size_t>(std::bit_width(number) + 7) / 8;
+  out.push(static_cast<char>(size));
+  if (size == 0) return;
+  storeBytes(out.room(8), __builtin_bswap64(number << (64 - 8 * size)));
+  out.grow(size);
+}
+
+size_t emitOf(const KeyFolder::Input& input, size_t row) { return input.emits != nullptr ? input.emits[row] : row; }
+
+}  // namespace
+
+KeyFolder::KeyFolder(Shuffle& shuffle, size_t workers, const ReducePlan& plan, Context& context, uint64_t firstPiece)
+    : runtime_(shuffle.runtime()),
+      plan_(plan),
+      context_(context),
+      firstPiece_(firstPiece),
+      writer_(shuffle, workers),
+      positions_(plan.leaves().size(), {firstPiece, 0}),
+      onlyFolds_(
+          std::ranges::all_of(plan.leaves(), [](const Leaf& leaf) { return leaf.column == ReducePlan::kFoldColumn; })) {
+  for (const Leaf& leaf : plan.leaves()) {
+    try {
+      const bool combines = leaf.list() != nullptr && leaf.list()->combine;
+      const auto& combiner = combiners_.emplace_back(combines ? leaf.list()->make() : nullptr);
+      if (combiner != nullptr) combiner->begin(context_);
+    } catch (...) {
+      rethrowAt("", leaf.label);
+    }
+  }
+}
+
+void KeyFolder::beginPiece(uint64_t piece) {
+  constexpr size_t kMostChunks = 64;
+  std::ranges::fill(positions_, Position{piece, 0});
+  const uint64_t stretch = piece / std::clamp<size_t>(runtime_.bufferBytes() / runtime_.chunkBytes / 4, 1, kMostChunks);
+  const bool ended = std::exchange(stretch_, stretch) != stretch;
+  // A segment's key has the number of its chunk or stretch in it.
+  const auto isOver = [ended](const Leaf& leaf) {
+    return leaf.inSegments() && (ended || leaf.order() == ValueOrder::Input);
+  };
+  if (std::ranges::all_of(plan_.leaves(), isOver)) writer_.forgetKeys();
+}
+
+void KeyFolder::endChunk() {
+  if (std::ranges::any_of(combiners_, [](const auto& combiner) { return combiner != nullptr; })) {
+    writer_.revisitNew([this](Entry& entry) { return combine(entry); });
+  }
+}
+
+void KeyFolder::finish() {
+  for (size_t leaf = 0; leaf < combiners_.size(); ++leaf) {
+    try {
+      if (combiners_[leaf] != nullptr) combiners_[leaf]->end(context_);
+    } catch (...) {
+      rethrowAt("", plan_.leaves()[leaf].label);
+    }
+  }
+  writer_.finish();
+}
+
+inline void KeyFolder::endLongKey(size_t start, bool plain, size_t emit) {
+  groups_[emit] = writer_.endKey(start, writer_.keys().size() - start, plain);
+  if (recalls_) unknown_[unknownCount_++] = static_cast<Batch::Row>(emit);
+  if (!plain) allPlain_ = false;
+}
+
+void KeyFolder::addLongKey(Value key, size_t emit) {
+  const size_t start = writer_.keys().size();
+  const bool plain = appendKey(writer_.keys(), key);
+  if (!plain) spellings_[emit] = deepCopy(key, arena_);
+  endLongKey(start, plain, emit);
+}
+
+template <class Keys>
+[[gnu::always_inline]] inline void KeyFolder::encodeKeys(const Keys& keys, size_t first, size_t count) {
+  if (recalls_) {
+    for (size_t i = 0; i < count; ++i) encodeKey(keys[i], first + i, true);
+  } else {
+    for (size_t i = 0; i < count; ++i) encodeKey(keys[i], first + i, false);
+  }
+}
+
+void KeyFolder::addKeys(std::span<const std::string_view> keys, uint64_t mark) {
+  std::fill_n(&marks_[count_], keys.size(), mark);
+  encodeKeys(keys, count_, keys.size());
+  count_ += keys.size();
+}
+
+void KeyFolder::addKeys(size_t count, std::span<const ValueColumn> parts, const ObjectKey* shape, const Batch& batch,
+                        const Batch::Row* sources) {
+  count_ = count;
+  const uint64_t* const marks = batch.marks;
+  for (size_t row = 0; row < count; ++row) marks_[row] = marks[sources[row]];
+  if (shape == nullptr) return encodeKeys(ValueColumn(parts[0]), 0, count);
+  for (size_t row = 0; row < count; ++row) {
+    const size_t start = writer_.keys().size();
+    const bool plain = shape->append(writer_.keys(), [&](size_t part) { return parts[part][row]; });
+    if (!plain) {
+      const std::span<Field> fields = arena_.allocateArray<Field>(parts.size());
+      for (size_t i = 0; i < fields.size(); ++i)
+        fields[i] = {shape->names()[i], parts[i][row].exists() ? parts[i][row] : nullptr};
+      spellings_[row] = Value::objectOf(fields);
+    }
+    endLongKey(start, plain, row);
+  }
+}
+
+void KeyFolder::locate(const Locator* locator) {
+  locator_ = locator;
+  hasEntry_.fill(plan_.hasFoldColumn());
+  if (!plan_.hasFoldColumn()) return;
+  if (recalls_) return locateUnknown();
+  writer_.locate(std::span(groups_).first(count_), ReducePlan::kFoldColumn, states_.data());
+}
+
+void KeyFolder::locateUnknown() {
+  if (unknownCount_ == 0) return;
+  Rows<Key> keys;
+  Rows<void*> states;
+  for (size_t i = 0; i < unknownCount_; ++i) keys[i] = groups_[unknown_[i]];
+  writer_.locate(std::span(keys).first(unknownCount_), ReducePlan::kFoldColumn, states.data());
+  for (size_t i = 0; i < unknownCount_; ++i) {
+    states_[unknown_[i]] = states[i];
+    if (ShuffleWriter::isPlaced(keys[i])) memo_.keep(writer_.keys().data() + keys[i].start, states[i]);
+  }
+}
+
+void KeyFolder::feed(size_t leaf, const Input& input) {
+  if (plan_.leaves()[leaf].column != ReducePlan::kFoldColumn) return feedColumn(leaf, input);
+  if (input.emits == nullptr) return accumulate(leaf, input, states_.data());
+  Rows<void*> states;
+  for (size_t row = 0; row < input.count; ++row) states[row] = states_[input.emits[row]];
+  accumulate(leaf, input, states.data());
+}
+
+void KeyFolder::accumulate(size_t leaf, const Input& input, void* const* states) {
+  const Leaf& plan = plan_.leaves()[leaf];
+  Rows<uint64_t> marks;
+  for (size_t row = 0; input.emits != nullptr && row < input.count; ++row) marks[row] = marks_[input.emits[row]];
+  size_t failed = 0;
+  try {
+    writer_.grew(plan.accumulator->add({input.count, states, plan.offset, input.values, positions_[leaf], locator_,
+                                        input.emits != nullptr ? marks.data() : marks_.data()},
+                                       failed));
+  } catch (...) {
+    fail(emitOf(input, failed), plan.label);
+  }
+  positions_[leaf].emit += input.count;
+}
+
+/// Copies an emit's group, adds the column, and returns where the new key starts.
+inline size_t KeyFolder::startEntry(size_t emit, size_t column) {
+  Buffer& keys = writer_.keys();
+  const Key& group = groups_[emit];
+  const size_t start = keys.size();
+  const size_t size = group.header.keySize;
+  char* const to = keys.room(size + EntryKey::kColumnBytes);
+  const char* const from = keys.data() + group.start;
+  for (size_t at = 0; at < size; at += 8) storeBytes(to + at, loadBytes<uint64_t>(from + at));
+  storeBytes(to + size, EntryKey::encodedColumn(column));
+  keys.endAt(to + size + EntryKey::kColumnBytes);
+  hasEntry_[emit] = true;
+  return start;
+}
+
+void KeyFolder::feedColumn(size_t leaf, const Input& input) {
+  const Leaf& plan = plan_.leaves()[leaf];
+  const auto* accept = plan.list() != nullptr && plan.list()->accept ? &plan.list()->accept : nullptr;
+  const bool inSegments = plan.inSegments();
+  Buffer& keys = writer_.keys();
+  const size_t used = keys.size();
+  packed_.clear();
+  appendOrdinal(packed_, plan.order() == ValueOrder::Any ? stretch_ : positions_[leaf].piece);
+  appendOrdinal(packed_, writer_.spills());
+
+  Rows<Key> entries;
+  Rows<Batch::Row> rows;
+  Rows<bool> dropped;  // such an entry only keeps a pivot's name
+  size_t count = 0;
+  for (size_t row = 0; row < input.count; ++row) {
+    const size_t emit = emitOf(input, row);
+    const Value value = input.values[row];
+    try {
+      const bool accepted = accept == nullptr || (*accept)(value);
+      if (!accepted && plan.pivot == nullptr) continue;
+      const size_t start = startEntry(emit, plan.column);
+      if (plan.pivot != nullptr) appendKey(keys, input.names[row]);
+      if (accepted && inSegments) {
+        std::memcpy(keys.room(kOrdinalsBytes), packed_.data(), kOrdinalsBytes);
+        keys.grow(packed_.size());
+      }
+      if (accepted && !inSegments && plan.accumulator == nullptr && !appendKey(keys, value)) pack(keys, value);
+      dropped[count] = !accepted;
+      rows[count] = static_cast<Batch::Row>(row);
+      entries[count++] = writer_.endKey(start, groups_[emit].header.keySize, groups_[emit].header.marked);
+    } catch (...) {
+      return fail(emit, plan.label);
+    }
+  }
+  Rows<void*> states;
+  writer_.locate(std::span(entries).first(count), plan.column, states.data());
+  keys.truncate(used);
+
+  if (plan.accumulator != nullptr) return accumulate(leaf, input, states.data());
+  if (plan.order() == ValueOrder::Distinct) return;
+  for (size_t i = 0; i < count; ++i) {
+    if (dropped[i]) continue;
+    if (!inSegments) {
+      ++static_cast<Tally*>(states[i])->count;
+      continue;
+    }
+    Segment& segment = *static_cast<Segment*>(states[i]);
+    const size_t before = segment.heapBytes();
+    segment.addValue(input.values[rows[i]], packed_);
+    writer_.grew(static_cast<ptrdiff_t>(segment.heapBytes() - before));
+  }
+}
+
+void KeyFolder::fail(size_t emit, const std::string& label) {
+  if (failure_ != nullptr && failedEmit_ <= emit) return;
+  try {
+    const Place place = locator_ != nullptr ? locator_->locate(marks_[emit]) : Place();
+    rethrowAt(place.line != 0 ? place.toString() : "", label);
+  } catch (...) {
+    failure_ = std::current_exception();
+    failedEmit_ = emit;
+  }
+}
+
+void KeyFolder::addKeyEntries() {
+  Rows<Key> entries;
+  size_t count = 0;
+  for (const size_t emit : recalls_ ? Batch::Rows(unknown_).first(unknownCount_) : Batch::firstRows(count_)) {
+    const Key& group = groups_[emit];
+    if (group.header.marked && hasEntry_[emit]) continue;
+    const size_t start = startEntry(emit, ReducePlan::kKeyColumn);
+    if (!group.header.marked) pack(writer_.keys(), spellings_[emit]);
+    entries[count++] = writer_.endKey(start, group.header.keySize, group.header.marked);
+  }
+  writer_.locate(std::span(entries).first(count), ReducePlan::kKeyColumn, states_.data());
+}
+
+void KeyFolder::settle() {
+  if (failure_ == nullptr && (!allPlain_ || !plan_.hasFoldColumn())) addKeyEntries();
+  memo_.endBatch(std::exchange(count_, 0), std::exchange(unknownCount_, 0));
+  recalls_ = onlyFolds_ && memo_.isActive();
+  allPlain_ = true;
+  arena_.reset();
+  if (failure_ != nullptr) std::rethrow_exception(failure_);
+  runtime_.interrupt.check();
+  const uint64_t spills = writer_.spills();
+  writer_.settle();
+  if (writer_.spills() != spills) memo_.clear();
+}
+
+ptrdiff_t KeyFolder::combine(Entry& entry) {
+  const EntryKey entryKey = entry.key();
+  const auto leaf = std::ranges::find(plan_.leaves(), entryKey.column(), &Leaf::column);
+  ListReducer* combiner = leaf != plan_.leaves().end() ? combiners_[leaf - plan_.leaves().begin()].get() : nullptr;
+  if (combiner == nullptr) return 0;
+  Segment& segment = *static_cast<Segment*>(entry.state());
+  if (segment.count() < 2) return 0;
+
+  arena_.reset();
+  ByteReader group(entryKey.group());
+  const Value key = readKey(group, arena_);
+  const std::span<Value> values = arena_.allocateArray<Value>(segment.count());
+  ByteReader packed(segment.packed());
+  for (Value& value : values) value = unpack(packed, arena_);
+  packed_.clear();
+  try {
+    pack(packed_, view(combiner->call(key, Values(values), context_)));
+  } catch (...) {
+    rethrowAt(placeOfKey(key), leaf->label);
+  }
+  const auto before = static_cast<ptrdiff_t>(segment.heapBytes());
+  segment.clear();
+  segment.addPacked(packed_.view(), 1);
+  return static_cast<ptrdiff_t>(segment.heapBytes()) - before;
+}
+
+}  // namespace mapfold

@@ -1,0 +1,256 @@
+#include "engine/group/key_reducer.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include <array>
+
+#include "engine/group/same_result.hpp"
+#include "value/cells.hpp"
+#include "value/failure.hpp"
+#include "value/key.hpp"
+#include "value/packed.hpp"
+
+namespace mapfold {
+
+KeyReducer::KeyReducer(const Runtime& runtime, const Functors& functors, const ReducePlan& plan, bool forResuming)
+    : CountingContext(functors.scope),
+      plan_(plan),
+      forResuming_(forResuming),
+      reduceSingleValues_(functors.reduceSingleValues),
+      finalizeLabel_(concat("finalize", functors.finalize.text.empty() ? "" : " ", functors.finalize.text)),
+      byColumn_(plan.columns().size()) {
+  leaves_.reserve(plan.leaves().size());
+  for (const ReducePlan::Leaf& each : plan.leaves()) {
+    Leaf& leaf = leaves_.emplace_back(Leaf{&each});
+    if (each.column == ReducePlan::kFoldColumn) continue;
+    byColumn_[each.column] = &leaf;
+    if (each.accumulator != nullptr) continue;
+    leaf.values = std::make_unique<ValueList>(runtime, runtime.bufferBytes() / (plan.columns().size() - 2));
+    try {
+      leaf.reducer = each.list()->make();
+      leaf.reducer->begin(*this);
+    } catch (...) {
+      rethrowAt("", each.label);
+    }
+  }
+  try {
+    if (functors.finalize.make) finalizer_ = functors.finalize.make();
+    if (finalizer_ != nullptr) finalizer_->begin(*this);
+  } catch (...) {
+    rethrowAt("", finalizeLabel_);
+  }
+}
+
+void KeyReducer::finish() {
+  const auto end = [this](auto& functor, const std::string& label) {
+    try {
+      if (functor != nullptr) functor->end(*this);
+    } catch (...) {
+      rethrowAt("", label);
+    }
+  };
+  for (Leaf& leaf : leaves_) end(leaf.reducer, leaf.plan->label);
+  end(finalizer_, finalizeLabel_);
+}
+
+void KeyReducer::reduceNext(MergedEntries& entries) {
+  arena_.reset();
+  lastDistinctLeaf_ = nullptr;
+  spilled_ = false;
+  for (Leaf& leaf : leaves_) {
+    if (leaf.values != nullptr) leaf.values->clear();
+    leaf.byName.clear();
+  }
+
+  const std::string_view group = entries.peekLasts() ? entries.peek().group() : arena_.copy(entries.peek().group());
+  ByteReader groupBytes(group);
+  key_ = readKey(groupBytes, arena_);
+  void* state = nullptr;
+  // Of equal keys such as 1 and 1.0, the plain one stands for all; failing that, the first in byte order.
+  bool plain = false;
+  std::string_view asEmitted;
+  do {
+    const MergedEntries::Taken entry = entries.take();
+    plain = plain || entry.marked;
+    if (const size_t column = entry.key.column(); column == ReducePlan::kFoldColumn) {
+      state = entry.state;
+    } else if (column != ReducePlan::kKeyColumn) {
+      Leaf& leaf = *byColumn_[column];
+      leaf.plan->pivot != nullptr ? gatherByName(leaf, entry) : gather(leaf, entry.key.detail(), entry.state);
+    } else if (asEmitted.empty()) {
+      asEmitted = arena_.copy(entry.key.detail());
+    }
+    // A group starts with its shortest key, which only column 0 has.
+  } while (!entries.atEnd() && entries.peek().groupSize != entries.peek().bytes.size() &&
+           entries.peek().group() == group);
+  if (ByteReader spelling(asEmitted); !plain && !asEmitted.empty()) key_ = unpack(spelling, arena_);
+
+  ++facts.keys;
+  for (Leaf& leaf : leaves_) {
+    if (leaf.plan->pivot == nullptr) leaf.result = reduceLeaf(leaf, state);
+    if (!leaf.name.empty()) endName(leaf, nullptr);
+  }
+  Leaf* next = leaves_.data();
+  result_ = finalized(key_, leaves_.size() == 1 && leaves_[0].plan->path.empty() && leaves_[0].plan->pivot == nullptr
+                                ? view(next->result)
+                                : assemble(plan_.reduce(), next));
+}
+
+void KeyReducer::gather(Leaf& leaf, std::string_view detail, void* state) {
+  ValueList& list = *leaf.values;
+  if (leaf.plan->inSegments()) {
+    for (ByteReader packed(list.arena().copy(static_cast<Segment*>(state)->packed())); !packed.atEnd();) {
+      list.add(unpack(packed, list.arena()));
+    }
+    return;
+  }
+  if (detail.empty()) return;
+  ByteReader bytes(list.arena().copy(detail));
+  Value value = readKey(bytes, list.arena());
+  const bool distinct = leaf.plan->order() == ValueOrder::Distinct;
+  if (distinct) {
+    const std::string_view identity = detail.substr(0, detail.size() - bytes.rest().size());
+    if (std::exchange(lastDistinctLeaf_, &leaf) == &leaf && identity == lastDistinct_.view()) return;
+    lastDistinct_.clear();
+    lastDistinct_.append(identity);
+  }
+  if (!bytes.atEnd()) value = unpack(bytes, list.arena());
+  for (uint64_t n = distinct ? 1 : static_cast<Tally*>(state)->count; n > 0; --n) list.add(value);
+}
+
+void KeyReducer::gatherByName(Leaf& leaf, const MergedEntries::Taken& entry) {
+  const std::string_view detail = entry.key.detail();
+  if (!leaf.name.empty() && !detail.starts_with(leaf.name)) endName(leaf, nullptr);
+  if (leaf.name.empty()) {
+    ByteReader bytes(detail);
+    const Value name = readKey(bytes, arena_);
+    leaf.byName.emplace_back(arena_.copy(name.isNull() ? "null" : cellText(name)), Value());
+    leaf.name = arena_.copy(detail.substr(0, detail.size() - bytes.rest().size()));
+  }
+  if (leaf.reducer == nullptr) return endName(leaf, entry.state);
+  gather(leaf, detail.substr(leaf.name.size()), entry.state);
+}
+
+void KeyReducer::endName(Leaf& leaf, void* state) {
+  leaf.byName.back().value = deepCopy(view(reduceLeaf(leaf, state)), arena_);
+  leaf.name = {};
+  lastDistinctLeaf_ = nullptr;
+  if (leaf.values != nullptr) leaf.values->clear();
+}
+
+inline OwnedValue KeyReducer::reduceLeaf(Leaf& leaf, void* state) {
+  try {
+    if (leaf.reducer == nullptr) {
+      if (state == nullptr) throw Error("the key has no state");
+      return leaf.plan->accumulator->finish(static_cast<char*>(state) + leaf.plan->offset, key_);
+    }
+    const Values values = leaf.values->values();
+    spilled_ = spilled_ || !values.fitsInMemory();
+    if (!reduceSingleValues_ && values.size() == 1 && leaf.plan->reduce->javascript) {
+      return OwnedValue::borrowing(values[0]);
+    }
+    OwnedValue result = leaf.reducer->call(key_, values, *this);
+    if (forResuming_) checkIdempotent(leaf, key_, result);
+    return result;
+  } catch (...) {
+    rethrowAt(placeOfKey(key_), leaf.plan->label);
+  }
+}
+
+void KeyReducer::checkIdempotent(Leaf& leaf, Value key, Value result) {
+  if (leaf.plan->list()->resume) return;
+  OwnedValue again;
+  try {
+    again = leaf.reducer->call(key, Values({&result, 1}), *this);
+  } catch (const Error& error) {
+    // A reducer that is never given one value need not cope with it. One that counts its values does not throw.
+    if (!reduceSingleValues_ && error.kind() != Error::Kind::Cancelled) return;
+    throw;
+  }
+  if (saysTheSame(result, again)) return;
+  throw Error(concat("out: reduce has to feed it its own results, but for the result ", shortened(result.toString()),
+                     " alone it gives ", shortened(again.toString()),
+                     ". It must return what it takes: add up counts, and do not count values"));
+}
+
+Value KeyReducer::assemble(const Reduce& reduce, Leaf*& next, bool underPivot) {
+  if (reduce.pivot != nullptr && !underPivot) return assemblePivot(reduce, next);
+  if (reduce.members().empty()) return (next++)->result;
+  const std::span<Field> fields = arena_.allocateArray<Field>(reduce.members().size());
+  for (size_t i = 0; i < fields.size(); ++i)
+    fields[i] = {reduce.members()[i].name, assemble(reduce.members()[i].reduce, next, underPivot)};
+  return Value::objectOf(fields);
+}
+
+Value KeyReducer::assemblePivot(const Reduce& reduce, Leaf*& next) {
+  const std::span<Leaf> leaves(next, std::find_if(next, leaves_.data() + leaves_.size(), [&](const Leaf& leaf) {
+                                 return leaf.plan->pivot != reduce.pivot.get();
+                               }));
+  // A leaf that steps through an empty array lacks a name that the others have.
+  std::vector<Field> fields =
+      std::ranges::max_element(leaves, {}, [](const Leaf& leaf) { return leaf.byName.size(); })->byName;
+  std::unordered_set<std::string_view> names;
+  for (const Field& field : fields) {
+    if (names.insert(field.name).second) continue;
+    throw Error(concat(placeOfKey(key_), ": pivot has the name ", printable(shortened(field.name)),
+                       " as text and as another type: make them one with text(...)"));
+  }
+  for (const Leaf& leaf : leaves) {
+    std::ranges::copy_if(leaf.byName, std::back_inserter(fields),
+                         [&](const Field& field) { return names.insert(field.name).second; });
+  }
+  for (size_t i = 0; i < fields.size(); ++i) {
+    for (Leaf& leaf : leaves) {
+      const bool inStep = i < leaf.byName.size() && leaf.byName[i].name == fields[i].name;
+      const Value part = inStep ? leaf.byName[i].value : Value::objectOf(leaf.byName)[fields[i].name];
+      leaf.result = OwnedValue::borrowing(part.exists() ? part : Value(nullptr));
+    }
+    Leaf* first = leaves.data();
+    fields[i].value = assemble(reduce, first, true);
+  }
+  next += leaves.size();
+  return Value::objectOf(arena_.copyArray<Field>(fields));
+}
+
+inline OwnedValue KeyReducer::finalized(Value key, Value reduced) {
+  if (finalizer_ == nullptr) return OwnedValue::borrowing(reduced);
+  try {
+    return finalizer_->call(key, reduced, *this);
+  } catch (...) {
+    rethrowAt(placeOfKey(key), finalizeLabel_);
+  }
+}
+
+void KeyReducer::dropPages() const {
+  for (const Leaf& leaf : leaves_) {
+    if (leaf.values != nullptr) leaf.values->dropPages();
+  }
+}
+
+OwnedValue KeyReducer::resumeLeaf(Leaf& leaf, Value key, Value stored, Value fresh) {
+  try {
+    if (!stored.exists() || !fresh.exists()) {
+      throw Error(concat(stored.exists() ? "the finalized" : "the stored",
+                         " result lacks that part: was it made by another job?"));
+    }
+    if (leaf.plan->accumulator != nullptr) return leaf.plan->accumulator->resume(stored, fresh);
+    if (const auto& own = leaf.plan->list()->resume) return own(stored, fresh);
+    const std::array<Value, 2> both = {stored, fresh};
+    const OwnedValue result = leaf.reducer->call(key, Values(both), *this);
+    checkIdempotent(leaf, key, result);
+    return static_cast<const Value&>(result);  // a copy, since it may have borrowed `both`
+  } catch (...) {
+    rethrowAt(placeOfKey(key), leaf.plan->label);
+  }
+}
+
+OwnedValue KeyReducer::resume(Value key, Value stored, Value fresh) {
+  arena_.reset();
+  for (Leaf& leaf : leaves_)
+    leaf.result = resumeLeaf(leaf, key, valueAt(stored, leaf.plan->path), valueAt(fresh, leaf.plan->path));
+  Leaf* next = leaves_.data();
+  return finalized(key, assemble(plan_.reduce(), next));
+}
+
+}  // namespace mapfold

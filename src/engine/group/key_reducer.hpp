@@ -1,0 +1,66 @@
+#pragma once
+
+#include "engine/exec/job_context.hpp"
+#include "engine/group/functors.hpp"
+#include "engine/group/reduce_plan.hpp"
+#include "engine/group/value_list.hpp"
+#include "engine/shuffle/run.hpp"
+
+namespace mapfold {
+
+/// One worker's reduce and finalize steps. Making it runs their begin hooks.
+class KeyReducer final : public CountingContext<Context>, private Values::Backing {
+ public:
+  /// `forResuming`: results will be reduced again, so list reducers are tested for that.
+  KeyReducer(const Runtime& runtime, const Functors& functors, const ReducePlan& plan, bool forResuming);
+
+  /// Takes all entries of the next group. The results below last until the next call.
+  void reduceNext(MergedEntries& entries);
+  Value key() const { return key_; }
+  Value result() const { return result_; }
+  /// Null unless the result may lie in temporary files.
+  const Values::Backing* backing() const { return spilled_ ? this : nullptr; }
+
+  /// finalize(reduce([stored, fresh]))
+  OwnedValue resume(Value key, Value stored, Value fresh);
+  /// Runs the end hooks.
+  void finish();
+
+ private:
+  struct Leaf {
+    const ReducePlan::Leaf* plan;
+    std::unique_ptr<ListReducer> reducer{};
+    std::unique_ptr<ValueList> values{};
+    OwnedValue result{};
+    /// Under a pivot: the results so far, and the key of the name whose values are being gathered.
+    std::vector<Field> byName{};
+    std::string_view name{};
+  };
+
+  void dropPages() const override;
+  void gather(Leaf& leaf, std::string_view detail, void* state);
+  void gatherByName(Leaf& leaf, const MergedEntries::Taken& entry);
+  void endName(Leaf& leaf, void* state);
+  OwnedValue reduceLeaf(Leaf& leaf, void* state);
+  OwnedValue resumeLeaf(Leaf& leaf, Value key, Value stored, Value fresh);
+  void checkIdempotent(Leaf& leaf, Value key, Value result);
+  Value assemble(const Reduce& reduce, Leaf*& next, bool underPivot = false);
+  Value assemblePivot(const Reduce& reduce, Leaf*& next);
+  OwnedValue finalized(Value key, Value reduced);
+
+  const ReducePlan& plan_;
+  const bool forResuming_;
+  const bool reduceSingleValues_;
+  const std::string finalizeLabel_;
+  std::vector<Leaf> leaves_;
+  std::vector<Leaf*> byColumn_;
+  std::unique_ptr<Finalizer> finalizer_;
+  Arena arena_;
+  Buffer lastDistinct_;
+  const Leaf* lastDistinctLeaf_ = nullptr;
+  bool spilled_ = false;
+  Value key_;
+  OwnedValue result_;
+};
+
+}  // namespace mapfold

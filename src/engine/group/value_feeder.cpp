@@ -1,0 +1,105 @@
+#include "engine/group/value_feeder.hpp"
+
+#include "query/language/selector_state.hpp"
+#include "value/failure.hpp"
+
+namespace mapfold {
+namespace {
+
+/// As `valueAt`, but a field that is there with a missing value differs from no such field.
+Value fieldAt(Value value, PathView path) {
+  value = valueAt(value, path.first(path.size() - 1));
+  for (const Field& field : value.isObject() ? value.fields() : std::span<const Field>()) {
+    if (path.back().name.equals(field.name)) return field.value.exists() ? field.value : Value();
+  }
+  return noSuchField();
+}
+
+}  // namespace
+
+std::vector<Syntax> argumentsOf(const ReducePlan::Leaf& leaf) {
+  std::vector<Syntax> arguments;
+  if (leaf.pivot != nullptr) arguments.push_back(syntaxOf(*leaf.pivot)[0]);
+  if (leaf.reduce->arguments == nullptr) return arguments;
+  const std::span<const Syntax> own = syntaxOf(*leaf.reduce->arguments);
+  Syntax& value = arguments.emplace_back(own.size() == 1 ? own[0] : Syntax());
+  if (own.size() == 1) return arguments;
+  value.kind = Syntax::Kind::Array;
+  value.children.assign(own.begin(), own.end());
+  return arguments;
+}
+
+const TimeZone* zoneOf(const ReducePlan::Leaf& leaf) {
+  const Selector* any = leaf.pivot != nullptr ? leaf.pivot : leaf.reduce->arguments.get();
+  return any != nullptr ? &zoneOf(*any) : nullptr;
+}
+
+PathSet argumentPaths(const ReducePlan& plan) {
+  PathSet paths;
+  for (const ReducePlan::Leaf& leaf : plan.leaves()) {
+    if (const TimeZone* zone = zoneOf(leaf)) paths.add(RowSelector(argumentsOf(leaf), *zone).paths());
+  }
+  return paths;
+}
+
+ValueFeeder::ValueFeeder(const ReducePlan& plan, KeyFolder& folder) : plan_(plan), folder_(folder) {
+  for (const ReducePlan::Leaf& leaf : plan.leaves()) {
+    Part& part = parts_.emplace_back();
+    if (const TimeZone* zone = zoneOf(leaf)) part.arguments.emplace(RowSelector(argumentsOf(leaf), *zone), leaf.label);
+    if (part.arguments) part.arguments->obey(folder.interrupt());
+    hasArguments_ = hasArguments_ || part.arguments;
+  }
+}
+
+ValueColumn ValueFeeder::partsOf(size_t leaf, ValueColumn values, size_t count, const Batch::Row* emits) {
+  const ReducePlan::Leaf& plan = plan_.leaves()[leaf];
+  if (plan.path.empty() && emits == nullptr) return values;
+  Part& part = parts_[leaf];
+  for (size_t row = 0; row < count; ++row) {
+    const size_t emit = emits != nullptr ? emits[row] : row;
+    const Value value = values[emit];
+    column_[row] = plan.path.empty() ? value : fieldAt(value, plan.path);
+    (isNoSuchField(column_[row]) ? part.lacked : part.found) = true;
+    if (plan.path.empty() || value.isObject() || value.isNull() || plan.reduce->countsEmits) continue;
+    try {
+      const std::string& name = plan.path[0].name.text();
+      throw Error(concat("it goes field by field, so it needs objects, not ", describe(value), ": emit(KEY, {", name,
+                         ": ...}), or give it an argument, as in {", name, ": sum(PATH)}"));
+    } catch (...) {
+      folder_.fail(emit, plan.label);
+    }
+  }
+  return {column_.data()};
+}
+
+void ValueFeeder::feed(ValueColumn values, ValueColumn subjects) {
+  const size_t count = folder_.size();
+  hasFed_ = true;
+  for (size_t row = 0; hasArguments_ && row < count; ++row) subjects_[row].value = subjects[row];
+  const Batch batch{&RowLayout::whole(), subjects_.data(), folder_.marks(), folder_.locator(), Batch::firstRows(count)};
+  for (size_t leaf = 0; leaf < parts_.size(); ++leaf) {
+    const ReducePlan::Leaf& plan = plan_.leaves()[leaf];
+    if (!parts_[leaf].arguments) {
+      folder_.feed(leaf, {count, partsOf(leaf, values, count, nullptr)});
+      continue;
+    }
+    parts_[leaf].arguments->select(batch, [&](const PlacedSelector::Rows& rows) {
+      const ValueColumn own = plan.reduce->arguments != nullptr ? rows.column(plan.pivot != nullptr ? 1 : 0)
+                                                                : partsOf(leaf, values, rows.count, rows.sources);
+      folder_.feed(leaf, {rows.count, own, rows.column(0), rows.sources});
+    });
+  }
+}
+
+void ValueFeeder::report(Findings& findings) const {
+  for (size_t leaf = 0; leaf < parts_.size(); ++leaf) {
+    const ReducePlan::Leaf& plan = plan_.leaves()[leaf];
+    const Part& part = parts_[leaf];
+    if (part.arguments && hasFed_) part.arguments->report(findings, "--reduce");
+    if (plan.path.empty() || (plan.reduce->countsEmits && !plan.countsField)) continue;
+    const auto dialect = plan.countsField ? Findings::Dialect::CountedField : Findings::Dialect::Field;
+    findings.report({.flag = "", .dialect = dialect, .path = dottedPath(plan.path)}, part.lacked, part.found);
+  }
+}
+
+}  // namespace mapfold

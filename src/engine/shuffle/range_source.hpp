@@ -1,0 +1,32 @@
+#pragma once
+
+#include "engine/plan/plan.hpp"
+#include "engine/shuffle/shuffle.hpp"
+#include "input/chunks/batch_builder.hpp"
+
+namespace mapfold {
+
+/// One worker's way to make documents of a shuffle's entries. By default they have no place.
+class RangeReader : public Locator {
+ public:
+  virtual ~RangeReader() = default;
+  /// Adds the documents of one range of keys, until the builder says to stop.
+  virtual void read(MergedEntries& entries, BatchBuilder& batch) = 0;
+  virtual void finish(JobFacts& /*facts*/) {}
+  Place locate(uint64_t /*mark*/) const override { return {}; }
+};
+
+/// A filled shuffle as a source, in key order. Each range of keys is a chunk.
+std::unique_ptr<Source> readRanges(PlanRun& run, std::unique_ptr<Shuffle> shuffle,
+                                   std::function<std::unique_ptr<RangeReader>()> makeReader,
+                                   size_t mostWorkers = SIZE_MAX);
+
+/// Adds `{_id: key, value: value}`. Both must last until the batch has been taken.
+inline bool addResult(BatchBuilder& batch, Value key, Value value) {
+  const std::span<Field> fields = batch.arena().allocateArray<Field>(2);
+  fields[0] = {"_id", key};
+  fields[1] = {"value", value.exists() ? value : Value(nullptr)};
+  return batch.add(Value::objectOf(fields), 0);
+}
+
+}  // namespace mapfold

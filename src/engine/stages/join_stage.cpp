@@ -1,0 +1,218 @@
+#include "engine/stages/join_stage.hpp"
+
+#include <algorithm>
+
+#include "base/option_names.hpp"
+#include "engine/exec/pass.hpp"
+#include "engine/group/value_list.hpp"
+#include "engine/shuffle/range_source.hpp"
+#include "engine/stages/placed_selector.hpp"
+#include "value/key.hpp"
+#include "value/packed.hpp"
+
+// Each document is an entry: its key is the group, its side the column, and its position and itself the detail.
+
+namespace mapfold {
+namespace {
+
+/// Right comes first in a group: its documents are collected, and the left ones stream past them.
+enum Side : size_t { Right, Left };
+
+constexpr size_t kPositionBytes = sizeof(uint64_t);
+
+bool canMatch(const JoinRules& rules, Value key) {
+  if (rules.compositeKeys && key.isArray()) return std::ranges::none_of(key.elements(), &Value::isNull);
+  if (rules.compositeKeys && key.isObject()) return std::ranges::none_of(key.fields(), &Value::isNull, &Field::value);
+  return !key.isNull();
+}
+
+struct SideScan {
+  const JoinRules& rules;
+  Side side;
+  size_t findingsNumber;
+  /// Of the keys that can match.
+  std::atomic<TypeSet> keyTypes = 0;
+};
+
+class SideWorker final : public ScanWorker {
+ public:
+  /// What the first side leaves in memory stays there while the second is read, so each side has half.
+  SideWorker(SideScan& scan, Shuffle& shuffle, size_t workers)
+      : scan_(scan),
+        side_(scan.side == Left ? scan.rules.left : scan.rules.right),
+        key_(side_.key, option("--on")),
+        writer_(shuffle, 2 * workers) {
+    key_.obey(shuffle.runtime().interrupt);
+  }
+
+  void beginChunk(uint64_t ticket) override { position_ = ticket << 32; }
+  void sample(Value document) override { findings_.sample(document, position_ >> 32); }
+
+  void take(const Batch& batch) override {
+    findings_.documents += batch.rows.size();
+    auto keyless = batch.rows.begin();
+    // `tags[]` of an empty list gives no row.
+    const auto addKeylessBefore = [&](size_t row) {
+      for (; keyless != batch.rows.end() && *keyless <= row; ++keyless) {
+        if (*keyless != row) add(nullptr, batch.slot(*keyless, 0));
+      }
+    };
+    key_.select(batch, [&](const PlacedSelector::Rows& rows) {
+      for (size_t row = 0; row < rows.count; ++row) {
+        addKeylessBefore(rows.sources[row]);
+        add(rows.column(0)[row], batch.slot(rows.sources[row], 0));
+      }
+    });
+    addKeylessBefore(Batch::kMostRows);
+  }
+
+  void finish(JobFacts& facts) override {
+    writer_.finish();
+    scan_.keyTypes |= keyTypes_;
+    facts.input = findings_.documents;
+    facts.emits = emits_;
+    findings_.title = scan_.side == Left ? "left side" : "right side";
+    if (!scan_.rules.lenient) key_.report(findings_);
+    facts.findings[scan_.findingsNumber] = std::move(findings_);
+  }
+
+ private:
+  void add(Value key, Value document) {
+    ++position_;
+    if (canMatch(scan_.rules, key)) {
+      keyTypes_ |= typeBit(key.type());
+    } else if (!side_.keepsUnmatched) {
+      return;
+    }
+    group_.clear();
+    appendKey(group_, key.isNull() ? Value(nullptr) : key);
+    detail_.clear();
+    detail_.appendBigEndian(position_);
+    pack(detail_, document);
+    writer_.append(group_.view(), scan_.side, detail_.view());
+    ++emits_;
+  }
+
+  SideScan& scan_;
+  const JoinSide& side_;
+  PlacedSelector key_;
+  ShuffleWriter writer_;
+  Findings findings_;
+  TypeSet keyTypes_ = 0;
+  uint64_t position_ = 0;
+  uint64_t emits_ = 0;
+  Buffer group_;
+  Buffer detail_;
+};
+
+class Pairer final : public RangeReader {
+ public:
+  Pairer(const Runtime& runtime, const JoinRules& rules)
+      : runtime_(runtime), rules_(rules), rights_(runtime, runtime.bufferBytes()) {}
+
+  void read(MergedEntries& entries, BatchBuilder& batch) override {
+    batch_ = &batch;
+    while (!entries.atEnd() && pairNext(entries)) ++keys_;
+  }
+  void finish(JobFacts& facts) override { facts.keys = keys_; }
+
+ private:
+  /// Takes the entries of one key. False if no more are wanted.
+  bool pairNext(MergedEntries& entries) {
+    group_.assign(entries.peek().group());
+    keyArena_.reset();
+    ByteReader group(group_);
+    key_ = readKey(group, keyArena_);
+    rights_.clear();
+    while (const auto packed = take(entries, Right)) {
+      ByteReader kept(rights_.arena().copy(*packed));
+      rights_.add(unpack(kept, rights_.arena()));
+    }
+    const Values rights = rights_.values();
+    const bool hasPartners = !rights.empty() && canMatch(rules_, key_);
+    bool matched = false;
+    while (const auto packed = take(entries, Left)) {
+      if (!hasPartners && !rules_.left.keepsUnmatched) continue;
+      leftArena_.reset();
+      ByteReader reader(*packed);
+      const Value left = unpack(reader, leftArena_);
+      const Value none = nullptr;
+      if (!addEach(left, hasPartners ? rights : Values({&none, 1}))) return false;
+      matched = hasPartners;
+    }
+    return matched || !rules_.right.keepsUnmatched || addEach(nullptr, rights);
+  }
+
+  /// The next packed document of this key and side. It lasts until the next call that gives one.
+  std::optional<std::string_view> take(MergedEntries& entries, Side side) {
+    if (entries.atEnd() || entries.peek().column() != side || entries.peek().group() != group_) return std::nullopt;
+    if (++taken_ % 1024 == 0) runtime_.interrupt.check();
+    return entries.take().key.detail().substr(kPositionBytes);
+  }
+
+  bool addEach(Value left, const Values& rights) {
+    const auto add = [&](Value right) {
+      const std::array<Field, 2> sides = {{{"left", left}, {"right", right}}};
+      return addResult(*batch_, key_, Value::objectOf(batch_->arena().copyArray<Field>(sides)));
+    };
+    return std::all_of(rights.begin(), rights.end(), add) && batch_->flush();
+  }
+
+  const Runtime& runtime_;
+  const JoinRules& rules_;
+  BatchBuilder* batch_ = nullptr;
+  std::string group_;
+  Arena keyArena_;
+  Value key_;
+  ValueList rights_;
+  Arena leftArena_;
+  uint64_t taken_ = 0;
+  uint64_t keys_ = 0;
+};
+
+std::string typesOf(TypeSet types) {
+  std::vector<std::string> names;
+  for (int rank = 0; types >> rank != 0; ++rank) {
+    const auto type = static_cast<Type>(rank);
+    if ((types >> rank & 1) != 0) names.emplace_back(type == Type::Int32 ? "number" : typeName(type));
+  }
+  return joined(names, " or ");
+}
+
+class JoinStage final : public Stage {
+ public:
+  JoinStage(JoinRules rules, OpenInput right) : rules_(std::move(rules)), right_(std::move(right)) {}
+
+  PathSet reads(const PathSet& /*wanted*/) const override { return PathSet::all(); }
+  bool holds() const override { return true; }
+
+  std::unique_ptr<Source> open(Opening opening) const override {
+    PlanRun& run = opening.run;
+    auto shuffle = std::make_unique<Shuffle>(run.runtime, std::vector{Column(), Column()}, run.heldBytes());
+    const auto read = [&](Side side, const std::unique_ptr<Source>& source) -> TypeSet {
+      SideScan shared{rules_, side, side == Left ? opening.number : SIZE_MAX - opening.number};
+      scan(run, *source, [&](size_t workers) { return std::make_unique<SideWorker>(shared, *shuffle, workers); });
+      return shared.keyTypes;
+    };
+    const TypeSet lefts = read(Left, std::exchange(opening.input, nullptr));
+    const TypeSet rights = read(Right, Plan().open(run, right_));
+    if (lefts != 0 && rights != 0 && (lefts & rights) == 0) {
+      run.runtime.log(concat("nothing can match: the left keys have the type ", typesOf(lefts), " and the right keys ",
+                             typesOf(rights),
+                             "; number(PATH) reads text as a number, and PATH[] takes a list's elements"));
+    }
+    return readRanges(run, std::move(shuffle), [this, &run] { return std::make_unique<Pairer>(run.runtime, rules_); });
+  }
+
+ private:
+  const JoinRules rules_;
+  const OpenInput right_;
+};
+
+}  // namespace
+
+std::shared_ptr<Stage> joinStage(JoinRules rules, OpenInput right) {
+  return std::make_shared<JoinStage>(std::move(rules), std::move(right));
+}
+
+}  // namespace mapfold

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/plan/plan.hpp"
+#include "query/language/row_selector.hpp"
+
+namespace mapfold {
+
+struct JoinSide {
+  /// Of one argument.
+  RowSelector key;
+  /// Its documents that match nothing are results too.
+  bool keepsUnmatched;
+};
+
+struct JoinRules {
+  JoinSide left;
+  JoinSide right;
+  /// Keys are lists or objects of parts, and one null part makes a key match nothing.
+  bool compositeKeys;
+  /// A key's path that no document of its side has is allowed.
+  bool lenient;
+};
+
+/// A reduce-side join of the stage's input, on the left, with another. See `mapfold::join` for its results.
+std::shared_ptr<Stage> joinStage(JoinRules rules, OpenInput right);
+
+}  // namespace mapfold

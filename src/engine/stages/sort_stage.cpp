@@ -1,0 +1,201 @@
+#include "engine/stages/sort_stage.hpp"
+
+#include <queue>
+
+#include "engine/exec/pass.hpp"
+#include "engine/exec/spool.hpp"
+#include "engine/exec/step.hpp"
+#include "engine/shuffle/range_source.hpp"
+#include "query/mongo/sort_order.hpp"
+#include "value/key.hpp"
+#include "value/spelt.hpp"
+
+namespace mapfold {
+namespace {
+
+/// What all workers have seen of one part's values.
+struct Seen {
+  static constexpr unsigned kNumbers = 1, kTimes = 2, kOthers = 4;
+
+  /// Its values are, so far, all text that spells numbers, or all text that spells times.
+  bool suspect() const { return kinds == kNumbers || kinds == kTimes; }
+  void add(Value value) {
+    if (!exists && value.exists()) exists = true;
+    if (value.isNull() || (kinds != 0 && !suspect())) return;
+    const OwnedValue spelt = speltBy(value);
+    const unsigned kind = spelt.isNumber() ? kNumbers : spelt.exists() ? kTimes : kOthers;
+    if ((kinds & kind) == 0) kinds |= kind;
+  }
+
+  std::atomic<bool> exists = false;
+  std::atomic<unsigned> kinds = 0;
+};
+
+struct Sorting {
+  const Ordering& ordering;
+  uint64_t limit;
+  bool wantsPlaces;
+  std::vector<Seen> seen;
+  std::atomic<bool> any = false;
+};
+
+/// Makes each document an entry: its sort key and position are the group, and the document is the detail.
+class SortingWorker final : public ScanWorker {
+ public:
+  SortingWorker(Sorting& sorting, Shuffle& shuffle, size_t workers)
+      : sorting_(sorting),
+        writer_(shuffle, workers),
+        values_(sorting.seen.size()),
+        bestBudget_(shuffle.runtime().bufferBytes()) {}
+
+  void beginChunk(uint64_t ticket) override { position_ = ticket << 32; }
+  void finish(JobFacts& /*facts*/) override { writer_.finish(); }
+
+  void take(const Batch& batch) override {
+    if (!sorting_.any) sorting_.any = true;
+    for (const size_t row : batch.rows) add(batch.document(row));
+  }
+
+ private:
+  void add(const Document& document) {
+    try {
+      sorting_.ordering.pick(document, values_.data());
+    } catch (...) {
+      rethrowAt(placeOf(document), "");
+    }
+    key_.clear();
+    bool suspect = false;
+    for (size_t i = 0; i < values_.size(); ++i) {
+      const Ordering::Part& part = sorting_.ordering.parts[i];
+      appendSortKey(key_, values_[i], part.descending);
+      if (part.checkedAs.empty()) continue;
+      sorting_.seen[i].add(values_[i]);
+      suspect = suspect || sorting_.seen[i].suspect();
+    }
+    key_.appendBigEndian(position_++);
+    if (!mayBeWithinLimit() && !suspect) return;
+
+    packed_.clear();
+    arena_.reset();
+    encodeDocument(packed_, Output::Encoding::Packed, completed(document, arena_),
+                   sorting_.wantsPlaces ? document.place() : Place());
+    writer_.append(key_.view(), 0, packed_.view());
+  }
+
+  /// Keeps the worker's best keys, so that the first ten of a sort copy few documents.
+  bool mayBeWithinLimit() {
+    constexpr size_t kStringOverhead = 64;
+    if (sorting_.limit == 0) return true;
+    if (best_.size() == sorting_.limit) {
+      if (key_.view() > best_.top()) return false;
+      bestBytes_ -= best_.top().size() + kStringOverhead;
+      best_.pop();
+    }
+    if (bestBytes_ < bestBudget_) {
+      best_.emplace(key_.view());
+      bestBytes_ += key_.size() + kStringOverhead;
+    }
+    return true;
+  }
+
+  Sorting& sorting_;
+  ShuffleWriter writer_;
+  std::vector<Value> values_;
+  uint64_t position_ = 0;
+  Buffer key_;
+  Buffer packed_;
+  Arena arena_;
+  std::priority_queue<std::string> best_;
+  size_t bestBytes_ = 0;
+  size_t bestBudget_;
+};
+
+/// The order as text is right if no document, read as numbers and times, comes before one that is ahead of it and kept.
+void checkSpeltOrder(const Sorting& sorting, const Shuffle& shuffle) {
+  const std::vector<Ordering::Part>& parts = sorting.ordering.parts;
+  std::vector<Value> values(parts.size());
+  std::vector<OwnedValue> ahead(parts.size());
+  Buffer key;
+  std::string aheadKey;
+  Arena arena;
+  uint64_t count = 0;
+  for (MergedEntries entries = shuffle.read(); !entries.atEnd(); arena.reset(), key.clear()) {
+    if (count % 1024 == 0) shuffle.runtime().interrupt.check();
+    ByteReader packed(entries.take().key.detail());
+    Place place;
+    sorting.ordering.pick(decodeDocument(packed, arena, place), values.data());
+    for (size_t i = 0; i < parts.size(); ++i) {
+      appendSortKey(key, sorting.seen[i].suspect() ? view(speltBy(values[i])) : values[i], parts[i].descending);
+    }
+    for (size_t i = 0; key.view() < aheadKey && i < parts.size(); ++i) {
+      if (!sorting.seen[i].suspect() || values[i] == ahead[i]) continue;
+      throw Error(printable(concat(parts[i].checkedAs, " would put ", shortened(ahead[i].toString()), " before ",
+                                   shortened(values[i].toString()), ", as these are ", explainSpelt(values[i]),
+                                   " in the job")));
+    }
+    if (count++ >= sorting.limit && sorting.limit != 0) continue;
+    aheadKey = key.view();
+    std::ranges::copy(values, ahead.begin());
+  }
+}
+
+class SortedReader final : public RangeReader {
+ public:
+  void read(MergedEntries& entries, BatchBuilder& batch) override {
+    for (uint64_t mark = 0; !entries.atEnd(); ++mark) {
+      const MergedEntries::Taken entry = entries.take();
+      ByteReader packed(entry.lasts ? entry.key.detail() : batch.arena().copy(entry.key.detail()));
+      if (!batch.add(decodeDocument(packed, batch.arena(), places_[mark % places_.size()]), mark)) return;
+    }
+  }
+  Place locate(uint64_t mark) const override { return places_[mark % places_.size()]; }
+
+ private:
+  std::array<Place, Batch::kMostRows> places_;
+};
+
+class SortStage final : public Stage {
+ public:
+  explicit SortStage(Ordering ordering) : ordering_(std::move(ordering)) {}
+
+  PathSet reads(const PathSet& wanted) const override {
+    PathSet paths = wanted;
+    paths.add(ordering_.paths);
+    return paths;
+  }
+  bool holds() const override { return true; }
+  void expectLimit(uint64_t count) override { limit_ = count; }
+
+  std::unique_ptr<Source> open(Opening opening) const override {
+    auto shuffle = std::make_unique<Shuffle>(opening.run.runtime, std::vector{Column()}, opening.run.heldBytes());
+    Sorting sorting{ordering_, limit_, opening.wanted.places, std::vector<Seen>(ordering_.parts.size())};
+    scan(opening.run, *opening.input,
+         [&](size_t workers) { return std::make_unique<SortingWorker>(sorting, *shuffle, workers); });
+    opening.input.reset();
+    for (size_t i = 0; i < sorting.seen.size(); ++i) {
+      const std::string& message = ordering_.parts[i].ifNowhere;
+      if (sorting.any && !message.empty() && !sorting.seen[i].exists) throw Error(message);
+    }
+    if (std::ranges::any_of(sorting.seen, &Seen::suspect)) checkSpeltOrder(sorting, *shuffle);
+    return readRanges(opening.run, std::move(shuffle), [] { return std::make_unique<SortedReader>(); });
+  }
+
+ private:
+  const Ordering ordering_;
+  uint64_t limit_ = 0;
+};
+
+}  // namespace
+
+Ordering Ordering::of(const SortOrder& order, const std::string& checkedBy) {
+  Ordering ordering{{}, {}, [order](Value document, Value* values) { order.pick(document, values); }};
+  for (const SortOrder::Part& part : order.parts()) {
+    ordering.parts.push_back({part.descending, checkedBy.empty() ? "" : concat(checkedBy, " by ", part.text)});
+    ordering.paths.add(part.path);
+  }
+  return ordering;
+}
+
+std::shared_ptr<Stage> sortStage(Ordering ordering) { return std::make_shared<SortStage>(std::move(ordering)); }
+
+}  // namespace mapfold

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "input/bytes/byte_stream.hpp"
+#include "input/bytes/steady_file.hpp"
+
+struct archive;
+
+namespace mapfold {
+
+/// One pass of libarchive over a zip or tar file, or over one compressed stream, which is then its only entry.
+class LibraryReader final : public ByteStream {
+ public:
+  struct Entry {
+    std::string path;
+    uint64_t size;
+    enum class Kind { File, Folder, HardLink, Other } kind;
+  };
+
+  /// `what` starts the messages: "in.zip: the zip archive".
+  static std::unique_ptr<LibraryReader> ofZip(std::shared_ptr<const SteadyFile> file, std::string what);
+  static std::unique_ptr<LibraryReader> ofTar(std::shared_ptr<const SteadyFile> file, std::string what);
+  static std::unique_ptr<LibraryReader> ofTar(std::unique_ptr<ByteStream> bytes, std::string what);
+  /// `filter` is one of libarchive's codes.
+  static std::unique_ptr<LibraryReader> ofCompressed(std::unique_ptr<ByteStream> bytes, int filter, std::string what);
+
+  LibraryReader(std::shared_ptr<const SteadyFile> file, std::unique_ptr<ByteStream> bytes, std::string what);
+  ~LibraryReader() override;
+
+  std::optional<Entry> nextEntry();
+  /// The content of the current entry.
+  size_t read(char* to, size_t size) override;
+
+ private:
+  void open();
+  int64_t fetch(const void** block) noexcept;
+  int64_t seek(int64_t offset, int whence) noexcept;
+  [[noreturn]] void fail() const;
+
+  /// The input is one of these two. A file lets the library seek.
+  std::shared_ptr<const SteadyFile> file_;
+  std::unique_ptr<ByteStream> bytes_;
+  std::string what_;
+  uint64_t position_ = 0;
+  bool sought_ = true;
+  bool isOneStream_ = false;
+  std::vector<char> block_;
+  /// What a callback could not throw through the library.
+  std::exception_ptr failure_;
+  std::unique_ptr<archive, int (*)(archive*)> handle_;
+};
+
+}  // namespace mapfold

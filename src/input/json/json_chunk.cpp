@@ -1,0 +1,62 @@
+#include "input/json/json_chunk.hpp"
+
+namespace mapfold {
+namespace {
+
+constexpr size_t kNoStart = std::string_view::npos;
+
+}  // namespace
+
+void JsonChunkParser::read() {
+  relaxed_.restart(chunk_.text);
+  layout_ = chunk_.layout;
+  indexed_ = strict_.index(chunk_.text);
+  for (bool more = true; more;) {
+    size_t start = kNoStart;
+    try {
+      more = readItems(start);
+    } catch (const SyntaxError& fault) {
+      more = faults_.skipOrThrow(relaxed_, start, fault);
+    }
+  }
+}
+
+/// Reads one item, or a run of plain ones. False at the end. `start` is set while a top-level document is being read.
+bool JsonChunkParser::readItems(size_t& start) {
+  const Layout::Item item = layout_.next(relaxed_);
+  if (item == Layout::Item::End) {
+    if (chunk_.whole) layout_.checkClosed(relaxed_);
+    return false;
+  }
+  const bool topLevel = layout_.atTopLevel();
+  const bool wanted = item == Layout::Item::Document;
+  relaxed_.skipSpace();
+  size_t offset = relaxed_.position();
+  bool parsed = indexed_ && offset < chunk_.text.size() && strict_.seek(offset);
+  const size_t maxBytes = chunker_.settings().maxDocumentBytes;
+  Value value;  // stays missing if the scan fills the row
+  if (parsed && wanted && !batch_.wantsWhole() && !layout_.isKeyed()) {
+    using Separator = ShapeScan::Separator;
+    const Separator separator = topLevel ? Separator::None : layout_.inList() ? Separator::Comma : Separator::Other;
+    const ShapeScan::Stop stop = scan_.readRun(separator, maxBytes, offset);
+    if (stop == ShapeScan::Stop::Ended) return false;
+    parsed = stop == ShapeScan::Stop::Filled;
+  } else if (parsed) {
+    parsed = wanted ? strict_.parse(value) : strict_.skip();
+  }
+
+  if (topLevel) start = offset;
+  if (parsed) {
+    relaxed_.seek(strict_.parsedEnd());
+  } else {
+    if (offset != relaxed_.position()) relaxed_.seek(offset);
+    value = relaxed_.readValue();
+  }
+  if (topLevel) Layout::checkLineAfterDocument(relaxed_, offset);
+  if (!wanted) return true;
+  if (relaxed_.position() - offset > maxBytes) throw chunker_.tooLarge(*chunk_.file, locator_.locate(offset).line);
+  if (layout_.isKeyed()) value = layout_.withKey(value, arena_);
+  return value.exists() ? batch_.add(value, offset) : batch_.addRow(offset);
+}
+
+}  // namespace mapfold

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "input/chunks/batch_builder.hpp"
+#include "input/chunks/chunker.hpp"
+#include "input/json/json_faults.hpp"
+#include "input/json/shape_scan.hpp"
+
+namespace mapfold {
+
+/// Turns chunks of JSON into documents, whose marks are their offsets. One serves one worker.
+class JsonChunkParser {
+ public:
+  JsonChunkParser(const Chunker& chunker, const Chunk& chunk, const Locator& locator, BatchBuilder& batch)
+      : chunker_(chunker), chunk_(chunk), locator_(locator), batch_(batch) {}
+
+  /// Reads what the chunk holds now.
+  void read();
+
+ private:
+  bool readItems(size_t& start);
+
+  const Chunker& chunker_;
+  const Chunk& chunk_;
+  const Locator& locator_;
+  BatchBuilder& batch_;
+  Arena& arena_ = batch_.arena();
+  IndexedParser strict_{arena_, batch_.layout()};
+  ShapeScan scan_{strict_, batch_};
+  JsonReader relaxed_{{}, arena_};
+  JsonFaults faults_{chunk_, locator_, batch_, chunker_.settings().read.skipBad};
+  Layout layout_;
+  bool indexed_ = false;
+};
+
+}  // namespace mapfold

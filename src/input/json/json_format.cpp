@@ -1,0 +1,61 @@
+#include <array>
+
+#include "base/option_names.hpp"
+#include "input/format.hpp"
+#include "input/json/json_chunk.hpp"
+#include "input/json/splitter.hpp"
+
+namespace mapfold {
+namespace {
+
+class JsonCutter final : public Cutter {
+ public:
+  explicit JsonCutter(const ReadOptions& read) : records_(parseRecordsPath(read.records)), skipBad_(read.skipBad) {}
+
+  Cut cut(std::string_view text, Guess guess) override {
+    Cut found = cutJson(text, layout_, skipBad_, guess);
+    found.wantsGuess = found.layout.inList();
+    if (found.size != 0) layout_ = found.layout;
+    return found;
+  }
+  Layout layout() const override { return layout_; }
+
+ private:
+  const std::vector<std::string> records_;
+  Layout layout_{records_};
+  bool skipBad_;
+};
+
+class JsonParser final : public ChunkParser {
+ public:
+  explicit JsonParser(const ParserContext& context)
+      : parser_(context.chunker, context.chunk, context.locator, context.batch) {}
+  void read() override { parser_.read(); }
+
+ private:
+  JsonChunkParser parser_;
+};
+
+constexpr std::array<std::string_view, 3> kExtensions = {".json", ".jsonl", ".ndjson"};
+
+}  // namespace
+
+constinit const Format kJsonFormat = {
+    .id = InputFormat::Json,
+    .extensions = kExtensions,
+    .unit = "document",
+    .rank = 0,
+    .isText = true,
+    .isStored = true,
+    .marksOffsets = true,
+    .adviceForLarge = [] { return "if it wraps the documents, name their place with " + option("--records"); },
+    .guess = guessElements,
+    .makeCutter = [](const InputFile&, const ScanSettings& settings) -> std::unique_ptr<Cutter> {
+      return std::make_unique<JsonCutter>(settings.read);
+    },
+    .makeParser = [](const ParserContext& context) -> std::unique_ptr<ChunkParser> {
+      return std::make_unique<JsonParser>(context);
+    },
+};
+
+}  // namespace mapfold

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "input/bytes/compression.hpp"
+#include "mapfold/execution.hpp"
+
+namespace mapfold {
+
+struct Archive;
+
+/// What a file's name tells: "marks.jsonl.gz" is the collection "marks", with the extension ".jsonl", in gzip.
+struct FileName {
+  explicit FileName(const std::filesystem::path& path);
+
+  /// `Auto` if the extension is that of no format.
+  InputFormat format() const;
+  /// In a format that a database's folder holds: JSON or BSON.
+  bool isCollection() const;
+  bool isArchive() const { return extension == ".zip" || extension == ".tar" || extension == ".archive"; }
+
+  std::string collection;
+  std::string extension;  ///< In lower case.
+  Compression compression = Compression::None;
+};
+
+struct InputFile {
+  std::filesystem::path path;  ///< "-" for standard input.
+  std::string name;            ///< For messages.
+  std::string collection;
+  InputFormat format = InputFormat::Json;  ///< Never `Auto`.
+  uint64_t size = 0;                       ///< Zero for a pipe.
+  /// The input that it was found in, if that is a folder.
+  std::filesystem::path folder{};
+  /// If it lies in an archive: that, and its path there.
+  std::shared_ptr<const Archive> archive{};
+  std::string member{};
+};
+
+/// Replaces each folder or archive by the data files in and below it. `note` hears of the others. A path that does not
+/// exist is an error.
+std::vector<InputFile> listInputFiles(std::span<const std::filesystem::path> paths, InputFormat format,
+                                      const std::function<void(std::string_view)>& note);
+
+/// The one file at a path, which may lead into an archive.
+std::optional<InputFile> findInputFile(const std::filesystem::path& path, InputFormat format = InputFormat::Auto);
+
+/// Refuses to store the collection `name` in `database`, if the next run over the same inputs would read it as data.
+void refuseOutputAmongInputs(std::span<const InputFile> inputs, const std::filesystem::path& database,
+                             const std::string& name);
+
+}  // namespace mapfold

@@ -1,0 +1,240 @@
+#include "input/listing/folder_rules.hpp"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <set>
+
+#include "base/file.hpp"
+#include "base/interrupt.hpp"
+#include "base/option_names.hpp"
+#include "base/text.hpp"
+#include "input/format.hpp"
+#include "input/listing/dump_metadata.hpp"
+
+namespace mapfold {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Hidden files, and the markers of Hadoop, Spark and macOS: not worth a note.
+bool isBookkeeping(const std::string& name) {
+  return name.starts_with('.') || name == "_SUCCESS" || name == "_temporary" || name == "__MACOSX" ||
+         name.starts_with("_started_") || name.starts_with("_committed_");
+}
+
+/// A folder's data are its files of the lowest rank, so that a README.txt or a lookup table is not mixed in.
+constexpr int kArchiveRank = 100;
+constexpr int kNoData = 101;
+
+int rankOf(const fs::path& path) {
+  const FileName name(path);
+  if (name.collection.starts_with("~$")) return kNoData;  // Excel's lock
+  if (name.format() != InputFormat::Auto) return formatOf(name.format()).rank;
+  if (name.isArchive()) return kArchiveRank;
+  return name.extension.empty() && name.collection.starts_with("part-") ? formatOf(InputFormat::Json).rank : kNoData;
+}
+
+std::string listOfExtensions() {
+  std::vector<std::string> extensions;
+  for (const Format& format : formats())
+    extensions.insert(extensions.end(), format.extensions.begin(), format.extensions.end());
+  return concat(joined(std::span(extensions).first(extensions.size() - 1), ", "), " or ", extensions.back());
+}
+
+bool isWorkbook(const Archive& archive) {
+  return archive.members.contains("xl/workbook.xml") ||
+         (archive.members.contains("mimetype") && archive.members.contains("content.xml"));
+}
+
+}  // namespace
+
+bool isEnteredFolder(const std::string& name) { return !name.starts_with('.') && !name.starts_with('_'); }
+
+void InputList::add(const fs::path& path) {
+  std::error_code missing;
+  if (path != "-" && fs::is_directory(path, missing)) return addData(path, walkFolder(path), false);
+  // To look into a compressed file costs time, so its name is believed.
+  const FileName name(path);
+  const bool isData = path == "-" || (name.format() != InputFormat::Auto && name.compression != Compression::None);
+  if (path != "-" && isRepeated(path)) return;
+  const auto place = isData ? std::nullopt : placeInArchive(path);
+  if (!place || place->archive->members.contains(place->inner)) return addFile(path, {});
+  if (isWorkbook(*place->archive))
+    throw Error(concat(path.string(), ": the file is a workbook: save the sheet as CSV"));
+  addData(path, walkArchive(*place, path), true);
+}
+
+/// Links come last, so that a folder is known by its own name. Each folder is entered once, which also ends loops.
+std::vector<InputList::Found> InputList::walkFolder(const fs::path& folder) {
+  std::vector<Found> found;
+  std::set<FileId> entered;
+  for (std::deque<Found> waiting = {{folder}}; !waiting.empty();) {
+    const Found next = std::move(waiting.front());
+    waiting.pop_front();
+    checkNotAbandoned();
+    struct stat status {};
+    if (::stat(next.path.c_str(), &status) == 0 && !entered.emplace(status.st_dev, status.st_ino).second) {
+      leftOut_[Reason::Repeated].push_back(next.path);
+      continue;
+    }
+    std::error_code error;
+    std::vector<fs::directory_entry> entries;
+    for (fs::directory_iterator entry(next.path, error); !error && entry != fs::end(entry); entry.increment(error)) {
+      if (!isBookkeeping(entry->path().filename())) entries.push_back(*entry);
+    }
+    if (error) throw Error(concat("cannot list ", next.path.string(), ": ", error.message()));
+    std::ranges::sort(
+        entries, {}, [](const fs::directory_entry& entry) -> auto& { return entry.path().native(); });
+    for (const fs::directory_entry& entry : entries) {
+      const bool isLink = entry.is_symlink(error);
+      Found inner{entry.path(), next.isLinked || isLink};
+      if (!entry.is_directory(error)) {
+        found.push_back(std::move(inner));
+      } else if (!isEnteredFolder(entry.path().filename())) {
+        leftOut_[Reason::Underscore].push_back(entry.path());
+      } else {
+        isLink ? waiting.push_back(std::move(inner)) : waiting.push_front(std::move(inner));
+      }
+    }
+  }
+  std::ranges::sort(
+      found, {}, [](const Found& file) -> auto& { return file.path.native(); });
+  return found;
+}
+
+std::vector<InputList::Found> InputList::walkArchive(const ArchivePlace& place, const fs::path& path) {
+  const std::vector<std::string> members = place.archive->below(place.inner);
+  if (members.empty() && !place.inner.empty())
+    throw Error(concat(place.archive->file.string(), " has no member ", place.inner));
+  std::vector<Found> found;
+  std::set<std::string> passedFolders;
+  for (const std::string& member : members) {
+    const fs::path inside = member.substr(place.inner.empty() ? 0 : place.inner.size() + 1);
+    if (std::any_of(inside.begin(), inside.end(), isBookkeeping)) continue;
+    const fs::path folder = inside.parent_path();
+    if (!std::all_of(folder.begin(), folder.end(), isEnteredFolder)) {
+      if (passedFolders.insert(folder).second) leftOut_[Reason::Underscore].push_back(path / folder);
+    } else if (!place.archive->members.at(member).isFile) {
+      leftOut_[Reason::Repeated].push_back(path / inside);
+    } else {
+      found.push_back({path / inside});
+    }
+  }
+  return found;
+}
+
+void InputList::addData(const fs::path& folder, std::vector<Found> found, bool isArchive) {
+  dropDumpBookkeeping(found);
+  if (format_ == InputFormat::Auto) keepOneKind(folder, found, isArchive);
+  for (const bool linked : {false, true}) {
+    std::erase_if(found,
+                  [&](const Found& file) { return !isArchive && file.isLinked == linked && isRepeated(file.path); });
+  }
+  std::map<std::string, const Found*> unpackedPaths;
+  for (const Found& file : found) {
+    const FileName name(file.path);
+    const auto [other, isNew] =
+        unpackedPaths.emplace(file.path.parent_path() / (name.collection + name.extension), &file);
+    if (!isNew && FileName(other->second->path).compression != name.compression) {
+      throw Error(
+          concat(other->second->path.string(), " and ", file.path.string(),
+                 " may hold the same documents, which would count twice: move one away, or name the files to read"));
+    }
+  }
+  for (const Found& file : found) {
+    !isArchive&& FileName(file.path).isArchive() ? add(file.path) : addFile(file.path, isArchive ? "" : folder);
+  }
+}
+
+/// What mongodump writes that is not users' documents.
+void InputList::dropDumpBookkeeping(std::vector<Found>& found) {
+  std::set<fs::path> dumpFolders;
+  std::set<fs::path> dumpRoots;
+  std::set<fs::path> dumped;
+  for (const auto& [path, isLinked] : found) {
+    const FileName name(path);
+    if (name.format() != InputFormat::Bson) continue;
+    dumpFolders.insert(path.parent_path());
+    dumpRoots.insert(path.parent_path().parent_path());
+    dumped.insert(path.parent_path() / name.collection);
+  }
+  if (dumped.empty()) return;
+  std::erase_if(found, [&](const Found& file) {
+    const FileName name(file.path);
+    const fs::path folder = file.path.parent_path();
+    if (name.format() == InputFormat::Bson) {
+      const bool isInternal =
+          (name.collection == "oplog" && dumpRoots.contains(folder)) ||
+          (name.collection.starts_with("system.") && !name.collection.starts_with("system.buckets."));
+      if (isInternal) leftOut_[Reason::Internal].push_back(file.path);
+      return isInternal;
+    }
+    if (!isNamedAsDumpMetadata(file.path)) return false;
+    if (name.collection == "prelude") return dumpFolders.contains(folder) || dumpRoots.contains(folder);
+    if (!dumpFolders.contains(folder)) return false;
+    const std::string stem = fs::path(name.collection).stem();
+    const auto alone = dumped.contains(folder / stem) ? std::nullopt : findDumpMetadata(folder, stem);
+    if (alone && alone->isTimeSeries && format_ != InputFormat::Bson) alone->refuseUnlessPlain();
+    if (alone && !alone->viewOn.empty()) leftOut_[Reason::View].push_back(file.path);
+    return true;
+  });
+}
+
+void InputList::keepOneKind(const fs::path& folder, std::vector<Found>& found, bool isArchive) {
+  int lowest = kNoData;
+  for (const Found& file : found) lowest = std::min(lowest, rankOf(file.path));
+  if (lowest == kNoData || (isArchive && lowest == kArchiveRank)) {
+    const std::string remedy =
+        concat(": to read every file in it, name their format, as in ", option("--input-format", "json"));
+    throw Error(concat(isArchive ? "the archive " : "the folder ", folder.string(), " has no ", listOfExtensions(),
+                       " file", found.empty() ? "" : remedy));
+  }
+  std::erase_if(found, [&](const Found& file) {
+    if (rankOf(file.path) == lowest) return false;
+    leftOut_[Reason::NotData].push_back(file.path);
+    return true;
+  });
+}
+
+/// Whether it has been reached by another path. Who names one path twice wants it twice.
+bool InputList::isRepeated(const fs::path& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  const fs::path normal = path.lexically_normal();
+  const bool repeated = seen_.try_emplace({status.st_dev, status.st_ino}, normal).first->second != normal;
+  if (repeated) leftOut_[Reason::Repeated].push_back(path);
+  return repeated;
+}
+
+void InputList::addFile(const fs::path& path, const fs::path& folder) {
+  std::optional<InputFile> file = findInputFile(path, format_);
+  if (!file) throw Error(concat("cannot open ", path.string(), ": No such file or directory"));
+  file->folder = folder;
+  if (FileName(path).format() == InputFormat::Bson) {
+    if (format_ != InputFormat::Bson) checkDumpedCollection(path);
+    file->collection = dumpedName(path);
+  }
+  files_.push_back(*std::move(file));
+}
+
+std::string InputList::describeLeftOut() const {
+  constexpr size_t kMostNamed = 30;
+  std::vector<std::string> lines;
+  for (const auto& [reason, paths] : leftOut_) {
+    const std::array<std::string, 5> reasons = {
+        "to read every file of a folder, give " + option("--input-format"),
+        "a folder whose name starts with _ is read only if it is named",
+        "a link adds nothing that is read by another name",
+        "a dump has no documents of a view",
+        "MongoDB's own collections are read only if they are named",
+    };
+    const size_t named = std::min(paths.size(), kMostNamed);
+    lines.push_back(concat("left out ", joined(std::span(paths).first(named), ", "),
+                           named < paths.size() ? concat(" and ", paths.size() - named, " more") : "", ": ",
+                           reasons[static_cast<size_t>(reason)]));
+  }
+  return joined(lines, "\n");
+}
+
+}  // namespace mapfold

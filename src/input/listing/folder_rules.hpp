@@ -1,0 +1,51 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "input/listing/archive.hpp"
+#include "input/listing/files.hpp"
+
+/// Which files of a folder or an archive are its data.
+namespace mapfold {
+
+/// False for hidden folders, and for those such as `_delta_log`, where tools keep their own books.
+bool isEnteredFolder(const std::string& name);
+
+class InputList {
+ public:
+  explicit InputList(InputFormat format) : format_(format) {}
+
+  /// A file, a folder, an archive, or a path into an archive.
+  void add(const std::filesystem::path& path);
+  /// Empty if nothing was.
+  std::string describeLeftOut() const;
+  std::vector<InputFile> files() && { return std::move(files_); }
+
+ private:
+  struct Found {
+    std::filesystem::path path;
+    bool isLinked = false;
+  };
+  using FileId = std::pair<dev_t, ino_t>;
+  enum class Reason { NotData, Underscore, Repeated, View, Internal };
+
+  std::vector<Found> walkFolder(const std::filesystem::path& folder);
+  std::vector<Found> walkArchive(const ArchivePlace& place, const std::filesystem::path& path);
+  void addData(const std::filesystem::path& folder, std::vector<Found> found, bool isArchive);
+  void dropDumpBookkeeping(std::vector<Found>& found);
+  void keepOneKind(const std::filesystem::path& folder, std::vector<Found>& found, bool isArchive);
+  bool isRepeated(const std::filesystem::path& path);
+  void addFile(const std::filesystem::path& path, const std::filesystem::path& folder);
+
+  InputFormat format_;
+  std::vector<InputFile> files_;
+  std::map<FileId, std::filesystem::path> seen_;
+  std::map<Reason, std::vector<std::string>> leftOut_;
+};
+
+}  // namespace mapfold

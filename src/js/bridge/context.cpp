@@ -1,0 +1,81 @@
+#include "js/bridge/context.hpp"
+
+#include <js/ContextOptions.h>
+#include <js/Initialization.h>
+#include <js/LocaleSensitive.h>
+#include <js/Stack.h>
+#include <jsfriendapi.h>
+#include <pthread.h>
+
+#include <mutex>
+
+#include "base/text.hpp"
+#include "js/bridge/pending.hpp"
+#include "mapfold/error.hpp"
+
+namespace mapfold::js {
+namespace {
+
+/// SpiderMonkey starts once in a process, and crashes at exit unless it has been shut down.
+class Library {
+ public:
+  static JSContext* newContext(JSRuntime* parent) {
+    static Library library;
+    const std::lock_guard lock(library.mutex_);  // making the first context is not thread-safe
+    JSContext* cx = JS_NewContext(UINT32_MAX, parent);
+    if (cx != nullptr) std::call_once(library.tuned_, tune, cx);
+    return cx;
+  }
+
+ private:
+  Library() {
+    if (const char* fault = JS_InitWithFailureDiagnostic()) throw Error(concat("JavaScript cannot start: ", fault));
+  }
+  ~Library() { JS_ShutDown(); }
+
+  /// These fence a browser's tabs off from each other, at a cost on every call. The options are the process's.
+  static void tune(JSContext* cx) {
+    for (const auto option : {JSJITCOMPILER_SPECTRE_INDEX_MASKING, JSJITCOMPILER_SPECTRE_OBJECT_MITIGATIONS,
+                              JSJITCOMPILER_SPECTRE_STRING_MITIGATIONS, JSJITCOMPILER_SPECTRE_VALUE_MASKING,
+                              JSJITCOMPILER_SPECTRE_JIT_TO_CXX_CALLS}) {
+      JS_SetGlobalJitCompilerOption(cx, option, 0);
+    }
+    // So that a map, and `emit` in it, become part of the loop over a batch.
+    JS_SetGlobalJitCompilerOption(cx, JSJITCOMPILER_INLINING_BYTECODE_MAX_LENGTH, 400);
+  }
+
+  std::mutex mutex_;
+  std::once_flag tuned_;
+};
+
+/// Three quarters of this thread's stack. The rest is for the C++ that JavaScript calls.
+size_t stackQuota() {
+  size_t size = 0;
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) throw Error("JavaScript cannot find its thread's stack");
+  pthread_attr_getstacksize(&attributes, &size);
+  pthread_attr_destroy(&attributes);
+  return std::min<size_t>(size, 8 << 20) / 4 * 3;
+}
+
+}  // namespace
+
+std::shared_ptr<JSContext> threadContext(JSRuntime* parent, JSInterruptCallback onInterrupt,
+                                         JS::PromiseRejectionTrackerCallback onRejection) {
+  thread_local std::weak_ptr<JSContext> current;
+  if (auto shared = current.lock()) return shared;
+  JSContext* cx = Library::newContext(parent);
+  if (cx == nullptr) throw Error("JavaScript cannot start: out of memory");
+  std::shared_ptr<JSContext> context(cx, JS_DestroyContext);
+  JS_SetNativeStackQuota(cx, stackQuota());
+  // Nearly all objects die with their batch, and a small nursery costs fewer pages and cache misses.
+  JS_SetGCParameter(cx, JSGC_MAX_NURSERY_BYTES, 2 << 20);
+  JS::ContextOptionsRef(cx).setWasm(false).setAsmJS(false);
+  check(::js::UseInternalJobQueues(cx) && JS::InitSelfHostedCode(cx) && JS_AddInterruptCallback(cx, onInterrupt) &&
+        JS_SetDefaultLocale(JS_GetRuntime(cx), "en-US"));
+  JS::SetPromiseRejectionTrackerCallback(cx, onRejection);
+  current = context;
+  return context;
+}
+
+}  // namespace mapfold::js

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "engine/exec/runtime.hpp"
+#include "mapfold/map.hpp"
+
+/// The adapter. Only the files behind it know SpiderMonkey.
+namespace mapfold::js {
+
+struct Reads;
+
+/// The memory that the interpreters of one job share.
+struct HeapBudget {
+  explicit HeapBudget(const Runtime& runtime);
+  /// Shares the limit out among as many workers as it has room for, if each keeps `keptBytes` for good.
+  void shareOut(uint64_t keptBytes);
+
+  /// What one interpreter may hold, however many there are.
+  uint64_t limit;
+  unsigned workers;
+  /// An interpreter that stays under this never waits.
+  uint64_t share;
+  /// What the interpreters held after their last collections.
+  std::atomic<uint64_t> live = 0;
+  /// Those that need more than their shares take turns.
+  std::timed_mutex turn;
+};
+
+/// What JavaScript sees of an integer past 32 bits that was not written with a type, and what its own become.
+enum class Integers {
+  Mongo,    ///< A `NumberLong` or a `NumberDecimal`, as after mongoimport.
+  Doubles,  ///< The same, and every number comes back as a double, as in MongoDB.
+  Plain,    ///< A number, or past `kLargestNumber` a BigInt. Both come back as integers.
+};
+constexpr int64_t kLargestNumber = int64_t{1} << 53;
+
+/// Thrown by a host function to end the running code. Unlike an `Error`, no JavaScript `catch` sees it.
+struct Exit {
+  int status;
+};
+
+/// One JavaScript global with MongoDB's types and helpers, and with no files, network or processes. It is made, used
+/// and destroyed on one thread, where it may nest inside a call of another.
+///
+/// Our own JavaScript comes as modules: each is a function of one object, `native`, which scripts never see. C++ puts
+/// host functions on it, and modules put there what C++ calls. An uncaught exception becomes an `Error` with its line.
+class Interpreter {
+ public:
+  class State;
+  enum class Function : size_t {};
+  using HostFunction = std::function<OwnedValue(Value arguments)>;
+
+  /// With a `parent`, which may be on another thread and must outlive it, it starts several times sooner.
+  Interpreter(const Runtime& runtime, HeapBudget& budget, Integers integers = Integers::Mongo,
+              const Interpreter* parent = nullptr);
+  ~Interpreter();
+
+  void define(const char* name, HostFunction function);
+  void load(std::string_view module);
+
+  /// Calls `native[name]`.
+  OwnedValue call(const char* name, std::initializer_list<Value> arguments);
+  /// Calls `native[name]`, and keeps the function that it returns.
+  Function make(const char* name, std::initializer_list<Value> arguments);
+  /// For a function of tape.js's `callable`.
+  OwnedValue call(Function function, std::span<const Value> arguments);
+  /// For a function of tape.js's `mapLoop`, with the same `reads`. Gives whether it emitted `undefined` or NaN.
+  bool callMap(Function function, const Reads& reads, const Documents& documents, Emitter& emitter);
+  /// What map is running on. Missing outside it.
+  Value document() const;
+
+  /// Runs `work`, which needs more than this interpreter's share of the heap, when no other does such work.
+  void inTurn(const std::function<void()>& work);
+  /// Says that a large argument is no longer in use, so that such are collected sooner than SpiderMonkey would.
+  void noteGarbage(uint64_t bytes);
+  /// About what it holds for good.
+  uint64_t keptBytes();
+  /// Runs what promises have left to do. A rejection that nothing handled is thrown.
+  void settlePromises();
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace mapfold::js

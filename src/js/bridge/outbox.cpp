@@ -1,0 +1,101 @@
+#include "js/bridge/outbox.hpp"
+
+#include <js/ArrayBuffer.h>
+#include <js/experimental/TypedData.h>
+
+#include <utility>
+
+#include "js/bridge/pending.hpp"
+#include "js/bridge/restore.hpp"
+
+namespace mapfold::js {
+namespace {
+
+enum Kind { kArray, kObject, kHeld };
+
+constexpr int32_t kItemsPerFlush = 384;
+constexpr size_t kHeldBytesPerFlush = 256 << 10;
+
+}  // namespace
+
+Outbox::Outbox(JSContext* context, Exporter& exporter, JS::HandleObject native) : cx_(context), exporter_(exporter) {
+  JS::RootedObject shared(cx_, check(JS::NewArrayBufferWithUserOwnedContents(cx_, sizeof cells, &cells)));
+  shared = check(JS_NewInt32ArrayWithBuffer(cx_, shared, 0, -1));
+  check(JS_DefineProperty(cx_, native, "cells", shared, 0));
+  cells.flushAt = kItemsPerFlush;
+}
+
+[[gnu::always_inline]] inline std::string_view Outbox::text(JSString* string, Arena& arena) {
+  if (!JS::shadow::AsShadowString(string)->isLinear() || !JS::StringHasLatin1Chars(string))
+    return exporter_.text(string, arena);
+  const JS::AutoCheckCannotGC noGc;
+  const std::string_view characters = latin1Of(JS_ASSERT_STRING_IS_LINEAR(string), noGc);
+  if (characters.size() > 16) return exporter_.text(string, arena);
+  char* copy = arena.allocate(characters.size());
+  char all = 0;
+  for (size_t i = 0; i < characters.size(); ++i) all |= copy[i] = characters[i];
+  return (all & 0x80) == 0 ? std::string_view(copy, characters.size()) : exporter_.text(string, arena);
+}
+
+[[gnu::always_inline]] inline Value Outbox::read(const JS::Value*& item, Arena& arena) {
+  if (item->isObject()) return readComposite(item, arena);
+  if (item->isString()) return text((item++)->toString(), arena);
+  return exporter_.fromJs(JS::HandleValue::fromMarkedLocation(item++), arena);
+}
+
+size_t Outbox::hold(JS::HandleValue value, int depth) {
+  held_.push_back(exporter_.fromJs(value, heldArena_, depth));
+  if (heldArena_.usedBytes() > kHeldBytesPerFlush) cells.flushAt = 0;
+  return held_.size() - 1;
+}
+
+void Outbox::takeEmits(const JS::Value* tape, const Documents& documents, Emitter& emitter) {
+  {
+    const Restore closed(cells.mayEmit, 0);
+    const Restore emitting(emitting_, true);
+    const int32_t running = cells.document;
+    for (const JS::Value *item = tape, *end = tape + std::exchange(cells.end, 0); item != end;) {
+      cells.document = (item++)->toInt32();
+      documents.select(static_cast<size_t>(cells.document));
+      pair_.reset();
+      const Value key = read(item, pair_);
+      emitter.emit(key.isNull() ? Value(nullptr) : key, read(item, pair_));
+    }
+    cells.document = running;
+  }
+  dropHeld();
+}
+
+OwnedValue Outbox::takeResult(const JS::Value* tape) {
+  const Restore notEmitted(exporter_.sawUndefined, false);
+  result_.reset();
+  OwnedValue copy = read(tape, result_);
+  if (!emitting_) dropHeld();
+  return copy;
+}
+
+Value Outbox::readComposite(const JS::Value*& item, Arena& arena) {
+  const int32_t code = item[1].toInt32();
+  const auto count = static_cast<size_t>(code >> 2);
+  item += 2;
+  if ((code & 3) == kHeld) return held_[count];
+  if ((code & 3) == kArray) {
+    const std::span<Value> elements = arena.allocateArray<Value>(count);
+    for (Value& element : elements) element = read(item, arena);
+    return Value::arrayOf(elements);
+  }
+  const std::span<Field> fields = arena.allocateArray<Field>(count);
+  for (Field& field : fields) {
+    field.name = text((item++)->toString(), arena);
+    field.value = read(item, arena);
+  }
+  return Exporter::objectOf(fields);
+}
+
+void Outbox::dropHeld() {
+  held_.clear();
+  heldArena_.reset();
+  cells.flushAt = kItemsPerFlush;
+}
+
+}  // namespace mapfold::js

@@ -1,0 +1,202 @@
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "query/eval/logic.hpp"
+#include "query/language/call_table.hpp"
+#include "query/language/calls.hpp"
+#include "query/mongo/operators.hpp"
+
+/// Comparisons, conditions and choices in expressions.
+namespace mapfold {
+namespace {
+
+bool comparable(Value left, Value right) { return typeRank(left.type()) == typeRank(right.type()); }
+
+[[noreturn]] void refuseComparison(Value left, Value right) {
+  const auto either = [&](auto test) { return test(left) || test(right); };
+  const bool text = either([](Value value) { return value.isString(); });
+  const bool number = either([](Value value) { return value.isNumber(); });
+  const bool date = either([](Value value) { return value.type() == Type::Date; });
+  const char* remedy =
+      either([](Value value) { return value.isArray(); }) ? "step through the elements with [] after the path"
+      : text && number ? "read the text with number(...), or with try(number(...)) if some is no number"
+      : text && date   ? "read the text with time(...)"
+      : number && date ? "read the number with epoch(N, \"s\"), or the date's year with year(...)"
+      : text           ? "convert the other with text(...)"
+                       : "test type(...) first";
+  throw Error(concat("cannot compare ", describe(left), " with ", describe(right), ": ", remedy));
+}
+
+template <Relation Which>
+[[gnu::noinline]] Value compareOthers(Value left, Value right) {
+  constexpr bool kOrders = Which != Relation::Equal && Which != Relation::NotEqual;
+  if (left.isNull() || right.isNull()) return kOrders ? Value(nullptr) : related<Which>(left.isNull(), right.isNull());
+  if (!comparable(left, right)) refuseComparison(left, right);
+  if (kOrders && (isNaN(left) || isNaN(right))) return false;
+  return related<Which>(compare(left, right), 0);
+}
+
+template <Relation Which>
+Value comparison(const Call& /*call*/, Value left, Value right) {
+  return relate<Which>(left, right, compareOthers<Which>);
+}
+
+/// `type(x) == "number"` would quietly never hold.
+void checkTypeNames(const CallSite& site) {
+  const Syntax& left = site.syntax.children[0];
+  if (left.kind != Syntax::Kind::Call || left.name != "type" || !site.operands[1].isConstant()) return;
+  const Value names = site.operands[1].constant;
+  for (const Value name : names.isArray() ? names.elements() : std::span(&names, 1)) {
+    if (name == "number") site.refuse(R"(for any number, write type(X) in ["int", "long", "double", "decimal"])");
+    if (name.isString() && name != "missing") namedType(name);
+  }
+}
+
+template <Relation Which>
+Expression buildComparison(CallSite& site) {
+  checkTypeNames(site);
+  return plain<comparison<Which>, Nulls::AreValues>(site);
+}
+
+Value isAmong(const Call& /*call*/, Value wanted, Value list) {
+  if (list.isNull()) return nullptr;
+  if (!list.isArray()) {
+    refuseValue("an array", list,
+                list.isString()
+                    ? "write contains(TEXT, PART) to look in text, or X[] == V where X is one value or several"
+                    : "write a list as [A, B]");
+  }
+  const std::span<const Value> elements = list.elements();
+  if (wanted.isNull()) return std::ranges::any_of(elements, &Value::isNull) ? Value(true) : nullptr;
+  Value other;
+  bool compared = false;
+  for (const Value element : elements) {
+    if (!comparable(wanted, element)) {
+      if (!element.isNull()) other = element;
+    } else if (isTrue(relate<Relation::Equal>(wanted, element, std::equal_to()))) {
+      return true;
+    } else {
+      compared = true;
+    }
+  }
+  if (!compared && other.exists()) refuseComparison(wanted, other);
+  return false;
+}
+
+/// A long list that is constant is sorted, and only the neighbours of the value's place in it are compared.
+Value isAmongSorted(const Call& call, Value wanted, Value list) {
+  const std::span<const Value> all = list.elements();
+  if (wanted.isNull()) return isAmong(call, wanted, list);
+  const auto place = std::lower_bound(all.begin(), all.end(), wanted);
+  return isAmong(call, wanted,
+                 Value::arrayOf({place - (place == all.begin() ? 0 : 1), place + (place == all.end() ? 0 : 1)}));
+}
+
+Expression buildIn(CallSite& site) {
+  constexpr size_t kLongList = 16;
+  checkTypeNames(site);
+  const Value list = site.operands[1].constant;
+  if (!list.isArray() || list.size() < kLongList) return plain<isAmong, Nulls::AreValues>(site);
+  std::vector<Value> sorted(list.elements().begin(), list.elements().end());
+  std::sort(sorted.begin(), sorted.end());
+  site.operands[1] = Expression::ofConstant(Value::arrayOf(sorted));
+  return plain<isAmongSorted, Nulls::AreValues>(site);
+}
+
+Value checkTruth(const Call& /*call*/, Value value) {
+  if (value.type() == Type::Bool) return value;
+  refuseValue("true or false", value, "compare it, as in X != null or X > 0");
+}
+
+/// Makes a condition of every `step`th operand before `end`.
+void expectConditions(CallSite& site, size_t end, size_t step = 1) {
+  for (size_t i = 0; i < end; i += step) {
+    site.operands[i] = asCondition(site.syntax.children[i], std::move(site.operands[i]));
+  }
+}
+
+template <bool Decisive>
+Expression buildConnective(CallSite& site) {
+  expectConditions(site, site.operands.size());
+  return connective(Decisive, true, std::move(site.operands));
+}
+
+Value negation(const Call& call, Value truth) { return !isTrue(checkTruth(call, truth)); }
+
+Expression buildIf(CallSite& site) {
+  if (site.operands.size() % 2 == 0) site.operands.push_back(Expression::ofConstant(nullptr));
+  expectConditions(site, site.operands.size() - 1, 2);
+  return choice(std::move(site.operands));
+}
+
+Expression buildCoalesce(CallSite& site) { return Expression::ofFirstNotNull(std::move(site.operands)); }
+
+Value valueOrNull(const Expression& self, const Scope& scope) {
+  try {
+    return self.operands[0](scope);
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::Cancelled) throw;
+    return nullptr;
+  }
+}
+
+void valuesOrNull(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {
+  try {
+    self.operands[0].fill(table, rows, results);
+  } catch (const Error&) {
+    Expression::rowByRow(self, table, rows, results);
+  }
+}
+
+Expression buildTry(CallSite& site) {
+  return {.form = valueOrNull, .batchForm = valuesOrNull, .operands = std::move(site.operands)};
+}
+
+template <Relation Which>
+Value extreme(Operands values, Arena& /*arena*/) {
+  if (std::ranges::any_of(values, &Value::isNull)) return nullptr;
+  Value best = values[0];
+  for (const Value value : values) {
+    if (isTrue(relate<Which>(value, best, compareOthers<Which>))) best = value;
+  }
+  return best;
+}
+
+constexpr auto kCalls = std::to_array<CallKind>({
+    {"==", 2, 2, buildComparison<Relation::Equal>},
+    {"!=", 2, 2, buildComparison<Relation::NotEqual>},
+    {"<", 2, 2, buildComparison<Relation::Less>},
+    {"<=", 2, 2, buildComparison<Relation::AtMost>},
+    {">", 2, 2, buildComparison<Relation::Greater>},
+    {">=", 2, 2, buildComparison<Relation::AtLeast>},
+    {"in", 2, 2, buildIn},
+    {"&&", 2, kAnyCount, buildConnective<false>},
+    {"||", 2, kAnyCount, buildConnective<true>},
+    {"!", 1, 1, plain<negation>},
+    {"if", 2, kAnyCount, buildIf, "The value after the first true condition, or else the last",
+     R"(if(secs > 2, "slow", "fast"))"},
+    {"coalesce", 1, kAnyCount, buildCoalesce, "The first value that is not null; its paths are optional",
+     "coalesce(nick, name)"},
+    {"try", 1, 1, buildTry, "The value, or null where it is an error", "try(number(price))"},
+    {"least", 2, kAnyCount, variadic<extreme<Relation::Less>>, "The least of some values", "least(qty, 10)"},
+    {"greatest", 2, kAnyCount, variadic<extreme<Relation::Greater>>, "The greatest of some values",
+     "greatest(delay, 0)"},
+});
+
+}  // namespace
+
+std::span<const CallKind> logicCalls() { return kCalls; }
+
+Expression asCondition(const Syntax& syntax, Expression expression) {
+  if (syntax.kind == Syntax::Kind::Call && isListed(syntax.name, "== != < <= > >= in && || ! matches contains")) {
+    return expression;
+  }
+  std::vector<Expression> operands;
+  operands.push_back(std::move(expression));
+  Expression check = kernel<checkTruth>(std::move(operands));
+  check.label = printable(shortened(syntax.text));
+  return check;
+}
+
+}  // namespace mapfold

@@ -1,0 +1,90 @@
+#include "query/language/summaries.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "mapfold/sum.hpp"
+#include "query/language/row_selector.hpp"
+#include "query/mongo/operators.hpp"
+#include "value/values.hpp"
+
+namespace mapfold {
+namespace {
+
+Value gather(const Expression& self, const Scope& scope) {
+  std::vector<Value> values;
+  const size_t used = scope.arena.usedBytes();
+  const auto keep = [&](const RowSelector::Rows& rows) {
+    for (size_t row = 0; row < rows.count; ++row) {
+      values.push_back(deepCopy(nullIfMissing(rows.column(0)[row]), scope.arena));
+    }
+    checkResultSize(values.size() * sizeof(Value) + scope.arena.usedBytes() - used);
+  };
+  scope.inner[self.variable].select(scope.document, std::cref(keep));
+  return Value::arrayOf(scope.arena.copyArray<Value>(values));
+}
+
+Value list(const Call& /*call*/, Value values) { return values; }
+
+Value count(const Call& /*call*/, Value values) {
+  return std::ranges::count_if(values.elements(), [](Value value) { return !value.isNull() && value != false; });
+}
+
+template <bool Mean>
+Value total(const Call& call, Value values) {
+  Sum sum;
+  uint64_t terms = 0;
+  for (const Value value : values.elements()) {
+    sum.add(value);
+    terms += value.isNull() ? 0 : 1;
+  }
+  if (Mean && terms == 0) return nullptr;
+  return deepCopy(view(Mean ? sum.dividedBy(terms) : sum.finish()), call.arena);
+}
+
+template <bool Greatest>
+Value extreme(const Call& /*call*/, Value values) {
+  Value best = nullptr;
+  for (const Value value : values.elements()) {
+    if (value.isNull()) continue;
+    // Text could be numbers or times, whose order as text would be wrong.
+    if (!value.isNumber() && value.type() != Type::Date) {
+      refuseValue("a number or a date", value, value.isString() ? "read it with number(...) or time(...)" : "");
+    }
+    if (!best.isNull() && best.isNumber() != value.isNumber()) refuseValue("all numbers or all dates", value);
+    if (best.isNull() || (Greatest ? value > best : value < best)) best = value;
+  }
+  return best;
+}
+
+template <bool All>
+Value holds(const Call& /*call*/, Value truths) {
+  for (const Value truth : truths.elements()) {
+    if (!truth.isNull() && truth.type() != Type::Bool) refuseValue("true or false", truth, "compare it, as in X > 0");
+    if (isTrue(truth) != All) return !All;
+  }
+  return All;
+}
+
+constexpr auto kCalls = std::to_array<CallKind>({
+    {"list", 1, 1, plain<list>, "All values of a path with [] in one document, as an array", "list(labels[].name)"},
+    {"count", 1, 1, plain<count>, "How many of them are neither null nor false", "count(items[].qty > 1)"},
+    {"sum", 1, 1, plain<total<false>>, "Their sum", "sum(items[].qty * items[].price)"},
+    {"avg", 1, 1, plain<total<true>>, "Their mean", "avg(scores[].score)"},
+    {"min", 1, 1, plain<extreme<false>>, "The least of these numbers or dates", "min(scores[].score)"},
+    {"max", 1, 1, plain<extreme<true>>, "The greatest of these numbers or dates", "max(scores[].score)"},
+    {"any", 1, 1, plain<holds<false>>, "Whether one of them is true", R"(any(labels[].name == "bug"))"},
+    {"all", 1, 1, plain<holds<true>>, "Whether all of them are true", "all(scores[].score >= 50)"},
+});
+
+}  // namespace
+
+std::span<const CallKind> summaryCalls() { return kCalls; }
+
+bool isSummary(const Syntax& syntax) {
+  return syntax.kind == Syntax::Kind::Call && std::ranges::find(kCalls, syntax.name, &CallKind::name) != kCalls.end();
+}
+
+Expression gathering(size_t selector) { return {.form = gather, .variable = selector}; }
+
+}  // namespace mapfold

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "query/language/call_table.hpp"
+
+/// Calls such as `max(scores[].score)`, which run the loops in their argument by themselves, within one document.
+namespace mapfold {
+
+/// Their one operand is the array of the argument's values.
+std::span<const CallKind> summaryCalls();
+
+bool isSummary(const Syntax& syntax);
+
+/// The array of all rows of `Scope::inner[selector]`.
+Expression gathering(size_t selector);
+
+}  // namespace mapfold

@@ -1,0 +1,228 @@
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "query/eval/arithmetic.hpp"
+#include "query/eval/calendar.hpp"
+#include "query/language/call_table.hpp"
+#include "value/time/times.hpp"
+#include "value/values.hpp"
+
+/// Times in expressions.
+namespace mapfold {
+namespace {
+
+int64_t localTimeOf(const Call& call, Value value) {
+  const auto& zone = call.self.detailAs<TimeZone>();
+  return zone.toLocal(timeOf(value, zone));
+}
+
+template <auto Apply>
+Expression inZone(CallSite& site) {
+  return withDetail(plain<Apply>(site), site.zone);
+}
+
+template <auto Part>
+Value part(const Call& call, Value time) {
+  return std::invoke(Part, toCivil(localTimeOf(call, time)));
+}
+
+/// Neighbouring documents tend to be of one day.
+struct DateCall : Call {
+  using Call::Call;
+
+  int64_t day = INT64_MIN;
+  std::string_view text;
+};
+
+std::string_view dayAsText(int64_t local, Arena& arena) {
+  const CivilTime time = toCivil(local);
+  if (time.year < 0 || time.year > 9999) {
+    const std::string text = formatIsoDate(local);
+    return arena.copy(std::string_view(text).substr(0, text.find('T')));
+  }
+  constexpr std::string_view kLayout = "0000-00-00";
+  char* text = arena.allocate(kLayout.size());
+  std::ranges::copy(kLayout, text);
+  const auto put = [text](size_t at, int64_t twoDigits) {
+    text[at] = static_cast<char>('0' + twoDigits / 10);
+    text[at + 1] = static_cast<char>('0' + twoDigits % 10);
+  };
+  put(0, time.year / 100);
+  put(2, time.year % 100);
+  put(5, time.month);
+  put(8, time.day);
+  return {text, kLayout.size()};
+}
+
+Value date(DateCall& call, Value time) {
+  const int64_t local = localTimeOf(call, time);
+  const int64_t day = floorDivide(local, kMillisPerDay);
+  if (std::exchange(call.day, day) != day) call.text = dayAsText(local, call.arena);
+  return call.text;
+}
+
+Value anyTime(const Call& call, Value value) { return Value::date(timeOf(value, call.self.detailAs<TimeZone>())); }
+
+/// A format with the text that it refers to.
+struct Layout {
+  explicit Layout(CallSite& site)
+      : zone(site.zone), text(takeFormat(site)), format(text.bytes(), TimeFormat::Dialect::Posix) {}
+  Layout(Layout&& other) noexcept = default;
+
+  static OwnedValue takeFormat(CallSite& site) {
+    constexpr std::string_view kWanted = "a format such as \"%d/%m/%Y %H:%M\"";
+    OwnedValue text = site.takeLiteral(kWanted);
+    if (!text.isString() || text.bytes().find('%') == std::string_view::npos) site.refuse(concat("expected ", kWanted));
+    return text;
+  }
+
+  TimeZone zone;
+  OwnedValue text;
+  TimeFormat format;
+};
+
+Value timeByFormat(const Call& call, Value text) {
+  if (const auto millis = momentOf(text)) return Value::date(*millis);
+  const auto& layout = call.self.detailAs<Layout>();
+  const auto millis = layout.format.read(textOf(text), layout.zone);
+  if (!millis) refuseValue(concat("a time written as ", printable(shortened(layout.text.bytes()))), text);
+  return Value::date(*millis);
+}
+
+Expression buildTime(CallSite& site) {
+  if (site.operands.size() == 1) return inZone<anyTime>(site);
+  Layout layout(site);
+  const TimeFormat& format = layout.format;
+  if (format.has('w') || format.has('U') || format.has('V') != format.has('G')) {
+    site.refuse("weeks are read only as %G-W%V-%u");
+  }
+  if (format.has('I') && !format.has('p')) site.refuse("%I needs %p for AM or PM; %H is the hour from 0 to 23");
+  if (format.has('M') && !format.has('H') && !format.has('I') && format.has('d'))
+    site.refuse("%M is the minute, and %m the month");
+  return withDetail(plain<timeByFormat>(site), std::move(layout));
+}
+
+struct WritingCall : Call {
+  using Call::Call;
+
+  std::string text;
+};
+
+Value writeTime(WritingCall& call, Value time) {
+  const auto& layout = call.self.detailAs<Layout>();
+  call.text.clear();
+  layout.format.write(timeOf(time, layout.zone), layout.zone, call.text);
+  return call.arena.copy(call.text);
+}
+
+/// `PerSecond` units make a second.
+template <int64_t PerSecond>
+Value epoch(const Call& call, Value count) {
+  if (!count.isNumber()) refuseValue("a number", count, count.isString() ? "read it with number(...)" : "");
+  constexpr int64_t kScale = PerSecond == 1 ? 1000 : 1;
+  constexpr int64_t kPerMilli = std::max<int64_t>(PerSecond / 1000, 1);
+  std::optional<int64_t> units;
+  if (count.type() == Type::Double) {
+    // 1.001 is a little less as a double, and still means 1001 ms.
+    const double nearest = std::round(count.asDouble() * kScale);
+    units = exactInt(nearest / kScale > count.asDouble() ? nearest - 1 : nearest);
+  } else {
+    const Value scaled = kScale == 1 ? count : calculateExactly(Operation::Multiply, count, kScale, call.arena);
+    units = scaled.isInteger() ? scaled.bits() : quantize(Decimal::of(scaled), 0, Rounding::Down).toInt();
+  }
+  // A count in a finer unit gives a date that is far off, but looks like an answer.
+  constexpr int64_t kYear10000 = 253'402'300'800'000;
+  const int64_t millis = units ? floorDivide(*units, kPerMilli) : kYear10000;
+  if (millis >= kYear10000 || millis <= -kYear10000) {
+    refuseValue("a time before the year 10000", count, R"(its unit may be a finer one of "s", "ms", "us" and "ns")");
+  }
+  return Value::date(millis);
+}
+
+Expression buildEpoch(CallSite& site) {
+  constexpr std::string_view kUnits = R"("s", "ms", "us" or "ns")";
+  const OwnedValue unit = site.takeLiteral(kUnits);
+  if (unit == "s") return plain<epoch<1>>(site);
+  if (unit == "ms") return plain<epoch<1000>>(site);
+  if (unit == "us") return plain<epoch<1'000'000>>(site);
+  if (unit == "ns") return plain<epoch<1'000'000'000>>(site);
+  site.refuse(concat("the unit is ", kUnits));
+}
+
+struct ZonedBins {
+  Bins bins;
+  TimeZone zone;
+};
+
+Value bucket(const Call& call, Value time) {
+  const auto& [bins, zone] = call.self.detailAs<ZonedBins>();
+  return Value::date(bins.startOfBin(timeOf(time, zone), zone));
+}
+
+constexpr auto kCalls = std::to_array<CallKind>({
+    {"time", 1, 2, buildTime, "A written time as a date; a format is strptime's", R"(time(day, "%d/%m/%Y"))"},
+    {"epoch", 2, 2, buildEpoch, "The date at so many s, ms, us or ns since 1970", R"(epoch(t, "s"))"},
+    {"date", 1, 1, inZone<date>, "The day of a time, as YYYY-MM-DD text", "date(at)"},
+    {"year", 1, 1, inZone<part<&CivilTime::year>>, "The year of a time", "year(at)"},
+    {"month", 1, 1, inZone<part<&CivilTime::month>>, "The month, 1 to 12", "month(at)"},
+    {"day", 1, 1, inZone<part<&CivilTime::day>>, "The day of the month, 1 to 31", "day(at)"},
+    {"weekday", 1, 1, inZone<part<&CivilTime::isoWeekday>>, "The day of the week, 1 (Monday) to 7 (Sunday)",
+     "weekday(at)"},
+    {"hour", 1, 1, inZone<part<&CivilTime::hour>>, "The hour, 0 to 23", "hour(at)"},
+    {"minute", 1, 1, inZone<part<&CivilTime::minute>>, "The minute, 0 to 59", "minute(at)"},
+    {"second", 1, 1, inZone<part<&CivilTime::second>>, "The second, 0 to 59", "second(at)"},
+});
+
+}  // namespace
+
+std::span<const CallKind> timeCalls() { return kCalls; }
+
+int64_t timeOf(Value value, const TimeZone& zone) {
+  if (const auto millis = value.isString() ? parseTime(value.bytes(), zone) : momentOf(value)) return *millis;
+  const std::string_view text = value.isString() ? value.bytes() : "";
+  const bool isCount = text.size() > 8 && parseIsoDate(text) == std::nullopt &&
+                       text.find_first_not_of("0123456789.") == std::string_view::npos &&
+                       std::ranges::count(text, '.') < 2;
+  refuseValue(
+      "a time", value,
+      value.isNumber() ? R"(for seconds or milliseconds since 1970, write epoch(X, "s") or epoch(X, "ms"))"
+      : isCount        ? R"(for seconds since 1970, write epoch(number(X), "s"))"
+      : std::ranges::any_of(text, isDigit)
+          ? R"(give its format, as in time(X, "%d/%m/%Y %H:%M"), or put try(...) around it to take such values as null)"
+          : "");
+}
+
+Expression bucketOfTime(CallSite& site) {
+  static constexpr auto kUnits = std::to_array<std::pair<std::string_view, Period>>({{"ms", {0, 1}},
+                                                                                     {"s", {0, 1000}},
+                                                                                     {"m", {0, kMillisPerMinute}},
+                                                                                     {"h", {0, kMillisPerHour}},
+                                                                                     {"d", {0, kMillisPerDay}},
+                                                                                     {"w", {0, 7 * kMillisPerDay}},
+                                                                                     {"mo", {1, 0}},
+                                                                                     {"y", {12, 0}}});
+  const OwnedValue width = site.takeLiteral("a width");
+  const std::string_view text = width.bytes();
+  int32_t count = 0;
+  const std::string_view name(std::from_chars(text.begin(), text.end(), count).ptr, text.end());
+  const auto* unit = std::ranges::find_if(kUnits, [&](const auto& each) { return each.first == name; });
+  if (unit == kUnits.end() || count < 1) {
+    site.refuse("a time's width is a whole number and one of ms, s, m, h, d, w, mo and y, as in \"5m\"");
+  }
+  // Weeks start on Monday, and decades in years that end in 0.
+  const int64_t origin = name == "w"   ? 4 * kMillisPerDay
+                         : name == "y" ? inDateRange(startOfMonth(-1970 * Int128{12}))
+                                       : 0;
+  const Bins bins({unit->second.months * count, unit->second.millis * count}, origin);
+  return withDetail(plain<bucket>(site), ZonedBins{bins, site.zone});
+}
+
+Expression textOfTime(CallSite& site) {
+  Layout layout(site);
+  return withDetail(plain<writeTime>(site), std::move(layout));
+}
+
+}  // namespace mapfold

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "query/mongo/expr.hpp"
+#include "query/mongo/filter.hpp"
+
+namespace mapfold {
+
+/// A test of one value: a document, a field or an element.
+class Filter::Node {
+ public:
+  virtual ~Node() = default;
+  virtual bool test(Value value, const Scope& scope) const = 0;
+  /// For documents: writes the rows that pass to `kept`, which may be the batch's own, and returns how many.
+  virtual size_t narrow(const Batch& batch, Arena& scratch, Batch::Row* kept) const;
+};
+
+using Condition = std::unique_ptr<const Filter::Node>;
+
+/// From a callable `(Value)` or `(Value, const Scope&)`.
+template <class Test>
+Condition makeCondition(Test callable) {
+  struct Adapter final : Filter::Node {
+    explicit Adapter(Test source) : function(std::move(source)) {}
+    bool test(Value value, [[maybe_unused]] const Scope& scope) const override {
+      if constexpr (std::is_invocable_v<Test, Value>) {
+        return function(value);
+      } else {
+        return function(value, scope);
+      }
+    }
+    Test function;
+  };
+  return std::make_unique<const Adapter>(std::move(callable));
+}
+
+Condition allOf(std::vector<Condition> conditions);
+Condition anyOf(std::vector<Condition> conditions);
+Condition negated(Condition condition);
+/// Holds for a document if the expression's value is truthy.
+Condition isTruthyFor(Expr expression);
+/// Holds for an array with an element that meets `condition`. With `containersOnly`, an object or an array.
+Condition hasElement(bool containersOnly, Condition condition);
+
+/// Holds for a document if `condition` holds for any value that the dotted path reaches, or for a missing one where it
+/// breaks off. With `elementsToo`, an array at the end of the path stands for itself and for each of its elements.
+Condition atPath(Path path, bool elementsToo, Condition condition);
+
+// The operators on a single value. A malformed operand is a usage error.
+
+/// Which outcomes of a comparison count.
+enum Accept : unsigned { kLess = 1, kEqual = 2, kGreater = 4 };
+
+constexpr bool accepts(unsigned accepted, int order) {
+  return (accepted & (order < 0 ? kLess : order == 0 ? kEqual : kGreater)) != 0;
+}
+
+Condition comparesTo(unsigned accepted, Value operand);
+Condition matchesRegex(Value regex, Value options);
+/// Equal to one of the values, or matched by one that is a regex.
+Condition isAmong(std::span<const Value> values);
+Condition hasType(Value types);
+Condition hasSize(Value size);
+Condition hasRemainder(Value divisorAndRemainder);
+/// All the bits of the mask, or any, are `set`.
+Condition hasBits(Value mask, bool all, bool set);
+
+}  // namespace mapfold

@@ -1,0 +1,348 @@
+#include "query/mongo/expr.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "query/mongo/expr_forms.hpp"
+#include "query/mongo/operators.hpp"
+#include "value/values.hpp"
+
+namespace mapfold {
+namespace {
+
+/// The fields of `object` in the order of `parameters`, of which the first `required` must be there.
+std::vector<Value> namedOperands(std::string_view name, Value object, std::string_view parameters, size_t required) {
+  if (!object.isObject()) {
+    throw Error::usage(concat(name, " needs an object with the fields ", parameters, ", not ", describe(object)));
+  }
+  for (const Field& field : object.fields()) {
+    if (isListed(field.name, parameters)) continue;
+    throw Error::usage(concat(name, " does not support the field ", printable(field.name), "; it takes ", parameters));
+  }
+  std::vector<Value> values;
+  for (const std::string_view parameter : split(parameters, ' ')) {
+    const Value value = object[parameter];
+    if (!value.exists() && values.size() < required) throw Error::usage(concat(name, " needs the field ", parameter));
+    values.push_back(value.exists() ? value : omitted());
+  }
+  return values;
+}
+
+bool isOperation(Value value) {
+  return value.isObject() && value.size() != 0 && value.fields()[0].name.starts_with('$');
+}
+
+void checkFieldName(std::string_view name, std::string_view path) {
+  if (name.empty() || (name.starts_with('$') && !isListed(name, "$id $ref $db"))) {
+    throw Error::usage(
+        concat("the path \"", printable(shortened(path)), "\" has a name that is empty or starts with $"));
+  }
+}
+
+Expression documentPath(Path path) {
+  return {.form = forms::documentPath, .batchForm = forms::documentPaths, .path = std::move(path)};
+}
+
+Expression folded(Expression expression) { return std::move(expression).folded(); }
+
+/// `use` is how the parent uses the expression.
+void visitPaths(const Expression& expression, PathUse use, const std::function<void(const PathUse&)>& visit) {
+  use.path = expression.path;
+  if (expression.form == forms::documentPath) visit(use);
+  const std::string& name = expression.label;
+  const std::vector<Expression>& operands = expression.operands;
+  const bool compares = isListed(name, "$eq $ne $gt $gte $lt $lte");
+  const bool hasOnNull = isListed(name, "$convert $dateToString $dateFromString") &&
+                         !(operands.back().isConstant() && isOmitted(operands.back().constant));
+  for (size_t i = 0; i < operands.size(); ++i) {
+    PathUse inner{.optional = use.optional || isListed(name, "$type $isNumber $isArray") || (hasOnNull && i == 0) ||
+                              (name == "$ifNull" && i + 1 < operands.size())};
+    if (compares && operands[1 - i].isConstant()) {
+      inner.comparedWith = operands[1 - i].constant;
+      inner.optional = inner.optional || inner.comparedWith.isNull();
+    }
+    visitPaths(operands[i], inner, visit);
+  }
+}
+
+class Compiler {
+ public:
+  Compiler(size_t& variableCount, const ExprEnvironment& environment)
+      : variableCount_(variableCount), environment_(environment) {}
+
+  Expression compile(Value source) {
+    if (source.isString() && source.bytes().starts_with('$')) return compilePath(source.bytes().substr(1));
+    if (source.isArray()) return folded(Expression::ofArray(compileEach(source.elements())));
+    if (!source.isObject()) return Expression::ofConstant(source);
+    if (!isOperation(source)) return compileObject(source);
+    if (source.size() != 1) {
+      throw Error::usage(concat("an expression must have one operator, but this is ", describe(source)));
+    }
+    return compileOperation(source.fields()[0].name, source.fields()[0].value);
+  }
+
+ private:
+  struct Variable {
+    std::string_view name;
+    size_t index;
+  };
+
+  std::vector<Expression> compileEach(std::span<const Value> sources) {
+    std::vector<Expression> expressions;
+    expressions.reserve(sources.size());
+    for (const Value source : sources) expressions.push_back(compile(source));
+    return expressions;
+  }
+
+  std::vector<Expression> compileList(std::string_view name, Value source, size_t least, size_t most) {
+    const std::span<const Value> sources = source.isArray() ? source.elements() : std::span(&source, 1);
+    expectArgumentCount(name, sources.size(), least, most);
+    return compileEach(sources);
+  }
+
+  Expression compilePath(std::string_view text) const {
+    if (!text.starts_with('$')) return documentPath(splitFieldPath(text));
+    const size_t dot = text.find('.');
+    const std::string_view name = text.substr(1, dot - 1);
+    auto path = dot == std::string_view::npos ? std::vector<PathStep>() : splitFieldPath(text.substr(dot + 1));
+    if (name == "ROOT" || name == "CURRENT") return documentPath(std::move(path));
+    if (name == "REMOVE") return Expression::ofConstant({});
+    const auto found = std::ranges::find(visible_.rbegin(), visible_.rend(), name, &Variable::name);
+    if (found != visible_.rend())
+      return {.form = forms::variablePath, .variable = found->index, .path = std::move(path)};
+    if (auto cell = environment_.findVariable ? environment_.findVariable(name) : nullptr)
+      return {.form = forms::outerVariablePath, .path = std::move(path), .detail = std::move(cell)};
+    throw Error::usage(name == "NOW"
+                           ? "$$NOW is not supported, since a job gives the same answer every time: write the date"
+                           : concat("there is no variable $$", printable(shortened(name))));
+  }
+
+  Expression compileObject(Value object) {
+    std::vector<std::string> names;
+    std::vector<Expression> values;
+    for (const auto& [name, value] : object.fields()) {
+      checkFieldName(name, name);
+      if (name.find('.') != std::string_view::npos) {
+        throw Error::usage(concat("the field ", printable(name), " of an expression has a dot: use $literal"));
+      }
+      names.emplace_back(name);
+      values.push_back(compile(value));
+    }
+    return folded(Expression::ofObject(std::move(names), std::move(values), true));
+  }
+
+  Expression compileOperation(std::string_view name, Value operand) {
+    if (name == "$literal" || name == "$const") return Expression::ofConstant(operand);
+    if (name == "$and" || name == "$or") return compileLogic(name, operand);
+    if (name == "$ifNull") return folded(Expression::ofFirstNotNull(compileList(name, operand, 2, kAnyCount)));
+    if (name == "$cond") {
+      return folded(choice(operand.isObject() ? compileEach(namedOperands(name, operand, "if then else", 3))
+                                              : compileList(name, operand, 3, 3)));
+    }
+    if (name == "$switch") return compileSwitch(operand);
+    if (name == "$let") return compileLet(operand);
+    if (name == "$map" || name == "$filter") return compileLoop(name, operand);
+    if (name == "$reduce") return compileReduce(operand);
+    if (name == "$regexMatch") return compileRegex(name, forms::regexMatch, operand);
+    if (name == "$regexFind") return compileRegex(name, forms::regexFind, operand);
+    if (name == "$regexFindAll") return compileRegex(name, forms::regexFindAll, operand);
+    if (name == "$sortArray") return compileSortArray(operand);
+    if (name == "$function") return compileOutsideFunction(operand);
+    if (name == "$getField") return compileGetField(operand);
+    return compileFunction(findOperator(name), operand);
+  }
+
+  Expression compileFunction(const Operator& known, Value operand) {
+    std::vector<Expression> operands;
+    if (known.parameters.empty()) {
+      operands = compileList(known.name, operand, known.least, known.most);
+    } else if (known.takesBareOperand && (!operand.isObject() || isOperation(operand))) {
+      operands = compileList(known.name, operand, 1, 1);
+      operands.resize(known.most, Expression::ofConstant(omitted()));
+    } else {
+      operands = compileEach(namedOperands(known.name, operand, known.parameters, known.least));
+    }
+    if (known.name == "$in" && !operands[0].isConstant() && operands[1].isConstant() &&
+        operands[1].constant.isArray()) {
+      const std::span<const Value> listed = operands[1].constant.elements();
+      std::vector<Value> sorted(listed.begin(), listed.end());
+      std::sort(sorted.begin(), sorted.end());
+      return {.form = forms::isInSortedConstant, .operands = {operands[0]}, .constant = Value::arrayOf(sorted)};
+    }
+    if (known.kernel != nullptr) {
+      Expression call = known.kernel(std::move(operands));
+      call.label = known.name;
+      return folded(std::move(call));
+    }
+    return folded(Expression::ofCall(std::string(known.name), known.function, std::move(operands), known.nullStops));
+  }
+
+  Expression compileLogic(std::string_view name, Value operand) {
+    const bool decisive = name == "$or";
+    std::vector<Expression> operands = compileList(name, operand, 0, kAnyCount);
+    const auto decides = [&](const Expression& each) {
+      return each.isConstant() && isTruthy(each.constant) == decisive;
+    };
+    if (std::ranges::any_of(operands, decides)) return Expression::ofConstant(decisive);
+    return folded(connective(decisive, false, std::move(operands)));
+  }
+
+  Expression compileSwitch(Value operand) {
+    const std::vector<Value> given = namedOperands("$switch", operand, "branches default", 1);
+    if (!given[0].isArray() || given[0].size() == 0)
+      throw Error::usage("$switch needs an array of one or more branches");
+    std::vector<Value> sources;
+    for (const Value branch : given[0].elements()) {
+      std::ranges::copy(namedOperands("a branch of $switch", branch, "case then", 2), std::back_inserter(sources));
+    }
+    if (!isOmitted(given[1])) sources.push_back(given[1]);
+    return folded(choice(compileEach(sources)));
+  }
+
+  /// Appends `body` to the operands of `binder`, which gives the variables their values.
+  void compileBody(Expression& binder, std::span<const Value> names, Value body) {
+    binder.variable = variableCount_;
+    for (const Value name : names) {
+      const auto isLetter = [](char c) { return (c >= 'a' && c <= 'z') || static_cast<uint8_t>(c) >= 0x80; };
+      const auto isInner = [&](char c) { return isLetter(c) || (c >= 'A' && c <= 'Z') || isDigit(c) || c == '_'; };
+      if (!name.isString() || name.size() == 0 || !isLetter(name.bytes()[0]) ||
+          !std::ranges::all_of(name.bytes(), isInner)) {
+        throw Error::usage(concat("a variable's name is a word that starts in lower case, not ", describe(name)));
+      }
+      visible_.push_back({name.bytes(), variableCount_++});
+    }
+    binder.operands.push_back(compile(body));
+    visible_.resize(visible_.size() - names.size());
+  }
+
+  Expression compileLet(Value operand) {
+    const std::vector<Value> given = namedOperands("$let", operand, "vars in", 2);
+    if (!given[0].isObject()) throw Error::usage(concat("$let needs an object as vars, not ", describe(given[0])));
+    Expression binder{.form = forms::let};
+    std::vector<Value> names;
+    for (const auto& [name, value] : given[0].fields()) {
+      names.emplace_back(name);
+      binder.operands.push_back(compile(value));
+    }
+    compileBody(binder, names, given[1]);
+    return binder;
+  }
+
+  Expression compileLoop(std::string_view name, Value operand) {
+    const bool maps = name == "$map";
+    const std::vector<Value> given = namedOperands(name, operand, maps ? "input in as" : "input cond as limit", 2);
+    Expression loop{.form = maps ? forms::mapElements : forms::filterElements, .label = std::string(name)};
+    loop.operands.push_back(compile(given[0]));
+    compileBody(loop, std::array{isOmitted(given[2]) ? "this" : given[2]}, given[1]);
+    if (!maps)
+      loop.operands.push_back(Expression::ofCall("the limit of $filter", forms::filterLimit, {compile(given[3])}));
+    return loop;
+  }
+
+  Expression compileReduce(Value operand) {
+    const std::vector<Value> given = namedOperands("$reduce", operand, "input initialValue in", 3);
+    Expression loop{
+        .form = forms::reduceElements, .operands = compileEach(std::span(given).first(2)), .label = "$reduce"};
+    compileBody(loop, std::array<Value, 2>{"this", "value"}, given[2]);
+    return loop;
+  }
+
+  Expression compileSortArray(Value operand) {
+    const std::vector<Value> given = namedOperands("$sortArray", operand, "input sortBy", 2);
+    std::vector<forms::SortKey> keys;
+    const auto addKey = [&](Path path, Value direction) {
+      if (direction != 1 && direction != -1) {
+        throw Error::usage(concat("$sortArray sorts by 1, -1 or an object of those, not by ", describe(direction)));
+      }
+      keys.push_back({std::move(path), direction == -1});
+    };
+    if (given[1].isObject()) {
+      for (const auto& [name, direction] : given[1].fields()) addKey(splitFieldPath(name), direction);
+    }
+    if (keys.empty()) addKey({}, given[1]);
+    return {.form = forms::sortElements,
+            .operands = {compile(given[0])},
+            .label = "$sortArray",
+            .detail = std::make_shared<std::vector<forms::SortKey>>(std::move(keys))};
+  }
+
+  Expression compileOutsideFunction(Value operand) {
+    const std::vector<Value> given = namedOperands("$function", operand, "body args lang", 3);
+    if (!given[0].isString() && given[0].type() != Type::Code) {
+      throw Error::usage(concat("$function needs code or text as its body, not ", describe(given[0])));
+    }
+    if (given[2] != "js") throw Error::usage("$function needs lang: \"js\"");
+    if (!environment_.compileFunction) throw Error::usage("$function is supported only in a pipeline");
+    return {.form = forms::callOutside,
+            .operands = {compile(given[1])},
+            .label = "$function",
+            .detail = std::make_shared<ExprFunction>(environment_.compileFunction(given[0].bytes()))};
+  }
+
+  Expression compileRegex(std::string_view name, Expression::Form form, Value operand) {
+    Expression match{.form = form,
+                     .operands = compileEach(namedOperands(name, operand, "input regex options", 2)),
+                     .label = std::string(name)};
+    if (match.operands[1].isConstant() && match.operands[2].isConstant()) {
+      match.detail = forms::patternOf(match.operands[1].constant, match.operands[2].constant);
+    }
+    return match;
+  }
+
+  Expression compileGetField(Value operand) {
+    const bool bare = !operand.isObject() || isOperation(operand);
+    std::vector<Value> given =
+        bare ? std::vector{operand, omitted()} : namedOperands("$getField", operand, "field input", 1);
+    if (isOmitted(given[1]) && given[0].isString() && !given[0].bytes().starts_with('$')) {
+      return documentPath({PathStep(given[0].bytes())});
+    }
+    if (isOmitted(given[1])) given[1] = "$$ROOT";
+    return Expression::ofCall("$getField", forms::getField, compileEach(given));
+  }
+
+  size_t& variableCount_;
+  const ExprEnvironment& environment_;
+  std::vector<Variable> visible_;
+};
+
+}  // namespace
+
+Expr::Expr(Value specification, const ExprEnvironment& environment) {
+  try {
+    root_ = Compiler(variableCount_, environment).compile(specification);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::Job) throw;
+    throw Error::usage(error.what());  // a part that fails with no document is the query's fault
+  }
+}
+
+Value Expr::evaluate(const Document& document, Arena& arena) const {
+  return root_({document, arena, arena.allocateArray<Value>(variableCount_).data()});
+}
+
+ValueColumn Expr::evaluate(const Batch& batch, Arena& arena) const {
+  // The rows share their variables, since whatever binds one goes row by row.
+  const Batch::Row* sameRows = Batch::firstRows(Batch::kMostRows).data();
+  return root_.column({batch, sameRows, arena, arena.allocateArray<Value>(variableCount_).data(), 0}, batch.rows);
+}
+
+PathSet Expr::paths() const {
+  PathSet paths;
+  forEachPath([&](const PathUse& use) { paths.add(use.path); });
+  return paths;
+}
+
+std::optional<Value> Expr::constant() const {
+  return root_.isConstant() ? std::optional<Value>(root_.constant) : std::nullopt;
+}
+
+void Expr::forEachPath(const std::function<void(const PathUse&)>& visit) const { visitPaths(root_, {}, visit); }
+
+std::vector<PathStep> splitFieldPath(std::string_view path) {
+  std::vector<PathStep> steps = splitPath(path);
+  for (const PathStep& step : steps) checkFieldName(step.name.text(), path);
+  return steps;
+}
+
+}  // namespace mapfold

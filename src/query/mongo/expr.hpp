@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "query/eval/expression.hpp"
+
+namespace mapfold {
+
+/// One place where an expression reads the document.
+struct PathUse {
+  PathView path{};  ///< Empty for `$$ROOT`.
+  /// The expression allows for its absence: by `$ifNull`, `onNull`, a test of its type or a comparison with null.
+  bool optional = false;
+  Value comparedWith{};  ///< The constant that `$eq`, `$gt` or the like compares it with, if any.
+};
+
+/// What a `$function` does. Any thread may call it. Its result lies in the arena.
+using ExprFunction = std::function<Value(std::span<const Value> arguments, Arena& arena)>;
+
+/// What an expression can refer to beside its document.
+struct ExprEnvironment {
+  /// Takes a name such as "new" for `$$new`, and gives where its value will be at each evaluation. Null: there is none.
+  std::function<std::shared_ptr<const Value>(std::string_view name)> findVariable{};
+  /// Takes a `$function`'s body. Without it, that operator is refused.
+  std::function<ExprFunction(std::string_view body)> compileFunction{};
+};
+
+/// A compiled aggregation expression: the operand of `$expr`. It is immutable, so workers share it.
+class Expr {
+ public:
+  /// A malformed expression, or one with an operator that mapfold lacks, is a usage error.
+  explicit Expr(Value specification, const ExprEnvironment& environment = {});
+
+  /// The result lives as long as this, the document, the variables' contents and the arena.
+  Value evaluate(const Document& document, Arena& arena) const;
+  /// The same for each of `batch.rows`, at the number of the row. An error carries no place, and need not be that of
+  /// the first row that fails.
+  ValueColumn evaluate(const Batch& batch, Arena& arena) const;
+
+  void forEachPath(const std::function<void(const PathUse&)>& visit) const;
+  /// All that it reads of a document.
+  PathSet paths() const;
+  /// Its value, if that depends on nothing.
+  std::optional<Value> constant() const;
+
+ private:
+  size_t variableCount_ = 0;
+  Expression root_;
+};
+
+/// The steps of a path in a sort or an expression, where a name that is empty or starts with `$` is a usage error.
+std::vector<PathStep> splitFieldPath(std::string_view path);
+
+}  // namespace mapfold

@@ -1,0 +1,307 @@
+#include <algorithm>
+
+#include "api/collection_state.hpp"
+#include "api/command.hpp"
+#include "pipeline/aggregation.hpp"
+#include "query/mongo/filter.hpp"
+#include "session/codes.hpp"
+#include "session/commands/commands.hpp"
+#include "session/commands/find_projection.hpp"
+#include "store/folder.hpp"
+#include "value/path.hpp"
+
+namespace mapfold {
+namespace {
+
+Output visiting(std::function<void(Value)> visit) {
+  return {Output::Encoding::Packed, [each = std::move(visit)](std::string_view bytes, uint64_t /*documents*/) {
+            Arena arena;
+            Place place;
+            for (ByteReader packed(bytes); !packed.atEnd(); arena.reset()) each(decodeDocument(packed, arena, place));
+          }};
+}
+
+void forEach(const Call& call, const Collection& collection, std::function<void(Value)> visit) {
+  Plan().run(call.runtime, dataOf(collection).opener(call.runtime), visiting(std::move(visit)));
+}
+
+/// The one document that matches, or missing. None where it takes a scan to tell.
+std::optional<OwnedValue> findById(const Call& call, const Namespace& space, const Search& search) {
+  const Value id = onlyIdOf(search.query);
+  if (!id.exists() || search.sort.size() != 0) return std::nullopt;
+  std::optional<OwnedValue> found = call.catalog.lookUp(space, call.runtime, id);
+  if (!found) return found;
+  Arena arena;
+  const Filter filter(search.query);
+  if (found->exists() && (search.skip != 0 || !filter.matches(Document(*found), arena))) found.emplace();
+  return found;
+}
+
+/// For a sort of `{$natural: -1}`.
+void scanBackwards(const Call& call, const Collection& collection, const Search& search, Cursors::Queue& queue) {
+  Cursors::Queue forwards(call.cursors);
+  scan(call, collection, {.query = search.query, .projection = search.projection}, &forwards);
+  std::deque<Cursors::Queue> parts;
+  while (!forwards.empty()) {
+    const OwnedValue batch = forwards.take(call.limits(UINT64_MAX));
+    Cursors::Queue& part = parts.emplace_front(call.cursors);
+    for (size_t i = batch.size(); i-- > 0;) part.add(batch[i]);
+    part.seal();
+  }
+  const uint64_t end = search.limit == 0 ? UINT64_MAX : search.skip + search.limit;
+  for (uint64_t seen = 0; !parts.empty() && seen < end; parts.pop_front()) {
+    const OwnedValue batch = parts.front().take({end - seen, SIZE_MAX});
+    for (const Value document : batch.elements()) {
+      if (++seen > search.skip) queue.add(document);
+    }
+  }
+}
+
+/// The values at a path, as `distinct` finds them: through arrays of objects, and inside an array at its end.
+void emitValuesAt(Value value, PathView path, Emitter& emit) {
+  if (path.empty()) {
+    for (const Value each : value.isArray() ? value.elements() : std::span(&value, 1)) {
+      if (each.exists()) emit(each);
+    }
+  } else if (!value.isArray()) {
+    emitValuesAt(path[0].fieldOf(value), path.subspan(1), emit);
+  } else if (path[0].isIndex()) {
+    emitValuesAt(value[path[0].index], path.subspan(1), emit);
+  } else {
+    for (const Value element : value.elements()) emitValuesAt(path[0].fieldOf(element), path.subspan(1), emit);
+  }
+}
+
+/// The field of a reply that holds results: an array under `name`, or a cursor if the command has that field.
+std::pair<std::string_view, OwnedValue> resultsField(const Call& call, std::string_view name, Cursors::Queue queue,
+                                                     std::string_view remedy) {
+  if (call.fields["cursor"].exists()) {
+    const OwnedValue reply = call.cursorReply(concat(call.database, ".$cmd.", name), std::move(queue));
+    return {"cursor", reply["cursor"]};
+  }
+  OwnedValue results = queue.take({UINT64_MAX, Session::kMostBatchBytes});
+  if (!queue.empty()) throw failure(Code::BsonObjectTooLarge, concat("the ", name, " take over 16 MiB: ", remedy));
+  return {name, std::move(results)};
+}
+
+/// The documents of system.js, as an object of their values.
+OwnedValue storedFunctions(const Call& call) {
+  const Namespace space = call.catalog.resolve(call.database, "system.js");
+  if (!findCollection(space.folder, space.name)) return {};
+  std::map<std::string, OwnedValue> byName;
+  forEach(call, Database(space.folder).collection(space.name), [&byName](Value document) {
+    const Value name = document["_id"];
+    if (name.isString() && document["value"].exists()) byName[std::string(name.bytes())] = document["value"];
+  });
+  std::vector<Field> fields;
+  fields.reserve(byName.size());
+  for (const auto& [name, value] : byName) fields.emplace_back(name, value);
+  return Value::objectOf(fields);
+}
+
+MapReduceCommand readMapReduce(const Call& call) {
+  std::vector<Field> fields(call.fields.all().fields().begin(), call.fields.all().fields().end());
+  std::erase_if(fields, [](const Field& field) { return field.name == "cursor"; });
+  MapReduceCommand command(Value::objectOf(fields), call.options.registry, call.execution, view(storedFunctions(call)));
+  command.job.functors.reduceSingleValues = call.options.reduceSingleValues;
+  command.job.functors.onlyDoubles = call.options.onlyDoubles;
+  if (command.readsFiles() && !call.options.allowsPaths) {
+    throw refusal(Code::Unauthorized, "a function cannot be read from a file here: give its text");
+  }
+  return command;
+}
+
+/// An empty `database` is the command's.
+Namespace named(const Call& call, const std::string& database, const std::string& name) {
+  return call.catalog.resolve(database.empty() ? call.database : database, name);
+}
+
+Namespace outputOf(const Call& call, const Out& out) {
+  Namespace space = named(call, out.db, out.name);
+  call.catalog.checkTarget(space);
+  return space;
+}
+
+/// `target` gets the collection that `$out` or `$merge` names.
+pipeline::Terms termsOf(const Call& call, std::optional<Namespace>& target) {
+  if (call.fields.flag("explain")) throw refusal(Code::CommandNotSupported, "explain is not supported");
+  const auto read = [&call](const std::string& database, const std::string& name) {
+    return dataOf(call.catalog.read(named(call, database, name), call.runtime));
+  };
+  const auto write = [&call, &target](const std::string& database, const std::string& name) {
+    target = named(call, database, name);
+    call.catalog.checkTarget(*target);
+    return CollectionName{target->folder, name};
+  };
+  const auto newId = [] {
+    Arena arena;
+    return OwnedValue(newObjectId(arena));
+  };
+  return {.let = call.fields.object("let"),
+          .lenient = true,
+          .registry = call.options.registry,
+          .execution = call.execution,
+          .read = read,
+          .write = write,
+          .newId = newId};
+}
+
+}  // namespace
+
+uint64_t scan(const Call& call, const Collection& collection, const Search& search, Cursors::Queue* queue) {
+  Plan plan;
+  addSelection(plan, {.query = search.query, .sort = search.sort, .lenient = true});
+  plan.slice(search.skip, search.limit);
+  const FindProjection* projection = search.projection;
+  if (projection != nullptr && projection->asProject() != nullptr) {
+    plan.add(pipeline::projectionStage(*std::exchange(projection, nullptr)->asProject(), "projection"));
+  }
+  Arena arena;
+  const auto add = [&](Value document) {
+    arena.reset();
+    queue->add(projection != nullptr ? projection->apply(document, arena) : document);
+  };
+  const Output output = queue != nullptr ? visiting(add) : Output();
+  const JobFacts facts = plan.run(call.runtime, dataOf(collection).opener(call.runtime), output);
+  call.report(facts.skipped);
+  return facts.output;
+}
+
+Value onlyIdOf(Value query) {
+  Value id = query["_id"];
+  if (id.isObject() && id.size() != 0 && id.fields()[0].name.starts_with('$')) id = id["$eq"];
+  return id.isNull() || id.isArray() || id.type() == Type::Regex ? Value() : id;
+}
+
+void checkHint(Value hint) {
+  if (hint["$natural"].exists() && hint["$natural"] != 1) {
+    throw refusal(Code::CommandNotSupported, "a hint of {$natural: -1} is not supported: sort by a field");
+  }
+}
+
+OwnedValue commands::find(const Call& call) {
+  const Fields& fields = call.fields;
+  for (const std::string_view name : {"tailable", "awaitData", "returnKey", "showRecordId", "min", "max"}) {
+    if (name.size() == 3 ? fields.object(name).size() != 0 : fields.flag(name))
+      throw refusal(Code::CommandNotSupported, concat("find's ", name, " is not supported"));
+  }
+  const FindProjection projection(fields.object("projection"), fields.object("filter"));
+  const Namespace space = call.target();
+  const Search search{fields.object("filter"), fields.object("sort"), fields.count("skip"), fields.count("limit"),
+                      &projection};
+  const Cursors::Limits limits = call.limits(fields.count("batchSize", Call::kFirstBatch));
+  Cursors::Queue queue(call.cursors);
+  if (const auto found = findById(call, space, search)) {
+    if (Arena arena; found->exists()) queue.add(projection.apply(*found, arena));
+  } else if (search.sort.size() == 1 && search.sort["$natural"] == -1) {
+    scanBackwards(call, call.catalog.read(space, call.runtime), search, queue);
+  } else {
+    scan(call, call.catalog.read(space, call.runtime), search, &queue);
+  }
+  const OwnedValue cursor = call.cursors.open(space.fullName(), std::move(queue), limits, fields.flag("singleBatch"));
+  return object({{"cursor", cursor}, {"ok", 1.0}});
+}
+
+OwnedValue commands::getMore(const Call& call) {
+  const uint64_t size = call.fields.count("batchSize");
+  const OwnedValue cursor =
+      call.cursors.more(call.fields.integer("getMore"), concat(call.database, '.', call.fields.text("collection")),
+                        call.limits(size != 0 ? size : UINT64_MAX));
+  return object({{"cursor", cursor}, {"ok", 1.0}});
+}
+
+OwnedValue commands::killCursors(const Call& call) {
+  std::vector<Value> killed;
+  std::vector<Value> notFound;
+  for (const Value id : call.fields.list("cursors")) (call.cursors.close(id.asInt()) ? killed : notFound).push_back(id);
+  return object({{"cursorsKilled", Value::arrayOf(killed)},
+                 {"cursorsNotFound", Value::arrayOf(notFound)},
+                 {"cursorsAlive", Value::arrayOf({})},
+                 {"cursorsUnknown", Value::arrayOf({})},
+                 {"ok", 1.0}});
+}
+
+OwnedValue commands::count(const Call& call) {
+  const Namespace space = call.target();
+  const int64_t limit = std::max(call.fields.integer("limit"), -INT64_MAX);
+  const Search search{
+      call.fields.object("query"), {}, call.fields.count("skip"), static_cast<uint64_t>(std::abs(limit))};
+  if (const auto found = findById(call, space, search)) return object({{"n", found->exists() ? 1 : 0}, {"ok", 1.0}});
+  return object({{"n", scan(call, call.catalog.read(space, call.runtime), search)}, {"ok", 1.0}});
+}
+
+OwnedValue commands::distinct(const Call& call) {
+  const auto map = [path = splitPath(call.fields.text("key"))](const Document& document, Emitter& emit) {
+    emitValuesAt(document, path, emit);
+  };
+  const Job job({.functors = {.map = map, .reduce = "count", .finalize = {}, .scope = {}, .strict = false},
+                 .input = {.query = call.fields.object("query"), .lenient = true},
+                 .execution = call.execution});
+  const Response response = job.run(dataOf(call.catalog.read(call.target(), call.runtime)));
+  call.report(response.skipped);
+  Cursors::Queue queue(call.cursors);
+  forEach(call, response.results, [&queue](Value result) { queue.add(result["_id"]); });
+  const auto [name, values] = resultsField(call, "values", std::move(queue), "use aggregate with $group");
+  return object({{name, values}, {"ok", 1.0}});
+}
+
+void checkAggregate(const Call& call) {
+  std::optional<Namespace> target;
+  const pipeline::Aggregation checked(Value::arrayOf(call.fields.list("pipeline")), termsOf(call, target));
+}
+
+OwnedValue commands::aggregate(const Call& call) {
+  const Namespace space = call.target();
+  std::optional<Namespace> target;
+  pipeline::Aggregation job(Value::arrayOf(call.fields.list("pipeline")), termsOf(call, target));
+  Cursors::Queue queue(call.cursors);
+  const JobFacts facts = job.run(dataOf(call.catalog.read(space, call.runtime)),
+                                 visiting([&queue](Value document) { queue.add(document); }));
+  if (target) call.catalog.noteWritten(*target);
+  call.report(facts.skipped);
+  return call.cursorReply(space.fullName(), std::move(queue));
+}
+
+void checkMapReduce(const Call& call) {
+  const MapReduceCommand command = readMapReduce(call);
+  if (command.job.out.namesCollection()) outputOf(call, command.job.out);
+  const Job checked(command.job);
+}
+
+Response runMapReduce(const Call& call) {
+  MapReduceCommand command = readMapReduce(call);
+  Out& out = command.job.out;
+  std::optional<Namespace> output;
+  if (out.namesCollection()) {
+    output = outputOf(call, out);
+    out.db = output->folder;
+  }
+  const Collection input = call.catalog.jobInput(call.catalog.resolve(call.database, command.collection), call.runtime);
+  Response response = Job(std::move(command.job)).run(dataOf(input));
+  if (output) call.catalog.noteWritten(*output);
+  call.report(response.skipped);
+  return response;
+}
+
+OwnedValue commands::mapReduce(const Call& call) {
+  const Response response = runMapReduce(call);
+  std::pair<std::string_view, OwnedValue> result{"result", response.collection};
+  if (response.collection.empty()) {
+    Cursors::Queue queue(call.cursors);
+    scan(call, response.results, {}, &queue);
+    result = resultsField(call, "results", std::move(queue), "name a collection in out");
+  } else if (const Value database = call.fields["out"]["db"]; database.exists()) {
+    result.second = object({{"db", database}, {"collection", response.collection}});
+  }
+  const auto& [input, emit, reduce, output] = response.counts;
+  const OwnedValue counts = object({{"input", input}, {"emit", emit}, {"reduce", reduce}, {"output", output}});
+  std::vector<Field> counters;
+  counters.reserve(response.counters.size());
+  for (const auto& [name, amount] : response.counters) counters.emplace_back(name, amount);
+  std::vector<Field> reply = {{result.first, result.second}, {"timeMillis", response.timeMillis}, {"counts", counts}};
+  if (!counters.empty()) reply.emplace_back("counters", Value::objectOf(counters));
+  reply.emplace_back("ok", 1.0);
+  return Value::objectOf(reply);
+}
+
+}  // namespace mapfold

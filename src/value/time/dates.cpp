@@ -1,0 +1,60 @@
+#include "value/time/dates.hpp"
+
+#include <array>
+#include <chrono>
+#include <cinttypes>
+#include <cstdio>
+
+#include "base/text.hpp"
+#include "value/time/date_text.hpp"
+
+namespace mapfold {
+
+namespace chrono = std::chrono;
+
+CivilTime toCivil(int64_t millisSince1970) {
+  // std::chrono's years end at 32767, but the calendar repeats every 400 years.
+  constexpr int64_t kDaysPerEra = 146'097;
+  const int64_t days = floorDivide(millisSince1970, kMillisPerDay);
+  const int64_t era = floorDivide(days, kDaysPerEra);
+  const chrono::sys_days day{chrono::days{days - era * kDaysPerEra}};
+  const chrono::year_month_day date{day};
+  const auto millis = static_cast<int>((millisSince1970 % kMillisPerDay + kMillisPerDay) % kMillisPerDay);
+  return {.year = static_cast<int>(date.year()) + era * 400,
+          .month = static_cast<int>(static_cast<unsigned>(date.month())),
+          .day = static_cast<int>(static_cast<unsigned>(date.day())),
+          .hour = millis / 3'600'000,
+          .minute = millis / 60'000 % 60,
+          .second = millis / 1000 % 60,
+          .millisecond = millis % 1000,
+          .weekday = static_cast<int>(chrono::weekday{day}.c_encoding()),
+          .dayOfYear = static_cast<int>((day - chrono::sys_days{date.year() / 1 / 1}).count()) + 1};
+}
+
+[[gnu::flatten]] std::optional<int64_t> parseIsoDate(std::string_view text) {
+  DateText reader(text);
+  bool hasTime = false;
+  int64_t millis = reader.isoDateAndTime(hasTime);
+  if (hasTime) {
+    reader.take(' ');
+    if (reader.rest() == "UTC") reader.skip(3);
+    millis -= reader.offset().value_or(0);
+  }
+  return reader.done() ? std::optional(millis) : std::nullopt;
+}
+
+std::optional<int64_t> parseOffset(std::string_view text) {
+  DateText reader(text);
+  const auto offset = reader.offset();
+  return reader.done() && text.size() > 1 ? offset : std::nullopt;
+}
+
+std::string formatIsoDate(int64_t millisSince1970) {
+  const CivilTime time = toCivil(millisSince1970);
+  std::array<char, 96> text{};
+  const int length = std::snprintf(text.data(), text.size(), "%04" PRId64 "-%02d-%02dT%02d:%02d:%02d.%03d", time.year,
+                                   time.month, time.day, time.hour, time.minute, time.second, time.millisecond);
+  return concat(std::string_view(text.data(), static_cast<size_t>(length - (time.millisecond == 0 ? 4 : 0))), 'Z');
+}
+
+}  // namespace mapfold
