@@ -1,4 +1,5 @@
 include(cmake/dependencies.cmake)
+include(cmake/units.cmake)
 
 # Includes point from later folders to earlier ones.
 set(layers base value input query functors engine store plugin pipeline api session streaming spark)
@@ -21,6 +22,9 @@ target_link_libraries(mapfold
 set_target_properties(mapfold PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(mapfold PRIVATE -fno-semantic-interposition)
 include(cmake/plugins.cmake)
+compile_by_folder(mapfold)
+target_precompile_headers(mapfold PRIVATE <nlohmann/json.hpp> <algorithm> <chrono> <condition_variable> <filesystem>
+                          <functional> <map> <mutex> <span> <thread> <variant>)
 
 if(MAPFOLD_BUILD_CLI)
   add_subdirectory(cli)

@@ -21,6 +21,8 @@ target_link_libraries(unit_tests PRIVATE internals doctest::doctest)
 # The code under test is in the library. Optimising the tests themselves only slows the build.
 target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_precompile_headers(unit_tests PRIVATE <doctest/doctest.h> <nlohmann/json.hpp> <chrono> <filesystem> <random> <thread>)
+set_source_files_properties(unit/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 foreach(source IN LISTS unit_sources)
   cmake_path(GET source STEM name)

@@ -8,6 +8,9 @@
 
 namespace mapfold {
 
+/// What a search in text gives if it finds nothing.
+constexpr size_t kNone = std::string_view::npos;
+
 /// The parts as one string.
 template <class... Parts>
 std::string concat(const Parts&... parts) {

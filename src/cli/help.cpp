@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/session.hpp"
+#include "mapfold/version.hpp"
 
 namespace mapfold::cli {
 namespace {

@@ -6,6 +6,7 @@
 #include "cli/console.hpp"
 #include "cli/help.hpp"
 #include "mapfold/error.hpp"
+#include "mapfold/version.hpp"
 
 namespace mapfold::cli {
 namespace {

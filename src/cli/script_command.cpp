@@ -10,24 +10,24 @@
 namespace mapfold::cli {
 namespace {
 
-void run(Session& session) {
+void runScriptFile(Session& session) {
   const std::string file = session.flags().text("FILE");
   const bool toTerminal = Screen::of(STDOUT_FILENO).terminal;
   const auto print = [toTerminal](std::string_view line) {
     writeOut(toTerminal ? printableLines(line) : concat(line, '\n'));
   };
   const SessionOptions database = sessionOptions(session);
-  const int status = runScript(readWholeFile(file), {.name = file == "-" ? "stdin" : file,
-                                                     .db = database.db,
-                                                     .databaseName = database.databaseName,
-                                                     .root = database.root,
-                                                     .reduceSingleValues = database.reduceSingleValues,
-                                                     .print = print,
-                                                     .read = database.read,
-                                                     .skipped = database.skipped,
-                                                     .registry = database.registry,
-                                                     .execution = database.execution});
-  if (status != 0) throw ExitStatus{status};
+  const int exitCode = runScript(readWholeFile(file), {.name = file == "-" ? "stdin" : file,
+                                                       .db = database.db,
+                                                       .databaseName = database.databaseName,
+                                                       .root = database.root,
+                                                       .reduceSingleValues = database.reduceSingleValues,
+                                                       .print = print,
+                                                       .read = database.read,
+                                                       .skipped = database.skipped,
+                                                       .registry = database.registry,
+                                                       .execution = database.execution});
+  if (exitCode != 0) throw ExitStatus{exitCode};
 }
 
 }  // namespace
@@ -39,7 +39,11 @@ Command scriptCommand() {
                 loadOptions(),
                 databaseOptions("The folder of the one database (default: temporary ones)"),
                 resourceOptions()});
-  return {"script", "Run a mongo shell script", {"mapfold script samples/javascript/word_count.js"}, options, run};
+  return {"script",
+          "Run a mongo shell script",
+          {"mapfold script samples/javascript/word_count.js"},
+          options,
+          runScriptFile};
 }
 
 }  // namespace mapfold::cli

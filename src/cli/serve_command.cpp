@@ -10,7 +10,7 @@
 namespace mapfold::cli {
 namespace {
 
-void run(Session& session) {
+void runServer(Session& session) {
   const Flags& flags = session.flags();
   if (!flags.has("--db") && !flags.has("--root")) {
     throw Error::usage("serve needs --db DIR, a folder of collections, or --root DIR, a folder of databases");
@@ -42,7 +42,7 @@ Command serveCommand() {
           "Let MongoDB's drivers and shells connect to a folder",
           {"mapfold serve --db samples", "mapfold serve --db samples --write --port 0"},
           combined({access, databaseOptions("The folder of the collections"), loadOptions(), resourceOptions()}),
-          run};
+          runServer};
 }
 
 }  // namespace mapfold::cli

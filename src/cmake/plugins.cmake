@@ -34,8 +34,7 @@ std::span<const mapfold::HeaderFile> mapfold::publicHeaders() {
 }
 ]])
 target_sources(mapfold PRIVATE ${generated}/headers.cpp)
-set_property(SOURCE plugin/compile.cpp plugin/loader.cpp PROPERTY INCLUDE_DIRECTORIES ${generated})
-target_include_directories(mapfold INTERFACE $<BUILD_INTERFACE:${generated}>)
+target_include_directories(mapfold PUBLIC $<BUILD_INTERFACE:${generated}>)
 target_link_libraries(mapfold PRIVATE ${CMAKE_DL_LIBS})
 
 # For add_library(job MODULE job.cpp). The library's code comes from the program that loads the module.

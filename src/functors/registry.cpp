@@ -12,22 +12,21 @@
 #include "value/time/time_zone.hpp"
 
 namespace mapfold {
-namespace {
-
-struct Setting {
-  const Registry& registry;
-  Value scope;
-  const TimeZone& zone;
-};
-
-}  // namespace
 
 struct Arguments::State {
+  struct Setting {
+    const Registry& registry;
+    Value scope;
+    const TimeZone& zone;
+  };
+
   const Syntax& call;
   const Setting& setting;
 };
 
 namespace {
+
+using Setting = Arguments::State::Setting;
 
 /// MongoDB's pipelines write a field as "$name". Here that would be a constant.
 void refuseDollarText(Value literal) {

@@ -53,13 +53,13 @@ class BsonParser final : public ChunkParser, ParserContext {
   BsonReader bson_{batch.arena()};
 };
 
-constexpr std::array<std::string_view, 1> kExtensions = {".bson"};
+constexpr std::array<std::string_view, 1> kBsonExtensions = {".bson"};
 
 }  // namespace
 
 constinit const Format kBsonFormat = {
     .id = InputFormat::Bson,
-    .extensions = kExtensions,
+    .extensions = kBsonExtensions,
     .unit = "document",
     .rank = 0,
     .isText = false,

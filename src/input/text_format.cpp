@@ -43,13 +43,13 @@ class TextParser final : public ChunkParser, ParserContext {
   }
 };
 
-constexpr std::array<std::string_view, 1> kExtensions = {".txt"};
+constexpr std::array<std::string_view, 1> kTextExtensions = {".txt"};
 
 }  // namespace
 
 constinit const Format kTextFormat = {
     .id = InputFormat::Text,
-    .extensions = kExtensions,
+    .extensions = kTextExtensions,
     .unit = "line",
     .rank = 2,
     .isText = true,

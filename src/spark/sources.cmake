@@ -8,4 +8,3 @@ extern const std::string_view kSparkDriver = R"driver(@driver@)driver";
 }
 ]])
 list(APPEND library_sources ${CMAKE_CURRENT_BINARY_DIR}/spark_driver.cpp)
-set_property(SOURCE streaming/state_lines.cpp spark/submit.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)

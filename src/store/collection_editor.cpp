@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "input/chunks/lines.hpp"
 
 namespace mapfold {
 namespace {
-
-constexpr size_t kNone = std::string_view::npos;
 
 /// The punctuation between two documents, apart from comments.
 struct Gap {

@@ -47,11 +47,11 @@ Value Journal::recordAt(Extent extent) {
 
 uint64_t Journal::forEachRecord(uint64_t from, uint64_t to,
                                 const std::function<bool(const Field&, Extent)>& visit) const {
-  constexpr size_t kReadBytes = 64 << 10;
+  constexpr size_t kLineBytes = 64 << 10;
   Buffer window;
   Arena arena;
   while (from + window.size() < to) {
-    const size_t size = std::min<uint64_t>(kReadBytes + window.size(), to - from - window.size());
+    const size_t size = std::min<uint64_t>(kLineBytes + window.size(), to - from - window.size());
     file_.readAt(from + window.size(), window.room(size), size);
     window.grow(size);
     std::string_view text = window.view();

@@ -8,8 +8,6 @@
 namespace mapfold {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 bool takeByte(std::string_view& text, char wanted) {
   if (!text.starts_with(wanted)) return false;
   text.remove_prefix(1);

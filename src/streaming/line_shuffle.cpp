@@ -6,7 +6,7 @@ namespace mapfold {
 namespace {
 
 constexpr size_t kPartBytes = 2;
-constexpr size_t kBlockBytes = 64 << 10;
+constexpr size_t kLineBlockBytes = 64 << 10;
 
 std::string partPrefix(unsigned part) { return {static_cast<char>(part >> 8), static_cast<char>(part)}; }
 
@@ -29,7 +29,7 @@ void LineShuffle::Writer::add(std::string_view line, const KeySplit& split) {
   if (!settings.comparator.empty()) appendKey(out, key);
   if (keyEnd != std::string_view::npos) out.append(line.substr(keyEnd + split.separator.size()));
   queue_.push_back(writer_.endKey(start, groupSize, false));
-  if (queue_.size() == Batch::kMostRows || out.size() > kBlockBytes) flush();
+  if (queue_.size() == Batch::kMostRows || out.size() > kLineBlockBytes) flush();
 }
 
 void LineShuffle::Writer::flush() {
@@ -55,7 +55,7 @@ void LineShuffle::read(unsigned part, std::string_view separator,
       separator.size() == 1 ? block.push(separator[0]) : block.append(separator);
       block.append(detail.rest());
       block.push('\n');
-      if (block.size() < kBlockBytes) continue;
+      if (block.size() < kLineBlockBytes) continue;
       shuffle_.runtime().interrupt.check();
       if (!write(block.view())) return;
       block.clear();

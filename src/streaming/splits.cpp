@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "input/listing/open_input.hpp"
 #include "store/folder.hpp"
 #include "streaming/line_splitter.hpp"
@@ -10,7 +11,6 @@ namespace mapfold {
 namespace {
 
 constexpr size_t kBlockBytes = 128 << 10;
-constexpr size_t kNone = std::string_view::npos;
 
 using Take = std::function<void(Split)>;
 

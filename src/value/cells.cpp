@@ -37,19 +37,19 @@ const std::vector<Value>& CellColumns::row(Value document) {
 
 void CellColumns::fill(size_t node, Value value, int depth) {
   if (!value.isObject() || depth == depth_ || (value.size() == 0 && depth != 0)) {
-    if (nodes_[node].column == kNone) nodes_[node].column = columnOf(nodes_[node].path);
+    if (nodes_[node].column == kNoColumn) nodes_[node].column = columnOf(nodes_[node].path);
     row_[nodes_[node].column] = value;
     return;
   }
   const std::span<const Field> fields = value.fields();
-  if (nodes_[node].expected.size() < fields.size()) nodes_[node].expected.resize(fields.size(), kNone);
+  if (nodes_[node].expected.size() < fields.size()) nodes_[node].expected.resize(fields.size(), kNoColumn);
   for (size_t i = 0; i < fields.size(); ++i) {
     size_t child = nodes_[node].expected[i];
-    if (child == kNone || nodes_[child].name != fields[i].name) {
+    if (child == kNoColumn || nodes_[child].name != fields[i].name) {
       child = childOf(node, fields[i].name);
       nodes_[node].expected[i] = child;
     }
-    if (const size_t column = nodes_[child].column; column != kNone && !fields[i].value.isObject()) {
+    if (const size_t column = nodes_[child].column; column != kNoColumn && !fields[i].value.isObject()) {
       row_[column] = fields[i].value;
     } else {
       fill(child, fields[i].value, depth + 1);

@@ -24,13 +24,13 @@ class CellColumns {
   const std::vector<std::string>& names() const { return names_; }
 
  private:
-  static constexpr size_t kNone = SIZE_MAX;
+  static constexpr size_t kNoColumn = SIZE_MAX;
 
   /// A path that some document has had.
   struct Node {
     std::string name;
     std::string path;
-    size_t column = kNone;
+    size_t column = kNoColumn;
     std::map<std::string, size_t, std::less<>> children{};
     /// The children in the order of the last object here, which the next one most likely has too.
     std::vector<size_t> expected{};

@@ -1,11 +1,10 @@
 #include "input/chunks/bad_lines.hpp"
 
+#include "base/text.hpp"
 #include "input/chunks/lines.hpp"
 
 namespace mapfold {
 namespace {
-
-constexpr size_t kNone = std::string_view::npos;
 
 bool isOneOf(char c, std::string_view set) { return set.find(c) != kNone; }
 

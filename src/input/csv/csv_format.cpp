@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "input/chunks/chunker.hpp"
 #include "input/chunks/plain_text.hpp"
 #include "input/csv/csv_header.hpp"
@@ -10,8 +11,6 @@
 
 namespace mapfold {
 namespace {
-
-constexpr size_t kNone = std::string_view::npos;
 
 class CsvCutter final : public Cutter {
  public:

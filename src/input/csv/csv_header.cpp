@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/line_ends.hpp"
+#include "base/text.hpp"
 #include "input/chunks/lines.hpp"
 #include "input/chunks/plain_text.hpp"
 #include "input/csv/csv_index.hpp"
@@ -12,7 +13,6 @@
 namespace mapfold {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr std::string_view kSeparators = ",;\t";
 /// As many as the widest spreadsheets have, and then some.
 constexpr size_t kMostColumns = 100'000;

@@ -10,8 +10,6 @@
 namespace mapfold {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 /// Follows quotes from block to block.
 struct Quoting {
   /// The bytes from each opening quote up to its closing one. `stray` gets those that wrongly follow a closing quote.

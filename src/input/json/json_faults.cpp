@@ -1,12 +1,11 @@
 #include "input/json/json_faults.hpp"
 
 #include "base/option_names.hpp"
+#include "base/text.hpp"
 #include "input/chunks/bad_lines.hpp"
 
 namespace mapfold {
 namespace {
-
-constexpr size_t kNone = std::string_view::npos;
 
 /// As in the logs of containers: `web-1  | {"level": "info"}`.
 bool isJsonAfterPrefix(std::string_view line) {

@@ -1,14 +1,13 @@
 #include "input/json/splitter.hpp"
 
 #include "base/line_ends.hpp"
+#include "base/text.hpp"
 #include "input/chunks/bad_lines.hpp"
 #include "input/chunks/lines.hpp"
 #include "input/json/brackets.hpp"
 
 namespace mapfold {
 namespace {
-
-constexpr size_t kNone = std::string_view::npos;
 
 /// Whether the bracket at the end of the text may stand in a // comment, where it ends nothing.
 bool mayEndInComment(std::string_view text) {

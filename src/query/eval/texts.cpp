@@ -9,8 +9,6 @@
 namespace mapfold {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 /// How often `wanted`, which is not empty, occurs with no overlap.
 size_t countOccurrences(std::string_view text, std::string_view wanted) {
   size_t count = 0;

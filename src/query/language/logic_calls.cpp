@@ -163,7 +163,7 @@ Value extreme(Operands values, Arena& /*arena*/) {
   return best;
 }
 
-constexpr auto kCalls = std::to_array<CallKind>({
+constexpr auto kLogicCalls = std::to_array<CallKind>({
     {"==", 2, 2, buildComparison<Relation::Equal>},
     {"!=", 2, 2, buildComparison<Relation::NotEqual>},
     {"<", 2, 2, buildComparison<Relation::Less>},
@@ -186,7 +186,7 @@ constexpr auto kCalls = std::to_array<CallKind>({
 
 }  // namespace
 
-std::span<const CallKind> logicCalls() { return kCalls; }
+std::span<const CallKind> logicCalls() { return kLogicCalls; }
 
 Expression asCondition(const Syntax& syntax, Expression expression) {
   if (syntax.kind == Syntax::Kind::Call && isListed(syntax.name, "== != < <= > >= in && || ! matches contains")) {

@@ -246,7 +246,7 @@ Value power(const Call& call, Value base, Value exponent) {
   return exact;
 }
 
-constexpr auto kCalls = std::to_array<CallKind>({
+constexpr auto kNumberCalls = std::to_array<CallKind>({
     {"+", 2, 2, buildArithmetic<Operation::Add>},
     {"-", 1, 2, buildArithmetic<Operation::Subtract>},
     {"*", 2, 2, buildArithmetic<Operation::Multiply>},
@@ -274,6 +274,6 @@ constexpr auto kCalls = std::to_array<CallKind>({
 
 }  // namespace
 
-std::span<const CallKind> numberCalls() { return kCalls; }
+std::span<const CallKind> numberCalls() { return kNumberCalls; }
 
 }  // namespace mapfold

@@ -55,7 +55,7 @@ Expression buildPlace(CallSite& /*site*/) {
   return {.form = [](const Expression& /*self*/, const Scope& scope) { return Value(scope.document.place().*Part); }};
 }
 
-constexpr auto kCalls = std::to_array<CallKind>({
+constexpr auto kStructureCalls = std::to_array<CallKind>({
     {"substr", 2, 3, withOptionalLength<substring>, "So many characters from a start, which counts from 0",
      "substr(zip, 0, 2)"},
     {"slice", 2, 3, withOptionalLength<slice>, "The same for an array's elements", "slice(tags, 0, 3)"},
@@ -70,6 +70,6 @@ constexpr auto kCalls = std::to_array<CallKind>({
 
 }  // namespace
 
-std::span<const CallKind> structureCalls() { return kCalls; }
+std::span<const CallKind> structureCalls() { return kStructureCalls; }
 
 }  // namespace mapfold

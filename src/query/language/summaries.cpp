@@ -66,7 +66,7 @@ Value holds(const Call& /*call*/, Value truths) {
   return All;
 }
 
-constexpr auto kCalls = std::to_array<CallKind>({
+constexpr auto kSummaryCalls = std::to_array<CallKind>({
     {"list", 1, 1, plain<list>, "All values of a path with [] in one document, as an array", "list(labels[].name)"},
     {"count", 1, 1, plain<count>, "How many of them are neither null nor false", "count(items[].qty > 1)"},
     {"sum", 1, 1, plain<total<false>>, "Their sum", "sum(items[].qty * items[].price)"},
@@ -79,10 +79,11 @@ constexpr auto kCalls = std::to_array<CallKind>({
 
 }  // namespace
 
-std::span<const CallKind> summaryCalls() { return kCalls; }
+std::span<const CallKind> summaryCalls() { return kSummaryCalls; }
 
 bool isSummary(const Syntax& syntax) {
-  return syntax.kind == Syntax::Kind::Call && std::ranges::find(kCalls, syntax.name, &CallKind::name) != kCalls.end();
+  return syntax.kind == Syntax::Kind::Call &&
+         std::ranges::find(kSummaryCalls, syntax.name, &CallKind::name) != kSummaryCalls.end();
 }
 
 Expression gathering(size_t selector) { return {.form = gather, .variable = selector}; }

@@ -204,7 +204,7 @@ Expression buildReplace(CallSite& site) {
   return isRegex(site.operands[1]) ? withPattern<replaceMatches>(site) : plain<replaceTexts>(site);
 }
 
-constexpr auto kCalls = std::to_array<CallKind>({
+constexpr auto kTextCalls = std::to_array<CallKind>({
     {"text", 1, 2, buildText, "Any value as text; with a format, a time as strftime writes it", R"(text(at, "%Y-%m"))"},
     {"lower", 1, 1, plain<lower>, "Text in lower case", "lower(name)"},
     {"upper", 1, 1, plain<upper>, "Text in upper case", "upper(name)"},
@@ -225,6 +225,6 @@ constexpr auto kCalls = std::to_array<CallKind>({
 
 }  // namespace
 
-std::span<const CallKind> textCalls() { return kCalls; }
+std::span<const CallKind> textCalls() { return kTextCalls; }
 
 }  // namespace mapfold

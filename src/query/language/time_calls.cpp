@@ -105,13 +105,13 @@ Expression buildTime(CallSite& site) {
   return withDetail(plain<timeByFormat>(site), std::move(layout));
 }
 
-struct WritingCall : Call {
+struct TimeTextCall : Call {
   using Call::Call;
 
   std::string text;
 };
 
-Value writeTime(WritingCall& call, Value time) {
+Value writeTime(TimeTextCall& call, Value time) {
   const auto& layout = call.self.detailAs<Layout>();
   call.text.clear();
   layout.format.write(timeOf(time, layout.zone), layout.zone, call.text);
@@ -157,12 +157,12 @@ struct ZonedBins {
   TimeZone zone;
 };
 
-Value bucket(const Call& call, Value time) {
+Value timeBucket(const Call& call, Value time) {
   const auto& [bins, zone] = call.self.detailAs<ZonedBins>();
   return Value::date(bins.startOfBin(timeOf(time, zone), zone));
 }
 
-constexpr auto kCalls = std::to_array<CallKind>({
+constexpr auto kTimeCalls = std::to_array<CallKind>({
     {"time", 1, 2, buildTime, "A written time as a date; a format is strptime's", R"(time(day, "%d/%m/%Y"))"},
     {"epoch", 2, 2, buildEpoch, "The date at so many s, ms, us or ns since 1970", R"(epoch(t, "s"))"},
     {"date", 1, 1, inZone<date>, "The day of a time, as YYYY-MM-DD text", "date(at)"},
@@ -178,7 +178,7 @@ constexpr auto kCalls = std::to_array<CallKind>({
 
 }  // namespace
 
-std::span<const CallKind> timeCalls() { return kCalls; }
+std::span<const CallKind> timeCalls() { return kTimeCalls; }
 
 int64_t timeOf(Value value, const TimeZone& zone) {
   if (const auto millis = value.isString() ? parseTime(value.bytes(), zone) : momentOf(value)) return *millis;
@@ -217,7 +217,7 @@ Expression bucketOfTime(CallSite& site) {
                          : name == "y" ? inDateRange(startOfMonth(-1970 * Int128{12}))
                                        : 0;
   const Bins bins({unit->second.months * count, unit->second.millis * count}, origin);
-  return withDetail(plain<bucket>(site), ZonedBins{bins, site.zone});
+  return withDetail(plain<timeBucket>(site), ZonedBins{bins, site.zone});
 }
 
 Expression textOfTime(CallSite& site) {

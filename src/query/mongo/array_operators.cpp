@@ -57,7 +57,7 @@ Value reversed(Value array, Arena& arena) {
   return Value::arrayOf(elements);
 }
 
-Value concatenate(Operands operands, Arena& arena) {
+Value concatenateArrays(Operands operands, Arena& arena) {
   size_t count = 0;
   for (const Value array : operands) {
     if (array.isNull()) return nullptr;
@@ -124,7 +124,7 @@ Value arrayOf(const Set& set, Arena& arena) {
 }
 
 Value setUnion(Operands operands, Arena& arena) {
-  const Value all = concatenate(operands, arena);
+  const Value all = concatenateArrays(operands, arena);
   return all.isNull() ? all : arrayOf(setOf(all), arena);
 }
 
@@ -157,7 +157,7 @@ Value setIsSubset(Operands operands, Arena& /*arena*/) {
   return std::ranges::includes(setOf(operands[1]), setOf(operands[0]));
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kArrayOperators = std::to_array<Operator>({
     {"$size", 1, 1, size},
     {"$in", 2, 2, contains},
     {"$arrayElemAt", 2, 2, elementAt},
@@ -166,7 +166,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"$slice", 2, 3, slice},
     {"$indexOfArray", 2, 4, indexOf, 1},
     {"$reverseArray", 1, 1, unlessNull<reversed>},
-    {"$concatArrays", 0, kAnyCount, concatenate, kAnyCount},
+    {"$concatArrays", 0, kAnyCount, concatenateArrays, kAnyCount},
     {"$allElementsTrue", 1, 1, allTrue},
     {"$anyElementTrue", 1, 1, anyTrue},
     {"$setUnion", 0, kAnyCount, setUnion, kAnyCount},
@@ -180,6 +180,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> arrayOperators() { return kOperators; }
+std::span<const Operator> arrayOperators() { return kArrayOperators; }
 
 }  // namespace mapfold

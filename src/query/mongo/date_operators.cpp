@@ -242,7 +242,7 @@ constexpr Operator partOperator(std::string_view name) {
   return {name, 1, 2, datePart<Letter>, 1, "date timezone", true};
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kDateOperators = std::to_array<Operator>({
     partOperator<'Y'>("$year"),
     partOperator<'m'>("$month"),
     partOperator<'d'>("$dayOfMonth"),
@@ -269,7 +269,7 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> dateOperators() { return kOperators; }
+std::span<const Operator> dateOperators() { return kDateOperators; }
 
 std::string_view dateAsText(int64_t millis, Arena& arena) { return formatDate(millis, {}, kIsoFormat, arena); }
 

@@ -24,7 +24,7 @@ Value threeWay(Operands operands, Arena& /*arena*/) { return std::clamp(compare(
 
 Value logicalNot(Operands operands, Arena& /*arena*/) { return !isTruthy(operands[0]); }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kLogicOperators = std::to_array<Operator>({
     comparison<Relation::Equal>("$eq"),
     comparison<Relation::NotEqual>("$ne"),
     comparison<Relation::Greater>("$gt"),
@@ -37,6 +37,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> logicOperators() { return kOperators; }
+std::span<const Operator> logicOperators() { return kLogicOperators; }
 
 }  // namespace mapfold

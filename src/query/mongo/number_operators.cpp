@@ -178,7 +178,7 @@ Value bitwise(Operands operands, Arena& /*arena*/) {
   return sizedLike(bits, operands);
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kNumberOperators = std::to_array<Operator>({
     {"$add", 0, kAnyCount, add, kAnyCount},
     {"$multiply", 0, kAnyCount, multiply, kAnyCount},
     {"$subtract", 2, 2, binary<Operation::Subtract>},
@@ -215,6 +215,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> numberOperators() { return kOperators; }
+std::span<const Operator> numberOperators() { return kNumberOperators; }
 
 }  // namespace mapfold

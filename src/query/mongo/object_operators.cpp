@@ -53,7 +53,7 @@ Value setField(Operands operands, Arena& arena) {
   return Value::objectOf({fields.begin(), end});
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kObjectOperators = std::to_array<Operator>({
     {"$objectToArray", 1, 1, unlessNull<objectToArray>},
     {"$arrayToObject", 1, 1, unlessNull<arrayToObject>},
     {"$mergeObjects", 0, kAnyCount, mergeObjects},
@@ -71,6 +71,6 @@ Value objectToArray(Value object, Arena& arena) {
   return Value::arrayOf(pairs);
 }
 
-std::span<const Operator> objectOperators() { return kOperators; }
+std::span<const Operator> objectOperators() { return kObjectOperators; }
 
 }  // namespace mapfold

@@ -107,7 +107,7 @@ Value median(Operands operands, Arena& arena) {
   return percentilesOf(operands[0], operands[1], std::array{Value(0.5)}, arena)[0];
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kSummaryOperators = std::to_array<Operator>({
     {"$sum", 0, kAnyCount, sum},
     {"$avg", 0, kAnyCount, average},
     {"$stdDevPop", 0, kAnyCount, deviation<0>},
@@ -124,6 +124,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> summaryOperators() { return kOperators; }
+std::span<const Operator> summaryOperators() { return kSummaryOperators; }
 
 }  // namespace mapfold

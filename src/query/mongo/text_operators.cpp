@@ -121,7 +121,7 @@ Value replace(Operands operands, Arena& arena) {
   return replaceText(operands[0].bytes(), operands[1].bytes(), operands[2].bytes(), All, arena);
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kTextOperators = std::to_array<Operator>({
     {"$concat", 0, kAnyCount, concatenate, kAnyCount},
     {"$toLower", 1, 1, changeCase<'A', 'a'>},
     {"$toUpper", 1, 1, toUpperAscii},
@@ -143,6 +143,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> textOperators() { return kOperators; }
+std::span<const Operator> textOperators() { return kTextOperators; }
 
 }  // namespace mapfold

@@ -134,7 +134,7 @@ Value typeOf(Operands operands, Arena& /*arena*/) { return typeName(operands[0].
 Value isNumber(Operands operands, Arena& /*arena*/) { return operands[0].isNumber(); }
 Value isArray(Operands operands, Arena& /*arena*/) { return operands[0].isArray(); }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kTypeOperators = std::to_array<Operator>({
     {"$type", 1, 1, typeOf},
     {"$isNumber", 1, 1, isNumber},
     {"$isArray", 1, 1, isArray},
@@ -172,7 +172,7 @@ Value scalarAsText(Value value, Arena& arena) {
   }
 }
 
-std::span<const Operator> typeOperators() { return kOperators; }
+std::span<const Operator> typeOperators() { return kTypeOperators; }
 
 std::optional<Type> namedType(Value nameOrNumber) {
   std::vector<std::string> names;

@@ -16,7 +16,6 @@
 namespace mapfold {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr char kRecordSeparator = '\x1e';  // RFC 7464, as `jq --seq` writes it
 
 bool isWordCharacter(char c) {

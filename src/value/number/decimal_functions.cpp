@@ -7,7 +7,7 @@
 namespace mapfold {
 namespace {
 
-constexpr mp_bitcnt_t kBits = 448;
+constexpr mp_bitcnt_t kWorkingBits = 448;
 
 bool isOrdinary(const Decimal& number) { return number.kind == Decimal::Kind::Finite && number.coefficient != 0; }
 
@@ -25,7 +25,7 @@ Decimal ofSpecial(double number) {
   return {.negative = std::signbit(number), .coefficient = number == 0 ? 0U : 1U};
 }
 
-mpf_class toReal(const Decimal& number) { return {toRational(number), kBits}; }
+mpf_class toReal(const Decimal& number) { return {toRational(number), kWorkingBits}; }
 
 /// With all 34 digits.
 Decimal rounded(const mpf_class& number) {
@@ -37,7 +37,7 @@ mpf_class exponential(mpf_class power) {
   constexpr int kHalvings = 32;
   constexpr int kTerms = 28;
   power >>= kHalvings;
-  mpf_class sum(1, kBits);
+  mpf_class sum(1, kWorkingBits);
   for (int term = kTerms; term > 0; --term) sum = 1 + sum * power / term;
   for (int i = 0; i < kHalvings; ++i) sum *= sum;
   return sum;
@@ -47,7 +47,7 @@ mpf_class exponential(mpf_class power) {
 mpf_class logarithm(const mpf_class& number) {
   long twos = 0;
   const double fraction = mpf_get_d_2exp(&twos, number.get_mpf_t());
-  mpf_class result(number == 1 ? 0 : std::log(fraction) + static_cast<double>(twos) * std::log(2.0), kBits);
+  mpf_class result(number == 1 ? 0 : std::log(fraction) + static_cast<double>(twos) * std::log(2.0), kWorkingBits);
   for (int i = 0; i < 3; ++i) {
     const mpf_class guess = exponential(result);
     result += 2 * (number - guess) / (number + guess);
@@ -65,7 +65,7 @@ Decimal roundedExponential(const mpf_class& power) {
 
 Decimal squareRootOf(const Decimal& number) {
   if (!isOrdinary(number) || number.negative) return ofSpecial(std::sqrt(outline(number)));
-  const Decimal root = rounded(mpf_class(sqrt(toReal(number)), kBits));
+  const Decimal root = rounded(mpf_class(sqrt(toReal(number)), kWorkingBits));
   const mpq_class exact = toRational(root);
   return exact * exact == toRational(number) ? roundToDecimal(exact, number.exponent >> 1) : root;
 }
@@ -83,7 +83,7 @@ Decimal commonLogarithmOf(const Decimal& number) {
   if (!isOrdinary(number) || number.negative) return ofSpecial(std::log10(outline(number)));
   const Decimal reduced = number.reduced();
   if (reduced.coefficient == 1) return Decimal::of(reduced.exponent);
-  return rounded(mpf_class(logarithm(toReal(number)) / logarithm(mpf_class(10, kBits)), kBits));
+  return rounded(mpf_class(logarithm(toReal(number)) / logarithm(mpf_class(10, kWorkingBits)), kWorkingBits));
 }
 
 Decimal powerOf(const Decimal& base, const Decimal& exponent) {
@@ -96,8 +96,8 @@ Decimal powerOf(const Decimal& base, const Decimal& exponent) {
     if (power == 0) return {.negative = std::signbit(power), .exponent = Decimal::kMinExponent};
     return std::isfinite(power) ? rounded(mpf_class(power)) : ofSpecial(power);
   }
-  Decimal result =
-      roundedExponential(mpf_class(logarithm(mpf_class(abs(toReal(base)), kBits)) * toReal(exponent), kBits));
+  Decimal result = roundedExponential(
+      mpf_class(logarithm(mpf_class(abs(toReal(base)), kWorkingBits)) * toReal(exponent), kWorkingBits));
   result.negative = base.negative && odd;
   return result;
 }

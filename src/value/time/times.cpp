@@ -4,12 +4,11 @@
 #include <charconv>
 #include <utility>
 
+#include "base/text.hpp"
 #include "value/time/time_fields.hpp"
 
 namespace mapfold {
 namespace {
-
-constexpr size_t kNone = std::string_view::npos;
 
 /// Go repeats the zone after the offset, and may add its monotonic clock. Java names the zone in brackets.
 bool isZoneSuffix(std::string_view rest) {

@@ -1,0 +1,18 @@
+# Compiles the sources of each folder as one unit: parsing the same headers for every file would take most of the build.
+option(MAPFOLD_UNITY "Compile each folder as one unit" ON)
+
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${MAPFOLD_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${source} is_generated)
+    if(NOT is_generated)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR}/src)
+      string(MAKE_C_IDENTIFIER ${folder} unit)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
+    endif()
+  endforeach()
+endfunction()
