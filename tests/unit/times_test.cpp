@@ -56,9 +56,11 @@ TEST_CASE("text with two meanings or none is no time") {
   for (const char* text :
        {"", "03/04/2024", "01.03.2024", "1709335800", "2024-02-30", "Mar  1 23:30:00", "01-Mar-24",
         "2024-03-01 23:30:00 IST", "Fri Mar 01 23:30:00 CST 2024", "Mon, 01 Mar 2024 23:30:00 GMT",
-        "2024-03-01 13:30 PM", "2024-03-01T23:30:00Z and more", "May I have 2024", "1.2.3.4", "/Date()/"}) {
+        "2024-03-01 13:30 PM", "2024-03-01T23:30:00Z and more", "May I have 2024", "1.2.3.4", "2017-07-04T11:56.02",
+        "2017-07-04 11.5", "20170704T1156,5Z", "Jul 2017 11:56.02", "/Date()/"}) {
     CAPTURE(text);
     CHECK(shown(parseTime(text, {})) == "none");
+    CHECK(shown(parseIsoDate(text)) == "none");
   }
 }
 

@@ -67,7 +67,9 @@ class DateText {
     if (!hasTime) return seconds * 1000;
     seconds += int64_t{digits(2, 23)} * 3600;
     if (take(':') || isDigit(peek())) seconds += int64_t{digits(2, 59)} * 60;
-    if (take(':') || isDigit(peek())) seconds += digits(2, 60);
+    // After hours or minutes, ISO 8601 and MongoDB disagree on what a point means, so it is left unread.
+    if (!take(':') && !isDigit(peek())) return seconds * 1000;
+    seconds += digits(2, 60);
     return seconds * 1000 + (take('.') || take(',') ? fraction() : 0);
   }
 

@@ -120,7 +120,7 @@ class LooseReader {
       fields_.millisOfHour += int64_t{text_.digits(2, 60)} * 1000;
       if (isDigit(text_.peek(1)) && (text_.take('.') || text_.take(','))) fields_.millisOfHour += text_.fraction();
     }
-    text_.require(!isDigit(text_.peek()));
+    text_.require(!isDigit(text_.peek(text_.peek() == '.' ? 1 : 0)));
   }
 
   void readWord(std::string_view word) {
