@@ -116,6 +116,11 @@ TEST_CASE("regular expressions") {
   CHECK(hits("{a: {$nin: [/^x/, 1]}}", "[{a: 'xy'}, {a: 'y'}, {}]") == "011");
   // Too deep for the stack of compiled code.
   CHECK(matches(view(OwnedValue::parse("{a: /^(a|b)*$/}")), object({{"a", std::string(100'000, 'a')}})));
+  const OwnedValue longText = object({{"a", std::string(100'000, 'x') + "12z"}});
+  CHECK(matches(view(OwnedValue::parse("{a: /^(x|y)*(?>(?:[0-9]|z)+)$/}")), longText));
+  CHECK(!matches(view(OwnedValue::parse("{a: /^(x|y)*(?>1|12)z$/}")), longText));
+  CHECK(hits("{a: /(*NOTEMPTY)x*/}", "[{a: 'axb'}, {a: 'ab'}]") == "10");
+  CHECK(hits("{a: /(*NO_JIT)(*NOTEMPTY_ATSTART)^x?/}", "[{a: 'xb'}, {a: 'ab'}]") == "10");
 }
 
 TEST_CASE("a search that gives up is an error, not a mismatch") {

@@ -7,7 +7,6 @@
 #include <array>
 #include <mutex>
 #include <new>
-#include <vector>
 
 #include "base/text.hpp"
 #include "value/values.hpp"
@@ -112,30 +111,22 @@ bool ranOutOfStack(int result) { return result == PCRE2_ERROR_JIT_STACKLIMIT || 
 }  // namespace
 
 struct Pattern::Compiled {
-  int search(std::string_view text, size_t from, const Searcher& searcher, const Stack& stack) const {
+  int search(std::string_view text, size_t from, const Searcher& searcher) const {
     const bool valid = from != 0 || isUtf8(text);
-    const auto match = isMachineCode && valid ? pcre2_jit_match : pcre2_match;
-    return match(code.get(), bytesOf(text), text.size(), from, valid ? PCRE2_NO_UTF_CHECK : 0, searcher.match.get(),
-                 stack.context());
-  }
-
-  /// The stack's pages go back to the system afterwards.
-  int searchOnLargeStack(std::string_view text, size_t from, const Searcher& searcher) const {
+    const auto searchOn = [&](const Stack& stack) {
+      const auto match = runsDirectly && valid ? pcre2_jit_match : pcre2_match;
+      return match(code.get(), bytesOf(text), text.size(), from, valid ? PCRE2_NO_UTF_CHECK : 0, searcher.match.get(),
+                   stack.context());
+    };
+    const int result = searchOn(searcher.stack);
+    if (!ranOutOfStack(result)) return result;
     static std::mutex turn;
     const std::lock_guard lock(turn);
-    return search(text, from, searcher, Stack(kBorrowedStackBytes));
-  }
-
-  /// Follows all alternatives at once, so it needs no stack, but it finds no groups and takes no back references.
-  int searchWithoutBacktracking(std::string_view text, const Searcher& searcher) const {
-    constexpr size_t kWorkspace = 4096;
-    std::vector<int> workspace(kWorkspace);
-    return pcre2_dfa_match(code.get(), bytesOf(text), text.size(), 0, PCRE2_DFA_SHORTEST, searcher.match.get(),
-                           searcher.stack.context(), workspace.data(), workspace.size());
+    return searchOn(Stack(kBorrowedStackBytes));  // whose pages go back to the system
   }
 
   Owned<pcre2_code> code;
-  bool isMachineCode;
+  bool runsDirectly;
   uint32_t groups;
 };
 
@@ -151,32 +142,24 @@ Pattern::Pattern(Value regex, Value options) : source_(combine(regex, options)) 
     throw Error::usage(
         concat("the regular expression ", shown(source_), " is malformed: ", explain(error), " at offset ", offset));
   }
-  // The pattern may start with (*NO_JIT), so only the size of the machine code tells.
-  pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE);
-  size_t machineCodeBytes = 0;
+  // The quick way into machine code knows nothing of settings at the start, such as (*NO_JIT) and (*NOTEMPTY).
+  const bool runsDirectly = pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE) == 0 && !parts.pattern.starts_with("(*");
   uint32_t groups = 0;
-  pcre2_pattern_info(code.get(), PCRE2_INFO_JITSIZE, &machineCodeBytes);
   pcre2_pattern_info(code.get(), PCRE2_INFO_CAPTURECOUNT, &groups);
-  compiled_ = std::make_shared<const Compiled>(Compiled{std::move(code), machineCodeBytes != 0, groups});
+  compiled_ = std::make_shared<const Compiled>(Compiled{std::move(code), runsDirectly, groups});
 }
 
 size_t Pattern::groupCount() const { return compiled_->groups; }
 
 bool Pattern::foundIn(std::string_view text) const {
-  const Searcher& searcher = Searcher::withRoomFor(compiled_->groups);
-  int result = compiled_->search(text, 0, searcher, searcher.stack);
-  if (ranOutOfStack(result)) {
-    result = compiled_->searchWithoutBacktracking(text, searcher);
-    if (result < PCRE2_ERROR_NOMATCH) result = compiled_->searchOnLargeStack(text, 0, searcher);
-  }
+  const int result = compiled_->search(text, 0, Searcher::withRoomFor(compiled_->groups));
   if (result < PCRE2_ERROR_NOMATCH) giveUp(text, result);
   return result != PCRE2_ERROR_NOMATCH;
 }
 
 std::optional<Pattern::Match> Pattern::find(std::string_view text, size_t from) const {
   const Searcher& searcher = Searcher::withRoomFor(compiled_->groups);
-  int result = compiled_->search(text, from, searcher, searcher.stack);
-  if (ranOutOfStack(result)) result = compiled_->searchOnLargeStack(text, from, searcher);
+  const int result = compiled_->search(text, from, searcher);
   if (result == PCRE2_ERROR_NOMATCH) return std::nullopt;
   if (result < 0) giveUp(text, result);
   size_t* offsets = pcre2_get_ovector_pointer(searcher.match.get());
