@@ -44,6 +44,7 @@ class Emitter : public Context {
   void reportPath(std::string_view path, bool found) { reportPath(path, found, true); }
 
   /// Takes whatever makes a `Value` or an `OwnedValue`, and braces for an object: `emit(key, {{"n", 1}})`.
+  /// A repeated name has its last value.
   template <class K = std::initializer_list<Field>, class V = std::initializer_list<Field>>
   void operator()(const K& key, const V& value) {
     emit(view(asValue(key)), view(asValue(value)));
@@ -61,7 +62,12 @@ class Emitter : public Context {
   static auto asValue(const T& source) {
     static_assert(!std::same_as<T, char>, "a char would be emitted as a number: emit text.substr(at, 1)");
     if constexpr (std::same_as<T, std::initializer_list<Field>>) {
-      return Value::objectOf({source.begin(), source.size()});
+      for (const Field& field : source) {
+        for (const Field* earlier = source.begin(); earlier != &field; ++earlier) {
+          if (earlier->name == field.name) return object(source);
+        }
+      }
+      return OwnedValue::borrowing(Value::objectOf({source.begin(), source.size()}));
     } else if constexpr (std::convertible_to<const T&, Value> && !JsonDocument<T>) {
       return Value(source);
     } else {

@@ -138,6 +138,13 @@ TEST_CASE("each worker's copy of a map functor has its own hooks, and counters a
   CHECK(pairs(Collection().mapReduce(Totalling(), "sum")) == "\"total\"=0");
 }
 
+TEST_CASE("a name that an emit repeats has its last value") {
+  const auto repeating = [](const Document& /*document*/, Emitter& emit) {
+    emit({{"k", 1}, {"k", 2}}, {{"a", 1}, {"b", 2}, {"a", 3}});
+  };
+  CHECK(pairs(Numbers(2, 1).run(repeating, "first")) == R"({"k":2}={"a":3,"b":2})");
+}
+
 TEST_CASE("a hook need not take an argument") {
   struct Hooked {
     std::atomic<int>* ended;
