@@ -32,6 +32,22 @@ class ScanTest(CommandTest):
             path = self.write("in.json", "\n".join(lines))
             self.refuses("run", path, *SUM, says="in.json:701: ")
 
+    def test_no_document_of_a_skipped_line_counts(self):
+        lines = [json.dumps(document) * (2 if document["id"] % 100 == 50 else 1) for document in DOCUMENTS]
+        for index in (450, 700, 2999):
+            lines[index] += "{c]"
+        total = sum(range(3000)) + sum(range(50, 3000, 100)) - 2 * 450 - 700 - 2999
+        job = ["run", self.write("in.json", "\n".join(lines)), "--map", "emit(0, id)", "--reduce", "sum", "--skip-bad"]
+        self.assertEqual(self.pairs(*job), [(0, total)])
+
+    def test_bytes_between_tokens_are_checked_without_vectors_too(self):
+        plain = {"env": {"SIMDJSON_FORCE_IMPLEMENTATION": "fallback"}}
+        good = b'{"k":"a","n":{"v":1}}\n' * 20
+        for bad in (b'{\xff"k":1}', b'{"k":"a","n":\xff{"v":1}}', b'{"k":"a"\xff}', b'{"x":{\xff}}', b'{"k":{\xff}}'):
+            self.refuses("find", stdin=bad + b"\n", says="stdin:1: ", **plain)
+            self.assertEqual(self.pairs("run", *SUM, "--skip-bad", stdin=good + bad + b"\n" + good, **plain),
+                             [("a", 40)])
+
     def test_a_merge_keeps_the_retired_types_of_bson(self):
         text = b"\3\0\0\0ab\0"
         symbol = b"\x0es\0" + text

@@ -158,6 +158,42 @@ TEST_CASE("a bad line gives no part of itself") {
   CHECK(reading.skipped.first.size() == Skipped::kShown);
 }
 
+TEST_CASE("a line of several documents is kept or skipped whole") {
+  testing::RandomJson random(5);
+  for (int round = 0; round < 60; ++round) {
+    std::string content;
+    std::vector<std::string> wanted;
+    uint64_t bad = 0;
+    for (int line = 1; line <= 6; ++line) {
+      const bool isBad = random.below(3) == 0;
+      for (size_t count = 1 + random.below(3); count != 0; --count) {
+        content += concat("{\"a\":", count, '}', random.oneOf({"", " "}));
+        if (!isBad) wanted.push_back(concat(line, " {\"a\":", count, '}'));
+      }
+      if (isBad) content += random.oneOf({"{c]", "[{,}", "{\"b\":", "[{\"b\":1}]x", "{\"b\":\"x"});
+      bad += isBad ? 1 : 0;
+      content += '\n';
+    }
+    const Reading reading = readEveryWay(content, {.skipBad = true});
+    CAPTURE(content);
+    REQUIRE(reading.error == "");
+    REQUIRE(reading.documents == wanted);
+    REQUIRE(reading.skipped.count == bad);
+  }
+}
+
+TEST_CASE("a fault stops the job once part of its line has been given") {
+  for (const char* content : {"[{\"a\":1}]{c]\n{}\n", "{\n \"a\":1\n}{c]\n{}\n"}) {
+    CHECK(readEveryWay(content, {.skipBad = true}).error.find("cannot tell where") != std::string::npos);
+  }
+  std::string line;
+  for (int i = 0; i < 1500; ++i) line += concat("{\"a\":\"", std::string(1000, 'x'), "\"}");
+  for (const size_t chunkBytes : {1 << 12, 1 << 22}) {
+    CHECK(testing::readAll(line, {.skipBad = true}, chunkBytes).documents.size() == 1500);
+    CHECK(testing::readAll(line + "{c]\n{}\n", {.skipBad = true}, chunkBytes).error.find("cannot tell") != kNone);
+  }
+}
+
 TEST_CASE("nesting of 500 is read, and 501 is not") {
   const auto nested = [](size_t depth) {
     return concat("{\"a\":", std::string(depth - 1, '['), std::string(depth - 1, ']'), '}');

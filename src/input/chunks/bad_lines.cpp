@@ -1,6 +1,7 @@
 #include "input/chunks/bad_lines.hpp"
 
 #include "base/text.hpp"
+#include "input/chunks/layout.hpp"
 #include "input/chunks/lines.hpp"
 
 namespace mapfold {
@@ -44,6 +45,24 @@ std::optional<size_t> endOfBadLine(std::string_view text, size_t start, const Sy
     }
   }
   return end;
+}
+
+bool followsOnLine(std::string_view text, size_t start, char before) {
+  start -= indentBefore(text, start);
+  return isOneOf(start == 0 ? before : text[start - 1], "}]");
+}
+
+void readRestOfLine(JsonReader& reader, size_t start) {
+  // A whole file may be one line of documents, which is read in chunks. A fault further in stops the job.
+  constexpr size_t kReach = 1 << 20;
+  const std::string_view text = reader.text();
+  for (size_t last = start;;) {
+    const size_t next = text.find_first_not_of(" \t", reader.position());
+    if (next == kNone || !isOneOf(text[next], "{[") || next - start > kReach) return;
+    if (findLineEnd(text.substr(0, next), last) != next) return;
+    reader.readValue();
+    Layout::checkLineAfterDocument(reader, last = next);
+  }
 }
 
 bool BadLines::next() {

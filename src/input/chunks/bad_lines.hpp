@@ -11,6 +11,13 @@ namespace mapfold {
 /// where the line ends. None if the lines after it look like more of it, so that the next document's start is in doubt.
 std::optional<size_t> endOfBadLine(std::string_view text, size_t start, const SyntaxError& fault);
 
+/// Whether the top-level document at `start` follows another on its line. `before` is the byte in front of the text.
+bool followsOnLine(std::string_view text, size_t start, char before);
+
+/// Reads the documents that follow the first of a line, which starts at `start` and has just been read. A line is
+/// skipped whole or not at all, so none of them counts until all are known to be sound.
+void readRestOfLine(JsonReader& reader, size_t start);
+
 /// The run of bad lines that starts with such a document. Those after the first are known to be bad with no parse,
 /// which would cost an exception for each, and for cut lines a walk through hundreds of others.
 class BadLines {

@@ -41,6 +41,9 @@ class Layout {
   /// The items that follow are all of one kind, with commas between them.
   bool inList() const { return !open_.empty() && open_.back().closer() == ']'; }
 
+  /// The byte in front of the text that it starts.
+  char before = '\n';
+
  private:
   enum class Role { Documents, Ignored, Wrappers, Wrapper, Keyed };
   struct Container {

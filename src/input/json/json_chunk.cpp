@@ -1,4 +1,5 @@
 #include "input/json/json_chunk.hpp"
+#include "input/chunks/bad_lines.hpp"
 
 namespace mapfold {
 namespace {
@@ -21,7 +22,7 @@ void JsonChunkParser::read() {
   }
 }
 
-/// Reads one item, or a run of plain ones. False at the end. `start` is set while a top-level document is being read.
+/// Reads one item, or a run of plain ones. False at the end. `start` is set while the first document of a line is read.
 bool JsonChunkParser::readItems(size_t& start) {
   const Layout::Item item = layout_.next(relaxed_);
   if (item == Layout::Item::End) {
@@ -37,7 +38,9 @@ bool JsonChunkParser::readItems(size_t& start) {
   Value value;  // stays missing if the scan fills the row
   if (parsed && wanted && !batch_.wantsWhole() && !layout_.isKeyed()) {
     using Separator = ShapeScan::Separator;
-    const Separator separator = topLevel ? Separator::None : layout_.inList() ? Separator::Comma : Separator::Other;
+    const Separator separator = topLevel           ? (skipBad_ ? Separator::LineEnd : Separator::None)
+                                : layout_.inList() ? Separator::Comma
+                                                   : Separator::Other;
     const ShapeScan::Stop stop = scan_.readRun(separator, maxBytes, offset);
     if (stop == ShapeScan::Stop::Ended) return false;
     parsed = stop == ShapeScan::Stop::Filled;
@@ -45,7 +48,7 @@ bool JsonChunkParser::readItems(size_t& start) {
     parsed = wanted ? strict_.parse(value) : strict_.skip();
   }
 
-  if (topLevel) start = offset;
+  if (topLevel && !(skipBad_ && followsOnLine(chunk_.text, offset, layout_.before))) start = offset;
   if (parsed) {
     relaxed_.seek(strict_.parsedEnd());
   } else {
@@ -53,6 +56,11 @@ bool JsonChunkParser::readItems(size_t& start) {
     value = relaxed_.readValue();
   }
   if (topLevel) Layout::checkLineAfterDocument(relaxed_, offset);
+  if (skipBad_ && start != kNone) {
+    const size_t end = relaxed_.position();
+    readRestOfLine(relaxed_, start);
+    relaxed_.seek(end);
+  }
   if (!wanted) return true;
   if (relaxed_.position() - offset > maxBytes) throw chunker_.tooLarge(*chunk_.file, locator_.locate(offset).line);
   if (layout_.isKeyed()) value = layout_.withKey(value, arena_);

@@ -27,7 +27,8 @@ class JsonChunkParser {
   IndexedParser strict_{arena_, batch_.layout()};
   ShapeScan scan_{strict_, batch_};
   JsonReader relaxed_{{}, arena_};
-  JsonFaults faults_{chunk_, locator_, batch_, chunker_.settings().read.skipBad};
+  const bool skipBad_ = chunker_.settings().read.skipBad;
+  JsonFaults faults_{chunk_, locator_, batch_, skipBad_};
   Layout layout_;
   bool indexed_ = false;
 };

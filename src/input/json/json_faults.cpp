@@ -68,6 +68,7 @@ std::string JsonFaults::explainLine(size_t start, size_t end, const SyntaxError&
     alone.seek(start);
     alone.readValue();
     Layout::checkLineAfterDocument(alone, start);
+    readRestOfLine(alone, start);
   } catch (const SyntaxError& own) {
     return explain(own, upToEnd);
   }

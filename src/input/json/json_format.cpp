@@ -15,7 +15,9 @@ class JsonCutter final : public Cutter {
   Cut cut(std::string_view text, Guess guess) override {
     Cut found = cutJson(text, layout_, skipBad_, guess);
     found.wantsGuess = found.layout.inList();
-    if (found.size != 0) layout_ = found.layout;
+    if (found.size == 0) return found;
+    layout_ = found.layout;
+    layout_.before = text[found.size - 1];
     return found;
   }
   Layout layout() const override { return layout_; }

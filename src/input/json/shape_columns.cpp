@@ -92,6 +92,7 @@ size_t ShapeScan::readColumns(Run run, size_t count) {
     // The text comes first, so that no value is built for what proves to be no such document.
     for (size_t step = 0; step < last; ++step) documents.requireText<Vectors>(text, placeOf(step), *steps_[step].edge);
     if (run.commas != 0) documents.require(first + size, [text](Token token) { return text[*token] == ','; });
+    if (run.lines) documents.require(first + size, [text](Token token) { return isLineEnd(text[*token - 1]); });
     // The first edge has shown that an object follows each but the last.
     const Token end = first + documents.count * documents.stride;
     if (documents.count == 0 || *end - *first >= run.maxBytes) return size_t{0};

@@ -145,7 +145,8 @@ ShapeScan::Pause ShapeScan::readRows(Run run) {
 ShapeScan::Stop ShapeScan::readRun(Separator separator, size_t maxBytes, size_t& start) {
   start = parser_.offset();
   if (parser_.peek() != '{' && parser_.peek() != '[') return Stop::Refused;
-  const Run run{parser_.text_, separator == Separator::Comma ? 1U : 0U, separator == Separator::Other ? 0 : maxBytes};
+  const Run run{parser_.text_, separator == Separator::Comma ? 1U : 0U, separator == Separator::Other ? 0 : maxBytes,
+                separator == Separator::LineEnd};
   for (;;) {
     const Pause pause = readRows(run);
     if (pause == Pause::Filled || pause == Pause::Refused) {

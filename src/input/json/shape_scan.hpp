@@ -20,7 +20,7 @@ class ShapeScan {
     Refused,  ///< The parser is at the last document, which is not strict JSON, or no object or array.
   };
   /// What stands between the documents of a run, besides white space. With `Other`, a run has one document.
-  enum class Separator { None, Comma, Other };
+  enum class Separator { None, LineEnd, Comma, Other };
 
   /// The parser must have the batch's layout and arena.
   ShapeScan(IndexedParser& parser, BatchBuilder& batch) : parser_(parser), batch_(batch) {}
@@ -33,12 +33,14 @@ class ShapeScan {
   /// What lets a run go on after a document.
   struct Run {
     [[gnu::always_inline]] bool goesOn(Token start, Token after) const {
-      return text[*after] == (commas != 0 ? ',' : '{') && text[after[commas]] == '{' && after[-1] - *start < maxBytes;
+      return text[*after] == (commas != 0 ? ',' : '{') && text[after[commas]] == '{' && after[-1] - *start < maxBytes &&
+             (!lines || isLineEnd(text[*after - 1]));
     }
 
     const char* text;
     size_t commas;
     size_t maxBytes;
+    bool lines;
   };
   /// An edge, and the token where it starts. A null token refuses the document.
   struct Step {

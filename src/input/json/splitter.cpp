@@ -44,9 +44,11 @@ class Skimmer {
     size_t start = kNone;
     try {
       if (layout_.next(reader_) == Layout::Item::End) return false;
-      if (layout_.atTopLevel()) start = reader_.position();
+      const size_t item = reader_.position();
+      if (layout_.atTopLevel() && !followsOnLine(text_, item, layout_.before)) start = item;
       if (!skipItems()) return false;
-      if (start != kNone) Layout::checkLineAfterDocument(reader_, start);
+      if (layout_.atTopLevel()) Layout::checkLineAfterDocument(reader_, item);
+      if (skipBad_ && start != kNone) readRestOfLine(reader_, start);
     } catch (const SyntaxError& fault) {
       return recover(start, fault);
     }

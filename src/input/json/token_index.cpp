@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/bytes.hpp"
+#include "base/text.hpp"
 
 namespace mapfold {
 
@@ -20,6 +21,9 @@ TokenIndex::~TokenIndex() = default;
 Token TokenIndex::build(std::string_view text) {
   constexpr size_t kKeptCapacity = 4 << 20;
   if (text.empty()) return nullptr;
+  // simdjson's code for processors with no vectors checks only the UTF-8 in strings.
+  static const bool kChecksUtf8 = simdjson::get_active_implementation()->name() != "fallback";
+  if (!kChecksUtf8 && !isUtf8(text)) return nullptr;
   auto& parser = scanner_->parser;
   if (capacity_ < text.size() || capacity_ > kKeptCapacity) {
     parser.reset();
