@@ -119,7 +119,9 @@ std::optional<fs::path> findCollection(const fs::path& folder, const std::string
   std::vector<fs::path> found = probe(folder, name);
   if (found.empty()) {
     const auto listing = FolderListing::of(folder);
-    for (auto [at, end] = listing->collections.equal_range(name); at != end; ++at) found.push_back(at->second);
+    const bool asItIs = listing->collections.contains(name) || !liesInArchive(folder);
+    for (auto [at, end] = listing->collections.equal_range(asItIs ? name : withOtherAccents(name)); at != end; ++at)
+      found.push_back(at->second);
     // A view or a time series has no file of its name, but must not pass for an empty collection.
     const auto metadata = found.empty() && !listing->dumpEnding.empty()
                               ? findDumpMetadata(listing->folder, escapeForDump(name))

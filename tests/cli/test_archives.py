@@ -22,17 +22,18 @@ def line(k):
     return json.dumps({"k": k}).encode() + b"\n"
 
 
-def zipped(members):
+def zipped(members, comment=b""):
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.comment = comment
         for name, content in members.items():
             archive.writestr(name, content)
     return out.getvalue()
 
 
-def tarred(members):
+def tarred(members, dialect=tarfile.PAX_FORMAT):
     out = io.BytesIO()
-    with tarfile.open(fileobj=out, mode="w") as archive:
+    with tarfile.open(fileobj=out, mode="w", format=dialect) as archive:
         for name, content in members.items():
             member = tarfile.TarInfo(name)
             member.size = len(content)
@@ -135,6 +136,7 @@ class Archives(CommandTest):
         for name, content, wanted in [
             ("in.zip", zipped(self.MEMBERS), "abé"),
             ("in.json", zipped(self.MEMBERS), "abé"),
+            ("in.zip", zipped(self.MEMBERS, b"PK\5\6 said " * 6553), "abé"),
             ("in.tar", tar, "béa"),
             ("in.tgz", gzip.compress(tar), "béa"),
             ("in.tar.xz", lzma.compress(tar), "béa"),
@@ -151,6 +153,53 @@ class Archives(CommandTest):
         self.write("only/2.tar", tarred({"a.csv": b"k\n2\n"}))
         self.assertEqual(self.pairs("run", "only", *NAMES), [(0, [1, 2])])
         self.assertEqual(self.output("stream", "only", "--mapper", "tail -n 1", "--reducer", "NONE"), "1\n2\n")
+
+    def test_links_are_read_as_in_the_folder(self):
+        for name in ["mon/a", "tue/b", "z"]:
+            self.write(f"d/{name}.json", line(name))
+        os.link(self.folder / "d/mon/a.json", self.folder / "d/tue/a.json")
+        for link, target in [("last", "tue"), ("tue/c.json", "../z.json"), ("mon/up", "..")]:
+            (self.folder / "d" / link).symlink_to(target)
+        with tarfile.open(self.folder / "in.tgz", "w:gz") as archive:
+            archive.add(self.folder / "d", "d")
+        for paths, wanted in [
+            (["d"], ["mon/a", "tue/b", "z"]),
+            (["d/mon"], ["mon/a", "tue/b", "z"]),
+            (["d/tue"], ["mon/a", "tue/b", "z"]),
+            (["d/last"], ["mon/a", "tue/b", "z"]),
+            (["d/last/c.json"], ["z"]),
+            (["d/mon/a.json", "d/tue/a.json"], ["mon/a"]),
+        ]:
+            for root in [".", "in.tgz"]:
+                with self.subTest(paths=paths, root=root):
+                    [(_, names)] = self.pairs("run", *(f"{root}/{path}" for path in paths), *NAMES)
+                    self.assertEqual(sorted(names), wanted)
+        self.assertEqual(self.results("find", "a", "--db", "in.tgz/d/last"), [{"k": "mon/a"}])
+        for target in ["../../x.json", "/x.json", "lost.json"]:
+            with tarfile.open(self.folder / "in.tar", "w") as archive:
+                link = tarfile.TarInfo("lost.json")
+                link.type, link.linkname = tarfile.SYMTYPE, target
+                archive.addfile(link)
+            self.refuses("find", "in.tar", says="in.tar/lost.json is a link to something that the archive lacks")
+
+    def test_a_tar_file_that_is_cut_at_any_block_is_refused(self):
+        for dialect in [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT]:
+            whole = tarred({"a.json": line(1), "b" * 200 + ".json": line(2)}, dialect)
+            for size in range(512, len(whole.rstrip(b"\0")) + 512, 512):
+                for content in [whole[:size], gzip.compress(whole[:size])]:
+                    self.refuses("find", self.write("in.tar", content).name, says="cut short")
+            self.write("in.tar", whole + tarred({"c.json": line(3)})[:1536])
+            self.assertEqual(self.pairs("run", "in.tar", *NAMES), [(0, [1, 2, 3])])
+
+    def test_an_accent_may_be_spelt_either_way(self):
+        spellings = ["\u00e9", "e\u0301"]
+        for stored in spellings:
+            members = {f"{stored}/{stored}.json": line(1)}
+            for content in [zipped(members), tarred(members), tarred(members, tarfile.GNU_FORMAT)]:
+                self.write("in", content)
+                for asked in spellings:
+                    self.assertEqual(self.results("find", f"in/{stored}/{asked}.json"), [{"k": 1}])
+                    self.assertEqual(self.results("find", asked, "--db", f"in/{asked}"), [{"k": 1}])
 
     def test_shuffled_members_under_any_limit(self):
         numbers = list(range(300))

@@ -19,6 +19,14 @@ def zstd(data, *options):
     return subprocess.run(["zstd", "-c", *options], input=data, capture_output=True, check=True).stdout
 
 
+def lz4(data):
+    return subprocess.run(["lz4", "-c"], input=data, capture_output=True, check=True).stdout
+
+
+def skippable(size):
+    return b"\x5e\x2a\x4d\x18" + size.to_bytes(4, "little") + bytes(size)
+
+
 class Files(CommandTest):
     def test_a_sample_saved_in_other_ways_gives_the_same_result(self):
         sample = ROOT / "samples" / "issues.json"
@@ -42,7 +50,9 @@ class Files(CommandTest):
             "gzip with a name": subprocess.run(["gzip", "-c", named], capture_output=True, check=True).stdout,
             "gzip of utf-16": gzip.compress(text.encode("utf-16")),
             "zstd frames": zstd(lines[:999]) + zstd(lines[999:]),
-            "zstd after a skippable frame": b"\x5e\x2a\x4d\x18\2\0\0\0ab" + zstd(lines),
+            "zstd after a skippable frame": skippable(2) + zstd(lines),
+            "lz4 frames": lz4(b"") + lz4(lines[:999]) + lz4(b"") + skippable(3) + lz4(lines[999:]) + lz4(b""),
+            "lz4 after skippable frames": skippable(0) + skippable(200_000) + lz4(lines),
             "zstd with a long window": zstd(lines, "--long=31"),
             "bzip2 streams": bz2.compress(lines[:999]) + bz2.compress(b"") + bz2.compress(lines[999:], 1),
             "xz streams": lzma.compress(lines[:999]) + lzma.compress(lines[999:]),
@@ -68,6 +78,10 @@ class Files(CommandTest):
             ("a.gz", packed[:-8] + bytes(4) + packed[-4:], "damaged"),
             ("a.gz", packed + b"more text after it", "followed by"),
             ("a.zst", zstd(lines)[:-2], "cut short"),
+            ("a.lz4", lz4(lines)[:-2], "cut short"),
+            ("a.lz4", lz4(lines)[:-1] + b"?", "damaged"),
+            ("a.lz4", lz4(lines) + b"more text after it", "followed by"),
+            ("a.lz4", skippable(9)[:-1], "cut short"),
             ("a.json", lines.decode().encode("utf-16")[:-1], "cut short"),
             ("a.xz", b"\xfd7zXZ\0", "cut short"),
             ("a.bz2", bz2.compress(lines, 1) + b"more", "followed by"),

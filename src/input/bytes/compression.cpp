@@ -2,6 +2,7 @@
 
 #include <archive.h>
 #include <isa-l/igzip_lib.h>
+#include <lz4frame.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -23,7 +24,7 @@ constexpr auto kCodecs = std::to_array<Codec>({
     {Compression::Zstd, "zstd", ".zst", 8 << 20},
     {Compression::Bzip2, "bzip2", ".bz2", 4 << 20, ARCHIVE_FILTER_BZIP2},
     {Compression::Xz, "xz", ".xz", 16 << 20, ARCHIVE_FILTER_XZ},
-    {Compression::Lz4, "lz4", ".lz4", 8 << 20, ARCHIVE_FILTER_LZ4},
+    {Compression::Lz4, "lz4", ".lz4", 8 << 20},
     {Compression::Zlib, "deflate", ".deflate", 256 << 10},  // Hadoop's default
 });
 
@@ -115,6 +116,48 @@ class ZstdDecoder final : public Decoder {
   bool inFrame_ = false;
 };
 
+/// libarchive's decoder stops at an empty frame.
+class Lz4Decoder final : public Decoder {
+ public:
+  Lz4Decoder(std::unique_ptr<Lookahead> in, std::string what) : Decoder(std::move(in), std::move(what)) {
+    if (LZ4F_isError(LZ4F_createDecompressionContext(&context_, LZ4F_VERSION)) != 0) throw std::bad_alloc();
+  }
+  Lz4Decoder(const Lz4Decoder&) = delete;
+  ~Lz4Decoder() override { LZ4F_freeDecompressionContext(context_); }
+
+ private:
+  size_t step(char* to, size_t size) override {
+    size_t taken = in_->held().size();
+    const size_t hint = LZ4F_decompress(context_, to, &size, in_->held().data(), &taken, nullptr);
+    if (LZ4F_isError(hint) != 0)
+      fail(concat("is damaged, or followed by something else (", LZ4F_getErrorName(hint), ')'));
+    if (taken + size != 0) inFrame_ = hint != 0;
+    in_->consume(taken);
+    return size;
+  }
+  bool unfinished() const override { return inFrame_; }
+
+  LZ4F_dctx* context_ = nullptr;
+  bool inFrame_ = false;
+};
+
+/// Passes the frames that hold no data. zstd and lz4 spell them alike, so only what follows tells which it is.
+bool passSkippableFrames(Lookahead& bytes, const std::string& name) {
+  constexpr size_t kHeaderBytes = 8;
+  for (bool any = false;; any = true) {
+    const std::string_view first = bytes.peek(1);
+    if (first.empty() || (first[0] & 0xf0) != 0x50 || !bytes.startsWith(concat(first[0], "\x2a\x4d\x18"))) return any;
+    const std::string_view header = bytes.peek(kHeaderBytes);
+    uint64_t left = kHeaderBytes + (header.size() == kHeaderBytes ? loadBytes<uint32_t>(header.data() + 4) : 0);
+    while (left > bytes.held().size()) {
+      left -= bytes.held().size();
+      bytes.consume(bytes.held().size());
+      if (!bytes.readMore()) throw Error(concat(name, ": the compressed data ", kCutShort));
+    }
+    bytes.consume(left);
+  }
+}
+
 Compression recognise(Lookahead& bytes, Compression named) {
   if (bytes.startsWith("\x1f\x8b\x08")) return startsBsonDocument(bytes) ? Compression::None : Compression::Gzip;
   if (bytes.startsWith("\x28\xb5\x2f\xfd")) return Compression::Zstd;
@@ -123,9 +166,6 @@ Compression recognise(Lookahead& bytes, Compression named) {
   if (bytes.startsWith("BZh")) {
     const std::string_view start = bytes.peek(10);  // the level, and the mark of a block or of the end
     if (start.ends_with("1AY&SY") || start.ends_with("\x17rE8P\x90")) return Compression::Bzip2;
-  }
-  if (const std::string_view first = bytes.peek(1); !first.empty() && (first[0] & 0xf0) == 0x50) {
-    if (bytes.startsWith(concat(first[0], "\x2a\x4d\x18"))) return Compression::Zstd;  // a skippable frame
   }
   // zlib's signature is too short to go by alone.
   return named == Compression::Zlib && bytes.startsWith("\x78") ? named : Compression::None;
@@ -154,7 +194,9 @@ Compression decompress(std::unique_ptr<Lookahead>& bytes, Compression named, con
   if (named != Compression::None && bytes->peek(1).empty()) {
     throw Error(concat(name, ": the file has no bytes, so its ", codecOf(named).name, " data ", kCutShort));
   }
-  const Codec& codec = codecOf(recognise(*bytes, named));
+  const bool isFramed = passSkippableFrames(*bytes, name);
+  const Compression found = recognise(*bytes, named);
+  const Codec& codec = codecOf(isFramed && found != Compression::Lz4 ? Compression::Zstd : found);
   if (codec.id == Compression::None) return codec.id;
   std::string what = concat(name, ": the ", codec.name, " data");
   std::unique_ptr<ByteStream> decoder;
@@ -162,6 +204,8 @@ Compression decompress(std::unique_ptr<Lookahead>& bytes, Compression named, con
     decoder = LibraryReader::ofCompressed(std::move(bytes), codec.filter, std::move(what));
   } else if (codec.id == Compression::Zstd) {
     decoder = std::make_unique<ZstdDecoder>(std::move(bytes), std::move(what), memory);
+  } else if (codec.id == Compression::Lz4) {
+    decoder = std::make_unique<Lz4Decoder>(std::move(bytes), std::move(what));
   } else {
     decoder = std::make_unique<Inflater>(std::move(bytes), std::move(what), codec.id == Compression::Gzip);
   }

@@ -25,15 +25,20 @@ LibraryReader::LibraryReader(std::shared_ptr<const SteadyFile> file, std::unique
 
 LibraryReader::~LibraryReader() = default;
 
-std::unique_ptr<LibraryReader> LibraryReader::ofZip(std::shared_ptr<const SteadyFile> file, std::string what) {
-  auto reader = std::make_unique<LibraryReader>(std::move(file), nullptr, std::move(what));
-  // By the directory at its end, so that a file that was cut between two members is noticed.
-  archive_read_support_format_zip_seekable(reader->handle_.get());
-  reader->open();
-  return reader;
-}
-
 namespace {
+
+/// Where a zip file's comment starts. It may have 64 KiB, and the library looks for the directory in only the last 16.
+uint64_t sizeWithoutComment(const SteadyFile& zip) {
+  constexpr std::string_view kLastRecord = "PK\5\6";
+  constexpr size_t kRecordBytes = 22;
+  std::string tail(std::min<uint64_t>(zip.sizeAtOpen(), kRecordBytes + UINT16_MAX), '\0');
+  zip.readAt(zip.sizeAtOpen() - tail.size(), tail.data(), tail.size());
+  for (size_t at = 0; (at = tail.find(kLastRecord, at)) != kNone && at + kRecordBytes <= tail.size(); ++at) {
+    const auto comment = loadBytes<uint16_t>(tail.data() + at + kRecordBytes - sizeof(uint16_t));
+    if (at + kRecordBytes + comment == tail.size()) return zip.sizeAtOpen() - comment;
+  }
+  return zip.sizeAtOpen();
+}
 
 void supportTar(archive* handle) {
   archive_read_support_format_tar(handle);
@@ -41,6 +46,15 @@ void supportTar(archive* handle) {
 }
 
 }  // namespace
+
+std::unique_ptr<LibraryReader> LibraryReader::ofZip(std::shared_ptr<const SteadyFile> file, std::string what) {
+  auto reader = std::make_unique<LibraryReader>(std::move(file), nullptr, std::move(what));
+  // By the directory at its end, so that a file that was cut between two members is noticed.
+  archive_read_support_format_zip_seekable(reader->handle_.get());
+  reader->end_ = sizeWithoutComment(*reader->file_);
+  reader->open();
+  return reader;
+}
 
 std::unique_ptr<LibraryReader> LibraryReader::ofTar(std::shared_ptr<const SteadyFile> file, std::string what) {
   auto reader = std::make_unique<LibraryReader>(std::move(file), nullptr, std::move(what));
@@ -97,7 +111,7 @@ int64_t LibraryReader::fetch(const void** block) noexcept {
     size_t count = 0;
     if (file_ != nullptr) {
       // After a seek, the library may want only a header.
-      count = std::min<uint64_t>(std::exchange(sought_, false) ? 2048 : block_.size(), file_->sizeAtOpen() - position_);
+      count = std::min<uint64_t>(std::exchange(sought_, false) ? 2048 : block_.size(), end_ - position_);
       file_->readAt(position_, block_.data(), count);
     } else {
       count = bytes_->read(block_.data(), block_.size());
@@ -111,7 +125,7 @@ int64_t LibraryReader::fetch(const void** block) noexcept {
 }
 
 int64_t LibraryReader::seek(int64_t offset, int whence) noexcept {
-  const auto size = static_cast<int64_t>(file_->sizeAtOpen());
+  const auto size = static_cast<int64_t>(end_);
   const int64_t base = whence == SEEK_SET ? 0 : whence == SEEK_END ? size : static_cast<int64_t>(position_);
   position_ = static_cast<uint64_t>(base + std::clamp(offset, -base, size - base));
   sought_ = true;
@@ -126,15 +140,20 @@ std::optional<LibraryReader::Entry> LibraryReader::nextEntry() {
   archive_entry* entry = nullptr;
   const int status = archive_read_next_header(handle_.get(), &entry);
   if (failure_ != nullptr) fail();
-  if (status == ARCHIVE_EOF) return std::nullopt;
+  if (status == ARCHIVE_EOF) {
+    // The library does not miss the blocks of zeros that end a tar file.
+    const bool isTar = (archive_format(handle_.get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+    if (isTar && archive_filter_bytes(handle_.get(), 0) == archive_read_header_position(handle_.get())) {
+      throw Error(concat(what_, ' ', kCutShort));
+    }
+    return std::nullopt;
+  }
   const char* path = status == ARCHIVE_OK || status == ARCHIVE_WARN ? archive_entry_pathname(entry) : nullptr;
   if (path == nullptr) fail();
-  const auto type = archive_entry_filetype(entry);
+  if (const char* target = archive_entry_hardlink(entry)) return Entry{path, 0, Entry::Kind::HardLink, target};
+  if (const char* target = archive_entry_symlink(entry)) return Entry{path, 0, Entry::Kind::SymbolicLink, target};
   return Entry{path, static_cast<uint64_t>(archive_entry_size(entry)),
-               archive_entry_hardlink(entry) != nullptr ? Entry::Kind::HardLink
-               : type == AE_IFREG                       ? Entry::Kind::File
-               : type == AE_IFDIR                       ? Entry::Kind::Folder
-                                                        : Entry::Kind::Other};
+               archive_entry_filetype(entry) == AE_IFREG ? Entry::Kind::File : Entry::Kind::Other};
 }
 
 size_t LibraryReader::read(char* to, size_t size) {

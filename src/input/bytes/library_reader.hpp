@@ -19,7 +19,8 @@ class LibraryReader final : public ByteStream {
   struct Entry {
     std::string path;
     uint64_t size;
-    enum class Kind { File, Folder, HardLink, Other } kind;
+    enum class Kind { File, HardLink, SymbolicLink, Other } kind;
+    std::string target{};  ///< Of a link.
   };
 
   /// `what` starts the messages: "in.zip: the zip archive".
@@ -47,6 +48,7 @@ class LibraryReader final : public ByteStream {
   std::unique_ptr<ByteStream> bytes_;
   std::string what_;
   uint64_t position_ = 0;
+  uint64_t end_ = file_ != nullptr ? file_->sizeAtOpen() : 0;
   bool sought_ = true;
   bool isOneStream_ = false;
   std::vector<char> block_;

@@ -1,5 +1,7 @@
 #include "input/listing/archive.hpp"
 
+#include <unicode/normalizer2.h>
+
 #include <algorithm>
 #include <charconv>
 #include <deque>
@@ -62,16 +64,21 @@ Unpacked reopen(const Archive& archive, uint64_t memory) {
   return input;
 }
 
+fs::path memberPath(const fs::path& path) { return (fs::path("/") / path).lexically_normal().relative_path(); }
+
 void listEntries(Archive& archive, LibraryReader& reader) {
   constexpr size_t kMostKeptBytes = 16 << 20;
   size_t position = 0;
   size_t keptBytes = 0;
   for (; const auto entry = reader.nextEntry(); ++position) {
     using Kind = LibraryReader::Entry::Kind;
-    if (entry->kind == Kind::Folder || entry->kind == Kind::HardLink) continue;
-    Archive::Member member{position, entry->size, entry->kind == Kind::File};
-    const fs::path path = (fs::path("/") / entry->path).lexically_normal().relative_path();
-    if (member.isFile && isNamedAsDumpMetadata(path) && entry->size < kMostKeptBytes - keptBytes) {
+    if (entry->kind == Kind::Other) continue;
+    Archive::Member member{position, entry->size, entry->target};
+    const fs::path path = memberPath(entry->path);
+    if (entry->kind == Kind::HardLink) {
+      const auto target = archive.members.find(memberPath(entry->target));
+      member = target != archive.members.end() ? target->second : Archive::Member{.link = '/' + entry->target};
+    } else if (entry->kind == Kind::File && isNamedAsDumpMetadata(path) && entry->size < kMostKeptBytes - keptBytes) {
       keptBytes += entry->size;
       member.content = readUpTo(reader, SIZE_MAX);
     }
@@ -136,6 +143,17 @@ class EntryStream final : public ByteStream {
   std::shared_ptr<LibraryReader> reader_;
 };
 
+bool hasPath(const Archive& archive, const std::string& path) {
+  const auto inside = archive.members.lower_bound(path + '/');
+  return archive.members.contains(path) || (inside != archive.members.end() && inside->first.starts_with(path + '/'));
+}
+
+fs::path spellingIn(const Archive& archive, const fs::path& folder, const std::string& name) {
+  if (hasPath(archive, folder / name)) return folder / name;
+  const std::string other = withOtherAccents(name);
+  return folder / (hasPath(archive, folder / other) ? other : name);
+}
+
 const Archive::Member& memberOf(const InputFile& file) { return file.archive->members.at(file.member); }
 
 }  // namespace
@@ -147,8 +165,38 @@ std::vector<std::string> Archive::below(const std::string& folder) const {
     paths.push_back(at->first);
   }
   if (kind == Kind::Tar)
-    std::ranges::sort(paths, {}, [&](const std::string& path) { return members.at(path).position; });
+    std::ranges::stable_sort(paths, {}, [&](const std::string& path) { return members.at(path).position; });
   return paths;
+}
+
+std::optional<std::string> Archive::resolve(const fs::path& path) const {
+  int linksLeft = 40;  // as in Linux
+  fs::path reached;
+  for (std::deque<std::string> steps(path.begin(), path.end()); !steps.empty();) {
+    const std::string step = std::move(steps.front());
+    steps.pop_front();
+    if (step.empty() || step == ".") continue;
+    if (step == "/" || (step == ".." && reached.empty())) return std::nullopt;
+    reached = step == ".." ? reached.parent_path() : spellingIn(*this, reached, step);
+    const auto member = members.find(reached);
+    if (member == members.end() || member->second.link.empty()) continue;
+    if (linksLeft-- == 0) return std::nullopt;
+    const fs::path target = member->second.link;
+    steps.insert(steps.begin(), target.begin(), target.end());
+    reached = reached.parent_path();
+  }
+  return reached;
+}
+
+std::string withOtherAccents(const std::string& name) {
+  for (const auto formOf : {icu::Normalizer2::getNFCInstance, icu::Normalizer2::getNFDInstance}) {
+    UErrorCode status = U_ZERO_ERROR;
+    std::string other;
+    icu::StringByteSink sink(&other);
+    if (const icu::Normalizer2* form = formOf(status)) form->normalizeUTF8(0, name, sink, nullptr, status);
+    if (U_SUCCESS(status) != 0 && other != name) return other;
+  }
+  return name;
 }
 
 std::optional<Archive::Kind> recogniseArchive(Lookahead& bytes) {
@@ -174,9 +222,12 @@ std::optional<ArchivePlace> placeInArchive(const fs::path& path) {
   }
   auto archive = S_ISREG(status.st_mode) ? archiveAt(outer, status) : nullptr;
   if (archive == nullptr) return std::nullopt;
-  std::string inner = (fs::path("/") / path.lexically_relative(outer)).lexically_normal().relative_path();
-  if (inner.ends_with('/')) inner.pop_back();
-  return ArchivePlace{std::move(archive), std::move(inner)};
+  auto inner = archive->resolve(memberPath(path.lexically_relative(outer)));
+  if (!inner) {
+    throw Error(concat(path.string(),
+                       " is a link to something that the archive lacks: unpack it, or name the members to read"));
+  }
+  return ArchivePlace{std::move(archive), *std::move(inner)};
 }
 
 MemberReader::MemberReader(uint64_t memory) : memory_(memory) {}

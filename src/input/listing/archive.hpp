@@ -21,9 +21,9 @@ class LibraryReader;
 struct Archive {
   enum class Kind { Zip, Tar, Dump };
   struct Member {
-    size_t position = 0;  ///< Among all entries, as they are stored.
+    size_t position = 0;  ///< Among all entries, as they are stored. A hard link has that of its file.
     uint64_t size = 0;    ///< Zero in a dump, which does not say.
-    bool isFile = true;
+    std::string link{};   ///< Where it leads, if it is a symbolic link.
     /// Of a dump's metadata, which would otherwise cost a pass for each collection.
     std::optional<std::string> content{};
     DumpedCollection collection{};
@@ -37,7 +37,12 @@ struct Archive {
   /// The paths of the members below a folder in it, in the order in which to read them: byte order, but for tar,
   /// which can only be read from its start.
   std::vector<std::string> below(const std::string& folder) const;
+  /// A path as the members spell it, with its symbolic links followed. None if they lead outside, or in a circle.
+  std::optional<std::string> resolve(const std::filesystem::path& path) const;
 };
+
+/// The name composed, or if it is so already, decomposed. Systems differ in that, and libarchive composes some names.
+std::string withOtherAccents(const std::string& name);
 
 /// What the first bytes, once decompressed, say. It may read 512 of them.
 std::optional<Archive::Kind> recogniseArchive(Lookahead& bytes);
@@ -46,7 +51,7 @@ std::string_view describe(Archive::Kind kind);
 
 struct ArchivePlace {
   std::shared_ptr<const Archive> archive;
-  std::string inner;  ///< Empty for the archive itself. It may name nothing.
+  std::string inner;  ///< Empty for the archive itself. It has no link in it, and may name nothing.
 };
 
 /// None unless the path is an archive or leads through one. The last few archives' listings are remembered.

@@ -74,7 +74,7 @@ std::vector<InputList::Found> InputList::walkFolder(const fs::path& folder) {
     waiting.pop_front();
     checkNotAbandoned();
     struct stat status {};
-    if (::stat(next.path.c_str(), &status) == 0 && !entered.emplace(status.st_dev, status.st_ino).second) {
+    if (::stat(next.path.c_str(), &status) == 0 && !entered.emplace(status.st_dev, status.st_ino, 0).second) {
       leftOut_[Reason::Repeated].push_back(next.path);
       continue;
     }
@@ -104,21 +104,34 @@ std::vector<InputList::Found> InputList::walkFolder(const fs::path& folder) {
 }
 
 std::vector<InputList::Found> InputList::walkArchive(const ArchivePlace& place, const fs::path& path) {
-  const std::vector<std::string> members = place.archive->below(place.inner);
-  if (members.empty() && !place.inner.empty())
-    throw Error(concat(place.archive->file.string(), " has no member ", place.inner));
+  const Archive& archive = *place.archive;
+  if (!place.inner.empty() && archive.below(place.inner).empty())
+    throw Error(concat(archive.file.string(), " has no member ", place.inner));
   std::vector<Found> found;
-  std::set<std::string> passedFolders;
-  for (const std::string& member : members) {
-    const fs::path inside = member.substr(place.inner.empty() ? 0 : place.inner.size() + 1);
-    if (std::any_of(inside.begin(), inside.end(), isBookkeeping)) continue;
-    const fs::path folder = inside.parent_path();
-    if (!std::all_of(folder.begin(), folder.end(), isEnteredFolder)) {
-      if (passedFolders.insert(folder).second) leftOut_[Reason::Underscore].push_back(path / folder);
-    } else if (!place.archive->members.at(member).isFile) {
-      leftOut_[Reason::Repeated].push_back(path / inside);
-    } else {
-      found.push_back({path / inside});
+  std::set<fs::path> passedFolders;
+  // A link to a folder adds it here, unless it is in one that is here already.
+  std::vector<std::pair<std::string, fs::path>> entered = {{place.inner, path}};
+  for (size_t i = 0; i < entered.size(); ++i) {
+    const auto [root, rootPath] = entered[i];
+    for (const std::string& member : archive.below(root)) {
+      const fs::path inside = member.substr(root.empty() ? 0 : root.size() + 1);
+      if (std::any_of(inside.begin(), inside.end(), isBookkeeping)) continue;
+      const bool isLink = !archive.members.at(member).link.empty();
+      const auto target = isLink ? archive.resolve(member) : std::nullopt;
+      const bool isFolder = target && !archive.below(*target).empty();
+      const auto holdsTarget = [&](const auto& each) {
+        return each.first.empty() || (*target + '/').starts_with(each.first + '/');
+      };
+      const fs::path folder = isFolder ? inside : inside.parent_path();
+      if (!std::all_of(folder.begin(), folder.end(), isEnteredFolder)) {
+        if (passedFolders.insert(rootPath / folder).second) leftOut_[Reason::Underscore].push_back(rootPath / folder);
+      } else if (!isFolder) {
+        found.push_back({rootPath / inside, isLink || i != 0});
+      } else if (std::ranges::any_of(entered, holdsTarget)) {
+        leftOut_[Reason::Repeated].push_back(rootPath / inside);
+      } else {
+        entered.emplace_back(*target, rootPath / inside);
+      }
     }
   }
   return found;
@@ -128,8 +141,7 @@ void InputList::addData(const fs::path& folder, std::vector<Found> found, bool i
   dropDumpBookkeeping(found);
   if (format_ == InputFormat::Auto) keepOneKind(folder, found, isArchive);
   for (const bool linked : {false, true}) {
-    std::erase_if(found,
-                  [&](const Found& file) { return !isArchive && file.isLinked == linked && isRepeated(file.path); });
+    std::erase_if(found, [&](const Found& file) { return file.isLinked == linked && isRepeated(file.path); });
   }
   std::map<std::string, const Found*> unpackedPaths;
   for (const Found& file : found) {
@@ -197,12 +209,25 @@ void InputList::keepOneKind(const fs::path& folder, std::vector<Found>& found, b
   });
 }
 
+/// None for a pipe or the like, and in a dump, which has no links.
+std::optional<InputList::FileId> InputList::identify(const fs::path& path) {
+  if (struct stat status{}; ::stat(path.c_str(), &status) == 0) {
+    return S_ISREG(status.st_mode) ? std::optional(FileId(status.st_dev, status.st_ino, 0)) : std::nullopt;
+  }
+  const auto place = placeInArchive(path);
+  if (!place || place->archive->kind == Archive::Kind::Dump) return std::nullopt;
+  const Archive& archive = *place->archive;
+  const auto member = archive.members.find(place->inner);
+  if (member == archive.members.end()) return std::nullopt;
+  return FileId(archive.status.st_dev, archive.status.st_ino, member->second.position + 1);
+}
+
 /// Whether it has been reached by another path. Who names one path twice wants it twice.
 bool InputList::isRepeated(const fs::path& path) {
-  struct stat status {};
-  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  const auto id = identify(path);
+  if (!id) return false;
   const fs::path normal = path.lexically_normal();
-  const bool repeated = seen_.try_emplace({status.st_dev, status.st_ino}, normal).first->second != normal;
+  const bool repeated = seen_.try_emplace(*id, normal).first->second != normal;
   if (repeated) leftOut_[Reason::Repeated].push_back(path);
   return repeated;
 }

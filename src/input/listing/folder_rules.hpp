@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "input/listing/archive.hpp"
@@ -31,7 +32,8 @@ class InputList {
     std::filesystem::path path;
     bool isLinked = false;
   };
-  using FileId = std::pair<dev_t, ino_t>;
+  /// A file, and a member's position in it, from 1.
+  using FileId = std::tuple<dev_t, ino_t, size_t>;
   enum class Reason { NotData, Underscore, Repeated, View, Internal };
 
   std::vector<Found> walkFolder(const std::filesystem::path& folder);
@@ -39,6 +41,7 @@ class InputList {
   void addData(const std::filesystem::path& folder, std::vector<Found> found, bool isArchive);
   void dropDumpBookkeeping(std::vector<Found>& found);
   void keepOneKind(const std::filesystem::path& folder, std::vector<Found>& found, bool isArchive);
+  static std::optional<FileId> identify(const std::filesystem::path& path);
   bool isRepeated(const std::filesystem::path& path);
   void addFile(const std::filesystem::path& path, const std::filesystem::path& folder);
 
