@@ -19,7 +19,7 @@ from bisect import bisect_right
 from contextlib import closing, suppress
 from functools import partial
 from itertools import accumulate, chain, groupby, islice
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from pathlib import Path
 from typing import IO, Any, Callable, Iterable, Iterator, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -29,9 +29,12 @@ from pyspark.sql import SparkSession
 
 SAMPLED_KEYS = 200  # from each split, to choose the ranges
 SPLIT_TO_RANGE = 64  # a range is worth a task of its own if it has this fraction of a split's bytes
-# A file that is packed so is one split for mapfold, which reads more kinds. Hadoop's own codecs are left to Spark.
 PACKED = (".gz", ".zst", ".xz", ".bz2", ".lz4", ".deflate", ".snappy")
-HADOOP_CODECS = (".bz2", ".lz4", ".deflate", ".snappy")
+# How a compressed file starts, and the ending by which Hadoop would choose the right codec. Its .lz4 is another format.
+SIGNATURES = {rb"\x1f\x8b\x08": ".gz", rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": ".bz2",
+              rb"\x28\xb5\x2f\xfd|\xfd7zXZ\0|\x04\x22\x4d\x18|[\x50-\x5f]\x2a\x4d\x18": None}
+# Hadoop's own formats have no signature, but these first bytes tell them from text.
+HADOOP_FORMATS = {".deflate": b"\x78", ".lz4": b"\0", ".snappy": b"\0"}
 
 
 class Failure(Exception):
@@ -62,6 +65,40 @@ class InputFile(NamedTuple):
         stem, ending = os.path.splitext(self.uri.lower())
         ending = os.path.splitext(stem)[1] if ending in PACKED else ending
         return chosen or {".txt": "text", ".csv": "csv", ".tsv": "csv", ".bson": "bson"}.get(ending, "json")
+
+
+class Source(NamedTuple):
+    """A file with its first bytes, which say how it has to be read."""
+    file: InputFile
+    start: bytes
+
+    @property
+    def ending(self) -> str:
+        return os.path.splitext(self.file.uri)[1]
+
+    @property
+    def codec(self) -> str | None:
+        """The ending that Hadoop needs for it: empty if it is not compressed, and None if no ending will do."""
+        for signature, ending in SIGNATURES.items():
+            if re.match(signature, self.start):
+                return ending
+        ending = self.ending.lower()
+        return ending if ending in HADOOP_FORMATS and self.start.startswith(HADOOP_FORMATS[ending]) else ""
+
+    @property
+    def has_lines_for_spark(self) -> bool:
+        """Hadoop goes by the name alone."""
+        return self.codec == (self.ending if self.ending.lower() in PACKED else "")
+
+    @property
+    def is_own(self) -> bool:
+        """Whether tasks read it themselves. Spark is needed for Hadoop's formats, and can split bzip2."""
+        suits_spark = self.has_lines_for_spark and self.codec not in ("", ".gz") and ":" not in self.file.path
+        return bool(self.file.path) and not suits_spark
+
+
+# Each with the number of its first split. Those numbers rise in input order.
+Parts = list[tuple[Source, int]]
 
 
 class Split(NamedTuple):
@@ -175,15 +212,18 @@ def choose_split_size(context: Any, total_bytes: int, are_local: bool) -> int:
     return int(min(max(total_bytes // (2 * context.defaultParallelism) + 1, 4 << 20), largest))
 
 
-def check_start(context: Any, file: InputFile, is_json: bool) -> None:
-    """A cut at a line end would tear characters or documents of these files apart."""
+def read_start(context: Any, file: InputFile) -> bytes:
     if file.path:
         with open(file.path, "rb") as local:
-            start = local.read(4096)
-    else:
-        path = context._jvm.org.apache.hadoop.fs.Path(file.uri)
-        with closing(path.getFileSystem(context._jsc.hadoopConfiguration()).open(path)) as stream:
-            start = bytes(stream.readNBytes(4096))
+            return local.read(4096)
+    path = context._jvm.org.apache.hadoop.fs.Path(file.uri)
+    with closing(path.getFileSystem(context._jsc.hadoopConfiguration()).open(path)) as stream:
+        return bytes(stream.readNBytes(4096))
+
+
+def check_start(source: Source, is_json: bool) -> None:
+    """A cut at a line end would tear characters or documents of these files apart."""
+    file, start = source
     if start.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")):
         raise Failure(f"the UTF-16 or UTF-32 of {file.name} cannot run on Spark: convert it to UTF-8 first")
     if is_json and re.match(rb"(\xef\xbb\xbf)?\s*[\[{]([^\r\n]*[\[{,])? *[\r\n]", start):
@@ -229,36 +269,41 @@ def map_own_split(job: dict[str, Any], split: Split) -> Iterator[tuple[bytes, by
         yield from map_task(job, split._replace(start=start), feed)
 
 
-def map_own_splits(context: Any, job: dict[str, Any], files: list[InputFile], split_size: int) -> Any:
+def map_own_splits(context: Any, job: dict[str, Any], sources: Parts, split_size: int) -> Any:
     splits: list[Split] = []
-    for file in files:
-        is_whole = file.uri.lower().endswith(PACKED) or file.format(job["format"]) == "csv" or file.size <= split_size
+    for source, first_part in sources:
+        file = source.file
+        is_whole = source.codec != "" or file.format(job["format"]) == "csv" or file.size <= split_size
         if not is_whole:
-            check_start(context, file, file.format(job["format"]) == "json")
+            check_start(source, file.format(job["format"]) == "json")
         step = file.size if is_whole else split_size
-        for start in range(0, file.size, step):
-            splits.append(Split(file, len(splits), start, start + step))
+        splits += [Split(file, first_part + start // step, start, start + step) for start in range(0, file.size, step)]
     return context.parallelize(splits, len(splits)).flatMap(partial(map_own_split, job))
 
 
-def map_spark_splits(context: Any, job: dict[str, Any], files: list[InputFile], split_size: int) -> Any:
-    for file in files:
+def load(context: Any, sources: Parts, form: str) -> tuple[Any, dict[tuple[str, str], tuple[InputFile, int]]]:
+    """Spark's table of the files, and for the `identity` of each, the file and its first part."""
+    places = {identity(source.file.uri, False): (source.file, part) for source, part in sources}
+    if len(places) != len(sources):
+        raise Failure("a file is among the inputs twice, which cannot run on Spark")
+    options = {"recursiveFileLookup": True, "ignoreCorruptFiles": False, "ignoreMissingFiles": False}
+    patterns = [re.sub(r"[][{}*?\\]", r"\\\g<0>", source.file.uri) for source, _ in sources]
+    table = SparkSession(context).read.load(patterns, form, **options)
+    for missed in places.keys() - {identity(uri, True) for uri in table.inputFiles()}:
+        raise Failure(f"Spark passes over names that start with _ or a dot: rename {places[missed][0].name}")
+    return table, places
+
+
+def map_spark_splits(context: Any, job: dict[str, Any], sources: Parts, split_size: int) -> Any:
+    for source, _ in sources:
+        file = source.file
         if file.format(job["format"]) == "csv":
             raise Failure(f"Spark's reader would cut the CSV of {file.name}: make JSON lines with `mapfold find`")
-        check_start(context, file, file.format(job["format"]) == "json" and file.size > split_size)
-    first_parts = accumulate((file.size // split_size + 1 for file in files), initial=0)
-    places = {identity(file.uri, False): (file, part) for file, part in zip(files, first_parts)}
-    if len(places) != len(files):
-        raise Failure("a file is among the inputs twice, which cannot run on Spark")
-
-    spark = SparkSession(context)
+        check_start(source, file.format(job["format"]) == "json" and file.size > split_size)
     # With these two settings equal, every split starts at a multiple of them, which gives it a number.
-    spark.conf.set("spark.sql.files.maxPartitionBytes", split_size)
-    spark.conf.set("spark.sql.files.openCostInBytes", split_size)
-    reader = spark.read.options(recursiveFileLookup=True, ignoreCorruptFiles=False, ignoreMissingFiles=False)
-    text = reader.text([re.sub(r"[][{}*?\\]", r"\\\g<0>", file.uri) for file in files])
-    for missed in places.keys() - {identity(uri, True) for uri in text.inputFiles()}:
-        raise Failure(f"Spark passes over names that start with _ or a dot: rename {places[missed][0].name}")
+    for setting in ("maxPartitionBytes", "openCostInBytes"):
+        SparkSession(context).conf.set(f"spark.sql.files.{setting}", split_size)
+    text, places = load(context, sources, "text")
 
     def map_splits(rows: Iterable[Any]) -> Iterator[tuple[bytes, bytes]]:
         for (uri, start), lines in groupby(rows, itemgetter(1, 2)):
@@ -273,20 +318,35 @@ def map_spark_splits(context: Any, job: dict[str, Any], files: list[InputFile], 
     return rows.rdd.mapPartitions(map_splits)
 
 
+def map_fetched_files(context: Any, job: dict[str, Any], sources: Parts, _split_size: int) -> Any:
+    """Spark fetches the bytes of each, and the task decodes them."""
+    table, places = load(context, sources, "binaryFile")
+
+    def map_file(row: Any) -> Iterator[tuple[bytes, bytes]]:
+        file, part = places[identity(row[1], True)]
+        return map_task(job, Split(file, part, 0, file.size), methodcaller("write", row[0]))
+
+    return table.selectExpr("content", "_metadata.file_path").rdd.flatMap(map_file)
+
+
 def map_phase(context: Any, job: dict[str, Any]) -> tuple[Any, int]:
     """Pairs of a key and the rest of its line, and the size of a split."""
-    files = []
+    sources = []
     for file in list_files(context, job["inputs"]):
         if file.format(job["format"]) == "bson":
             raise Failure(f"the BSON of {file.name} cannot run on Spark: make JSON lines first, with `mapfold find`")
         if file.size == 0 and file.uri.lower().endswith(PACKED):
             raise Failure(f"{file.name}: the file has no bytes, so it is cut short: copy or download it again")
-        files += [file] if file.size else []
-    if not files:
+        sources += [Source(file, read_start(context, file))] if file.size else []
+    if not sources:
         return context.parallelize([], 1), 1
-    are_local = all(file.path and (":" in file.path or not file.path.lower().endswith(HADOOP_CODECS)) for file in files)
-    split_size = choose_split_size(context, sum(file.size for file in files), are_local)
-    return (map_own_splits if are_local else map_spark_splits)(context, job, files, split_size), split_size
+    sizes = [source.file.size for source in sources]
+    split_size = choose_split_size(context, sum(sizes), all(source.is_own for source in sources))
+    routes: dict[Callable[..., Any], Parts] = {}
+    for source, first_part in zip(sources, accumulate((size // split_size + 1 for size in sizes), initial=0)):
+        elsewhere = map_spark_splits if source.has_lines_for_spark else map_fetched_files
+        routes.setdefault(map_own_splits if source.is_own else elsewhere, []).append((source, first_part))
+    return context.union([route(context, job, some, split_size) for route, some in routes.items()]), split_size
 
 
 def sample_split(pairs: Iterable[tuple[bytes, bytes]]) -> list[tuple[int, list[bytes]]]:

@@ -2,11 +2,15 @@
 import bz2
 import gzip
 import json
+import lzma
 import random
+import subprocess
 import sys
 import unittest
+import zlib
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 import pyspark
 from harness import ENV, MAPFOLD, ROOT, CommandTest
@@ -111,10 +115,24 @@ class OnSpark(CommandTest):  # type: ignore[misc]
         self.refuses("run", *self.inputs, "--query", "{rear: 7}", "--map", "emit(k)", "--reduce", "count", *ONE_PROCESS,
                      says="in none of the 3601 documents")
 
-    def test_files_that_spark_itself_reads(self) -> None:
-        self.write("b.jsonl.bz2", bz2.compress((self.folder / "a.jsonl").read_bytes()))
-        job = ["b.jsonl.bz2", "a.jsonl", "--map", "emit(k, n)", "--reduce", "push"]
-        self.assertEqual(self.response(*job, *ONE_PROCESS), self.response(*job))
+    def test_each_file_is_read_as_its_content_needs(self) -> None:
+        lines = (self.folder / "a.jsonl").read_bytes().splitlines(keepends=True)
+
+        def lz4(data: bytes) -> bytes:
+            return subprocess.run(["lz4", "-c"], input=data, capture_output=True, check=True).stdout
+
+        packers: dict[str, Callable[[bytes], bytes]] = {
+            "1.jsonl.bz2": bz2.compress, "2.jsonl.xz": lzma.compress, "3.jsonl.lz4": lz4, "4.jsonl.gz": bytes,
+            "5.jsonl.deflate": zlib.compress, "6.jsonl": partial(gzip.compress, compresslevel=0), "7.jsonl": bytes,
+            "8.jsonl.bz2": gzip.compress}
+        for number, (name, pack) in enumerate(packers.items()):
+            self.write(f"d/{name}", pack(b"".join(lines[number * 100:])))
+        job = ["--map", "emit(k, n)", "--reduce", "push"]
+        local = self.response("d", *job)
+        self.assertEqual(self.response("d", *job, *ONE_PROCESS), local)
+        # Only Hadoop can open this URI, as it is with HDFS.
+        mount = f"spark.hadoop.fs.viewfs.mounttable.far.link./d=file://{self.folder}/d"
+        self.assertEqual(self.response("viewfs://far/d/*", *job, *ONE_PROCESS, "--spark-conf", mount), local)
 
     def test_bad_bytes_are_reported_and_not_replaced(self) -> None:
         self.write("bad.jsonl", b'{"k":"a"}\n{"k":"\xff"}\n')
