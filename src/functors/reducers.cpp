@@ -4,10 +4,9 @@
 #include "base/text.hpp"
 #include "functors/builtins.hpp"
 #include "functors/extreme.hpp"
-#include "functors/mean.hpp"
 #include "functors/rank_selection.hpp"
 #include "functors/ranking.hpp"
-#include "mapfold/sum.hpp"
+#include "query/eval/states.hpp"
 #include "value/number/rational.hpp"
 #include "value/values.hpp"
 
@@ -27,49 +26,6 @@ struct Count {
   Value save() const { return count; }
   void load(Value saved) { count = saved.asInt(); }
   static OwnedValue resume(Value stored, Value fresh) { return Sum::resume(stored, fresh); }
-};
-
-struct Deviation {
-  Mean mean;
-  Sum squares;
-
-  void add(Value value) {
-    mean.add(value);
-    squares.addSquareOf(value);
-  }
-  void merge(const Deviation& other) {
-    mean.merge(other.mean);
-    squares.merge(other.squares);
-  }
-  OwnedValue finish() const { return mean.sum.standardDeviation(squares, mean.count); }
-  OwnedValue save() const { return array({mean.save(), squares.save()}); }
-  void load(Value saved) {
-    mean.load(saved[0]);
-    squares.load(saved[1]);
-  }
-  size_t heapBytes() const { return mean.heapBytes() + squares.heapBytes(); }
-};
-
-template <bool Last>
-struct ByPosition {
-  static constexpr bool ordered = true;
-  OwnedValue kept = nullptr;
-  Position position;
-
-  void offer(Value value, Position at) {
-    if (value.isNull() || (!kept.isNull() && (at > position) != Last)) return;
-    kept = value;
-    position = at;
-  }
-  void add(Value value, const Origin& origin) { offer(value, origin.position); }
-  void merge(const ByPosition& other) { offer(other.kept, other.position); }
-  OwnedValue finish() const { return OwnedValue::borrowing(kept); }
-  OwnedValue save() const { return array({kept, static_cast<int64_t>(position.piece), position.emit}); }
-  void load(Value saved) {
-    offer(saved[0], {static_cast<uint64_t>(saved[1].asInt()), static_cast<uint64_t>(saved[2].asInt())});
-  }
-  size_t heapBytes() const { return kept.heapBytes(); }
-  static Value resume(Value stored, Value fresh) { return (Last ? fresh.isNull() : !stored.isNull()) ? stored : fresh; }
 };
 
 /// Interpolates exactly, and rounds once.
@@ -93,11 +49,6 @@ struct Percentile {
 };
 
 bool isPresent(Value value) { return !value.isNull(); }
-
-bool isPresentNumber(Value value) {
-  if (!value.isNull() && !value.isNumber()) throw notANumber(value);
-  return !value.isNull();
-}
 
 OwnedValue asArray(Value /*key*/, const Values& values) { return OwnedValue::borrowing(values.asArray()); }
 
@@ -131,13 +82,13 @@ Reduce count() {
 
 Reduce countValues() { return named("count", Count<true>()); }
 
-Reduce sum() { return named("sum", Sum()); }
+Reduce sum() { return named("sum", Total<Policy::Strict>()); }
 Reduce min() { return named("min", Extreme(-1)); }
 Reduce max() { return named("max", Extreme(1)); }
-Reduce avg() { return named("avg", Mean()); }
-Reduce stddev() { return named("stddev", Deviation()); }
-Reduce first() { return named("first", ByPosition<false>()); }
-Reduce last() { return named("last", ByPosition<true>()); }
+Reduce avg() { return named("avg", Mean<Policy::Strict>()); }
+Reduce stddev() { return named("stddev", Deviation<Policy::Strict, false>()); }
+Reduce first() { return named("first", Chosen<Policy::Strict, Choice::First>()); }
+Reduce last() { return named("last", Chosen<Policy::Strict, Choice::Last>()); }
 Reduce median() { return named("median", percentile(50)); }
 Reduce push() { return named("push", {asArray, {.accept = isPresent, .resume = concatenated}}); }
 Reduce set() { return named("set", {asArray, {.order = ValueOrder::Distinct, .accept = isPresent, .resume = united}}); }
@@ -146,7 +97,7 @@ Reduce percentile(double percent) {
   if (!(percent >= 0 && percent <= 100)) throw Error::usage("percentile takes a number from 0 to 100");
   // 99.9 means what it says, not the double nearest to it.
   const mpq_class fraction = toRational(*Decimal::parse(Value(percent).toString())) / 100;
-  return named("percentile", {Percentile{fraction}, {.order = ValueOrder::Any, .accept = isPresentNumber}});
+  return named("percentile", {Percentile{fraction}, {.order = ValueOrder::Any, .accept = isTerm<Policy::Strict>}});
 }
 
 Reduce argMin() { return named("arg_min", Ranking(-1, 1, false)); }

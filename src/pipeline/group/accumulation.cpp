@@ -5,8 +5,9 @@
 
 #include "functors/rank_selection.hpp"
 #include "pipeline/demands.hpp"
-#include "pipeline/group/states.hpp"
+#include "pipeline/group/ranked.hpp"
 #include "pipeline/operands.hpp"
+#include "query/eval/states.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/key.hpp"
 
@@ -159,7 +160,7 @@ Value Accumulation::parse(std::string_view name, Value operand, const Setting& s
   if (operand.isArray()) throw Error::usage(concat(name, " takes one expression here, not an array of them"), 40237);
   if (name == "$count") {
     if (!operand.isObject() || operand.size() != 0) throw wrongValue("the operand of $count", "{}", operand);
-    reduce_ = Total();
+    reduce_ = Total<Policy::Mongo>();
     return 1;
   }
   if (name == "$median" || name == "$percentile") {
@@ -173,15 +174,15 @@ Value Accumulation::parse(std::string_view name, Value operand, const Setting& s
     reduce_ = name == "$functor" ? registered(operand, setting.shared.terms.registry) : scripted(operand, setting);
     return operand[name == "$functor" ? "input" : "accumulateArgs"];
   }
-  if (name == "$sum") reduce_ = Total();
-  if (name == "$avg") reduce_ = Average();
-  if (name == "$stdDevPop") reduce_ = Spread<false>();
-  if (name == "$stdDevSamp") reduce_ = Spread<true>();
+  if (name == "$sum") reduce_ = Total<Policy::Mongo>();
+  if (name == "$avg") reduce_ = Mean<Policy::Mongo>();
+  if (name == "$stdDevPop") reduce_ = Deviation<Policy::Mongo, false>();
+  if (name == "$stdDevSamp") reduce_ = Deviation<Policy::Mongo, true>();
   if (reduce_.isMade()) return operand;
-  if (name == "$min") reduce_ = Chosen<Choice::Least>();
-  if (name == "$max") reduce_ = Chosen<Choice::Greatest>();
-  if (name == "$first") reduce_ = Chosen<Choice::First>();
-  if (name == "$last") reduce_ = Chosen<Choice::Last>();
+  if (name == "$min") reduce_ = Chosen<Policy::Mongo, Choice::Least>();
+  if (name == "$max") reduce_ = Chosen<Policy::Mongo, Choice::Greatest>();
+  if (name == "$first") reduce_ = Chosen<Policy::Mongo, Choice::First>();
+  if (name == "$last") reduce_ = Chosen<Policy::Mongo, Choice::Last>();
   if (name == "$push") reduce_ = keepingNull(reducers::push());
   if (name == "$addToSet") reduce_ = keepingNull(reducers::set());
   if (name == "$mergeObjects") reduce_ = mergingObjects();

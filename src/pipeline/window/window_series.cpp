@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "pipeline/group/states.hpp"
 #include "pipeline/operands.hpp"
 #include "pipeline/window/window_folds.hpp"
 #include "query/eval/arithmetic.hpp"
+#include "query/eval/states.hpp"
 #include "query/mongo/operators.hpp"
 
 namespace mapfold::pipeline {
@@ -123,7 +123,7 @@ class Integral final : public WindowFunction {
   const WindowBounds& bounds_;
   int64_t unit_;
   WindowBounds::Rows summed_;
-  Total total_;
+  Total<Policy::Mongo> total_;
   Arena scratch_;
 };
 

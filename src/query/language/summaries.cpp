@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "mapfold/sum.hpp"
+#include "query/eval/states.hpp"
 #include "query/language/row_selector.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/values.hpp"
@@ -30,31 +30,24 @@ Value count(const Call& /*call*/, Value values) {
   return std::ranges::count_if(values.elements(), [](Value value) { return !value.isNull() && value != false; });
 }
 
-template <bool Mean>
-Value total(const Call& call, Value values) {
-  Sum sum;
-  uint64_t terms = 0;
-  for (const Value value : values.elements()) {
-    sum.add(value);
-    terms += value.isNull() ? 0 : 1;
-  }
-  if (Mean && terms == 0) return nullptr;
-  return deepCopy(view(Mean ? sum.dividedBy(terms) : sum.finish()), call.arena);
+template <class State>
+Value summary(const Call& call, Value values) {
+  return foldValues<State>(values.elements(), call.arena);
 }
 
-template <bool Greatest>
-Value extreme(const Call& /*call*/, Value values) {
-  Value best = nullptr;
+template <Choice Which>
+Value numberOrDate(const Call& call, Value values) {
+  Value before = nullptr;
   for (const Value value : values.elements()) {
     if (value.isNull()) continue;
     // Text could be numbers or times, whose order as text would be wrong.
     if (!value.isNumber() && value.type() != Type::Date) {
       refuseValue("a number or a date", value, value.isString() ? "read it with number(...) or time(...)" : "");
     }
-    if (!best.isNull() && best.isNumber() != value.isNumber()) refuseValue("all numbers or all dates", value);
-    if (best.isNull() || (Greatest ? value > best : value < best)) best = value;
+    if (!before.isNull() && before.isNumber() != value.isNumber()) refuseValue("all numbers or all dates", value);
+    before = value;
   }
-  return best;
+  return summary<Chosen<Policy::Strict, Which>>(call, values);
 }
 
 template <bool All>
@@ -69,10 +62,11 @@ Value holds(const Call& /*call*/, Value truths) {
 constexpr auto kSummaryCalls = std::to_array<CallKind>({
     {"list", 1, 1, plain<list>, "All values of a path with [] in one document, as an array", "list(labels[].name)"},
     {"count", 1, 1, plain<count>, "How many of them are neither null nor false", "count(items[].qty > 1)"},
-    {"sum", 1, 1, plain<total<false>>, "Their sum", "sum(items[].qty * items[].price)"},
-    {"avg", 1, 1, plain<total<true>>, "Their mean", "avg(scores[].score)"},
-    {"min", 1, 1, plain<extreme<false>>, "The least of these numbers or dates", "min(scores[].score)"},
-    {"max", 1, 1, plain<extreme<true>>, "The greatest of these numbers or dates", "max(scores[].score)"},
+    {"sum", 1, 1, plain<summary<Total<Policy::Strict>>>, "Their sum", "sum(items[].qty * items[].price)"},
+    {"avg", 1, 1, plain<summary<Mean<Policy::Strict>>>, "Their mean", "avg(scores[].score)"},
+    {"min", 1, 1, plain<numberOrDate<Choice::Least>>, "The least of these numbers or dates", "min(scores[].score)"},
+    {"max", 1, 1, plain<numberOrDate<Choice::Greatest>>, "The greatest of these numbers or dates",
+     "max(scores[].score)"},
     {"any", 1, 1, plain<holds<false>>, "Whether one of them is true", R"(any(labels[].name == "bug"))"},
     {"all", 1, 1, plain<holds<true>>, "Whether all of them are true", "all(scores[].score >= 50)"},
 });

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <vector>
 
-#include "mapfold/sum.hpp"
 #include "query/eval/arithmetic.hpp"
+#include "query/eval/states.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/values.hpp"
 
@@ -13,17 +13,11 @@ namespace mapfold {
 namespace {
 
 Value sum(Operands operands, Arena& arena) {
-  Sum exact;
-  bool anyDecimal = false;
-  for (const Value term : elementsOrOperands(operands)) {
-    if (term.isNumber()) exact.add(term);
-    anyDecimal = anyDecimal || term.type() == Type::Decimal;
-  }
-  const OwnedValue total = exact.finish();
-  if (total.type() != Type::Decimal) return sizedLike(total, elementsOrOperands(operands));
-  return anyDecimal ? deepCopy(total, arena) : total.asDouble();
+  const Operands terms = elementsOrOperands(operands);
+  return sizedLike(foldValues<Total<Policy::Mongo>>(terms, arena), terms);
 }
 
+/// MongoDB divides the rounded sum.
 Value average(Operands operands, Arena& arena) {
   const auto count = std::ranges::count_if(elementsOrOperands(operands), &Value::isNumber);
   return count == 0 ? nullptr : calculateAsMongo(Operation::Divide, sum(operands, arena), count, arena);
@@ -36,7 +30,7 @@ Value deviation(Operands operands, Arena& /*arena*/) {
   double mean = 0;
   double squares = 0;
   for (const Value value : elementsOrOperands(operands)) {
-    if (!value.isNumber()) continue;
+    if (!isTerm<Policy::Mongo>(value)) continue;
     const double distance = value.asDouble() - mean;
     count += 1;
     mean += distance / count;
@@ -50,13 +44,9 @@ bool precedes(Value left, Value right) {
   return Sign * std::clamp(compare(left, right), -1, 1) > 0;
 }
 
-template <int Sign>
-Value extreme(Operands operands, Arena& /*arena*/) {
-  Value best = nullptr;
-  for (const Value value : elementsOrOperands(operands)) {
-    if (!value.isNull() && (best.isNull() || precedes<Sign>(value, best))) best = value;
-  }
-  return best;
+template <Choice Which>
+Value extreme(Operands operands, Arena& arena) {
+  return foldValues<Chosen<Policy::Mongo, Which>>(elementsOrOperands(operands), arena);
 }
 
 size_t countOperand(Value count) {
@@ -112,8 +102,8 @@ constexpr auto kSummaryOperators = std::to_array<Operator>({
     {"$avg", 0, kAnyCount, average},
     {"$stdDevPop", 0, kAnyCount, deviation<0>},
     {"$stdDevSamp", 0, kAnyCount, deviation<1>},
-    {"$min", 0, kAnyCount, extreme<-1>},
-    {"$max", 0, kAnyCount, extreme<1>},
+    {"$min", 0, kAnyCount, extreme<Choice::Least>},
+    {"$max", 0, kAnyCount, extreme<Choice::Greatest>},
     {"$minN", 2, 2, extremes<-1>, 0, "input n"},
     {"$maxN", 2, 2, extremes<1>, 0, "input n"},
     {"$firstN", 2, 2, some<true>, 0, "input n"},

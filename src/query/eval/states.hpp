@@ -1,0 +1,162 @@
+#pragma once
+
+#include <span>
+
+#include "mapfold/accumulator.hpp"
+#include "mapfold/sum.hpp"
+#include "query/eval/logic.hpp"
+#include "query/eval/policy.hpp"
+#include "value/values.hpp"
+
+/// The accumulators behind reducers, `$group`, windows, and the calls and operators that sum up an array.
+namespace mapfold {
+
+/// Whether a value counts in a sum, a mean or a deviation.
+template <Policy Rules>
+bool isTerm(Value value) {
+  if (value.isNumber()) return true;
+  if (Rules == Policy::Strict && !value.isNull()) throw notANumber(value);
+  return false;
+}
+
+/// `sum`. A `Sum` is strict by itself.
+template <Policy Rules>
+struct Total : Sum {};
+
+/// `$sum`, whose type is the widest of its terms', or a double where a long overflows.
+template <>
+struct Total<Policy::Mongo> {
+  Sum sum;
+  Type widest = Type::Int32;
+
+  void add(Value value) {
+    if (value.type() != Type::Int32) {
+      if (!isTerm<Policy::Mongo>(value)) return;
+      if (value.type() > widest && !value.isPlainLong()) widest = value.type();
+    }
+    sum.add(value);
+  }
+  void merge(const Total& other) {
+    sum.merge(other.sum);
+    widest = std::max(widest, other.widest);
+  }
+  OwnedValue finish() const {
+    OwnedValue total = sum.finish();
+    if (total.type() == Type::Decimal && widest != Type::Decimal) return sum.dividedBy(1);
+    if (total.isInteger() && widest == Type::Int64) return Value::fromBits(Type::Int64, total.bits());
+    return total;
+  }
+  OwnedValue save() const { return array({sum.save(), static_cast<int>(widest)}); }
+  void load(Value saved) {
+    sum.load(saved[0]);
+    widest = static_cast<Type>(saved[1].asInt());
+  }
+  size_t heapBytes() const { return sum.heapBytes(); }
+};
+
+template <Policy Rules>
+struct Mean {
+  Sum sum;
+  uint64_t count = 0;
+
+  void add(Value value) {
+    if (!isTerm<Rules>(value)) return;
+    sum.add(value);
+    ++count;
+  }
+  void merge(const Mean& other) {
+    sum.merge(other.sum);
+    count += other.count;
+  }
+  OwnedValue finish() const { return sum.dividedBy(count); }
+  OwnedValue save() const { return array({sum.save(), count}); }
+  void load(Value saved) {
+    sum.load(saved[0]);
+    count = static_cast<uint64_t>(saved[1].asInt());
+  }
+  size_t heapBytes() const { return sum.heapBytes(); }
+};
+
+/// MongoDB's is a double even of decimals.
+template <Policy Rules, bool OfSample>
+struct Deviation {
+  Mean<Rules> mean;
+  Sum squares;
+
+  void add(Value value) {
+    if (!isTerm<Rules>(value)) return;
+    if (Rules == Policy::Mongo && value.type() == Type::Decimal) value = value.asDouble();
+    mean.add(value);
+    squares.addSquareOf(value);
+  }
+  void merge(const Deviation& other) {
+    mean.merge(other.mean);
+    squares.merge(other.squares);
+  }
+  OwnedValue finish() const { return mean.sum.standardDeviation(squares, mean.count, OfSample); }
+  OwnedValue save() const { return array({mean.save(), squares.save()}); }
+  void load(Value saved) {
+    mean.load(saved[0]);
+    squares.load(saved[1]);
+  }
+  size_t heapBytes() const { return mean.heapBytes() + squares.heapBytes(); }
+};
+
+enum class Choice { First, Last, Least, Greatest };
+
+/// One of the values: by its position, or in BSON order, where the first of equal ones wins. Null is passed over, but
+/// by `$first` and `$last`.
+template <Policy Rules, Choice Which>
+struct Chosen {
+  static constexpr bool ordered = true;
+  static constexpr bool kByPosition = Which == Choice::First || Which == Choice::Last;
+  OwnedValue kept;
+  Position position;
+
+  [[gnu::always_inline]] bool isBeatenBy(Value value, const Position& at) const {
+    if (value.isNull() && (Rules == Policy::Strict || !kByPosition)) return false;
+    if (!kept.exists()) return true;
+    if (kByPosition) return (at > position) == (Which == Choice::Last);
+    constexpr Relation kWorse = Which == Choice::Greatest ? Relation::Less : Relation::Greater;
+    if (isTrue(relate<kWorse>(value, kept, [](Value /*left*/, Value /*right*/) { return false; }))) return false;
+    const int order = compare(value, kept);
+    return order != 0 ? !related<kWorse>(order, 0) : at < position;
+  }
+  [[gnu::always_inline]] void offer(Value value, const Position& at) {
+    if (!isBeatenBy(value, at)) return;
+    kept = nullIfMissing(value);
+    position = at;
+  }
+  void add(Value value, const Origin& origin) { offer(value, origin.position); }
+  void merge(const Chosen& other) {
+    if (other.kept.exists()) offer(other.kept, other.position);
+  }
+  OwnedValue finish() const { return OwnedValue::borrowing(nullIfMissing(kept)); }
+  OwnedValue save() const {
+    return kept.exists() ? array({kept, static_cast<int64_t>(position.piece), position.emit}) : nullptr;
+  }
+  void load(Value saved) {
+    if (saved.isArray())
+      offer(saved[0], {static_cast<uint64_t>(saved[1].asInt()), static_cast<uint64_t>(saved[2].asInt())});
+  }
+  size_t heapBytes() const { return kept.heapBytes(); }
+  static Value resume(Value stored, Value fresh) requires(Rules == Policy::Strict && kByPosition) {
+    return (Which == Choice::Last ? fresh.isNull() : !stored.isNull()) ? stored : fresh;
+  }
+};
+
+/// What an accumulator makes of these values. It lies in the arena.
+template <class State>
+Value foldValues(std::span<const Value> values, Arena& arena) {
+  State state;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if constexpr (requires { State::ordered; }) {
+      state.add(values[i], {.position = {0, i}});
+    } else {
+      state.add(values[i]);
+    }
+  }
+  return deepCopy(view(state.finish()), arena);
+}
+
+}  // namespace mapfold
