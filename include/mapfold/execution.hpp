@@ -15,7 +15,7 @@ enum class InputFormat {
   Json,  ///< Lines, indented documents or arrays: the content tells which.
   Text,  ///< `{"line": ...}` for each line.
   Bson,  ///< As mongodump writes it.
-  Csv,   ///< The first row names the fields. Each cell has the type of its own spelling.
+  Csv,   ///< A header names the fields. A column has one type, which all of its cells in all files decide.
 };
 
 /// How files become documents.
@@ -30,6 +30,17 @@ struct ReadOptions {
   bool skipBad = false;
   /// What separates the cells of CSV: one character, or "tab". Empty: the header's comma, semicolon or tab.
   std::string delimiter{};
+  /// Types for columns of CSV, in place of those that their cells decide: "zip=text,n=number,ok=boolean". `*` stands
+  /// for all other columns.
+  std::string types{};
+  /// The decimal mark of CSV's numbers: "." for 1,200.5 or "," for 1.200,5. Empty: each column's cells tell.
+  std::string decimal{};
+  /// The line of CSV's header, from 1. Zero: the first that is no title or comment.
+  uint64_t header = 0;
+  /// Names for CSV that has no header: "a,b,c". With `header`, they replace that line's.
+  std::string columns{};
+
+  bool operator==(const ReadOptions& other) const = default;
 };
 
 struct Progress {

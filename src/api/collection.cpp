@@ -1,5 +1,6 @@
 #include "api/collection_state.hpp"
 #include "api/job.hpp"
+#include "input/tables.hpp"
 #include "store/folder.hpp"
 #include "store/live_collection.hpp"
 #include "value/json/json_writer.hpp"
@@ -11,6 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 JobFacts find(const CollectionData& data, const Runtime& runtime, const FindOptions& options, const Output& output) {
+  runtime.tables->lenient = options.lenient;
   Plan plan;
   addSelection(plan, Selection::of(options));
   return plan.run(runtime, data.opener(runtime), output);

@@ -8,9 +8,8 @@
 #include "api/collection_state.hpp"
 #include "base/text.hpp"
 #include "engine/exec/pass.hpp"
-#include "input/csv/csv_header.hpp"
+#include "input/csv/column_type.hpp"
 #include "value/cells.hpp"
-#include "value/json/json_tokens.hpp"
 #include "value/json/json_writer.hpp"
 #include "value/limits.hpp"
 
@@ -43,9 +42,9 @@ bool needsQuotes(std::string_view text) {
 
 /// Unquoted, it would be read back as another type.
 bool spellsValue(std::string_view text) {
-  if (!isDigit(text[0])) return spellsBoolean(text);
-  Arena arena;
-  return parseNumber(text, arena).has_value();
+  if (text[0] > '9') return spellsBoolean(text);
+  const Numeral numeral(text);
+  return numeral.form() != Numeral::Form::None && !numeral.mayBeCode();
 }
 
 void appendText(Buffer& out, std::string_view text, bool isString) {

@@ -3,6 +3,7 @@
 #include "api/resolve.hpp"
 #include "base/option_names.hpp"
 #include "engine/group/key_reducer.hpp"
+#include "input/tables.hpp"
 #include "store/collection_data.hpp"
 
 namespace mapfold {
@@ -54,6 +55,7 @@ JobSpec JobSpec::of(Map map, Reduce reduce, const Options& options) {
 }
 
 Job::Job(JobSpec spec) : spec_(std::move(spec)), runtime_(spec_.execution) {
+  runtime_.tables->lenient = spec_.input.lenient;
   checkResultOptions(spec_.results, spec_.out.mode);
   addSelection(inputPlan_, spec_.input);
   Functors functors = spec_.functors;

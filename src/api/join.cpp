@@ -7,6 +7,7 @@
 #include "api/selection.hpp"
 #include "base/option_names.hpp"
 #include "engine/stages/join_stage.hpp"
+#include "input/tables.hpp"
 
 namespace mapfold {
 namespace {
@@ -50,6 +51,7 @@ Response join(const Collection& left, const Collection& right, const JoinOptions
   }
 
   const Runtime runtime(options.execution);
+  runtime.tables->lenient = options.lenient;
   const TimeZone zone(options.timezone);
   const std::vector<InputFile> leftFiles = dataOf(left).files(runtime);
   const std::vector<InputFile> rightFiles = dataOf(right).files(runtime);

@@ -19,13 +19,16 @@ struct Member {
 
 constexpr auto kMembers = std::to_array<Member>({
     {"--by", "Top::by"},
+    {"--columns", "ReadOptions::columns"},
     {"--combine", "Options::combine"},
     {"--db", "Database::folder"},
     {"--db-name", "SessionOptions::databaseName"},
+    {"--decimal", "ReadOptions::decimal"},
     {"--delimiter", "ReadOptions::delimiter"},
     {"--encoding", "ReadOptions::encoding"},
     {"--executor-mapfold", "Spark::program"},
     {"--having", "Options::having"},
+    {"--header", "ReadOptions::header", "", false},
     {"--input-format", "ReadOptions::format", "InputFormat::"},
     {"--lenient", "Options::lenient"},
     {"--limit", "Options::limit", "", false},
@@ -52,6 +55,7 @@ constexpr auto kMembers = std::to_array<Member>({
     {"--threads", "Execution::threads", "", false},
     {"--timezone", "Options::timezone"},
     {"--top", "Options::top", "", false},
+    {"--types", "ReadOptions::types"},
     {"--write", "SessionOptions::readOnly = false"},
 });
 

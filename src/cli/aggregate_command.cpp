@@ -51,8 +51,11 @@ void runPipelineTask(Session& session, const TaskPlace& place) {
       throw Error::usage(option.name + " does not go with --pipeline: write it as a stage");
   }
   PipelineTask task(pipelineText(flags), session.database().folder(), aggregateOptions(session));
+  if (flags.text("PHASE") != "reduce") {
+    const MapEnds ends(session);
+    return task.map(dataOf(ends.input), place, ends.writer);
+  }
   const Collection input = session.input();
-  if (flags.text("PHASE") == "map") return task.map(dataOf(input), place, writeOut);
   if (flags.has("--relay")) return relayTask(task, dataOf(input), flags.text("--relay"), writeOut);
   if (const char* reducers = std::getenv("mapreduce_job_reduces");
       reducers != nullptr && reducers != std::string_view("1") && task.hasLaterStages()) {

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "api/collection_state.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/aggregate_command.hpp"
 #include "cli/console.hpp"
@@ -175,10 +176,19 @@ void runTask(Session& session) {
   if (flags.has("--let")) throw Error::usage("--let goes with --pipeline");
   const Options options = session.options();
   if (flags.text("PHASE") == "reduce") return runReduceTask(session, options);
-  mapTask(session.input(), flags.text("--map"), flags.text("--reduce"), options, place, writeOut);
+  const MapEnds ends(session);
+  mapTask(ends.input, flags.text("--map"), flags.text("--reduce"), options, place, ends.writer);
 }
 
 }  // namespace
+
+MapEnds::MapEnds(const Session& session) : writer(writeOut) {
+  const Flags& flags = session.flags();
+  CollectionData data = dataOf(session.input());
+  if (flags.has("--evidence")) data.evidence.known = readWholeFile(flags.text("--evidence"));
+  if (flags.text("PHASE") == "columns") data.evidence.take = std::exchange(writer, [](std::string_view) {});
+  input = collectionOf(std::move(data));
+}
 
 std::vector<Option> engineOptions() {
   return {{"--engine", "ENGINE", "Where the job runs (default: local)", {"local", "spark"}},
@@ -218,10 +228,14 @@ void runOnSpark(Session& session) {
 }
 
 Command taskCommand() {
-  const Option phase{
-      .name = "PHASE", .value = "", .help = "Which half of the job", .choices = {"map", "reduce"}, .required = true};
+  const Option phase{.name = "PHASE",
+                     .value = "",
+                     .help = "Which half of the job, or what its CSV's cells show",
+                     .choices = {"map", "reduce", "columns"},
+                     .required = true};
   const std::vector<Option> own = {
       {"--part", "N", "This map task's place in the input, for jobs that depend on order"},
+      {"--evidence", "FILE", "What `task columns` printed for all CSV of the job, so that map tasks agree on types"},
       {"--relay", "FORM", "How a reduce task answers the Spark driver", {"json", "packed", "resumable"}}};
   std::vector<Option> job = combined({jobOptions(), pipelineOptions()});
   for (Option& option : job) option.required = false;

@@ -3,32 +3,53 @@
 #include <map>
 
 #include "input/chunks/lines.hpp"
+#include "input/csv/table.hpp"
 #include "input/format.hpp"
+#include "input/tables.hpp"
 
 namespace mapfold {
 namespace {
 
 class FileReader final : public ChunkReader {
  public:
-  explicit FileReader(Chunker& chunker) : chunker_(chunker), batch_(chunker.settings().paths, *this) {}
+  FileReader(Chunker& chunker, Table::Coverage& coverage)
+      : chunker_(chunker), coverage_(coverage), batch_(chunker.settings().paths, *this) {}
 
   bool next() override {
     counted_ = {};
-    return chunker_.next(chunk_);
+    const ScanSettings& settings = chunker_.settings();
+    if (settings.table == nullptr) return chunker_.next(chunk_);
+    ++coverage_.openChunks;
+    if (chunker_.next(chunk_)) return true;
+    --coverage_.openChunks;
+    if (!coverage_.stopped) coverage_.reachedEnd = true;
+    // The rest was still judged, so that the next attempt is the last.
+    if (!settings.onlyJudges && settings.table->isWrong()) throw wrongGuess();
+    return false;
   }
   uint64_t ticket() const override { return chunk_.ticket; }
 
   void read(DocumentSink& sink) override {
-    if (chunk_.text.empty()) return;
+    if ((chunk_.text.empty() || readAll(sink)) && chunker_.settings().table != nullptr) --coverage_.openChunks;
+  }
+
+  /// False if the sink ended the chunk.
+  bool readAll(DocumentSink& sink) {
     const Format& format = formatOf(chunk_.file->format);
     marksOffsets_ = format.marksOffsets;
     std::unique_ptr<ChunkParser>& parser = parsers_[format.id];
     if (parser == nullptr) parser = format.makeParser({chunker_, chunk_, *this, batch_});
-    batch_.readChunk(sink, [&] { parser->read(); });
+    bool isWhole = false;
+    batch_.readChunk(sink, [&] {
+      parser->read();
+      isWhole = batch_.flush();
+    });
+    return isWhole;
   }
 
   Place locate(uint64_t mark) const override {
     if (marksOffsets_) {
+      mark &= ~kTotalsMark;
       // Counting on from the last mark keeps a job that locates every document linear.
       if (mark >= counted_.offset) {
         counted_.lineEnds += countLineEnds(chunk_.text.substr(counted_.offset, mark - counted_.offset));
@@ -48,6 +69,7 @@ class FileReader final : public ChunkReader {
   };
 
   Chunker& chunker_;
+  Table::Coverage& coverage_;
   Chunk chunk_;
   BatchBuilder batch_;
   std::map<InputFormat, std::unique_ptr<ChunkParser>> parsers_;
@@ -57,19 +79,30 @@ class FileReader final : public ChunkReader {
 
 class FileSource final : public Source {
  public:
-  FileSource(std::vector<InputFile> files, ScanSettings settings) : chunker_(std::move(files), std::move(settings)) {}
+  FileSource(std::vector<InputFile> files, ScanSettings settings) : chunker_(std::move(files), std::move(settings)) {
+    if (Table* table = chunker_.settings().table) table->watch(coverage_);
+  }
 
-  std::unique_ptr<ChunkReader> reader() override { return std::make_unique<FileReader>(chunker_); }
+  std::unique_ptr<ChunkReader> reader() override { return std::make_unique<FileReader>(chunker_, *coverage_); }
   uint64_t mostChunks() const override { return chunker_.mostChunks(); }
-  void stop() override { chunker_.stop(); }
+  void stop() override {
+    coverage_->stopped = true;
+    chunker_.stop();
+  }
 
  private:
   Chunker chunker_;
+  std::shared_ptr<Table::Coverage> coverage_ = std::make_shared<Table::Coverage>();
 };
 
 }  // namespace
 
 std::unique_ptr<Source> openFiles(std::vector<InputFile> files, ScanSettings settings) {
+  Tables& tables = settings.tables;
+  return tables.open(std::move(files), std::move(settings));
+}
+
+std::unique_ptr<Source> readFiles(std::vector<InputFile> files, ScanSettings settings) {
   return std::make_unique<FileSource>(std::move(files), std::move(settings));
 }
 

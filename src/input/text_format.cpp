@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <array>
+#include <vector>
 
 #include "base/line_ends.hpp"
 #include "input/chunks/chunker.hpp"
@@ -17,12 +19,37 @@ class TextCutter final : public Cutter {
   }
 };
 
+/// The first lines have the same number of tabs, or of commas or semicolons between names that the job reads.
+bool looksLikeTable(std::string_view text, const RowLayout& layout) {
+  constexpr size_t kLines = 5;
+  std::vector<std::string_view> lines;
+  for (size_t start = 0; start < text.size() && lines.size() < kLines;) {
+    const size_t end = findLineEnd(text, start);
+    lines.push_back(text.substr(start, end - start));
+    start = nextLineStart(text, end);
+  }
+  const auto isRead = [&](std::string_view name) { return layout.childNamed(0, name).has_value(); };
+  const auto isName = [](std::string_view name) { return !name.empty() && !isDigit(name[0]); };
+  return lines.size() > 1 && !isRead("line") && std::ranges::any_of(std::string_view("\t,;"), [&](char separator) {
+           const std::vector<std::string_view> names = split(lines[0], separator);
+           const auto fits = [&](std::string_view line) { return split(line, separator).size() == names.size(); };
+           if (names.size() < 2 || std::ranges::any_of(names, isRead)) return names.size() >= 2;
+           return separator == '\t' && std::ranges::all_of(names, isName) && std::ranges::all_of(lines, fits);
+         });
+}
+
 class TextParser final : public ChunkParser, ParserContext {
  public:
   explicit TextParser(const ParserContext& context) : ParserContext(context) {}
 
   void read() override {
     const std::string_view text = chunk.text;
+    const ScanSettings& settings = chunker.settings();
+    const bool isByName = settings.read.format == InputFormat::Auto && FileName(chunk.file->path).extension == ".txt";
+    if (chunk.firstLine == 1 && isByName && !settings.lenient && looksLikeTable(text, batch.layout())) {
+      throw Error(concat(chunk.file->name, " looks like a table: give ", option("--input-format", "csv"),
+                         " for its rows, or ", option("--input-format", "text"), " for its lines"));
+    }
     const bool allText = isPlainText(text);
     for (size_t start = 0, number = 0; start < text.size(); ++number) {
       const size_t end = findLineEnd(text, start);

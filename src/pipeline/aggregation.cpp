@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/option_names.hpp"
+#include "engine/exec/attempt.hpp"
 #include "pipeline/group/grouping.hpp"
 #include "pipeline/operands.hpp"
 #include "store/folder.hpp"
@@ -10,6 +11,7 @@
 namespace mapfold::pipeline {
 
 Aggregation::Aggregation(Value stages, Terms terms) : stages_(stages), shared_(std::move(terms)), setting_{shared_} {
+  runtime().tables->lenient = shared_.terms.lenient;
   const Value let = shared_.terms.let.isNull() ? Value() : view(shared_.terms.let);
   setting_.variables = setting_.with(let).variables;
   std::vector<Expr> constants;
@@ -50,9 +52,15 @@ Aggregation::Aggregation(Value stages, Terms terms) : stages_(stages), shared_(s
 JobFacts Aggregation::run(const CollectionData& input, const Output& output) {
   const std::vector<InputFile> files = input.files(runtime());
   const auto produce = [&](const Output& results) {
-    PlanRun run(runtime(), shared_.heldBytes());
-    planOf(parts_, checksOf(parts_, setting_), shared_).write(run, input.opener(runtime(), files), results);
-    return std::move(run.facts);
+    JobFacts facts;
+    attempt(runtime(), results, [&](const Output& guarded) {
+      for (auto& [stage, lookup] : shared_.lookups) lookup.table.reset();
+      if (shared_.scripts.carriesState()) runtime().tables->commit();
+      PlanRun run(runtime(), shared_.heldBytes());
+      planOf(parts_, checksOf(parts_, setting_), shared_).write(run, input.opener(runtime(), files), guarded);
+      facts = std::move(run.facts);
+    });
+    return facts;
   };
   return deliver(files, produce, output);
 }

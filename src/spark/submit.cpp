@@ -91,7 +91,13 @@ class Submission {
                      : read.format == InputFormat::Text ? "text"
                      : read.format == InputFormat::Csv  ? "csv"
                                                         : "json";
-    if (!read.delimiter.empty()) add("--delimiter", read.delimiter);
+    for (const auto& [flag, value] : {std::pair("--delimiter", read.delimiter),
+                                      {"--types", read.types},
+                                      {"--decimal", read.decimal},
+                                      {"--header", read.header != 0 ? concat(read.header) : ""},
+                                      {"--columns", read.columns}}) {
+      if (!value.empty()) add(flag, value);
+    }
     if (read.skipBad) job_["arguments"].push_back("--skip-bad");
     return local;
   }

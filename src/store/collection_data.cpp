@@ -20,8 +20,10 @@ ScanSettings CollectionData::scanSettings(const Runtime& runtime) const {
           .chunkBytes = runtime.chunkBytes,
           .maxDocumentBytes = runtime.maxDocumentBytes(),
           .interrupt = runtime.interrupt,
+          .tables = *runtime.tables,
           .progress = [&runtime](const Progress& progress) { runtime.report(progress); },
-          .memory = runtime.memory};
+          .memory = runtime.memory,
+          .evidence = evidence};
 }
 
 std::unique_ptr<Source> CollectionData::open(const Runtime& runtime, std::vector<InputFile> files,

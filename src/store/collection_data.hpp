@@ -18,6 +18,7 @@ struct CollectionData {
   std::string name{};
   std::vector<std::filesystem::path> paths{};
   ReadOptions read{};
+  SharedEvidence evidence{};
 
   /// None for a spool. A file or collection that does not exist is an error.
   std::vector<InputFile> files(const Runtime& runtime) const;

@@ -5,6 +5,8 @@
 #include "base/option_names.hpp"
 #include "engine/exec/pass.hpp"
 #include "input/chunks/lines.hpp"
+#include "input/csv/column_type.hpp"
+#include "input/tables.hpp"
 #include "store/collection_data.hpp"
 #include "streaming/skipped.hpp"
 #include "streaming/task_order.hpp"
@@ -19,6 +21,17 @@ void nameSplit(InputFile& input, const TaskPlace& place, const ReadOptions& read
   input.name = concat(place.file, place.offset.value_or(0) == 0 ? "" : concat(" from byte ", place.offset.value_or(0)));
   input.collection = name.collection;
   if (read.format == InputFormat::Auto && name.extension == ".txt") input.format = InputFormat::Text;
+}
+
+/// So that the reduce task can tell whether all map tasks gave a column of CSV the same type.
+void reportColumns(Tables& tables, JobFacts& facts) {
+  tables.commit();
+  tables.forEachType([&](const std::string& column, const ColumnType& type) {
+    Findings& findings = facts.findings[SIZE_MAX];
+    findings.documents = facts.read;
+    findings.report({.flag = "", .dialect = Findings::Dialect::Column, .path = column}, false, true,
+                    TypeSet{1} << (static_cast<int>(type.kind) + (type.decimal == ',' ? 1 : 0)));
+  });
 }
 
 /// Puts the map tasks' lines back into a shuffle, and checks that they belong together.
@@ -114,12 +127,17 @@ void SplitJob::map(const Plan& before, const CollectionData& input, const TaskPl
   }
   const TaskOrder order = known.value_or(TaskOrder());
 
-  PlanRun run(runtime, runtime.groupBytes(1));
-  run.judges = false;
-  const std::unique_ptr<Shuffle> shuffle = group.newShuffle(run);
-  group.mapInto(*shuffle, run, *before.open(run, input.opener(runtime, std::move(files)), {group.reads({})}),
-                before.size(), order.firstPiece);
-  JobFacts& facts = run.facts;
+  std::optional<PlanRun> run;
+  std::unique_ptr<Shuffle> shuffle;
+  runtime.tables->attempt([&] {
+    shuffle.reset();
+    run.emplace(runtime, runtime.groupBytes(1)).judges = false;
+    shuffle = group.newShuffle(*run);
+    group.mapInto(*shuffle, *run, *before.open(*run, input.opener(runtime, files), {group.reads({})}), before.size(),
+                  order.firstPiece);
+    reportColumns(*runtime.tables, run->facts);
+  });
+  JobFacts& facts = run->facts;
   for (auto& [stage, findings] : facts.findings) findings.startAt(order.firstPiece);
   const LineStamp stamp{checksum(mapText), checksum(optionsText), order.slot, order.owner};
   StateLines lines = stateLines();

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "input/listing/open_input.hpp"
+#include "input/tables.hpp"
 #include "store/folder.hpp"
 #include "streaming/line_splitter.hpp"
 
@@ -107,6 +108,13 @@ Skipped cutSplits(const Runtime& runtime, const CollectionData& data, const std:
   PlanRun run(runtime, 0);
   run.judges = false;  // one file may have only bad lines
   InputOpener opener({data.read.encoding, runtime.memory, [&] { runtime.interrupt.check(); }});
+  // Files are cut one by one, but a column of CSV has one type in all.
+  CollectionData part = data;
+  if (data.read.format == InputFormat::Csv && files.size() > 1) {
+    CollectionData whole = data;
+    whole.evidence.take = [&](std::string_view line) { part.evidence.known = line; };
+    whole.open(runtime, files);
+  }
   for (std::span rest(files); !rest.empty(); rest = rest.subspan(1)) {
     const InputFile& input = rest[0];
     if (input.format == InputFormat::Text) {
@@ -115,7 +123,8 @@ Skipped cutSplits(const Runtime& runtime, const CollectionData& data, const std:
     }
     StagedText staged(runtime, input, splitBytes, take);
     const Output lines{Output::Encoding::JsonLines, [&](std::string_view text, uint64_t) { staged.write(text); }};
-    Plan().write(run, data.opener(runtime, {input}), lines);
+    Plan().write(run, part.opener(runtime, {input}), lines);
+    if (&input == files.data()) runtime.tables->commit();  // which checks the headers
     staged.finish();
   }
   return std::move(run.facts.skipped);

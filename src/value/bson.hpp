@@ -12,7 +12,7 @@ class RowLayout;
 
 /// BSON's retired symbol is a string with a mark, which only those heed that store it.
 inline Value symbolOf(std::string_view text) { return Value::fromBytes(Type::String, text, 1); }
-inline bool isSymbol(Value value) { return value.isString() && value.binarySubtype() != 0; }
+inline bool isSymbol(Value value) { return value.isString() && value.binarySubtype() == 1; }
 
 /// Validates BSON documents and gives values that point into their bytes and the arena. A DBPointer, and code with
 /// scope, become the objects that Extended JSON spells them as.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "value/number/decimal.hpp"
+#include "value/number/numeral.hpp"
 #include "value/values.hpp"
 
 // A key is a tag (the type's rank plus one), then:
@@ -70,6 +71,8 @@ Decimal plainDecimal(const Decimal& number) {
 
 bool appendNumber(Buffer& out, Value number) {
   if (number.type() == Type::Double) {
+    if (isPossibleVersion(number)) [[unlikely]]
+      throw Error("a key comes from a column in which a number may be a version, such as 3.10");
     appendFloor(out, number.asDouble(), true);
     return !exactInt(number);
   }

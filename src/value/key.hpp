@@ -123,7 +123,7 @@ void invertKey(Buffer& out, size_t start);
 /// One part of a sort's key.
 inline void appendSortKey(Buffer& out, Value value, bool descending) {
   const size_t start = out.size();
-  appendKey(out, value);
+  appendKey(out, value.type() == Type::Double ? Value(value.asDouble()) : value);  // see `asPossibleVersion`
   if (descending) invertKey(out, start);
 }
 

@@ -11,6 +11,7 @@
 #include "value/json/json_reader.hpp"
 #include "value/json/json_writer.hpp"
 #include "value/number/decimal.hpp"
+#include "value/number/numeral.hpp"
 #include "value/packed.hpp"
 
 namespace mapfold {
@@ -217,12 +218,7 @@ std::string describe(Value value) {
 }
 
 Error notANumber(Value value) {
-  if (const std::string_view text = value.isString() ? value.bytes() : "";
-      text.find(',') != std::string_view::npos && text.find_first_not_of("0123456789,.-") == std::string_view::npos) {
-    return Error(concat("expected a number, found ", describe(value),
-                        R"(: read a decimal comma with number(replace(X, ",", ".")))",
-                        R"(, and commas between thousands with number(replace(X, ",", "")))"));
-  }
+  if (value.isString() && isNumberInDoubt(value)) return refusalOfDoubt(value);
   const std::string remedy = value.isString() ? ": read numbers that are stored as text with number(...), where "
                                                 "try(number(...)) gives null for other text, or leave such "
                                                 "documents out with " +

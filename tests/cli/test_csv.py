@@ -2,9 +2,10 @@
 import csv
 import gzip
 import io
+import itertools
 import random
 
-from harness import CommandTest
+from harness import CommandTest, json_lines
 
 SUM = ["--map", "emit(k, v)", "--reduce", "sum"]
 
@@ -31,16 +32,139 @@ class Csv(CommandTest):
                 self.assertEqual(self.results("find", self.write("in.csv", content)), wanted)
                 self.assertEqual(self.results("find", "--input-format", "csv", stdin=content), wanted)
 
-    def test_each_cell_has_the_type_of_its_spelling(self):
-        cells = {"1": 1, "-2.5e1": -25.0, "007": "007", '"7"': "7", "+1": "+1", "1.": "1.", "": None, '""': "",
-                 "true": True, "FALSE": False, "True": True,
-                 '"true"': "true", "null": "null", '5" nail': '5" nail', '"a ""b"""': 'a "b"',
-                 "9007199254740993": 9007199254740993, "9" * 40: "9" * 40, " 1": " 1"}
-        self.write("in.csv", "k,v\n" + "".join(f"{i},{cell}\n" for i, cell in enumerate(cells)) * 3)
-        self.assertEqual([repr(row["v"]) for row in self.results("find", "in.csv")], [*map(repr, cells.values())] * 3)
-        for reducer in ["first", "last"]:
-            pairs = self.pairs("run", "in.csv", "--map", "emit(k, v)", "--reduce", reducer)
-            self.assertEqual([repr(value) for _, value in pairs], [*map(repr, cells.values())])
+    def test_a_column_has_the_type_of_all_its_cells(self):
+        for delimiter, cells, wanted in [
+            (",", ["1", "-2.5e1", "", "NA", '""', " 7 ", ".5", "1e+03"], [1, -25.0, None, None, None, 7, 0.5, 1000.0]),
+            (",", ["9007199254740993", "9" * 30, "0.1234567890123456789"], [2**53 + 1, 10**30 - 1, 0.1234567890123456789]),
+            (",", ["true", "FALSE", "\\N"], [True, False, None]),
+            (",", ['"1,200.5"', '"2,000"', "1.200", "3 000"], [1200.5, 2000, 1.2, 3000]),
+            (",", ['"1,200,000"', "\u22125"], [1200000, -5]),
+            (";", ["1.200", "1,200", "0,5", "1\u00a0000,25"], [1200, 1.2, 0.5, 1000.25]),
+            ("\t", ["1.200", "9"], [1.2, 9]),
+            ("\t", ['"1,200.5"', "9"], [1200.5, 9]),
+            (",", ['"7"', "8", '""', ""], ["7", "8", "", None]),
+            (",", ['"1,5"', "2"], ["1,5", "2"]),
+            *[(";", cells, cells) for cells in [
+                ["1", "007"], ["1", "+47"], ["1", "12e3"], ["1", "2."], ["1", "9" * 40], ["1", "1e+99999"], ["1", "true"],
+                ["NA", "NULL"], ["1.200", "9"], ["1,200", "9"], ["1.200.000", "9"], ["1.5", "1,5"], ["1", "1 20"],
+                ["1", "1.2.3"], ["1", "12,34,567"], ["1", '5" nail']]],
+        ]:
+            for order in [1, -1]:
+                with self.subTest(cells=cells[::order]):
+                    self.write("in.csv", "".join(f"k{delimiter}{cell}\n" for cell in ["v", *cells[::order] * 8]))
+                    self.assertEqual(repr([row["v"] for row in self.results("find", "in.csv")]), repr(wanted[::order] * 8))
+
+    def test_the_last_cell_decides_for_every_command(self):
+        text = "k,v\n" + "7,1\n" * 70000 + "007,1\n"
+        self.write("in.csv", text)
+        counted = [("007", 1), ("7", 70000)]
+        group = "{$group: {_id: '$k', value: {$sum: '$v'}}}"
+        reduce = ["--reduce", "function(k, vs) { return Array.sum(vs); }"]
+        for job in [
+            ["run", *SUM],
+            ["run", *SUM, "--query", 'k != "x"', "--threads", 1],
+            ["run", *SUM, "--sort", "{v: 1}"],
+            ["run", "--map", "function() { emit(this.k, this.v); }", *reduce],
+            ["aggregate", "--pipeline", f"[{group}, {{$sort: {{_id: 1}}}}]"],
+        ]:
+            self.assertEqual(self.pairs(*job, "in.csv"), counted)
+            self.assertEqual(self.pairs(*job, "--input-format", "csv", stdin=text), counted)
+        self.assertEqual(self.results("find", "in.csv", "--limit", 1), [{"k": "7", "v": 1}])
+        self.assertEqual(self.output("find", "--input-format", "csv", "--select", "k", stdin=text), '"7"\n' * 70000 + '"007"\n')
+        self.refuses("run", "in.csv", "--map", "emit(v, k)", "--reduce", "sum", says=["in.csv:70002", "--types 'k=number'"])
+        self.assertEqual(self.pairs("run", "in.csv", *SUM, "--types", "k=number"), [(7, 70001)])
+
+        # Nothing that was read or done before the second start is lost or repeated.
+        one = '{"k": "007"}\n'
+        for sides in [["-", "in.csv"], ["in.csv", "-"]]:
+            self.assertEqual(self.results("join", *sides, "--on", "k", "--select", "_id", stdin=one), ["007"])
+        self.assertEqual(self.pairs("run", "-", "in.csv", "--map", "emit(k)", "--reduce", "count", stdin=one)[0], ("007", 2))
+        lookup = "{$lookup: {from: 'in.csv', localField: 'k', foreignField: 'k', as: 'm'}}"
+        self.write("one.jsonl", one)
+        self.assertEqual(self.results("aggregate", "one", "--pipeline", f"[{lookup}]")[0]["m"], [{"k": "007", "v": 1}])
+        numbering = "function() { if (++n == 1) print(typeof this.k); if (this.k == '007') emit(0, n); }"
+        done = self.call("run", "in.csv", "--map", numbering, "--reduce", "max", "--scope", "{n: 0}")
+        self.assertEqual((done.stderr, json_lines(done.stdout)), ("string\n", [{"_id": 0, "value": 70001}]))
+
+    def test_a_pipe_streams_when_its_types_are_given(self):
+        done = self.shell("(echo k,v; yes a,1) | mapfold find --input-format csv --types '*=text' --limit 1")
+        self.assertEqual(done.stdout, '{"k":"a","v":"1"}\n')
+
+    def test_a_sample_is_read_alike_however_it_is_saved(self):
+        rows = [("00501", 1200.5, "2024-01-31", True), ("10115", -3.25, "2024-02-01", False), ("10115", 2000, "2024-02-02", True)]
+        job = ["--map", "emit({zip, m: month(day)})", "--reduce", "{sum: sum(amount), paid: count(paid)}"]
+        wanted = [({"zip": zip, "m": m}, {"sum": total, "paid": 1}) for zip, m, total in [("00501", 1, 1200.5), ("10115", 2, 1996.75)]]
+        for delimiter, marks, quoting, top in itertools.product(
+                ",;\t", [("", "."), (",", "."), ("", ","), (".", ","), ("\u202f", ",")], [csv.QUOTE_MINIMAL, csv.QUOTE_ALL],
+                [[], [["Sales, by zip"], []], [["Sales", "", "", ""], ["# in euros"]]]):
+            text = io.StringIO()
+            writer = csv.writer(text, delimiter=delimiter, quoting=quoting)
+            writer.writerows([*top, ["zip", "amount", "day", "paid"]])
+            for zip, amount, day, paid in rows:
+                writer.writerow([zip, f"{amount:,.2f}".translate({ord(","): marks[0], ord("."): marks[1]}), day, paid])
+            self.write("in.csv", text.getvalue())
+            with self.subTest(text.getvalue()):
+                remedy = ["--decimal", ","] if delimiter == marks[1] else []
+                if remedy:
+                    self.refuses("run", "in.csv", *job, says="--decimal ,")
+                self.assertEqual(self.pairs("run", "in.csv", *job, *remedy), wanted)
+
+    def test_no_remedy_gives_a_wrong_number(self):
+        self.write("in.csv", "k;v\na;900\na;1.200\na;tbd\n")
+        self.refuses("run", "in.csv", *SUM, says=["try(number(...))", '"tbd" at in.csv:4'])
+        self.refuses("run", "in.csv", "--map", "emit(k, try(number(v)))", "--reduce", "sum", says='number(X, ",")')
+        self.assertEqual(self.pairs("run", "in.csv", "--map", 'emit(k, try(number(v, ",")))', "--reduce", "sum"), [("a", 2100)])
+        self.refuses("run", "in.csv", *SUM, "--types", "v=number", says=["in.csv:3", "--decimal"])
+        self.refuses("run", "in.csv", *SUM, "--types", "v=number", "--decimal", ",", says=["in.csv:4", "tbd"])
+
+    def test_what_may_be_versions_is_no_key(self):
+        self.write("in.csv", "k,v\n3.9,1\n3.10,1\n3.1,1\n")
+        for job in [["run", *SUM], ["run", "--map", "emit(v, k)", "--reduce", "count_distinct"], ["join", "in.csv", "--on", "k"],
+                    ["aggregate", "--pipeline", "[{$group: {_id: {k: '$k'}}}]"]]:
+            self.refuses(job[0], "in.csv", *job[1:], says=['"3.10" at in.csv:3', "--types 'k=text'"])
+        self.assertEqual(self.pairs("run", "in.csv", *SUM, "--types", "k=text"), [("3.1", 1), ("3.10", 1), ("3.9", 1)])
+        self.assertEqual(self.pairs("run", "in.csv", *SUM, "--types", "k=number"), [(3.1, 2), (3.9, 1)])
+        self.assertEqual(self.results("find", "in.csv", "--sort", "{k: 1}", "--select", "k"), [3.1, 3.1, 3.9])
+
+    def test_a_total_is_not_counted(self):
+        for rows, end in itertools.product([2, 32766, 32767, 32768], ["", "\n", "\n,\n\n"]):
+            self.write("in.csv.gz", gzip.compress(("k,v\n" + "a,1\n" * rows + f"Total,{rows}{end}").encode()))
+            self.refuses("run", "in.csv.gz", *SUM, says=[f"in.csv.gz:{rows + 2}", "total", "--lenient"])
+        self.refuses("aggregate", "in.csv.gz", "--pipeline", "[{$set: {w: '$v'}}, {$count: 'n'}]", says="total")
+        self.assertEqual(len(self.pairs("run", "in.csv.gz", *SUM, "--lenient")), 2)
+        for content in ["k,v\nTotal,1\nb,2\n", "k,v\na,1\nTotalEnergies,2\n", 'k,v\na,1\n"b\nTotal",2\n']:
+            self.write("in.csv", content)
+            self.assertEqual(len(self.pairs("run", "in.csv", *SUM)), 2)
+
+    def test_the_header_is_found_or_given(self):
+        for content, options in [
+            ("Sales, March\nk;v\na;1\n#b;2\n", []),
+            ("# in m, raw\n#\nk,v\na,1\n#b,2\n", []),
+            ("from,March\n\nk,v\na,1\n#b,2\n", ["--header", 3]),
+            ("sep=;\na;1\n#b;2\n", ["--columns", "k, v"]),
+            ("x,x\na,1\n#b,2\n", ["--columns", "k,v", "--header", 1]),
+        ]:
+            self.write("in.csv", content)
+            self.assertEqual(self.results("find", "in.csv", *options), [{"k": "a", "v": 1}, {"k": "#b", "v": 2}], content)
+        self.write("in.csv", "#rgb,n\n#fff,1\nred,2\n")
+        self.assertEqual(self.results("find", "in.csv", "--select", "`#rgb`"), ["#fff", "red"])
+        self.write("in.csv", "1,2\n3,4\n")
+        self.refuses("find", "in.csv", says=["--columns", "--header 1"])
+        self.assertEqual(self.results("find", "in.csv", "--header", 1), [{"1": 3, "2": 4}])
+        self.refuses("find", "in.csv", "--header", 5, says="ends before")
+        for option, value in [("--types", "k"), ("--types", "k=int"), ("--decimal", ";"), ("--columns", "a,a")]:
+            self.refuses("find", "in.csv", option, value, says=option, status=2)
+
+    def test_tasks_agree_on_types(self):
+        self.write("a.csv", "k,v\n7,1\n")
+        self.write("b.csv", "k,v\n7,1\n007,1\n")
+        tasks = "for f in a b; do mapfold task {} $f.csv --map 'emit(k, v)' --reduce sum {}; done"
+        reduce = " | LC_ALL=C sort | mapfold task reduce --reduce sum"
+        self.assertIn("--types", self.shell(tasks.format("map", "") + reduce).stdout)
+        done = self.shell(tasks.format("columns", "") + " > seen; " + tasks.format("map", "--evidence seen") + reduce)
+        self.assertEqual(done.stdout, self.output("run", "a.csv", "b.csv", *SUM))
+        lines = self.output("stream", "a.csv", "b.csv", "--input-format", "csv", "--mapper", "cat", "--reducer", "NONE")
+        self.assertEqual([row["k"] for row in json_lines(lines)], ["7", "7", "007"])
 
     def test_what_python_writes_is_read_back(self):
         generator = random.Random(5)
@@ -60,9 +184,10 @@ class Csv(CommandTest):
 
     def test_the_cause_is_named(self):
         for content, says in [
-            ("Sales\nk,v\na,1\n", ["in.csv:2", "title"]),
-            ("Sales,,\nk,v,w\n", ["in.csv:2", "column 2", "title"]),
-            ("k,v\na,1\nb\n", ["in.csv:3", "1 cell,", "--skip-bad"]),
+            ("Sales,March\nk,v,w\n", ["in.csv:2", "--header"]),
+            ("Sales,March,\nk,v,w\n", ["in.csv:2", "column 3", "--header"]),
+            ("v\n1\n1,5\n2,5\n", ["in.csv:3", "2 cells"]),
+            ("k,v\na,1\nb\n", ["in.csv:3", "1 cell,", "--lenient", "--skip-bad"]),
             ('k,v\n"a\nb",1\nc,2,3\n', "in.csv:4"),
             ("k,v,k\n", "name k twice"),
             ('k,v\na,1\nb,"2\nc,3\n', ["in.csv:3", "never closed"]),

@@ -88,8 +88,8 @@ class Strict(CommandTest):
 
     def test_text_that_spells_numbers_or_times_is_not_ranked_as_text(self):
         for values, call in [
-            (["950.00", "1,200.00"], 'number(replace(v, /[^-.0-9]/, ""))'),
-            (["$9.50", "$10.00"], 'number(replace(v, /[^-.0-9]/, ""))'),
+            (["950.00", "1,200.00"], "number(v)"),
+            (["$9.50", "$10.00"], "number(v)"),
             (["9", "10"], "number(v)"),
             (["2024-03-01T12:00:00+02:00", "2024-03-01T11:00:00Z"], "time(v)"),
             (["31/Jan/2024:09:00:01 +0000", "01/Mar/2024:09:00:01 +0000"], "time(v)"),

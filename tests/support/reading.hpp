@@ -52,8 +52,9 @@ inline Reading readAll(std::string_view content, const ReadOptions& options, siz
     }
   };
   try {
-    const auto source = openFiles({{file.path(), "in", "in", format, content.size()}},
-                                  {options, chunkBytes, runtime.maxDocumentBytes(), runtime.interrupt});
+    const auto source =
+        openFiles({{file.path(), "in", "in", format, content.size()}},
+                  {options, chunkBytes, runtime.maxDocumentBytes(), runtime.interrupt, *runtime.tables});
     PlanRun run(runtime, 0);
     run.judges = false;
     writeInOrder(run, *source, {Output::Encoding::Packed, decode});

@@ -320,6 +320,23 @@ TEST_CASE("times are in the zone") {
   CHECK(says(bucket("2024-03-03", "5 minutes", ""), "usage", "\"5m\""));
 }
 
+TEST_CASE("number reads amounts that have one meaning") {
+  CHECK(rows("number('$1,200.50'), number('(4.50)'), number('1,50 €'), number('-$2'), number('$-2'), number('2-')") ==
+        "[1200.5,-4.5,1.5,-2,-2,-2]");
+  CHECK(rows("number('12,25'), number('1 200'), number('$1,200'), number('1.200'), number('1.200.000')") ==
+        "[12.25,1200,1200,1.2,1200000]");
+  CHECK(rows("decimal('(1.200,50 €)') == decimal('-1200.5')") == "[true]");
+  for (const char* text : {"(-1)", "$1€", "12%", "1,2,3", "1.200,000.5", "1 2", "(1"})
+    CHECK(says(rows(concat("number('", text, "')")), "error", "expected a number"));
+}
+
+TEST_CASE("epoch reads a spreadsheet's day") {
+  CHECK(rows("date(epoch(45352, 'excel')), hour(epoch(45352.4166666666, 'excel')), date(epoch(1, 'excel')), "
+             "date(epoch(61, 'excel'))") == R"(["2024-03-01",10,"1900-01-01","1900-03-01"])");
+  for (const char* day : {"60", "-1", "1709335800"})
+    CHECK(says(rows(concat("epoch(", day, ", 'excel')")), "error", "spreadsheet"));
+}
+
 TEST_CASE("epoch rounds down") {
   CHECK(rows("number(epoch(1.001, 's')), number(epoch(0.9996, 's')), number(epoch(-1, 'us')), "
              "number(epoch(1709335800123456789, 'ns')), number(epoch(decimal('-0.0001'), 's'))") ==
@@ -344,8 +361,14 @@ TEST_CASE("regular expressions and parts of text") {
 }
 
 TEST_CASE("the remedies in messages work") {
-  CHECK(says(rows("number('$1,200.50')"), "error", R"(replace(X, /[^-.\d]/, ""))"));
-  CHECK(rows(R"(number(replace('$1,200.50', /[^-.\d]/, "")), try(number('n/a')))") == "[1200.5,null]");
+  CHECK(says(rows("number('1,5 kg')"), "error", R"(replace(X, "kg", ""))"));
+  CHECK(rows(R"(number(replace('1,5 kg', "kg", "")), try(number('n/a')))") == "[1.5,null]");
+  for (const char* text : {"1,200", "1.200 €", "1,200 $"})
+    CHECK(says(rows(concat("try(number('", text, "'))")), "error", R"(number(X, ","))"));
+  CHECK(rows("number('1,200', '.'), number('1,200', ','), number('1.200 €', ',')") == "[1200,1.2,1200]");
+  CHECK(says(rows("number('1.5', ',')"), "error", "expected a number"));
+  CHECK(says(rows("date(20240131)"), "error", R"(time(text(X), "%Y%m%d"))"));
+  CHECK(rows("date(time(text(20240131), '%Y%m%d'))") == R"(["2024-01-31"])");
   CHECK(says(rows("date('1709335800')"), "error", R"(epoch(number(X), "s"))"));
   CHECK(rows("date(epoch(number('1709335800'), 's'))") == R"(["2024-03-01"])");
 }

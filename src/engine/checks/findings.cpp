@@ -42,6 +42,11 @@ void Findings::judge(bool inParts) const {
     if (subject.wanted != 0 && seen.types != 0 && (subject.wanted & seen.types) == 0) {
       throw Error(printable(explainWrongType(subject, seen.types)));
     }
+    if (subject.dialect == Dialect::Column && (seen.types & (seen.types - 1)) != 0) {
+      throw Error(concat("the map tasks did not all read the column ", printable(subject.path),
+                         " alike, as each saw only its own cells: give them ", option("--types"), " and ",
+                         option("--decimal"), ", or the output of `task columns` as --evidence"));
+    }
     if (subject.dialect == Dialect::Field && seen.needed && !seen.found) {
       throw Error(concat("reduce has the field ", subject.path,
                          ", which no emitted value has: use the same names in map and reduce"));

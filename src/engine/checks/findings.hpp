@@ -14,8 +14,9 @@ namespace mapfold {
 /// of a cluster's tasks, add up, so a slip is judged over the whole job.
 class Findings {
  public:
-  /// How a path is written, which decides the remedy. A `Field` is a name in the emitted objects.
-  enum class Dialect : uint8_t { Expression, JavaScript, Filter, Sort, Field, CountedField };
+  /// How a path is written, which decides the remedy. A `Field` is a name in the emitted objects. A `Column` is one
+  /// of CSV, whose `seen` has a bit for each way in which a task has read it.
+  enum class Dialect : uint8_t { Expression, JavaScript, Filter, Sort, Field, CountedField, Column };
 
   struct Subject {
     /// The flag that has the path, such as "--query". Empty for a functor.

@@ -11,6 +11,7 @@
 
 #include "base/option_names.hpp"
 #include "engine/exec/control_groups.hpp"
+#include "input/tables.hpp"
 #include "value/limits.hpp"
 
 namespace mapfold {
@@ -69,6 +70,7 @@ Runtime::Runtime(const Execution& execution)
       tempDir(execution.tempDir.empty() ? defaultTempDir() : execution.tempDir),
       chunkBytes(execution.chunkBytes != 0 ? std::min(execution.chunkBytes, kMaxDocumentBytes) : kChunkBytes),
       interrupt(execution),
+      tables(std::make_shared<Tables>(threads, tempDir, [this](std::string_view line) { tell(line); })),
       progress_(execution.progress),
       log_(execution.log) {
   if (memory < kLeastMemory)
@@ -85,6 +87,11 @@ size_t Runtime::maxDocumentBytes() const {
 }
 
 void Runtime::log(std::string_view line) const {
+  // After a wrong guess, the job will start again.
+  if (log_ && tables->confirm()) tell(line);
+}
+
+void Runtime::tell(std::string_view line) const {
   const std::lock_guard lock(callbacks_);
   if (log_) log_(line);
 }

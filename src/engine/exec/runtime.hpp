@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <string_view>
 
@@ -7,6 +8,8 @@
 #include "mapfold/execution.hpp"
 
 namespace mapfold {
+
+class Tables;
 
 /// An `Execution` with its defaults filled in and its clock started. One serves all stages of a job.
 class Runtime {
@@ -33,8 +36,12 @@ class Runtime {
   std::filesystem::path tempDir;
   size_t chunkBytes;
   Interrupt interrupt;
+  /// The types of the columns of the job's CSV. See `attempt`.
+  std::shared_ptr<Tables> tables;
 
  private:
+  void tell(std::string_view line) const;
+
   std::function<void(const Progress&)> progress_;
   std::function<void(std::string_view)> log_;
   mutable std::mutex callbacks_;

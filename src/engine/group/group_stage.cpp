@@ -4,6 +4,7 @@
 #include "engine/group/feeders.hpp"
 #include "engine/group/key_reducer.hpp"
 #include "engine/shuffle/range_source.hpp"
+#include "input/tables.hpp"
 
 namespace mapfold {
 namespace {
@@ -24,6 +25,7 @@ class MapWorker final : public ScanWorker, private CountingContext<Context> {
   void endChunk() override { folder_.endChunk(); }
 
   void take(const Batch& batch) override {
+    refuseTotals(batch);
     facts.input += batch.rows.size();
     facts.emits += feeder_->feed(batch);
   }
@@ -92,6 +94,8 @@ std::unique_ptr<Shuffle> GroupStage::newShuffle(const PlanRun& run) const {
 }
 
 void GroupStage::mapInto(Shuffle& shuffle, PlanRun& run, Source& input, size_t number, uint64_t firstPiece) const {
+  // A functor with state must not see a document twice.
+  if (functors_.serial()) run.runtime.tables->commit();
   const auto makeWorker = [&](size_t workers) {
     return std::make_unique<MapWorker>(*this, map_, shuffle, workers, number, firstPiece);
   };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/exec/attempt.hpp"
 #include "engine/exec/pass.hpp"
 #include "engine/exec/spool.hpp"
 #include "engine/exec/step.hpp"
@@ -91,9 +92,13 @@ uint64_t Plan::write(PlanRun& run, const OpenInput& input, const Output& output)
 }
 
 JobFacts Plan::run(const Runtime& runtime, const OpenInput& input, const Output& output) const {
-  PlanRun running(runtime, heldBytes(runtime.groupBytes(1)));
-  write(running, input, output);
-  return std::move(running.facts);
+  JobFacts facts;
+  attempt(runtime, output, [&](const Output& guarded) {
+    PlanRun running(runtime, heldBytes(runtime.groupBytes(1)));
+    write(running, input, guarded);
+    facts = std::move(running.facts);
+  });
+  return facts;
 }
 
 }  // namespace mapfold

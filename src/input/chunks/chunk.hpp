@@ -13,17 +13,35 @@
 namespace mapfold {
 
 class Cutter;
+class Table;
+class Tables;
+
+/// For an input whose parts are read apart, and must agree on the types of CSV's columns.
+struct SharedEvidence {
+  /// If set, the source gives no documents, and this gets a line of what the cells of its part show.
+  std::function<void(std::string_view line)> take{};
+  /// Such lines, of all parts in order.
+  std::string known{};
+};
 
 struct ScanSettings {
   ReadOptions read;
   size_t chunkBytes;
   size_t maxDocumentBytes;
   const Interrupt& interrupt;
+  Tables& tables;
   std::function<void(const Progress&)> progress{};
   /// What the plan reads. The rest of each document is only validated.
   PathSet paths = PathSet::all();
   /// The job's limit, of which decoders and reading ahead take a share.
   uint64_t memory = 4 * uint64_t{maxDocumentBytes};
+  SharedEvidence evidence{};
+
+  // `Tables` sets these.
+  Table* table = nullptr;
+  /// No documents are made: cells are only reported to the table.
+  bool onlyJudges = false;
+  bool lenient = false;
 };
 
 /// Whole documents, lines or rows of one file.

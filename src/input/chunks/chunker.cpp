@@ -4,6 +4,7 @@
 #include "input/bytes/encoding.hpp"
 #include "input/chunks/blocks.hpp"
 #include "input/chunks/lines.hpp"
+#include "input/csv/column_type.hpp"
 #include "input/csv/csv_header.hpp"
 #include "input/format.hpp"
 #include "value/limits.hpp"
@@ -28,6 +29,7 @@ Chunker::Chunker(std::vector<InputFile> files, ScanSettings settings)
   // A wrong call is refused before anything is read.
   checkEncoding(settings_.read.encoding);
   parseDelimiter(settings_.read.delimiter);
+  TypeRules{settings_.read};
   const bool hasRecords = !parseRecordsPath(settings_.read.records).empty();
   bool sized = true;
   for (const InputFile& file : files_) {

@@ -9,11 +9,10 @@
 
 namespace mapfold {
 
-/// The first row of a CSV file that is not empty.
+/// The row of a CSV file that names its columns, or the names that were given in its place.
 struct CsvHeader {
-  /// None if the text does not hold it yet or, at the file's `end`, has none. `delimiter` is NUL unless the user gave
-  /// one.
-  static std::optional<CsvHeader> read(std::string_view text, bool end, const InputFile& file, char delimiter);
+  /// None if the text does not tell it yet or, at the file's `end`, has none.
+  static std::optional<CsvHeader> read(std::string_view text, bool end, const InputFile& file, const ReadOptions& read);
 
   char delimiter = ',';
   /// One for each cell.
@@ -23,24 +22,21 @@ struct CsvHeader {
   std::vector<size_t> unnamed{};
   /// Its names have spaces around them, as in `a, b`, so those around the cells are no data either.
   bool isPadded = false;
+  /// It was not asked for, and has a number or a date for a name.
+  bool looksLikeData = false;
+  /// Empty if the file has no header.
   std::string text{};
   uint64_t line = 1;
   /// Where the rows after it start in the file's text.
   size_t end = 0;
+  /// The first of the lines above it that were passed over unasked.
+  std::string title{};
 };
 
 /// The character that `ReadOptions::delimiter` means, or NUL if it is empty. Anything else is a usage error.
 char parseDelimiter(const std::string& written);
 
-std::string_view withoutPadding(std::string_view cell);
-
-/// As programs and spreadsheets write them.
-inline bool spellsBoolean(std::string_view cell) {
-  return cell.size() == 4 ? cell == "true" || cell == "TRUE" || cell == "True"
-                          : cell == "false" || cell == "FALSE" || cell == "False";
-}
-
 /// For messages about a header that may be none.
-inline constexpr std::string_view kTitleAdvice = "if the file starts with a title, remove the lines above the header";
+std::string adviceOnHeader();
 
 }  // namespace mapfold

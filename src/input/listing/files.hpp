@@ -14,6 +14,7 @@
 namespace mapfold {
 
 struct Archive;
+class PipeSpool;
 
 /// What a file's name tells: "marks.jsonl.gz" is the collection "marks", with the extension ".jsonl", in gzip.
 struct FileName {
@@ -41,6 +42,8 @@ struct InputFile {
   /// If it lies in an archive: that, and its path there.
   std::shared_ptr<const Archive> archive{};
   std::string member{};
+  /// If it is a pipe that may be read more than once.
+  std::shared_ptr<PipeSpool> spool{};
 };
 
 /// Replaces each folder or archive by the data files in and below it. `note` hears of the others. A path that does not

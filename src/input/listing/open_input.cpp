@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "input/bytes/encoding.hpp"
+#include "input/bytes/pipe_spool.hpp"
 #include "input/format.hpp"
 
 namespace mapfold {
@@ -86,12 +87,14 @@ std::string OpenedInput::readStart(size_t most) const {
 OpenedInput InputOpener::open(std::span<const InputFile> files) {
   const InputFile& input = files[0];
   OpenedInput opened;
-  if (input.archive == nullptr) opened.file = std::make_shared<const SteadyFile>(input.path);
+  if (input.archive == nullptr && input.spool == nullptr) opened.file = std::make_shared<const SteadyFile>(input.path);
   const int descriptor = opened.file != nullptr ? opened.file->file().descriptor() : -1;
   const bool sized = opened.file != nullptr && opened.file->isRegular() && opened.file->file().status().st_size != 0;
   if (opened.file != nullptr && !sized) ::fcntl(descriptor, F_SETPIPE_SZ, 1 << 20);  // fewer, larger chunks from a pipe
   auto bytes = std::make_unique<Lookahead>(std::make_unique<CountedStream>(
-      opened.file != nullptr ? std::make_unique<FileStream>(opened.file, settings_.whileWaiting) : members_.open(files),
+      opened.file != nullptr   ? std::make_unique<FileStream>(opened.file, settings_.whileWaiting)
+      : input.spool != nullptr ? input.spool->stream(settings_.whileWaiting)
+                               : members_.open(files),
       settings_.bytesRead));
 
   opened.compression = decompress(bytes, FileName(input.path).compression, input.name, settings_.memory);

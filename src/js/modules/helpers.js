@@ -110,7 +110,14 @@
     if (arrayFor('sum', values).length === 0) return null;
     let total = values[0];
     for (let i = 1; i < values.length; i++) total += values[i];
+    if (typeof total === 'string' && native.strict) refuseSpeltNumbers(values);
     return total;
+  }
+
+  function refuseSpeltNumbers(values) {
+    const spelt = Array.from(values).find((value) => typeof value === 'string' && /^\s*[-+]?\.?\d[\d.,\s]*$/.test(value));
+    if (spelt === undefined) return;
+    throw new Error(`Array.sum would join the text "${spelt.slice(0, 60)}", not add it: make it a number, or use join`);
   }
 
   const avg = (values) => arrayFor('avg', values).length === 0 ? null : sum(values) / values.length;

@@ -204,7 +204,7 @@ Value Accumulation::parseRanked(std::string_view name, Value operand, const Sett
 Value Accumulation::rankOf(Value document, Value value, Buffer& bytes, Arena& arena) const {
   if (rankBy_ == RankBy::Value && value.isNull()) return nullptr;
   bytes.clear();
-  if (rankBy_ == RankBy::Value) appendKey(bytes, value);
+  if (rankBy_ == RankBy::Value) appendSortKey(bytes, value, false);
   if (rankBy_ == RankBy::Sort) sortBy_.appendKey(document, bytes);
   return Value::fromBytes(Type::Code, arena.copy(bytes.view()));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "value/number/numeral.hpp"
 
 namespace mapfold {
 namespace {
@@ -152,6 +153,7 @@ Expression Expression::folded() && {
 
 void Expression::blame(const Error& error) const {
   if (error.kind() == Error::Kind::Cancelled) throw error;
+  if (dynamic_cast<const NumberInDoubt*>(&error) != nullptr) throw NumberInDoubt(concat(label, ": ", error.what()));
   throw Error(concat(label, ": ", error.what()), Error::Kind::Job, error.kind() == Error::Kind::Job ? error.code() : 0);
 }
 

@@ -6,6 +6,7 @@
 #include "query/language/call_table.hpp"
 #include "query/language/calls.hpp"
 #include "query/mongo/operators.hpp"
+#include "value/number/numeral.hpp"
 
 /// Comparisons, conditions and choices in expressions.
 namespace mapfold {
@@ -22,7 +23,7 @@ bool comparable(Value left, Value right) { return typeRank(left.type()) == typeR
       either([](Value value) { return value.isArray(); }) ? "step through the elements with [] after the path"
       : text && number ? "read the text with number(...), or with try(number(...)) if some is no number"
       : text && date   ? "read the text with time(...)"
-      : number && date ? "read the number with epoch(N, \"s\"), or the date's year with year(...)"
+      : number && date ? "read the number with epoch(N, UNIT), or the date's year with year(...)"
       : text           ? "convert the other with text(...)"
                        : "test type(...) first";
   throw Error(concat("cannot compare ", describe(left), " with ", describe(right), ": ", remedy));
@@ -135,6 +136,8 @@ Expression buildCoalesce(CallSite& site) { return Expression::ofFirstNotNull(std
 Value valueOrNull(const Expression& self, const Scope& scope) {
   try {
     return self.operands[0](scope);
+  } catch (const NumberInDoubt&) {
+    throw;
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::Cancelled) throw;
     return nullptr;

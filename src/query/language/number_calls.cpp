@@ -8,6 +8,7 @@
 #include "query/mongo/operators.hpp"
 #include "value/json/json_tokens.hpp"
 #include "value/limits.hpp"
+#include "value/number/numeral.hpp"
 #include "value/time/dates.hpp"
 #include "value/time/times.hpp"
 #include "value/values.hpp"
@@ -194,40 +195,55 @@ Expression buildBucket(CallSite& site) {
   return site.operands[1].constant.isString() ? bucketOfTime(site) : plain<bucket, Nulls::AreValues>(site);
 }
 
-/// Respells what people write and JSON forbids: " 7 ", "+7", "007", ".5", "7.".
-std::string asJsonNumber(std::string_view text) {
-  while (!text.empty() && isJsonSpace(text.front())) text.remove_prefix(1);
-  while (!text.empty() && isJsonSpace(text.back())) text.remove_suffix(1);
-  const bool negative = text.starts_with('-');
-  if (negative || text.starts_with('+')) text.remove_prefix(1);
-  if (text.empty() || text == "." || !(isDigit(text[0]) || text[0] == '.')) return {};
-  while (text.size() > 1 && text[0] == '0' && isDigit(text[1])) text.remove_prefix(1);
-  return concat(negative ? "-" : "", text[0] == '.' ? "0" : "", text, text.back() == '.' ? "0" : "");
+[[noreturn]] void refuseNumeral(Value value, char decimal) {
+  const bool decorated = value.isString() && std::ranges::any_of(value.bytes(), isDigit);
+  refuseValue(decimal == ',' ? "a number, or text such as \"-1.200,5\"" : "a number, or text such as \"-1,200.5\"",
+              value,
+              decorated ? R"(take out a unit by its name, as in replace(X, "kg", ""), or put try(...) around it to )"
+                          "take such values as null"
+                        : "");
 }
 
-[[noreturn]] void refuseNumeral(Value value) {
-  const bool decorated = value.isString() && std::ranges::any_of(value.bytes(), isDigit);
-  refuseValue("a number, or text such as \"-12.5\"", value,
-              decorated ? "take out signs of money, units and commas between thousands with "
-                          "replace(X, /[^-.\\d]/, \"\"), or put try(...) around it to take such values as null"
-                        : "");
+/// The decimal mark that the call names, or NUL.
+char markOf(const Call& call) { return call.self.detailAs<char>(); }
+
+std::string amountAsJson(Value value, char decimal) {
+  const Numeral amount = Numeral::ofAmount(value.isString() ? value.bytes() : "");
+  const bool isLone = amount.form() == Numeral::Form::LonePoint || amount.form() == Numeral::Form::LoneComma;
+  if (decimal == '\0' && isLone && isNumberInDoubt(value)) throw refusalOfDoubt(value);
+  const char mark = decimal != '\0' ? decimal : amount.decimal();
+  if (!amount.fits(mark)) refuseNumeral(value, decimal);
+  return amount.asJson(mark);
 }
 
 Value toNumber(const Call& call, Value value) {
   if (value.isNumber()) return value;
   if (value.type() == Type::Bool || value.type() == Type::Date) return value.bits();
-  if (value.isString()) {
+  if (value.isString() && markOf(call) != ',' && value.binarySubtype() != kPointInDoubt) {
     if (const auto number = parseNumber(value.bytes(), call.arena)) return *number;
-    if (const auto number = parseNumber(asJsonNumber(value.bytes()), call.arena)) return *number;
   }
-  refuseNumeral(value);
+  const auto number = parseNumber(amountAsJson(value, markOf(call)), call.arena);
+  if (!number) refuseNumeral(value, markOf(call));
+  return *number;
 }
 
 Value toExactDecimal(const Call& call, Value value) {
   if (value.isNumber()) return toDecimal(value, kShortestDigits).toValue(call.arena);
-  const auto number = value.isString() ? Decimal::parse(asJsonNumber(value.bytes())) : std::nullopt;
-  if (!number) refuseNumeral(value);
+  const auto number = Decimal::parse(amountAsJson(value, markOf(call)));
+  if (!number) refuseNumeral(value, markOf(call));
   return number->toValue(call.arena);
+}
+
+template <auto Apply>
+Expression withDecimalMark(CallSite& site) {
+  constexpr std::string_view kMarks = R"("." or ",")";
+  char decimal = '\0';
+  if (site.operands.size() == 2) {
+    const OwnedValue mark = site.takeLiteral(kMarks);
+    if (mark != "." && mark != ",") site.refuse(concat("the decimal mark is ", kMarks));
+    decimal = mark.bytes()[0];
+  }
+  return withDetail(plain<Apply>(site), decimal);
 }
 
 /// The call is MongoDB's operator of the same name.
@@ -252,8 +268,9 @@ constexpr auto kNumberCalls = std::to_array<CallKind>({
     {"*", 2, 2, buildArithmetic<Operation::Multiply>},
     {"/", 2, 2, buildArithmetic<Operation::Divide>},
     {"%", 2, 2, buildArithmetic<Operation::Remainder>},
-    {"number", 1, 1, plain<toNumber>, "The number that a text spells", "number(price)"},
-    {"decimal", 1, 1, plain<toExactDecimal>, "A number or its text as an exact decimal, for money", "decimal(price)"},
+    {"number", 1, 2, withDecimalMark<toNumber>, "The number or amount that a text spells", "number(price)"},
+    {"decimal", 1, 2, withDecimalMark<toExactDecimal>, "A number or its text as an exact decimal, for money",
+     "decimal(price)"},
     {"round", 1, 2, buildRound, "To so many digits after the point, with halves away from zero", "round(secs, 2)"},
     {"floor", 1, 1, plain<toWhole<Rounding::Down>>, "A number rounded down", "floor(secs)"},
     {"ceil", 1, 1, plain<toWhole<Rounding::Up>>, "A number rounded up", "ceil(secs)"},

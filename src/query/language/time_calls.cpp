@@ -142,13 +142,36 @@ Value epoch(const Call& call, Value count) {
   return Value::date(millis);
 }
 
+/// A spreadsheet counts days by the local clock.
+Value spreadsheetDay(const Call& call, Value count) {
+  if (!count.isNumber()) refuseValue("a number", count, count.isString() ? "read it with number(...)" : "");
+  constexpr double kYear10000 = 2'958'466;
+  constexpr int64_t kYear1970 = 25'569;
+  const double days = count.asDouble();
+  // Excel has a 29 February 1900, which is day 60.
+  if (!(days >= 0 && days < kYear10000) || std::floor(days) == 60)
+    refuseValue("a spreadsheet's day, such as 45352", count, "it may have another unit");
+  const int64_t start = days >= 1 && days < 60 ? kYear1970 - 1 : kYear1970;
+  const int64_t local = std::llround(days * kMillisPerDay) - start * kMillisPerDay;
+  return Value::date(call.self.detailAs<TimeZone>().toUtc(local));
+}
+
+/// For a number that stands where a time should.
+std::string_view adviceOnCount(Value number) {
+  const bool spellsDay = number.isInteger() && number.bits() >= 1900'01'01 && number.bits() <= 2100'12'31;
+  if (spellsDay) return R"(for a day written as 20240131, write time(text(X), "%Y%m%d"))";
+  return R"(for seconds or milliseconds since 1970, write epoch(X, "s") or epoch(X, "ms"), and for a spreadsheet's )"
+         R"(day such as 45352, epoch(X, "excel"))";
+}
+
 Expression buildEpoch(CallSite& site) {
-  constexpr std::string_view kUnits = R"("s", "ms", "us" or "ns")";
+  constexpr std::string_view kUnits = R"("s", "ms", "us", "ns" or "excel")";
   const OwnedValue unit = site.takeLiteral(kUnits);
   if (unit == "s") return plain<epoch<1>>(site);
   if (unit == "ms") return plain<epoch<1000>>(site);
   if (unit == "us") return plain<epoch<1'000'000>>(site);
   if (unit == "ns") return plain<epoch<1'000'000'000>>(site);
+  if (unit == "excel") return inZone<spreadsheetDay>(site);
   site.refuse(concat("the unit is ", kUnits));
 }
 
@@ -164,7 +187,7 @@ Value timeBucket(const Call& call, Value time) {
 
 constexpr auto kTimeCalls = std::to_array<CallKind>({
     {"time", 1, 2, buildTime, "A written time as a date; a format is strptime's", R"(time(day, "%d/%m/%Y"))"},
-    {"epoch", 2, 2, buildEpoch, "The date at so many s, ms, us or ns since 1970", R"(epoch(t, "s"))"},
+    {"epoch", 2, 2, buildEpoch, "The date at so many s, ms, us or ns since 1970, or an excel day", R"(epoch(t, "s"))"},
     {"date", 1, 1, inZone<date>, "The day of a time, as YYYY-MM-DD text", "date(at)"},
     {"year", 1, 1, inZone<part<&CivilTime::year>>, "The year of a time", "year(at)"},
     {"month", 1, 1, inZone<part<&CivilTime::month>>, "The month, 1 to 12", "month(at)"},
@@ -186,13 +209,14 @@ int64_t timeOf(Value value, const TimeZone& zone) {
   const bool isCount = text.size() > 8 && parseIsoDate(text) == std::nullopt &&
                        text.find_first_not_of("0123456789.") == std::string_view::npos &&
                        std::ranges::count(text, '.') < 2;
-  refuseValue(
-      "a time", value,
-      value.isNumber() ? R"(for seconds or milliseconds since 1970, write epoch(X, "s") or epoch(X, "ms"))"
-      : isCount        ? R"(for seconds since 1970, write epoch(number(X), "s"))"
-      : std::ranges::any_of(text, isDigit)
-          ? R"(give its format, as in time(X, "%d/%m/%Y %H:%M"), or put try(...) around it to take such values as null)"
-          : "");
+  if (value.isNumber()) refuseValue("a time", value, adviceOnCount(value));
+  refuseValue("a time", value,
+              isCount ? R"(for seconds since 1970, write epoch(number(X), "s"), and for 20240131120000, )"
+                        R"(time(X, "%Y%m%d%H%M%S"))"
+              : std::ranges::any_of(text, isDigit)
+                  ? R"(give its format, as in time(X, "%d/%m/%Y %H:%M") if the day comes first, or "%m/%d/%Y" if the )"
+                    "month does"
+                  : "");
 }
 
 Expression bucketOfTime(CallSite& site) {

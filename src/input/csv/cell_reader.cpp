@@ -1,0 +1,115 @@
+#include "input/csv/cell_reader.hpp"
+
+#include "base/option_names.hpp"
+#include "input/chunks/chunker.hpp"
+#include "input/csv/csv_index.hpp"
+#include "value/json/json_tokens.hpp"
+#include "value/number/decimal.hpp"
+
+namespace mapfold {
+
+using Kind = ColumnType::Kind;
+
+CellReader::CellReader(const ParserContext& context) : context_(context), table_(*context.chunker.settings().table) {}
+
+void CellReader::beginFile(const CsvHeader& header) {
+  header_ = &header;
+  columns_.clear();
+  for (const Table::Reading& reading : table_.meet(*context_.chunk.file, header)) {
+    const bool isText = reading.type.kind == Kind::Text && reading.known == ~Traits{0} && !header.isPadded;
+    const bool isNumber = reading.type.kind == Kind::Number && reading.type.decimal != '\0';
+    const auto quick = isText ? Column::Quick::Text : isNumber ? Column::Quick::Number : Column::Quick::None;
+    columns_.push_back({reading, columns_.size(), quick});
+  }
+  lonePoint_ = trait::ofForm(Numeral::Form::LonePoint, header.delimiter);
+  comma_ = trait::ofForm(Numeral::Form::Comma, header.delimiter);
+  const char decimal = table_.rules().decimal();
+  textMark_ = decimal == ',' || (decimal == '\0' && lonePoint_ == trait::kLonePointInDoubt) ? kPointInDoubt : 0;
+}
+
+void CellReader::beginChunk(std::string_view text, size_t offset) {
+  text_ = text.data();
+  offset_ = offset;
+  onlyJudges_ = context_.chunker.settings().onlyJudges || table_.isWrong();
+  quotedRow_ = SIZE_MAX;
+}
+
+bool CellReader::readLongFraction(std::string_view cell, Value& value) const {
+  return readNumber(cell.begin(), cell.end(), context_.batch.arena(), value) == cell.end();
+}
+
+Value CellReader::readAny(const uint32_t* row, Column& column) {
+  std::string_view content = cellAt(row + column.index);
+  if (header_->isPadded && (content = withoutPadding(content)).empty()) return nullptr;
+  const auto unquoted = content[0] == '"' ? unquote(content, context_.batch.arena()) : std::nullopt;
+  content = unquoted.value_or(content);
+  const Value asText = Value::fromBytes(Type::String, content, textMark_);
+  const bool isText = column.type.kind == Kind::Text;
+  if (isText && column.known == ~Traits{0}) return asText;
+
+  const std::string_view text = withoutPadding(content);
+  const Numeral numeral(text);
+  Traits traits = traitsOf(text, numeral);
+  if (unquoted && (traits & (trait::kNumber | trait::kBoolean)) != 0 && isQuotedByChoice(row, content))
+    traits |= trait::kQuotedByChoice;
+  if ((traits & ~column.known) != 0) [[unlikely]] {
+    const uint64_t line = context_.locator.locate(offset_ + row[0]).line;
+    table_.report(header_->names[column.index], traits, *context_.chunk.file, line, content);
+    column.known |= traits;
+    onlyJudges_ = onlyJudges_ || table_.isWrong();
+  }
+  if (isText || onlyJudges_) return asText;
+  if (traits == trait::kGap) return nullptr;
+  const Value value = convert(text, numeral, column.type);
+  if (!value.exists()) refuse(row, column, text);
+  return value;
+}
+
+Traits CellReader::traitsOf(std::string_view text, const Numeral& numeral) const {
+  if (numeral.form() == Numeral::Form::None)
+    return spellsGap(text) ? trait::kGap : spellsBoolean(text) ? trait::kBoolean : trait::kWord;
+  // Some numbers have too many digits, or too large an exponent, to be held.
+  const bool mayNotFit = text.size() > Decimal::kDigits || (text.size() > 4 && text.find_first_of("eE") != text.npos);
+  if (mayNotFit && !parseNumber(numeral.asJson(numeral.fits('.') ? '.' : ','), context_.batch.arena()))
+    return trait::kWord;
+  Traits traits = trait::ofForm(numeral.form(), header_->delimiter) | (numeral.mayBeCode() ? trait::kCode : 0);
+  if (const std::string_view fraction = numeral.fraction(); !fraction.empty() && numeral.fits('.'))
+    traits |= trait::ofFraction(fraction.size(), fraction.back());
+  return traits;
+}
+
+bool CellReader::isQuotedByChoice(const uint32_t* row, std::string_view content) {
+  // Excel quotes commas between tabs too.
+  const char delimiter = header_->delimiter == '\t' ? ',' : header_->delimiter;
+  if (content.find(delimiter) != std::string_view::npos) return false;
+  if (std::exchange(quotedRow_, row[0]) != row[0]) {
+    rowHasBareCell_ = std::ranges::any_of(columns_, [&](const Column& column) {
+      const std::string_view cell = withoutPadding(cellAt(row + column.index));
+      return !cell.starts_with('"') && !spellsGap(cell);
+    });
+  }
+  return rowHasBareCell_;
+}
+
+/// Missing if the cell is not of that type.
+Value CellReader::convert(std::string_view text, const Numeral& numeral, const ColumnType& type) const {
+  if (type.kind == Kind::Boolean) return spellsBoolean(text) ? Value(text.size() == 4) : Value();
+  if (!numeral.fits(type.decimal)) return {};
+  const Value number = parseNumber(numeral.asJson(type.decimal), context_.batch.arena()).value_or(Value());
+  return type.mayBeVersions && number.type() == Type::Double ? asPossibleVersion(number.asDouble()) : number;
+}
+
+void CellReader::refuse(const uint32_t* row, const Column& column, std::string_view text) const {
+  const std::string start = concat(context_.locator.locate(offset_ + row[0]).toString(), ": the cell \"",
+                                   printable(shortened(text)), "\" in ", spellColumn(header_->names[column.index]));
+  if (column.type.kind == Kind::Number && column.type.decimal == '\0' && Numeral(text).form() != Numeral::Form::None) {
+    throw Error(concat(start, " needs a decimal mark that its column does not settle: give ", option("--decimal", ","),
+                       " for 1.200,5 or ", option("--decimal", "."), " for 1,200.5"));
+  }
+  const std::string_view wanted = column.type.kind == Kind::Boolean ? "true or false"
+                                  : column.type.decimal == ','      ? "a number like 1.200,5"
+                                                                    : "a number like 1,200.5";
+  throw Error(concat(start, " is not ", wanted, ", as ", option("--types"), " says: mend it, or drop that type"));
+}
+
+}  // namespace mapfold
