@@ -22,15 +22,18 @@ void refuseOtherDatabase(const std::filesystem::path& folder, const std::string&
 
 }  // namespace
 
-pipeline::Terms termsOf(const std::filesystem::path& folder, const AggregateOptions& options) {
-  const auto read = [folder, lenient = options.lenient](const std::string& database, const std::string& name) {
+pipeline::Terms termsOf(const std::filesystem::path& folder, const AggregateOptions& options,
+                        const ReadOptions& input) {
+  // Keys can only match if the other side's columns can be given types too.
+  const ReadOptions other{.types = input.types, .decimal = input.decimal};
+  const auto read = [folder, other, lenient = options.lenient](const std::string& database, const std::string& name) {
     refuseOtherDatabase(folder, database);
     if (name == "-") throw Error::usage("only the pipeline's own input can be standard input");
     std::error_code unknown;
     const bool isCollection = isCollectionName(name) && findCollection(folder, name);
     if (isCollection) return CollectionData{.database = folder, .name = name};
     const bool isFile = std::filesystem::exists(name, unknown) || std::filesystem::exists(folder / name, unknown);
-    return lenient && !isFile ? CollectionData() : dataOf(Database(folder).open({name}));
+    return lenient && !isFile ? CollectionData() : dataOf(Database(folder).open({name}, other));
   };
   const auto write = [folder](const std::string& database, const std::string& name) {
     refuseOtherDatabase(folder, database);
@@ -63,7 +66,7 @@ Response respond(const pipeline::Aggregation& aggregation, const std::filesystem
 }
 
 Response Collection::aggregate(const Json& pipeline, const AggregateOptions& options) const {
-  pipeline::Aggregation aggregation(view(stagesOf(pipeline)), termsOf(data_->database, options));
+  pipeline::Aggregation aggregation(view(stagesOf(pipeline)), termsOf(data_->database, options, data_->read));
   return respond(aggregation, data_->database, options.writer,
                  [&](const Output& output) { return aggregation.run(*data_, output); });
 }

@@ -8,7 +8,8 @@ namespace mapfold {
 
 OwnedValue stagesOf(const Json& pipeline);
 /// For a pipeline in that database.
-pipeline::Terms termsOf(const std::filesystem::path& folder, const AggregateOptions& options);
+pipeline::Terms termsOf(const std::filesystem::path& folder, const AggregateOptions& options,
+                        const ReadOptions& input = {});
 
 /// `run` runs the aggregation into an output.
 Response respond(const pipeline::Aggregation& aggregation, const std::filesystem::path& folder,

@@ -231,7 +231,8 @@ def check_start(source: Source, is_json: bool) -> None:
 
 
 def map_task(job: dict[str, Any], split: Split, feed: Callable[[IO[bytes]], None]) -> Iterator[tuple[bytes, bytes]]:
-    arguments = command(job, "map") + [f"--part={split.part}", f"--input-format={split.file.format(job['format'])}"]
+    arguments = command(job, job.get("phase", "map"))
+    arguments += [f"--part={split.part}", f"--input-format={split.file.format(job['format'])}"]
     variables = {"mapreduce_map_input_file": split.file.name, "mapreduce_map_input_start": str(split.start)}
     for line in pipe(arguments, feed, variables):
         key, _, state = line.partition(b"\t")
@@ -329,7 +330,16 @@ def map_fetched_files(context: Any, job: dict[str, Any], sources: Parts, _split_
     return table.selectExpr("content", "_metadata.file_path").rdd.flatMap(map_file)
 
 
-def map_phase(context: Any, job: dict[str, Any]) -> tuple[Any, int]:
+def map_sources(context: Any, job: dict[str, Any], sources: list[Source], split_size: int) -> Any:
+    routes: dict[Callable[..., Any], Parts] = {}
+    first_parts = accumulate((source.file.size // split_size + 1 for source in sources), initial=0)
+    for source, first_part in zip(sources, first_parts):
+        elsewhere = map_spark_splits if source.has_lines_for_spark else map_fetched_files
+        routes.setdefault(map_own_splits if source.is_own else elsewhere, []).append((source, first_part))
+    return context.union([route(context, job, some, split_size) for route, some in routes.items()])
+
+
+def map_phase(context: Any, job: dict[str, Any], folder: Path) -> tuple[Any, int]:
     """Pairs of a key and the rest of its line, and the size of a split."""
     sources = []
     for file in list_files(context, job["inputs"]):
@@ -342,11 +352,14 @@ def map_phase(context: Any, job: dict[str, Any]) -> tuple[Any, int]:
         return context.parallelize([], 1), 1
     sizes = [source.file.size for source in sources]
     split_size = choose_split_size(context, sum(sizes), all(source.is_own for source in sources))
-    routes: dict[Callable[..., Any], Parts] = {}
-    for source, first_part in zip(sources, accumulate((size // split_size + 1 for size in sizes), initial=0)):
-        elsewhere = map_spark_splits if source.has_lines_for_spark else map_fetched_files
-        routes.setdefault(map_own_splits if source.is_own else elsewhere, []).append((source, first_part))
-    return context.union([route(context, job, some, split_size) for route, some in routes.items()]), split_size
+    tables = [source for source in sources if source.file.format(job["format"]) == "csv"]
+    if len(tables) > 1:
+        # A column has one type in all files, so each map task is told what the cells of the others show.
+        lines = map_sources(context, {**job, "phase": "columns"}, tables, split_size).keys().collect()
+        (folder / "evidence").write_bytes(b"".join(line + b"\n" for line in lines))
+        context.addFile(str(folder / "evidence"))
+        job = {**job, "fileArguments": [*job["fileArguments"], ["--evidence=", "evidence"]]}
+    return map_sources(context, job, sources, split_size), split_size
 
 
 def sample_split(pairs: Iterable[tuple[bytes, bytes]]) -> list[tuple[int, list[bytes]]]:
@@ -386,7 +399,7 @@ def run(context: Any, job: dict[str, Any], folder: Path) -> None:
         feed = partial(feed_lines, map(b"\t".join, pairs))
         return pipe(command(job, "reduce") + [f"--relay={job['relay']}"], feed, {})
 
-    mapped, split_size = map_phase(context, job)
+    mapped, split_size = map_phase(context, job, folder)
     bounds = choose_bounds(mapped, split_size // SPLIT_TO_RANGE + 1)
     # One range needs no shuffle: its task fetches the pairs that the sampling has stored.
     ranges = mapped.partitionBy(len(bounds) + 1, partial(bisect_right, bounds)) if bounds else mapped.coalesce(1)

@@ -1,17 +1,30 @@
 #include "value/packed.hpp"
 
 #include "value/bson.hpp"
+#include "value/number/numeral.hpp"
 
 namespace mapfold {
 namespace {
 
 constexpr auto kPackedSymbol = static_cast<Type>(static_cast<uint8_t>(kPackedPlainLong) + 1);
+/// Cells keep what their table knows of them.
+constexpr auto kPackedPointInDoubt = static_cast<Type>(static_cast<uint8_t>(kPackedPlainLong) + 2);
+constexpr auto kPackedVersion = static_cast<Type>(static_cast<uint8_t>(kPackedPlainLong) + 3);
+
+Type packedTypeOf(Value value) {
+  if (!value.isString() || value.binarySubtype() == 0) return value.type();
+  return isSymbol(value) ? kPackedSymbol : kPackedPointInDoubt;
+}
 
 }  // namespace
 
 void pack(Buffer& out, Value value) {
+  if (isPossibleVersion(value)) [[unlikely]] {
+    out.push(static_cast<char>(kPackedVersion));
+    return out.appendRaw(value.asDouble());
+  }
   if (isScalar(value.type())) return out.endAt(packScalar(out.room(kPackedScalarBytes), value));
-  out.push(static_cast<char>(isSymbol(value) ? kPackedSymbol : value.type()));
+  out.push(static_cast<char>(packedTypeOf(value)));
   if (value.isArray()) {
     out.appendVarint(value.size());
     for (const Value element : value.elements()) pack(out, element);
@@ -29,6 +42,8 @@ void pack(Buffer& out, Value value) {
 
 Value unpackContent(Type type, ByteReader& in, Arena& arena) {
   if (type == kPackedSymbol) return symbolOf(in.sized());
+  if (type == kPackedPointInDoubt) return Value::fromBytes(Type::String, in.sized(), kPointInDoubt);
+  if (type == kPackedVersion) return asPossibleVersion(in.raw<double>());
   if (holdsBytes(type)) {
     const std::string_view bytes = in.sized();
     if (type == Type::Decimal && bytes.size() != sizeof(Uint128)) ByteReader::fail();

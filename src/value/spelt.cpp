@@ -18,7 +18,8 @@ OwnedValue speltBy(Value text) {
     return whole;
   if (written.ends_with('%')) written.remove_suffix(1);
   if (const Numeral amount = Numeral::ofAmount(written); amount.form() != Numeral::Form::None) {
-    if (const auto decimal = Decimal::parse(amount.asJson(amount.fits('.') ? '.' : ','))) {
+    const bool byComma = !amount.fits('.') || (amount.form() == Numeral::Form::LonePoint && isNumberInDoubt(text));
+    if (const auto decimal = Decimal::parse(amount.asJson(byComma ? ',' : '.'))) {
       const auto whole = decimal->toInt();
       return whole ? OwnedValue(*whole) : decimal->toValue();
     }

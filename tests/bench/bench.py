@@ -146,6 +146,17 @@ class Bench:
         runs = self.rounds({"sample": self.job(WORKLOADS["max"].job, ROOT / "samples/marks.json")}, 50)
         print(f"start-up           {1000 * median(runs['sample'], 0):.1f} ms for the sample job", flush=True)
 
+    def late_text(self) -> None:
+        """A text in the last row makes a column of CSV text, after all of it was read as numbers."""
+        late = self.scratch / "late.csv"
+        shutil.copyfile(self.file("table"), late)
+        with late.open("a") as out:
+            out.write("0,x,A,absent,x\n")
+        work = ["run", "@table", "--map", "emit(marks)", "--reduce", "count"]
+        runs = self.rounds({"clean": self.job(work), "late": self.job(work, late)}, self.options.runs)
+        late.unlink()
+        print(f"csv-late-text      {ratio(runs, 'late', 'clean'):5.2f}x the time of a clean file", flush=True)
+
     def scale(self) -> None:
         work = shape("array").job
         keys = self.file("distinct", 20_000_000)
@@ -192,16 +203,16 @@ def main() -> int:
         "rows",
         nargs="*",
         metavar="ROW",
-        help=f"{', '.join(WORKLOADS)}, start-up; only if named, scale, {', '.join(SCRIPTS)}",
+        help=f"{', '.join(WORKLOADS)}, csv-late-text, start-up; only if named, scale, {', '.join(SCRIPTS)}",
     )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options, Path(scratch))
-        for row in options.rows or [*WORKLOADS, "start-up"]:
+        for row in options.rows or [*WORKLOADS, "csv-late-text", "start-up"]:
             if row in WORKLOADS:
                 bench.race(row)
-            elif row in ("start-up", "scale"):
-                bench.start_up() if row == "start-up" else bench.scale()
+            elif own := {"csv-late-text": bench.late_text, "start-up": bench.start_up, "scale": bench.scale}.get(row):
+                own()
             elif row in SCRIPTS and (options.mongod or not SCRIPTS[row]):
                 # A conda environment has its own Python, with pymongo, beside mongod.
                 python = SCRIPTS[row] and shutil.which("python", path=Path(options.mongod).parent) or sys.executable

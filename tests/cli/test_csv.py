@@ -35,7 +35,8 @@ class Csv(CommandTest):
     def test_a_column_has_the_type_of_all_its_cells(self):
         for delimiter, cells, wanted in [
             (",", ["1", "-2.5e1", "", "NA", '""', " 7 ", ".5", "1e+03"], [1, -25.0, None, None, None, 7, 0.5, 1000.0]),
-            (",", ["9007199254740993", "9" * 30, "0.1234567890123456789"], [2**53 + 1, 10**30 - 1, 0.1234567890123456789]),
+            (",", ["9007199254740993", "9" * 30, "0.1234567890123456789"],
+             [2**53 + 1, 10**30 - 1, 0.1234567890123456789]),
             (",", ["true", "FALSE", "\\N"], [True, False, None]),
             (",", ['"1,200.5"', '"2,000"', "1.200", "3 000"], [1200.5, 2000, 1.2, 3000]),
             (",", ['"1,200,000"', "\u22125"], [1200000, -5]),
@@ -45,14 +46,15 @@ class Csv(CommandTest):
             (",", ['"7"', "8", '""', ""], ["7", "8", "", None]),
             (",", ['"1,5"', "2"], ["1,5", "2"]),
             *[(";", cells, cells) for cells in [
-                ["1", "007"], ["1", "+47"], ["1", "12e3"], ["1", "2."], ["1", "9" * 40], ["1", "1e+99999"], ["1", "true"],
+                ["1", "007"], ["1", "+47"], ["1", "12e3"], ["1", "2."], ["1", "9" * 40], ["1", "1e+99999"],
                 ["NA", "NULL"], ["1.200", "9"], ["1,200", "9"], ["1.200.000", "9"], ["1.5", "1,5"], ["1", "1 20"],
-                ["1", "1.2.3"], ["1", "12,34,567"], ["1", '5" nail']]],
+                ["1", "true"], ["1", "1.2.3"], ["1", "12,34,567"], ["1", '5" nail']]],
         ]:
             for order in [1, -1]:
                 with self.subTest(cells=cells[::order]):
                     self.write("in.csv", "".join(f"k{delimiter}{cell}\n" for cell in ["v", *cells[::order] * 8]))
-                    self.assertEqual(repr([row["v"] for row in self.results("find", "in.csv")]), repr(wanted[::order] * 8))
+                    found = [row["v"] for row in self.results("find", "in.csv")]
+                    self.assertEqual(repr(found), repr(wanted[::order] * 8))
 
     def test_the_last_cell_decides_for_every_command(self):
         text = "k,v\n" + "7,1\n" * 70000 + "007,1\n"
@@ -70,18 +72,24 @@ class Csv(CommandTest):
             self.assertEqual(self.pairs(*job, "in.csv"), counted)
             self.assertEqual(self.pairs(*job, "--input-format", "csv", stdin=text), counted)
         self.assertEqual(self.results("find", "in.csv", "--limit", 1), [{"k": "7", "v": 1}])
-        self.assertEqual(self.output("find", "--input-format", "csv", "--select", "k", stdin=text), '"7"\n' * 70000 + '"007"\n')
-        self.refuses("run", "in.csv", "--map", "emit(v, k)", "--reduce", "sum", says=["in.csv:70002", "--types 'k=number'"])
+        self.assertEqual(self.output("find", "--input-format", "csv", "--select", "k", stdin=text),
+                         '"7"\n' * 70000 + '"007"\n')
+        self.refuses("run", "in.csv", "--map", "emit(v, k)", "--reduce", "sum",
+                     says=["in.csv:70002", "--types 'k=number'"])
         self.assertEqual(self.pairs("run", "in.csv", *SUM, "--types", "k=number"), [(7, 70001)])
 
         # Nothing that was read or done before the second start is lost or repeated.
         one = '{"k": "007"}\n'
         for sides in [["-", "in.csv"], ["in.csv", "-"]]:
             self.assertEqual(self.results("join", *sides, "--on", "k", "--select", "_id", stdin=one), ["007"])
-        self.assertEqual(self.pairs("run", "-", "in.csv", "--map", "emit(k)", "--reduce", "count", stdin=one)[0], ("007", 2))
+        self.assertEqual(self.pairs("run", "-", "in.csv", "--map", "emit(k)", "--reduce", "count", stdin=one)[0],
+                         ("007", 2))
         lookup = "{$lookup: {from: 'in.csv', localField: 'k', foreignField: 'k', as: 'm'}}"
         self.write("one.jsonl", one)
         self.assertEqual(self.results("aggregate", "one", "--pipeline", f"[{lookup}]")[0]["m"], [{"k": "007", "v": 1}])
+        self.write("one.jsonl", [{"k": 7}])
+        size = f"[{lookup}, {{$project: {{n: {{$size: '$m'}}}}}}]"
+        self.assertEqual(self.results("aggregate", "one", "--pipeline", size, "--types", "k=number"), [{"n": 70001}])
         numbering = "function() { if (++n == 1) print(typeof this.k); if (this.k == '007') emit(0, n); }"
         done = self.call("run", "in.csv", "--map", numbering, "--reduce", "max", "--scope", "{n: 0}")
         self.assertEqual((done.stderr, json_lines(done.stdout)), ("string\n", [{"_id": 0, "value": 70001}]))
@@ -91,11 +99,14 @@ class Csv(CommandTest):
         self.assertEqual(done.stdout, '{"k":"a","v":"1"}\n')
 
     def test_a_sample_is_read_alike_however_it_is_saved(self):
-        rows = [("00501", 1200.5, "2024-01-31", True), ("10115", -3.25, "2024-02-01", False), ("10115", 2000, "2024-02-02", True)]
+        rows = [("00501", 1200.5, "2024-01-31", True), ("10115", -3.25, "2024-02-01", False),
+                ("10115", 2000, "2024-02-02", True)]
         job = ["--map", "emit({zip, m: month(day)})", "--reduce", "{sum: sum(amount), paid: count(paid)}"]
-        wanted = [({"zip": zip, "m": m}, {"sum": total, "paid": 1}) for zip, m, total in [("00501", 1, 1200.5), ("10115", 2, 1996.75)]]
+        wanted = [({"zip": zip, "m": m}, {"sum": total, "paid": 1})
+                  for zip, m, total in [("00501", 1, 1200.5), ("10115", 2, 1996.75)]]
         for delimiter, marks, quoting, top in itertools.product(
-                ",;\t", [("", "."), (",", "."), ("", ","), (".", ","), ("\u202f", ",")], [csv.QUOTE_MINIMAL, csv.QUOTE_ALL],
+                ",;\t", [("", "."), (",", "."), ("", ","), (".", ","), ("\u202f", ",")],
+                [csv.QUOTE_MINIMAL, csv.QUOTE_ALL],
                 [[], [["Sales, by zip"], []], [["Sales", "", "", ""], ["# in euros"]]]):
             text = io.StringIO()
             writer = csv.writer(text, delimiter=delimiter, quoting=quoting)
@@ -113,13 +124,17 @@ class Csv(CommandTest):
         self.write("in.csv", "k;v\na;900\na;1.200\na;tbd\n")
         self.refuses("run", "in.csv", *SUM, says=["try(number(...))", '"tbd" at in.csv:4'])
         self.refuses("run", "in.csv", "--map", "emit(k, try(number(v)))", "--reduce", "sum", says='number(X, ",")')
-        self.assertEqual(self.pairs("run", "in.csv", "--map", 'emit(k, try(number(v, ",")))', "--reduce", "sum"), [("a", 2100)])
+        self.assertEqual(self.pairs("run", "in.csv", "--map", 'emit(k, try(number(v, ",")))', "--reduce", "sum"),
+                         [("a", 2100)])
+        self.refuses("find", "in.csv", "--sort", "{k: 1}", "--select", "try(number(v))", says="two readings")
+        self.refuses("run", "in.csv", "--query", 'v != "tbd"', *SUM[:3], "max", says="number(")
         self.refuses("run", "in.csv", *SUM, "--types", "v=number", says=["in.csv:3", "--decimal"])
         self.refuses("run", "in.csv", *SUM, "--types", "v=number", "--decimal", ",", says=["in.csv:4", "tbd"])
 
     def test_what_may_be_versions_is_no_key(self):
         self.write("in.csv", "k,v\n3.9,1\n3.10,1\n3.1,1\n")
-        for job in [["run", *SUM], ["run", "--map", "emit(v, k)", "--reduce", "count_distinct"], ["join", "in.csv", "--on", "k"],
+        for job in [["run", *SUM], ["run", *SUM, "--sort", "{v: 1}"],
+                    ["run", "--map", "emit(v, k)", "--reduce", "count_distinct"], ["join", "in.csv", "--on", "k"],
                     ["aggregate", "--pipeline", "[{$group: {_id: {k: '$k'}}}]"]]:
             self.refuses(job[0], "in.csv", *job[1:], says=['"3.10" at in.csv:3', "--types 'k=text'"])
         self.assertEqual(self.pairs("run", "in.csv", *SUM, "--types", "k=text"), [("3.1", 1), ("3.10", 1), ("3.9", 1)])
@@ -145,7 +160,8 @@ class Csv(CommandTest):
             ("x,x\na,1\n#b,2\n", ["--columns", "k,v", "--header", 1]),
         ]:
             self.write("in.csv", content)
-            self.assertEqual(self.results("find", "in.csv", *options), [{"k": "a", "v": 1}, {"k": "#b", "v": 2}], content)
+            self.assertEqual(self.results("find", "in.csv", *options),
+                             [{"k": "a", "v": 1}, {"k": "#b", "v": 2}], content)
         self.write("in.csv", "#rgb,n\n#fff,1\nred,2\n")
         self.assertEqual(self.results("find", "in.csv", "--select", "`#rgb`"), ["#fff", "red"])
         self.write("in.csv", "1,2\n3,4\n")

@@ -134,6 +134,13 @@ class OnSpark(CommandTest):  # type: ignore[misc]
         mount = f"spark.hadoop.fs.viewfs.mounttable.far.link./d=file://{self.folder}/d"
         self.assertEqual(self.response("viewfs://far/d/*", *job, *ONE_PROCESS, "--spark-conf", mount), local)
 
+    def test_a_column_has_one_type_in_all_files(self) -> None:
+        self.write("1.csv", "Sales\nzip;n;id\n10001;1.200;7\n")
+        self.write("2.csv", "zip;n;id\n10001;0,5;7\n02134;2;8\n")
+        job = ["1.csv", "2.csv", "--map", "emit({zip, id}, n)", "--reduce", "sum", "--types", "id=text"]
+        self.assertEqual(self.pairs("run", *job, *ONE_PROCESS),
+                         [({"zip": "02134", "id": "8"}, 2), ({"zip": "10001", "id": "7"}, 1200.5)])
+
     def test_bad_bytes_are_reported_and_not_replaced(self) -> None:
         self.write("bad.jsonl", b'{"k":"a"}\n{"k":"\xff"}\n')
         job = ["run", "bad.jsonl", "--map", "emit(k)", "--reduce", "count"]

@@ -46,6 +46,9 @@ std::string Evidence::explain(const std::string& name, const TypeRules& rules) c
     return concat(start, "text, as ", cell(kText), isCode ? " may be a code. " : " has quotes that it does not need. ",
                   types((seen_ & kBoolean) != 0 ? "boolean" : "number"), " overrides that.");
   }
+  if (cause == kText && Numeral::ofAmount(first(kWord).text).form() != Numeral::Form::None)
+    return concat(start, "text, because of ", cell(kWord), ". number(", column, ") reads such amounts, which ",
+                  types("number"), " refuses.");
   if (cause == kText || against != 0 || rules.decimal() != '\0') {
     return concat(start, "text, because of ", cell(cause == kText ? kWord : cause),
                   against != 0 ? " beside " + cell(against) : "", ". Mend such cells; ", types("number"),

@@ -186,11 +186,15 @@ void Table::explain(std::string_view error, std::vector<std::string>& lines) con
   for (const auto& [name, evidence] : evidence_) {
     if (!reads(name) || rules_.given(name)) continue;
     const ColumnType type = rules_.judge(name, evidence.seen()).type;
-    const bool surprises = type.kind == ColumnType::Kind::Text && (evidence.seen() & (kNumber | kBoolean)) != 0;
-    if (isOfVersions ? type.mayBeVersions : surprises) {
+    const bool isText = type.kind == ColumnType::Kind::Text;
+    const Traits seen = evidence.seen();
+    if (isOfVersions && !type.mayBeVersions) continue;
+    if (!isOfVersions && (seen & kWord) != 0 && says(concat('"', evidence.first(kWord).text, '"'))) {
+      named.push_back(evidence.explain(name, rules_));
+    } else if (isOfVersions || (isText && (seen & (kNumber | kBoolean)) != 0)) {
       (hasWord(error, name) ? named : surprising).push_back(evidence.explain(name, rules_));
-    } else if (!isOfVersions && (type.kind != ColumnType::Kind::Text || evidence.seen() == (kName | kGap))) {
-      if (hasWord(error, name) || says("keys")) surprising.push_back(evidence.explain(name, rules_));
+    } else if ((!isText || seen == (kName | kGap)) && (hasWord(error, name) || says("keys"))) {
+      surprising.push_back(evidence.explain(name, rules_));
     }
   }
   for (std::string& line : named.empty() ? surprising : named) lines.push_back(std::move(line));
