@@ -182,7 +182,7 @@ Value Target::matched(Value stored, Value fresh, Arena& arena) const {
     for (size_t i = 0; i < let_.size(); ++i) variables[i]->value = let_[i].evaluate(Document(fresh), arena);
     made = rewrite_->apply(stored, arena);
   } else if (whenMatched_ == "merge") {
-    made = findOperator("$mergeObjects").function(std::array{stored, fresh}, arena);
+    made = mergeObjects(std::array{stored, fresh}, arena);
   }
   static const Path kId = splitPath("_id");
   const Value id = stored["_id"];

@@ -19,6 +19,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from twins import twins
 from workloads import SIZES, WORKLOADS, shape
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -157,6 +158,12 @@ class Bench:
         late.unlink()
         print(f"csv-late-text      {ratio(runs, 'late', 'clean'):5.2f}x the time of a clean file", flush=True)
 
+    def operators(self) -> None:
+        for name, job, pipeline in twins():
+            runs = self.rounds({"job": self.job(job), "pipeline": self.job(pipeline)}, self.options.runs)
+            agrees = self.compare("job", "pipeline") if name.startswith("$group") else ""
+            print(f"{name:42} {ratio(runs, 'pipeline', 'job'):4.2f}x the job's time{agrees}", flush=True)
+
     def scale(self) -> None:
         work = shape("array").job
         keys = self.file("distinct", 20_000_000)
@@ -203,7 +210,7 @@ def main() -> int:
         "rows",
         nargs="*",
         metavar="ROW",
-        help=f"{', '.join(WORKLOADS)}, csv-late-text, start-up; only if named, scale, {', '.join(SCRIPTS)}",
+        help=f"{', '.join(WORKLOADS)}, csv-late-text, start-up; only if named, scale, operators, {', '.join(SCRIPTS)}",
     )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

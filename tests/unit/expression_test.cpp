@@ -171,6 +171,64 @@ TEST_CASE("$expr errors name the operator") {
   });
 }
 
+TEST_CASE("a setting gives the same as a constant and from the document") {
+  const OwnedValue document = OwnedValue::parse(
+      "{at: ISODate('2021-01-03T23:30:00.5Z'), text: '3.1.2021', zone: 'Asia/Tokyo', unit: 'week', day: 'mon', "
+      "format: '%d.%m.%Y', regex: '(\\\\d)\\\\.', nil: null}");
+  for (const Case& each : std::initializer_list<Case>{
+           {"{$hour: {date: '$at', timezone: @zone}}", "8"},
+           {"{$hour: {date: '$at', timezone: @nil}}", "null"},
+           {"{$dateToString: {date: '$at', format: @format, timezone: @zone}}", R"("04.01.2021")"},
+           {"{$dateToString: {date: '$nil', format: @format, onNull: @unit}}", R"("week")"},
+           {"{$dateFromString: {dateString: '$text', format: @format, timezone: @zone}}",
+            "ISODate('2021-01-02T15:00Z')"},
+           {"{$dateFromString: {dateString: '$day', format: @format, onError: @unit}}", R"("week")"},
+           {"{$dateAdd: {startDate: '$at', unit: @unit, amount: 1}}", "ISODate('2021-01-10T23:30:00.5Z')"},
+           {"{$dateTrunc: {date: '$at', unit: @unit, startOfWeek: @day}}", "ISODate('2020-12-28')"},
+           {"{$dateDiff: {startDate: ISODate('2021-01-02'), endDate: '$at', unit: @unit}}", "NumberLong(1)"},
+           {"{$dateTrunc: {date: '$nil', unit: @zone}}", "null"},
+           {"{$regexFind: {input: '$text', regex: @regex}}", "{match: '3.', idx: 0, captures: ['3']}"}}) {
+    for (const bool isConstant : {true, false}) {
+      std::string text(each.expression);
+      for (const auto& [name, value] : document.fields()) {
+        const size_t at = text.find(concat('@', name));
+        if (at != kNone) text.replace(at, name.size() + 1, isConstant ? value.toString() : concat("'$", name, "'"));
+      }
+      CAPTURE(text);
+      CHECK(evaluate(text, document) == spelling(view(OwnedValue::parse(each.result))));
+    }
+  }
+}
+
+TEST_CASE("an operator gives each row of a batch what it gives that document alone") {
+  const OwnedValue documents = OwnedValue::parse(
+      "[{a: 7, b: 2, at: ISODate('2021-01-03T10:00Z')}, {a: null, b: 0, at: ISODate('2021-01-03T23:30Z')}, {b: 0}, "
+      "{a: -0.0, b: -0.125, at: ISODate('2021-01-03T23:31Z')}, {a: NumberLong(3), b: 4611686018427387904}]");
+  std::vector<Field> rows;
+  for (const Value document : documents.elements()) rows.emplace_back("", document);
+  const std::vector<uint64_t> marks(rows.size());
+  const Batch batch{&RowLayout::whole(), rows.data(), marks.data(), nullptr, Batch::firstRows(rows.size())};
+  for (const Case& each : std::initializer_list<Case>{
+           {"{$add: ['$a', {$divide: [1, '$b']}]}", "[7.5, null, null, -8.0, 3.0]"},
+           {"{$add: ['$a', '$a']}", "[14, null, null, 0.0, NumberLong(6)]"},
+           {"{$multiply: ['$a', '$b']}", "[14, null, null, 0.0, 13835058055282163712.0]"},
+           {"{$round: ['$b', 2]}", "[2, 0, 0, -0.12, 4611686018427387904]"},
+           {"{$let: {vars: {x: '$b'}, in: {$cond: ['$a', '$$x', 'no']}}}",
+            "[2, 'no', 'no', 'no', 4611686018427387904]"},
+           {"{$dateToString: {date: '$at', format: '%d', timezone: '+01'}}", "['03', '04', null, '04', null]"},
+           {"{$dateToString: {date: '$at', format: '%M'}}", "['00', '30', null, '31', null]"}}) {
+    CAPTURE(each.expression);
+    const OwnedValue wanted = OwnedValue::parse(each.result);
+    const Expr expr(view(OwnedValue::parse(each.expression)));
+    Arena arena;
+    const ValueColumn results = expr.evaluate(batch, arena);
+    for (const size_t row : batch.rows) {
+      CHECK(spelling(results[row]) == spelling(wanted[row]));
+      CHECK(evaluate(each.expression, documents[row]) == spelling(wanted[row]));
+    }
+  }
+}
+
 TEST_CASE("$reduce cannot outgrow the stack") {
   const OwnedValue document = object({{"a", OwnedValue(std::vector<int>(1000))}});
   CHECK(evaluate("{$reduce: {input: '$a', initialValue: 0, in: ['$$value']}}", document).starts_with("error: $reduce"));

@@ -76,6 +76,18 @@ TEST_CASE("a format must fit the whole text") {
   CHECK_THROWS_WITH(byFormat("", "%Q"), doctest::Contains("no %Q"));
 }
 
+TEST_CASE("every letter of a format is written") {
+  Arena arena;
+  const auto written = [&](std::string_view format, TimeFormat::Dialect dialect) {
+    return TimeFormat(format, dialect).write(*parseIsoDate("2021-09-01T16:35:09.07Z"), TimeZone("-03:30"), arena);
+  };
+  CHECK(written("%F %T %D %R %y %e %I%p %f %L %j %a %A %b %h %B %w %u %U %V %G %z %Z %s %%",
+                TimeFormat::Dialect::Posix) ==
+        "2021-09-01 13:05:09 09/01/21 13:05 21  1 01PM 070000 070 244 Wed Wednesday Sep Sep September 3 3 35 35 2021 "
+        "-0330 -0330 1630514109 %");
+  CHECK(written("%w %Z", TimeFormat::Dialect::Mongo) == "4 -210");
+}
+
 TEST_CASE("the table of offsets agrees with the library") {
   std::mt19937_64 random(1);
   for (const char* name :

@@ -3,10 +3,11 @@
 #include <cstdint>
 
 #include "base/bytes.hpp"
+#include "query/eval/kernel.hpp"
 #include "value/time/dates.hpp"
-#include "value/time/time_zone.hpp"
+#include "value/time/times.hpp"
 
-/// Steps through the calendar, for `bucket` and the date operators.
+/// What the calls on times and the date operators share.
 namespace mapfold {
 
 /// So many months or so many milliseconds.
@@ -34,6 +35,29 @@ class Bins {
  private:
   Period width_;
   int64_t origin_;
+};
+
+struct TimeLayout {
+  TimeFormat format;
+  TimeZone zone;
+};
+
+/// Writes the times of a batch, in one layout. Neighbouring documents tend to be of one day.
+class TimeWriter : public Call {
+ public:
+  using Call::Call;
+
+  std::string_view write(int64_t millis, const TimeLayout& layout) {
+    if (layout.format.isOfDay()) {
+      const int64_t day = floorDivide(layout.zone.toLocal(millis), kMillisPerDay);
+      if (std::exchange(day_, day) == day) return text_;
+    }
+    return text_ = layout.format.write(millis, layout.zone, arena);
+  }
+
+ private:
+  int64_t day_ = INT64_MIN;
+  std::string_view text_;
 };
 
 }  // namespace mapfold

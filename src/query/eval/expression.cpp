@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "value/limits.hpp"
 #include "value/number/numeral.hpp"
 
 namespace mapfold {
@@ -17,9 +18,8 @@ void copyColumn(const Expression& self, const ScopeTable& table, Batch::Rows row
   for (const size_t row : rows) results[row] = values[row];
 }
 
-/// The values of all operands, side by side for each row.
-Value* operandTable(const Expression& self, const ScopeTable& table, Batch::Rows rows) {
-  const size_t width = self.operands.size();
+/// The values of the first operands, side by side for each row.
+Value* operandTable(const Expression& self, size_t width, const ScopeTable& table, Batch::Rows rows) {
   Value* values = table.arena.allocateArray<Value>((rows.back() + size_t{1}) * width).data();
   RowList open;
   Batch::Rows wanted = rows;
@@ -29,7 +29,7 @@ Value* operandTable(const Expression& self, const ScopeTable& table, Batch::Rows
       for (const size_t row : rows) column[row] = nullptr;
     }
     self.operands[i].fill(table, wanted, column);
-    if (i >= self.nullStops) continue;
+    if (i >= self.nullStops || i + 1 == width) continue;
     open.clear();
     for (const Batch::Row row : wanted) open.addIf(!column[row].isNull(), row);
     wanted = open.rows();
@@ -43,17 +43,13 @@ Expression ofAllOperands(std::vector<Expression> operands) {
   return {.form =
               [](const Expression& self, const Scope& scope) {
                 const std::span<Value> values = scope.arena.allocateArray<Value>(self.operands.size());
-                bool stopped = false;
-                for (size_t i = 0; i < values.size(); ++i) {
-                  values[i] = stopped ? nullptr : self.operands[i](scope);
-                  stopped = stopped || (i < self.nullStops && values[i].isNull());
-                }
+                self.operandValues(scope, values);
                 return Make(self, values, scope.arena);
               },
           .batchForm =
               [](const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {
                 const size_t width = self.operands.size();
-                Value* values = operandTable(self, table, rows);
+                Value* values = operandTable(self, width, table, rows);
                 for (const size_t row : rows) results[row] = Make(self, {values + row * width, width}, table.arena);
               },
           .operands = std::move(operands)};
@@ -123,7 +119,7 @@ Expression Expression::ofObject(std::vector<std::string> names, std::vector<Expr
 }
 
 Expression Expression::ofFirstNotNull(std::vector<Expression> operands) {
-  return {.form = firstNotNull, .batchForm = firstNotNullOfRows, .operands = std::move(operands), .label = "$ifNull"};
+  return {.form = firstNotNull, .batchForm = firstNotNullOfRows, .operands = std::move(operands)};
 }
 
 Expression Expression::ofCall(std::string label, Function function, std::vector<Expression> operands,
@@ -141,6 +137,25 @@ ValueColumn Expression::column(const ScopeTable& table, Batch::Rows rows) const 
   Value* results = table.arena.allocateArray<Value>(rows.empty() ? 0 : rows.back() + size_t{1}).data();
   fill(table, rows, {results});
   return {results};
+}
+
+void Expression::operandValues(const Scope& scope, std::span<Value> values) const {
+  bool stopped = false;
+  for (size_t i = 0; i < values.size(); ++i) {
+    values[i] = stopped ? nullptr : operands[i](scope);
+    stopped = stopped || (i < nullStops && values[i].isNull());
+  }
+}
+
+void Expression::operandColumns(const ScopeTable& table, Batch::Rows rows, std::span<ValueColumn> columns) const {
+  // Only what is computed can fail, so paths and constants need no stop.
+  const auto isComputed = [](const Expression& operand) { return !operand.operands.empty(); };
+  const bool stops =
+      nullStops != 0 && std::ranges::any_of(std::span(operands).subspan(1, columns.size() - 1), isComputed);
+  const Value* values = stops ? operandTable(*this, columns.size(), table, rows) : nullptr;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    columns[i] = stops ? ValueColumn{values + i, columns.size()} : operands[i].column(table, rows);
+  }
 }
 
 bool Expression::isConstant() const { return form == giveConstant; }
@@ -177,13 +192,9 @@ std::optional<int64_t> momentOf(Value value) {
   }
 }
 
-void expectArgumentCount(std::string_view name, size_t count, size_t least, size_t most) {
-  if (count >= least && count <= most) return;
-  const std::string wanted = least == most       ? concat(least)
-                             : most == kAnyCount ? concat("at least ", least)
-                                                 : concat(least, " to ", most);
-  const bool one = (most == kAnyCount ? least : most) == 1;
-  throw Error::usage(concat(name, " takes ", wanted, one ? " argument" : " arguments", ", not ", count));
+void checkResultSize(size_t bytes) {
+  if (bytes > kMaxDocumentBytes)
+    throw Error(concat("the result passes the limit of ", kMaxDocumentBytes >> 20, " MiB"));
 }
 
 }  // namespace mapfold

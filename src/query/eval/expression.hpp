@@ -65,6 +65,8 @@ class RowList {
   size_t count_ = 0;
 };
 
+using Operands = std::span<const Value>;
+
 /// The one evaluator, for functor arguments and for `$expr`. It is immutable, so workers share it.
 struct Expression {
   /// Chooses which operands to evaluate.
@@ -72,7 +74,7 @@ struct Expression {
   /// The same for several rows, of which there is at least one.
   using BatchForm = void (*)(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results);
   /// Takes the values of all operands.
-  using Function = Value (*)(std::span<const Value> arguments, Arena& arena);
+  using Function = Value (*)(Operands operands, Arena& arena);
 
   static Expression ofConstant(Value value);
   static Expression ofVariable(size_t variable);
@@ -92,6 +94,9 @@ struct Expression {
   }
   /// The results lie in the table or its arena, at the numbers of their rows.
   ValueColumn column(const ScopeTable& table, Batch::Rows rows) const;
+  /// Evaluates as many of its operands as there is room for.
+  void operandValues(const Scope& scope, std::span<Value> values) const;
+  void operandColumns(const ScopeTable& table, Batch::Rows rows, std::span<ValueColumn> columns) const;
   bool isConstant() const;
   /// Itself, or its value if all operands are constant.
   Expression folded() &&;
@@ -120,12 +125,6 @@ struct Expression {
   std::shared_ptr<const void> detail{};  ///< What was prepared for the form, such as a pattern or a time zone.
 };
 
-/// A function of one operand that gives null for null.
-template <Value (*Apply)(Value, Arena&)>
-Value unlessNull(std::span<const Value> arguments, Arena& arena) {
-  return arguments[0].isNull() ? nullptr : Apply(arguments[0], arena);
-}
-
 /// The milliseconds since 1970 of a date, a timestamp or an ObjectId.
 std::optional<int64_t> momentOf(Value value);
 
@@ -133,8 +132,11 @@ inline Value nullIfMissing(Value value) { return value.exists() ? value : nullpt
 
 inline bool isTrue(Value value) { return value.type() == Type::Bool && value.bits() != 0; }
 
-/// Throws a usage error, such as "mod takes 2 arguments, not 3", unless the count is in range.
-void expectArgumentCount(std::string_view name, size_t count, size_t least, size_t most);
-inline constexpr size_t kAnyCount = SIZE_MAX;
+/// An optional parameter that was not given. That differs from one whose value is missing, which mostly gives null.
+inline Value omitted() { return Value::fromBits(Type::Missing, 1); }
+inline bool isOmitted(Value value) { return !value.exists() && value.bits() == 1; }
+
+/// Throws if a result of that many bytes would be larger than a document may be.
+void checkResultSize(size_t bytes);
 
 }  // namespace mapfold

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <type_traits>
 #include <utility>
@@ -13,9 +14,14 @@ namespace mapfold {
 
 /// What a function can see beside its operands. It may take a subclass, for scratch memory that lasts over a batch.
 struct Call {
-  Call(const Expression& expression, Arena& memory) : self(expression), arena(memory) {}
+  Call(const void* prepared, Arena& memory) : detail(prepared), arena(memory) {}
 
-  const Expression& self;
+  template <class T>
+  const T& detailAs() const {
+    return *static_cast<const T*>(detail);
+  }
+
+  const void* detail;
   Arena& arena;
 };
 
@@ -24,11 +30,23 @@ enum class Nulls { GiveNull, AreValues };
 template <auto Apply, Nulls Rule, class Signature = decltype(Apply)>
 class Kernel;
 
-template <auto Apply, Nulls Rule, class Context, class... Operands>
-class Kernel<Apply, Rule, Value (*)(Context&, Operands...)> {
+template <auto Apply, Nulls Rule, class Context, class... Values>
+class Kernel<Apply, Rule, Value (*)(Context&, Values...)> {
  public:
+  static constexpr size_t kOperands = sizeof...(Values);
+
   static Expression of(std::vector<Expression> operands) {
-    return ofIndexes(std::move(operands), std::index_sequence_for<Operands...>());
+    return ofIndexes(std::move(operands), std::index_sequence_for<Values...>());
+  }
+
+  /// As an `Expression::Function`, with a detail that `Bind` makes of the further operands.
+  template <auto Bind>
+  static Value binding(Operands operands, Arena& arena) {
+    if (Rule == Nulls::GiveNull && std::ranges::any_of(operands.first(kOperands), &Value::isNull)) return nullptr;
+    const auto detail = Bind(operands.subspan(kOperands));
+    std::remove_const_t<Context> call(&detail, arena);
+    return [&]<size_t... I>(std::index_sequence<I...>) { return Apply(call, operands[I]...); }
+    (std::index_sequence_for<Values...>());
   }
 
  private:
@@ -37,16 +55,17 @@ class Kernel<Apply, Rule, Value (*)(Context&, Operands...)> {
     return {.form = onRow<I...>, .batchForm = onRows<I...>, .operands = std::move(operands)};
   }
 
-  [[gnu::always_inline]] static Value apply(Context& call, Operands... values) {
+  [[gnu::always_inline]] static Value apply(Context& call, Values... values) {
     if (Rule == Nulls::GiveNull && (values.isNull() || ...)) return nullptr;
     return Apply(call, values...);
   }
 
   template <size_t... I>
   static Value onRow(const Expression& self, const Scope& scope) {
-    const std::array values{self.operands[I](scope)...};
+    std::array<Value, kOperands> values;
+    self.operandValues(scope, values);
     try {
-      std::remove_const_t<Context> call(self, scope.arena);
+      std::remove_const_t<Context> call(self.detail.get(), scope.arena);
       return apply(call, values[I]...);
     } catch (const Error& error) {
       self.blame(error);
@@ -55,9 +74,11 @@ class Kernel<Apply, Rule, Value (*)(Context&, Operands...)> {
 
   template <size_t... I>
   static void onRows(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {
-    const std::array columns{self.operands[I].column(table, rows)...};
+    std::array<ValueColumn, kOperands> filled;
+    self.operandColumns(table, rows, filled);
+    const std::array columns{filled[I]...};  // a copy, which no result can alias
     try {
-      std::remove_const_t<Context> call(self, table.arena);
+      std::remove_const_t<Context> call(self.detail.get(), table.arena);
       // Mostly the second is a constant. Held in registers, it lets the tests of its type move out of the loop.
       if constexpr (sizeof...(I) == 2) {
         if (columns[1].stride == 0) {
@@ -73,7 +94,7 @@ class Kernel<Apply, Rule, Value (*)(Context&, Operands...)> {
   }
 };
 
-/// There must be as many operands as the function takes.
+/// There must be at least as many operands as the function takes.
 template <auto Apply, Nulls Rule = Nulls::GiveNull>
 Expression kernel(std::vector<Expression> operands) {
   return Kernel<Apply, Rule>::of(std::move(operands));

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/text.hpp"
-#include "query/mongo/operators.hpp"
+#include "query/eval/expression.hpp"
 
 namespace mapfold {
 namespace {

@@ -4,9 +4,6 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "query/language/call_table.hpp"
-#include "query/language/summaries.hpp"
-#include "query/mongo/operators.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -78,18 +75,10 @@ constexpr auto kSynonyms = std::to_array<Synonyms>({
     {"filename inputfilename", "file()"},
 });
 
-std::array<std::span<const CallKind>, 6> callTables() {
-  return {numberCalls(), timeCalls(), textCalls(), structureCalls(), logicCalls(), summaryCalls()};
-}
-
-const CallKind& findCall(const std::string& name) {
+const CallKind& callNamed(const std::string& name) {
+  if (const CallKind* kind = name.starts_with('$') ? nullptr : findCall(name)) return *kind;
   std::vector<std::string> names;
-  for (const auto table : callTables()) {
-    for (const CallKind& kind : table) {
-      if (kind.name == name) return kind;
-      if (!kind.summary.empty()) names.emplace_back(kind.name);
-    }
-  }
+  for (const CallHelp& call : callHelp()) names.push_back(call.name);
   std::string bare;
   for (const char c : name) {
     if (c != '_' && c != '$') bare += c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
@@ -105,7 +94,7 @@ const CallKind& findCall(const std::string& name) {
 OwnedValue CallSite::takeLiteral(std::string_view wanted) {
   if (!operands.back().isConstant()) {
     refuse(
-        concat("expected ", wanted, " in place of ", printable(shortened(syntax.children[operands.size() - 1].text))));
+        concat("expected ", wanted, " in place of ", printable(shortened(syntax->children[operands.size() - 1].text))));
   }
   OwnedValue literal = std::move(operands.back().constant);
   operands.pop_back();
@@ -113,7 +102,7 @@ OwnedValue CallSite::takeLiteral(std::string_view wanted) {
 }
 
 void CallSite::refuse(std::string_view problem) const {
-  throw Error::usage(concat(printable(shortened(syntax.text)), ": ", problem));
+  throw Error::usage(concat(printable(shortened(syntax->text)), ": ", problem));
 }
 
 void refuseValue(std::string_view wanted, Value found, std::string_view remedy) {
@@ -131,9 +120,9 @@ int64_t wholeOf(Value value) {
 }
 
 Expression compileCall(const Syntax& call, std::vector<Expression> operands, const TimeZone& zone) {
-  const CallKind& kind = findCall(call.name);
+  const CallKind& kind = callNamed(call.name);
   expectArgumentCount(concat(call.name, "(...)"), operands.size(), kind.least, kind.most);
-  CallSite site{call, std::move(operands), zone};
+  CallSite site{std::move(operands), &call, zone};
   Expression expression = kind.build(site);
   expression.label = printable(shortened(call.text));
   if (expression.operands.empty()) return expression;
@@ -146,11 +135,9 @@ Expression compileCall(const Syntax& call, std::vector<Expression> operands, con
 
 std::vector<CallHelp> callHelp() {
   std::vector<CallHelp> help;
-  for (const auto table : callTables()) {
-    for (const CallKind& kind : table) {
-      if (kind.summary.empty()) continue;
-      help.push_back({std::string(kind.name), std::string(kind.summary), std::string(kind.example)});
-    }
+  for (const CallKind& kind : callTable()) {
+    if (kind.summary.empty()) continue;
+    help.push_back({std::string(kind.name), std::string(kind.summary), std::string(kind.example)});
   }
   return help;
 }

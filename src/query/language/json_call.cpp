@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "input/json/indexed_parser.hpp"
-#include "query/language/call_table.hpp"
+#include "query/language/calls.hpp"
 #include "value/json/json_reader.hpp"
 
 /// `json(TEXT)`. As with files, the indexed parser reads what it can, and `JsonReader` the rest.
@@ -71,7 +71,7 @@ void readRows(const Expression& self, const ScopeTable& table, Batch::Rows rows,
   const ValueColumn texts = self.operands[0].column(table, rows);
   readTogether(texts, rows, table.arena, results);
   try {
-    JsonCall call(self, table.arena);
+    JsonCall call(nullptr, table.arena);
     for (const size_t row : rows) {
       if (!results[row].exists()) results[row] = texts[row].isNull() ? nullptr : readOne(call, texts[row]);
     }

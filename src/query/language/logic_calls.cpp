@@ -3,12 +3,12 @@
 
 #include "base/text.hpp"
 #include "query/eval/logic.hpp"
-#include "query/language/call_table.hpp"
+#include "query/eval/policy.hpp"
 #include "query/language/calls.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/number/numeral.hpp"
 
-/// Comparisons, conditions and choices in expressions.
+/// Comparisons, conditions and choices, as calls and as operators.
 namespace mapfold {
 namespace {
 
@@ -29,8 +29,9 @@ bool comparable(Value left, Value right) { return typeRank(left.type()) == typeR
   throw Error(concat("cannot compare ", describe(left), " with ", describe(right), ": ", remedy));
 }
 
-template <Relation Which>
+template <Relation Which, Policy Rules>
 [[gnu::noinline]] Value compareOthers(Value left, Value right) {
+  if (Rules == Policy::Mongo) return related<Which>(compare(left, right), 0);
   constexpr bool kOrders = Which != Relation::Equal && Which != Relation::NotEqual;
   if (left.isNull() || right.isNull()) return kOrders ? Value(nullptr) : related<Which>(left.isNull(), right.isNull());
   if (!comparable(left, right)) refuseComparison(left, right);
@@ -38,14 +39,14 @@ template <Relation Which>
   return related<Which>(compare(left, right), 0);
 }
 
-template <Relation Which>
+template <Relation Which, Policy Rules>
 Value comparison(const Call& /*call*/, Value left, Value right) {
-  return relate<Which>(left, right, compareOthers<Which>);
+  return relate<Which>(left, right, compareOthers<Which, Rules>);
 }
 
 /// `type(x) == "number"` would quietly never hold.
 void checkTypeNames(const CallSite& site) {
-  const Syntax& left = site.syntax.children[0];
+  const Syntax& left = site.syntax->children[0];
   if (left.kind != Syntax::Kind::Call || left.name != "type" || !site.operands[1].isConstant()) return;
   const Value names = site.operands[1].constant;
   for (const Value name : names.isArray() ? names.elements() : std::span(&names, 1)) {
@@ -54,11 +55,13 @@ void checkTypeNames(const CallSite& site) {
   }
 }
 
-template <Relation Which>
+template <Relation Which, Policy Rules = Policy::Strict>
 Expression buildComparison(CallSite& site) {
-  checkTypeNames(site);
-  return plain<comparison<Which>, Nulls::AreValues>(site);
+  if (Rules == Policy::Strict) checkTypeNames(site);
+  return plain<comparison<Which, Rules>, Nulls::AreValues>(site);
 }
+
+Value threeWay(Operands operands, Arena& /*arena*/) { return std::clamp(compare(operands[0], operands[1]), -1, 1); }
 
 Value isAmong(const Call& /*call*/, Value wanted, Value list) {
   if (list.isNull()) return nullptr;
@@ -99,9 +102,7 @@ Expression buildIn(CallSite& site) {
   checkTypeNames(site);
   const Value list = site.operands[1].constant;
   if (!list.isArray() || list.size() < kLongList) return plain<isAmong, Nulls::AreValues>(site);
-  std::vector<Value> sorted(list.elements().begin(), list.elements().end());
-  std::sort(sorted.begin(), sorted.end());
-  site.operands[1] = Expression::ofConstant(Value::arrayOf(sorted));
+  site.operands[1] = sortedConstant(list);
   return plain<isAmongSorted, Nulls::AreValues>(site);
 }
 
@@ -113,7 +114,7 @@ Value checkTruth(const Call& /*call*/, Value value) {
 /// Makes a condition of every `step`th operand before `end`.
 void expectConditions(CallSite& site, size_t end, size_t step = 1) {
   for (size_t i = 0; i < end; i += step) {
-    site.operands[i] = asCondition(site.syntax.children[i], std::move(site.operands[i]));
+    site.operands[i] = asCondition(site.syntax->children[i], std::move(site.operands[i]));
   }
 }
 
@@ -123,12 +124,24 @@ Expression buildConnective(CallSite& site) {
   return connective(Decisive, true, std::move(site.operands));
 }
 
+/// `$and` and `$or`, where a constant that decides keeps all other operands from being evaluated.
+template <bool Decisive>
+Expression buildTwoValued(CallSite& site) {
+  const auto decides = [](const Expression& each) { return each.isConstant() && isTruthy(each.constant) == Decisive; };
+  if (std::ranges::any_of(site.operands, decides)) return Expression::ofConstant(Decisive);
+  return connective(Decisive, false, std::move(site.operands));
+}
+
+Value isFalsy(const Call& /*call*/, Value value) { return !isTruthy(value); }
+
+Expression buildChoice(CallSite& site) { return choice(std::move(site.operands)); }
+
 Value negation(const Call& call, Value truth) { return !isTrue(checkTruth(call, truth)); }
 
 Expression buildIf(CallSite& site) {
   if (site.operands.size() % 2 == 0) site.operands.push_back(Expression::ofConstant(nullptr));
   expectConditions(site, site.operands.size() - 1, 2);
-  return choice(std::move(site.operands));
+  return buildChoice(site);
 }
 
 Expression buildCoalesce(CallSite& site) { return Expression::ofFirstNotNull(std::move(site.operands)); }
@@ -161,7 +174,7 @@ Value extreme(Operands values, Arena& /*arena*/) {
   if (std::ranges::any_of(values, &Value::isNull)) return nullptr;
   Value best = values[0];
   for (const Value value : values) {
-    if (isTrue(relate<Which>(value, best, compareOthers<Which>))) best = value;
+    if (isTrue(relate<Which>(value, best, compareOthers<Which, Policy::Strict>))) best = value;
   }
   return best;
 }
@@ -185,6 +198,18 @@ constexpr auto kLogicCalls = std::to_array<CallKind>({
     {"least", 2, kAnyCount, variadic<extreme<Relation::Less>>, "The least of some values", "least(qty, 10)"},
     {"greatest", 2, kAnyCount, variadic<extreme<Relation::Greater>>, "The greatest of some values",
      "greatest(delay, 0)"},
+    {"$eq", 2, 2, buildComparison<Relation::Equal, Policy::Mongo>},
+    {"$ne", 2, 2, buildComparison<Relation::NotEqual, Policy::Mongo>},
+    {"$lt", 2, 2, buildComparison<Relation::Less, Policy::Mongo>},
+    {"$lte", 2, 2, buildComparison<Relation::AtMost, Policy::Mongo>},
+    {"$gt", 2, 2, buildComparison<Relation::Greater, Policy::Mongo>},
+    {"$gte", 2, 2, buildComparison<Relation::AtLeast, Policy::Mongo>},
+    {"$cmp", 2, 2, variadic<threeWay>},
+    {"$and", 0, kAnyCount, buildTwoValued<false>},
+    {"$or", 0, kAnyCount, buildTwoValued<true>},
+    {"$not", 1, 1, plain<isFalsy, Nulls::AreValues>},
+    withFields("$cond", "if then else", 3, buildChoice, true),
+    {"$ifNull", 2, kAnyCount, buildCoalesce},
 });
 
 }  // namespace

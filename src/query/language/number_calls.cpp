@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "query/eval/arithmetic.hpp"
-#include "query/language/call_table.hpp"
+#include "query/language/calls.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/json/json_tokens.hpp"
 #include "value/limits.hpp"
@@ -43,8 +43,8 @@ Value dateOrSelf(Value value, const TimeZone& zone) {
   if (left.isNull() || right.isNull()) return nullptr;
   if (left.isNumber() && right.isNumber()) return calculateExactly(operation, left, right, call.arena);
   if (operation == Operation::Add || operation == Operation::Subtract) {
-    Value first = dateOrSelf(left, call.self.detailAs<TimeZone>());
-    Value second = dateOrSelf(right, call.self.detailAs<TimeZone>());
+    Value first = dateOrSelf(left, call.detailAs<TimeZone>());
+    Value second = dateOrSelf(right, call.detailAs<TimeZone>());
     if (operation == Operation::Add && first.isNumber()) std::swap(first, second);
     if (first.type() == Type::Date && second.isNumber()) return moveDate(operation, first, second);
     if (first.type() == Type::Date && second.type() == Type::Date && operation == Operation::Subtract) {
@@ -58,7 +58,7 @@ Value dateOrSelf(Value value, const TimeZone& zone) {
 template <Operation Which>
 Value arithmetic(const Call& call, Value left, Value right) {
   Value result;
-  return calculateQuickly<Which>(left, right, result) ? result : combine(call, Which, left, right);
+  return calculateQuickly<Which, Policy::Strict>(left, right, result) ? result : combine(call, Which, left, right);
 }
 
 size_t depthOf(std::span<const Expression> expressions) {
@@ -84,7 +84,7 @@ Expression buildArithmetic(CallSite& site) {
     pair.push_back(std::move(result));
     pair.push_back(std::move(next));
     result = withDetail(kernel<arithmetic<Which>, Nulls::AreValues>(std::move(pair)), site.zone);
-    result.label = printable(shortened(site.syntax.text));
+    result.label = printable(shortened(site.syntax->text));
   }
   return result;
 }
@@ -107,25 +107,15 @@ Value toWhole(const Call& call, Value number) {
   return asInteger(Direction == Rounding::Up ? std::ceil(number.asDouble()) : std::floor(number.asDouble()));
 }
 
-constexpr auto kPowersOfTen = [] {
-  std::array<double, 16> powers{};
-  for (size_t i = 0; i < powers.size(); ++i) powers[i] = static_cast<double>(powerOfTen(static_cast<int>(i)));
-  return powers;
-}();
-
 /// A double counts as the digits that it is printed with, so 2.675 becomes 2.68.
 Value roundHalfAway(const Call& call, Value number, Value digits) {
   constexpr int64_t kMostPlaces = 300;
   const int64_t places = digits.isInteger() ? digits.bits() : wholeOf(digits);
   if (places < -kMostPlaces || places > kMostPlaces) refuseValue("at most 300 digits", digits);
   if (numberOf(number).isInteger() && places >= 0) return number;
-  if (number.type() == Type::Double && places >= 0 && places < std::ssize(kPowersOfTen)) {
-    const double scale = kPowersOfTen[static_cast<size_t>(places)];
-    const double scaled = number.asDouble() * scale;
-    const double nearest = std::round(scaled);
-    if (std::abs(scaled) < 0x1p40 && std::abs(scaled - nearest) < 0.499) {
-      return places == 0 ? asInteger(nearest) : nearest / scale + 0.0;
-    }
+  if (number.type() == Type::Double) {
+    const auto near = roundQuickly(number.asDouble(), places, Rounding::HalfAway);
+    if (near) return places == 0 ? asInteger(*near) : *near + 0.0;
   }
   return rounded(number, places, Rounding::HalfAway, call.arena);
 }
@@ -148,9 +138,9 @@ struct BucketCall : Call {
     if (wanted != width) {
       width = wanted;
       const Decimal written = toDecimal(width, kShortestDigits);
-      const bool fits = written.exponent < 0 && -written.exponent < std::ssize(kPowersOfTen);
+      const bool fits = written.exponent < 0 && -written.exponent <= kMostQuickPlaces;
       units = static_cast<double>(written.coefficient);
-      scale = fits ? kPowersOfTen[static_cast<size_t>(-written.exponent)] : 0;
+      scale = fits ? static_cast<double>(kPowersOfTen[static_cast<size_t>(-written.exponent)]) : 0;
     }
     const double index = std::round(number / width);
     if (scale == 0 || !((std::abs(index) + 1) * units < 0x1p48)) return std::nullopt;
@@ -205,7 +195,7 @@ Expression buildBucket(CallSite& site) {
 }
 
 /// The decimal mark that the call names, or NUL.
-char markOf(const Call& call) { return call.self.detailAs<char>(); }
+char markOf(const Call& call) { return call.detailAs<char>(); }
 
 std::string amountAsJson(Value value, char decimal) {
   const Numeral amount = Numeral::ofAmount(value.isString() ? value.bytes() : "");
@@ -247,14 +237,11 @@ Expression withDecimalMark(CallSite& site) {
 }
 
 /// The call is MongoDB's operator of the same name.
-Expression buildLikeOperator(CallSite& site) {
-  return Expression::ofCall("", findOperator('$' + site.syntax.name).function, std::move(site.operands));
-}
+Expression buildLikeOperator(CallSite& site) { return findCall('$' + site.syntax->name)->build(site); }
 
 /// MongoDB's turns into a double where a long ends.
 Value power(const Call& call, Value base, Value exponent) {
-  static const Expression::Function kPower = findOperator("$pow").function;
-  const Value result = kPower(std::array{numberOf(base), numberOf(exponent)}, call.arena);
+  const Value result = powerAsMongo(std::array{numberOf(base), numberOf(exponent)}, call.arena);
   if (result.isInteger()) return result.bits();
   if (!base.isInteger() || !exponent.isInteger() || exponent.bits() < 0) return result;
   Value exact = 1;

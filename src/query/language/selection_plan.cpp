@@ -8,7 +8,6 @@
 #include "query/language/calls.hpp"
 #include "query/language/path_forms.hpp"
 #include "query/language/summaries.hpp"
-#include "query/mongo/operators.hpp"
 #include "value/json/json_writer.hpp"
 #include "value/path_names.hpp"
 

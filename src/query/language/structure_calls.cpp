@@ -3,7 +3,7 @@
 
 #include "base/text.hpp"
 #include "query/eval/texts.hpp"
-#include "query/language/call_table.hpp"
+#include "query/language/calls.hpp"
 #include "query/mongo/operators.hpp"
 
 /// The calls that look at the shape of a value, or at where it came from.

@@ -5,7 +5,6 @@
 
 #include "query/eval/states.hpp"
 #include "query/language/row_selector.hpp"
-#include "query/mongo/operators.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {

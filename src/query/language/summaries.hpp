@@ -1,6 +1,6 @@
 #pragma once
 
-#include "query/language/call_table.hpp"
+#include "query/language/calls.hpp"
 
 /// Calls such as `max(scores[].score)`, which run the loops in their argument by themselves, within one document.
 namespace mapfold {

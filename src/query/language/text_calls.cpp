@@ -6,7 +6,7 @@
 #include "query/eval/pattern.hpp"
 #include "query/eval/texts.hpp"
 #include "query/eval/words.hpp"
-#include "query/language/call_table.hpp"
+#include "query/language/calls.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/json/json_writer.hpp"
 #include "value/time/dates.hpp"
@@ -108,7 +108,7 @@ Expression withPattern(CallSite& site) {
   return withDetail(plain<Apply>(site), std::move(pattern));
 }
 
-Value matches(const Call& call, Value text) { return call.self.detailAs<Pattern>().foundIn(textOf(text)); }
+Value matches(const Call& call, Value text) { return call.detailAs<Pattern>().foundIn(textOf(text)); }
 
 Value extracted(const Pattern& pattern, const Pattern::Match& match) {
   const size_t groups = pattern.groupCount();
@@ -119,7 +119,7 @@ Value extracted(const Pattern& pattern, const Pattern::Match& match) {
 }
 
 Value extract(const Call& call, Value text) {
-  const auto& pattern = call.self.detailAs<Pattern>();
+  const auto& pattern = call.detailAs<Pattern>();
   const auto match = pattern.find(textOf(text));
   return match ? extracted(pattern, *match) : nullptr;
 }
@@ -137,7 +137,7 @@ struct CollectingCall : Call {
 };
 
 Value extractAll(CollectingCall& call, Value text) {
-  const auto& pattern = call.self.detailAs<Pattern>();
+  const auto& pattern = call.detailAs<Pattern>();
   pattern.forEachMatch(textOf(text),
                        [&](const Pattern::Match& match) { call.values.push_back(extracted(pattern, match)); });
   return call.takeArray();
@@ -150,7 +150,7 @@ Value splitAtText(const Call& call, Value text, Value separator) {
 Value splitAtMatches(CollectingCall& call, Value value) {
   const std::string_view text = textOf(value);
   size_t done = 0;
-  call.self.detailAs<Pattern>().forEachMatch(text, [&](const Pattern::Match& match) {
+  call.detailAs<Pattern>().forEachMatch(text, [&](const Pattern::Match& match) {
     if (match.end() == done || match.start() == text.size()) return;  // an empty match cuts off nothing here
     call.values.emplace_back(text.substr(done, match.start() - done));
     done = match.end();
@@ -179,15 +179,15 @@ void appendExpanded(std::string_view with, const Pattern& pattern, const Pattern
   }
 }
 
+template <bool Expands>
 Value replaceMatches(WritingCall& call, Value value, Value with) {
-  const auto& pattern = call.self.detailAs<Pattern>();
+  const auto& pattern = call.detailAs<Pattern>();
   const std::string_view text = textOf(value);
-  const bool expands = call.self.operands[1].isConstant();  // a document's text stays text
   size_t done = 0;
   call.out.clear();
   pattern.forEachMatch(text, [&](const Pattern::Match& match) {
     call.out.append(text.substr(done, match.start() - done));
-    if (expands) {
+    if (Expands) {
       appendExpanded(textOf(with), pattern, match, call.out);
     } else {
       call.out.append(textOf(with));
@@ -201,7 +201,10 @@ Value replaceMatches(WritingCall& call, Value value, Value with) {
 }
 
 Expression buildReplace(CallSite& site) {
-  return isRegex(site.operands[1]) ? withPattern<replaceMatches>(site) : plain<replaceTexts>(site);
+  if (!isRegex(site.operands[1])) return plain<replaceTexts>(site);
+  // A document's text stays text.
+  return site.operands[2].isConstant() ? withPattern<replaceMatches<true>>(site)
+                                       : withPattern<replaceMatches<false>>(site);
 }
 
 constexpr auto kTextCalls = std::to_array<CallKind>({

@@ -6,18 +6,13 @@
 #include "base/text.hpp"
 #include "query/eval/arithmetic.hpp"
 #include "query/eval/calendar.hpp"
-#include "query/language/call_table.hpp"
+#include "query/language/calls.hpp"
 #include "value/time/times.hpp"
 #include "value/values.hpp"
 
 /// Times in expressions.
 namespace mapfold {
 namespace {
-
-int64_t localTimeOf(const Call& call, Value value) {
-  const auto& zone = call.self.detailAs<TimeZone>();
-  return zone.toLocal(timeOf(value, zone));
-}
 
 template <auto Apply>
 Expression inZone(CallSite& site) {
@@ -26,75 +21,44 @@ Expression inZone(CallSite& site) {
 
 template <auto Part>
 Value part(const Call& call, Value time) {
-  return std::invoke(Part, toCivil(localTimeOf(call, time)));
+  const auto& zone = call.detailAs<TimeZone>();
+  return std::invoke(Part, toCivil(zone.toLocal(timeOf(time, zone))));
 }
 
-/// Neighbouring documents tend to be of one day.
-struct DateCall : Call {
-  using Call::Call;
-
-  int64_t day = INT64_MIN;
-  std::string_view text;
-};
-
-std::string_view dayAsText(int64_t local, Arena& arena) {
-  const CivilTime time = toCivil(local);
-  if (time.year < 0 || time.year > 9999) {
-    const std::string text = formatIsoDate(local);
-    return arena.copy(std::string_view(text).substr(0, text.find('T')));
-  }
-  constexpr std::string_view kLayout = "0000-00-00";
-  char* text = arena.allocate(kLayout.size());
-  std::ranges::copy(kLayout, text);
-  const auto put = [text](size_t at, int64_t twoDigits) {
-    text[at] = static_cast<char>('0' + twoDigits / 10);
-    text[at + 1] = static_cast<char>('0' + twoDigits % 10);
-  };
-  put(0, time.year / 100);
-  put(2, time.year % 100);
-  put(5, time.month);
-  put(8, time.day);
-  return {text, kLayout.size()};
+Value date(TimeWriter& call, Value time) {
+  constexpr int64_t kYear1 = -62'135'596'800'000;
+  constexpr int64_t kYear9999 = 253'370'764'800'000;
+  const auto& layout = call.detailAs<TimeLayout>();
+  const int64_t millis = timeOf(time, layout.zone);
+  if (millis >= kYear1 && millis < kYear9999) return call.write(millis, layout);
+  const std::string text = formatIsoDate(layout.zone.toLocal(millis));  // which knows all years
+  return call.arena.copy(std::string_view(text).substr(0, text.find('T')));
 }
 
-Value date(DateCall& call, Value time) {
-  const int64_t local = localTimeOf(call, time);
-  const int64_t day = floorDivide(local, kMillisPerDay);
-  if (std::exchange(call.day, day) != day) call.text = dayAsText(local, call.arena);
-  return call.text;
+Expression buildDate(CallSite& site) {
+  return withDetail(plain<date>(site), TimeLayout{{"%F", TimeFormat::Dialect::Posix}, site.zone});
 }
 
-Value anyTime(const Call& call, Value value) { return Value::date(timeOf(value, call.self.detailAs<TimeZone>())); }
+Value anyTime(const Call& call, Value value) { return Value::date(timeOf(value, call.detailAs<TimeZone>())); }
 
-/// A format with the text that it refers to.
-struct Layout {
-  explicit Layout(CallSite& site)
-      : zone(site.zone), text(takeFormat(site)), format(text.bytes(), TimeFormat::Dialect::Posix) {}
-  Layout(Layout&& other) noexcept = default;
-
-  static OwnedValue takeFormat(CallSite& site) {
-    constexpr std::string_view kWanted = "a format such as \"%d/%m/%Y %H:%M\"";
-    OwnedValue text = site.takeLiteral(kWanted);
-    if (!text.isString() || text.bytes().find('%') == std::string_view::npos) site.refuse(concat("expected ", kWanted));
-    return text;
-  }
-
-  TimeZone zone;
-  OwnedValue text;
-  TimeFormat format;
-};
+TimeLayout takeLayout(CallSite& site) {
+  constexpr std::string_view kWanted = "a format such as \"%d/%m/%Y %H:%M\"";
+  const OwnedValue text = site.takeLiteral(kWanted);
+  if (!text.isString() || text.bytes().find('%') == std::string_view::npos) site.refuse(concat("expected ", kWanted));
+  return {{text.bytes(), TimeFormat::Dialect::Posix}, site.zone};
+}
 
 Value timeByFormat(const Call& call, Value text) {
   if (const auto millis = momentOf(text)) return Value::date(*millis);
-  const auto& layout = call.self.detailAs<Layout>();
+  const auto& layout = call.detailAs<TimeLayout>();
   const auto millis = layout.format.read(textOf(text), layout.zone);
-  if (!millis) refuseValue(concat("a time written as ", printable(shortened(layout.text.bytes()))), text);
+  if (!millis) refuseValue(concat("a time written as ", printable(shortened(layout.format.text()))), text);
   return Value::date(*millis);
 }
 
 Expression buildTime(CallSite& site) {
   if (site.operands.size() == 1) return inZone<anyTime>(site);
-  Layout layout(site);
+  TimeLayout layout = takeLayout(site);
   const TimeFormat& format = layout.format;
   if (format.has('w') || format.has('U') || format.has('V') != format.has('G')) {
     site.refuse("weeks are read only as %G-W%V-%u");
@@ -105,17 +69,9 @@ Expression buildTime(CallSite& site) {
   return withDetail(plain<timeByFormat>(site), std::move(layout));
 }
 
-struct TimeTextCall : Call {
-  using Call::Call;
-
-  std::string text;
-};
-
-Value writeTime(TimeTextCall& call, Value time) {
-  const auto& layout = call.self.detailAs<Layout>();
-  call.text.clear();
-  layout.format.write(timeOf(time, layout.zone), layout.zone, call.text);
-  return call.arena.copy(call.text);
+Value writeTime(TimeWriter& call, Value time) {
+  const auto& layout = call.detailAs<TimeLayout>();
+  return call.write(timeOf(time, layout.zone), layout);
 }
 
 /// `PerSecond` units make a second.
@@ -153,7 +109,7 @@ Value spreadsheetDay(const Call& call, Value count) {
     refuseValue("a spreadsheet's day, such as 45352", count, "it may have another unit");
   const int64_t start = days >= 1 && days < 60 ? kYear1970 - 1 : kYear1970;
   const int64_t local = std::llround(days * kMillisPerDay) - start * kMillisPerDay;
-  return Value::date(call.self.detailAs<TimeZone>().toUtc(local));
+  return Value::date(call.detailAs<TimeZone>().toUtc(local));
 }
 
 /// For a number that stands where a time should.
@@ -181,14 +137,14 @@ struct ZonedBins {
 };
 
 Value timeBucket(const Call& call, Value time) {
-  const auto& [bins, zone] = call.self.detailAs<ZonedBins>();
+  const auto& [bins, zone] = call.detailAs<ZonedBins>();
   return Value::date(bins.startOfBin(timeOf(time, zone), zone));
 }
 
 constexpr auto kTimeCalls = std::to_array<CallKind>({
     {"time", 1, 2, buildTime, "A written time as a date; a format is strptime's", R"(time(day, "%d/%m/%Y"))"},
     {"epoch", 2, 2, buildEpoch, "The date at so many s, ms, us or ns since 1970, or an excel day", R"(epoch(t, "s"))"},
-    {"date", 1, 1, inZone<date>, "The day of a time, as YYYY-MM-DD text", "date(at)"},
+    {"date", 1, 1, buildDate, "The day of a time, as YYYY-MM-DD text", "date(at)"},
     {"year", 1, 1, inZone<part<&CivilTime::year>>, "The year of a time", "year(at)"},
     {"month", 1, 1, inZone<part<&CivilTime::month>>, "The month, 1 to 12", "month(at)"},
     {"day", 1, 1, inZone<part<&CivilTime::day>>, "The day of the month, 1 to 31", "day(at)"},
@@ -245,7 +201,7 @@ Expression bucketOfTime(CallSite& site) {
 }
 
 Expression textOfTime(CallSite& site) {
-  Layout layout(site);
+  TimeLayout layout = takeLayout(site);
   return withDetail(plain<writeTime>(site), std::move(layout));
 }
 

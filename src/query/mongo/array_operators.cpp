@@ -15,6 +15,16 @@ Value contains(Operands operands, Arena& /*arena*/) {
   return std::ranges::find(elements, operands[0]) != elements.end();
 }
 
+Value isInSorted(const Call& /*call*/, Value wanted, Value list) {
+  return std::binary_search(list.elements().begin(), list.elements().end(), wanted);
+}
+
+Expression buildIn(CallSite& site) {
+  if (!site.operands[1].constant.isArray()) return variadic<contains>(site);
+  site.operands[1] = sortedConstant(site.operands[1].constant);
+  return plain<isInSorted, Nulls::AreValues>(site);
+}
+
 /// A negative index counts from the end.
 Value pick(Value array, int64_t index) {
   const auto count = std::ssize(arrayOperand(array));
@@ -157,29 +167,29 @@ Value setIsSubset(Operands operands, Arena& /*arena*/) {
   return std::ranges::includes(setOf(operands[1]), setOf(operands[0]));
 }
 
-constexpr auto kArrayOperators = std::to_array<Operator>({
-    {"$size", 1, 1, size},
-    {"$in", 2, 2, contains},
-    {"$arrayElemAt", 2, 2, elementAt},
+constexpr auto kArrayOperators = std::to_array<CallKind>({
+    {"$size", 1, 1, variadic<size>},
+    {"$in", 2, 2, buildIn},
+    {"$arrayElemAt", 2, 2, variadic<elementAt>},
     {"$first", 1, 1, unlessNull<first>},
     {"$last", 1, 1, unlessNull<last>},
-    {"$slice", 2, 3, slice},
-    {"$indexOfArray", 2, 4, indexOf, 1},
+    {"$slice", 2, 3, variadic<slice>},
+    {"$indexOfArray", 2, 4, variadic<indexOf, 1>},
     {"$reverseArray", 1, 1, unlessNull<reversed>},
-    {"$concatArrays", 0, kAnyCount, concatenateArrays, kAnyCount},
-    {"$allElementsTrue", 1, 1, allTrue},
-    {"$anyElementTrue", 1, 1, anyTrue},
-    {"$setUnion", 0, kAnyCount, setUnion, kAnyCount},
-    {"$setIntersection", 0, kAnyCount, setIntersection, kAnyCount},
-    {"$setDifference", 2, 2, setDifference},
-    {"$setEquals", 2, kAnyCount, setEquals},
-    {"$setIsSubset", 2, 2, setIsSubset},
-    {"$range", 2, 3, range},
-    {"$zip", 1, 3, zip, 0, "inputs useLongestLength defaults"},
+    {"$concatArrays", 0, kAnyCount, variadic<concatenateArrays, kAnyCount>},
+    {"$allElementsTrue", 1, 1, variadic<allTrue>},
+    {"$anyElementTrue", 1, 1, variadic<anyTrue>},
+    {"$setUnion", 0, kAnyCount, variadic<setUnion, kAnyCount>},
+    {"$setIntersection", 0, kAnyCount, variadic<setIntersection, kAnyCount>},
+    {"$setDifference", 2, 2, variadic<setDifference>},
+    {"$setEquals", 2, kAnyCount, variadic<setEquals>},
+    {"$setIsSubset", 2, 2, variadic<setIsSubset>},
+    {"$range", 2, 3, variadic<range>},
+    withFields("$zip", "inputs useLongestLength defaults", 1, variadic<zip>),
 });
 
 }  // namespace
 
-std::span<const Operator> arrayOperators() { return kArrayOperators; }
+std::span<const CallKind> arrayOperators() { return kArrayOperators; }
 
 }  // namespace mapfold

@@ -9,7 +9,7 @@
 #include "value/time/times.hpp"
 #include "value/values.hpp"
 
-/// The date operators of `$expr`.
+/// The date operators of `$expr`. Where a setting is null, its bound form is none, and the result is null.
 namespace mapfold {
 namespace {
 
@@ -25,7 +25,7 @@ const TimeZone& zoneOf(Value name) {
 }
 
 int64_t millisOf(Value date) {
-  const auto millis = momentOf(date);
+  const auto millis = date.type() == Type::Date ? date.bits() : momentOf(date);
   if (!millis) {
     throw Error(concat(wrongOperand("a date", date).what(), date.isString() ? ": convert it with $toDate" : ""));
   }
@@ -45,12 +45,17 @@ Value dateAt(int64_t local, const TimeZone& zone) {
 
 // Parts
 
+std::optional<TimeZone> bindZone(Operands settings) {
+  return anyNull(settings) ? std::nullopt : std::optional(zoneOf(settings[0]));
+}
+
 template <char Letter>
-Value datePart(Operands operands, Arena& /*arena*/) {
-  if (operands[0].isNull()) return nullptr;
-  const int64_t local = zoneOf(operands[1]).toLocal(millisOf(operands[0]));
-  if (anyNull(operands)) return nullptr;
-  const int64_t part = timePart(local, Letter);
+Value datePart(const Call& call, Value date) {
+  const int64_t millis = millisOf(date);
+  const auto& zone = call.detailAs<std::optional<TimeZone>>();
+  if (!zone) return nullptr;
+  const int64_t local = zone->toLocal(millis);
+  const int64_t part = timePart(local, toCivil(local), Letter);
   return Letter == 'G' ? Value::fromBits(Type::Int64, part) : Value(part);
 }
 
@@ -64,10 +69,11 @@ Value dateToParts(Operands operands, Arena& arena) {
   if (operands[0].isNull()) return nullptr;
   const bool iso = isTrue(operands[2]);
   const int64_t local = zone.toLocal(millisOf(operands[0]));
+  const CivilTime time = toCivil(local);
   const std::string_view letters = iso ? "GVuHMSL" : "YmdHMSL";
   const std::span<Field> fields = arena.allocateArray<Field>(letters.size());
   for (size_t i = 0; i < fields.size(); ++i) {
-    fields[i] = {iso && i < kIsoNames.size() ? kIsoNames[i] : kNames[i], timePart(local, letters[i])};
+    fields[i] = {iso && i < kIsoNames.size() ? kIsoNames[i] : kNames[i], timePart(local, time, letters[i])};
   }
   return Value::objectOf(fields);
 }
@@ -98,28 +104,30 @@ Value dateFromParts(Operands operands, Arena& /*arena*/) {
 
 constexpr std::string_view kIsoFormat = "%Y-%m-%dT%H:%M:%S.%LZ";
 
-std::string_view formatDate(int64_t millis, const TimeZone& zone, std::string_view format, Arena& arena) {
-  thread_local std::string text;
-  text.clear();
-  TimeFormat(format, TimeFormat::Dialect::Mongo).write(millis, zone, text);
-  return arena.copy(text);
+struct Writing {
+  std::optional<TimeLayout> layout;
+  Value onNull;
+};
+
+/// Of the format, the zone and `onNull`.
+Writing bindWriting(Operands settings) {
+  const TimeZone& zone = zoneOf(settings[1]);
+  const std::string_view format = settings[0].isNull()
+                                      ? kIsoFormat.substr(0, kIsoFormat.size() - (zone.isUtc() ? 0 : 1))
+                                      : textOperand(settings[0]);
+  Writing writing{{}, isOmitted(settings[2]) ? nullptr : settings[2]};
+  if (!anyNull(settings.first(2))) writing.layout = {{format, TimeFormat::Dialect::Mongo}, zone};
+  return writing;
 }
 
-Value dateToString(Operands operands, Arena& arena) {
-  const Value date = operands[0];
-  const Value format = operands[1];
-  const TimeZone& zone = zoneOf(operands[2]);
-  const Value onNull = operands[3];
-  const std::string_view layout =
-      format.isNull() ? kIsoFormat.substr(0, kIsoFormat.size() - (zone.isUtc() ? 0 : 1)) : textOperand(format);
-  if (date.isNull()) return isOmitted(onNull) ? nullptr : onNull;
-  if (anyNull(operands.first(3))) return nullptr;
-  return formatDate(millisOf(date), zone, layout, arena);
+Value dateToString(TimeWriter& call, Value date) {
+  const auto& [layout, onNull] = call.detailAs<Writing>();
+  return date.isNull() ? onNull : layout ? Value(call.write(millisOf(date), *layout)) : nullptr;
 }
 
 Value readDate(std::string_view text, const TimeZone& zone) {
   // MongoDB does not read .NET's form, nor the suffixes of Go and Java.
-  const bool foreign = text.find_first_of("[=") != std::string_view::npos || text.starts_with('/');
+  const bool foreign = text.find('[') != kNone || text.find('=') != kNone || text.starts_with('/');
   if (const auto millis = foreign ? std::nullopt : parseTime(text, zone)) return Value::date(*millis);
   const auto digits = std::ranges::count_if(text, isDigit);
   const bool impossibleDay = text.size() == 10 && digits == 8 && text[4] == '-' && text[7] == '-';
@@ -136,22 +144,41 @@ Value readDate(std::string_view text, const std::optional<TimeFormat>& format, c
   return Value::date(*millis);
 }
 
-Value dateFromString(Operands operands, Arena& /*arena*/) {
-  const Value text = operands[0];
+struct Reading {
   std::optional<TimeFormat> format;
-  if (!operands[1].isNull()) format.emplace(textOperand(operands[1]), TimeFormat::Dialect::Mongo);
+  TimeZone zone;
+  bool givesNull;
+  Value onError;
+  Value onNull;
+};
+
+/// Of the format, the zone, `onError` and `onNull`.
+Reading bindReading(Operands settings) {
+  std::optional<TimeFormat> format;
+  if (!settings[0].isNull()) format.emplace(textOperand(settings[0]), TimeFormat::Dialect::Mongo);
   if (format && (format->has('w') || format->has('U'))) throw Error("weeks are read only as %G, %V and %u");
-  const TimeZone& zone = zoneOf(operands[2]);
-  if (text.isNull()) return isOmitted(operands[4]) ? nullptr : operands[4];
-  return orOnError(operands[3], [&]() -> Value {
+  return {std::move(format), zoneOf(settings[1]), anyNull(settings.first(2)), settings[2],
+          isOmitted(settings[3]) ? nullptr : settings[3]};
+}
+
+/// A text that means the same moment in two zones has one.
+bool hasOwnOffset(std::string_view text, const std::optional<TimeFormat>& format, Value date) {
+  static const TimeZone kFarOff("+23:59");
+  return format ? format->has('z') || format->has('Z') : readDate(text, kFarOff) == date;
+}
+
+Value dateFromString(const Call& call, Value text) {
+  const auto& how = call.detailAs<Reading>();
+  if (text.isNull()) return how.onNull;
+  return orOnError(how.onError, [&]() -> Value {
     textOperand(text);
-    if (anyNull(operands.first(3))) return nullptr;
-    const Value date = readDate(text.bytes(), format, zone);
-    // A text that means the same moment in two zones has its own offset.
-    if (!zone.isUtc() && readDate(text.bytes(), format, zoneOf("+23:59")) == date) {
+    if (how.givesNull) return nullptr;
+    const Value date = readDate(text.bytes(), how.format, how.zone);
+    if (how.zone.isUtc()) return date;
+    if (hasOwnOffset(text.bytes(), how.format, date)) {
       throw Error(concat(describe(text), " has an offset of its own: leave out timezone"));
     }
-    return dateAt(zone.toLocal(date.bits()), zone);
+    return dateAt(how.zone.toLocal(date.bits()), how.zone);
   });
 }
 
@@ -178,8 +205,17 @@ bool isShorterThanDay(Period unit) { return unit.months == 0 && unit.millis < kM
 
 constexpr int64_t kYear2000 = 946'684'800'000;
 
-/// They count from the start of the year 2000, or of its first whole week.
-Bins binsOf(Value unit, int64_t count, Value startOfWeek) {
+struct Steps {
+  Period unit;
+  TimeZone zone;
+  /// They count from the start of the year 2000, or of its first whole week.
+  Bins bins;
+  /// The zone's offset then.
+  int64_t offset = kYear2000 - zone.toUtc(kYear2000);
+};
+
+std::optional<Steps> stepsOf(Value unit, int64_t count, Value zone, Value startOfWeek) {
+  if (anyNull(std::array{unit, zone, unit == "week" ? startOfWeek : omitted()})) return std::nullopt;
   const Period period = unitOf(unit);
   int64_t origin = kYear2000;
   if (unit == "week") {
@@ -187,17 +223,28 @@ Bins binsOf(Value unit, int64_t count, Value startOfWeek) {
     if (!day) throw wrongOperand("a day of the week", startOfWeek);
     origin += (*day + 1) % 7 * kMillisPerDay;  // 2000 began on a Saturday
   }
-  return {{period.months * count, period.millis * count}, origin};
+  return Steps{period, zoneOf(zone), {{period.months * count, period.millis * count}, origin}};
+}
+
+/// Of the unit, the zone and perhaps the start of the week.
+std::optional<Steps> bindSteps(Operands settings) {
+  return stepsOf(settings[0], 1, settings[1], settings.size() > 2 ? settings[2] : omitted());
+}
+
+/// The same, with a count of units after the unit.
+std::optional<Steps> bindBins(Operands settings) {
+  if (anyNull(settings.subspan(1, 1))) return std::nullopt;
+  return stepsOf(settings[0], isOmitted(settings[1]) ? 1 : intOperand(settings[1], 1), settings[2], settings[3]);
 }
 
 template <int Sign>
-Value dateAdd(Operands operands, Arena& /*arena*/) {
-  if (anyNull(operands)) return nullptr;
-  const TimeZone& zone = zoneOf(operands[3]);
-  const int64_t start = millisOf(operands[0]);
-  const Period unit = unitOf(operands[1]);
-  const auto whole = exactInt(operands[2]);
-  if (!whole) throw wrongOperand("a whole number as the amount", operands[2]);
+Value dateAdd(const Call& call, Value date, Value count) {
+  const auto& steps = call.detailAs<std::optional<Steps>>();
+  if (!steps) return nullptr;
+  const auto& [unit, zone, bins, offset] = *steps;
+  const int64_t start = millisOf(date);
+  const auto whole = count.isInteger() ? count.bits() : exactInt(count);
+  if (!whole) throw wrongOperand("a whole number as the amount", count);
   const Int128 amount = Int128{*whole} * Sign;
   if (isShorterThanDay(unit) || amount == 0) return Value::date(inDateRange(start + amount * unit.millis));
   const int64_t local = zone.toLocal(start);
@@ -209,40 +256,32 @@ Value dateAdd(Operands operands, Arena& /*arena*/) {
   return Value::date(momentLike(start, inDateRange(moved), zone));
 }
 
-/// The start of the week, which is the last operand, counts only for weeks.
-bool anyNullForUnit(Operands operands, Value unit) {
-  return anyNull(unit == "week" ? operands : operands.first(operands.size() - 1));
-}
-
-Value dateDiff(Operands operands, Arena& /*arena*/) {
-  if (anyNullForUnit(operands, operands[2])) return nullptr;
-  const TimeZone& zone = zoneOf(operands[3]);
-  const Bins bins = binsOf(operands[2], 1, operands[4]);
-  const Period unit = unitOf(operands[2]);
-  const int64_t start = millisOf(operands[0]);
-  const int64_t end = millisOf(operands[1]);
+Value dateDiff(const Call& call, Value first, Value second) {
+  const auto& steps = call.detailAs<std::optional<Steps>>();
+  if (!steps) return nullptr;
+  const auto& [unit, zone, bins, offset] = *steps;
+  const int64_t start = millisOf(first);
+  const int64_t end = millisOf(second);
   Int128 count = Int128{bins.indexOf(zone.toLocal(end))} - bins.indexOf(zone.toLocal(start));
   if (isShorterThanDay(unit)) count -= (zone.offsetAt(end) - zone.offsetAt(start)) / unit.millis;
   return Value::fromBits(Type::Int64, inDateRange(count));
 }
 
-Value dateTrunc(Operands operands, Arena& /*arena*/) {
-  const int64_t count = operands[2].isNull() ? 1 : intOperand(operands[2], 1);
-  if (anyNullForUnit(operands, operands[1])) return nullptr;
-  const TimeZone& zone = zoneOf(operands[3]);
-  const Bins bins = binsOf(operands[1], count, operands[4]);
-  const int64_t millis = millisOf(operands[0]);
-  if (!isShorterThanDay(unitOf(operands[1]))) return Value::date(bins.startOfBin(millis, zone));
-  const int64_t offset = kYear2000 - zone.toUtc(kYear2000);
+Value dateTrunc(const Call& call, Value date) {
+  const auto& steps = call.detailAs<std::optional<Steps>>();
+  if (!steps) return nullptr;
+  const auto& [unit, zone, bins, offset] = *steps;
+  const int64_t millis = millisOf(date);
+  if (!isShorterThanDay(unit)) return Value::date(bins.startOfBin(millis, zone));
   return Value::date(inDateRange(Int128{bins.startOfBin(inDateRange(Int128{millis} + offset), {})} - offset));
 }
 
 template <char Letter>
-constexpr Operator partOperator(std::string_view name) {
-  return {name, 1, 2, datePart<Letter>, 1, "date timezone", true};
+constexpr CallKind partOperator(std::string_view name) {
+  return withFields(name, "date timezone", 1, bound<bindZone, datePart<Letter>, 1>, true);
 }
 
-constexpr auto kDateOperators = std::to_array<Operator>({
+constexpr auto kDateOperators = std::to_array<CallKind>({
     partOperator<'Y'>("$year"),
     partOperator<'m'>("$month"),
     partOperator<'d'>("$dayOfMonth"),
@@ -256,22 +295,28 @@ constexpr auto kDateOperators = std::to_array<Operator>({
     partOperator<'u'>("$isoDayOfWeek"),
     partOperator<'V'>("$isoWeek"),
     partOperator<'G'>("$isoWeekYear"),
-    {"$dateToString", 1, 4, dateToString, 0, "date format timezone onNull"},
-    {"$dateFromString", 1, 5, dateFromString, 0, "dateString format timezone onError onNull"},
-    {"$dateToParts", 1, 3, dateToParts, 0, "date timezone iso8601"},
-    {"$dateFromParts", 0, 11, dateFromParts, 0,
-     "year month day isoWeekYear isoWeek isoDayOfWeek hour minute second millisecond timezone"},
-    {"$dateAdd", 3, 4, dateAdd<1>, 1, "startDate unit amount timezone"},
-    {"$dateSubtract", 3, 4, dateAdd<-1>, 1, "startDate unit amount timezone"},
-    {"$dateDiff", 3, 5, dateDiff, 2, "startDate endDate unit timezone startOfWeek"},
-    {"$dateTrunc", 2, 5, dateTrunc, 1, "date unit binSize timezone startOfWeek"},
+    withFields("$dateToString", "date format timezone onNull", 1,
+               bound<bindWriting, dateToString, 0, Nulls::AreValues>),
+    withFields("$dateFromString", "dateString format timezone onError onNull", 1,
+               bound<bindReading, dateFromString, 0, Nulls::AreValues>),
+    withFields("$dateToParts", "date timezone iso8601", 1, variadic<dateToParts>),
+    withFields("$dateFromParts",
+               "year month day isoWeekYear isoWeek isoDayOfWeek hour minute second millisecond timezone", 0,
+               variadic<dateFromParts>),
+    withFields("$dateAdd", "startDate amount unit timezone", 3, bound<bindSteps, dateAdd<1>, 1>),
+    withFields("$dateSubtract", "startDate amount unit timezone", 3, bound<bindSteps, dateAdd<-1>, 1>),
+    withFields("$dateDiff", "startDate endDate unit timezone startOfWeek", 3, bound<bindSteps, dateDiff, 2>),
+    withFields("$dateTrunc", "date unit binSize timezone startOfWeek", 2, bound<bindBins, dateTrunc, 1>),
 });
 
 }  // namespace
 
-std::span<const Operator> dateOperators() { return kDateOperators; }
+std::span<const CallKind> dateOperators() { return kDateOperators; }
 
-std::string_view dateAsText(int64_t millis, Arena& arena) { return formatDate(millis, {}, kIsoFormat, arena); }
+std::string_view dateAsText(int64_t millis, Arena& arena) {
+  static const TimeFormat kFormat(kIsoFormat, TimeFormat::Dialect::Mongo);
+  return kFormat.write(millis, {}, arena);
+}
 
 Value dateFromText(std::string_view text) { return readDate(text, {}); }
 

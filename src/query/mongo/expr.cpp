@@ -109,6 +109,7 @@ class Compiler {
     if (name == "ROOT" || name == "CURRENT") return documentPath(std::move(path));
     if (name == "REMOVE") return Expression::ofConstant({});
     const auto found = std::ranges::find(visible_.rbegin(), visible_.rend(), name, &Variable::name);
+    if (found != visible_.rend() && path.empty()) return Expression::ofVariable(found->index);
     if (found != visible_.rend())
       return {.form = forms::variablePath, .variable = found->index, .path = std::move(path)};
     if (auto cell = environment_.findVariable ? environment_.findVariable(name) : nullptr)
@@ -134,58 +135,33 @@ class Compiler {
 
   Expression compileOperation(std::string_view name, Value operand) {
     if (name == "$literal" || name == "$const") return Expression::ofConstant(operand);
-    if (name == "$and" || name == "$or") return compileLogic(name, operand);
-    if (name == "$ifNull") return folded(Expression::ofFirstNotNull(compileList(name, operand, 2, kAnyCount)));
-    if (name == "$cond") {
-      return folded(choice(operand.isObject() ? compileEach(namedOperands(name, operand, "if then else", 3))
-                                              : compileList(name, operand, 3, 3)));
-    }
     if (name == "$switch") return compileSwitch(operand);
     if (name == "$let") return compileLet(operand);
     if (name == "$map" || name == "$filter") return compileLoop(name, operand);
     if (name == "$reduce") return compileReduce(operand);
-    if (name == "$regexMatch") return compileRegex(name, forms::regexMatch, operand);
-    if (name == "$regexFind") return compileRegex(name, forms::regexFind, operand);
-    if (name == "$regexFindAll") return compileRegex(name, forms::regexFindAll, operand);
     if (name == "$sortArray") return compileSortArray(operand);
     if (name == "$function") return compileOutsideFunction(operand);
     if (name == "$getField") return compileGetField(operand);
-    return compileFunction(findOperator(name), operand);
+    if (const CallKind* kind = findCall(name)) return compileFromTable(*kind, operand);
+    std::string names = "$literal $switch $let $map $filter $reduce $getField $sortArray $function";
+    for (const CallKind& kind : callTable()) names += kind.name.starts_with('$') ? concat(' ', kind.name) : "";
+    throw Error::usage(
+        concat("the operator ", printable(shortened(name)), " is not supported", suggestion(name, names)));
   }
 
-  Expression compileFunction(const Operator& known, Value operand) {
-    std::vector<Expression> operands;
-    if (known.parameters.empty()) {
-      operands = compileList(known.name, operand, known.least, known.most);
-    } else if (known.takesBareOperand && (!operand.isObject() || isOperation(operand))) {
-      operands = compileList(known.name, operand, 1, 1);
-      operands.resize(known.most, Expression::ofConstant(omitted()));
+  Expression compileFromTable(const CallKind& kind, Value operand) {
+    CallSite site;
+    if (kind.parameters.empty()) {
+      site.operands = compileList(kind.name, operand, kind.least, kind.most);
+    } else if (kind.mayBeBare && (!operand.isObject() || isOperation(operand))) {
+      site.operands = compileList(kind.name, operand, kind.least, kind.least);
+      site.operands.resize(kind.most, Expression::ofConstant(omitted()));
     } else {
-      operands = compileEach(namedOperands(known.name, operand, known.parameters, known.least));
+      site.operands = compileEach(namedOperands(kind.name, operand, kind.parameters, kind.least));
     }
-    if (known.name == "$in" && !operands[0].isConstant() && operands[1].isConstant() &&
-        operands[1].constant.isArray()) {
-      const std::span<const Value> listed = operands[1].constant.elements();
-      std::vector<Value> sorted(listed.begin(), listed.end());
-      std::sort(sorted.begin(), sorted.end());
-      return {.form = forms::isInSortedConstant, .operands = {operands[0]}, .constant = Value::arrayOf(sorted)};
-    }
-    if (known.kernel != nullptr) {
-      Expression call = known.kernel(std::move(operands));
-      call.label = known.name;
-      return folded(std::move(call));
-    }
-    return folded(Expression::ofCall(std::string(known.name), known.function, std::move(operands), known.nullStops));
-  }
-
-  Expression compileLogic(std::string_view name, Value operand) {
-    const bool decisive = name == "$or";
-    std::vector<Expression> operands = compileList(name, operand, 0, kAnyCount);
-    const auto decides = [&](const Expression& each) {
-      return each.isConstant() && isTruthy(each.constant) == decisive;
-    };
-    if (std::ranges::any_of(operands, decides)) return Expression::ofConstant(decisive);
-    return folded(connective(decisive, false, std::move(operands)));
+    Expression expression = kind.build(site);
+    expression.label = kind.name;
+    return folded(std::move(expression));
   }
 
   Expression compileSwitch(Value operand) {
@@ -219,7 +195,7 @@ class Compiler {
   Expression compileLet(Value operand) {
     const std::vector<Value> given = namedOperands("$let", operand, "vars in", 2);
     if (!given[0].isObject()) throw Error::usage(concat("$let needs an object as vars, not ", describe(given[0])));
-    Expression binder{.form = forms::let};
+    Expression binder{.form = forms::let, .batchForm = forms::letForRows};
     std::vector<Value> names;
     for (const auto& [name, value] : given[0].fields()) {
       names.emplace_back(name);
@@ -280,16 +256,6 @@ class Compiler {
             .detail = std::make_shared<ExprFunction>(environment_.compileFunction(given[0].bytes()))};
   }
 
-  Expression compileRegex(std::string_view name, Expression::Form form, Value operand) {
-    Expression match{.form = form,
-                     .operands = compileEach(namedOperands(name, operand, "input regex options", 2)),
-                     .label = std::string(name)};
-    if (match.operands[1].isConstant() && match.operands[2].isConstant()) {
-      match.detail = forms::patternOf(match.operands[1].constant, match.operands[2].constant);
-    }
-    return match;
-  }
-
   Expression compileGetField(Value operand) {
     const bool bare = !operand.isObject() || isOperation(operand);
     std::vector<Value> given =
@@ -322,9 +288,9 @@ Value Expr::evaluate(const Document& document, Arena& arena) const {
 }
 
 ValueColumn Expr::evaluate(const Batch& batch, Arena& arena) const {
-  // The rows share their variables, since whatever binds one goes row by row.
   const Batch::Row* sameRows = Batch::firstRows(Batch::kMostRows).data();
-  return root_.column({batch, sameRows, arena, arena.allocateArray<Value>(variableCount_).data(), 0}, batch.rows);
+  Value* variables = arena.allocateArray<Value>(Batch::kMostRows * variableCount_).data();
+  return root_.column({batch, sameRows, arena, variables, variableCount_}, batch.rows);
 }
 
 PathSet Expr::paths() const {

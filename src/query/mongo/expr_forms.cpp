@@ -1,11 +1,9 @@
 #include "query/mongo/expr_forms.hpp"
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "base/text.hpp"
-#include "query/eval/pattern.hpp"
 #include "query/mongo/expr.hpp"
 #include "value/limits.hpp"
 #include "value/values.hpp"
@@ -41,34 +39,6 @@ bool fitsLimits(Value value, int depth, size_t& valuesLeft) {
   return !value.isArray() || std::ranges::all_of(value.elements(), fits);
 }
 
-/// Calls `search(pattern, text)` with the operands of a regex operator, unless one of them is null.
-template <class Search>
-Value searchOr(Value otherwise, const Expression& self, const Scope& scope, Search search) {
-  const Value input = self.operands[0](scope);
-  const Value regex = self.operands[1](scope);
-  const Value options = self.operands[2](scope);
-  try {
-    const std::string_view text = input.isNull() ? "" : textOperand(input);
-    const auto fresh = self.detail == nullptr ? patternOf(regex, options) : nullptr;
-    const Pattern* pattern = self.detail != nullptr ? &self.detailAs<Pattern>() : fresh.get();
-    return input.isNull() || pattern == nullptr ? otherwise : search(*pattern, text);
-  } catch (const Error& error) {
-    self.blame(error);
-  }
-}
-
-/// `index` counts the code points before the match.
-Value describeMatch(const Pattern& pattern, const Pattern::Match& match, size_t index, Arena& arena) {
-  const auto textOfGroup = [&](size_t number) {
-    const auto group = match.group(number);
-    return group ? Value(*group) : nullptr;
-  };
-  const std::span<Value> captures = arena.allocateArray<Value>(pattern.groupCount());
-  for (size_t i = 0; i < captures.size(); ++i) captures[i] = textOfGroup(i + 1);
-  return Value::objectOf(arena.copyArray<Field>(
-      std::array{Field("match", textOfGroup(0)), Field("idx", index), Field("captures", Value::arrayOf(captures))}));
-}
-
 }  // namespace
 
 Value documentPath(const Expression& self, const Scope& scope) {
@@ -95,6 +65,13 @@ Value outerVariablePath(const Expression& self, const Scope& scope) {
 Value let(const Expression& self, const Scope& scope) {
   for (size_t i = 0; i + 1 < self.operands.size(); ++i) scope.variables[self.variable + i] = self.operands[i](scope);
   return self.operands.back()(scope);
+}
+
+void letForRows(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {
+  for (size_t i = 0; i + 1 < self.operands.size(); ++i) {
+    self.operands[i].fill(table, rows, {table.variables + self.variable + i, table.stride});
+  }
+  self.operands.back().fill(table, rows, results);
 }
 
 Value mapElements(const Expression& self, const Scope& scope) {
@@ -142,47 +119,6 @@ Value reduceElements(const Expression& self, const Scope& scope) {
     }
   }
   return result;
-}
-
-Value isInSortedConstant(const Expression& self, const Scope& scope) {
-  const std::span<const Value> sorted = self.constant.elements();
-  return std::binary_search(sorted.begin(), sorted.end(), self.operands[0](scope));
-}
-
-std::shared_ptr<const Pattern> patternOf(Value regex, Value options) {
-  if (!regex.isNull()) return std::make_shared<const Pattern>(regex, options);
-  if (!options.isNull()) textOperand(options);
-  return nullptr;
-}
-
-Value regexMatch(const Expression& self, const Scope& scope) {
-  return searchOr(false, self, scope,
-                  [](const Pattern& pattern, std::string_view text) { return Value(pattern.foundIn(text)); });
-}
-
-Value regexFind(const Expression& self, const Scope& scope) {
-  return searchOr(nullptr, self, scope, [&](const Pattern& pattern, std::string_view text) {
-    const auto match = pattern.find(text);
-    return match ? describeMatch(pattern, *match, countCodePoints(text.substr(0, match->start())), scope.arena)
-                 : nullptr;
-  });
-}
-
-Value regexFindAll(const Expression& self, const Scope& scope) {
-  return searchOr(Value::arrayOf({}), self, scope, [&](const Pattern& pattern, std::string_view text) {
-    std::vector<Value> all;
-    size_t counted = 0;
-    size_t index = 0;
-    const size_t used = scope.arena.usedBytes();
-    pattern.forEachMatch(text, [&](const Pattern::Match& match) {
-      if (match.start() == text.size() && !all.empty()) return;  // MongoDB stops when it has reached the end
-      index += countCodePoints(text.substr(counted, match.start() - counted));
-      counted = match.start();
-      all.push_back(describeMatch(pattern, match, index, scope.arena));
-      checkResultSize(scope.arena.usedBytes() - used);
-    });
-    return Value::arrayOf(scope.arena.copyArray<Value>(all));
-  });
 }
 
 Value sortElements(const Expression& self, const Scope& scope) {

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <memory>
-
-#include "query/eval/pattern.hpp"
 #include "query/mongo/operators.hpp"
 
 /// The parts of `$expr` that steer evaluation, each an `Expression::Form`, and their helpers. expr.cpp lays out their
@@ -16,6 +13,7 @@ Value outerVariablePath(const Expression& self, const Scope& scope);
 
 /// The values of the variables, and then the body.
 Value let(const Expression& self, const Scope& scope);
+void letForRows(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results);
 
 /// The input and the body.
 Value mapElements(const Expression& self, const Scope& scope);
@@ -24,16 +22,6 @@ Value filterElements(const Expression& self, const Scope& scope);
 Value filterLimit(Operands operands, Arena& arena);
 /// The input, the initial value and the body.
 Value reduceElements(const Expression& self, const Scope& scope);
-
-/// Looks for its one operand in `self.constant`.
-Value isInSortedConstant(const Expression& self, const Scope& scope);
-
-/// The input, the regex and the options. `self.detail` is their pattern, if the last two are constant.
-Value regexMatch(const Expression& self, const Scope& scope);
-Value regexFind(const Expression& self, const Scope& scope);
-Value regexFindAll(const Expression& self, const Scope& scope);
-/// None if the regex is null.
-std::shared_ptr<const Pattern> patternOf(Value regex, Value options);
 
 /// An empty path is the element itself.
 struct SortKey {

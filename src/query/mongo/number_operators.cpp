@@ -25,23 +25,30 @@ double binaryOperand(Value value) {
   return numberOperand(value).asDouble();
 }
 
-Value add(Operands operands, Arena& arena) {
+template <Operation Which>
+Value calculate(Value left, Value right, Arena& arena) {
+  Value result;
+  if (calculateQuickly<Which, Policy::Mongo>(left, right, result)) return result;
+  return calculateAsMongo(Which, numberOperand(left), numberOperand(right), arena);
+}
+
+[[gnu::noinline]] Value add(Operands operands, Arena& arena) {
   Value total = 0;
   for (Value term : operands) {
     if (term.isNull()) return nullptr;
     if (term.type() == Type::Date && total.isNumber()) std::swap(total, term);
-    total = total.isNumber() ? calculateAsMongo(Operation::Add, total, numberOperand(term), arena)
+    total = total.isNumber() ? calculate<Operation::Add>(total, term, arena)
                              : moveDate(Operation::Add, total, numberOperand(term));
   }
   return sizedLike(total, operands);
 }
 
-Value multiply(Operands operands, Arena& arena) {
+[[gnu::noinline]] Value multiply(Operands operands, Arena& arena) {
   Value product = 1;
   double inBinary = 1;  // MongoDB keeps it all along, and falls back on it when the integers overflow
   for (const Value factor : operands) {
     if (factor.isNull()) return nullptr;
-    product = calculateAsMongo(Operation::Multiply, product, numberOperand(factor), arena);
+    product = calculate<Operation::Multiply>(product, factor, arena);
     if (product.type() != Type::Decimal) inBinary *= factor.asDouble();
     if (product.type() == Type::Double) product = inBinary;
   }
@@ -49,7 +56,7 @@ Value multiply(Operands operands, Arena& arena) {
 }
 
 template <Operation Which>
-Value binary(Operands operands, Arena& arena) {
+[[gnu::noinline]] Value binary(Operands operands, Arena& arena) {
   if (anyNull(operands)) return nullptr;
   const Value left = operands[0];
   const Value right = operands[1];
@@ -60,11 +67,28 @@ Value binary(Operands operands, Arena& arena) {
   return Value::fromBits(Type::Int64, moveDate(Which, left, right.bits()).bits());
 }
 
+template <Operation Which, Expression::Function OfAny>
+Value ofPair(const Call& call, Value left, Value right) {
+  Value result;
+  return calculateQuickly<Which, Policy::Mongo>(left, right, result) ? result
+                                                                     : OfAny(std::array{left, right}, call.arena);
+}
+
+template <Operation Which, Expression::Function OfAny = binary<Which>, size_t NullStops = 0>
+Expression buildOperation(CallSite& site) {
+  Expression result =
+      site.operands.size() == 2 ? plain<ofPair<Which, OfAny>, Nulls::AreValues>(site) : variadic<OfAny>(site);
+  result.nullStops = NullStops;
+  return result;
+}
+
 Value absolute(Value number, Arena& arena) {
   if (numberOperand(number).type() == Type::Double) return std::abs(number.asDouble());
-  Decimal size = Decimal::of(number);
-  size.negative = false;
-  if (number.type() == Type::Decimal) return size.toValue(arena);
+  if (number.type() == Type::Decimal) {
+    Decimal size = Decimal::of(number);
+    size.negative = false;
+    return size.toValue(arena);
+  }
   if (number.bits() == INT64_MIN) throw Error("the least long has no opposite");
   return sizedLike(std::abs(number.bits()), {&number, 1});
 }
@@ -80,19 +104,29 @@ Value toWhole(Value number, Arena& arena) {
 }
 
 template <Rounding Direction>
-Value toPlaces(Operands operands, Arena& arena) {
-  if (operands[0].isNull()) return nullptr;
-  const Value number = numberOperand(operands[0]);
-  if (anyNull(operands)) return nullptr;
-  const int64_t places = operands.size() == 2 ? exactInt(operands[1]).value_or(INT64_MAX) : 0;
-  if (places < -20 || places > 100) throw wrongOperand("a whole number of places from -20 to 100", operands[1]);
+Value toPlaces(const Call& call, Value number, Value digits) {
+  if (!number.isNull()) numberOperand(number);
+  if (number.isNull() || digits.isNull()) return nullptr;
+  const int64_t places = digits.isInteger() ? digits.bits() : exactInt(digits).value_or(INT64_MAX);
+  if (places < -20 || places > 100) throw wrongOperand("a whole number of places from -20 to 100", digits);
   if (number.isInteger() && places >= 0) return number;
+  if (number.type() == Type::Double) {
+    if (const auto near = roundQuickly(number.asDouble(), places, Direction)) return *near;
+  }
   const Decimal rounded = roundToPlaces(toDecimal(number, Decimal::kDigits), static_cast<int>(places), Direction);
-  if (number.type() == Type::Decimal) return rounded.toValue(arena);
+  if (number.type() == Type::Decimal) return rounded.toValue(call.arena);
   if (number.type() == Type::Double) return rounded.toDouble();
   const auto whole = rounded.toInt();
   if (!whole) throw Error(concat(describe(number), " rounds to more than a long holds"));
-  return sizedLike(*whole, operands.first(1));
+  return sizedLike(*whole, {&number, 1});
+}
+
+template <Rounding Direction>
+Expression buildRounding(CallSite& site) {
+  site.operands.resize(2, Expression::ofConstant(0));
+  Expression rounding = plain<toPlaces<Direction>, Nulls::AreValues>(site);
+  rounding.nullStops = 1;
+  return rounding;
 }
 
 Decimal exactDecimal(Value number) { return toDecimal(numberOperand(number), Decimal::kDigits); }
@@ -120,24 +154,6 @@ Value naturalLogarithm(Value number, Arena& arena) {
 
 Value commonLogarithm(Value number, Arena& arena) {
   return ofEitherKind(positiveOperand(number), ::log10, commonLogarithmOf, arena);
-}
-
-Value power(Operands operands, Arena& arena) {
-  if (anyNull(operands)) return nullptr;
-  const double base = numberOperand(operands[0]).asDouble();
-  const double exponent = numberOperand(operands[1]).asDouble();
-  if (base == 0 && exponent < 0) throw Error("0 has no negative power");
-  if (operands[0].type() == Type::Decimal || operands[1].type() == Type::Decimal) {
-    return powerOf(toDecimal(operands[0], kMongoDigits), toDecimal(operands[1], kMongoDigits)).toValue(arena);
-  }
-  if (!operands[0].isInteger() || !operands[1].isInteger()) return std::pow(base, exponent);
-  int64_t count = operands[1].bits();
-  if (std::abs(base) <= 1 && count != 0) count = 2 - (count & 1);
-  int64_t result = 1;
-  for (; count > 0; --count) {
-    if (__builtin_mul_overflow(result, operands[0].bits(), &result)) break;
-  }
-  return count == 0 ? sizedLike(result, operands) : std::pow(base, exponent);
 }
 
 Value logarithm(Operands operands, Arena& arena) {
@@ -178,23 +194,23 @@ Value bitwise(Operands operands, Arena& /*arena*/) {
   return sizedLike(bits, operands);
 }
 
-constexpr auto kNumberOperators = std::to_array<Operator>({
-    {"$add", 0, kAnyCount, add, kAnyCount},
-    {"$multiply", 0, kAnyCount, multiply, kAnyCount},
-    {"$subtract", 2, 2, binary<Operation::Subtract>},
-    {"$divide", 2, 2, binary<Operation::Divide>},
-    {"$mod", 2, 2, binary<Operation::Remainder>},
+constexpr auto kNumberOperators = std::to_array<CallKind>({
+    {"$add", 0, kAnyCount, buildOperation<Operation::Add, add, kAnyCount>},
+    {"$multiply", 0, kAnyCount, buildOperation<Operation::Multiply, multiply, kAnyCount>},
+    {"$subtract", 2, 2, buildOperation<Operation::Subtract>},
+    {"$divide", 2, 2, buildOperation<Operation::Divide>},
+    {"$mod", 2, 2, buildOperation<Operation::Remainder>},
     {"$abs", 1, 1, unlessNull<absolute>},
     {"$ceil", 1, 1, unlessNull<toWhole<Rounding::Up>>},
     {"$floor", 1, 1, unlessNull<toWhole<Rounding::Down>>},
-    {"$round", 1, 2, toPlaces<Rounding::HalfToEven>, 1},
-    {"$trunc", 1, 2, toPlaces<Rounding::TowardZero>, 1},
+    {"$round", 1, 2, buildRounding<Rounding::HalfToEven>},
+    {"$trunc", 1, 2, buildRounding<Rounding::TowardZero>},
     {"$sqrt", 1, 1, unlessNull<squareRoot>},
     {"$exp", 1, 1, unlessNull<exponential>},
     {"$ln", 1, 1, unlessNull<naturalLogarithm>},
     {"$log10", 1, 1, unlessNull<commonLogarithm>},
-    {"$pow", 2, 2, power},
-    {"$log", 2, 2, logarithm},
+    {"$pow", 2, 2, variadic<powerAsMongo>},
+    {"$log", 2, 2, variadic<logarithm>},
     {"$sin", 1, 1, unlessNull<onDoubles<::sin, 0>>},
     {"$cos", 1, 1, unlessNull<onDoubles<::cos, 0>>},
     {"$tan", 1, 1, unlessNull<onDoubles<::tan, 0>>},
@@ -206,15 +222,33 @@ constexpr auto kNumberOperators = std::to_array<Operator>({
     {"$tanh", 1, 1, unlessNull<onDoubles<::tanh>>},
     {"$degreesToRadians", 1, 1, unlessNull<onDoubles<toRadians>>},
     {"$radiansToDegrees", 1, 1, unlessNull<onDoubles<toDegrees>>},
-    {"$atan2", 2, 2, angle},
-    {"$bitAnd", 0, kAnyCount, bitwise<std::bit_and<>, -1>},
-    {"$bitOr", 0, kAnyCount, bitwise<std::bit_or<>, 0>},
-    {"$bitXor", 0, kAnyCount, bitwise<std::bit_xor<>, 0>},
-    {"$bitNot", 1, 1, bitwise<std::bit_xor<>, -1>},
+    {"$atan2", 2, 2, variadic<angle>},
+    {"$bitAnd", 0, kAnyCount, variadic<bitwise<std::bit_and<>, -1>>},
+    {"$bitOr", 0, kAnyCount, variadic<bitwise<std::bit_or<>, 0>>},
+    {"$bitXor", 0, kAnyCount, variadic<bitwise<std::bit_xor<>, 0>>},
+    {"$bitNot", 1, 1, variadic<bitwise<std::bit_xor<>, -1>>},
 });
 
 }  // namespace
 
-std::span<const Operator> numberOperators() { return kNumberOperators; }
+Value powerAsMongo(Operands operands, Arena& arena) {
+  if (anyNull(operands)) return nullptr;
+  const double base = numberOperand(operands[0]).asDouble();
+  const double exponent = numberOperand(operands[1]).asDouble();
+  if (base == 0 && exponent < 0) throw Error("0 has no negative power");
+  if (operands[0].type() == Type::Decimal || operands[1].type() == Type::Decimal) {
+    return powerOf(toDecimal(operands[0], kMongoDigits), toDecimal(operands[1], kMongoDigits)).toValue(arena);
+  }
+  if (!operands[0].isInteger() || !operands[1].isInteger()) return std::pow(base, exponent);
+  int64_t count = operands[1].bits();
+  if (std::abs(base) <= 1 && count != 0) count = 2 - (count & 1);
+  int64_t result = 1;
+  for (; count > 0; --count) {
+    if (__builtin_mul_overflow(result, operands[0].bits(), &result)) break;
+  }
+  return count == 0 ? sizedLike(result, operands) : std::pow(base, exponent);
+}
+
+std::span<const CallKind> numberOperators() { return kNumberOperators; }
 
 }  // namespace mapfold

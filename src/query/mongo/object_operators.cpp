@@ -31,15 +31,6 @@ Value arrayToObject(Value array, Arena& arena) {
   return Value::objectOf(fields.first(dropRepeatedNames(fields)));
 }
 
-Value mergeObjects(Operands operands, Arena& arena) {
-  size_t count = 0;
-  for (const Value object : elementsOrOperands(operands)) count += object.isNull() ? 0 : objectOperand(object).size();
-  const std::span<Field> fields = arena.allocateArray<Field>(count);
-  auto end = fields.begin();
-  for (const Value object : elementsOrOperands(operands)) end = std::ranges::copy(object.fields(), end).out;
-  return Value::objectOf(fields.first(dropRepeatedNames(fields)));
-}
-
 /// A missing value, or none, removes the field.
 Value setField(Operands operands, Arena& arena) {
   const Field changed(nameOperand(operands[0]), operands.size() > 2 ? operands[2] : Value());
@@ -53,12 +44,12 @@ Value setField(Operands operands, Arena& arena) {
   return Value::objectOf({fields.begin(), end});
 }
 
-constexpr auto kObjectOperators = std::to_array<Operator>({
+constexpr auto kObjectOperators = std::to_array<CallKind>({
     {"$objectToArray", 1, 1, unlessNull<objectToArray>},
     {"$arrayToObject", 1, 1, unlessNull<arrayToObject>},
-    {"$mergeObjects", 0, kAnyCount, mergeObjects},
-    {"$setField", 3, 3, setField, 0, "field input value"},
-    {"$unsetField", 2, 2, setField, 0, "field input"},
+    {"$mergeObjects", 0, kAnyCount, variadic<mergeObjects>},
+    withFields("$setField", "field input value", 3, variadic<setField>),
+    withFields("$unsetField", "field input", 2, variadic<setField>),
 });
 
 }  // namespace
@@ -71,6 +62,15 @@ Value objectToArray(Value object, Arena& arena) {
   return Value::arrayOf(pairs);
 }
 
-std::span<const Operator> objectOperators() { return kObjectOperators; }
+Value mergeObjects(Operands operands, Arena& arena) {
+  size_t count = 0;
+  for (const Value object : elementsOrOperands(operands)) count += object.isNull() ? 0 : objectOperand(object).size();
+  const std::span<Field> fields = arena.allocateArray<Field>(count);
+  auto end = fields.begin();
+  for (const Value object : elementsOrOperands(operands)) end = std::ranges::copy(object.fields(), end).out;
+  return Value::objectOf(fields.first(dropRepeatedNames(fields)));
+}
+
+std::span<const CallKind> objectOperators() { return kObjectOperators; }
 
 }  // namespace mapfold

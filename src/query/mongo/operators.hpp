@@ -1,57 +1,31 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
 
-#include "query/eval/expression.hpp"
+#include "query/eval/call_table.hpp"
 #include "query/eval/logic.hpp"
 
-/// The operators of `$expr` that are plain functions of their operands. expr_forms.hpp has the others.
+/// What MongoDB's operators share.
 namespace mapfold {
 
-using Operands = std::span<const Value>;
-
-struct Operator {
-  std::string_view name;
-  size_t least;
-  size_t most;
-  Expression::Function function;
-  /// See `Expression::nullStops`.
-  size_t nullStops = 0;
-  /// If not empty, the operands are the fields of an object. These are their names, the `least` required ones first.
-  std::string_view parameters{};
-  /// The first parameter may also be given bare: `{$year: "$at"}`.
-  bool takesBareOperand = false;
-  /// If set, it makes the expression, and there is no `function`.
-  Expression (*kernel)(std::vector<Expression> operands) = nullptr;
-};
-
-std::span<const Operator> logicOperators();
-std::span<const Operator> numberOperators();
-std::span<const Operator> textOperators();
-std::span<const Operator> arrayOperators();
-std::span<const Operator> objectOperators();
-std::span<const Operator> summaryOperators();
-std::span<const Operator> dateOperators();
-std::span<const Operator> typeOperators();
-
-/// An unknown name is a usage error.
-const Operator& findOperator(std::string_view name);
-
-/// An optional parameter that was not given. That differs from one whose value is missing, which mostly gives null.
-inline Value omitted() { return Value::fromBits(Type::Missing, 1); }
-inline bool isOmitted(Value value) { return !value.exists() && value.bits() == 1; }
 /// Omitted parameters do not count.
-bool anyNull(Operands operands);
+inline bool anyNull(Operands operands) {
+  return std::ranges::any_of(operands, [](Value value) { return value.isNull() && !isOmitted(value); });
+}
 
 /// A single operand that is an array stands for its elements.
 inline Operands elementsOrOperands(Operands operands) {
   return operands.size() == 1 && operands[0].isArray() ? operands[0].elements() : operands;
 }
 /// An integer result is a long if an operand is, or if it must be.
-Value sizedLike(Value result, Operands operands);
+inline Value sizedLike(Value result, Operands operands) {
+  if (!result.isInteger()) return result;
+  const bool anyLong = std::ranges::find(operands, Type::Int64, &Value::type) != operands.end();
+  return anyLong ? Value::fromBits(Type::Int64, result.bits()) : Value(result.bits());
+}
 
 /// A value that mapfold cannot convert, but MongoDB might. `onError` must not hide that.
 class Unsupported : public Error {
@@ -72,9 +46,6 @@ Value orOnError(Value onError, Convert convert) {
   }
 }
 
-/// Throws if a result of that many bytes would be larger than a document may be.
-void checkResultSize(size_t bytes);
-
 /// "expected WANTED, found ..."
 Error wrongOperand(std::string_view wanted, Value found);
 // These throw `wrongOperand`.
@@ -91,15 +62,14 @@ std::optional<Type> namedType(Value nameOrNumber);
 Value scalarAsText(Value value, Arena& arena);
 /// The fields as an array of `{k, v}`.
 Value objectToArray(Value object, Arena& arena);
+/// `$mergeObjects`
+Value mergeObjects(Operands operands, Arena& arena);
+/// `$pow`
+Value powerAsMongo(Operands operands, Arena& arena);
 
 /// "2024-01-31T12:00:00.000Z". Throws outside the years 0 to 9999.
 std::string_view dateAsText(int64_t millis, Arena& arena);
 /// Throws unless the text is ISO 8601.
 Value dateFromText(std::string_view text);
-
-/// `list` has spaces between its names.
-bool isListed(std::string_view name, std::string_view list);
-/// "; did you mean NAME?" with a name of the list, or nothing.
-std::string suggestion(std::string_view name, std::string_view list);
 
 }  // namespace mapfold

@@ -97,23 +97,23 @@ Value median(Operands operands, Arena& arena) {
   return percentilesOf(operands[0], operands[1], std::array{Value(0.5)}, arena)[0];
 }
 
-constexpr auto kSummaryOperators = std::to_array<Operator>({
-    {"$sum", 0, kAnyCount, sum},
-    {"$avg", 0, kAnyCount, average},
-    {"$stdDevPop", 0, kAnyCount, deviation<0>},
-    {"$stdDevSamp", 0, kAnyCount, deviation<1>},
-    {"$min", 0, kAnyCount, extreme<Choice::Least>},
-    {"$max", 0, kAnyCount, extreme<Choice::Greatest>},
-    {"$minN", 2, 2, extremes<-1>, 0, "input n"},
-    {"$maxN", 2, 2, extremes<1>, 0, "input n"},
-    {"$firstN", 2, 2, some<true>, 0, "input n"},
-    {"$lastN", 2, 2, some<false>, 0, "input n"},
-    {"$median", 2, 2, median, 0, "input method"},
-    {"$percentile", 3, 3, percentile, 0, "input method p"},
+constexpr auto kSummaryOperators = std::to_array<CallKind>({
+    {"$sum", 0, kAnyCount, variadic<sum>},
+    {"$avg", 0, kAnyCount, variadic<average>},
+    {"$stdDevPop", 0, kAnyCount, variadic<deviation<0>>},
+    {"$stdDevSamp", 0, kAnyCount, variadic<deviation<1>>},
+    {"$min", 0, kAnyCount, variadic<extreme<Choice::Least>>},
+    {"$max", 0, kAnyCount, variadic<extreme<Choice::Greatest>>},
+    withFields("$minN", "input n", 2, variadic<extremes<-1>>),
+    withFields("$maxN", "input n", 2, variadic<extremes<1>>),
+    withFields("$firstN", "input n", 2, variadic<some<true>>),
+    withFields("$lastN", "input n", 2, variadic<some<false>>),
+    withFields("$median", "input method", 2, variadic<median>),
+    withFields("$percentile", "input method p", 3, variadic<percentile>),
 });
 
 }  // namespace
 
-std::span<const Operator> summaryOperators() { return kSummaryOperators; }
+std::span<const CallKind> summaryOperators() { return kSummaryOperators; }
 
 }  // namespace mapfold

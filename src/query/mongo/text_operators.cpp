@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "query/eval/arithmetic.hpp"
+#include "query/eval/pattern.hpp"
 #include "query/eval/texts.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/values.hpp"
@@ -121,28 +122,98 @@ Value replace(Operands operands, Arena& arena) {
   return replaceText(operands[0].bytes(), operands[1].bytes(), operands[2].bytes(), All, arena);
 }
 
-constexpr auto kTextOperators = std::to_array<Operator>({
-    {"$concat", 0, kAnyCount, concatenate, kAnyCount},
-    {"$toLower", 1, 1, changeCase<'A', 'a'>},
-    {"$toUpper", 1, 1, toUpperAscii},
-    {"$strcasecmp", 2, 2, compareIgnoringCase},
-    {"$strLenCP", 1, 1, lengthInCodePoints},
-    {"$strLenBytes", 1, 1, lengthInBytes},
-    {"$substrCP", 3, 3, codePointRange},
-    {"$substrBytes", 3, 3, byteRange},
-    {"$substr", 3, 3, byteRange},
-    {"$indexOfCP", 2, 4, indexOfCodePoint, 1},
-    {"$indexOfBytes", 2, 4, indexOfByte, 1},
-    {"$split", 2, 2, splitAt},
-    {"$trim", 1, 2, trim<true, true>, 1, "input chars"},
-    {"$ltrim", 1, 2, trim<true, false>, 1, "input chars"},
-    {"$rtrim", 1, 2, trim<false, true>, 1, "input chars"},
-    {"$replaceOne", 3, 3, replace<false>, 0, "input find replacement"},
-    {"$replaceAll", 3, 3, replace<true>, 0, "input find replacement"},
+// Regular expressions
+
+/// Of the regex and the options. None if the regex is null.
+std::optional<Pattern> patternOf(Operands settings) {
+  if (!settings[0].isNull()) return Pattern(settings[0], settings[1]);
+  if (!settings[1].isNull()) textOperand(settings[1]);
+  return std::nullopt;
+}
+
+/// Null if there is nothing to search in, or for.
+const Pattern* patternFor(const Call& call, Value text) {
+  if (text.isNull()) return nullptr;
+  textOperand(text);
+  const auto& pattern = call.detailAs<std::optional<Pattern>>();
+  return pattern ? &*pattern : nullptr;
+}
+
+/// `index` counts the code points before the match.
+Value describeMatch(const Pattern& pattern, const Pattern::Match& match, size_t index, Arena& arena) {
+  const auto textOfGroup = [&](size_t number) {
+    const auto group = match.group(number);
+    return group ? Value(*group) : nullptr;
+  };
+  const std::span<Value> captures = arena.allocateArray<Value>(pattern.groupCount());
+  for (size_t i = 0; i < captures.size(); ++i) captures[i] = textOfGroup(i + 1);
+  return Value::objectOf(arena.copyArray<Field>(
+      std::array{Field("match", textOfGroup(0)), Field("idx", index), Field("captures", Value::arrayOf(captures))}));
+}
+
+Value regexMatch(const Call& call, Value text) {
+  const Pattern* pattern = patternFor(call, text);
+  return pattern != nullptr && pattern->foundIn(text.bytes());
+}
+
+Value regexFind(const Call& call, Value text) {
+  const Pattern* pattern = patternFor(call, text);
+  const auto match = pattern != nullptr ? pattern->find(text.bytes()) : std::nullopt;
+  if (!match) return nullptr;
+  return describeMatch(*pattern, *match, countCodePoints(text.bytes().substr(0, match->start())), call.arena);
+}
+
+Value regexFindAll(const Call& call, Value text) {
+  const Pattern* pattern = patternFor(call, text);
+  if (pattern == nullptr) return Value::arrayOf({});
+  std::vector<Value> all;
+  size_t counted = 0;
+  size_t index = 0;
+  const size_t used = call.arena.usedBytes();
+  pattern->forEachMatch(text.bytes(), [&](const Pattern::Match& match) {
+    if (match.start() == text.size() && !all.empty()) return;  // MongoDB stops when it has reached the end
+    index += countCodePoints(text.bytes().substr(counted, match.start() - counted));
+    counted = match.start();
+    all.push_back(describeMatch(*pattern, match, index, call.arena));
+    checkResultSize(call.arena.usedBytes() - used);
+  });
+  return Value::arrayOf(call.arena.copyArray<Value>(all));
+}
+
+template <auto Search>
+Expression buildSearch(CallSite& site) {
+  const Expression& regex = site.operands[1];
+  const Expression& options = site.operands[2];
+  // A malformed constant is refused before any document is read.
+  if (regex.isConstant() && options.isConstant()) patternOf(std::array<Value, 2>{regex.constant, options.constant});
+  return bound<patternOf, Search, 0, Nulls::AreValues>(site);
+}
+
+constexpr auto kTextOperators = std::to_array<CallKind>({
+    {"$concat", 0, kAnyCount, variadic<concatenate, kAnyCount>},
+    {"$toLower", 1, 1, variadic<changeCase<'A', 'a'>>},
+    {"$toUpper", 1, 1, variadic<toUpperAscii>},
+    {"$strcasecmp", 2, 2, variadic<compareIgnoringCase>},
+    {"$strLenCP", 1, 1, variadic<lengthInCodePoints>},
+    {"$strLenBytes", 1, 1, variadic<lengthInBytes>},
+    {"$substrCP", 3, 3, variadic<codePointRange>},
+    {"$substrBytes", 3, 3, variadic<byteRange>},
+    {"$substr", 3, 3, variadic<byteRange>},
+    {"$indexOfCP", 2, 4, variadic<indexOfCodePoint, 1>},
+    {"$indexOfBytes", 2, 4, variadic<indexOfByte, 1>},
+    {"$split", 2, 2, variadic<splitAt>},
+    withFields("$trim", "input chars", 1, variadic<trim<true, true>, 1>),
+    withFields("$ltrim", "input chars", 1, variadic<trim<true, false>, 1>),
+    withFields("$rtrim", "input chars", 1, variadic<trim<false, true>, 1>),
+    withFields("$replaceOne", "input find replacement", 3, variadic<replace<false>>),
+    withFields("$replaceAll", "input find replacement", 3, variadic<replace<true>>),
+    withFields("$regexMatch", "input regex options", 2, buildSearch<regexMatch>),
+    withFields("$regexFind", "input regex options", 2, buildSearch<regexFind>),
+    withFields("$regexFindAll", "input regex options", 2, buildSearch<regexFindAll>),
 });
 
 }  // namespace
 
-std::span<const Operator> textOperators() { return kTextOperators; }
+std::span<const CallKind> textOperators() { return kTextOperators; }
 
 }  // namespace mapfold

@@ -116,8 +116,8 @@ Value convert(Value value, std::optional<Type> target, Arena& arena) {
 }
 
 template <Type Target>
-Value convertTo(Operands operands, Arena& arena) {
-  return operands[0].isNull() ? nullptr : convert(operands[0], Target, arena);
+Value convertTo(const Call& call, Value value) {
+  return convert(value, Target, call.arena);
 }
 
 Value convertOrElse(Operands operands, Arena& arena) {
@@ -134,19 +134,19 @@ Value typeOf(Operands operands, Arena& /*arena*/) { return typeName(operands[0].
 Value isNumber(Operands operands, Arena& /*arena*/) { return operands[0].isNumber(); }
 Value isArray(Operands operands, Arena& /*arena*/) { return operands[0].isArray(); }
 
-constexpr auto kTypeOperators = std::to_array<Operator>({
-    {"$type", 1, 1, typeOf},
-    {"$isNumber", 1, 1, isNumber},
-    {"$isArray", 1, 1, isArray},
-    {"$toBool", 1, 1, convertTo<Type::Bool>},
-    {"$toInt", 1, 1, convertTo<Type::Int32>},
-    {"$toLong", 1, 1, convertTo<Type::Int64>},
-    {"$toDouble", 1, 1, convertTo<Type::Double>},
-    {"$toDecimal", 1, 1, convertTo<Type::Decimal>},
-    {"$toString", 1, 1, convertTo<Type::String>},
-    {"$toDate", 1, 1, convertTo<Type::Date>},
-    {"$toObjectId", 1, 1, convertTo<Type::ObjectId>},
-    {"$convert", 2, 4, convertOrElse, 0, "input to onError onNull"},
+constexpr auto kTypeOperators = std::to_array<CallKind>({
+    {"$type", 1, 1, variadic<typeOf>},
+    {"$isNumber", 1, 1, variadic<isNumber>},
+    {"$isArray", 1, 1, variadic<isArray>},
+    {"$toBool", 1, 1, plain<convertTo<Type::Bool>>},
+    {"$toInt", 1, 1, plain<convertTo<Type::Int32>>},
+    {"$toLong", 1, 1, plain<convertTo<Type::Int64>>},
+    {"$toDouble", 1, 1, plain<convertTo<Type::Double>>},
+    {"$toDecimal", 1, 1, plain<convertTo<Type::Decimal>>},
+    {"$toString", 1, 1, plain<convertTo<Type::String>>},
+    {"$toDate", 1, 1, plain<convertTo<Type::Date>>},
+    {"$toObjectId", 1, 1, plain<convertTo<Type::ObjectId>>},
+    withFields("$convert", "input to onError onNull", 2, variadic<convertOrElse>),
 });
 
 }  // namespace
@@ -172,7 +172,7 @@ Value scalarAsText(Value value, Arena& arena) {
   }
 }
 
-std::span<const Operator> typeOperators() { return kTypeOperators; }
+std::span<const CallKind> typeOperators() { return kTypeOperators; }
 
 std::optional<Type> namedType(Value nameOrNumber) {
   std::vector<std::string> names;

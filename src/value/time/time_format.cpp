@@ -22,20 +22,6 @@ std::string_view expansionOf(char letter) {
                          : "";
 }
 
-/// Calls `visit(character, isLetter)` for each part of a valid format.
-template <class Visit>
-void forEachPart(std::string_view format, Visit& visit) {
-  for (size_t at = 0; at < format.size(); ++at) {
-    const bool escaped = format[at] == '%';
-    const char c = format[escaped ? ++at : at];
-    if (const std::string_view expansion = escaped ? expansionOf(c) : ""; !expansion.empty()) {
-      forEachPart(expansion, visit);
-    } else {
-      visit(c, escaped && c != '%');
-    }
-  }
-}
-
 class FormatReader {
  public:
   FormatReader(std::string_view text, Dialect dialect, bool formatHasFraction)
@@ -164,120 +150,125 @@ class FormatReader {
   std::optional<int64_t> epochSeconds_;
 };
 
-void appendPadded(int64_t number, size_t width, std::string& out, char filler = '0') {
-  const std::string digits = std::to_string(number);
-  out.append(width - std::min(width, digits.size()), filler).append(digits);
-}
-
 struct FormatWriter {
-  void operator()(char c, bool isLetter) {
-    const int64_t minutes = (local - millis) / kMillisPerMinute;
-    if (!isLetter) {
-      out += c;
-    } else if (among(c, "bBhaA")) {
-      const std::string_view name = among(c, "aA") ? kWeekdayNames.at(time.weekday) : kMonthNames.at(time.month - 1);
-      out += among(c, "AB") ? name : name.substr(0, 3);
-    } else if (c == 'p') {
-      out += time.hour < 12 ? "AM" : "PM";
-    } else if (c == 's' || (c == 'Z' && dialect == Dialect::Mongo)) {
-      out += std::to_string(c == 's' ? floorDivide(millis, 1000) : minutes);
-    } else if (among(c, "zZ")) {
-      appendPadded(std::abs(minutes / 60 * 100 + minutes % 60), 4, out += minutes < 0 ? '-' : '+');
-    } else {
-      const size_t width = c == 'f' ? 6 : among(c, "YG") ? 4 : among(c, "Lj") ? 3 : among(c, "wu") ? 1 : 2;
-      appendPadded(numberFor(c), width, out, c == 'e' ? ' ' : '0');
+  [[gnu::always_inline]] void operator()(char letter) {
+    switch (letter) {
+      case 'Y':
+      case 'G':
+        return digits(year(letter), 4);
+      case 'y':
+        return digits(year('Y') % 100, 2);
+      case 'f':
+        return digits(int64_t{time.millisecond} * 1000, 6);
+      case 'L':
+      case 'j':
+        return digits(timePart(local, time, letter), 3);
+      case 'w':
+      case 'u':
+        return digits(letter == 'w' && dialect == Dialect::Posix ? time.weekday : timePart(local, time, letter), 1);
+      case 'I':
+        return digits((time.hour + 11) % 12 + 1, 2);
+      case 'e':
+        return number(time.day, time.day < 10 ? " " : "");
+      case 'b':
+      case 'h':
+      case 'B':
+        return text(kMonthNames.at(time.month - 1).substr(0, letter == 'B' ? kNone : 3));
+      case 'a':
+      case 'A':
+        return text(kWeekdayNames.at(time.weekday).substr(0, letter == 'A' ? kNone : 3));
+      case 'p':
+        return text(time.hour < 12 ? "AM" : "PM");
+      case 's':
+        return number(floorDivide(millis, 1000));
+      case 'z':
+      case 'Z':
+        return offset((local - millis) / kMillisPerMinute, letter == 'Z' && dialect == Dialect::Mongo);
+      default:
+        return digits(timePart(local, time, letter), 2);
     }
   }
 
-  int64_t numberFor(char letter) const {
-    if (letter == 'y') return numberFor('Y') % 100;
-    if (letter == 'e') return time.day;
-    if (letter == 'I') return (time.hour + 11) % 12 + 1;
-    if (letter == 'f') return int64_t{time.millisecond} * 1000;
-    if (letter == 'w' && dialect == Dialect::Posix) return time.weekday;
-    const int64_t part = timePart(local, letter);
-    if (among(letter, "YG") && (part < 0 || part > 9999)) {
-      throw Error("only a date in the years 0 to 9999 can be written as text");
-    }
+  int64_t year(char letter) const {
+    const int64_t part = timePart(local, time, letter);
+    if (part < 0 || part > 9999) throw Error("only a date in the years 0 to 9999 can be written as text");
     return part;
   }
-
-  int64_t millis;
-  int64_t local;
-  CivilTime time;
-  Dialect dialect;
-  std::string& out;
-};
-
-/// An ISO week belongs to the year of its Thursday.
-CivilTime thursdayOfWeek(int64_t local, const CivilTime& time) {
-  if (__builtin_add_overflow(local, (4 - time.isoWeekday()) * kMillisPerDay, &local)) {
-    throw Error("the result is outside the range of dates");
+  void offset(int64_t minutes, bool inMinutes) {
+    if (inMinutes) return number(minutes);
+    text(minutes < 0 ? "-" : "+");
+    digits(std::abs(minutes / 60 * 100 + minutes % 60), 4);
   }
-  return toCivil(local);
-}
+  void text(std::string_view part) { out = std::ranges::copy(part, out).out; }
+  void number(int64_t whole, std::string_view before = "") { text(concat(before, whole)); }
+  [[gnu::always_inline]] void digits(int64_t whole, int count) {
+    auto rest = static_cast<uint32_t>(whole);
+    for (int i = count - 1; i >= 0; --i, rest /= 10) out[i] = static_cast<char>('0' + (i == 0 ? rest : rest % 10));
+    out += count;
+  }
+
+  const int64_t millis;
+  const int64_t local;
+  const CivilTime& time;
+  const Dialect dialect;
+  char* out;
+};
 
 }  // namespace
 
-TimeFormat::TimeFormat(std::string_view format, Dialect dialect) : format_(format), dialect_(dialect) {
-  const std::string_view letters = dialect == Dialect::Mongo ? "YmdHMSLjwuUVGbBzZ%" : "YymdeHIMSfLpbBhaAjwuUVGzZsFTDR%";
-  for (size_t at = 0; (at = format.find('%', at)) != std::string_view::npos; at += 2) {
-    if (at + 1 < format.size() && among(format[at + 1], letters)) continue;
-    throw Error::usage(concat("a format has no ", printable(format.substr(at, 2)), ": its letters are ", letters));
-  }
+TimeFormat::TimeFormat(std::string_view format, Dialect dialect) : text_(format), dialect_(dialect) {
+  addParts(format);
 }
 
-bool TimeFormat::has(char letter) const {
-  bool found = false;
-  auto look = [&](char c, bool isLetter) { found = found || (isLetter && c == letter); };
-  forEachPart(format_, look);
-  return found;
+void TimeFormat::addParts(std::string_view format) {
+  const std::string_view known = dialect_ == Dialect::Mongo ? "YmdHMSLjwuUVGbBzZ%" : "YymdeHIMSfLpbBhaAjwuUVGzZsFTDR%";
+  for (size_t at = 0; at < format.size(); ++at) {
+    const bool escaped = format[at] == '%';
+    if (escaped && (at + 1 == format.size() || !among(format[at + 1], known))) {
+      throw Error::usage(concat("a format has no ", printable(format.substr(at, 2)), ": its letters are ", known));
+    }
+    const char c = format[escaped ? ++at : at];
+    if (!escaped || c == '%') {
+      parts_.push_back({c, false});
+      ++mostBytes_;
+    } else if (!expansionOf(c).empty()) {
+      addParts(expansionOf(c));
+    } else {
+      parts_.push_back({c, true});
+      letters_.set(static_cast<size_t>(c));
+      mostBytes_ += c == 's' ? 20 : among(c, "AB") ? 9 : 6;
+      isOfDay_ = isOfDay_ && !among(c, "HIMSfLpzZs");
+      hasFraction_ = hasFraction_ || among(c, "fL");
+    }
+  }
 }
 
 std::optional<int64_t> TimeFormat::read(std::string_view text, const TimeZone& zone) const {
-  FormatReader reader(text, dialect_,
-                      format_.find("%f") != std::string_view::npos || format_.find("%L") != std::string_view::npos ||
-                          format_.find("%S.") != std::string_view::npos);
-  forEachPart(format_, reader);
+  FormatReader reader(text, dialect_, hasFraction_);
+  for (const auto [character, isLetter] : parts_) reader(character, isLetter);
   return reader.finish(zone);
 }
 
-void TimeFormat::write(int64_t millis, const TimeZone& zone, std::string& out) const {
+std::string_view TimeFormat::write(int64_t millis, const TimeZone& zone, Arena& arena) const {
   const int64_t local = zone.toLocal(millis);
-  FormatWriter writer{millis, local, toCivil(local), dialect_, out};
-  forEachPart(format_, writer);
+  const CivilTime time = toCivil(local);
+  char* const start = arena.allocate(mostBytes_);
+  FormatWriter writer{millis, local, time, dialect_, start};
+  for (const auto [character, isLetter] : parts_) {
+    if (isLetter) {
+      writer(character);
+    } else {
+      *writer.out++ = character;
+    }
+  }
+  return {start, writer.out};
 }
 
-int64_t timePart(int64_t local, char letter) {
-  const CivilTime time = toCivil(local);
-  switch (letter) {
-    case 'm':
-      return time.month;
-    case 'd':
-      return time.day;
-    case 'H':
-      return time.hour;
-    case 'M':
-      return time.minute;
-    case 'S':
-      return time.second;
-    case 'L':
-      return time.millisecond;
-    case 'j':
-      return time.dayOfYear;
-    case 'w':
-      return time.weekday + 1;
-    case 'u':
-      return time.isoWeekday();
-    case 'U':
-      return (time.dayOfYear + 6 - time.weekday) / 7;
-    case 'V':
-      return (thursdayOfWeek(local, time).dayOfYear + 6) / 7;
-    case 'G':
-      return thursdayOfWeek(local, time).year;
-    default:
-      return time.year;
+CivilTime thursdayOfWeek(int64_t local) {
+  if (__builtin_add_overflow(local, (4 - toCivil(local).isoWeekday()) * kMillisPerDay, &local)) {
+    throw Error("the result is outside the range of dates");
   }
+  return toCivil(local);
 }
 
 int64_t startOfIsoDay(int year, int64_t week, int64_t day) {
