@@ -17,7 +17,8 @@ void runCommandDocument(Session& session) {
     throw Error::usage(concat(file == "-" ? "stdin" : file, ": ", error.what()));
   }
   SessionOptions options = sessionOptions(session);
-  if (options.db.empty() && options.root.empty()) options.db = ".";
+  options.dbIsImplied = options.db.empty() && options.root.empty();
+  if (options.dbIsImplied) options.db = ".";
   options.allowsPaths = true;
   options.missingInputIsEmpty = false;
   options.cursorIdleTime = {};

@@ -12,7 +12,7 @@
 namespace mapfold::server {
 namespace {
 
-/// MongoDB 8.0's, whose answers the session gives.
+/// MongoDB 8.0's, whichever version the session answers as: current drivers refuse a server with 4.2's.
 constexpr int kWireVersion = 25;
 constexpr int kMaxWriteBatch = 100'000;
 /// Drivers offer sessions only if the server names this. Nothing is kept for one.
@@ -29,11 +29,12 @@ Value now() {
   return Value::date(duration_cast<milliseconds>(system_clock::now().time_since_epoch()).count());
 }
 
-OwnedValue parameters(Value command) {
+OwnedValue parameters(Value command, Value release) {
   if (command["getParameter"] != Value("*") && !command["featureCompatibilityVersion"].exists()) {
     throw Error::usage("no option found to get: the only one is featureCompatibilityVersion", kInvalidOptions);
   }
-  return object({{"featureCompatibilityVersion", object({{"version", "8.0"}})}, {"ok", 1.0}});
+  const std::string version = concat(release[0].asInt(), '.', release[1].asInt());
+  return object({{"featureCompatibilityVersion", object({{"version", version}})}, {"ok", 1.0}});
 }
 
 }  // namespace
@@ -57,7 +58,7 @@ std::optional<OwnedValue> Conversation::answer(const Request& request) {
         concat("Command ", shortened(name), " requires authentication: connect with the URI that the server printed"),
         kUnauthorized);
   }
-  if (name == "getParameter") return parameters(request.command);
+  if (name == "getParameter") return parameters(request.command, identity_.buildInfo["versionArray"]);
   if (name == "getLog") return object({{"totalLinesWritten", 0}, {"log", array({})}, {"ok", 1.0}});
   if (name == "getCmdLineOpts") return object({{"argv", array({})}, {"parsed", object({})}, {"ok", 1.0}});
   if (name == "refreshSessions" || name == "killSessions") return ok();

@@ -17,6 +17,7 @@
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "server/connection.hpp"
+#include "server/limits.hpp"
 #include "server/socket_file.hpp"
 
 namespace mapfold::server {
@@ -173,6 +174,7 @@ class Server {
 void serve(const ServerOptions& options) {
   SessionOptions unstoppable = options.session;
   unstoppable.execution.stop = {};  // it has to settle after the stop
+  unstoppable.mostDocumentBytes = kMaxObjectBytes;
   Session session(std::move(unstoppable));
   Server(session, options).run();
   session.settle();

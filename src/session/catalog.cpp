@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/collection_state.hpp"
 #include "base/option_names.hpp"
 #include "input/listing/dump_metadata.hpp"
 #include "mapfold/database.hpp"
@@ -9,7 +10,6 @@
 #include "store/document_walk.hpp"
 #include "store/folder.hpp"
 #include "store/folder_listing.hpp"
-#include "store/journal.hpp"
 #include "value/limits.hpp"
 
 namespace mapfold {
@@ -51,7 +51,8 @@ std::string ruleForWrites(const fs::path& file) {
 }  // namespace
 
 struct Catalog::Held {
-  Held(const Namespace& space, Allowance& allowance) : collection(space.folder, space.name, allowance) {}
+  Held(const Namespace& space, Allowance& allowance, bool readOnly)
+      : collection(space.folder, space.name, allowance, readOnly) {}
 
   std::timed_mutex mutex;
   LiveCollection collection;
@@ -152,12 +153,16 @@ std::string Catalog::hintForMissing(const Namespace& space) const {
   return concat(" (there is no folder ", space.folder.string(), ')');
 }
 
+Collection Catalog::handleFor(const Namespace& space, ReadOptions read) const {
+  return collectionOf(
+      {.database = space.folder, .name = space.name, .read = std::move(read), .readOnly = options_.readOnly});
+}
+
+Collection Catalog::readPlainly(const Namespace& space) const { return handleFor(space, {}); }
+
 Collection Catalog::read(const Namespace& space, const Runtime& runtime) {
   const bool written = isWritten(space);
-  if (findCollection(space.folder, space.name)) {
-    checkReadable(space);
-    return Database(space.folder).collection(space.name, written ? ReadOptions() : options_.read);
-  }
+  if (findCollection(space.folder, space.name)) return handleFor(space, written ? ReadOptions() : options_.read);
   const auto isFirstTime = [&] {
     const std::lock_guard lock(mutex_);
     return noted_.size() < kMostRemembered && noted_.insert(space.key()).second;
@@ -179,22 +184,12 @@ Collection Catalog::jobInput(const Namespace& space, const Runtime& runtime) {
   throw failure(Code::NamespaceNotFound, concat("there is no collection ", space.name, where, hintForMissing(space)));
 }
 
-std::optional<OwnedValue> Catalog::lookUp(const Namespace& space, const Runtime& runtime, Value id) {
-  std::optional<OwnedValue> found;
+std::optional<std::vector<OwnedValue>> Catalog::lookUp(const Namespace& space, const Runtime& runtime,
+                                                       std::span<const Value> ids) {
+  std::optional<std::vector<OwnedValue>> found;
   if (!readsPlainly(space) || options_.read.skipBad || !obstacleTo(space).empty()) return found;
-  checkReadable(space);
-  hold(space, runtime, [&](LiveCollection& collection) { found = collection.lookUp(runtime, id); });
+  hold(space, runtime, [&](LiveCollection& collection) { found = collection.lookUp(runtime, ids); });
   return found;
-}
-
-void Catalog::checkReadable(const Namespace& space) const {
-  if (!options_.readOnly) return;
-  if (const auto file = findCollection(space.folder, space.name); file && findJournal(*file)) {
-    throw refusal(
-        Code::Unauthorized,
-        concat(space.fullName(), " has writes waiting in its journal, which a read-only database does not ",
-               "apply: if no writer is at work, read it once with `mapfold find`, or give ", option("--write")));
-  }
 }
 
 void Catalog::checkWritable() const {
@@ -208,6 +203,27 @@ void Catalog::checkTarget(const Namespace& space) {
   if (const std::string why = obstacleTo(space); !why.empty()) {
     throw failure(Code::CommandNotSupported, concat(space.fullName(), ' ', why));
   }
+  const std::lock_guard lock(mutex_);
+  if (const auto unmet = unmet_.find(space.key()); unmet != unmet_.end())
+    throw failure(Code::CommandNotSupported, unmet->second);
+}
+
+void Catalog::refuseConstraint(const Namespace& space, const Runtime& runtime, const std::string& why) {
+  const std::string message = concat(printable(space.fullName()),
+                                     " takes no more writes, as they would go without a rule that was "
+                                     "asked for. Start again without that rule; ",
+                                     why);
+  std::unique_lock lock(mutex_);
+  const bool isFirst = !options_.readOnly && unmet_.emplace(space.key(), message).second;
+  lock.unlock();
+  if (isFirst) runtime.log("mapfold: " + message);
+  throw refusal(Code::CommandNotSupported, why);
+}
+
+void Catalog::forgetConstraints(std::string_view database) {
+  const std::string start = Namespace{"", "", folderOf(database)}.key();
+  const std::lock_guard lock(mutex_);
+  std::erase_if(unmet_, [&](const auto& each) { return each.first.starts_with(start); });
 }
 
 void Catalog::checkChangeable(const Namespace& space) {
@@ -238,6 +254,8 @@ bool Catalog::drop(const Namespace& space, const Runtime& runtime) {
   hold(space, runtime, [&](LiveCollection& collection) { dropped = collection.drop(runtime); });
   noteWritten(space);
   changeIndexes(space, [](std::vector<OwnedValue>& indexes) { indexes.clear(); });
+  const std::lock_guard lock(mutex_);
+  unmet_.erase(space.key());
   return dropped;
 }
 
@@ -251,7 +269,7 @@ void Catalog::changeIndexes(const Namespace& space, const std::function<void(std
 std::shared_ptr<Catalog::Held> Catalog::wake(const Namespace& space) {
   const std::lock_guard lock(mutex_);
   const auto entry = held_.try_emplace(space.key()).first;
-  if (entry->second == nullptr) entry->second = std::make_shared<Held>(space, allowance_);
+  if (entry->second == nullptr) entry->second = std::make_shared<Held>(space, allowance_, options_.readOnly);
   std::shared_ptr<Held> held = entry->second;
   std::erase(awake_, entry);
   awake_.push_back(entry);

@@ -51,8 +51,11 @@ class Catalog {
   /// As `read`, but unless the options say otherwise, one that is missing and that the session has not dropped is an
   /// error.
   Collection jobInput(const Namespace& space, const Runtime& runtime);
+  /// One that exists, with none of the session's read options.
+  Collection readPlainly(const Namespace& space) const;
   /// See `LiveCollection::lookUp`.
-  std::optional<OwnedValue> lookUp(const Namespace& space, const Runtime& runtime, Value id);
+  std::optional<std::vector<OwnedValue>> lookUp(const Namespace& space, const Runtime& runtime,
+                                                std::span<const Value> ids);
 
   /// Throws if the session is read-only.
   void checkWritable() const;
@@ -69,6 +72,12 @@ class Catalog {
   /// From now on, the session's read options say nothing about the collection.
   void noteWritten(const Namespace& space);
 
+  /// Throws `why`. A program may pass over that and rely on its constraint, so the collection takes no more writes
+  /// until it is dropped, and `runtime` gets a note.
+  [[noreturn]] void refuseConstraint(const Namespace& space, const Runtime& runtime, const std::string& why);
+  /// For a database that was dropped.
+  void forgetConstraints(std::string_view database);
+
   /// Indexes are not built, but the session remembers that it was asked for them.
   void changeIndexes(const Namespace& space, const std::function<void(std::vector<OwnedValue>&)>& action);
 
@@ -76,11 +85,10 @@ class Catalog {
   void settle(bool onlyIdle);
 
  private:
-  /// To read a collection applies its journal, which is a write.
-  void checkReadable(const Namespace& space) const;
   using Clock = std::chrono::steady_clock;
   struct Held;
 
+  Collection handleFor(const Namespace& space, ReadOptions read) const;
   bool isWritten(const Namespace& space) const;
   bool readsPlainly(const Namespace& space) const;
   /// Why the collection cannot be changed, nor looked into by its `_id`. Empty if it can.
@@ -101,6 +109,8 @@ class Catalog {
   std::set<std::string> written_;
   std::set<std::string> noted_;
   std::map<std::string, std::string> obstacles_;
+  /// Why each collection's constraint was refused.
+  std::map<std::string, std::string> unmet_;
   std::map<std::string, std::vector<OwnedValue>> indexes_;
 };
 

@@ -43,6 +43,7 @@ constexpr auto kNames = std::to_array<CodeName>({
     {139, "JSInterpreterFailure"},
     {146, "ExceededMemoryLimit"},
     {168, "InvalidPipelineOperator"},
+    {224, "QueryFeatureNotAllowed"},
     {241, "ConversionFailure"},
     {334, "MechanismUnavailable"},
     {352, "UnsupportedOpQueryCommand"},

@@ -30,6 +30,7 @@ enum class Code {
   OperationFailed = 96,
   CommandNotSupported = 115,
   ExceededMemoryLimit = 146,
+  QueryFeatureNotAllowed = 224,
   BsonObjectTooLarge = 10334,
   DuplicateKey = 11000,
   MissingField = 40414,

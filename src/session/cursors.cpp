@@ -89,6 +89,10 @@ OwnedValue Cursors::Queue::take(Limits limits) {
 Cursors::Cursors(Allowance& allowance, size_t mostCursors, std::chrono::milliseconds idleTime)
     : allowance_(allowance), mostCursors_(mostCursors), idleTime_(idleTime) {}
 
+bool Cursors::hasExpired(const Cursor& cursor, Clock::time_point now) const {
+  return idleTime_.count() != 0 && cursor.life == Life::UntilIdle && now - cursor.used > idleTime_;
+}
+
 uint64_t Cursors::spill(std::string_view bytes) {
   const std::lock_guard lock(fileMutex_);
   if (!file_.isOpen()) file_ = File::temporary(allowance_.folder());
@@ -108,11 +112,11 @@ void Cursors::release(uint64_t offset, size_t size) {
   }
 }
 
-OwnedValue Cursors::open(const std::string& name, Queue queue, Limits limits, bool singleBatch) {
+OwnedValue Cursors::open(const std::string& name, Queue queue, Limits limits, Life life) {
   const OwnedValue batch = queue.take(limits);
-  if (queue.empty() || singleBatch) return cursorReply("firstBatch", batch, 0, name);
+  if (queue.empty() || life == Life::OneBatch) return cursorReply("firstBatch", batch, 0, name);
   queue.seal();
-  const auto cursor = std::make_shared<Cursor>(name, std::move(queue));
+  const auto cursor = std::make_shared<Cursor>(name, std::move(queue), life);
   closeIdle();
   std::unique_lock lock(mutex_);
   if (mostCursors_ != 0 && cursors_.size() >= mostCursors_) {
@@ -128,7 +132,7 @@ OwnedValue Cursors::open(const std::string& name, Queue queue, Limits limits, bo
 OwnedValue Cursors::more(int64_t id, const std::string& name, Limits limits) {
   std::unique_lock lock(mutex_);
   const auto found = cursors_.find(id);
-  if (found == cursors_.end() || (idleTime_.count() != 0 && Clock::now() - found->second->used > idleTime_)) {
+  if (found == cursors_.end() || hasExpired(*found->second, Clock::now())) {
     throw failure(Code::CursorNotFound, concat("cursor id ", id, " not found: it has ended, or was idle for too long"));
   }
   const std::shared_ptr<Cursor> cursor = found->second;
@@ -154,7 +158,7 @@ bool Cursors::close(int64_t id) {
 void Cursors::closeIdle() {
   if (idleTime_.count() == 0) return;
   const std::lock_guard lock(mutex_);
-  std::erase_if(cursors_, [oldest = Clock::now() - idleTime_](const auto& each) { return each.second->used < oldest; });
+  std::erase_if(cursors_, [this, now = Clock::now()](const auto& each) { return hasExpired(*each.second, now); });
 }
 
 }  // namespace mapfold

@@ -27,6 +27,8 @@ class Cursors {
     size_t bytes;
   };
 
+  enum class Life { OneBatch, UntilIdle, UntilClosed };
+
   /// Documents in order, for one thread at a time.
   class Queue {
    public:
@@ -61,7 +63,7 @@ class Cursors {
   Cursors(Allowance& allowance, size_t mostCursors, std::chrono::milliseconds idleTime);
 
   /// `{firstBatch, id, ns}`
-  OwnedValue open(const std::string& name, Queue queue, Limits limits, bool singleBatch = false);
+  OwnedValue open(const std::string& name, Queue queue, Limits limits, Life life = Life::UntilIdle);
   /// `{nextBatch, id, ns}`
   OwnedValue more(int64_t id, const std::string& name, Limits limits);
   /// False if there is no such cursor.
@@ -72,14 +74,16 @@ class Cursors {
   using Clock = std::chrono::steady_clock;
 
   struct Cursor {
-    Cursor(std::string space, Queue rest) : name(std::move(space)), queue(std::move(rest)) {}
+    Cursor(std::string space, Queue rest, Life span) : name(std::move(space)), life(span), queue(std::move(rest)) {}
 
     std::string name;
+    Life life;
     Clock::time_point used = Clock::now();
     std::mutex reading;
     Queue queue;
   };
 
+  bool hasExpired(const Cursor& cursor, Clock::time_point now) const;
   uint64_t spill(std::string_view bytes);
   void release(uint64_t offset, size_t size);
 

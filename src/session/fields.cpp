@@ -1,5 +1,6 @@
 #include "session/fields.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "base/text.hpp"
@@ -17,15 +18,22 @@ bool hasWord(std::string_view list, std::string_view word) {
   return false;
 }
 
+bool isPlainCollation(Value collation) { return collation.size() == 0 || collation["locale"] == "simple"; }
+
+void checkCollation(const Fields& fields) {
+  if (!isPlainCollation(fields.object("collation")))
+    throw Error::usage("collation is not supported: text compares by its bytes");
+}
+
 Fields::Fields(Value object, std::string_view title) : object_(object), title_(title) {
   if (!object.isObject())
     throw refusal(Code::TypeMismatch, concat(title, " must be an object, not ", describe(object)));
 }
 
-const Fields& Fields::allow(std::string_view names, std::string_view more, size_t first) const {
-  for (const Field& field : object_.fields().subspan(first)) {
-    if (hasWord(names, field.name) || hasWord(more, field.name)) continue;
-    const auto words = split(names, ' ');
+const Fields& Fields::allow(std::initializer_list<std::string_view> lists) const {
+  for (const Field& field : object_.fields()) {
+    if (std::ranges::any_of(lists, [&](std::string_view list) { return hasWord(list, field.name); })) continue;
+    const auto words = split(*lists.begin(), ' ');
     throw refusal(Code::UnknownField,
                   concat(title_, " has no field ", printable(shortened(field.name)),
                          didYouMean(field.name, std::vector<std::string>(words.begin(), words.end()))));
@@ -39,7 +47,7 @@ void Fields::refuse(std::string_view name, std::string_view wanted) const {
 }
 
 Value Fields::required(std::string_view name) const {
-  if (object_[name].isNull()) throw refusal(Code::MissingField, concat(title_, " needs the field ", name));
+  if (object_[name].isNull()) throw refusal(Code::MissingField, concat(title_, " needs ", name));
   return object_[name];
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,8 +16,9 @@ class Fields {
   /// `title` names the object in errors. Both must outlive it.
   Fields(Value object, std::string_view title);
 
-  /// Refuses all fields from the `first` on but those in the lists, which have spaces between the names.
-  const Fields& allow(std::string_view names, std::string_view more = "", size_t first = 0) const;
+  /// Refuses all fields but those in the lists, which have spaces between the names. The first has those to suggest.
+  const Fields& allow(std::initializer_list<std::string_view> lists) const;
+  [[noreturn]] void refuse(std::string_view name, std::string_view wanted) const;
 
   Value all() const { return object_; }
   Value operator[](std::string_view name) const { return object_[name]; }
@@ -31,11 +33,20 @@ class Fields {
   uint64_t count(std::string_view name, uint64_t absent = 0) const;
 
  private:
-  [[noreturn]] void refuse(std::string_view name, std::string_view wanted) const;
-
   Value object_;
   std::string_view title_;
 };
+
+/// Any command may have them. The session reads the first four. The others tune a server or speak to its validators, of
+/// which there are none, and so change no answer.
+inline constexpr std::string_view kCommonFields =
+    "maxTimeMS collation readConcern $db comment writeConcern bypassDocumentValidation allowDiskUse lsid "
+    "$readPreference $clusterTime apiVersion apiStrict apiDeprecationErrors";
+
+/// Whether the collation is missing or compares bytes.
+bool isPlainCollation(Value collation);
+/// Throws unless the field `collation` is so.
+void checkCollation(const Fields& fields);
 
 /// Whether a list with spaces between its words has this one.
 bool hasWord(std::string_view list, std::string_view word);

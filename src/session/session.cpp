@@ -4,7 +4,7 @@
 #include <array>
 #include <new>
 
-#include "api/command.hpp"
+#include "mapfold/database.hpp"
 #include "session/codes.hpp"
 #include "session/commands/commands.hpp"
 #include "value/values.hpp"
@@ -12,10 +12,6 @@
 namespace mapfold {
 namespace {
 
-/// Any command may have them. Those that are not read here tune a server, and change no result.
-constexpr std::string_view kCommonFields =
-    "maxTimeMS collation hint comment writeConcern readConcern bypassDocumentValidation allowDiskUse lsid $db "
-    "$readPreference $clusterTime apiVersion apiStrict apiDeprecationErrors";
 /// The command checks its fields itself.
 constexpr std::string_view kAnyFields = "*";
 
@@ -31,16 +27,19 @@ constexpr auto kCommands = std::to_array<CommandKind>({
     {"update", commands::update, "updates ordered"},
     {"delete", commands::remove, "deletes ordered"},
     {"find", commands::find,
-     "filter sort projection skip limit batchSize singleBatch noCursorTimeout allowPartialResults oplogReplay "
+     "filter sort projection skip limit hint batchSize singleBatch noCursorTimeout allowPartialResults oplogReplay "
      "tailable awaitData returnKey showRecordId min max"},
     {"getMore", commands::getMore, "collection batchSize"},
     {"killCursors", commands::killCursors, "cursors"},
-    {"findAndModify findandmodify", commands::findAndModify, "query sort remove update new fields upsert arrayFilters"},
-    {"count", commands::count, "query skip limit fields"},
-    {"distinct", commands::distinct, "key query cursor"},
-    {"aggregate", commands::aggregate, "pipeline cursor let explain"},
-    {"mapReduce mapreduce", commands::mapReduce, kAnyFields},
+    {"findAndModify findandmodify", commands::findAndModify,
+     "query sort remove update new fields upsert arrayFilters hint"},
+    {"count", commands::count, "query skip limit hint fields"},
+    {"distinct", commands::distinct, "key query hint cursor"},
+    {"aggregate", commands::aggregate, "pipeline cursor let hint explain"},
+    {"mapReduce mapreduce", commands::mapReduce,
+     "map reduce finalize out query sort limit scope cursor jsMode verbose"},
     {"create", commands::create, kAnyFields},
+    {"collMod", commands::collMod, kAnyFields},
     {"drop", commands::drop},
     {"renameCollection", commands::renameCollection, "to dropTarget stayTemp"},
     {"dropDatabase", commands::dropDatabase},
@@ -74,6 +73,37 @@ const CommandKind& kindOf(Value command) {
                 concat("no such command: '", printable(shortened(name)), '\'', didYouMean(name, known)));
 }
 
+/// Runs `action(index, step)` for a command, or for each in an array of them. An error then names its step.
+void forEachStep(Value commands, const std::function<void(size_t, Value)>& action) {
+  const std::span<const Value> steps = commands.isArray() ? commands.elements() : std::span(&commands, 1);
+  if (steps.empty()) throw Error::usage("the array of commands is empty");
+  for (size_t i = 0; i < steps.size(); ++i) {
+    try {
+      action(i, steps[i]);
+    } catch (const Error& error) {
+      if (steps.size() == 1) throw;
+      throw Error(concat("step ", i + 1, ": ", error.what()), error.kind(), error.code());
+    }
+  }
+}
+
+void checkCommonFields(const Fields& command, std::string_view database) {
+  if (command.object("readConcern")["atClusterTime"].exists())
+    throw refusal(Code::CommandNotSupported, "atClusterTime is not supported: files keep no earlier states");
+  // Commands that are copied from a log have it, and those about all databases name admin.
+  const bool mayNameAdmin = hasWord("renameCollection listDatabases", command.all().fields()[0].name);
+  if (command["$db"].isNull() || command["$db"] == database || (mayNameAdmin && command["$db"] == "admin")) return;
+  const std::string named = printable(shortened(command.text("$db")));
+  throw refusal(Code::InvalidNamespace, concat("the command's $db is ", named, ", but it would run in ",
+                                               printable(database), ": if that is the one you mean, remove $db"));
+}
+
+Execution withTimeLimit(Execution execution, uint64_t millis) {
+  const std::chrono::milliseconds limit(millis);
+  if (millis != 0 && (execution.maxTime.count() == 0 || limit < execution.maxTime)) execution.maxTime = limit;
+  return execution;
+}
+
 /// With what a `Runtime` would have to ask the system for filled in, since there is one for each command.
 SessionOptions completed(SessionOptions options) {
   const Runtime runtime(options.execution);
@@ -96,15 +126,31 @@ class Session::State {
   template <class Action>
   auto prepare(std::string_view database, Value command, const Execution& given, const Action& action) {
     const CommandKind& kind = kindOf(command);
-    const Fields fields(command, command.fields()[0].name);
-    if (kind.fields != kAnyFields) fields.allow(kind.fields, kCommonFields, 1);
-    checkCollation(fields.object("collation"));
-    checkHint(command["hint"]);
-    Execution execution = given;
-    limitTime(execution, fields.count("maxTimeMS"));
+    const std::string_view name = kind.names.substr(0, kind.names.find(' '));
+    const Fields fields(command, name);
+    if (kind.fields != kAnyFields) {
+      const std::string title = concat(std::string_view("aiu").find(name[0]) != kNone ? "an " : "a ", name, " command");
+      checkCollation(Fields(command, title).allow({kind.fields, kind.names, kCommonFields}));
+    }
+    checkCommonFields(fields, database);
+    const Execution execution = withTimeLimit(given, fields.count("maxTimeMS"));
     const Runtime runtime(execution);
     runtime.interrupt.check();
     return action(kind, Call{options, catalog, cursors, database, fields, execution, runtime});
+  }
+
+  /// Checks all steps, and then calls `action(kind, call)` for each.
+  template <class Action>
+  void runSteps(std::string_view database, Value steps, const Action& action) {
+    // A slip in a later step must not come to light after earlier steps have written.
+    forEachStep(steps, [&](size_t index, Value command) {
+      prepare(database, command, options.execution, [index](const CommandKind& kind, const Call& call) {
+        if (index > 0 && kind.run == commands::mapReduce) checkMapReduce(call);
+        if (index > 0 && kind.run == commands::aggregate) checkAggregate(call);
+        if (kind.run == commands::dropDatabase) checkDropDatabase(call);
+      });
+    });
+    forEachStep(steps, [&](size_t /*index*/, Value command) { prepare(database, command, options.execution, action); });
   }
 
   /// As `Session::write`, for a command that is no mapReduce.
@@ -176,21 +222,33 @@ OwnedValue Session::run(std::string_view database, Value command) {
 }
 
 void Session::write(std::string_view database, Value commands, const LineWriter& writer) {
-  const Execution& execution = state_->options.execution;
-  // A slip in a later step must not come to light after earlier steps have written.
-  forEachStep(commands, [&](size_t index, Value command) {
-    state_->prepare(database, command, execution, [index](const CommandKind& kind, const Call& call) {
-      if (index > 0 && kind.run == commands::mapReduce) checkMapReduce(call);
-      if (index > 0 && kind.run == commands::aggregate) checkAggregate(call);
-    });
+  state_->runSteps(database, commands, [&](const CommandKind& kind, const Call& call) {
+    if (kind.run != commands::mapReduce) return state_->writeReply(call, view(kind.run(call)), writer);
+    runMapReduce(call).write(writer);
+    writer("\n");
   });
-  forEachStep(commands, [&](size_t /*index*/, Value command) {
-    state_->prepare(database, command, execution, [&](const CommandKind& kind, const Call& call) {
-      if (kind.run != commands::mapReduce) return state_->writeReply(call, view(kind.run(call)), writer);
-      runMapReduce(call).write(writer);
-      writer("\n");
-    });
+}
+
+Response Database::command(const Json& command, const Options& defaults, const ReadOptions& read,
+                           const std::function<void(const Response&)>& afterStep) const {
+  const OwnedValue steps = toValue(command);
+  forEachStep(steps, [](size_t /*index*/, Value step) {
+    if (kindOf(step).run != commands::mapReduce)
+      throw Error::usage("Database::command runs only mapReduce: use a Session");
   });
+  Session::State session({.db = folder_.empty() ? "." : folder_,
+                          .allowsPaths = true,
+                          .missingInputIsEmpty = false,
+                          .reduceSingleValues = defaults.reduceSingleValues,
+                          .read = read,
+                          .registry = defaults.registry,
+                          .execution = defaults.execution});
+  Response response;
+  session.runSteps(session.catalog.firstDatabase(), steps, [&](const CommandKind& /*kind*/, const Call& call) {
+    response = runMapReduce(call);
+    if (afterStep) afterStep(response);
+  });
+  return response;
 }
 
 void Session::settle() {
@@ -211,7 +269,7 @@ Cursors::Limits Call::limits(uint64_t documents) const {
 OwnedValue Call::cursorReply(const std::string& name, Cursors::Queue queue) const {
   const Value wanted = fields.object("cursor");
   const uint64_t size =
-      wanted.exists() ? Fields(wanted, "cursor").allow("batchSize").count("batchSize", kFirstBatch) : kFirstBatch;
+      wanted.exists() ? Fields(wanted, "cursor").allow({"batchSize"}).count("batchSize", kFirstBatch) : kFirstBatch;
   return object({{"cursor", cursors.open(name, std::move(queue), limits(size))}, {"ok", 1.0}});
 }
 

@@ -15,9 +15,12 @@
   }
 
   function modifyOne(collection, query, how, options = {}) {
-    const {projection, sort, upsert, returnNewDocument, returnDocument, arrayFilters, collation, maxTimeMS} = options;
-    const fields = {query, ...how, fields: projection, sort, upsert, arrayFilters, collation, maxTimeMS};
-    return collection.findAndModify({...fields, new: Boolean(returnNewDocument) || returnDocument === 'after'});
+    const {projection, sort, upsert, arrayFilters, collation, hint, maxTimeMS, includeResultMetadata} = options;
+    if (includeResultMetadata) throw unsupported('includeResultMetadata');
+    const fields = {query, ...how, fields: projection, sort, upsert, arrayFilters, collation, hint, maxTimeMS};
+    const {returnNewDocument, returnDocument = returnNewDocument ? 'after' : 'before'} = options;
+    if (!['before', 'after'].includes(returnDocument)) throw new Error("returnDocument must be 'before' or 'after'");
+    return collection.findAndModify({...fields, new: returnDocument === 'after'});
   }
 
   function indexOf(keys, options) {
@@ -134,8 +137,10 @@
 
     /** mongosh takes an object of options as the third argument. */
     find(query, projection, limit, skip) {
-      const {$query: filter, $orderby: sort} = query?.$query !== undefined ? query : {$query: query};
-      const cursor = new DBQuery(this._db, {find: this._name, filter: filterOf(filter), projection, sort,
+      const {$query: filter, $orderby: sort, ...others} = query?.$query !== undefined ? query : {$query: query};
+      // Such as $hint and $min. The command refuses those that it does not know.
+      const modifiers = Object.fromEntries(Object.entries(others).map(([name, value]) => [name.slice(1), value]));
+      const cursor = new DBQuery(this._db, {find: this._name, filter: filterOf(filter), projection, sort, ...modifiers,
                                             ...native.isPlain(limit) && limit});
       return native.isPlain(limit) ? cursor : cursor.limit(limit).skip(skip);
     }

@@ -83,6 +83,8 @@
 
     sort(sort) { return this.#set({sort}); }
     limit(count) { return this.#set({limit: Math.trunc(Math.abs(count ?? 0))}); }
+    /** A negative size asks for one batch, and no more. */
+    batchSize(size) { return size < 0 ? this.limit(Math.min(-size, this.#command.limit || Infinity)) : this; }
     skip(count) { return this.#set({skip: Math.trunc(count ?? 0)}); }
     projection(projection) { return this.#set({projection}); }
     hint(hint) { return this.#set({hint}); }
@@ -98,9 +100,9 @@
     size() { return this.count(true); }
 
     count(withSkipAndLimit) {
-      const {find, filter, skip, limit, maxTimeMS, collation} = this.#command;
+      const {find, filter, skip, limit, maxTimeMS, collation, hint} = this.#command;
       const slice = withSkipAndLimit ? {skip, limit} : {};
-      return +run(this.#database, {count: find, query: filter, maxTimeMS, collation, ...slice}).n;
+      return +run(this.#database, {count: find, query: filter, maxTimeMS, collation, hint, ...slice}).n;
     }
   }
 

@@ -2,16 +2,14 @@
 
 #include "input/file_source.hpp"
 #include "store/folder.hpp"
-#include "store/journal.hpp"
+#include "store/waiting_writes.hpp"
 
 namespace mapfold {
 
 std::vector<InputFile> CollectionData::files(const Runtime& runtime) const {
   std::vector<InputFile> files = listInputFiles(name.empty() ? paths : std::vector{requireCollection(database, name)},
                                                 read.format, [&](std::string_view note) { runtime.log(note); });
-  for (const InputFile& file : files) {
-    if (file.path != "-" && file.archive == nullptr) settleBeforeReading(file.path, runtime.interrupt);
-  }
+  showAllWrites(files, runtime, readOnly);
   return files;
 }
 

@@ -18,6 +18,8 @@ struct CollectionData {
   std::string name{};
   std::vector<std::filesystem::path> paths{};
   ReadOptions read{};
+  /// Reading changes no file, not even to apply a journal.
+  bool readOnly = false;
   SharedEvidence evidence{};
 
   /// None for a spool. A file or collection that does not exist is an error.

@@ -8,29 +8,37 @@
 
 namespace mapfold {
 
-/// Writes a collection that exists anew, and keeps the bytes of all that it is not told to change: other documents,
+/// Writes a collection anew, and keeps the bytes of all that it is not told to change: other documents,
 /// spacing and comments. Nothing happens without `commit`.
 class CollectionEditor {
  public:
   CollectionEditor(const WriteTurn& turn, const Interrupt& interrupt, size_t maxDocumentBytes);
 
+  bool isBson() const { return bson_; }
   /// Missing at the end. The one before is kept, unless it was replaced or removed.
   Value next();
+  std::string_view bytes() const { return walk_->bytes(); }
+  /// Keeps the bytes of the parts that are the same.
   void replace(Value document);
+  /// Puts the bytes of a document in the place of the current one. Further calls add more behind it.
+  void put(std::string_view document);
   void remove();
-  /// After the last document.
+  /// These two add after the last document.
   void add(Value document);
+  void addBytes(std::string_view document);
   void commit();
 
  private:
   void passGap(bool keeps);
   void passRest();
   void write(std::string_view bytes);
-  void writeDocument(Value document);
+  std::string_view encode(Value document, std::string_view old);
 
   size_t maxDocumentBytes_;
-  Content content_;
-  DocumentWalk walk_;
+  bool bson_;
+  /// None for a new collection.
+  std::optional<Content> content_;
+  std::optional<DocumentWalk> walk_;
   CollectionWriter writer_;
   Buffer encoded_;
   bool undecided_ = false;

@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <map>
 #include <thread>
 
 #include "input/bytes/append_mark.hpp"
@@ -54,6 +55,25 @@ bool CollectionView::isInPlace() const {
   return now && now->inode == stamp_.inode;
 }
 
+void CollectionView::close() {
+  folder_ = {};
+  file_ = {};
+  mark_ = {};
+  writable_ = false;
+  journal_.reset();
+  content_.reset();
+  form_.reset();
+  lastRead_ = {};
+}
+
+bool CollectionView::reopen() {
+  if (file_.isOpen()) return true;
+  if (FileStamp::of(path_) != stamp_) return false;
+  folder_ = File::open(target_.parent_path(), O_RDONLY | O_DIRECTORY);
+  file_ = File::open(path_, O_RDONLY | O_NONBLOCK);
+  return FileStamp(file_.status()) == stamp_;
+}
+
 CollectionView::State CollectionView::refresh(const Interrupt& interrupt) {
   const auto now = FileStamp::of(path_);
   if (!now || now->inode != stamp_.inode) return State::Replaced;
@@ -68,9 +88,8 @@ CollectionView::State CollectionView::refresh(const Interrupt& interrupt) {
 
 void CollectionView::noticeChange() {
   cutBrokenAppend(target_);
-  const struct stat status = file_.status();
-  const FileStamp now(status);
-  const auto mark = AppendMark::read(markPath_, status);
+  const FileStamp now(file_.status());
+  const auto mark = AppendMark::read(markPath_, file_);
   const uint64_t series = mark && mark->to == now.size ? mark->series : 0;
   if (series != 0 && series == series_ && now.size > stamp_.size && content_ != nullptr) {
     content_->growTo(now.size);
@@ -90,9 +109,10 @@ Content& CollectionView::content(const Runtime& runtime) {
 }
 
 void CollectionView::index(const Runtime& runtime) {
+  const Content& bytes = content(runtime);
   if (!ids_) {
-    ids_.emplace(allowance_, [this](Extent extent) { return (lastRead_ = content_->documentAt(extent))["_id"]; });
-    indexedTo_ = content(runtime).start();
+    ids_.emplace(allowance_, [this](Extent extent) { return (lastRead_ = content_->documentAt(extent)).value["_id"]; });
+    indexedTo_ = bytes.start();
     properIds_ = true;
     greatestIndexed_ = {};
   }
@@ -113,16 +133,37 @@ bool CollectionView::allFollow(std::span<const Value> documents) const {
          });
 }
 
-Value CollectionView::find(Value id) {
+StoredDocument CollectionView::findStored(Value id) {
   if (const auto later = journal_ != nullptr ? journal_->find(id) : std::nullopt) return *later;
-  return ids_->find(id) ? lastRead_ : Value();
+  return ids_->find(id) ? lastRead_ : StoredDocument();
+}
+
+std::optional<std::vector<OwnedValue>> CollectionView::findAll(std::span<const Value> ids, size_t mostBytes) {
+  std::map<uint64_t, OwnedValue> byPlace;
+  size_t bytes = 0;
+  for (const Value id : ids) {
+    if (bytes > mostBytes) return std::nullopt;
+    OwnedValue document = find(id);
+    if (!document.exists()) continue;
+    bytes += document.heapBytes();
+    uint64_t place = 0;
+    if (ids.size() > 1) {
+      const auto inserted = journal_ != nullptr ? journal_->placeOfInserted(id) : std::nullopt;
+      place = inserted ? indexedTo_ + *inserted : ids_->find(id).value_or(Extent{}).offset;
+    }
+    byPlace.emplace(place, std::move(document));
+  }
+  std::vector<OwnedValue> documents;
+  documents.reserve(byPlace.size());
+  for (auto& [place, document] : byPlace) documents.push_back(std::move(document));
+  return documents;
 }
 
 void CollectionView::forEach(const Runtime& runtime, const std::function<bool(Value)>& visit) {
   const Content& bytes = content(runtime);
   DocumentWalk walk(bytes, bytes.start(), runtime.interrupt, runtime.maxDocumentBytes());
   for (Value document; (document = walk.next()).exists();) {
-    if (journal_ != nullptr) document = journal_->current(document);
+    if (journal_ != nullptr) document = journal_->current(document).value;
     if (document.exists() && !visit(document)) return;
   }
   if (journal_ != nullptr) journal_->forEachInserted(visit);
@@ -168,7 +209,7 @@ void CollectionView::append(const Runtime& runtime, std::span<const Value> docum
   }
   if (!mark_.isOpen() || mark_.status().st_nlink == 0) mark_ = openSideFile(markPath_, file_.status());
   if (series_ == 0) series_ = static_cast<uint64_t>(std::chrono::system_clock::now().time_since_epoch().count());
-  const AppendMark mark{stamp_.inode, stamp_.size, stamp_.size + encoded_.size(), series_};
+  const AppendMark mark = AppendMark::before(encoded_.view(), stamp_.inode, stamp_.size, series_);
   writeAt(mark_, 0, {reinterpret_cast<const char*>(&mark), sizeof mark});
   appendWhole(file_, stamp_.size, encoded_.view());
   const bool knew = knowsGreatest();
@@ -182,20 +223,22 @@ void CollectionView::append(const Runtime& runtime, std::span<const Value> docum
   if (encoded_.capacity() > (64 << 10)) encoded_ = Buffer();
 }
 
-void CollectionView::record(const Runtime& runtime, Journal::Action action, std::span<const Value> documents) {
-  Buffer lines;
-  for (const Value document : documents) {
-    // What BSON cannot hold must be refused now, and not when the journal is applied.
-    if (content_->isBson()) appendStored(encoded_, document, true, runtime.maxDocumentBytes());
-    encoded_.clear();
-    Journal::encode(lines, action, document, runtime.maxDocumentBytes());
-  }
+void CollectionView::encode(const Runtime& runtime, Journal::Action action, Value document, Buffer& lines) {
+  // What BSON cannot hold must be refused now, and not when the journal is applied.
+  if (content_->isBson()) appendStored(encoded_, document, true, runtime.maxDocumentBytes());
+  encoded_.clear();
+  const bool keepsText = action == Journal::Action::Replace && !content_->isBson();
+  Journal::encode(lines, action, document, runtime.maxDocumentBytes(),
+                  keepsText ? findStored(document["_id"]).bytes : "");
+}
+
+void CollectionView::record(std::string_view lines) {
   if (journal_ == nullptr) {
     checkWritable();
     file_.sync();  // the journal describes the file as it is now
     journal_ = std::make_unique<Journal>(target_, allowance_);
   }
-  journal_->append(lines.view(), stamp_);
+  journal_->append(lines, stamp_);
 }
 
 void CollectionView::remove() const {

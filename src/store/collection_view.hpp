@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "engine/exec/runtime.hpp"
 #include "store/document_walk.hpp"
@@ -38,6 +39,9 @@ class CollectionView {
   State refresh(const Interrupt& interrupt);
   /// As `refresh`, but only whether the name still leads to this file.
   bool isInPlace() const;
+  /// Closes its files and keeps its index, until `reopen`, which is false if the file has changed meanwhile.
+  void close();
+  bool reopen();
 
   const std::filesystem::path& target() const { return target_; }
   const FileStamp& stamp() const { return stamp_; }
@@ -51,7 +55,9 @@ class CollectionView {
   /// These need `index`. False if an `_id` is repeated or an array, so that a query for it may mean other documents.
   bool hasProperIds() const { return properIds_; }
   /// Missing if there is none. It lasts until the next call.
-  Value find(Value id);
+  Value find(Value id) { return findStored(id).value; }
+  /// The documents with these `_id`s, in the collection's order. None if several take more than so many bytes.
+  std::optional<std::vector<OwnedValue>> findAll(std::span<const Value> ids, size_t mostBytes);
   /// In order, until `visit` returns false.
   void forEach(const Runtime& runtime, const std::function<bool(Value)>& visit);
 
@@ -63,8 +69,9 @@ class CollectionView {
   /// Whether `append` can be used now.
   bool canAppend(const Runtime& runtime);
   void append(const Runtime& runtime, std::span<const Value> documents);
-  /// Needs `index`.
-  void record(const Runtime& runtime, Journal::Action action, std::span<const Value> documents);
+  /// These need `index`. The first adds a line, which the second puts in the journal: all of them or none.
+  void encode(const Runtime& runtime, Journal::Action action, Value document, Buffer& lines);
+  void record(std::string_view lines);
   void remove() const;
 
  private:
@@ -75,6 +82,7 @@ class CollectionView {
     std::string_view lineEnd = "\n";
   };
 
+  StoredDocument findStored(Value id);
   Content& content(const Runtime& runtime);
   Form examine(const Runtime& runtime);
   void noticeChange();
@@ -103,7 +111,7 @@ class CollectionView {
   /// Of the documents that are indexed.
   OwnedValue greatestIndexed_;
   std::optional<GreatestId> greatest_;
-  Value lastRead_;
+  StoredDocument lastRead_;
   std::unique_ptr<Journal> journal_;
   Buffer encoded_;
 };

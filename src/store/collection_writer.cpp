@@ -51,6 +51,24 @@ void checkWrappers(Value value, Arena& arena) {
 
 }  // namespace
 
+void appendReadable(Buffer& out, Value document, Output::Encoding encoding) {
+  const bool bson = encoding == Output::Encoding::Bson;
+  const size_t start = out.size();
+  encodeDocument(out, encoding, document);
+  if (out.size() - start > kMaxDocumentBytes) {
+    throw Error(
+        concat("the document with _id ", shortened(document["_id"].toString()),
+               " is larger than the limit of 256 MiB, so it could not be read back: print the results instead"));
+  }
+  if (out.size() - start > 2 * kMaxNesting) checkNesting(bson ? document.toString() : out.view().substr(start));
+  try {
+    Arena arena;
+    if (!bson && out.view().find('$', start) != std::string_view::npos) checkWrappers(document, arena);
+  } catch (const Error& error) {
+    throw Error(concat("a document to be stored could not be read back: ", error.what()));
+  }
+}
+
 CollectionWriter::CollectionWriter(const WriteTurn& turn, const Interrupt& interrupt)
     : interrupt_(interrupt), file_(turn) {
   const FileName name(turn.file());
@@ -82,21 +100,7 @@ void CollectionWriter::append(Value document, Output::Encoding encoding) {
   // On a line of its own, such an array would be read as a list of documents.
   const bool wrap = !bson_ && !array_ && document.isArray() && startsList(document.toString());
   if (wrap) pending_.push('[');
-  const size_t start = pending_.size();
-  encodeDocument(pending_, bson_ ? Output::Encoding::Bson : encoding, document);
-  if (pending_.size() - start > kMaxDocumentBytes) {
-    throw Error(
-        concat("the document with _id ", shortened(document["_id"].toString()),
-               " is larger than the limit of 256 MiB, so it could not be read back: print the results instead"));
-  }
-  if (pending_.size() - start > 2 * kMaxNesting)
-    checkNesting(bson_ ? document.toString() : pending_.view().substr(start));
-  try {
-    Arena arena;
-    if (!bson_ && pending_.view().find('$', start) != std::string_view::npos) checkWrappers(document, arena);
-  } catch (const Error& error) {
-    throw Error(concat("a document to be stored could not be read back: ", error.what()));
-  }
+  appendReadable(pending_, document, bson_ ? Output::Encoding::Bson : encoding);
   if (array_ || wrap) pending_.truncate(pending_.size() - 1);
   if (wrap) pending_.append("]\n");
   ++documents_;

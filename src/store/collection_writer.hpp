@@ -39,4 +39,7 @@ class CollectionWriter {
   uint64_t documents_ = 0;
 };
 
+/// Appends a document as `Output` would, with a line end for JSON. Throws for one that could not be read back.
+void appendReadable(Buffer& out, Value document, Output::Encoding encoding);
+
 }  // namespace mapfold

@@ -4,6 +4,7 @@
 
 #include "base/option_names.hpp"
 #include "input/chunks/lines.hpp"
+#include "store/splice.hpp"
 #include "value/json/extended_json.hpp"
 #include "value/json/json_writer.hpp"
 #include "value/limits.hpp"
@@ -69,11 +70,12 @@ size_t Content::read(uint64_t offset, char* to, size_t size) const {
   return size;
 }
 
-Value Content::documentAt(Extent extent) {
+StoredDocument Content::documentAt(Extent extent) {
   arena_.reset();
   file().readAt(extent.offset, bytes_.room(extent.size), extent.size);
-  ByteReader in({bytes_.data(), extent.size});
-  return bson_ ? BsonReader(arena_).read(in, extent.size) : JsonReader(in.rest(), arena_).readValue();
+  const std::string_view bytes(bytes_.data(), extent.size);
+  ByteReader in(bytes);
+  return {bson_ ? BsonReader(arena_).read(in, extent.size) : JsonReader(bytes, arena_).readValue(), bytes};
 }
 
 DocumentWalk::DocumentWalk(const Content& content, uint64_t from, const Interrupt& interrupt, size_t maxDocumentBytes)
@@ -158,11 +160,15 @@ void DocumentWalk::fail(size_t at, std::string_view cause) const {
   throw Error(concat(content_.name(), ':', line, ": ", cause, "\nMend it before the collection is changed."));
 }
 
-void appendStored(Buffer& out, Value document, bool bson, size_t maxDocumentBytes) {
+void appendStored(Buffer& out, Value document, bool bson, size_t maxDocumentBytes, std::string_view old) {
   Arena arena;
   checkStorable(document, 1, arena);
   const size_t start = out.size();
-  bson ? appendBson(out, document) : appendJson(out, document, JsonStyle::KeepTypes);
+  if (old.empty()) {
+    bson ? appendBson(out, document) : appendJson(out, document, JsonStyle::KeepTypes);
+  } else {
+    bson ? appendSplicedBson(out, old, document) : appendSplicedJson(out, old, document);
+  }
   if (out.size() - start <= maxDocumentBytes) return;
   throw Error(concat("the document with _id ", printable(shortened(document["_id"].toString())),
                      " is larger than the limit of ", maxDocumentBytes >> 20, " MiB, so it could not be read back"),

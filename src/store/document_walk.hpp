@@ -13,6 +13,11 @@
 
 namespace mapfold {
 
+struct StoredDocument {
+  Value value;  ///< Missing if there is no such document.
+  std::string_view bytes;
+};
+
 /// A collection's file as plain bytes, at any offset. One that is compressed or not in UTF-8 is first copied to a
 /// temporary file, if `tempDir` is given, and can otherwise be read only once and in order.
 class Content {
@@ -32,7 +37,7 @@ class Content {
   /// Zero at the end.
   size_t read(uint64_t offset, char* to, size_t size) const;
   /// Lasts until the next call.
-  Value documentAt(Extent extent);
+  StoredDocument documentAt(Extent extent);
 
  private:
   const File& file() const { return copy_.isOpen() ? copy_ : input_.file->file(); }
@@ -87,6 +92,7 @@ class DocumentWalk {
 };
 
 /// Appends a document with its exact types, and no line end. Throws for one that would not be read back as it is.
-void appendStored(Buffer& out, Value document, bool bson, size_t maxDocumentBytes);
+/// `old` has the bytes of the document that it was made of, which are kept where nothing has changed.
+void appendStored(Buffer& out, Value document, bool bson, size_t maxDocumentBytes, std::string_view old = {});
 
 }  // namespace mapfold

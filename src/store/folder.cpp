@@ -67,9 +67,35 @@ std::vector<fs::path> probe(const fs::path& folder, const std::string& name) {
   return found;
 }
 
+std::vector<fs::path> filesOfCollection(const fs::path& folder, const std::string& name) {
+  std::vector<fs::path> found = probe(folder, name);
+  if (!found.empty()) return found;
+  const auto listing = FolderListing::recent(folder);
+  const bool asItIs = listing->collections.contains(name) || !liesInArchive(folder);
+  for (auto [at, end] = listing->collections.equal_range(asItIs ? name : withOtherAccents(name)); at != end; ++at) {
+    if (struct stat status{}; ::lstat(at->second.c_str(), &status) == 0 || errno != ENOENT) found.push_back(at->second);
+  }
+  return found;
+}
+
+/// Each new folder's name is synced, or a power cut could take it away with all that was synced in it.
+void createFolders(const fs::path& folder) {
+  std::error_code error;
+  std::vector<fs::path> parents;
+  for (fs::path at = fs::absolute(folder); !fs::exists(at, error) && at.has_relative_path();)
+    parents.push_back(at = at.parent_path());
+  fs::create_directories(folder, error);
+  if (error) throw Error(concat("cannot create the folder ", folder.string(), ": ", error.message()));
+  for (const fs::path& parent : parents) {
+    // One may write to a folder that one may not read.
+    const File open(::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), parent);
+    if (open.isOpen()) open.syncFolder();
+  }
+}
+
 /// In a dump's folder, it is one that mongorestore will find.
 fs::path newCollectionFile(const fs::path& folder, const std::string& name) {
-  const std::string ending = FolderListing::of(folder)->dumpEnding;
+  const std::string ending = FolderListing::recent(folder)->dumpEnding;
   constexpr size_t kLongestStem = 238;
   const std::string stem = escapeForDump(name);
   return folder / (ending.empty() || stem.size() > kLongestStem ? name + ".jsonl" : stem + ending);
@@ -116,16 +142,13 @@ void checkCollectionName(const std::string& name) {
 
 std::optional<fs::path> findCollection(const fs::path& folder, const std::string& name) {
   checkCollectionName(name);
-  std::vector<fs::path> found = probe(folder, name);
+  std::vector<fs::path> found = filesOfCollection(folder, name);
+  if (found.size() > 1) std::erase_if(found, isReplaced);
   if (found.empty()) {
-    const auto listing = FolderListing::of(folder);
-    const bool asItIs = listing->collections.contains(name) || !liesInArchive(folder);
-    for (auto [at, end] = listing->collections.equal_range(asItIs ? name : withOtherAccents(name)); at != end; ++at)
-      found.push_back(at->second);
+    const auto listing = FolderListing::recent(folder);
     // A view or a time series has no file of its name, but must not pass for an empty collection.
-    const auto metadata = found.empty() && !listing->dumpEnding.empty()
-                              ? findDumpMetadata(listing->folder, escapeForDump(name))
-                              : std::nullopt;
+    const auto metadata =
+        !listing->dumpEnding.empty() ? findDumpMetadata(listing->folder, escapeForDump(name)) : std::nullopt;
     if (metadata) metadata->refuseUnlessPlain();
   }
   std::ranges::sort(found);
@@ -134,6 +157,20 @@ std::optional<fs::path> findCollection(const fs::path& folder, const std::string
                        ": move one away"));
   }
   return found.empty() ? std::nullopt : std::optional(found[0]);
+}
+
+bool hasCollection(const fs::path& folder, const std::string& name) {
+  return isCollectionName(name) && !filesOfCollection(folder, name).empty();
+}
+
+void finishRename(const fs::path& folder, const std::string& name) {
+  for (const fs::path& file : filesOfCollection(folder, name)) {
+    if (isReplaced(file)) {
+      File::open(folder, O_RDONLY).syncFolder();  // the successor has to be there first
+      removeSideFile(file);
+    }
+    removeSideFile(successorMark(file));
+  }
 }
 
 fs::path requireCollection(const fs::path& folder, const std::string& name) {
@@ -197,27 +234,32 @@ WriteTurn::WriteTurn(const fs::path& folder, const std::string& name, const Inte
   std::error_code error;
   checkCollectionName(name);
   refuseChangeInArchive(folder, name);
-  fs::create_directories(folder, error);
-  if (error) throw Error(concat("cannot create the folder ", folder.string(), ": ", error.message()));
-  lock(folder, interrupt);
+  createFolders(folder);
+  folder_ = lockFolder(folder, interrupt);
+  finishRename(folder, name);
   const auto found = findCollection(folder, name);
   exists_ = found.has_value();
   file_ = found ? *found : newCollectionFile(folder, name);
+  if (!exists_) removeSideFile(successorMark(file_));
   target_ = fs::weakly_canonical(fs::absolute(file_), error);
   if (error) throw Error(concat("cannot open ", file_.string(), ": ", error.message()));
   if (exists_ && ::access(file_.c_str(), W_OK) != 0) throw systemError("change " + file_.string());
-  if (!fs::equivalent(target_.parent_path(), folder, error)) lock(target_.parent_path(), interrupt);
+  if (!fs::equivalent(target_.parent_path(), folder, error)) {
+    folder_ = File();  // never two at once
+    folder_ = lockFolder(target_.parent_path(), interrupt);
+  }
   removeLeftovers(target_.parent_path());
   settleCollection(*this, interrupt);
 }
 
-void WriteTurn::lock(const fs::path& folder, const Interrupt& interrupt) {
-  folder_ = File::open(folder, O_RDONLY | O_DIRECTORY);
-  while (::flock(folder_.descriptor(), LOCK_EX | LOCK_NB) != 0) {
+File lockFolder(const fs::path& folder, const Interrupt& interrupt) {
+  File open = File::open(folder, O_RDONLY | O_DIRECTORY);
+  while (::flock(open.descriptor(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) throw systemError("lock " + folder.string());
     interrupt.check();
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
+  return open;
 }
 
 WriteTurn::Replacement::Replacement(const WriteTurn& turn)

@@ -18,6 +18,10 @@ void checkCollectionName(const std::string& name);
 
 /// A bad name is a usage error, and two files for one name are an error.
 std::optional<std::filesystem::path> findCollection(const std::filesystem::path& folder, const std::string& name);
+/// Whether `listCollections` has it, sound or not.
+bool hasCollection(const std::filesystem::path& folder, const std::string& name);
+/// Removes what a rename to this name has left: see `successorMark`. Call it under the folder's lock.
+void finishRename(const std::filesystem::path& folder, const std::string& name);
 /// As `findCollection`, with an error that suggests the nearest name if there is none.
 std::filesystem::path requireCollection(const std::filesystem::path& folder, const std::string& name);
 /// "; did you mean ...?" for a name that the folder lacks, or nothing.
@@ -31,6 +35,9 @@ bool isFolderOrArchive(const std::filesystem::path& folder);
 /// Such a database cannot be changed, and the paths of its collections can be opened only as an `InputFile`.
 bool liesInArchive(const std::filesystem::path& folder);
 void refuseChangeInArchive(const std::filesystem::path& folder, const std::string& name);
+
+/// Waits for other writers. The lock lasts until the file is closed.
+File lockFolder(const std::filesystem::path& folder, const Interrupt& interrupt);
 
 /// The turn to change one collection. It locks the folder itself, so there is no lock file to leave behind, and the
 /// system ends the turn if the process dies. Readers need no turn: a collection changes only by rename.
@@ -60,8 +67,6 @@ class WriteTurn {
   };
 
  private:
-  void lock(const std::filesystem::path& folder, const Interrupt& interrupt);
-
   std::string name_;
   File folder_;
   std::filesystem::path file_;

@@ -81,30 +81,49 @@ bool isSettled(const struct stat& status) {
   return system_clock::now().time_since_epoch() - changed > (status.st_mtim.tv_nsec == 0 ? 2100ms : 50ms);
 }
 
-}  // namespace
-
-fs::path pathIn(const fs::path& folder, const std::string& name) {
-  return folder == "." ? fs::path(name) : folder / name;
-}
-
-std::shared_ptr<const FolderListing> FolderListing::of(const fs::path& folder) {
+std::shared_ptr<const FolderListing> remembered(const fs::path& folder, bool mayBeOld) {
+  using Clock = std::chrono::steady_clock;
+  struct Memory {
+    struct stat status;
+    bool settled;
+    Clock::time_point recentUntil;
+    std::shared_ptr<const FolderListing> listing;
+  };
   constexpr size_t kRemembered = 4;
+  constexpr size_t kLargeFolder = 100;
+  // So that listing takes a small part of a writer's time, however large the folder.
+  constexpr int kLifeInListings = 20;
   static std::mutex mutex;
-  static std::deque<std::pair<struct stat, std::shared_ptr<const FolderListing>>> recent;
+  static std::deque<Memory> memories;
   struct stat status {};
   if (::stat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
     const auto place = placeInArchive(folder);
     return std::make_shared<FolderListing>(place ? listArchive(*place, folder) : listFolder(folder));
   }
   const std::lock_guard lock(mutex);
-  for (const auto& [then, listing] : recent) {
-    if (listing->folder == folder && sameVersion(then, status)) return listing;
+  const Clock::time_point start = Clock::now();
+  const auto known = std::ranges::find_if(memories, [&](const Memory& each) { return each.listing->folder == folder; });
+  if (known != memories.end()) {
+    const bool isRecent = known->status.st_ino == status.st_ino && start < known->recentUntil;
+    if ((known->settled && sameVersion(known->status, status)) || (mayBeOld && isRecent)) return known->listing;
+    memories.erase(known);
   }
   const bool settled = isSettled(status);
   auto listing = std::make_shared<const FolderListing>(listFolder(folder));
-  if (settled) recent.emplace_front(status, listing);
-  if (recent.size() > kRemembered) recent.pop_back();
+  const int life = listing->collections.size() >= kLargeFolder ? kLifeInListings : 0;
+  memories.push_front({status, settled, start + life * (Clock::now() - start), listing});
+  if (memories.size() > kRemembered) memories.pop_back();
   return listing;
 }
+
+}  // namespace
+
+fs::path pathIn(const fs::path& folder, const std::string& name) {
+  return folder == "." ? fs::path(name) : folder / name;
+}
+
+std::shared_ptr<const FolderListing> FolderListing::of(const fs::path& folder) { return remembered(folder, false); }
+
+std::shared_ptr<const FolderListing> FolderListing::recent(const fs::path& folder) { return remembered(folder, true); }
 
 }  // namespace mapfold

@@ -12,6 +12,9 @@ namespace mapfold {
 struct FolderListing {
   /// A listing is remembered for as long as its folder does not change.
   static std::shared_ptr<const FolderListing> of(const std::filesystem::path& folder);
+  /// For a large folder, it may be a moment old: so a writer, which changes the folder with each new collection, does
+  /// not list it for each. Use it only for names that cannot be tried, such as an extension in mixed case.
+  static std::shared_ptr<const FolderListing> recent(const std::filesystem::path& folder);
 
   /// Where the files are: for an archive with one database, that database.
   std::filesystem::path folder;

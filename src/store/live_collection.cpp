@@ -6,6 +6,7 @@
 
 #include "store/collection_editor.hpp"
 #include "store/collection_view.hpp"
+#include "store/waiting_writes.hpp"
 #include "value/key.hpp"
 
 namespace mapfold {
@@ -49,9 +50,27 @@ class Choice {
   Buffer least_;
 };
 
+/// `_id`s, as equal as MongoDB takes them to be.
+class IdSet {
+ public:
+  /// False if it had it.
+  bool add(Value id) { return keys_.insert(keyOf(id)).second; }
+  bool contains(Value id) const { return !keys_.empty() && keys_.contains(keyOf(id)); }
+
+ private:
+  static std::string keyOf(Value id) {
+    Buffer key;
+    appendKey(key, id);
+    return std::string(key.view());
+  }
+
+  std::unordered_set<std::string> keys_;
+};
+
 }  // namespace
 
-/// Holds the folder's lock, with the view up to date. False if there is no such collection.
+/// Holds the folder's lock, with the view up to date. False if there is no such collection, or if to bring the
+/// view up to date would be a write that is not allowed.
 class LiveCollection::Lock {
  public:
   enum class Need { Content, FileOnly };
@@ -61,6 +80,10 @@ class LiveCollection::Lock {
       while (open(owner)) {
         using State = CollectionView::State;
         view_->lock(interrupt);
+        if (owner.readOnly_ && hasWaitingWrites(view_->target())) {
+          view_.reset();
+          return;
+        }
         const State state = need == Need::Content ? view_->refresh(interrupt)
                             : view_->isInPlace()  ? State::Current
                                                   : State::Replaced;
@@ -92,6 +115,7 @@ class LiveCollection::Lock {
 
  private:
   bool open(LiveCollection& owner) {
+    if (view_ != nullptr && !view_->reopen()) view_.reset();
     while (view_ == nullptr) {
       const auto file = findCollection(owner.folder_, owner.name_);
       if (!file) return false;
@@ -111,8 +135,8 @@ class LiveCollection::Lock {
   bool spared_ = false;
 };
 
-LiveCollection::LiveCollection(fs::path folder, std::string name, Allowance& allowance)
-    : folder_(std::move(folder)), name_(std::move(name)), allowance_(allowance) {
+LiveCollection::LiveCollection(fs::path folder, std::string name, Allowance& allowance, bool readOnly)
+    : folder_(std::move(folder)), name_(std::move(name)), allowance_(allowance), readOnly_(readOnly) {
   checkCollectionName(name_);
 }
 
@@ -145,16 +169,10 @@ std::vector<size_t> LiveCollection::insert(const Runtime& runtime, const Inserti
 
     std::vector<Value> accepted;
     std::vector<size_t> taken;
-    std::unordered_set<std::string> earlier;
-    Buffer key;
-    const auto isRepeated = [&](Value id) {
-      key.clear();
-      appendKey(key, id);
-      return !earlier.emplace(key.view()).second;
-    };
+    IdSet earlier;
     for (size_t i = 0; i < insertion.documents.size() && (taken.empty() || !insertion.ordered); ++i) {
       const Value id = insertion.documents[i]["_id"];
-      if ((!areNew && view_->find(id).exists()) || (!insertion.idsAreNew && isRepeated(id))) {
+      if ((!areNew && view_->find(id).exists()) || (!insertion.idsAreNew && !earlier.add(id))) {
         taken.push_back(i);
       } else {
         accepted.push_back(insertion.documents[i]);
@@ -162,19 +180,47 @@ std::vector<size_t> LiveCollection::insert(const Runtime& runtime, const Inserti
     }
     if (accepted.empty()) return taken;
     beginWrite();
-    appends ? view_->append(runtime, accepted) : view_->record(runtime, Journal::Action::Insert, accepted);
+    if (appends) {
+      view_->append(runtime, accepted);
+    } else {
+      Buffer lines;
+      for (const Value document : accepted) view_->encode(runtime, Journal::Action::Insert, document, lines);
+      view_->record(lines.view());
+    }
     return taken;
   }
 }
 
 void LiveCollection::append(const Runtime& runtime, std::span<const Value> documents) {
+  const auto duplicate = [this](Value id) {
+    constexpr int kDuplicateKey = 11000;
+    return Error(concat(printable(name_), " would have the _id ", printable(shortened(id.toString())),
+                        " twice, so nothing was inserted"),
+                 Error::Kind::Job, kDuplicateKey);
+  };
+  IdSet ids;
+  std::vector<Value> named;
+  for (const Value document : documents) {
+    if (!document["_id"].exists()) continue;
+    if (!ids.add(document["_id"])) throw duplicate(document["_id"]);
+    named.push_back(document);
+  }
   create(runtime);
   if (const Lock lock(*this, runtime.interrupt); lock && view_->canAppend(runtime)) {
+    if (!named.empty() && !view_->allFollow(named)) {
+      view_->index(runtime);
+      for (const Value document : named) {
+        if (view_->find(document["_id"]).exists()) throw duplicate(document["_id"]);
+      }
+    }
     beginWrite();
     return view_->append(runtime, documents);
   }
   const WriteTurn turn(folder_, name_, runtime.interrupt);
   CollectionEditor editor(turn, runtime.interrupt, runtime.maxDocumentBytes());
+  for (Value stored; (stored = editor.next()).exists();) {
+    if (stored["_id"].exists() && ids.contains(stored["_id"])) throw duplicate(stored["_id"]);
+  }
   for (const Value document : documents) editor.add(document);
   editor.commit();
 }
@@ -183,27 +229,39 @@ void LiveCollection::edit(const Runtime& runtime, const Edit& edit) {
   keepJournalShort(runtime.interrupt);
   // A journal pays off only for the edits that follow it.
   const bool alone = !std::exchange(edited_, true);
-  if (Lock lock(*this, runtime.interrupt); !lock) {
-    return;
-  } else if (!alone && (!edit.many || edit.id.exists())) {  // NOLINT(readability-else-after-return)
-    view_->index(runtime);
+  if (Lock lock(*this, runtime.interrupt); !lock || (!alone && editInJournal(runtime, lock, edit))) return;
+  rewrite(runtime, edit);
+}
+
+bool LiveCollection::editInJournal(const Runtime& runtime, Lock& lock, const Edit& edit) {
+  if (edit.many && edit.ids.empty()) return false;
+  view_->index(runtime);
+  if (!view_->hasProperIds()) return false;
+  auto found = edit.ids.empty() ? std::nullopt : view_->findAll(edit.ids, runtime.spoolBytes());
+  Buffer lines;
+  const auto change = [&](Value old) {
+    const std::optional<Value> changed = lock.spare([&] { return edit.change(old); });
+    if (!changed) return;
+    changed->exists() ? view_->encode(runtime, Journal::Action::Replace, *changed, lines)
+                      : view_->encode(runtime, Journal::Action::Remove, old, lines);
+  };
+  if (edit.many) {
+    if (!found) return false;
+    for (const OwnedValue& document : *found) {
+      if (lock.spare([&] { return edit.matches(document); })) change(document);
+    }
+  } else {
     Choice choice(edit);
     const auto consider = [&](Value document) { return lock.spare([&] { return choice.consider(document); }); };
-    if (!edit.id.exists() || !view_->hasProperIds()) {
-      view_->forEach(runtime, consider);
-    } else if (const Value found = view_->find(edit.id); found.exists()) {
-      consider(found);
-    }
-    if (!choice.document.exists()) return;
-    if (const Value old = choice.document; old["_id"].exists() && view_->hasProperIds()) {
-      const std::optional<Value> changed = lock.spare([&] { return edit.change(old); });
-      if (!changed) return;
-      beginWrite();
-      return changed->exists() ? view_->record(runtime, Journal::Action::Replace, {&*changed, 1})
-                               : view_->record(runtime, Journal::Action::Remove, {&old, 1});
-    }
+    found ? void(std::ranges::find_if_not(*found, consider)) : view_->forEach(runtime, consider);
+    if (!choice.document.exists()) return true;
+    if (!choice.document["_id"].exists()) return false;
+    change(choice.document);
   }
-  rewrite(runtime, edit);
+  if (lines.empty()) return true;
+  beginWrite();
+  view_->record(lines.view());
+  return true;
 }
 
 void LiveCollection::rewrite(const Runtime& runtime, const Edit& edit) {
@@ -230,14 +288,14 @@ void LiveCollection::rewrite(const Runtime& runtime, const Edit& edit) {
   if (anyChanged) editor.commit();
 }
 
-std::optional<OwnedValue> LiveCollection::lookUp(const Runtime& runtime, Value id) {
+std::optional<std::vector<OwnedValue>> LiveCollection::lookUp(const Runtime& runtime, std::span<const Value> ids) {
   try {
     const Lock lock(*this, runtime.interrupt);
     if (!lock) return std::nullopt;
     if (!view_->isIndexed() && view_->journalBytes() == 0 && scans_++ < kScansBeforeIndex) return std::nullopt;
     view_->index(runtime);
     if (!view_->hasProperIds()) return std::nullopt;
-    return std::optional<OwnedValue>(std::in_place, view_->find(id));
+    return view_->findAll(ids, runtime.spoolBytes());
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::Cancelled) throw;
     // The scan says what is wrong with the file, if it reads that far.
@@ -249,6 +307,7 @@ std::optional<OwnedValue> LiveCollection::lookUp(const Runtime& runtime, Value i
 bool LiveCollection::drop(const Runtime& runtime) {
   const Lock lock(*this, runtime.interrupt, Lock::Need::FileOnly);
   if (!lock) return false;
+  finishRename(folder_, name_);  // or a replaced file would count again
   view_->remove();
   view_.reset();
   return true;
@@ -284,21 +343,41 @@ void LiveCollection::rest() {
   view_.reset();
 }
 
+void LiveCollection::closeFiles() {
+  if (view_ != nullptr) view_->close();
+}
+
 uint64_t LiveCollection::bytesToSettle() const {
   return view_ != nullptr && view_->journalBytes() != 0 ? view_->contentBytes() + view_->journalBytes() : 0;
 }
 
 void appendDocuments(const Runtime& runtime, const fs::path& folder, const std::string& name,
                      std::span<const Value> documents) {
-  Allowance allowance(runtime.memory / 8, runtime.tempDir);
-  LiveCollection collection(folder, name, allowance);
+  struct Kept {
+    Kept(const Runtime& first, fs::path file)
+        : path(std::move(file)),
+          allowance(first.memory / 8, first.tempDir),
+          collection(path.parent_path(), path.filename(), allowance) {}
+
+    fs::path path;
+    Allowance allowance;
+    LiveCollection collection;
+  };
+  // Or a loop of inserts would read the whole file for the `_id`s of each.
+  thread_local std::unique_ptr<Kept> last;
+  checkCollectionName(name);
+  const fs::path place = fs::absolute(folder / name);
+  std::unique_ptr<Kept> kept = std::move(last);
+  if (kept == nullptr || kept->path != place) kept = std::make_unique<Kept>(runtime, place);
   try {
-    collection.append(runtime, documents);
+    kept->collection.append(runtime, documents);
   } catch (const Error&) {
-    collection.settle(runtime.interrupt);  // for the side file's sake
+    kept->collection.settle(runtime.interrupt);  // for the side file's sake
     throw;
   }
-  collection.settle(runtime.interrupt);
+  kept->collection.settle(runtime.interrupt);
+  kept->collection.closeFiles();
+  last = std::move(kept);
 }
 
 bool dropCollection(const Runtime& runtime, const fs::path& folder, const std::string& name) {

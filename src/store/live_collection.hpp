@@ -40,27 +40,27 @@ class LiveCollection {
     std::function<bool(Value document)> matches;
     /// Gives the new document: missing to remove it, and none to leave it. It must keep the `_id`.
     std::function<std::optional<Value>(Value document)> change;
-    /// If it exists, only a document with this `_id` can match.
-    Value id{};
+    /// If there are any, only documents with these `_id`s can match.
+    std::vector<Value> ids{};
     bool many = false;
     /// Appends bytes, of which the least choose the one document. Empty: the first.
     std::function<void(Value document, Buffer& key)> order{};
   };
 
-  /// The allowance, which must outlive it, is for the indexes of `_id`.
-  LiveCollection(std::filesystem::path folder, std::string name, Allowance& allowance);
+  /// The allowance, which must outlive it, is for the indexes of `_id`. With `readOnly`, `lookUp` changes no file.
+  LiveCollection(std::filesystem::path folder, std::string name, Allowance& allowance, bool readOnly = false);
   ~LiveCollection();
 
   /// False if it exists.
   bool create(const Runtime& runtime);
   /// These two create it if need be. Returns the positions of the documents whose `_id` was taken.
   std::vector<size_t> insert(const Runtime& runtime, const Insertion& insertion);
-  /// Needs and checks no `_id`, and stores all of the documents or none.
+  /// Needs no `_id`, and stores all of the documents or none. One that is taken is an error.
   void append(const Runtime& runtime, std::span<const Value> documents);
   /// Makes all changes or none.
   void edit(const Runtime& runtime, const Edit& edit);
-  /// The document with the `_id`, or missing. None where a scan is the better way to find it.
-  std::optional<OwnedValue> lookUp(const Runtime& runtime, Value id);
+  /// The documents with these `_id`s, in order. None where a scan is the better way to find them.
+  std::optional<std::vector<OwnedValue>> lookUp(const Runtime& runtime, std::span<const Value> ids);
   /// False if there was no such collection.
   bool drop(const Runtime& runtime);
 
@@ -71,6 +71,8 @@ class LiveCollection {
   bool isSettled() const { return settled_; }
   /// Closes its files and frees its index, until the next call.
   void rest();
+  /// As `rest`, but it keeps the index for as long as the file stays as it is.
+  void closeFiles();
   /// What settling would have to write.
   uint64_t bytesToSettle() const;
 
@@ -78,12 +80,15 @@ class LiveCollection {
   class Lock;
 
   void beginWrite();
+  /// False if it cannot be done so.
+  bool editInJournal(const Runtime& runtime, Lock& lock, const Edit& edit);
   void rewrite(const Runtime& runtime, const Edit& edit);
   void keepJournalShort(const Interrupt& interrupt);
 
   std::filesystem::path folder_;
   std::string name_;
   Allowance& allowance_;
+  bool readOnly_;
   std::unique_ptr<CollectionView> view_;
   /// While it rests.
   std::unique_ptr<GreatestId> greatest_;
@@ -95,7 +100,7 @@ class LiveCollection {
   int scans_ = 0;
 };
 
-/// One whole write, for a caller that keeps no `LiveCollection`.
+/// One whole write, for a caller that keeps no `LiveCollection`. Each thread keeps the index of the last collection.
 void appendDocuments(const Runtime& runtime, const std::filesystem::path& folder, const std::string& name,
                      std::span<const Value> documents);
 bool dropCollection(const Runtime& runtime, const std::filesystem::path& folder, const std::string& name);

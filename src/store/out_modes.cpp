@@ -1,12 +1,14 @@
 #include "store/out_modes.hpp"
 
 #include <array>
+#include <optional>
 
 #include "base/option_names.hpp"
 #include "engine/exec/pass.hpp"
 #include "engine/stages/sort_stage.hpp"
 #include "input/file_source.hpp"
 #include "store/collection_data.hpp"
+#include "store/collection_editor.hpp"
 #include "store/collection_writer.hpp"
 #include "value/values.hpp"
 
@@ -19,15 +21,6 @@ std::unique_ptr<Source> openStored(const Runtime& runtime, const std::filesystem
   ScanSettings settings = stored.scanSettings(runtime);
   settings.progress = nullptr;
   return openFiles(stored.files(runtime), std::move(settings));
-}
-
-std::unique_ptr<Spool> readStored(const Runtime& runtime, const WriteTurn& turn, const Plan& plan) {
-  auto spool = std::make_unique<Spool>(runtime, "");
-  if (turn.exists())
-    plan.run(
-        runtime, [&](const PathSet&) { return openStored(runtime, turn.file()); }, spool->output());
-  spool->finish();
-  return spool;
 }
 
 class ShapeChecker final : public ScanWorker {
@@ -51,6 +44,77 @@ Value checkedResult(Value result) {
 
 bool sameFile(const struct stat& left, const struct stat& right) {
   return left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+}
+
+Value checkedObject(Value document) {
+  if (document.isObject()) return document;
+  throw Error(concat("results cannot be merged with ", describe(document), ", which is no object"));
+}
+
+/// `{_id, value, bytes}` for each stored document, in the order of `_id`.
+std::unique_ptr<Spool> sortStored(const Runtime& runtime, const WriteTurn& turn) {
+  const auto rows = std::make_shared<Spool>(runtime, "");
+  const Content content(turn.file(), runtime.interrupt);
+  DocumentWalk walk(content, content.start(), runtime.interrupt, runtime.maxDocumentBytes());
+  for (Value document; (document = walk.next()).exists();) {
+    std::vector<Field> row = {{"_id", checkedObject(document)["_id"]},
+                              {"value", document["value"]},
+                              {"bytes", Value::fromBytes(Type::Binary, walk.bytes())}};
+    std::erase_if(row, [](const Field& field) { return !field.value.exists(); });
+    rows->add(Value::objectOf(row));
+  }
+  rows->finish();
+  auto sorted = std::make_unique<Spool>(runtime, "");
+  sortingById().run(
+      runtime, [&](const PathSet&) { return Spool::source(rows); }, sorted->output());
+  sorted->finish();
+  return sorted;
+}
+
+/// Puts results among the stored documents, or those of `sorted` in their places. Returns how many there then are.
+/// None, with nothing changed, if they turn out not to be in order.
+std::optional<uint64_t> mergeInOrder(const Runtime& runtime, const WriteTurn& turn, const Spool& results,
+                                     const Resume& resume, const Spool* sorted) {
+  CollectionEditor editor(turn, runtime.interrupt, runtime.maxDocumentBytes());
+  std::optional<Spool::Cursor> rows;
+  if (sorted != nullptr) rows.emplace(*sorted);
+  Spool::Cursor cursor(results);
+  Value fresh = cursor.next();
+  uint64_t count = 0;
+  Buffer encoded;
+  const auto encode = [&](Value result) {
+    encoded.clear();
+    appendReadable(encoded, checkedResult(result),
+                   editor.isBson() ? Output::Encoding::Bson : Output::Encoding::JsonLines);
+    return encoded.view().substr(0, encoded.size() - (editor.isBson() ? 0 : 1));
+  };
+  OwnedValue last;
+  bool lastMatched = false;
+  for (Value old; (old = editor.next()).exists(); ++count) {
+    if (rows) old = rows->next();
+    const Value id = checkedObject(old)["_id"];
+    if (last.exists() && (!id.exists() || id < last)) return std::nullopt;
+    if (lastMatched && id == last) {
+      throw Error(concat(turn.file().string(), " has the _id ", shortened(id.toString()),
+                         " twice, so a result has no one place to go: remove one"));
+    }
+    last = id;
+    for (; id.exists() && fresh.exists() && fresh["_id"] < id; fresh = cursor.next(), ++count)
+      editor.put(encode(fresh));
+    lastMatched = id.exists() && fresh.exists() && fresh["_id"] == id;
+    if (!lastMatched) {
+      editor.put(rows ? old["bytes"].bytes() : editor.bytes());
+      continue;
+    }
+    editor.put(resume
+                   ? encode(view(object(
+                         {{"_id", id}, {"value", resume(checkedResult(fresh)["_id"], old["value"], fresh["value"])}})))
+                   : encode(fresh));
+    fresh = cursor.next();
+  }
+  for (; fresh.exists(); fresh = cursor.next(), ++count) editor.addBytes(encode(fresh));
+  editor.commit();
+  return count;
 }
 
 }  // namespace
@@ -92,9 +156,7 @@ uint64_t replaceCollection(const Runtime& runtime, const CollectionName& target,
 
 Plan sortingById() {
   const auto pick = [](Value document, Value* values) {
-    if (!document.isObject())
-      throw Error(concat("results cannot be merged with ", describe(document), ", which is no object"));
-    values[0] = document["_id"].exists();
+    values[0] = checkedObject(document)["_id"].exists();
     values[1] = document["_id"];
   };
   Plan plan;
@@ -105,30 +167,9 @@ Plan sortingById() {
 uint64_t mergeIntoCollection(const Runtime& runtime, const CollectionName& target, const Spool& results,
                              const Resume& resume) {
   const WriteTurn turn(target.folder, target.name, runtime.interrupt);
-  const auto stored = readStored(runtime, turn, sortingById());
-  CollectionWriter writer(turn, runtime.interrupt);
-  Spool::Cursor oldCursor(*stored);
-  Spool::Cursor newCursor(results);
-  Value old = oldCursor.next();
-  for (Value fresh = newCursor.next(); fresh.exists(); fresh = newCursor.next()) {
-    const Value key = checkedResult(fresh)["_id"];
-    for (; old.exists() && (!old["_id"].exists() || old["_id"] < key); old = oldCursor.next()) writer.keep(old);
-    const auto matches = [&] { return old.exists() && old["_id"] == key; };
-    if (resume && matches()) {
-      const OwnedValue value = resume(key, old["value"], fresh["value"]);
-      const std::array<Field, 2> fields = {{{"_id", old["_id"]}, {"value", value}}};
-      writer.add(Value::objectOf(fields));
-    } else {
-      writer.add(fresh);
-    }
-    if (!matches()) continue;
-    old = oldCursor.next();
-    if (matches())
-      throw Error(concat(turn.file().string(), " has the _id ", shortened(key.toString()),
-                         " twice, so a result has no one place to go: remove one"));
-  }
-  for (; old.exists(); old = oldCursor.next()) writer.keep(old);
-  return writer.commit();
+  // What an earlier job stored is in order already.
+  if (const auto count = mergeInOrder(runtime, turn, results, resume, nullptr)) return *count;
+  return mergeInOrder(runtime, turn, results, resume, sortStored(runtime, turn).get()).value();
 }
 
 }  // namespace mapfold

@@ -38,7 +38,7 @@ uint64_t replaceCollection(const Runtime& runtime, const CollectionName& target,
 using Resume = std::function<OwnedValue(Value key, Value stored, Value fresh)>;
 
 /// `results` must be in the order of `_id`, and the collection will be. With no `resume`, a result replaces the stored
-/// document.
+/// document. All other documents keep their bytes.
 uint64_t mergeIntoCollection(const Runtime& runtime, const CollectionName& target, const Spool& results,
                              const Resume& resume);
 

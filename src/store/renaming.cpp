@@ -43,15 +43,22 @@ bool moveCollection(const CollectionName& from, const CollectionName& to, bool r
 
     const auto old = findCollection(to.folder, to.name);
     if (old && (!replaces || FileStamp::of(Journal::pathFor(*old)))) continue;
-    const std::string ending = source.file().filename().string().substr(FileName(source.file()).collection.size());
-    const fs::path target = to.folder / (to.name + ending);
+    const FileName form(source.file());
+    const fs::path target = to.folder / concat(to.name, form.extension, codecOf(form.compression).extension);
     if (!source.exists()) throw Error(concat("there is no collection ", from.name));
     if (!FileName(target).isCollection()) throw Error::usage(concat(to.name, " cannot name a collection"));
     openForReading(source.file()).sync();
-    // One with another extension goes afterwards, so that a failed rename loses nothing.
-    const bool inTheWay = old && old->filename() != target.filename();
-    if (::rename(source.file().c_str(), target.c_str()) != 0) throw systemError("rename " + source.file().string());
-    if (inTheWay && ::unlink(old->c_str()) != 0) throw systemError("remove " + old->string());
+    if (old && old->filename() != target.filename()) {
+      if (::symlink(target.filename().c_str(), successorMark(*old).c_str()) != 0)
+        throw systemError("replace " + old->string());
+      File::open(to.folder, O_RDONLY).syncFolder();
+    }
+    if (::rename(source.file().c_str(), target.c_str()) != 0) {
+      const Error failed = systemError("rename " + source.file().string());
+      finishRename(to.folder, to.name);
+      throw Error(failed);
+    }
+    finishRename(to.folder, to.name);
     for (const fs::path& stale : metadataPaths(old.value_or(target))) removeSideFile(stale);
     moveMetadata(source.file(), target);
     for (const fs::path& folder : {to.folder, from.folder}) File::open(folder, O_RDONLY).syncAfterChange();

@@ -73,11 +73,22 @@ void syncIfPresent(const fs::path& path) {
   if (errno != ENOENT) throw systemError("open " + path.string());
 }
 
+std::optional<uint64_t> startOfBrokenAppend(const fs::path& file) {
+  const auto stamp = FileStamp::of(file);
+  if (!stamp || !mayBeCut(stamp->size)) return std::nullopt;
+  const auto mark = AppendMark::read(sideFile(file, AppendMark::kKind), openForReading(file));
+  return mark && mark->cuts(stamp->size) ? std::optional(mark->from) : std::nullopt;
+}
+
 void cutBrokenAppend(const fs::path& file) {
-  struct stat status {};
-  if (::stat(file.c_str(), &status) != 0) return;
-  const auto mark = AppendMark::read(sideFile(file, AppendMark::kKind), status);
-  if (mark && mark->cuts(FileStamp(status).size)) truncateTo(File::open(file, O_WRONLY), mark->from);
+  if (const auto start = startOfBrokenAppend(file)) truncateTo(File::open(file, O_WRONLY), *start);
+}
+
+fs::path successorMark(const fs::path& file) { return sideFile(file, "replaced"); }
+
+bool isReplaced(const fs::path& file) {
+  std::error_code unknown;
+  return fs::exists(successorMark(file), unknown);
 }
 
 }  // namespace mapfold

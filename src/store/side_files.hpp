@@ -37,7 +37,14 @@ void truncateTo(const File& file, uint64_t size);
 void appendWhole(const File& file, uint64_t size, std::string_view bytes);
 /// It is no error if there is no such file.
 void syncIfPresent(const std::filesystem::path& path);
+/// Where an append began, if the file ends inside it.
+std::optional<uint64_t> startOfBrokenAppend(const std::filesystem::path& file);
 /// Takes back an append that a kill cut short. Call it under the folder's lock.
 void cutBrokenAppend(const std::filesystem::path& file);
+
+/// No one call puts t.json in the place of t.jsonl. So a rename first makes this symbolic link from the old file's side
+/// to the new name, and from the moment that the link leads somewhere, the old file does not count.
+std::filesystem::path successorMark(const std::filesystem::path& file);
+bool isReplaced(const std::filesystem::path& file);
 
 }  // namespace mapfold

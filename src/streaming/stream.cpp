@@ -3,6 +3,7 @@
 #include "api/collection_state.hpp"
 #include "mapfold/database.hpp"
 #include "mapfold/streaming.hpp"
+#include "store/waiting_writes.hpp"
 #include "streaming/command.hpp"
 #include "streaming/line_shuffle.hpp"
 #include "streaming/parts.hpp"
@@ -67,6 +68,12 @@ std::pair<fs::path, fs::path> shipFile(const std::string& file, const fs::path& 
 
 std::string absoluteName(const fs::path& path) { return path == "-" ? "stdin" : fs::absolute(path).string(); }
 
+std::vector<InputFile> currentInputs(const CollectionData& input, const Runtime& runtime) {
+  std::vector<InputFile> files = listStreamInputs(input);
+  showAllWrites(files, runtime, input.readOnly);
+  return files;
+}
+
 Execution withStop(Execution execution, std::stop_token stop) {
   execution.stop = std::move(stop);
   return execution;
@@ -79,7 +86,7 @@ class StreamRun {
         job_(job),
         settings_(job),
         runtime_(withStop(job.execution, stop_.get_token())),
-        files_(listStreamInputs(input)),
+        files_(currentInputs(input, runtime_)),
         parts_(runtime_, job),
         shuffle_(runtime_, settings_, settings_.reducers) {
     if (!job.files.empty()) workFolder_.emplace(runtime_.tempDir);

@@ -200,13 +200,51 @@ class Script(ScriptTest):
                              ("db.createCollection('c', {validator: {a: 1}}); 1", "validator"),
                              ("db.createView('v', 'c', []); 1", "viewOn"),
                              ("db.c.find().collation({locale: 'fr'}).next()", "collation"),
-                             ("db.c.find().hint({$natural: -1}).next()", "$natural"),
+                             ("db.c.findOneAndDelete({}, {includeResultMetadata: true})", "includeResultMetadata"),
+                             ("db.c.find({$query: {}, $maxScan: 1}).next()", "maxScan"),
+                             ("db.c.createIndex({a: 1}, {uniqe: true})", "did you mean unique?"),
                              ("db.c.mapReduce({$functor: '@job.js'}, {$functor: 'sum'}, 'o')", "from a file"),
                              ("db.runCommand({shutdown: 1})", "shutdown"), ("load('lib.js')", "cat lib.js job.js |"),
                              ("db.c.createIndex({a: 1}, {unique: true})", "unique"), ("\n\nvar = 1", "job.js:3"),
                              ("(async () => { await 1; nothing(); })()", "nothing is not defined")]:
             with self.subTest(source):
                 self.refuses(*self.script(source), says=says)
+
+    def test_a_hint_sets_the_order_or_is_refused(self):
+        """The orders are MongoDB 8.0's."""
+        fill = """db.c.insertMany([{_id: 3, a: 1}, {_id: 1, a: 2}, {_id: 2, a: 1}, {_id: 0}]);
+            db.c.createIndex({a: -1});
+            var ids = (cursor) => print(cursor.toArray().map((d) => d._id).join());"""
+        self.prints(fill + """
+            for (const hint of ['a_-1', {_id: 1}, {$natural: -1}, {}]) ids(db.c.find().hint(hint));
+            ids(db.c.find().hint('a_-1').sort({_id: -1})); ids(db.c.aggregate([{$limit: 2}], {hint: '_id_'}));
+            print(db.c.findOneAndDelete({}, {hint: {a: -1}})._id, db.none.find().hint('any').count());
+            db.c.deleteOne({}, {hint: '_id_'}); db.c.updateOne({}, {$set: {a: 9}}, {hint: '_id_'});
+            ids(db.c.find().sort({a: -1}).batchSize(-1));""",
+                    "1,3,2,0", "0,1,2,3", "0,2,1,3", "3,1,2,0", "3,2,1,0", "0,1", "1 0", "2")
+        self.prints(fill + """
+            db.c.createIndex({p: 1}, {partialFilterExpression: {a: 2}}); db.c.createIndex({s: 1}, {sparse: true});
+            for (const hint of [{p: 1}, 's_1', {none: 1}]) {
+              for (const use of [() => db.c.deleteMany({}, {hint}), () => db.c.updateMany({}, {$set: {a: 1}}, {hint}),
+                                 () => db.c.findOneAndDelete({}, {hint}), () => db.c.find().hint(hint).count(),
+                                 () => db.c.distinct('a', {}, {hint}), () => db.c.aggregate([], {hint}),
+                                 () => db.c.find({$query: {}, $hint: hint}).next()])
+                assert(/hint/.test(assert.throws(use).message));
+            }
+            print(db.c.count(), db.c.count({a: 1}));""", "4 2")
+
+    def test_a_refused_constraint_stops_writes_until_the_drop(self):
+        for ask in ["db.c.createIndex({k: 1}, {unique: true})", "db.c.createIndex({t: 1}, {expireAfterSeconds: 0})",
+                    "db.createCollection('c', {collation: {locale: 'fr'}}).ok",
+                    "db.runCommand({collMod: 'c', validator: {k: 1}}).ok"]:
+            done = self.call(*self.script(f"try {{ {ask}; }} catch (error) {{}}" + """
+                for (const write of [() => db.c.insertOne({}), () => db.c.updateOne({}, {$set: {k: 1}}, {upsert: 1}),
+                                     () => db.d.aggregate([{$merge: 'c'}])])
+                  assert(/takes no more writes/.test(assert.throws(write).message));
+                db.d.insertOne({}); print(db.c.count());
+                db.dropDatabase(); db.c.insertOne({}); print(db.c.count());"""))
+            self.assertEqual((done.returncode, done.stdout), (0, "0\n1\n"), done.stderr)
+            self.assertEqual(done.stderr.count("test.c takes no more writes"), 1)
 
     def test_asserts(self):
         pairs = [("(1)", "(0)"), (".eq([1], [1])", ".eq(1, 2)"), (".neq(1, 2)", ".neq({a: 1}, {a: 1})"),
@@ -240,6 +278,14 @@ class Writes(ScriptTest):
         self.write(name, source)
         return subprocess.Popen([MAPFOLD, "script", name, "--db", "data"], cwd=self.folder, env=ENV, text=True,
                                 stdout=subprocess.PIPE, **options)
+
+    def bytes_moved(self, source):
+        with self.start(source) as process:
+            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+            with open(f"/proc/{process.pid}/io") as counters:
+                moved = sum(int(line.split()[1]) for line in counters if line.startswith(("rchar", "wchar")))
+        self.assertEqual(process.returncode, 0)
+        return moved
 
     def stored(self):
         return self.results("find", "c", "--db", "data")
@@ -333,16 +379,36 @@ class Writes(ScriptTest):
     def test_loops_write_what_they_change(self):
         old = "".join(f'{{"_id": {i}, "price": 1.50, "pad": "{"x" * 500}"}}\n' for i in range(4000))
         path = self.write("data/c.jsonl", old)
-        with self.start("""for (let i = 4000; i < 6000; i++) db.c.insertOne({_id: i});
+        moved = self.bytes_moved("""for (let i = 4000; i < 6000; i++) db.c.insertOne({_id: i});
                 for (let i = 2000; i < 6000; i++) db.c.save({...db.c.findOne({_id: i}), seen: true});
-                assert.throws(() => db.c.insertOne({_id: 7}));""") as process:
-            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-            with open(f"/proc/{process.pid}/io") as counters:
-                moved = [int(line.split()[1]) for line in counters if line.startswith(("rchar", "wchar"))]
-        self.assertEqual(process.returncode, 0)
-        self.assertLess(sum(moved), 40 * len(old))
+                assert.throws(() => db.c.insertOne({_id: 7}));""")
+        self.assertLess(moved, 40 * len(old))
         self.assertEqual(path.read_text().splitlines()[:2000], old.splitlines()[:2000])
         self.assertEqual([each["_id"] for each in self.stored() if "seen" in each], list(range(2000, 6000)))
+
+    def test_loops_over_lists_of_ids_are_linear(self):
+        size = self.write("data/c.jsonl", [{"_id": i, "pad": "x" * 500} for i in range(2000)]).stat().st_size
+        self.assertLess(self.bytes_moved("""for (let i = 0; i < 1000; i += 2) {
+              const query = {_id: {$in: [i + 1, i]}};
+              assert.eq(db.c.find(query, {_id: 1}).toArray(), [{_id: i}, {_id: i + 1}]);
+              assert.eq(db.c.updateMany(query, {$set: {n: 1}}).modifiedCount, 2);
+              assert.eq(db.c.deleteMany({...query, n: 1}).deletedCount, 2);
+            }"""), 40 * size)
+        self.assertEqual([each["_id"] for each in self.stored()], list(range(1000, 2000)))
+
+    def test_a_large_folder_shows_each_change_at_once(self):
+        for i in range(150):
+            self.write(f"data/c{i}.jsonl", "")
+        self.write("data/odd.Json", [{}])
+        self.prints("""for (let i = 0; i < 20; i++) {
+              assert.isnull(db['n' + i].exists());
+              db['n' + i].insertOne({});
+              assert.eq(db['n' + i].count(), 1);
+              assert(db['c' + i].drop() && !db['c' + i].exists());
+            }
+            db.odd.renameCollection('even');
+            print(db.even.count(), db.odd.exists(), db.getCollectionNames().length);""", "1 null 151",
+                    options=["--db", "data"])
 
     def test_a_damaged_or_wrapped_file_is_left_alone(self):
         for content, options, says in [('{"_id": 1}\n{"_id": 2, "a', [], "c.json:2"),

@@ -1,7 +1,9 @@
 """What a program sees through PyMongo."""
 import datetime
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import unittest
@@ -109,6 +111,47 @@ class Commands(ServerTest):
         large = self.serve().database().large
         self.fails(10334, large.find_one)
         self.assertEqual(large.find_one({}, {"n": 1}), {"n": 1})
+
+    def test_no_write_makes_a_document_too_large_or_fails_after_its_change(self):
+        half = "x" * (9 << 20)
+        self.write("db/large.jsonl", [{"_id": 1, "a": half}, {"_id": 2, "a": half, "b": half, "list": []}])
+        large = self.serve("--write").database().large
+        self.fails(10334, large.update_one, {"_id": 1}, {"$set": {"b": half}})
+        self.fails(10334, large.update_one, {"_id": 3, "a": half}, [{"$set": {"b": "$a"}}], upsert=True)
+        self.fails(10334, large.find_one_and_update, {"_id": 2}, {"$unset": {"b": 1}})
+        self.fails(10334, large.find_one_and_delete, {"_id": 2})
+        self.fails(None, large.find_one_and_delete, {"_id": 1}, {"n": {"$toInt": "$a"}})
+        self.assertEqual([large.count_documents(query) for query in ({}, {"b": {"$exists": True}})], [2, 1])
+        self.assertEqual(large.update_one({"_id": 2}, {"$unset": {"b": 1}}).modified_count, 1)
+
+    def test_statistics_as_mongosh_asks_for_them(self):
+        size = self.write("db/things.jsonl", THINGS).stat().st_size
+        db = self.serve().database()
+        stats, = db.things.aggregate([{"$collStats": {"storageStats": {"scale": 1}}}])
+        self.assertEqual((stats["ns"], stats["storageStats"]["count"], stats["storageStats"]["size"]),
+                         ("db.things", 4, size))
+        self.assertEqual(list(db.things.aggregate([{"$collStats": {"count": {}}}, {"$unset": "ns"}])), [{"count": 4}])
+        self.fails(26, db.none.aggregate, [{"$collStats": {"count": {}}}])
+        self.fails(None, db.things.aggregate, [{"$collStats": {"latencyStats": {}}}], says="latencyStats")
+
+    def test_as_4_2_it_keeps_the_wire_version_that_drivers_need(self):
+        admin = self.serve("--mongodb", "4.2").client().admin
+        compatible = admin.command("getParameter", featureCompatibilityVersion=1)["featureCompatibilityVersion"]
+        self.assertEqual((admin.command("buildInfo")["version"], compatible), ("4.2.0", {"version": "4.2"}))
+        self.assertEqual(admin.command("hello")["maxWireVersion"], 25)
+
+    def test_a_signal_leaves_no_journal_and_a_copy_reads_it(self):
+        path = self.write("db/things.jsonl", [{"_id": n} for n in range(4)])
+        server = self.serve("--write")
+        for n in range(3):
+            server.database().things.delete_one({"_id": n})
+        server.process.send_signal(signal.SIGSTOP)
+        shutil.copytree(path.parent, self.folder / "copy", copy_function=shutil.copy)
+        server.process.terminate()
+        server.process.send_signal(signal.SIGCONT)
+        server.process.wait(30)
+        self.assertEqual((os.listdir(path.parent), path.read_text()), (["things.jsonl"], '{"_id": 3}\n'))
+        self.assertEqual(self.results("find", "copy"), [{"_id": 3}])
 
     def test_writes_with_no_reply_keep_their_order_and_outlive_the_client(self):
         server = self.serve("--write")

@@ -62,14 +62,14 @@ class Access(WithThings):
                 self.fails(None, db.command, command, says="--write")
         self.assertEqual(self.files(), before)
 
-    def test_a_journal_is_neither_applied_nor_ignored_without_write(self):
+    def test_a_journal_is_read_but_not_applied_without_write(self):
         self.write("db/other.jsonl", [{"_id": 1}])
         self.write("db/.things.jsonl.journal", [{"insert": {"_id": "late"}}])
         db = self.serve().database()
         before = self.files()
-        self.fails(13, db.things.find_one, {}, says="journal")
-        self.fails(13, db.things.find_one, {"_id": "late"}, says="journal")
-        self.fails(13, db.other.aggregate, [{"$unionWith": "things"}], says="journal")
+        late = {"_id": "late"}
+        self.assertEqual([list(db.things.find())[-1], db.things.find_one(late)], [late, late])
+        self.assertIn(late, db.other.aggregate([{"$unionWith": "things"}]))
         self.assertEqual(db.other.find_one({"_id": 1}), {"_id": 1})
         self.assertEqual(self.files(), before)
 

@@ -85,7 +85,7 @@ class Store(CommandTest):
             (
                 "out.ndjson.gz",
                 gzip.compress(old.encode()),
-                lambda data: gzip.decompress(data).endswith(old.encode() + b"\n"),
+                lambda data: gzip.decompress(data).endswith(b"\n" + old.encode()),
             ),
             (
                 "out.json.zst",
@@ -106,6 +106,30 @@ class Store(CommandTest):
             self.assertTrue(check(path.read_bytes()), name)
             self.assertEqual(path.stat().st_mode & 0o777, 0o640)
             path.unlink()
+
+    def test_a_merge_keeps_the_bytes_of_other_documents(self):
+        exact = '{ "_id": "%s", "x": 0.12345678901234567890123, "at": {"$date": "2024-01-01T00:00:00.123456Z"} }'
+        first, last = exact % "A", exact % "z"
+        results = '{"_id":"a","value":4}%s{"_id":"b","value":2}'
+        for before, after in [
+            (f"// note\r\n{first}\r\n{last}\r\n", f"// note\r\n{first}\r\n" + results % "\r\n" + f"\r\n{last}\r\n"),
+            (f'{last}\n{{"_id": "b", "value": 0}}\n{first}', f"{first}\n" + results % "\n" + f"\n{last}"),
+            (f"[{last}, {first}]", f"[{first}, " + results % ",\n" + f",\n{last}]"),
+        ]:
+            for mode in "merge", "reduce":
+                path = self.write("out.json", before)
+                self.output(*SUM, "--out", "out", "--out-mode", mode)
+                self.assertEqual(path.read_bytes().decode(), after)
+
+    def test_only_a_database_that_was_named_is_dropped(self):
+        self.write("package.json", "{}")
+        steps = "[{insert: 'new', documents: [{}]}, {dropDatabase: 1}]"
+        self.refuses("command", "-", stdin=steps, says=["step 2", "--db"], status=2)
+        self.refuses("command", "-", "--db", ".", stdin="{dropDatabase: 1, $db: 'other'}", says="$db", status=2)
+        self.refuses("command", "-", "--db", ".", stdin="{dropDatabase: 0}", says="takes 1", status=2)
+        self.assertEqual(self.files(), ["in.jsonl", "package.json"])
+        self.output("command", "-", "--db", ".", stdin="{dropDatabase: 1}")
+        self.assertEqual(self.files(), [])
 
     def test_a_linked_collection_stays_a_link(self):
         target = self.write("elsewhere/real.jsonl", "")

@@ -81,6 +81,14 @@ constexpr auto kUpdates = std::to_array<UpdateCase>({
     {"a: 1", "", "[{$replaceWith: {b: {$add: ['$a', 1]}}}]", "b: 2"},
     {nullptr, "'k.x': 1, n: {$gt: 1}, $and: [{b: {$eq: 2}}]", "{$setOnInsert: {a: 1}}", "b: 2, k: {x: 1}, a: 1"},
     {nullptr, "k: 1", "{b: 2}", "b: 2"},
+    {nullptr, "k: {$in: [1, 1.0]}, $or: [{m: 2}, {m: {$eq: 2}}, {m: {$in: []}}]", "{$inc: {n: 1}}", "k: 1, m: 2, n: 1"},
+    {nullptr, "k: {$in: [1, 2]}, $or: [{m: 2, l: 1}, {m: 2}]", "{$inc: {n: 1}}", "n: 1"},
+    {nullptr, "$expr: {$eq: ['$k', 1]}", "{$inc: {n: 1}}", "224"},
+    {"a: [0, 1]", "$or: [{a: 1}, {a: 1}]", "{$set: {'a.$': 2}}", "a: [0, 2]"},
+    {"a: [{b: [0, 1]}]", "'a.0.b': 1", "{$set: {'a.0.b.$': 2}}", "a: [{b: [0, 2]}]"},
+    {"a: [[{b: 0}, {b: 1}]]", "'a.0.b': 1", "{$set: {'a.0.$.b': 2}}", "a: [[{b: 0}, {b: 2}]]"},
+    {"a: [{'0': 5}, {'0': 1}]", "'a.0': 1", "{$set: {'a.$': 2}}", "a: [{'0': 5}, 2]"},
+    {"a: [0, 1]", "'a.1': 1", "{$set: {'a.$': 2}}", "2"},
     {"k: 1", "k: 2", "{$set: {b: 2}}", "11000"},
 });
 
@@ -119,6 +127,9 @@ TEST_CASE_FIXTURE(ScratchSession, "replies have MongoDB's fields, types and code
             .at("counts.input") == 0);
   CHECK(run(session, "{fnd: 'c'}")["codeName"] == "CommandNotFound");
   CHECK(run(session, "{find: 'c', filtre: {}}")["code"] == 40415);
+  CHECK(run(session, "{delete: 'c', deletes: [], hint: 'a_1'}")["code"] == 40415);
+  CHECK(run(session, "{find: 'c', readConcern: {atClusterTime: Timestamp(1, 1)}}")["code"] == 115);
+  CHECK(run(session, "{find: 'c', $db: 'db', readConcern: {level: 'local'}}")["ok"] == 1);
   CHECK(run(session, "{find: '../c'}")["code"] == 73);
   CHECK(run(session, "{listIndexes: 'none'}")["code"] == 26);
 
@@ -195,8 +206,10 @@ TEST_CASE_FIXTURE(ScratchSession, "cursors outlast writes, spill, and are bounde
   small.cursorIdleTime = std::chrono::milliseconds(1);
   Session hasty(small);
   const OwnedValue idle = run(hasty, "{find: 'c'}")["cursor"];
+  const OwnedValue lasting = run(hasty, "{find: 'c', noCursorTimeout: true}")["cursor"];
   std::this_thread::sleep_for(std::chrono::milliseconds(3));
   CHECK(more(hasty, idle["id"])["code"] == 43);
+  CHECK(more(hasty, lasting["id"])["ok"] == 1);
 
   run(tight, "{drop: 'c'}");
   int next = 101;
@@ -222,12 +235,81 @@ TEST_CASE_FIXTURE(ScratchSession, "documents that do not change keep their bytes
     return read("c.json");
   };
   CHECK(edited("\xef\xbb\xbf{_id: 1} \r\n// note\r\n{_id: 2}\r\n{ \"x\": 1.50 }", "1") ==
-        "\xef\xbb\xbf// note\r\n{\"_id\":2,\"n\":0}\r\n{ \"x\": 1.50 }\r\n{\"_id\":9}\r\n");
+        "\xef\xbb\xbf// note\r\n{_id: 2, \"n\": 0}\r\n{ \"x\": 1.50 }\r\n{\"_id\":9}\r\n");
   CHECK(edited("{\"x\": 1.50}", "") == "{\"x\": 1.50}\n{\"_id\":9}\n");
   const std::string list = "[\n  {_id: 1},\n  {_id: 3}, // three\n  {_id: 4, x: 1e3},\n]\n";
   CHECK(edited(list, "1") == "[\n  {_id: 3}, // three\n  {_id: 4, x: 1e3},\n{\"_id\":9},\n]\n");
   CHECK(edited(list, "4") == "[\n  {_id: 1},\n  {_id: 3},\n{\"_id\":9} // three\n  ,\n]\n");
   CHECK(edited("[{_id: 1}, {_id: 3},]", "1, 3") == "[\n{\"_id\":9}]");
+}
+
+TEST_CASE_FIXTURE(ScratchSession,
+                  "an update keeps the bytes of what it does not name, in the file and in the journal") {
+  struct Case {
+    const char* before;
+    std::vector<const char*> updates;
+    const char* after;
+  };
+  const std::vector<Case> cases = {
+      {"x: 0.12345678901234567890123, t: ISODate('2024-01-01T00:00:00.123456Z'), n: 1",
+       {"{$inc: {n: 1}}"},
+       "x: 0.12345678901234567890123, t: ISODate('2024-01-01T00:00:00.123456Z'), n: 2"},
+      {"a: {b: 1.50, c: '\\u00e9'}, d: 1, d: 2,",
+       {"{$set: {'a.e': 1, d: 3}, $unset: {'a.b': 1}}"},
+       "a: {c: '\\u00e9', \"e\": 1}, d: 1, d: 3,"},
+      {"a: 1.50, // note\n b: 1\n", {"{$unset: {b: 1}}", "{$set: {c: 1}}"}, "a: 1.50, \"c\": 1 // note\n \n"},
+      {"a: {b: 1.50}", {"{$rename: {'a.b': 'c.d'}}", "{$rename: {c: 'a'}}"}, "a: {\"d\":1.50}"},
+      {"a: [1.0, 1.00, 2.50]", {"{$push: {a: {$each: [3], $slice: -3}}}"}, "a: [1.00, 2.50, 3]"},
+      {"a: [1.0, 2.50, 1.00]", {"{$set: {'a.0': 7}}"}, "a: [7, 2.50, 1.00]"},
+      {"a: [3.0, 2.0, 1.0, 1.00]", {"{$pull: {a: 2}}", "{$push: {a: {$each: [], $sort: 1}}}"}, "a: [1.0, 1.00, 3.0]"},
+      {"a: [{x: 1.10}, {x: 2.20, n: 0}]", {"{$pop: {a: -1}}", "{$inc: {'a.0.n': 1}}"}, "a: [{x: 2.20, n: 1}]"},
+      {"x: 1e3, n: 1", {"[{$set: {n: {$add: ['$n', 1]}}}]", "{x: 1000.0, n: 5}"}, "x: 1e3, n: 5"},
+  };
+  for (const Case& each : cases) {
+    for (const bool journalled : {false, true}) {
+      write("c.json", concat("{_id: 1, ", each.before, "}\n"));
+      Session own(options());
+      if (journalled) run(own, "{delete: 'c', deletes: [{q: {_id: 0}, limit: 1}]}");
+      for (const char* update : each.updates)
+        run(own, concat("{update: 'c', updates: [{q: {}, u: ", update,
+                        ", multi: ", journalled || update[1] != '$' ? 0 : 1, "}]}"));
+      own.settle();
+      CHECK(read("c.json") == concat("{_id: 1, ", each.after, "}\n"));
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(ScratchSession, "an update of BSON keeps a repeated name and the order of a regex's options") {
+  const auto stored = [](char n) {
+    using namespace std::string_literals;
+    return "\x2b\0\0\0\x10_id\0\1\0\0\0\x0br\0a\0mi\0\x10"
+           "d\0\1\0\0\0\x10"
+           "d\0\2\0\0\0\x10n\0"s +
+           n + "\0\0\0\0"s;
+  };
+  write("c.bson", stored(0));
+  for (int i = 0; i < 2; ++i)
+    CHECK(run(session, "{update: 'c', updates: [{q: {}, u: {$inc: {n: 1}}}]}")["nModified"] == 1);
+  session.settle();
+  CHECK(read("c.bson") == stored(2));
+}
+
+TEST_CASE_FIXTURE(ScratchSession, "a read-only session shows a journal's writes, and leaves its files alone") {
+  const std::string journal = R"({"replace":{"_id":"f","value":2}})"
+                              "\n";
+  for (const std::string name : {"c", "system.js"}) {
+    write(name + ".jsonl", R"({"_id":"f","value":1})");
+    write(concat('.', name, ".jsonl.journal"), journal);
+  }
+  SessionOptions readOnly = options();
+  readOnly.readOnly = true;
+  Session reader(readOnly);
+  for (int i = 0; i < 8; ++i)
+    CHECK(run(reader, "{find: 'c', filter: {_id: 'f'}}").at("cursor.firstBatch.0.value") == 2);
+  CHECK(run(reader, "{mapReduce: 'c', map: {$functor: 'emit(0, value)'}, reduce: {$functor: 'sum'}, out: {inline: 1}}")
+            .at("results.0.value") == 2);
+  CHECK(read(".c.jsonl.journal") + read(".system.js.jsonl.journal") == journal + journal);
+  CHECK(fileCount() == 4);
 }
 
 TEST_CASE_FIXTURE(ScratchSession, "documents with no _id, or a repeated one, change one by one") {
@@ -277,6 +359,19 @@ TEST_CASE_FIXTURE(ScratchSession, "two sessions' random writes agree with a list
         run(writer, concat("{delete: 'c', deletes: [{q: {n: {$gte: ", step - 40, "}}, limit: 1}]}"));
         const auto recent = std::ranges::find_if(model, [step](auto each) { return each.second >= step - 40; });
         if (recent != model.end()) model.erase(recent);
+      } else if (kind < 270) {
+        const std::array ids = {(id + 7) % 500, id, (id * 3) % 500, id};
+        const std::string query = concat("{_id: {$in: [", ids[0], ',', ids[1], ',', ids[2], ',', ids[3], "]}}");
+        const auto isListed = [&ids](auto each) { return std::ranges::count(ids, each.first) != 0; };
+        std::vector<OwnedValue> listed;
+        for (const auto& each : model) {
+          if (isListed(each)) listed.push_back(object({{"_id", each.first}, {"n", each.second}}));
+        }
+        REQUIRE(run(writer, concat("{find: 'c', filter: ", query, '}')).at("cursor.firstBatch") == OwnedValue(listed));
+        if (kind < 255) {
+          REQUIRE(run(writer, concat("{delete: 'c', deletes: [{q: ", query, ", limit: 0}]}"))["n"] ==
+                  std::erase_if(model, isListed));
+        }
       } else if (kind < 298) {
         const OwnedValue reply = run(writer, concat("{find: 'c', filter: {_id: ", id, "}}"));
         REQUIRE(reply.at("cursor.firstBatch.0.n") == (present != 0 ? Value(found->second) : Value()));
@@ -330,8 +425,9 @@ TEST_CASE_FIXTURE(ScratchSession, "threads that share a session lose no write") 
 TEST_CASE_FIXTURE(ScratchSession, "an append that was cut short is not read, and the next write removes it") {
   const std::string whole = "{\"_id\":1}\n";
   write("c.jsonl", whole + "{\"_id\":\"" + std::string(4096 - whole.size() - 8, 'x'));
-  const AppendMark mark{openForReading(scratch.path() / "c.jsonl").status().st_ino, whole.size(), 5000, 1};
-  write(".c.jsonl.appending", {reinterpret_cast<const char*>(&mark), sizeof mark});
+  const AppendMark mark{openForReading(scratch.path() / "c.jsonl").status().st_ino, whole.size(), 5000, 1, 0};
+  // As short as the first marks were.
+  write(".c.jsonl.appending", {reinterpret_cast<const char*>(&mark), offsetof(AppendMark, checksum)});
   CHECK(documentsOf(session) == R"([{"_id":1}])");
   run(session, "{insert: 'c', documents: [{_id: 2}]}");
   CHECK(read("c.jsonl") == whole + "{\"_id\":2}\n");

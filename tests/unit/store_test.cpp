@@ -54,6 +54,31 @@ TEST_CASE_FIXTURE(ScratchDatabase, "list, count, find, insert and drop") {
   CHECK(fileCount() == 1);
 }
 
+TEST_CASE_FIXTURE(ScratchDatabase, "insert refuses an _id that is taken, and then stores nothing") {
+  std::ofstream(db.folder() / "list.json") << "[]";
+  for (const std::string name : {"lines", "list"}) {
+    const Collection collection = db.collection(name);
+    for (const int id : {5, 3, 9, 4}) collection.insert({{"_id", id}});
+    for (const char* taken : {"{_id: 3.0}", "[{_id: 10}, {_id: 9}]", "[{_id: 11}, {}, {_id: 11}]"})
+      CHECK_THROWS_WITH(collection.insert(parseJson(taken)), doctest::Contains("twice, so nothing was inserted"));
+    collection.insert(parseJson("[{}, {}, {_id: 1}]"));
+    CHECK(collection.count() == 7);
+  }
+  db.collection("lines").insert({{"_id", 2}});
+  std::ofstream(db.folder() / "lines.jsonl", std::ios::app) << "{_id: 20}\n";
+  CHECK_THROWS_AS(db.collection("lines").insert({{"_id", 20}}), Error);
+}
+
+TEST_CASE_FIXTURE(ScratchDatabase, "Database::command runs steps of mapReduce, and no other command") {
+  const std::string first = "{mapReduce: 'in', map: {$functor: 'emit(k, v)'}, reduce: {$functor: 'sum'}, out: 'sums'}";
+  CHECK_THROWS_WITH(db.command(parseJson("[" + first + ", {drop: 'in'}]")), doctest::Contains("step 2"));
+  CHECK(fileCount() == 1);
+  const Response response = db.command(parseJson(
+      "[" + first +
+      ", {map: {$functor: 'emit(0, value)'}, reduce: {$functor: 'max'}, mapreduce: 'sums', out: {inline: 1}}]"));
+  CHECK(response.results.toJson().dump() == R"([{"_id":0,"value":4}])");
+}
+
 TEST_CASE_FIXTURE(ScratchDatabase, "a name never reaches outside its folder") {
   for (const std::string& name : {std::string("../x"), std::string("/x"), std::string("a/b"), std::string(".."),
                                   std::string(), std::string("a\0b", 3)}) {

@@ -46,7 +46,7 @@ void SteadyFile::check() const {
 }
 
 size_t FileStream::read(char* to, size_t size) {
-  file_->file().awaitInput(whileWaiting_);
+  if (polls_) file_->file().awaitInput(whileWaiting_);
   const size_t count = file_->file().read(to, size);
   file_->check();
   return count;

@@ -35,15 +35,19 @@ class SteadyFile {
 /// Reads a file or pipe from where it stands.
 class FileStream final : public ByteStream {
  public:
-  /// `whileWaiting` runs now and then while a pipe is silent, and may throw.
-  explicit FileStream(std::shared_ptr<const SteadyFile> file, std::function<void()> whileWaiting = {})
-      : file_(std::move(file)), whileWaiting_(std::move(whileWaiting)) {}
+  /// For a reader that has no `Interrupt`: it gives up when a signal is ending the process.
+  explicit FileStream(std::shared_ptr<const SteadyFile> file) : file_(std::move(file)), polls_(true) {}
+  /// `whileWaiting` runs now and then while a pipe is silent, and may throw. A regular file can be read even after a
+  /// signal, as a writer must that puts its journal away.
+  FileStream(std::shared_ptr<const SteadyFile> file, std::function<void()> whileWaiting)
+      : file_(std::move(file)), whileWaiting_(std::move(whileWaiting)), polls_(!file_->isRegular()) {}
 
   size_t read(char* to, size_t size) override;
 
  private:
   std::shared_ptr<const SteadyFile> file_;
   std::function<void()> whileWaiting_;
+  bool polls_;
 };
 
 }  // namespace mapfold

@@ -15,6 +15,7 @@ namespace mapfold {
 
 struct Archive;
 class PipeSpool;
+class ScratchFolder;
 
 /// What a file's name tells: "marks.jsonl.gz" is the collection "marks", with the extension ".jsonl", in gzip.
 struct FileName {
@@ -44,6 +45,8 @@ struct InputFile {
   std::string member{};
   /// If it is a pipe that may be read more than once.
   std::shared_ptr<PipeSpool> spool{};
+  /// If `path` is a temporary copy that shows a journal's writes: its folder.
+  std::shared_ptr<const ScratchFolder> copy{};
 };
 
 /// Replaces each folder or archive by the data files in and below it. `note` hears of the others. A path that does not

@@ -1,10 +1,13 @@
 #include <algorithm>
 
+#include "api/collection_state.hpp"
+#include "base/option_names.hpp"
 #include "input/listing/files.hpp"
 #include "mapfold/database.hpp"
 #include "query/mongo/filter.hpp"
 #include "session/codes.hpp"
 #include "session/commands/commands.hpp"
+#include "session/commands/indexes.hpp"
 #include "store/folder.hpp"
 #include "store/renaming.hpp"
 
@@ -14,6 +17,55 @@ namespace {
 namespace fs = std::filesystem;
 
 OwnedValue success() { return object({{"ok", 1.0}}); }
+
+uint64_t bytesOf(const fs::path& folder, const std::string& name) {
+  const auto path = findCollection(folder, name);
+  const auto file = path ? findInputFile(*path) : std::nullopt;
+  return file ? file->size : 0;
+}
+
+struct Sizes {
+  void add(const Call& call, const Namespace& space) {
+    documents += scan(call, call.catalog.read(space, call.runtime), {});
+    bytes += bytesOf(space.folder, space.name);
+  }
+  uint64_t scaled(const Fields& options) const { return bytes / std::max<uint64_t>(options.count("scale"), 1); }
+  uint64_t average() const { return bytes / std::max<uint64_t>(documents, 1); }
+
+  uint64_t documents = 0;
+  uint64_t bytes = 0;
+};
+
+OwnedValue storageOf(const Call& call, const Namespace& space, const Fields& options) {
+  Sizes sizes;
+  sizes.add(call, space);
+  return object({{"ns", space.fullName()},
+                 {"size", sizes.scaled(options)},
+                 {"count", sizes.documents},
+                 {"avgObjSize", sizes.average()},
+                 {"storageSize", sizes.scaled(options)},
+                 {"capped", false},
+                 {"nindexes", exists(space) ? indexesOf(call, space).size() : 0},
+                 {"totalIndexSize", 0},
+                 {"totalSize", sizes.scaled(options)},
+                 {"indexSizes", Value::objectOf({})},
+                 {"ok", 1.0}});
+}
+
+/// Of `create` and `collMod`. `harmless` has those that say how a server stores the collection.
+void refuseCollectionOptions(const Call& call, std::string_view harmless) {
+  for (const auto& [name, value] : call.fields.all().fields().subspan(1)) {
+    const bool isOff = value.isNull() || value == false || value == 0 || (value.isObject() && value.size() == 0);
+    const bool isHarmless =
+        name == "collation" ? isPlainCollation(value) : hasWord(harmless, name) || hasWord(kCommonFields, name);
+    if (isOff || isHarmless) continue;
+    call.catalog.refuseConstraint(
+        call.target(), call.runtime,
+        concat("the option ", printable(shortened(name)), " is not supported: a collection is a plain file"));
+  }
+}
+
+}  // namespace
 
 bool exists(const Namespace& space) { return findCollection(space.folder, space.name).has_value(); }
 
@@ -29,71 +81,21 @@ bool createIfMissing(const Call& call, const Namespace& space) {
   return created;
 }
 
-uint64_t bytesOf(const fs::path& folder, const std::string& name) {
-  const auto path = findCollection(folder, name);
-  const auto file = path ? findInputFile(*path) : std::nullopt;
-  return file ? file->size : 0;
-}
-
-struct Sizes {
-  void add(const Call& call, const Namespace& space) {
-    documents += scan(call, call.catalog.read(space, call.runtime), {});
-    bytes += bytesOf(space.folder, space.name);
-  }
-  uint64_t scaled(const Call& call) const { return bytes / std::max<uint64_t>(call.fields.count("scale"), 1); }
-  uint64_t average() const { return bytes / std::max<uint64_t>(documents, 1); }
-
-  uint64_t documents = 0;
-  uint64_t bytes = 0;
-};
-
-OwnedValue idIndex() { return object({{"v", 2}, {"key", object({{"_id", 1}})}, {"name", "_id_"}}); }
-
-std::vector<OwnedValue> indexesOf(const Call& call, const Namespace& space) {
-  std::vector<OwnedValue> all = {idIndex()};
-  call.catalog.changeIndexes(space,
-                             [&](std::vector<OwnedValue>& own) { all.insert(all.end(), own.begin(), own.end()); });
-  return all;
-}
-
-/// Every query scans, so an index has nothing to do, unless it is there to refuse or remove documents.
-OwnedValue checkedIndex(Value specification) {
-  const Fields index(specification, "an index");
-  index.required("key");
-  if (index.object("key").size() == 0) throw refusal(Code::BadValue, "an index needs a field in its key");
-  const bool isOnId = index["key"].size() == 1 && index["key"]["_id"].isNumber();
-  if ((index.flag("unique") && !isOnId) || !index["expireAfterSeconds"].isNull()) {
-    throw refusal(Code::CommandNotSupported,
-                  index.flag("unique") ? "a unique index is not supported: make its fields the _id"
-                                       : "a TTL index is not supported: remove old documents with deleteMany");
-  }
-  if (isOnId) return idIndex();
-  index.text("name");
-  std::vector<Field> fields = {{"v", 2}, {"key", index["key"]}, {"name", index["name"]}};
-  for (const Field& field : specification.fields()) {
-    if (!hasWord("v key name", field.name)) fields.push_back(field);
-  }
-  return Value::objectOf(fields);
-}
-
-}  // namespace
-
 OwnedValue commands::create(const Call& call) {
-  // These say how a server stores the collection.
-  constexpr std::string_view kHarmless =
-      "size max autoIndexId idIndex storageEngine indexOptionDefaults flags usePowerOf2Sizes noPadding validationLevel "
-      "validationAction collation maxTimeMS comment writeConcern lsid $db $clusterTime $readPreference";
-  const auto options = call.fields.all().fields().subspan(1);
-  for (const auto& [name, value] : options) {
-    const bool isOff = value.isNull() || value == false || value == 0 || (value.isObject() && value.size() == 0);
-    if (isOff || hasWord(kHarmless, name)) continue;
-    throw refusal(Code::CommandNotSupported,
-                  concat("the option ", printable(shortened(name)), " is not supported: a collection is a plain file"));
-  }
+  refuseCollectionOptions(
+      call,
+      "size max autoIndexId idIndex storageEngine indexOptionDefaults flags usePowerOf2Sizes noPadding "
+      "validationLevel validationAction");
   const Namespace space = call.target();
   if (!createIfMissing(call, space) && !call.options.reduceSingleValues) {
     throw failure(Code::NamespaceExists, concat("a collection '", space.fullName(), "' already exists"));
   }
+  return success();
+}
+
+OwnedValue commands::collMod(const Call& call) {
+  refuseCollectionOptions(call, "usePowerOf2Sizes noPadding validationLevel validationAction");
+  requireExisting(call.target());
   return success();
 }
 
@@ -122,11 +124,22 @@ OwnedValue commands::renameCollection(const Call& call) {
   return success();
 }
 
-OwnedValue commands::dropDatabase(const Call& call) {
+void checkDropDatabase(const Call& call) {
   call.catalog.checkWritable();
+  if (call.fields["dropDatabase"] != 1) call.fields.refuse("dropDatabase", "1");
+  if (!call.options.dbIsImplied) return;
+  throw refusal(Code::IllegalOperation,
+                concat("dropDatabase would delete every JSON and BSON file of the current folder: name the database's "
+                       "folder with ",
+                       option("--db")));
+}
+
+OwnedValue commands::dropDatabase(const Call& call) {
+  checkDropDatabase(call);
   for (const std::string& name : mapfold::listCollections(call.catalog.folderOf(call.database))) {
     call.catalog.drop(call.catalog.resolve(call.database, name), call.runtime);
   }
+  call.catalog.forgetConstraints(call.database);
   return object({{"dropped", call.database}, {"ok", 1.0}});
 }
 
@@ -134,7 +147,16 @@ OwnedValue commands::listCollections(const Call& call) {
   const Filter filter(call.fields.object("filter"));
   Cursors::Queue queue(call.cursors);
   Arena arena;
-  for (const std::string& name : mapfold::listCollections(call.catalog.folderOf(call.database))) {
+  const fs::path folder = call.catalog.folderOf(call.database);
+  // Programs ask so whether a collection exists, which takes no listing to tell.
+  const Value wanted = call.fields["filter"]["name"];
+  std::vector<std::string> names;
+  if (!wanted.isString() || liesInArchive(folder)) {
+    names = mapfold::listCollections(folder);
+  } else if (std::string name(wanted.bytes()); hasCollection(folder, name)) {
+    names.push_back(std::move(name));
+  }
+  for (const std::string& name : names) {
     const OwnedValue entry = object({{"name", name},
                                      {"type", "collection"},
                                      {"options", Value::objectOf({})},
@@ -168,72 +190,21 @@ OwnedValue commands::listDatabases(const Call& call) {
   return object({{"databases", list}, {"totalSize", Value::fromBits(Type::Int64, total)}, {"ok", 1.0}});
 }
 
-OwnedValue commands::listIndexes(const Call& call) {
-  const Namespace space = call.target();
+OwnedValue commands::collStats(const Call& call) { return storageOf(call, call.target(), call.fields); }
+
+Collection statisticsOf(const Call& call, const Namespace& space, Value operand) {
+  const Fields wanted = Fields(operand, "$collStats").allow({"storageStats count"});
   requireExisting(space);
-  Cursors::Queue queue(call.cursors);
-  for (const OwnedValue& index : indexesOf(call, space)) queue.add(index);
-  return call.cursorReply(space.fullName(), std::move(queue));
-}
-
-OwnedValue commands::createIndexes(const Call& call) {
-  constexpr size_t kMostIndexes = 64;
-  const Namespace space = call.target();
-  std::vector<OwnedValue> wanted;
-  for (const Value index : call.fields.list("indexes")) wanted.push_back(checkedIndex(index));
-  // Programs ask for their indexes as they start, and that changes no file.
-  const bool created = !exists(space) && createIfMissing(call, space);
-  size_t before = 1;
-  size_t after = 1;
-  call.catalog.changeIndexes(space, [&](std::vector<OwnedValue>& indexes) {
-    before += indexes.size();
-    for (const OwnedValue& index : wanted) {
-      const auto isSame = [&](Value other) { return other["name"] == index["name"]; };
-      if (index["name"] == "_id_" || std::ranges::any_of(indexes, isSame)) continue;
-      if (indexes.size() + 1 == kMostIndexes) throw failure(Code::BadValue, "a collection has at most 64 indexes");
-      indexes.push_back(index);
-    }
-    after += indexes.size();
-  });
-  return object({{"numIndexesBefore", before},
-                 {"numIndexesAfter", after},
-                 {"createdCollectionAutomatically", created},
-                 {"ok", 1.0}});
-}
-
-OwnedValue commands::dropIndexes(const Call& call) {
-  const Namespace space = call.target();
-  const Value wanted = call.fields.required("index");
-  requireExisting(space);
-  const auto isWanted = [&](Value index) {
-    return wanted == "*" || wanted == index["name"] || wanted == index["key"] ||
-           (wanted.isArray() && std::ranges::count(wanted.elements(), index["name"]) != 0);
-  };
-  if (wanted != "*" && isWanted(view(idIndex()))) throw refusal(Code::InvalidOptions, "cannot drop the _id index");
-  size_t before = 1;
-  // One that the session does not know may be an earlier session's.
-  call.catalog.changeIndexes(space, [&](std::vector<OwnedValue>& indexes) {
-    before += indexes.size();
-    std::erase_if(indexes, isWanted);
-  });
-  return object({{"nIndexesWas", before}, {"ok", 1.0}});
-}
-
-OwnedValue commands::collStats(const Call& call) {
-  const Namespace space = call.target();
-  Sizes sizes;
-  sizes.add(call, space);
-  return object({{"ns", space.fullName()},
-                 {"size", sizes.scaled(call)},
-                 {"count", sizes.documents},
-                 {"avgObjSize", sizes.average()},
-                 {"storageSize", sizes.scaled(call)},
-                 {"capped", false},
-                 {"nindexes", exists(space) ? indexesOf(call, space).size() : 0},
-                 {"totalIndexSize", 0},
-                 {"totalSize", sizes.scaled(call)},
-                 {"indexSizes", Value::objectOf({})},
-                 {"ok", 1.0}});
+  const bool withStorage = wanted.object("storageStats").exists();
+  const Fields options(withStorage ? wanted["storageStats"] : Value::objectOf({}), "storageStats");
+  const OwnedValue all = storageOf(call, space, options.allow({"scale"}));
+  std::vector<Field> fields = {{"ns", all["ns"]}};
+  if (withStorage) fields.emplace_back("storageStats", Value::objectOf(all.fields().subspan(1, all.size() - 2)));
+  if (wanted.object("count").exists()) fields.emplace_back("count", all["count"]);
+  auto spool = std::make_shared<Spool>(call.runtime, "$collStats");
+  spool->add(Value::objectOf(fields));
+  spool->finish();
+  return collectionOf({.database = space.folder, .spool = std::move(spool)});
 }
 
 OwnedValue commands::dbStats(const Call& call) {
@@ -250,11 +221,11 @@ OwnedValue commands::dbStats(const Call& call) {
                  {"views", 0},
                  {"objects", sizes.documents},
                  {"avgObjSize", sizes.average()},
-                 {"dataSize", sizes.scaled(call)},
-                 {"storageSize", sizes.scaled(call)},
+                 {"dataSize", sizes.scaled(call.fields)},
+                 {"storageSize", sizes.scaled(call.fields)},
                  {"indexes", indexes},
                  {"indexSize", 0},
-                 {"totalSize", sizes.scaled(call)},
+                 {"totalSize", sizes.scaled(call.fields)},
                  {"ok", 1.0}});
 }
 

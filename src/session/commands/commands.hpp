@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/arena.hpp"
 #include "session/catalog.hpp"
@@ -53,6 +55,7 @@ OwnedValue remove(const Call& call);
 OwnedValue findAndModify(const Call& call);
 
 OwnedValue create(const Call& call);
+OwnedValue collMod(const Call& call);
 OwnedValue drop(const Call& call);
 OwnedValue renameCollection(const Call& call);
 OwnedValue dropDatabase(const Call& call);
@@ -73,6 +76,7 @@ Response runMapReduce(const Call& call);
 /// These throw what they can of what their commands would throw, and read no document.
 void checkMapReduce(const Call& call);
 void checkAggregate(const Call& call);
+void checkDropDatabase(const Call& call);
 
 struct Search {
   Value query{};
@@ -85,10 +89,18 @@ struct Search {
 /// Scans a collection, and returns how many documents it chose. They go to `queue`, if there is one.
 uint64_t scan(const Call& call, const Collection& collection, const Search& search, Cursors::Queue* queue = nullptr);
 
+bool exists(const Namespace& space);
+void requireExisting(const Namespace& space);
+/// False if it exists.
+bool createIfMissing(const Call& call, const Namespace& space);
+
 Value newObjectId(Arena& arena);
-/// The `_id` that a document must have to match the query. Missing if the query does not say.
-Value onlyIdOf(Value query);
-/// Refuses a hint that would change the order of the documents.
-void checkHint(Value hint);
+/// The `_id`s of which a document must have one to match the query. None if the query does not say, or names many.
+std::vector<Value> idsOf(Value query);
+/// What `scan` would choose, before the projection, through the index of `_id`. None where it takes a scan to tell.
+std::optional<std::vector<OwnedValue>> findByIds(const Call& call, const Namespace& space, const Search& search);
+
+/// The one document that the stage `$collStats` gives.
+Collection statisticsOf(const Call& call, const Namespace& space, Value operand);
 
 }  // namespace mapfold

@@ -1,12 +1,13 @@
 #include <algorithm>
 
 #include "api/collection_state.hpp"
-#include "api/command.hpp"
 #include "pipeline/aggregation.hpp"
 #include "query/mongo/filter.hpp"
 #include "session/codes.hpp"
 #include "session/commands/commands.hpp"
 #include "session/commands/find_projection.hpp"
+#include "session/commands/indexes.hpp"
+#include "session/commands/map_reduce_command.hpp"
 #include "store/folder.hpp"
 #include "value/path.hpp"
 
@@ -23,18 +24,6 @@ Output visiting(std::function<void(Value)> visit) {
 
 void forEach(const Call& call, const Collection& collection, std::function<void(Value)> visit) {
   Plan().run(call.runtime, dataOf(collection).opener(call.runtime), visiting(std::move(visit)));
-}
-
-/// The one document that matches, or missing. None where it takes a scan to tell.
-std::optional<OwnedValue> findById(const Call& call, const Namespace& space, const Search& search) {
-  const Value id = onlyIdOf(search.query);
-  if (!id.exists() || search.sort.size() != 0) return std::nullopt;
-  std::optional<OwnedValue> found = call.catalog.lookUp(space, call.runtime, id);
-  if (!found) return found;
-  Arena arena;
-  const Filter filter(search.query);
-  if (found->exists() && (search.skip != 0 || !filter.matches(Document(*found), arena))) found.emplace();
-  return found;
 }
 
 /// For a sort of `{$natural: -1}`.
@@ -89,7 +78,7 @@ OwnedValue storedFunctions(const Call& call) {
   const Namespace space = call.catalog.resolve(call.database, "system.js");
   if (!findCollection(space.folder, space.name)) return {};
   std::map<std::string, OwnedValue> byName;
-  forEach(call, Database(space.folder).collection(space.name), [&byName](Value document) {
+  forEach(call, call.catalog.readPlainly(space), [&byName](Value document) {
     const Value name = document["_id"];
     if (name.isString() && document["value"].exists()) byName[std::string(name.bytes())] = document["value"];
   });
@@ -100,9 +89,8 @@ OwnedValue storedFunctions(const Call& call) {
 }
 
 MapReduceCommand readMapReduce(const Call& call) {
-  std::vector<Field> fields(call.fields.all().fields().begin(), call.fields.all().fields().end());
-  std::erase_if(fields, [](const Field& field) { return field.name == "cursor"; });
-  MapReduceCommand command(Value::objectOf(fields), call.options.registry, call.execution, view(storedFunctions(call)));
+  MapReduceCommand command({call.fields.all(), "the command"}, call.options.registry, call.execution,
+                           view(storedFunctions(call)));
   command.job.functors.reduceSingleValues = call.options.reduceSingleValues;
   command.job.functors.onlyDoubles = call.options.onlyDoubles;
   if (command.readsFiles() && !call.options.allowsPaths) {
@@ -146,6 +134,22 @@ pipeline::Terms termsOf(const Call& call, std::optional<Namespace>& target) {
           .newId = newId};
 }
 
+/// The operand of a first stage `$collStats`, which stands for the pipeline's input.
+Value statisticsWanted(const Call& call) {
+  const Value first = Value::arrayOf(call.fields.list("pipeline"))[0];
+  return first.size() == 1 ? first["$collStats"] : Value();
+}
+
+/// `order` is that of the input, if it exists.
+OwnedValue stagesOf(const Call& call, Value order = {}) {
+  const std::span<const Value> given = call.fields.list("pipeline").subspan(statisticsWanted(call).exists() ? 1 : 0);
+  if (order["$natural"].exists())
+    throw refusal(Code::CommandNotSupported, "a pipeline's hint of {$natural: -1} is not supported: sort by a field");
+  std::vector<OwnedValue> stages(given.begin(), given.end());
+  if (order.exists()) stages.insert(stages.begin(), object({{"$sort", order}}));
+  return stages;
+}
+
 }  // namespace
 
 uint64_t scan(const Call& call, const Collection& collection, const Search& search, Cursors::Queue* queue) {
@@ -167,18 +171,6 @@ uint64_t scan(const Call& call, const Collection& collection, const Search& sear
   return facts.output;
 }
 
-Value onlyIdOf(Value query) {
-  Value id = query["_id"];
-  if (id.isObject() && id.size() != 0 && id.fields()[0].name.starts_with('$')) id = id["$eq"];
-  return id.isNull() || id.isArray() || id.type() == Type::Regex ? Value() : id;
-}
-
-void checkHint(Value hint) {
-  if (hint["$natural"].exists() && hint["$natural"] != 1) {
-    throw refusal(Code::CommandNotSupported, "a hint of {$natural: -1} is not supported: sort by a field");
-  }
-}
-
 OwnedValue commands::find(const Call& call) {
   const Fields& fields = call.fields;
   for (const std::string_view name : {"tailable", "awaitData", "returnKey", "showRecordId", "min", "max"}) {
@@ -187,18 +179,23 @@ OwnedValue commands::find(const Call& call) {
   }
   const FindProjection projection(fields.object("projection"), fields.object("filter"));
   const Namespace space = call.target();
-  const Search search{fields.object("filter"), fields.object("sort"), fields.count("skip"), fields.count("limit"),
-                      &projection};
+  const OwnedValue order = hintedOrder(call, space, fields, fields.object("sort"));
+  const Search search{fields.object("filter"), order, fields.count("skip"), fields.count("limit"), &projection};
   const Cursors::Limits limits = call.limits(fields.count("batchSize", Call::kFirstBatch));
   Cursors::Queue queue(call.cursors);
-  if (const auto found = findById(call, space, search)) {
-    if (Arena arena; found->exists()) queue.add(projection.apply(*found, arena));
+  if (const auto found = findByIds(call, space, search)) {
+    Arena arena;
+    for (const OwnedValue& document : *found) queue.add(projection.apply(document, arena));
   } else if (search.sort.size() == 1 && search.sort["$natural"] == -1) {
     scanBackwards(call, call.catalog.read(space, call.runtime), search, queue);
   } else {
     scan(call, call.catalog.read(space, call.runtime), search, &queue);
   }
-  const OwnedValue cursor = call.cursors.open(space.fullName(), std::move(queue), limits, fields.flag("singleBatch"));
+  using Life = Cursors::Life;
+  const Life life = fields.flag("singleBatch")       ? Life::OneBatch
+                    : fields.flag("noCursorTimeout") ? Life::UntilClosed
+                                                     : Life::UntilIdle;
+  const OwnedValue cursor = call.cursors.open(space.fullName(), std::move(queue), limits, life);
   return object({{"cursor", cursor}, {"ok", 1.0}});
 }
 
@@ -223,14 +220,16 @@ OwnedValue commands::killCursors(const Call& call) {
 
 OwnedValue commands::count(const Call& call) {
   const Namespace space = call.target();
+  hintedOrder(call, space, call.fields);  // for its refusals, as order changes no count
   const int64_t limit = std::max(call.fields.integer("limit"), -INT64_MAX);
   const Search search{
       call.fields.object("query"), {}, call.fields.count("skip"), static_cast<uint64_t>(std::abs(limit))};
-  if (const auto found = findById(call, space, search)) return object({{"n", found->exists() ? 1 : 0}, {"ok", 1.0}});
+  if (const auto found = findByIds(call, space, search)) return object({{"n", found->size()}, {"ok", 1.0}});
   return object({{"n", scan(call, call.catalog.read(space, call.runtime), search)}, {"ok", 1.0}});
 }
 
 OwnedValue commands::distinct(const Call& call) {
+  hintedOrder(call, call.target(), call.fields);  // for its refusals, as the values are sorted
   const auto map = [path = splitPath(call.fields.text("key"))](const Document& document, Emitter& emit) {
     emitValuesAt(document, path, emit);
   };
@@ -247,16 +246,18 @@ OwnedValue commands::distinct(const Call& call) {
 
 void checkAggregate(const Call& call) {
   std::optional<Namespace> target;
-  const pipeline::Aggregation checked(Value::arrayOf(call.fields.list("pipeline")), termsOf(call, target));
+  const pipeline::Aggregation checked(view(stagesOf(call)), termsOf(call, target));
 }
 
 OwnedValue commands::aggregate(const Call& call) {
   const Namespace space = call.target();
   std::optional<Namespace> target;
-  pipeline::Aggregation job(Value::arrayOf(call.fields.list("pipeline")), termsOf(call, target));
+  pipeline::Aggregation job(view(stagesOf(call, view(hintedOrder(call, space, call.fields)))), termsOf(call, target));
+  const Value statistics = statisticsWanted(call);
+  const Collection input =
+      statistics.exists() ? statisticsOf(call, space, statistics) : call.catalog.read(space, call.runtime);
   Cursors::Queue queue(call.cursors);
-  const JobFacts facts = job.run(dataOf(call.catalog.read(space, call.runtime)),
-                                 visiting([&queue](Value document) { queue.add(document); }));
+  const JobFacts facts = job.run(dataOf(input), visiting([&queue](Value document) { queue.add(document); }));
   if (target) call.catalog.noteWritten(*target);
   call.report(facts.skipped);
   return call.cursorReply(space.fullName(), std::move(queue));
@@ -264,6 +265,7 @@ OwnedValue commands::aggregate(const Call& call) {
 
 void checkMapReduce(const Call& call) {
   const MapReduceCommand command = readMapReduce(call);
+  call.catalog.resolve(call.database, command.collection);
   if (command.job.out.namesCollection()) outputOf(call, command.job.out);
   const Job checked(command.job);
 }

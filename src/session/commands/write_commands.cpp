@@ -3,19 +3,33 @@
 #include <chrono>
 #include <random>
 
-#include "api/command.hpp"
+#include "mapfold/database.hpp"
 #include "query/mongo/sort_order.hpp"
 #include "session/codes.hpp"
 #include "session/commands/commands.hpp"
 #include "session/commands/find_projection.hpp"
+#include "session/commands/indexes.hpp"
 #include "session/update/update.hpp"
+#include "store/splice.hpp"
+#include "value/bson.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
 namespace {
 
+/// Before a write, so that no client stores what it cannot read back, or hears of a failure after its change was made.
+Value withinLimit(const Call& call, Value document) {
+  const size_t most = call.options.mostDocumentBytes;
+  if (most == 0 || !document.isObject()) return document;
+  Buffer bson;
+  appendBson(bson, document);
+  if (bson.size() <= most) return document;
+  throw failure(Code::BsonObjectTooLarge, concat("a document of ", bson.size(), " bytes is past the limit of ",
+                                                 most >> 20, " MiB, so it was not changed or stored"));
+}
+
 /// With an `_id`, as its first field.
-Value insertable(Value document, Arena& arena) {
+Value insertable(const Call& call, Value document, Arena& arena) {
   if (!document.isObject()) throw refusal(Code::TypeMismatch, concat("insert takes objects, not ", describe(document)));
   const Value id = document["_id"];
   if (id.isArray() || id.type() == Type::Regex || id.type() == Type::Undefined) {
@@ -25,7 +39,7 @@ Value insertable(Value document, Arena& arena) {
     throw refusal(Code::DollarPrefixedFieldName,
                   concat("an _id cannot be ", describe(id), ", whose name starts with $"));
   }
-  return withIdFirst(document, id.exists() ? id : newObjectId(arena), arena);
+  return withinLimit(call, withIdFirst(document, id.exists() ? id : newObjectId(arena), arena));
 }
 
 Error duplicate(const Namespace& space, Value id) {
@@ -46,11 +60,15 @@ class WriteErrors {
   bool ordered() const { return ordered_; }
   bool stopped() const { return ordered_ && !errors_.empty(); }
   void add(size_t index, const Error& error, Value id = {}) {
+    // Or the reply to a large batch would be too large to send, after its other writes were made.
+    constexpr size_t kMostExplained = 1000;
+    const bool explains = errors_.size() < kMostExplained;
     const OwnedValue reply = errorReply(error);
-    std::vector<Field> fields = {{"index", index}, {"code", reply["code"]}, {"errmsg", reply["errmsg"]}};
+    std::vector<Field> fields = {
+        {"index", index}, {"code", reply["code"]}, {"errmsg", explains ? reply["errmsg"] : ""}};
     const Field pattern{"_id", 1};
     const Field key{"_id", id};
-    if (id.exists()) {
+    if (id.exists() && explains) {
       fields.emplace_back("keyPattern", Value::objectOf({&pattern, 1}));
       fields.emplace_back("keyValue", Value::objectOf({&key, 1}));
     }
@@ -86,7 +104,7 @@ std::vector<size_t> store(const Call& call, const Namespace& space, LiveCollecti
     ids.reserve(insertion.documents.size());
     for (const Value document : insertion.documents) ids.push_back(document["_id"]);
     const OwnedValue query = object({{"_id", object({{"$in", Value::arrayOf(ids)}})}});
-    return scan(call, Database(space.folder).collection(space.name), {.query = query, .limit = 1}) != 0;
+    return scan(call, call.catalog.readPlainly(space), {.query = query, .limit = 1}) != 0;
   };
   std::vector<size_t> taken;
   call.catalog.change(space, call.runtime,
@@ -102,25 +120,23 @@ struct Statement {
   bool many = false;
   bool upsert = false;
   Value sort{};
-  bool keepsDocuments = false;
+  /// Sees each document before it is written, and may throw. Either may be missing.
+  std::function<void(Value before, Value after)> preview{};
 };
 
 struct Outcome {
   uint64_t matched = 0;
   uint64_t modified = 0;
   OwnedValue upserted;
-  /// If the statement keeps them.
-  OwnedValue before;
-  OwnedValue after;
 };
 
 Outcome editMatches(const Call& call, const Namespace& space, const Statement& statement) {
   const Filter filter(statement.query);
-  const SortOrder order(statement.sort);
+  const SortOrder order(statement.many ? Value() : statement.sort);
   Outcome outcome;
   Arena scratch;
   LiveCollection::Edit edit;
-  edit.id = onlyIdOf(statement.query);
+  edit.ids = idsOf(statement.query);
   edit.many = statement.many;
   edit.matches = [&](Value document) {
     scratch.reset();
@@ -129,28 +145,29 @@ Outcome editMatches(const Call& call, const Namespace& space, const Statement& s
   if (!order.empty()) edit.order = [&order](Value document, Buffer& key) { order.appendKey(document, key); };
   edit.change = [&](Value document) -> std::optional<Value> {
     const Value changed = statement.update != nullptr ? statement.update->apply(document, scratch) : Value();
-    if (statement.keepsDocuments) {
-      outcome.before = document;
-      outcome.after = changed;
-    }
+    if (statement.preview) statement.preview(document, changed);
     ++outcome.matched;
     if (isIdentical(changed, document)) return std::nullopt;
     ++outcome.modified;
-    return changed;
+    return withinLimit(call, changed);
   };
   call.catalog.change(space, call.runtime, [&](LiveCollection& collection) { collection.edit(call.runtime, edit); });
   return outcome;
 }
 
 Outcome execute(const Call& call, const Namespace& space, const Statement& statement) {
+  // What it inserted would not match, so each call would insert again.
+  if (statement.upsert && holdsExpression(statement.query))
+    throw refusal(Code::QueryFeatureNotAllowed,
+                  "the query of an upsert cannot have $expr: write its conditions without");
   Outcome outcome = editMatches(call, space, statement);
   if (outcome.matched != 0 || !statement.upsert) return outcome;
   Arena arena;
   const Value made = statement.update->makeNew(arena);
-  const Value document = insertable(made, arena);
+  const Value document = insertable(call, made, arena);
+  if (statement.preview) statement.preview({}, document);
   if (store(call, space, {.documents = {&document, 1}, .idsAreNew = !made["_id"].exists()}).empty()) {
     outcome.upserted = document["_id"];
-    outcome.after = document;
     return outcome;
   }
   // Another writer may have upserted it meanwhile.
@@ -164,11 +181,10 @@ std::vector<Fields> statementsOf(const Call& call, std::string_view name, std::s
                                  std::string_view known) {
   std::vector<Fields> statements;
   for (const Value statement : call.fields.list(name)) {
-    const Fields& fields = statements.emplace_back(statement, title).allow(known, "collation hint");
+    const Fields& fields = statements.emplace_back(statement, title).allow({known, "collation hint"});
     fields.required("q");
     fields.object("q");
-    checkCollation(fields.object("collation"));
-    checkHint(fields["hint"]);
+    checkCollation(fields);
   }
   return statements;
 }
@@ -200,7 +216,7 @@ OwnedValue commands::insert(const Call& call) {
     try {
       std::vector<Value> documents;
       documents.reserve(part.size());
-      for (const Value document : part) documents.push_back(insertable(document, arena));
+      for (const Value document : part) documents.push_back(insertable(call, document, arena));
       const bool idsAreNew = std::ranges::none_of(part, [](Value document) { return document["_id"].exists(); });
       const std::vector<size_t> taken = store(call, space, {documents, errors.ordered(), idsAreNew});
       for (const size_t i : taken) errors.add(first + i, duplicate(space, documents[i]["_id"]), documents[i]["_id"]);
@@ -231,9 +247,9 @@ OwnedValue commands::update(const Call& call) {
   for (size_t i = 0; i < statements.size(); ++i) {
     errors.attempt(i, [&, &fields = statements[i]] {
       const Update change(fields["q"], fields.required("u"), fields["arrayFilters"]);
-      const Statement statement{fields["q"], &change, fields.flag("multi"), fields.flag("upsert"),
-                                fields.object("sort")};
-      if (statement.many && (change.replaces() || statement.sort.exists())) {
+      const OwnedValue order = hintedOrder(call, space, fields, fields.object("sort"));
+      const Statement statement{fields["q"], &change, fields.flag("multi"), fields.flag("upsert"), order};
+      if (statement.many && (change.replaces() || fields.object("sort").exists())) {
         throw refusal(Code::FailedToParse,
                       "an update of many documents takes no sort, and needs operators such as $set");
       }
@@ -262,8 +278,10 @@ OwnedValue commands::remove(const Call& call) {
   WriteErrors errors(call.fields);
   uint64_t removed = 0;
   for (size_t i = 0; i < statements.size(); ++i) {
-    const Statement statement{.query = statements[i]["q"], .many = statements[i]["limit"] == 0};
-    errors.attempt(i, [&] { removed += execute(call, space, statement).matched; });
+    errors.attempt(i, [&, &fields = statements[i]] {
+      const OwnedValue order = hintedOrder(call, space, fields);
+      removed += execute(call, space, {.query = fields["q"], .many = fields["limit"] == 0, .sort = order}).matched;
+    });
   }
   call.catalog.acknowledge(space, call.runtime);
   return errors.reply({{"n", removed}});
@@ -279,20 +297,24 @@ OwnedValue commands::findAndModify(const Call& call) {
   std::optional<Update> change;
   if (!removes) change.emplace(fields.object("query"), fields["update"], fields["arrayFilters"]);
   const Namespace space = call.target();
+  const OwnedValue order = hintedOrder(call, space, fields, fields.object("sort"));
+  OwnedValue shown = nullptr;
+  const auto prepareReply = [&](Value before, Value after) {
+    Arena arena;
+    const Value document = fields.flag("new") ? after : before;
+    shown = document.exists() ? withinLimit(call, projection.apply(document, arena, before)) : nullptr;
+  };
   const Outcome outcome = execute(call, space,
                                   {.query = fields.object("query"),
                                    .update = change ? &*change : nullptr,
                                    .upsert = fields.flag("upsert"),
-                                   .sort = fields.object("sort"),
-                                   .keepsDocuments = true});
+                                   .sort = order,
+                                   .preview = prepareReply});
   call.catalog.acknowledge(space, call.runtime);
   std::vector<Field> summary = {{"n", outcome.upserted.exists() ? 1 : outcome.matched}};
   if (!removes) summary.emplace_back("updatedExisting", outcome.matched != 0);
   if (outcome.upserted.exists()) summary.emplace_back("upserted", outcome.upserted);
-  Arena arena;
-  Value document = fields.flag("new") ? outcome.after : outcome.before;
-  document = document.exists() ? projection.apply(document, arena, outcome.before) : nullptr;
-  return object({{"lastErrorObject", Value::objectOf(summary)}, {"value", document}, {"ok", 1.0}});
+  return object({{"lastErrorObject", Value::objectOf(summary)}, {"value", shown}, {"ok", 1.0}});
 }
 
 }  // namespace mapfold

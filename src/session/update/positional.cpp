@@ -19,12 +19,19 @@ Value documentWith(PathView path, Value value, Arena& arena) {
   return Value::objectOf(arena.copyArray<Field>({&field, 1}));
 }
 
-}  // namespace
-
-bool holdsOperators(Value value) {
-  return value.isObject() && value.size() != 0 && value.fields()[0].name.starts_with('$') &&
-         !(value["$ref"].exists() && value["$id"].exists());
+/// Follows names and indexes, up to the first array that the path goes through as a whole.
+Value firstList(Value value, PathView& rest) {
+  for (value = walk(value, rest); value.isArray() && !rest.empty() && rest[0].isIndex(); value = walk(value, rest)) {
+    const Value element = value[rest[0].index];
+    const auto hasField = [&](Value each) { return each.isObject() && rest[0].fieldOf(each).exists(); };
+    if (std::ranges::any_of(value.elements(), hasField)) break;
+    value = element;
+    rest = rest.subspan(1);
+  }
+  return value;
 }
+
+}  // namespace
 
 Positional::Positional(Value query) {
   addQuery(query);
@@ -32,12 +39,8 @@ Positional::Positional(Value query) {
 }
 
 void Positional::addQuery(Value query) {
-  for (const auto& [name, value] : query.fields()) {
-    if ((name == "$and" || (name == "$or" && value.size() == 1)) && value.isArray()) {
-      for (const Value inner : value.elements()) addQuery(inner.isObject() ? inner : Value());
-    } else if (name.starts_with('$')) {
-      continue;
-    } else if (!holdsOperators(value)) {
+  for (const auto& [name, value] : conditionsOf(query)) {
+    if (!holdsOperators(value)) {
       add(name, value.type() == Type::Regex ? "$regex" : "$eq", value);
     } else {
       for (const auto& [operation, operand] : value.fields()) {
@@ -46,7 +49,7 @@ void Positional::addQuery(Value query) {
         } else if (operation == "$regex" && value["$options"].exists()) {
           add(name, operation, view(object({{operation, operand}, {"$options", value["$options"]}})));
         } else {
-          const bool isEquality = operation == "$in" && operand.size() == 1;
+          const bool isEquality = operation == "$in" && equalValueOf({operation, operand}).exists();
           add(name, isEquality ? "$eq" : operation, view(object({{operation, operand}})));
         }
       }
@@ -64,14 +67,17 @@ void Positional::add(std::string_view path, std::string_view operation, Value co
 std::optional<size_t> Positional::find(Value document, Arena& arena) const {
   for (auto condition = conditions_.rbegin(); condition != conditions_.rend(); ++condition) {
     PathView rest = condition->path;
-    const Value list = walk(document, rest);
-    if (!list.isArray() || (!rest.empty() && rest[0].isIndex())) continue;
+    const Value list = firstList(document, rest);
+    if (!list.isArray()) continue;
     const PathView toList = PathView(condition->path).first(condition->path.size() - rest.size());
+    // An index that follows is here the name of the elements' fields.
+    const bool needsField = !rest.empty() && rest[0].isIndex();
     const auto matchesWith = [&](std::span<const Value> elements) {
       return condition->filter.matches(Document(documentWith(toList, Value::arrayOf(elements), arena)), arena);
     };
     for (size_t i = 0; i < list.size(); ++i) {
       const Value element = list[i];
+      if (needsField && !rest[0].fieldOf(element).exists()) continue;
       // With two, the array as a whole cannot be what equals the operand.
       if (matchesWith({&element, 1}) && matchesWith(std::array{element, element})) return i;
     }

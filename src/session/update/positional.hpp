@@ -5,12 +5,10 @@
 #include <vector>
 
 #include "query/mongo/filter.hpp"
+#include "session/update/conditions.hpp"
 #include "value/path.hpp"
 
 namespace mapfold {
-
-/// `{$gt: 1}`, as against a value.
-bool holdsOperators(Value value);
 
 /// Finds the element that `$` stands for in an update: the first that meets a condition of the query. Where several
 /// conditions pass through arrays, the last in MongoDB's order of them decides.

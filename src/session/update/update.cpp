@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "session/codes.hpp"
 #include "session/fields.hpp"
+#include "store/splice.hpp"
 #include "value/limits.hpp"
 #include "value/values.hpp"
 
@@ -179,24 +180,21 @@ void rename(Draft& root, const FieldNames& from, const FieldNames& to, Arena& ar
 }
 
 /// The fields that a query sets equal to a value.
-void addEqualities(Value query, std::vector<Field>& equalities) {
-  for (const auto& [name, value] : query.fields()) {
-    if (name == "$and" || (name == "$or" && value.size() == 1)) {
-      for (const Value inner : value.elements()) addEqualities(inner, equalities);
-    } else if (name.starts_with('$') || value.type() == Type::Regex) {
-      continue;
-    } else if (!holdsOperators(value)) {
-      equalities.emplace_back(name, value);
-    } else {
-      for (const auto& [operation, operand] : value.fields()) {
-        if (operation == "$eq") equalities.emplace_back(name, operand);
-        if (operation != "$all" && (operation != "$in" || operand.size() != 1)) continue;
-        for (const Value each : operand.elements()) {
-          if (each.type() != Type::Regex && !holdsOperators(each)) equalities.emplace_back(name, each);
-        }
+std::vector<Field> equalitiesOf(Value query) {
+  std::vector<Field> equalities;
+  const auto isValue = [](Value condition) { return condition.type() != Type::Regex && !holdsOperators(condition); };
+  for (const auto& [path, condition] : conditionsOf(query)) {
+    if (isValue(condition)) equalities.emplace_back(path, condition);
+    if (!holdsOperators(condition)) continue;
+    for (const Field& operation : condition.fields()) {
+      if (const Value value = equalValueOf(operation); value.exists()) equalities.emplace_back(path, value);
+      if (operation.name != "$all") continue;
+      for (const Value each : operation.value.elements()) {
+        if (isValue(each)) equalities.emplace_back(path, each);
       }
     }
   }
+  return equalities;
 }
 
 /// The name that all paths of an array filter start with.
@@ -236,18 +234,6 @@ Value withIdFirst(Value document, Value id, Arena& arena) {
   fields[0] = {"_id", id};
   std::ranges::copy_if(document.fields(), fields.begin() + 1, [](const Field& field) { return field.name != "_id"; });
   return Value::objectOf(fields);
-}
-
-bool isIdentical(Value left, Value right) {
-  if (left.type() != right.type() || left.size() != right.size()) return false;
-  if (left.isArray()) return std::ranges::equal(left.elements(), right.elements(), isIdentical);
-  if (left.isObject()) {
-    return std::ranges::equal(left.fields(), right.fields(), [](const Field& one, const Field& other) {
-      return one.name == other.name && isIdentical(one.value, other.value);
-    });
-  }
-  if (holdsBytes(left.type())) return left.bytes() == right.bytes() && left.binarySubtype() == right.binarySubtype();
-  return left.bits() == right.bits() || (isNaN(left) && isNaN(right));
 }
 
 Update::Update(Value query, Value update, Value arrayFilters) : query_(query) {
@@ -389,8 +375,7 @@ Value Update::apply(Value document, Arena& arena) const {
 }
 
 Value Update::makeNew(Arena& arena) const {
-  std::vector<Field> equalities;
-  addEqualities(query_, equalities);
+  std::vector<Field> equalities = equalitiesOf(query_);
   if (replaces()) std::erase_if(equalities, [](const Field& field) { return split(field.name, '.')[0] != "_id"; });
   std::vector<std::pair<FieldNames, Value>> seeds;
   std::vector<FieldNames> paths;

@@ -54,7 +54,5 @@ class Update {
 
 /// The document with this `_id` as its first field.
 Value withIdFirst(Value document, Value id, Arena& arena);
-/// Equal in every type and bit.
-bool isIdentical(Value left, Value right);
 
 }  // namespace mapfold

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "api/job.hpp"
+#include "session/fields.hpp"
+
+namespace mapfold {
+
+/// A mapReduce command document as a job. `job.out.db` is as the command wrote it.
+struct MapReduceCommand {
+  /// Each field of `stored` joins the scope, unless that has its name.
+  MapReduceCommand(const Fields& command, const Registry* registry, const Execution& execution, Value stored = {});
+
+  /// Whether a functor is `@FILE`.
+  bool readsFiles() const;
+
+  std::string collection;
+  JobSpec job;
+};
+
+}  // namespace mapfold
