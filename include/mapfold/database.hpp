@@ -51,6 +51,11 @@ class Collection {
   /// The chosen documents, as a collection in memory that spills past the memory limit.
   Collection find(const FindOptions& options = {}, Skipped* skipped = nullptr) const;
   uint64_t count(const FindOptions& options = {}) const;
+  /// The plan that `mapReduce`, `aggregate` or `find` would run, with a line for each step. These read no document.
+  std::string explain(Map map, Reduce reduce, const Options& options = {}) const;
+  std::string explainAggregate(const Json& pipeline, const AggregateOptions& options = {}) const;
+  std::string explainFind(const FindOptions& options = {}) const;
+
   /// The number of documents, if it is known without reading: for results and documents in memory.
   std::optional<uint64_t> knownSize() const;
   /// Visits the chosen documents in order, from any worker, one call at a time.

@@ -31,4 +31,7 @@ struct JoinOptions {
 /// Results are in key order, then in the left input's order, then in the right's. Any one key may outgrow memory.
 Response join(const Collection& left, const Collection& right, const JoinOptions& options);
 
+/// As `Collection::explain`.
+std::string explainJoin(const Collection& left, const Collection& right, const JoinOptions& options);
+
 }  // namespace mapfold

@@ -1,9 +1,9 @@
 #include "api/aggregate.hpp"
 
 #include "api/collection_state.hpp"
-#include "api/delivery.hpp"
 #include "api/selection.hpp"
 #include "base/option_names.hpp"
+#include "pipeline/aggregation.hpp"
 #include "store/folder.hpp"
 
 namespace mapfold {
@@ -20,8 +20,6 @@ void refuseOtherDatabase(const std::filesystem::path& folder, const std::string&
                             option("--db", folder.string()), " is open: give the collection's name alone"));
 }
 
-}  // namespace
-
 pipeline::Terms termsOf(const std::filesystem::path& folder, const AggregateOptions& options,
                         const ReadOptions& input) {
   // Keys can only match if the other side's columns can be given types too.
@@ -37,10 +35,6 @@ pipeline::Terms termsOf(const std::filesystem::path& folder, const AggregateOpti
   };
   const auto write = [folder](const std::string& database, const std::string& name) {
     refuseOtherDatabase(folder, database);
-    if (!findCollection(folder, name) && (FileName(name).isCollection() || name.ends_with(".csv"))) {
-      throw Error::usage(
-          concat("it takes a collection's name, with no extension: ", printable(FileName(name).collection)));
-    }
     return CollectionName{folder, name};
   };
   return {.let = parsed("--let", options.let),
@@ -51,24 +45,41 @@ pipeline::Terms termsOf(const std::filesystem::path& folder, const AggregateOpti
           .write = write};
 }
 
+}  // namespace
+
 OwnedValue stagesOf(const Json& pipeline) { return parsed("--pipeline", pipeline); }
 
-Response respond(const pipeline::Aggregation& aggregation, const std::filesystem::path& folder,
-                 const LineWriter& writer, const pipeline::Aggregation::Produce& run) {
-  const Out out = writer ? Out::lines(writer) : Out();
-  Response response = Delivery(aggregation.runtime(), out, folder, {}, {}).deliver(run);
-  response.counts = {.output = response.counts.output};
-  if (const CollectionName* target = aggregation.target()) {
-    response.collection = target->name;
-    response.results = Database(target->folder).collection(target->name);
+Job pipelineJob(Value stages, pipeline::Terms terms, std::optional<Output> output) {
+  const bool strict = !terms.lenient;
+  Job job(terms.execution, terms.lenient);
+  const auto aggregation =
+      std::make_shared<const pipeline::Aggregation>(stages, std::move(terms), *job.runtime, job.plan);
+  job.parsed = aggregation;
+  job.sink.output = std::move(output);
+  job.sink.countsOnlyOutput = true;
+  if (const auto& target = aggregation->target()) {
+    job.sink.store = [&target](const CollectionName&, const std::shared_ptr<const Spool>& results, ReplaceGuard*,
+                               JobFacts& facts) { facts.output = target->write(results); };
+    job.sink.target = target->collection();
+    job.sink.label = target->replaces() ? "$out" : "$merge";
+    job.sink.unguarded = option("--lenient");
+    job.sink.refusesTableName = strict;
+    job.sink.sparesInputs = job.sink.sparesFromEmptying = strict && target->replaces();
   }
-  return response;
+  return job;
+}
+
+Job pipelineJob(const Json& pipeline, const CollectionData& input, const AggregateOptions& options) {
+  return pipelineJob(view(stagesOf(pipeline)), termsOf(input.database, options, input.read),
+                     options.writer ? std::optional(linesTo(options.writer)) : std::nullopt);
 }
 
 Response Collection::aggregate(const Json& pipeline, const AggregateOptions& options) const {
-  pipeline::Aggregation aggregation(view(stagesOf(pipeline)), termsOf(data_->database, options, data_->read));
-  return respond(aggregation, data_->database, options.writer,
-                 [&](const Output& output) { return aggregation.run(*data_, output); });
+  return pipelineJob(pipeline, *data_, options).run(*data_);
+}
+
+std::string Collection::explainAggregate(const Json& pipeline, const AggregateOptions& options) const {
+  return pipelineJob(pipeline, *data_, options).explain(*data_);
 }
 
 }  // namespace mapfold

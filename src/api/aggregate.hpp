@@ -1,18 +1,16 @@
 #pragma once
 
-#include "mapfold/database.hpp"
-#include "pipeline/aggregation.hpp"
+#include "api/job.hpp"
+#include "pipeline/terms.hpp"
 
-/// The parts of `Collection::aggregate`, which a cluster's tasks use too.
 namespace mapfold {
 
-OwnedValue stagesOf(const Json& pipeline);
-/// For a pipeline in that database.
-pipeline::Terms termsOf(const std::filesystem::path& folder, const AggregateOptions& options,
-                        const ReadOptions& input = {});
+/// Parses the stages. Unless they end in `$out` or `$merge`, the results go to `output`, or with none are kept.
+Job pipelineJob(Value stages, pipeline::Terms terms, std::optional<Output> output);
 
-/// `run` runs the aggregation into an output.
-Response respond(const pipeline::Aggregation& aggregation, const std::filesystem::path& folder,
-                 const LineWriter& writer, const pipeline::Aggregation::Produce& run);
+/// The job of `Collection::aggregate`, whose stages find other collections as that input was found.
+Job pipelineJob(const Json& pipeline, const CollectionData& input, const AggregateOptions& options);
+
+OwnedValue stagesOf(const Json& pipeline);
 
 }  // namespace mapfold

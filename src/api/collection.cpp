@@ -1,6 +1,5 @@
 #include "api/collection_state.hpp"
-#include "api/job.hpp"
-#include "input/tables.hpp"
+#include "api/map_reduce.hpp"
 #include "store/folder.hpp"
 #include "store/live_collection.hpp"
 #include "value/json/json_writer.hpp"
@@ -11,22 +10,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-JobFacts find(const CollectionData& data, const Runtime& runtime, const FindOptions& options, const Output& output) {
-  runtime.tables->lenient = options.lenient;
-  Plan plan;
-  addSelection(plan, Selection::of(options));
-  return plan.run(runtime, data.opener(runtime), output);
+/// With no `output`, it keeps the documents.
+Job findJob(const FindOptions& options, std::optional<Output> output) {
+  Job job(options.execution, options.lenient);
+  addSelection(job.plan, Selection::of(options));
+  job.sink = {.output = std::move(output), .keptAs = ""};
+  return job;
 }
 
 CollectionName storedName(const CollectionData& data) {
   if (data.name.empty()) throw Error::usage("only a collection from Database::collection can be changed");
   return {data.database, data.name};
 }
-
-struct KnownPlace final : Locator {
-  Place locate(uint64_t /*mark*/) const override { return place; }
-  Place place;
-};
 
 fs::path locateInput(const fs::path& folder, const std::string& input) {
   std::error_code unknown;
@@ -63,20 +58,23 @@ Collection Collection::of(const Json& documents, std::string name) {
 }
 
 Response Collection::mapReduce(Map map, Reduce reduce, const Options& options) const {
-  return Job(std::move(map), std::move(reduce), options).run(*data_);
+  return mapReduceJob(JobSpec::of(std::move(map), std::move(reduce), options)).run(*data_);
 }
 
+std::string Collection::explain(Map map, Reduce reduce, const Options& options) const {
+  return mapReduceJob(JobSpec::of(std::move(map), std::move(reduce), options)).explain(*data_);
+}
+
+std::string Collection::explainFind(const FindOptions& options) const { return findJob(options, {}).explain(*data_); }
+
 Collection Collection::find(const FindOptions& options, Skipped* skipped) const {
-  const Runtime runtime(options.execution);
-  auto spool = spooled(runtime, "", [&](const Output& output) {
-    const JobFacts facts = mapfold::find(*data_, runtime, options, output);
-    if (skipped != nullptr) *skipped = facts.skipped;
-  });
-  return collectionOf({.database = data_->database, .spool = std::move(spool)});
+  const Response response = findJob(options, {}).run(*data_);
+  if (skipped != nullptr) *skipped = response.skipped;
+  return response.results;
 }
 
 uint64_t Collection::count(const FindOptions& options) const {
-  return mapfold::find(*data_, Runtime(options.execution), options, {}).output;
+  return findJob(options, Output()).run(*data_).counts.output;
 }
 
 std::optional<uint64_t> Collection::knownSize() const {
@@ -84,19 +82,11 @@ std::optional<uint64_t> Collection::knownSize() const {
 }
 
 Skipped Collection::forEach(const std::function<void(const Document&)>& visit, const FindOptions& options) const {
-  Arena arena;
-  const auto decode = [&](std::string_view bytes, uint64_t /*documents*/) {
-    KnownPlace known;
-    for (ByteReader packed(bytes); !packed.atEnd(); arena.reset())
-      visit(Document(decodeDocument(packed, arena, known.place), &known, 0));
-  };
-  return mapfold::find(*data_, Runtime(options.execution), options, {Output::Encoding::Packed, decode}).skipped;
+  return findJob(options, visiting(std::cref(visit))).run(*data_).skipped;
 }
 
 Skipped Collection::writeLines(const LineWriter& writer, const FindOptions& options) const {
-  const Output output{Output::Encoding::JsonLines,
-                      [&](std::string_view text, uint64_t /*documents*/) { writer(text); }};
-  return mapfold::find(*data_, Runtime(options.execution), options, output).skipped;
+  return findJob(options, linesTo(std::cref(writer))).run(*data_).skipped;
 }
 
 Skipped Collection::writeArray(const LineWriter& writer, const FindOptions& options) const {

@@ -1,19 +1,16 @@
-#include "mapfold/join.hpp"
-
 #include <algorithm>
 
 #include "api/collection_state.hpp"
-#include "api/delivery.hpp"
+#include "api/job.hpp"
 #include "api/selection.hpp"
 #include "base/option_names.hpp"
-#include "engine/stages/join_stage.hpp"
-#include "input/tables.hpp"
+#include "mapfold/join.hpp"
 
 namespace mapfold {
 namespace {
 
-struct JoinKey {
-  explicit JoinKey(const std::string& text) : syntax(parse(text)) {}
+struct SideKey {
+  explicit SideKey(const std::string& text) : syntax(parse(text)) {}
 
   static Syntax parse(const std::string& text) {
     if (text.empty()) throw Error::usage(concat("a join needs a path for each side, as in ", option("--on", "id")));
@@ -28,7 +25,7 @@ struct JoinKey {
   Syntax syntax;
 };
 
-void checkShapes(const JoinKey& left, const JoinKey& right) {
+void checkShapes(const SideKey& left, const SideKey& right) {
   if (!left.composite() || !right.composite()) return;
   if (left.syntax.names == right.syntax.names && left.syntax.children.size() == right.syntax.children.size()) return;
   throw Error::usage(concat(left.syntax.text, " can never equal ", right.syntax.text,
@@ -37,11 +34,9 @@ void checkShapes(const JoinKey& left, const JoinKey& right) {
 
 bool readsStandardInput(const CollectionData& data) { return std::ranges::count(data.paths, "-") != 0; }
 
-}  // namespace
-
-Response join(const Collection& left, const Collection& right, const JoinOptions& options) {
-  const JoinKey leftKey(options.on);
-  const JoinKey rightKey(options.rightOn.empty() ? options.on : options.rightOn);
+Job joinJob(const Collection& left, const Collection& right, const JoinOptions& options) {
+  const SideKey leftKey(options.on);
+  const SideKey rightKey(options.rightOn.empty() ? options.on : options.rightOn);
   checkShapes(leftKey, rightKey);
   if (options.out.mode == Out::Mode::Merge || options.out.mode == Out::Mode::Reduce) {
     throw Error::usage("keys repeat in a join's results, so they can only replace a collection");
@@ -50,26 +45,28 @@ Response join(const Collection& left, const Collection& right, const JoinOptions
     throw Error::usage("only one side of a join can be standard input");
   }
 
-  const Runtime runtime(options.execution);
-  runtime.tables->lenient = options.lenient;
+  Job job(options.execution, options.lenient);
   const TimeZone zone(options.timezone);
-  const std::vector<InputFile> leftFiles = dataOf(left).files(runtime);
-  const std::vector<InputFile> rightFiles = dataOf(right).files(runtime);
-  const auto side = [&](const JoinKey& key, JoinKind keeping) {
+  const auto side = [&](const SideKey& key, JoinKind keeping) {
     return JoinSide{RowSelector({&key.syntax, 1}, zone), options.kind == keeping || options.kind == JoinKind::Full};
   };
-  Plan plan;
-  plan.add(joinStage({side(leftKey, JoinKind::Left), side(rightKey, JoinKind::Right),
-                      leftKey.composite() || rightKey.composite(), options.lenient},
-                     dataOf(right).opener(runtime, rightFiles)));
-  const Selection shown{.select = options.select, .zone = zone, .lenient = options.lenient, .ofResults = true};
-  addSelection(plan, shown);
+  const op::Join rules{side(leftKey, JoinKind::Left), side(rightKey, JoinKind::Right),
+                       leftKey.composite() || rightKey.composite(), options.lenient};
+  Node& node = job.plan.add(rules, "join", concat("on ", leftKey.syntax.text, " = ", rightKey.syntax.text));
+  node.branches.emplace_back().scan = dataOf(right).scan(*job.runtime);
+  addSelection(job.plan, {.select = options.select, .zone = zone, .ofResults = true});
+  job.sink = Sink::of(*job.runtime, options.out, true);
+  return job;
+}
 
-  std::vector<InputFile> inputs = leftFiles;
-  inputs.insert(inputs.end(), rightFiles.begin(), rightFiles.end());
-  return Delivery(runtime, options.out, dataOf(left).database, std::move(inputs), {})
-      .deliver(
-          [&](const Output& output) { return plan.run(runtime, dataOf(left).opener(runtime, leftFiles), output); });
+}  // namespace
+
+Response join(const Collection& left, const Collection& right, const JoinOptions& options) {
+  return joinJob(left, right, options).run(dataOf(left));
+}
+
+std::string explainJoin(const Collection& left, const Collection& right, const JoinOptions& options) {
+  return joinJob(left, right, options).explain(dataOf(left));
 }
 
 }  // namespace mapfold

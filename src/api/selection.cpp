@@ -93,8 +93,7 @@ Selection Selection::of(const FindOptions& options) {
           .sort = toValue(options.sort),
           .limit = options.limit,
           .select = options.select,
-          .zone = TimeZone(options.timezone),
-          .lenient = options.lenient};
+          .zone = TimeZone(options.timezone)};
 }
 
 void addSelection(Plan& plan, const Selection& selection) {
@@ -104,39 +103,32 @@ void addSelection(Plan& plan, const Selection& selection) {
     return value.isString() ? parseOption(flag, value.bytes()) : value;
   };
   const bool isExpression = selection.query.isString() && !startsObject(selection.query.bytes());
-  const Filter filter(view(isExpression ? OwnedValue() : parsed(queryFlag, selection.query)));
-  const SortOrder order(view(parsed(sortFlag, selection.sort)));
-  std::optional<RowSelector> selector;
-  if (!selection.select.empty()) {
-    selector.emplace(
-        compiled("--select", [&] { return RowSelector(std::vector{parseSyntax(selection.select)}, selection.zone); }));
-  }
-
-  std::vector<Watch> watches;
-  addWatches(watches, filter.demands(), queryFlag, Dialect::Filter);
-  for (const SortOrder::Part& part : order.parts())
-    watches.push_back({{part.path}, sortFlag, Dialect::Sort, part.text});
-  if (selector) watchAll(selector->paths(), {}, "", watches);
-  std::optional<size_t> findings;
-  if (!selection.lenient && (isExpression || selector || !watches.empty())) {
-    findings = plan.add(watchStage(watches, selection.ofResults));
-  }
-
+  const OwnedValue query = isExpression ? OwnedValue() : parsed(queryFlag, selection.query);
+  const OwnedValue sort = parsed(sortFlag, selection.sort);
+  const Filter filter(query);
+  const SortOrder order(sort);
   if (isExpression) {
     const auto compile = [&] { return Predicate(parseSyntax(selection.query.bytes()), selection.zone); };
-    plan.add(matchStage(compiled(queryFlag, compile), queryFlag, findings));
+    plan.add(op::Filter{compiled(queryFlag, compile), {queryFlag}}, option(queryFlag),
+             std::string(selection.query.bytes()));
+  } else if (!filter.matchesAll()) {
+    plan.add(op::Filter{filter}, queryFlag.substr(2), query.toString()).demands =
+        watchesOf(filter.demands(), queryFlag);
   }
-  if (!filter.matchesAll()) plan.add(matchStage(filter, selection.ofResults ? "having" : "query"));
-  if (!order.empty()) plan.add(sortStage(Ordering::of(order, selection.ofResults ? option(sortFlag) : "")));
-  if (order.empty() && selection.top.count != 0) plan.add(sortStage(rankingOf(selection.top)));
-  plan.slice(0, selection.top.count);
-  plan.slice(0, selection.limit);
-  if (!selector) return;
-  // The few documents that a limit leaves say nothing of a path that was not watched in all of them.
-  const auto judged = [watches, limited = selection.limit != 0 || selection.top.count != 0](std::string_view path) {
-    return !limited || std::ranges::any_of(watches, [&](const Watch& watch) { return watch.text == path; });
-  };
-  plan.add(selectStage(std::move(*selector), "--select", findings, judged));
+  if (!order.empty()) {
+    plan.add(op::Sort{Ordering::of(order, selection.ofResults ? option(sortFlag) : "")}, option(sortFlag),
+             sort.toString())
+        .demands = watchesOf(demandsOf(order), sortFlag, Dialect::Sort);
+  } else if (const Top& top = selection.top; top.count != 0) {
+    plan.add(op::Sort{rankingOf(top)}, option("--top"), concat("the largest ", top.by.empty() ? "value" : top.by));
+  }
+  plan.slice(0, selection.top.count, option("--top"));
+  plan.slice(0, selection.limit, option("--limit"));
+  if (selection.select.empty()) return;
+  const RowSelector selector =
+      compiled("--select", [&] { return RowSelector(std::vector{parseSyntax(selection.select)}, selection.zone); });
+  watchAll(selector.paths(), {}, "",
+           plan.add(op::Project{selector, {"--select"}}, option("--select"), selection.select).demands);
 }
 
 }  // namespace mapfold

@@ -19,7 +19,6 @@ struct Selection {
   uint64_t limit = 0;
   std::string select{};
   TimeZone zone{};
-  bool lenient = false;
   /// The documents are results, for which the options have other names.
   bool ofResults = false;
 
@@ -27,7 +26,7 @@ struct Selection {
   bool sorts() const { return !sort.isNull() && !(sort.isObject() && sort.size() == 0); }
 };
 
-/// Appends its stages, after one that watches its paths. Anything malformed is a usage error.
+/// Appends its nodes. Anything malformed is a usage error.
 void addSelection(Plan& plan, const Selection& selection);
 
 /// Reads an option's JSON or shell syntax. Unlike data, it may not repeat a name, since one of the two would be lost.

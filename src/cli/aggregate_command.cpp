@@ -13,8 +13,9 @@ namespace mapfold::cli {
 namespace {
 
 void aggregate(Session& session) {
-  if (wantsSpark(session.flags())) return runOnSpark(session);
+  if (wantsSpark(session.flags()) && !session.explains()) return runOnSpark(session);
   const std::string pipeline = pipelineText(session.flags());
+  if (session.explains()) return writeOut(session.input().explainAggregate(pipeline, aggregateOptions(session)));
   session.print(session.input().aggregate(pipeline, aggregateOptions(session)));
 }
 
@@ -50,7 +51,8 @@ void runPipelineTask(Session& session, const TaskPlace& place) {
     if (flags.has(option.name) && option.name != "--load" && option.name != "--lenient")
       throw Error::usage(option.name + " does not go with --pipeline: write it as a stage");
   }
-  PipelineTask task(pipelineText(flags), session.database().folder(), aggregateOptions(session));
+  const ClusterJob task =
+      ClusterJob::of(Json(pipelineText(flags)), session.database().folder(), aggregateOptions(session));
   if (flags.text("PHASE") != "reduce") {
     const MapEnds ends(session);
     return task.map(dataOf(ends.input), place, ends.writer);
@@ -58,10 +60,11 @@ void runPipelineTask(Session& session, const TaskPlace& place) {
   const Collection input = session.input();
   if (flags.has("--relay")) return relayTask(task, dataOf(input), flags.text("--relay"), writeOut);
   if (const char* reducers = std::getenv("mapreduce_job_reduces");
-      reducers != nullptr && reducers != std::string_view("1") && task.hasLaterStages()) {
+      reducers != nullptr && reducers != std::string_view("1") && task.goesOnAfterGroup()) {
     throw Error::usage(concat("the stages after $group need all keys in one reduce task, but this job has ", reducers));
   }
-  session.print(task.finish({}, [&](const Output& output) { return task.reduce(dataOf(input), output); }));
+  session.print(task.finish(session.database().folder(), {},
+                            [&](const Output& output) { return task.reduce(dataOf(input), output, false); }));
 }
 
 Command aggregateCommand() {
@@ -75,6 +78,7 @@ Command aggregateCommand() {
                     {lenient},
                     loadOptions(),
                     formatOptions(),
+                    explainOptions(),
                     readOptions(),
                     resourceOptions(),
                     engineOptions()}),

@@ -152,7 +152,7 @@ void reportToHadoop(const Response& response) {
 void runReduceTask(Session& session, const Options& options) {
   const Flags& flags = session.flags();
   if (flags.has("--relay")) {
-    const TaskJob task(flags.text("--map"), flags.text("--reduce"), options);
+    const ClusterJob task = ClusterJob::of(flags.text("--map"), flags.text("--reduce"), options);
     return relayTask(task, dataOf(session.input()), flags.text("--relay"), writeOut);
   }
   const char* reducers = std::getenv("mapreduce_job_reduces");

@@ -7,14 +7,17 @@ namespace mapfold::cli {
 namespace {
 
 void run(Session& session) {
-  if (wantsSpark(session.flags())) return runOnSpark(session);
+  if (wantsSpark(session.flags()) && !session.explains()) return runOnSpark(session);
   const Options options = session.options();
-  session.print(session.input().mapReduce(session.flags().text("--map"), session.flags().text("--reduce"), options));
+  const std::string map = session.flags().text("--map");
+  const std::string reduce = session.flags().text("--reduce");
+  if (session.explains()) return writeOut(session.input().explain(map, reduce, options));
+  session.print(session.input().mapReduce(map, reduce, options));
 }
 
 void find(Session& session) {
   const FindOptions options = session.findOptions();
-  session.print(session.input(), options);
+  session.explains() ? writeOut(session.input().explainFind(options)) : session.print(session.input(), options);
 }
 
 std::string helpSection(const std::string& title, const std::vector<Help>& entries) {
@@ -54,7 +57,7 @@ Command runCommand() {
           {"mapfold run samples/marks.json --map 'emit(sec, marks)' --reduce max",
            "mapfold run samples/issues.json --map 'words(title, body)' --reduce sum --top 10"},
           combined({inputArguments(), jobOptions(), selectionOptions(), topOptions(), expressionOptions(), outOptions(),
-                    formatOptions(), readOptions(), resourceOptions(), engineOptions()}),
+                    formatOptions(), explainOptions(), readOptions(), resourceOptions(), engineOptions()}),
           run};
 }
 
@@ -62,8 +65,8 @@ Command findCommand() {
   return {"find",
           "Print the documents that match a query",
           {"mapfold find samples/marks.json --query '{marks: {$gte: 90}}' --sort '{marks: -1}' --limit 3"},
-          combined({inputArguments(), selectionOptions(), expressionOptions(), formatOptions(), readOptions(),
-                    resourceOptions()}),
+          combined({inputArguments(), selectionOptions(), expressionOptions(), formatOptions(), explainOptions(),
+                    readOptions(), resourceOptions()}),
           find};
 }
 

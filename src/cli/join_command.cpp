@@ -1,3 +1,4 @@
+#include "cli/console.hpp"
 #include "cli/session.hpp"
 #include "mapfold/join.hpp"
 
@@ -35,18 +36,19 @@ void runJoin(Session& session) {
     return session.database().open({flags.text(side)}, read);
   };
   const Collection left = open("LEFT", "--left-records");
-  session.print(join(left, open("RIGHT", "--right-records"),
-                     {.on = on.substr(0, separator),
-                      .rightOn = separator == std::string::npos ? "" : on.substr(separator + 1),
-                      .kind = kind == "left"    ? JoinKind::Left
-                              : kind == "right" ? JoinKind::Right
-                              : kind == "full"  ? JoinKind::Full
-                                                : JoinKind::Inner,
-                      .select = common.select,
-                      .out = common.out,
-                      .timezone = common.timezone,
-                      .lenient = common.lenient,
-                      .execution = common.execution}));
+  const Collection right = open("RIGHT", "--right-records");
+  const JoinOptions options{.on = on.substr(0, separator),
+                            .rightOn = separator == std::string::npos ? "" : on.substr(separator + 1),
+                            .kind = kind == "left"    ? JoinKind::Left
+                                    : kind == "right" ? JoinKind::Right
+                                    : kind == "full"  ? JoinKind::Full
+                                                      : JoinKind::Inner,
+                            .select = common.select,
+                            .out = common.out,
+                            .timezone = common.timezone,
+                            .lenient = common.lenient,
+                            .execution = common.execution};
+  session.explains() ? writeOut(explainJoin(left, right, options)) : session.print(join(left, right, options));
 }
 
 }  // namespace
@@ -69,11 +71,12 @@ Command joinCommand() {
   for (Option& option : out) {
     if (option.name == "--out-mode") option.choices = {"replace"};
   }
-  return {"join",
-          "Pair the documents of two inputs by key",
-          {"mapfold join samples/customers.jsonl samples/transactions.jsonl --on id=customer --kind left"},
-          combined({own, expressionOptions(), out, formatOptions(), readOptions(), resourceOptions()}),
-          runJoin};
+  return {
+      "join",
+      "Pair the documents of two inputs by key",
+      {"mapfold join samples/customers.jsonl samples/transactions.jsonl --on id=customer --kind left"},
+      combined({own, expressionOptions(), out, formatOptions(), explainOptions(), readOptions(), resourceOptions()}),
+      runJoin};
 }
 
 }  // namespace mapfold::cli

@@ -67,6 +67,10 @@ std::vector<Option> formatOptions() {
            {"jsonl", "json", "table", "csv", "chart"}}};
 }
 
+std::vector<Option> explainOptions() {
+  return {{"--explain", "", "Print the plan, with the paths that are read, and run nothing"}};
+}
+
 std::vector<Option> resourceOptions() {
   return {{"--threads", "N", "Workers (default: one for each core)"},
           {"--memory", "SIZE", "Spill to disk past this, such as 512M (default: half of the machine's)"},

@@ -20,6 +20,7 @@ std::vector<Option> outOptions();         ///< --out, --out-mode, --full-respons
 std::vector<Option> topOptions();         ///< --having, --order, --top, --by
 std::vector<Option> expressionOptions();  ///< --select, --timezone, --lenient
 std::vector<Option> formatOptions();
+std::vector<Option> explainOptions();
 std::vector<Option> readOptions();      ///< --db, --records, --input-format, --encoding, --skip-bad
 std::vector<Option> resourceOptions();  ///< --threads, --memory, --temp-dir, --quiet
 
@@ -31,6 +32,7 @@ class Session {
   Session(Flags flags, std::stop_token stop);
 
   const Flags& flags() const { return flags_; }
+  bool explains() const { return flags_.has("--explain"); }
   Database database() const { return Database(flags_.text("--db", ".")); }
   const Registry& registry() const { return registry_; }
   ReadOptions read() const;

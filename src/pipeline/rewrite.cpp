@@ -1,6 +1,6 @@
 #include "pipeline/rewrite.hpp"
 
-#include "pipeline/operands.hpp"
+#include "query/mongo/operands.hpp"
 
 namespace mapfold::pipeline {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/projection.hpp"
+#include "engine/stages/projection.hpp"
 
 namespace mapfold::pipeline {
 

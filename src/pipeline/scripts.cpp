@@ -2,22 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/exec/step.hpp"
-
 namespace mapfold::pipeline {
-namespace {
-
-class HoldingStep final : public Step {
- public:
-  explicit HoldingStep(const Scripts& scripts) : hold_(scripts) {}
-  bool take(const Batch& batch, DocumentSink& next) override { return next.take(batch); }
-  void finish(JobFacts& /*facts*/) override { hold_.end(); }
-
- private:
-  Scripts::Hold hold_;
-};
-
-}  // namespace
 
 struct Scripts::Hold::Compiled {
   const Scripts* scripts;
@@ -60,10 +45,7 @@ void Scripts::prepare(Runtime& runtime, bool strict) {
   for (size_t i = 0; i < texts.size(); ++i) texts[i] = {names_[i], texts_[i]};
   functions_ = js::prepareFunctions(Value::objectOf(texts), runtime, strict);
   runtime.threads = functions_->carriesState() ? 1 : std::clamp(functions_->mostWorkers(), 1U, runtime.threads);
-}
-
-std::shared_ptr<Stage> Scripts::holdingStage() const {
-  return stageOfSteps({}, true, [this](const Locator&, size_t) { return std::make_unique<HoldingStep>(*this); });
+  runtime.enterWorker = [this] { return [hold = Hold(*this)]() mutable { hold.end(); }; };
 }
 
 }  // namespace mapfold::pipeline

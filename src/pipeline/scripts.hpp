@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/plan/plan.hpp"
+#include "engine/exec/runtime.hpp"
 #include "js/functions.hpp"
 
 namespace mapfold::pipeline {
@@ -28,13 +28,10 @@ class Scripts {
 
   /// The function's number. `role` names it in a syntax error. Text that is known already changes nothing.
   size_t add(std::string_view role, std::string_view text);
-  /// Lowers the runtime's threads to what the functions allow.
+  /// Lowers the runtime's threads to what the functions allow, and gives each of its workers a `Hold`.
   void prepare(Runtime& runtime, bool strict);
   bool carriesState() const { return functions_ != nullptr && functions_->carriesState(); }
   bool empty() const { return names_.empty(); }
-
-  /// Passes documents on, with a `Hold` on each worker for the stages after it.
-  std::shared_ptr<Stage> holdingStage() const;
 
  private:
   std::vector<std::string> names_;

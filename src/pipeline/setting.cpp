@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "pipeline/operands.hpp"
+#include "query/mongo/operands.hpp"
 
 namespace mapfold::pipeline {
 
@@ -18,13 +18,18 @@ OwnedValue constantOf(std::string_view what, Value source, const Setting& settin
   throw wrongValue(what, "constant", source);
 }
 
-const CollectionData& Shared::collection(Value name) {
+const Scan& Shared::collection(Value name) {
   const auto key = collectionName(name);
   if (const auto known = collections.find(key); known != collections.end()) return known->second;
-  return collections.emplace(key, terms.read(key.first, key.second)).first->second;
+  return collections.emplace(key, terms.read(key.first, key.second).scan(runtime)).first->second;
 }
 
-size_t Shared::heldBytes() const { return runtime.groupBytes(lookups.empty() ? 1 : 2) / holders; }
+Setting Setting::inner() const {
+  constexpr int kDeepest = 20;  // as in MongoDB
+  Setting deeper = *this;
+  if (++deeper.depth > kDeepest) throw Error::usage(concat("pipelines nest ", kDeepest, " deep at most"));
+  return deeper;
+}
 
 Setting Setting::with(Value let) const {
   Setting inner = *this;

@@ -1,21 +1,43 @@
+#include "pipeline/stages.hpp"
+
 #include <algorithm>
 #include <array>
 
-#include "engine/stages/sort_stage.hpp"
-#include "engine/stages/streaming_stages.hpp"
-#include "pipeline/group/grouping.hpp"
-#include "pipeline/operands.hpp"
-#include "pipeline/part.hpp"
-#include "pipeline/projection.hpp"
+#include "query/mongo/operands.hpp"
 #include "query/mongo/operators.hpp"
 #include "query/mongo/sort_order.hpp"
 
 namespace mapfold::pipeline {
 namespace {
 
-// MongoDB's limits.
+/// MongoDB's limit.
 constexpr size_t kMostStages = 1000;
-constexpr int kDeepestPipeline = 20;
+
+void parseMatch(const StageCall& call) {
+  const ExprEnvironment environment = call.setting.environment();
+  const Filter filter(expectObject("its query", call.operand), &environment);
+  if (!filter.matchesAll()) call.add(op::Filter{filter}, filter.demands());
+}
+
+void parseLimit(const StageCall& call) {
+  call.plan.slice(0, static_cast<uint64_t>(wholeOf("it", call.operand, 1)), call.label);
+}
+
+void parseSkip(const StageCall& call) {
+  call.plan.slice(static_cast<uint64_t>(wholeOf("it", call.operand, 0)), 0, call.label);
+}
+
+void parseUnwind(const StageCall& call) {
+  if (call.operand.isObject()) expectFields(call.operand, "path includeArrayIndex preserveNullAndEmptyArrays", 1);
+  const Value path = call.operand.isObject() ? call.operand["path"] : call.operand;
+  if (!path.isString() || !path.bytes().starts_with('$')) throw wrongValue("its path", "one such as \"$tags\"", path);
+  const Value index = call.operand["includeArrayIndex"];
+  const Value keeps = call.operand["preserveNullAndEmptyArrays"];
+  if (keeps.exists() && keeps.type() != Type::Bool) throw wrongValue("preserveNullAndEmptyArrays", "a boolean", keeps);
+  const PathDemand array{pathOf("its path", path.bytes().substr(1))};
+  call.add(op::Unnest{array.path, index.exists() ? pathOf("includeArrayIndex", index) : Path(), isTrue(keeps)},
+           {&array, 1});
+}
 
 struct StageKind {
   std::string_view name;
@@ -53,71 +75,44 @@ void parseStage(std::string_view name, const StageCall& call) {
   }
   std::optional<Projection> parsed = Projection::ofStage(name, call.operand, call.setting.environment());
   if (!parsed) throw unknownStage(name);
-  const auto projection = std::make_shared<const Projection>(std::move(*parsed));
-  call.parts.push_back({Part::Kind::OneToOne, projectionStage(*projection, call.label), projection->demands(),
-                        [projection](PathDemand& demand) { return projection->trace(demand); }});
+  call.add(op::Project{*parsed}, parsed->demands());
 }
 
 }  // namespace
 
-void parseMatch(const StageCall& call) {
-  const ExprEnvironment environment = call.setting.environment();
-  const Filter filter(expectObject("its query", call.operand), &environment);
-  if (!filter.matchesAll()) call.parts.push_back({Part::Kind::Match, matchStage(filter, call.label), filter.demands()});
+Node& StageCall::add(NodeOperation operation, std::span<const PathDemand> demands) const {
+  Node& node = plan.add(std::move(operation), label, operand.toString());
+  node.demands = watchesOf(demands, "--pipeline");
+  return node;
 }
 
 void parseSort(const StageCall& call) {
   const SortOrder order(expectObject("its order", call.operand));
   if (order.empty()) throw Error::usage("it needs at least one field, as in {$sort: {total: -1}}");
-  Part part{Part::Kind::Sort, sortStage(Ordering::of(order))};
-  for (const SortOrder::Part& each : order.parts()) part.demands.push_back({each.path});
-  const SortOrder::Part& first = order.parts()[0];
-  if (order.parts().size() == 1 && first.text == "_id" && !first.descending && !call.parts.empty() &&
-      call.parts.back().grouping != nullptr) {
-    part.stage = call.parts.back().grouping->unlessInOrder(std::move(part.stage));
-  }
-  call.parts.push_back(std::move(part));
-}
-
-void parseLimit(const StageCall& call) {
-  call.parts.push_back({.kind = Part::Kind::Slice, .limit = static_cast<uint64_t>(wholeOf("it", call.operand, 1))});
-}
-
-void parseSkip(const StageCall& call) {
-  call.parts.push_back({.kind = Part::Kind::Slice, .skip = static_cast<uint64_t>(wholeOf("it", call.operand, 0))});
+  call.add(op::Sort{Ordering::of(order)}, demandsOf(order));
 }
 
 std::string labelOfStage(size_t index, std::string_view name) {
   return concat("stage ", index + 1, ", ", printable(shortened(name)));
 }
 
-std::vector<Part> parseStages(Value stages, const Setting& setting, size_t from) {
+Plan parseStages(Value stages, const Setting& setting, size_t from,
+                 const std::function<void(size_t, const Plan&)>& afterEach) {
   if (!stages.isArray()) throw wrongValue("a pipeline", "an array of stages", stages);
   if (stages.size() > kMostStages) throw Error::usage(concat("a pipeline has ", kMostStages, " stages at most"));
-  std::vector<Part> parts;
+  Plan plan;
   for (size_t index = from; index < stages.size(); ++index) {
     const auto [name, operand] =
         onlyField(concat("stage ", index + 1), "an object with one field, such as {$limit: 5}", stages[index]);
-    const StageCall call{operand, setting, labelOfStage(index, name), stages[index + 1], parts};
-    const size_t first = parts.size();
-    const size_t uses = setting.variableUses();
+    const StageCall call{operand, setting, labelOfStage(index, name), plan};
     try {
       parseStage(name, call);
     } catch (const Error&) {
       blame(call.label);
     }
-    for (Part& part : std::span(parts).subspan(first)) {
-      part.index = index;
-      part.correlated = setting.variableUses() != uses;
-    }
+    if (afterEach) afterEach(index, plan);
   }
-  return parts;
-}
-
-std::vector<Part> parseInnerStages(Value stages, Setting setting) {
-  if (++setting.depth > kDeepestPipeline)
-    throw Error::usage(concat("pipelines nest ", kDeepestPipeline, " deep at most"));
-  return parseStages(stages, setting);
+  return plan;
 }
 
 }  // namespace mapfold::pipeline

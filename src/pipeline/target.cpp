@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/stages/reshaping.hpp"
 #include "engine/stages/sort_stage.hpp"
-#include "pipeline/operands.hpp"
-#include "pipeline/reshaping.hpp"
+#include "query/mongo/operands.hpp"
 #include "query/mongo/operators.hpp"
 #include "store/collection_writer.hpp"
 
@@ -18,12 +18,9 @@ constexpr int kImmutableField = 66;
 /// Of documents that are arrays, by their first elements. Ties keep their order.
 std::shared_ptr<const Spool> sortedByFirst(const Runtime& runtime, std::shared_ptr<const Spool> rows) {
   Plan plan;
-  plan.add(sortStage({.parts = {{}}, .pick = [](Value row, Value* values) { *values = row[0]; }}));
-  auto sorted = std::make_shared<Spool>(runtime, "");
-  plan.run(
-      runtime, [&](const PathSet&) { return Spool::source(std::move(rows)); }, sorted->output());
-  sorted->finish();
-  return sorted;
+  plan.add(op::Sort{{.parts = {{}}, .pick = [](Value row, Value* values) { *values = row[0]; }}});
+  const auto takeRows = [&](const PathSet&) { return Spool::source(std::move(rows)); };
+  return spooled(runtime, "", [&](const Output& sorted) { plan.run(runtime, takeRows, sorted); });
 }
 
 /// Refuses what no collection can hold.
@@ -160,12 +157,8 @@ std::shared_ptr<const Spool> Target::numbered(const WriteTurn& turn, const Spool
     ++number;
   };
   if (turn.exists()) {
-    Arena arena;
-    const auto addStored = [&](std::string_view bytes, uint64_t /*documents*/) {
-      Place place;
-      for (ByteReader in(bytes); !in.atEnd(); arena.reset()) add(decodeDocument(in, arena, place), false);
-    };
-    Plan().run(runtime, CollectionData{.paths = {turn.file()}}.opener(runtime), {Output::Encoding::Packed, addStored});
+    Plan().run(runtime, CollectionData{.paths = {turn.file()}}.opener(runtime),
+               visiting([&](Value stored) { add(stored, false); }));
   }
   storedCount = number;
   Spool::Cursor cursor(results);

@@ -4,25 +4,13 @@
 #include "streaming/line_splitter.hpp"
 
 namespace mapfold {
-namespace {
 
-void relay(const std::function<JobFacts(const Output&)>& reduce, std::string_view form, const LineWriter& writer) {
-  const Output json{Output::Encoding::JsonLines, [&](std::string_view text, uint64_t) { writer(text); }};
+void relayTask(const ClusterJob& job, const CollectionData& lines, std::string_view form, const LineWriter& writer) {
   const Output packed{Output::Encoding::Packed,
                       [&](std::string_view bytes, uint64_t) { writer(toBase64(bytes) + '\n'); }};
   Buffer facts;
-  appendFacts(facts, reduce(form == "json" ? json : packed));
+  appendFacts(facts, job.reduce(lines, form == "json" ? linesTo(writer) : packed, form == "resumable"));
   writer(concat(StateLines::kFactsKey, toBase64(facts.view()), '\n'));
-}
-
-}  // namespace
-
-void relayTask(const TaskJob& task, const CollectionData& lines, std::string_view form, const LineWriter& writer) {
-  relay([&](const Output& output) { return task.reduce(lines, output, form == "resumable"); }, form, writer);
-}
-
-void relayTask(const PipelineTask& task, const CollectionData& lines, std::string_view form, const LineWriter& writer) {
-  relay([&](const Output& output) { return task.reduce(lines, output); }, form, writer);
 }
 
 JobFacts readRelayed(const Runtime& runtime, const std::filesystem::path& file, const Output& output) {

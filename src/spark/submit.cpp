@@ -193,31 +193,30 @@ Response mapReduceOnSpark(const Spark& spark, const Database& database, const st
   Options own = options;
   for (FunctorInfo* functor : std::initializer_list<FunctorInfo*>{&map, &reduce, &own.finalize})
     readScriptFile(*functor);
-  const TaskJob task(map, reduce, own);
+  const ClusterJob job = ClusterJob::of(map, reduce, own);
 
-  Submission submission(spark, task.job().runtime());
+  Submission submission(spark, job.runtime());
   std::vector<InputFile> local = submission.addInputs(database, inputs, read);
   submission.addFunctor("map", map);
   submission.addFunctor("reduce", reduce);
   submission.addFunctor("finalize", own.finalize);
-  std::vector<std::string> flags = task.taskFlags();
+  std::vector<std::string> flags = job.identity().flags;
   if (options.combine) flags.emplace_back("--combine");
   submission.addOptions(flags, options.execution, options.out.mode == Out::Mode::Reduce);
-  return task.job().run(database.folder(), std::move(local),
-                        [&](const Output& output) { return submission.run(output); });
+  return job.finish(database.folder(), std::move(local), [&](const Output& output) { return submission.run(output); });
 }
 
 Response aggregateOnSpark(const Spark& spark, const Database& database, const std::vector<std::string>& inputs,
                           const Json& pipeline, const AggregateOptions& options, const ReadOptions& read) {
-  PipelineTask task(pipeline, database.folder(), options);
-  if (!spark.output.empty() && task.hasLaterStages()) {
+  const ClusterJob job = ClusterJob::of(pipeline, database.folder(), options);
+  if (!spark.output.empty() && job.goesOnAfterGroup()) {
     throw Error::usage(concat(option("--spark-output"), " takes the groups as they are: drop the stages after $group"));
   }
-  Submission submission(spark, task.runtime());
+  Submission submission(spark, job.runtime());
   const std::vector<InputFile> local = submission.addInputs(database, inputs, read);
-  submission.addAsFile("--pipeline", "pipeline.json", task.taskStages());
-  submission.addOptions(task.taskFlags(), options.execution, false);
-  return task.finish(local, [&](const Output& output) { return submission.run(output); });
+  submission.addAsFile("--pipeline", "pipeline.json", job.identity().reduce);
+  submission.addOptions(job.identity().flags, options.execution, false);
+  return job.finish(database.folder(), local, [&](const Output& output) { return submission.run(output); });
 }
 
 }  // namespace mapfold

@@ -32,6 +32,18 @@ std::unique_ptr<Source> CollectionData::open(const Runtime& runtime, std::vector
   return openFiles(std::move(files), std::move(settings));
 }
 
+Scan CollectionData::scan(const Runtime& runtime) const {
+  std::vector<std::string> names(paths.begin(), paths.end());
+  Scan made{.name = spool != nullptr ? "documents in memory"
+                    : name.empty()   ? joined(names, " ")
+                                     : name,
+            .files = files(runtime)};
+  made.open = [data = *this, &runtime, all = made.files](const PathSet& wanted) {
+    return data.open(runtime, all, wanted);
+  };
+  return made;
+}
+
 OpenInput CollectionData::opener(const Runtime& runtime, std::vector<InputFile> files) const {
   return [this, &runtime, files = std::move(files)](const PathSet& wanted) { return open(runtime, files, wanted); };
 }

@@ -30,6 +30,8 @@ struct CollectionData {
   /// The same for a plan. This must outlive it too.
   OpenInput opener(const Runtime& runtime, std::vector<InputFile> files) const;
   OpenInput opener(const Runtime& runtime) const { return opener(runtime, files(runtime)); }
+  /// Lists the files, for a plan that keeps its own copy of this.
+  Scan scan(const Runtime& runtime) const;
   ScanSettings scanSettings(const Runtime& runtime) const;
 };
 

@@ -120,15 +120,7 @@ std::optional<uint64_t> mergeInOrder(const Runtime& runtime, const WriteTurn& tu
 }  // namespace
 
 void ReplaceGuard::check(const std::filesystem::path& file) {
-  const std::string remedy = concat("Choose another name, or give ", option("--out-mode", "replace"),
-                                    ", merge or reduce (in a command, out: {replace: NAME}).");
   const struct stat status = openForReading(file).status();
-  for (const InputFile& input : inputs_) {
-    struct stat other {};
-    const bool known = (input.path == "-" ? ::fstat(0, &other) : ::stat(input.path.c_str(), &other)) == 0;
-    if (known && sameFile(status, other))
-      throw Error::usage(concat("the output would replace its input ", file.string(), ". ", remedy));
-  }
   if (sameFile(status, checked_) && status.st_ctim.tv_sec == checked_.st_ctim.tv_sec &&
       status.st_ctim.tv_nsec == checked_.st_ctim.tv_nsec) {
     return;
@@ -139,7 +131,7 @@ void ReplaceGuard::check(const std::filesystem::path& file) {
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::Cancelled) throw;
     const std::string_view cause = error.what();
-    throw Error(concat("the output would replace other data: ", cause.substr(0, cause.find('\n')), "\n", remedy));
+    throw Error(concat("the output would replace other data: ", cause.substr(0, cause.find('\n')), "\n", remedy_));
   }
   checked_ = status;
 }
@@ -160,7 +152,7 @@ Plan sortingById() {
     values[1] = document["_id"];
   };
   Plan plan;
-  plan.add(sortStage({.parts = {{}, {}}, .pick = pick}));
+  plan.add(op::Sort{{.parts = {{}, {}}, .pick = pick}});
   return plan;
 }
 

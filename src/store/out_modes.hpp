@@ -17,16 +17,17 @@ struct CollectionName {
   std::string name;
 };
 
-/// Refuses to replace an input, or documents other than `{_id, value}`.
+/// Refuses to replace documents other than `{_id, value}`.
 class ReplaceGuard {
  public:
-  ReplaceGuard(const Runtime& runtime, std::vector<InputFile> inputs) : runtime_(runtime), inputs_(std::move(inputs)) {}
+  ReplaceGuard(const Runtime& runtime, std::string remedy) : runtime_(runtime), remedy_(std::move(remedy)) {}
+
   /// Reads the file again only if it has changed since the last call.
   void check(const std::filesystem::path& file);
 
  private:
   const Runtime& runtime_;
-  std::vector<InputFile> inputs_;
+  std::string remedy_;
   struct stat checked_ {};
 };
 

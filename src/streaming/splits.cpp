@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "engine/plan/lowering.hpp"
 #include "input/listing/open_input.hpp"
 #include "input/tables.hpp"
 #include "store/folder.hpp"
@@ -123,7 +124,7 @@ Skipped cutSplits(const Runtime& runtime, const CollectionData& data, const std:
     }
     StagedText staged(runtime, input, splitBytes, take);
     const Output lines{Output::Encoding::JsonLines, [&](std::string_view text, uint64_t) { staged.write(text); }};
-    Plan().write(run, part.opener(runtime, {input}), lines);
+    writePlan(Plan(), run, part.opener(runtime, {input}), lines);
     if (&input == files.data()) runtime.tables->commit();  // which checks the headers
     staged.finish();
   }

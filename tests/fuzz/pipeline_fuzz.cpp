@@ -1,6 +1,6 @@
 // [STAGES, DOCUMENTS]: any pipeline gives an answer or an Error, and the strict checks change no answer.
+#include "api/aggregate.hpp"
 #include "fuzz.hpp"
-#include "pipeline/aggregation.hpp"
 
 using namespace mapfold;
 
@@ -16,15 +16,14 @@ void fuzz(std::string_view input) {
     for (const Value document : documents.elements()) spool->add(document);
     spool->finish();
     const auto answer = [&](bool lenient) {
-      pipeline::Aggregation aggregation(
-          parts[0],
-          {.lenient = lenient,
-           .execution = {.threads = 1, .memory = runtime.memory},
-           .read = [&](const std::string&, const std::string&) { return CollectionData{.spool = spool}; },
-           .write = [](const std::string&, const std::string&) -> CollectionName { throw Error("no writes"); }});
       std::string lines;
-      aggregation.run({.spool = spool},
-                      {Output::Encoding::TypedJsonLines, [&](std::string_view text, uint64_t) { lines += text; }});
+      pipelineJob(parts[0],
+                  {.lenient = lenient,
+                   .execution = {.threads = 1, .memory = runtime.memory},
+                   .read = [&](const std::string&, const std::string&) { return CollectionData{.spool = spool}; },
+                   .write = [](const std::string&, const std::string&) -> CollectionName { throw Error("no writes"); }},
+                  Output{Output::Encoding::TypedJsonLines, [&](std::string_view text, uint64_t) { lines += text; }})
+          .run({.spool = spool});
       return lines;
     };
     const std::string lenient = answer(true);

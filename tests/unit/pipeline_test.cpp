@@ -39,12 +39,11 @@ std::string run(std::string_view stages, const Execution& execution, bool whole 
     const Collection files = Collection::files({file.path()});
     return dataOf((whole ? files.find() : files));
   };
-  pipeline::Aggregation aggregation(
-      view(OwnedValue::parse(stages)),
-      {.execution = execution, .read = [&](const std::string&, const std::string&) { return open(kOther); }});
   std::string lines;
-  aggregation.run(open(kInput),
-                  {Output::Encoding::TypedJsonLines, [&](std::string_view text, uint64_t) { lines += text; }});
+  pipelineJob(view(OwnedValue::parse(stages)),
+              {.execution = execution, .read = [&](const std::string&, const std::string&) { return open(kOther); }},
+              Output{Output::Encoding::TypedJsonLines, [&](std::string_view text, uint64_t) { lines += text; }})
+      .run(open(kInput));
   return lines;
 }
 

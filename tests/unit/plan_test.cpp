@@ -6,7 +6,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "api/job.hpp"
+#include "api/map_reduce.hpp"
+#include "engine/plan/optimizer.hpp"
 #include "functors/rank_selection.hpp"
 #include "mapfold/mapfold.hpp"
 #include "support/random_values.hpp"
@@ -28,8 +29,8 @@ std::string spelt(const PathSet& paths) {
 }
 
 std::string pathsOf(Map map, Reduce reduce, const Options& options = {}) {
-  const Job job(std::move(map), std::move(reduce), options);
-  return spelt(job.inputPlan().paths(job.group().reads({})));
+  const Job job = mapReduceJob(JobSpec::of(std::move(map), std::move(reduce), options));
+  return spelt(optimized(job.plan, Wanted()).scan.paths);
 }
 
 /// The job's lines or its error, which must be the same with little memory, small chunks and several threads.

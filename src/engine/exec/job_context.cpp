@@ -17,6 +17,7 @@ void JobFacts::merge(const JobFacts& other) {
   input += other.input;
   emits += other.emits;
   keys += other.keys;
+  oddKeys = oddKeys || other.oddKeys;
   for (const auto& [counter, amount] : other.counters) count(counter, amount);
   skipped.count += other.skipped.count;
   for (const std::string& line : other.skipped.first) {

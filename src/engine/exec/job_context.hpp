@@ -20,6 +20,8 @@ struct JobFacts {
   uint64_t keys = 0;
   /// Documents that the plan wrote.
   uint64_t output = 0;
+  /// Some group has a key that sorts otherwise than it compares, as an array does.
+  bool oddKeys = false;
   std::map<std::string, int64_t, std::less<>> counters;
   Skipped skipped;
   /// By the number of the stage.

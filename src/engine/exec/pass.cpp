@@ -46,6 +46,7 @@ void scan(PlanRun& run, Source& source, const std::function<std::unique_ptr<Scan
   runWorkers(workers, [&] {
     std::unique_ptr<ChunkReader> reader;
     try {
+      const auto leave = run.runtime.enterWorker();
       reader = source.reader();
       const auto worker = makeWorker(workers);
       WorkerSink sink(*worker);
@@ -57,6 +58,7 @@ void scan(PlanRun& run, Source& source, const std::function<std::unique_ptr<Scan
       JobFacts facts;
       reader->finish();
       worker->finish(facts);
+      leave();
       run.report(facts);
       const std::lock_guard lock(mutex);
       lines.skipped.count += sink.skipped;
@@ -75,6 +77,7 @@ void scan(PlanRun& run, Source& source, const std::function<std::unique_ptr<Scan
 uint64_t writeInOrder(PlanRun& run, Source& source, const Output& output, uint64_t limit) {
   OrderedOutput ordered(run.runtime, output, limit);
   ordered.run(workersFor(run.runtime, source.mostChunks()), [&](OrderedOutput::Writer& writer) {
+    const auto leave = run.runtime.enterWorker();
     const auto reader = source.reader();
     for (bool more = true; more;) {
       try {
@@ -85,13 +88,19 @@ uint64_t writeInOrder(PlanRun& run, Source& source, const Output& output, uint64
       }
       if (!more) source.stop();
     }
-    if (!ordered.failed()) reader->finish();
+    if (ordered.failed()) return;
+    reader->finish();
+    leave();
   });
   JobFacts lines;
   lines.skipped = ordered.skipped();
   run.report(lines);
   run.endPass(limit == 0 || ordered.written() < limit);
   return ordered.written();
+}
+
+std::shared_ptr<const Spool> spooled(PlanRun& run, Source& source, uint64_t limit) {
+  return spooled(run.runtime, "", [&](const Output& output) { writeInOrder(run, source, output, limit); });
 }
 
 }  // namespace mapfold

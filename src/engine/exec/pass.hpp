@@ -1,6 +1,7 @@
 #pragma once
 
-#include "engine/plan/plan.hpp"
+#include "engine/exec/plan_run.hpp"
+#include "engine/exec/spool.hpp"
 
 /// The two ways to read a source to its end on several workers. The failure is that of the first bad document.
 namespace mapfold {
@@ -24,6 +25,9 @@ void scan(PlanRun& run, Source& source, const std::function<std::unique_ptr<Scan
 
 /// Writes the documents in order, and returns their number. A limit other than zero stops the reading.
 uint64_t writeInOrder(PlanRun& run, Source& source, const Output& output, uint64_t limit = 0);
+
+/// Reads the source in order into a new spool. A limit other than zero stops the reading.
+std::shared_ptr<const Spool> spooled(PlanRun& run, Source& source, uint64_t limit = 0);
 
 inline size_t workersFor(const Runtime& runtime, uint64_t tasks) {
   return std::clamp<uint64_t>(tasks, 1, runtime.threads);

@@ -36,6 +36,8 @@ class Runtime {
   std::filesystem::path tempDir;
   size_t chunkBytes;
   Interrupt interrupt;
+  /// Each worker of a pass calls it first, keeps the result while it works, and calls that if all has gone well.
+  std::function<std::function<void()>()> enterWorker = [] { return [] {}; };
   /// The types of the columns of the job's CSV. See `attempt`.
   std::shared_ptr<Tables> tables;
 

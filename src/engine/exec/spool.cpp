@@ -7,6 +7,27 @@
 
 namespace mapfold {
 
+std::shared_ptr<const Spool> spooled(const Runtime& runtime, std::string name,
+                                     const std::function<void(const Output&)>& produce) {
+  auto spool = std::make_shared<Spool>(runtime, std::move(name));
+  produce(spool->output());
+  spool->finish();
+  return spool;
+}
+
+Output visiting(std::function<void(const Document&)> visit) {
+  struct KnownPlace final : Locator {
+    Place locate(uint64_t /*mark*/) const override { return place; }
+    Place place;
+  };
+  return {Output::Encoding::Packed, [each = std::move(visit)](std::string_view bytes, uint64_t /*documents*/) {
+            Arena arena;
+            KnownPlace known;
+            for (ByteReader packed(bytes); !packed.atEnd(); arena.reset())
+              each(Document(decodeDocument(packed, arena, known.place), &known, 0));
+          }};
+}
+
 Value decodeDocument(ByteReader& in, Arena& arena, Place& place) {
   const uint64_t lineAndNewFile = in.varint();
   place.line = lineAndNewFile / 2;

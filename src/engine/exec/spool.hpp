@@ -25,6 +25,10 @@ class Spool {
   uint64_t size() const { return documents_; }
   /// The documents after the first `skip`.
   static std::unique_ptr<Source> source(std::shared_ptr<const Spool> spool, uint64_t skip = 0);
+  /// The same as a plan's input.
+  static auto opener(std::shared_ptr<const Spool> spool) {
+    return [all = std::move(spool)](const PathSet& /*paths*/) { return source(all); };
+  }
 
   /// Reads a spool from start to end on one thread.
   class Cursor {
@@ -69,6 +73,13 @@ class Spool {
   File file_;
   uint64_t fileBytes_ = 0;
 };
+
+/// Runs `produce` into a new spool. `name` is as for `Spool`.
+std::shared_ptr<const Spool> spooled(const Runtime& runtime, std::string name,
+                                     const std::function<void(const Output&)>& produce);
+
+/// An output that shows each document to `visit`, in order and one at a time.
+Output visiting(std::function<void(const Document&)> visit);
 
 /// Reads the next document of `Output::Encoding::Packed`. `place` must be that of the document before.
 Value decodeDocument(ByteReader& in, Arena& arena, Place& place);

@@ -57,32 +57,7 @@ class StepSource final : public Source {
   MakeStep makeStep_;
 };
 
-struct StageOfSteps final : Stage {
-  PathSet reads(const PathSet& wanted) const override {
-    PathSet all = paths;
-    if (keepsDocuments) all.add(wanted);
-    return all;
-  }
-  std::unique_ptr<Source> open(Opening opening) const override {
-    return throughSteps(opening.run, std::move(opening.input),
-                        [this, number = opening.number](const Locator& locator) { return makeStep(locator, number); });
-  }
-
-  PathSet paths;
-  bool keepsDocuments = true;
-  std::function<std::unique_ptr<Step>(const Locator&, size_t)> makeStep;
-};
-
 }  // namespace
-
-std::shared_ptr<Stage> stageOfSteps(PathSet paths, bool keepsDocuments,
-                                    std::function<std::unique_ptr<Step>(const Locator&, size_t number)> makeStep) {
-  auto stage = std::make_shared<StageOfSteps>();
-  stage->paths = std::move(paths);
-  stage->keepsDocuments = keepsDocuments;
-  stage->makeStep = std::move(makeStep);
-  return stage;
-}
 
 std::unique_ptr<Source> throughSteps(PlanRun& run, std::unique_ptr<Source> input, MakeStep makeStep) {
   return std::make_unique<StepSource>(run, std::move(input), std::move(makeStep));

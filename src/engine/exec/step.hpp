@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "engine/plan/plan.hpp"
+#include "engine/exec/plan_run.hpp"
 #include "value/failure.hpp"
 
 namespace mapfold {
@@ -26,10 +26,10 @@ class Step {
 std::unique_ptr<Source> throughSteps(PlanRun& run, std::unique_ptr<Source> input,
                                      std::function<std::unique_ptr<Step>(const Locator&)> makeStep);
 
-/// A streaming stage that reads `paths` and, if it `keepsDocuments`, all that is wanted of it. `makeStep` also gets the
-/// stage's number, and outlives its steps.
-std::shared_ptr<Stage> stageOfSteps(PathSet paths, bool keepsDocuments,
-                                    std::function<std::unique_ptr<Step>(const Locator&, size_t number)> makeStep);
+inline std::unique_ptr<Source> throughSteps(Opening& opening,
+                                            std::function<std::unique_ptr<Step>(const Locator&)> makeStep) {
+  return throughSteps(opening.run, std::move(opening.input), std::move(makeStep));
+}
 
 /// "file:line" or, for a result, its key.
 std::string placeOf(const Document& document);

@@ -1,14 +1,30 @@
 #pragma once
 
 #include "engine/group/group_stage.hpp"
+#include "query/mongo/expr.hpp"
 
-/// The map steps of the two kinds of `Map`. The functors and the plan must outlive them.
+/// The kinds of map step. The functors and the plan must outlive them.
 namespace mapfold {
 
 /// For `Map::emitted`: keys and values go from column to state, and no object is built that is only taken apart.
 MapStep emitStep(const Functors& functors, const ReducePlan& plan);
 /// For `Map::make`.
 MapStep functorStep(const Functors& functors, const ReducePlan& plan);
+
+/// A map step that gives each document one key, and one value for each leaf of the reducer.
+struct GroupColumns {
+  /// The key's expression, or with a `shape` those of its fields.
+  std::vector<Expr> key;
+  std::optional<ObjectKey> shape;
+  /// If set, it turns the expression's value into the key.
+  std::function<Value(Value)> classify;
+  /// Each gives its values at the numbers of their rows. So are `keys`, which are there only if `valuesReadKeys`.
+  std::vector<std::function<ValueColumn(const Batch& batch, ValueColumn keys, Arena& arena)>> values;
+  bool valuesReadKeys = false;
+  PathSet paths;
+  std::string label;
+};
+MapStep columnStep(GroupColumns columns);
 
 inline std::string labelOf(const Map& map) { return concat("map", map.text.empty() ? "" : " ", map.text); }
 

@@ -1,5 +1,7 @@
 #include "engine/group/group_stage.hpp"
 
+#include <algorithm>
+
 #include "engine/exec/pass.hpp"
 #include "engine/group/feeders.hpp"
 #include "engine/group/key_reducer.hpp"
@@ -11,11 +13,11 @@ namespace {
 
 class MapWorker final : public ScanWorker, private CountingContext<Context> {
  public:
-  MapWorker(const GroupStage& stage, const MapStep& map, Shuffle& shuffle, size_t workers, size_t number,
+  MapWorker(const Grouping& grouping, const MapStep& map, Shuffle& shuffle, size_t workers, size_t number,
             uint64_t firstPiece)
-      : CountingContext(stage.functors().scope),
+      : CountingContext(grouping.functors().scope),
         number_(number),
-        folder_(shuffle, workers, stage.plan(), *this, firstPiece),
+        folder_(shuffle, workers, grouping.plan(), *this, firstPiece),
         feeder_(map.makeFeeder(folder_)) {
     folder_.endChunk();
   }
@@ -36,6 +38,7 @@ class MapWorker final : public ScanWorker, private CountingContext<Context> {
     feeder_->finish(facts, findings_);
     folder_.endChunk();
     folder_.finish();
+    facts.oddKeys = folder_.sawOddKey();
     facts.findings[number_] = std::move(findings_);
     total.merge(facts);
   }
@@ -48,22 +51,33 @@ class MapWorker final : public ScanWorker, private CountingContext<Context> {
   Findings findings_;
 };
 
+/// Takes the value's size from `room`. False if that is not enough.
+bool fitsIn(Value value, ptrdiff_t& room) {
+  room -= static_cast<ptrdiff_t>(sizeof(Field) + value.size());
+  if (value.isArray())
+    return room > 0 && std::ranges::all_of(value.elements(), [&](Value each) { return fitsIn(each, room); });
+  if (!value.isObject()) return room > 0;
+  return room > 0 && std::ranges::all_of(value.fields(), [&](const Field& field) { return fitsIn(field.value, room); });
+}
+
 class ResultReader final : public RangeReader {
  public:
-  ResultReader(const Runtime& runtime, const GroupStage& stage, bool forResuming)
-      : runtime_(runtime), reducer_(runtime, stage.functors(), stage.plan(), forResuming) {}
+  ResultReader(const Runtime& runtime, const Grouping& grouping, bool forResuming)
+      : runtime_(runtime), grouping_(grouping), reducer_(runtime, grouping.functors(), grouping.plan(), forResuming) {}
 
   void read(MergedEntries& entries, BatchBuilder& batch) override {
+    constexpr ptrdiff_t kMostCopied = 4 << 10;
     while (!entries.atEnd()) {
       if (reducer_.facts.keys % 64 == 0) runtime_.interrupt.check();
       reducer_.reduceNext(entries);
-      // A result lasts only until the next. A scalar is copied, and anything larger goes on at once.
+      // A result lasts only until the next. A small one is copied, and any other goes on at once.
       const Value result = reducer_.result();
-      const bool isLast = result.size() != 0;
-      const Value key = isLast ? reducer_.key() : deepCopy(reducer_.key(), batch.arena());
-      const Values::Backing* backing = isLast ? reducer_.backing() : nullptr;
-      if (backing != nullptr && !batch.flush()) return;
-      if (!addResult(batch, key, result) || (isLast && !batch.flush(backing))) return;
+      const Values::Backing* backing = reducer_.backing();
+      if (ptrdiff_t room = kMostCopied; result.size() == 0 || (backing == nullptr && fitsIn(result, room))) {
+        if (!add(batch, deepCopy(reducer_.key(), batch.arena()), deepCopy(result, batch.arena()))) return;
+      } else if (!batch.flush() || !add(batch, reducer_.key(), result) || !batch.flush(backing)) {
+        return;
+      }
     }
   }
 
@@ -73,27 +87,39 @@ class ResultReader final : public RangeReader {
   }
 
  private:
+  bool add(BatchBuilder& batch, Value key, Value result) const {
+    if (!grouping_.spreadsFields()) return addResult(batch, key, result);
+    const std::span<const Field> own = result.isObject() ? result.fields() : std::span<const Field>();
+    const std::span<Field> fields = batch.arena().allocateArray<Field>(1 + own.size());
+    fields[0] = {"_id", key};
+    for (size_t i = 0; i < own.size(); ++i)
+      fields[i + 1] = {own[i].name, own[i].value.exists() ? own[i].value : Value(nullptr)};
+    return batch.add(Value::objectOf(fields), 0);
+  }
+
   const Runtime& runtime_;
+  const Grouping& grouping_;
   KeyReducer reducer_;
 };
 
 }  // namespace
 
-GroupStage::GroupStage(Functors functors, const std::function<MapStep(const ReducePlan&)>& map, bool forResuming)
+Grouping::Grouping(Functors functors, bool forResuming)
     : functors_(std::move(functors)),
       plan_(functors_.reduce),
-      map_(map                                ? map(plan_)
-           : functors_.map.emitted != nullptr ? emitStep(functors_, plan_)
-                                              : functorStep(functors_, plan_)),
+      map_(functors_.map.emitted != nullptr ? emitStep(functors_, plan_) : functorStep(functors_, plan_)),
       forResuming_(forResuming) {
   if (forResuming) plan_.checkResumable();
 }
 
-std::unique_ptr<Shuffle> GroupStage::newShuffle(const PlanRun& run) const {
+Grouping::Grouping(Functors functors, MapStep map)
+    : functors_(std::move(functors)), plan_(functors_.reduce), map_(std::move(map)), spreadsFields_(true) {}
+
+std::unique_ptr<Shuffle> Grouping::newShuffle(const PlanRun& run) const {
   return std::make_unique<Shuffle>(run.runtime, plan_.columns(), run.heldBytes());
 }
 
-void GroupStage::mapInto(Shuffle& shuffle, PlanRun& run, Source& input, size_t number, uint64_t firstPiece) const {
+void Grouping::mapInto(Shuffle& shuffle, PlanRun& run, Source& input, size_t number, uint64_t firstPiece) const {
   // A functor with state must not see a document twice.
   if (functors_.serial()) run.runtime.tables->commit();
   const auto makeWorker = [&](size_t workers) {
@@ -102,14 +128,14 @@ void GroupStage::mapInto(Shuffle& shuffle, PlanRun& run, Source& input, size_t n
   scan(run, input, makeWorker, functors_.workerLimit());
 }
 
-std::unique_ptr<Source> GroupStage::reduceFrom(std::unique_ptr<Shuffle> shuffle, PlanRun& run, bool forResuming) const {
+std::unique_ptr<Source> Grouping::reduceFrom(std::unique_ptr<Shuffle> shuffle, PlanRun& run, bool forResuming) const {
   const auto makeReader = [this, &run, forResuming] {
     return std::make_unique<ResultReader>(run.runtime, *this, forResuming);
   };
   return readRanges(run, std::move(shuffle), makeReader, functors_.workerLimit());
 }
 
-std::unique_ptr<Source> GroupStage::open(Opening opening) const {
+std::unique_ptr<Source> Grouping::open(Opening opening) const {
   auto shuffle = newShuffle(opening.run);
   mapInto(*shuffle, opening.run, *opening.input, opening.number);
   opening.input.reset();

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "engine/exec/plan_run.hpp"
 #include "engine/group/functors.hpp"
 #include "engine/group/key_folder.hpp"
-#include "engine/plan/plan.hpp"
 
 namespace mapfold {
 
@@ -21,19 +21,19 @@ struct MapStep {
   std::function<std::unique_ptr<Feeder>(KeyFolder& folder)> makeFeeder;
 };
 
-/// Maps, shuffles, reduces and finalizes. It gives `{_id, value}` in key order.
-class GroupStage final : public Stage {
+/// Maps, shuffles, reduces and finalizes. It gives one document for each key, in key order.
+class Grouping {
  public:
-  /// With no `map`, it is the functors'. `forResuming`: see `KeyReducer`.
-  explicit GroupStage(Functors functors, const std::function<MapStep(const ReducePlan&)>& map = {},
-                      bool forResuming = false);
-
-  PathSet reads(const PathSet& /*wanted*/) const override { return map_.paths; }
-  bool holds() const override { return true; }
-  std::unique_ptr<Source> open(Opening opening) const override;
+  /// Its documents are `{_id, value}`. `forResuming`: see `KeyReducer`.
+  Grouping(Functors functors, bool forResuming);
+  /// With another map step than the functors'. Its documents have `_id`, and beside it the reducer's fields.
+  Grouping(Functors functors, MapStep map);
 
   const Functors& functors() const { return functors_; }
   const ReducePlan& plan() const { return plan_; }
+  const PathSet& paths() const { return map_.paths; }
+  bool spreadsFields() const { return spreadsFields_; }
+  std::unique_ptr<Source> open(Opening opening) const;
 
   // The two halves, for a cluster to put its shuffle between. Pieces of positions count from `firstPiece`.
   std::unique_ptr<Shuffle> newShuffle(const PlanRun& run) const;
@@ -44,7 +44,8 @@ class GroupStage final : public Stage {
   const Functors functors_;
   const ReducePlan plan_;
   const MapStep map_;
-  const bool forResuming_;
+  const bool forResuming_ = false;
+  const bool spreadsFields_ = false;
 };
 
 }  // namespace mapfold

@@ -82,6 +82,7 @@ inline void KeyFolder::endLongKey(size_t start, bool plain, size_t emit) {
 void KeyFolder::addLongKey(Value key, size_t emit) {
   const size_t start = writer_.keys().size();
   const bool plain = appendKey(writer_.keys(), key);
+  if (key.isArray() || key.type() == Type::Undefined) sawOddKey_ = true;
   if (!plain) spellings_[emit] = deepCopy(key, arena_);
   endLongKey(start, plain, emit);
 }

@@ -55,6 +55,8 @@ class KeyFolder {
   /// Throws the failure of the earliest emit, with its place.
   void settle();
 
+  /// See `JobFacts::oddKeys`.
+  bool sawOddKey() const { return sawOddKey_; }
   const Interrupt& interrupt() const { return runtime_.interrupt; }
   const Locator* locator() const { return locator_; }
   const uint64_t* marks() const { return marks_.data(); }
@@ -115,6 +117,7 @@ class KeyFolder {
   /// The keys that are not plain, as they were emitted.
   Rows<Value> spellings_;
   bool allPlain_ = true;
+  bool sawOddKey_ = false;
   Rows<bool> hasEntry_;
   const Locator* locator_ = nullptr;
   std::exception_ptr failure_;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "engine/exec/job_context.hpp"
+#include "engine/exec/value_list.hpp"
 #include "engine/group/functors.hpp"
 #include "engine/group/reduce_plan.hpp"
-#include "engine/group/value_list.hpp"
 #include "engine/shuffle/run.hpp"
 
 namespace mapfold {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/exec/segment.hpp"
+#include "engine/group/segment.hpp"
 #include "engine/shuffle/entry.hpp"
 #include "mapfold/reduce.hpp"
 #include "value/path.hpp"

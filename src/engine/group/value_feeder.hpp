@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/exec/placed_selector.hpp"
 #include "engine/group/key_folder.hpp"
-#include "engine/stages/placed_selector.hpp"
 
 namespace mapfold {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/plan/plan.hpp"
+#include "engine/exec/plan_run.hpp"
 #include "engine/shuffle/shuffle.hpp"
 #include "input/chunks/batch_builder.hpp"
 

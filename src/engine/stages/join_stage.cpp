@@ -4,9 +4,9 @@
 
 #include "base/option_names.hpp"
 #include "engine/exec/pass.hpp"
-#include "engine/group/value_list.hpp"
+#include "engine/exec/placed_selector.hpp"
+#include "engine/exec/value_list.hpp"
 #include "engine/shuffle/range_source.hpp"
-#include "engine/stages/placed_selector.hpp"
 #include "value/key.hpp"
 #include "value/packed.hpp"
 
@@ -179,40 +179,25 @@ std::string typesOf(TypeSet types) {
   return joined(names, " or ");
 }
 
-class JoinStage final : public Stage {
- public:
-  JoinStage(JoinRules rules, OpenInput right) : rules_(std::move(rules)), right_(std::move(right)) {}
-
-  PathSet reads(const PathSet& /*wanted*/) const override { return PathSet::all(); }
-  bool holds() const override { return true; }
-
-  std::unique_ptr<Source> open(Opening opening) const override {
-    PlanRun& run = opening.run;
-    auto shuffle = std::make_unique<Shuffle>(run.runtime, std::vector{Column(), Column()}, run.heldBytes());
-    const auto read = [&](Side side, const std::unique_ptr<Source>& source) -> TypeSet {
-      SideScan shared{rules_, side, side == Left ? opening.number : SIZE_MAX - opening.number};
-      scan(run, *source, [&](size_t workers) { return std::make_unique<SideWorker>(shared, *shuffle, workers); });
-      return shared.keyTypes;
-    };
-    const TypeSet lefts = read(Left, std::exchange(opening.input, nullptr));
-    const TypeSet rights = read(Right, Plan().open(run, right_));
-    if (lefts != 0 && rights != 0 && (lefts & rights) == 0) {
-      run.runtime.log(concat("nothing can match: the left keys have the type ", typesOf(lefts), " and the right keys ",
-                             typesOf(rights),
-                             "; number(PATH) reads text as a number, and PATH[] takes a list's elements"));
-    }
-    return readRanges(run, std::move(shuffle), [this, &run] { return std::make_unique<Pairer>(run.runtime, rules_); });
-  }
-
- private:
-  const JoinRules rules_;
-  const OpenInput right_;
-};
-
 }  // namespace
 
-std::shared_ptr<Stage> joinStage(JoinRules rules, OpenInput right) {
-  return std::make_shared<JoinStage>(std::move(rules), std::move(right));
+std::unique_ptr<Source> joinStage(const JoinRules& rules, const std::function<std::unique_ptr<Source>()>& openRight,
+                                  Opening opening) {
+  PlanRun& run = opening.run;
+  auto shuffle = std::make_unique<Shuffle>(run.runtime, std::vector{Column(), Column()}, run.heldBytes());
+  const auto read = [&](Side side, const std::unique_ptr<Source>& source) -> TypeSet {
+    SideScan shared{rules, side, side == Left ? opening.number : SIZE_MAX - opening.number};
+    scan(run, *source, [&](size_t workers) { return std::make_unique<SideWorker>(shared, *shuffle, workers); });
+    return shared.keyTypes;
+  };
+  const TypeSet lefts = read(Left, std::exchange(opening.input, nullptr));
+  const TypeSet rights = read(Right, openRight());
+  if (lefts != 0 && rights != 0 && (lefts & rights) == 0) {
+    run.runtime.log(concat("nothing can match: the left keys have the type ", typesOf(lefts), " and the right keys ",
+                           typesOf(rights),
+                           "; number(PATH) reads text as a number, and PATH[] takes a list's elements"));
+  }
+  return readRanges(run, std::move(shuffle), [&rules, &run] { return std::make_unique<Pairer>(run.runtime, rules); });
 }
 
 }  // namespace mapfold

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/plan/plan.hpp"
+#include "engine/exec/plan_run.hpp"
 #include "query/language/row_selector.hpp"
 
 namespace mapfold {
@@ -22,6 +22,7 @@ struct JoinRules {
 };
 
 /// A reduce-side join of the stage's input, on the left, with another. See `mapfold::join` for its results.
-std::shared_ptr<Stage> joinStage(JoinRules rules, OpenInput right);
+std::unique_ptr<Source> joinStage(const JoinRules& rules, const std::function<std::unique_ptr<Source>()>& openRight,
+                                  Opening opening);
 
 }  // namespace mapfold

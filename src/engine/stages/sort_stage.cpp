@@ -154,37 +154,6 @@ class SortedReader final : public RangeReader {
   std::array<Place, Batch::kMostRows> places_;
 };
 
-class SortStage final : public Stage {
- public:
-  explicit SortStage(Ordering ordering) : ordering_(std::move(ordering)) {}
-
-  PathSet reads(const PathSet& wanted) const override {
-    PathSet paths = wanted;
-    paths.add(ordering_.paths);
-    return paths;
-  }
-  bool holds() const override { return true; }
-  void expectLimit(uint64_t count) override { limit_ = count; }
-
-  std::unique_ptr<Source> open(Opening opening) const override {
-    auto shuffle = std::make_unique<Shuffle>(opening.run.runtime, std::vector{Column()}, opening.run.heldBytes());
-    Sorting sorting{ordering_, limit_, opening.wanted.places, std::vector<Seen>(ordering_.parts.size())};
-    scan(opening.run, *opening.input,
-         [&](size_t workers) { return std::make_unique<SortingWorker>(sorting, *shuffle, workers); });
-    opening.input.reset();
-    for (size_t i = 0; i < sorting.seen.size(); ++i) {
-      const std::string& message = ordering_.parts[i].ifNowhere;
-      if (sorting.any && !message.empty() && !sorting.seen[i].exists) throw Error(message);
-    }
-    if (std::ranges::any_of(sorting.seen, &Seen::suspect)) checkSpeltOrder(sorting, *shuffle);
-    return readRanges(opening.run, std::move(shuffle), [] { return std::make_unique<SortedReader>(); });
-  }
-
- private:
-  const Ordering ordering_;
-  uint64_t limit_ = 0;
-};
-
 }  // namespace
 
 Ordering Ordering::of(const SortOrder& order, const std::string& checkedBy) {
@@ -196,6 +165,17 @@ Ordering Ordering::of(const SortOrder& order, const std::string& checkedBy) {
   return ordering;
 }
 
-std::shared_ptr<Stage> sortStage(Ordering ordering) { return std::make_shared<SortStage>(std::move(ordering)); }
+std::unique_ptr<Source> sortStage(const Ordering& ordering, uint64_t limit, Opening opening) {
+  auto shuffle = std::make_unique<Shuffle>(opening.run.runtime, std::vector{Column()}, opening.run.heldBytes());
+  Sorting sorting{ordering, limit, opening.wanted.places, std::vector<Seen>(ordering.parts.size())};
+  scan(opening.run, *std::exchange(opening.input, nullptr),
+       [&](size_t workers) { return std::make_unique<SortingWorker>(sorting, *shuffle, workers); });
+  for (size_t i = 0; i < sorting.seen.size(); ++i) {
+    const std::string& message = ordering.parts[i].ifNowhere;
+    if (sorting.any && !message.empty() && !sorting.seen[i].exists) throw Error(message);
+  }
+  if (std::ranges::any_of(sorting.seen, &Seen::suspect)) checkSpeltOrder(sorting, *shuffle);
+  return readRanges(opening.run, std::move(shuffle), [] { return std::make_unique<SortedReader>(); });
+}
 
 }  // namespace mapfold

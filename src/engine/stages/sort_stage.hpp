@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/plan/plan.hpp"
+#include "engine/exec/plan_run.hpp"
 
 namespace mapfold {
 
@@ -26,7 +26,7 @@ struct Ordering {
   std::function<void(Value document, Value* values)> pick;
 };
 
-/// With a limit after it, it keeps only the documents that may be within that.
-std::shared_ptr<Stage> sortStage(Ordering ordering);
+/// If `limit` is not zero, no more documents will be read from it, so it keeps only those that may be among them.
+std::unique_ptr<Source> sortStage(const Ordering& ordering, uint64_t limit, Opening opening);
 
 }  // namespace mapfold

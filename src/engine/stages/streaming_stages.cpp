@@ -1,8 +1,9 @@
 #include "engine/stages/streaming_stages.hpp"
 
-#include "base/option_names.hpp"
+#include <algorithm>
+
+#include "engine/exec/placed_selector.hpp"
 #include "engine/exec/step.hpp"
-#include "engine/stages/placed_selector.hpp"
 #include "input/chunks/batch_builder.hpp"
 #include "query/mongo/conditions.hpp"
 
@@ -93,10 +94,18 @@ class FilterStep final : public Step {
   std::array<Batch::Row, Batch::kMostRows> kept_{};
 };
 
+PathReport reportTo(JobFacts& facts, const PathReporting& reporting) {
+  return [&](std::string_view path, bool found) {
+    if (!reporting.judgedWith) return;
+    const bool counts = !reporting.onlyOf || std::ranges::count(*reporting.onlyOf, path) != 0;
+    facts.findings[*reporting.judgedWith].report({.flag = reporting.flag, .path = std::string(path)}, counts, found);
+  };
+}
+
 class PredicateStep final : public Step {
  public:
-  PredicateStep(Predicate predicate, const std::string& flag, std::optional<size_t> findings)
-      : predicate_(std::move(predicate)), flag_(flag), label_(option(flag)), findings_(findings) {}
+  PredicateStep(Predicate predicate, const PathReporting& reporting, const std::string& label)
+      : predicate_(std::move(predicate)), reporting_(reporting), label_(label) {}
 
   void obey(const Interrupt& interrupt) override { predicate_.obey(&interrupt); }
 
@@ -104,31 +113,19 @@ class PredicateStep final : public Step {
     return FilterStep::passOn(batch, label_, next, [this](const Batch& some) { return predicate_.narrow(some); });
   }
 
-  void finish(JobFacts& facts) override {
-    if (!findings_) return;
-    predicate_.reportPaths([&](std::string_view path, bool found) {
-      facts.findings[*findings_].report({.flag = flag_, .path = std::string(path)}, true, found);
-    });
-  }
+  void finish(JobFacts& facts) override { predicate_.reportPaths(reportTo(facts, reporting_)); }
 
  private:
   Predicate predicate_;
-  const std::string& flag_;
-  std::string label_;
-  std::optional<size_t> findings_;
-};
-
-struct Selecting {
-  RowSelector selector;
-  std::string flag;
-  std::optional<size_t> findings;
-  std::function<bool(std::string_view)> judged;
+  const PathReporting& reporting_;
+  const std::string& label_;
 };
 
 class SelectStep final : public Step {
  public:
-  SelectStep(const Selecting& shared, const Locator& locator)
-      : shared_(shared), selector_(shared.selector, option(shared.flag)), builder_(PathSet::all(), locator) {}
+  SelectStep(const RowSelector& selector, const PathReporting& reporting, const std::string& label,
+             const Locator& locator)
+      : reporting_(reporting), selector_(selector, label), builder_(PathSet::all(), locator) {}
 
   void obey(const Interrupt& interrupt) override { selector_.obey(interrupt); }
   void sample(Value /*document*/, DocumentSink& /*next*/) override {}
@@ -149,69 +146,54 @@ class SelectStep final : public Step {
     return more;
   }
 
-  void finish(JobFacts& facts) override {
-    if (!shared_.findings) return;
-    selector_.reportPaths([&](std::string_view path, bool found) {
-      facts.findings[*shared_.findings].report({.flag = shared_.flag, .path = std::string(path)}, shared_.judged(path),
-                                               found);
-    });
-  }
+  void finish(JobFacts& facts) override { selector_.reportPaths(reportTo(facts, reporting_)); }
 
  private:
-  const Selecting& shared_;
+  const PathReporting& reporting_;
   PlacedSelector selector_;
   BatchBuilder builder_;
 };
 
+class CountingStep final : public Step {
+ public:
+  bool take(const Batch& batch, DocumentSink& next) override {
+    documents_ += batch.rows.size();
+    return next.take(batch);
+  }
+  void finish(JobFacts& facts) override { facts.read += documents_; }
+
+ private:
+  uint64_t documents_ = 0;
+};
+
 }  // namespace
 
-void addWatches(std::vector<Watch>& watches, std::span<const PathDemand> demands, const std::string& flag,
-                Findings::Dialect dialect) {
-  for (const PathDemand& demand : demands) {
-    if (demand.path.empty()) continue;
-    const std::string text = dottedPath(demand.path);
-    // A test for a path guards the paths inside it too.
-    const bool optional = std::ranges::any_of(demands, [&](const PathDemand& other) {
-      return other.optional && !other.path.empty() && (text + '.').starts_with(dottedPath(other.path) + '.');
-    });
-    const auto same = [&](const Watch& known) {
-      return known.flag == flag && known.text == text && known.demand.types == demand.types;
-    };
-    if (std::ranges::none_of(watches, same))
-      watches.push_back({{demand.path, optional, demand.types}, flag, dialect, text});
-  }
-}
-
-std::shared_ptr<Stage> watchStage(std::vector<Watch> watches, bool ofResults) {
-  PathSet paths;
-  for (const Watch& watch : watches) paths.add(watch.demand.path);
-  return stageOfSteps(std::move(paths), true, [watches = std::move(watches), ofResults](const Locator&, size_t number) {
+std::unique_ptr<Source> watchStage(const std::vector<Watch>& watches, bool ofResults, Opening opening) {
+  return throughSteps(opening, [&watches, ofResults, number = opening.number](const Locator&) {
     return std::make_unique<WatchStep>(watches, ofResults, number);
   });
 }
 
-std::shared_ptr<Stage> matchStage(Filter filter, std::string label) {
-  PathSet paths = filter.paths();
-  return stageOfSteps(std::move(paths), true,
-                      [filter = std::move(filter), label = std::move(label)](const Locator&, size_t) {
-                        return std::make_unique<FilterStep>(filter, label);
-                      });
+std::unique_ptr<Source> filterStage(const Filter& filter, Opening opening) {
+  return throughSteps(opening, [&filter, &label = opening.label](const Locator&) {
+    return std::make_unique<FilterStep>(filter, label);
+  });
 }
 
-std::shared_ptr<Stage> matchStage(Predicate predicate, std::string flag, std::optional<size_t> findings) {
-  PathSet paths = predicate.paths();
-  return stageOfSteps(std::move(paths), true,
-                      [predicate = std::move(predicate), flag = std::move(flag), findings](const Locator&, size_t) {
-                        return std::make_unique<PredicateStep>(predicate, flag, findings);
-                      });
+std::unique_ptr<Source> filterStage(const Predicate& predicate, const PathReporting& reporting, Opening opening) {
+  return throughSteps(opening, [&predicate, &reporting, &label = opening.label](const Locator&) {
+    return std::make_unique<PredicateStep>(predicate, reporting, label);
+  });
 }
 
-std::shared_ptr<Stage> selectStage(RowSelector selector, std::string flag, std::optional<size_t> findings,
-                                   std::function<bool(std::string_view path)> judged) {
-  PathSet paths = selector.paths();
-  return stageOfSteps(std::move(paths), false,
-                      [shared = Selecting{std::move(selector), std::move(flag), findings, std::move(judged)}](
-                          const Locator& locator, size_t) { return std::make_unique<SelectStep>(shared, locator); });
+std::unique_ptr<Source> selectStage(const RowSelector& selector, const PathReporting& reporting, Opening opening) {
+  return throughSteps(opening, [&selector, &reporting, &label = opening.label](const Locator& locator) {
+    return std::make_unique<SelectStep>(selector, reporting, label, locator);
+  });
+}
+
+std::unique_ptr<Source> countingStage(PlanRun& run, std::unique_ptr<Source> input) {
+  return throughSteps(run, std::move(input), [](const Locator&) { return std::make_unique<CountingStep>(); });
 }
 
 }  // namespace mapfold

@@ -1,36 +1,34 @@
 #pragma once
 
-#include "engine/plan/plan.hpp"
+#include <optional>
+
+#include "engine/checks/demands.hpp"
+#include "engine/exec/plan_run.hpp"
 #include "query/language/predicate.hpp"
 #include "query/language/row_selector.hpp"
 #include "query/mongo/filter.hpp"
 
-/// The stages that keep or change documents one by one. `flag` names the option that each comes from.
 namespace mapfold {
-
-/// A path to look for in all documents, whatever a later stage keeps of them.
-struct Watch {
-  PathDemand demand;
-  std::string flag;
-  Findings::Dialect dialect;
-  /// As an error names it.
-  std::string text;
-};
-
-/// Appends a filter's or a sort's demands.
-void addWatches(std::vector<Watch>& watches, std::span<const PathDemand> demands, const std::string& flag,
-                Findings::Dialect dialect);
 
 /// Passes all documents on, and makes the findings by which the strict checks judge them. A path costs time only until
 /// it has been found.
-std::shared_ptr<Stage> watchStage(std::vector<Watch> watches, bool ofResults = false);
+std::unique_ptr<Source> watchStage(const std::vector<Watch>& watches, bool ofResults, Opening opening);
 
-std::shared_ptr<Stage> matchStage(Filter filter, std::string label);
-/// `findings` is the number of the watch stage that its paths are judged with. None: they are not.
-std::shared_ptr<Stage> matchStage(Predicate predicate, std::string flag, std::optional<size_t> findings);
+/// An expression looks for its own paths, as it runs.
+struct PathReporting {
+  /// The option that has the expression.
+  std::string flag;
+  /// The number of the watch stage that its paths are judged with. None: they are not.
+  std::optional<size_t> judgedWith{};
+  /// If set, a path that is missing counts only if it is one of these.
+  std::optional<std::vector<std::string>> onlyOf{};
+};
 
-/// Each row of the selector's one argument becomes a document. Only the paths for which `judged` holds are reported.
-std::shared_ptr<Stage> selectStage(RowSelector selector, std::string flag, std::optional<size_t> findings,
-                                   std::function<bool(std::string_view path)> judged);
+std::unique_ptr<Source> filterStage(const Filter& filter, Opening opening);
+std::unique_ptr<Source> filterStage(const Predicate& predicate, const PathReporting& reporting, Opening opening);
+/// Each row of the selector's one argument becomes a document.
+std::unique_ptr<Source> selectStage(const RowSelector& selector, const PathReporting& reporting, Opening opening);
+/// Counts its documents as `JobFacts::read`.
+std::unique_ptr<Source> countingStage(PlanRun& run, std::unique_ptr<Source> input);
 
 }  // namespace mapfold

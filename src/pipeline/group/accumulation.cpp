@@ -3,11 +3,11 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "engine/checks/demands.hpp"
 #include "functors/rank_selection.hpp"
-#include "pipeline/demands.hpp"
 #include "pipeline/group/ranked.hpp"
-#include "pipeline/operands.hpp"
 #include "query/eval/states.hpp"
+#include "query/mongo/operands.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/key.hpp"
 
@@ -226,7 +226,7 @@ ValueColumn Accumulation::evaluate(const Batch& batch, ValueColumn keys, Arena& 
 
 void Accumulation::addDemands(std::vector<PathDemand>& demands) const {
   const size_t first = demands.size();
-  pipeline::addDemands(demands, input_);
+  mapfold::addDemands(demands, input_);
   if (takesNumbers_ && demands.size() > first) demands.back().types = typeBit(Type::Int32);
   for (const SortOrder::Part& part : sortBy_.parts()) demands.push_back({part.path});
 }

@@ -1,20 +1,69 @@
 #include <algorithm>
 
-#include "pipeline/group/grouping.hpp"
-#include "pipeline/operands.hpp"
-#include "pipeline/part.hpp"
-#include "pipeline/projection.hpp"
+#include "engine/group/feeders.hpp"
+#include "pipeline/group/accumulation.hpp"
+#include "pipeline/stages.hpp"
+#include "query/mongo/operands.hpp"
+#include "query/mongo/operators.hpp"
 
 /// `$group`, and the stages that are short for one.
 namespace mapfold::pipeline {
 namespace {
 
-void addGroup(const StageCall& call, GroupFields fields) {
-  const auto grouping = std::make_shared<Grouping>(std::move(fields), call.label);
-  call.parts.push_back({.stage = grouping,
-                        .demands = grouping->fields().demands(),
-                        .trace = [grouping](PathDemand& demand) { return grouping->fields().trace(demand); },
-                        .grouping = grouping});
+void setKey(GroupColumns& columns, Value source, const Setting& setting) {
+  if (!source.isObject() || source.size() == 0 || isOperation(source))
+    return columns.key.push_back(setting.compile(source));
+  std::vector<std::string> names;
+  for (const auto& [name, part] : source.fields()) {
+    checkPlainName(name);
+    names.emplace_back(name);
+    columns.key.push_back(setting.compile(part));
+  }
+  columns.shape.emplace(std::move(names));
+}
+
+std::shared_ptr<const Accumulation> accumulationOf(const Field& field, const Setting& setting) {
+  checkPlainName(field.name);
+  const std::string what = concat("the field ", printable(shortened(field.name)));
+  const auto [kind, operand] = onlyField(what, "one accumulator, such as {$first: \"$name\"}", field.value);
+  try {
+    return std::make_shared<const Accumulation>(kind, operand, setting);
+  } catch (const Error&) {
+    blame(what);
+  }
+}
+
+/// `accumulators` is an object such as `{n: {$sum: 1}}`. Its `_id` is passed over.
+void addGroup(const StageCall& call, Value key, Value accumulators, std::function<Value(Value)> classify = {}) {
+  GroupColumns columns;
+  columns.classify = std::move(classify);
+  columns.label = call.label;
+  setKey(columns, key, call.setting);
+  std::vector<PathDemand> demands;
+  for (const Expr& part : columns.key) addDemands(demands, part);
+  std::vector<Field> origins = {{"_id", key}};
+  std::vector<Reduce::Member> members;
+  for (const Field& field : accumulators.fields()) {
+    if (field.name == "_id") continue;
+    const auto accumulation = accumulationOf(field, call.setting);
+    accumulation->addDemands(demands);
+    origins.emplace_back(field.name, nullIfMissing(accumulation->passesOn()));
+    members.push_back({std::string(field.name), accumulation->reduce()});
+    columns.valuesReadKeys = columns.valuesReadKeys || accumulation->needsKeys();
+    columns.values.emplace_back([accumulation](const Batch& batch, ValueColumn keys, Arena& arena) {
+      return accumulation->evaluate(batch, keys, arena);
+    });
+  }
+  columns.paths = pathsOf(demands);
+  const bool serial = std::ranges::any_of(members, [](const Reduce::Member& member) { return member.reduce.serial; });
+  Functors functors{.map = {},
+                    .reduce = members.empty() ? reducers::count() : Reduce::fields(std::move(members)),
+                    .finalize = {},
+                    .scope = Value::objectOf({})};
+  functors.reduce.serial = serial;
+  call.add(op::Group{std::make_shared<const Grouping>(std::move(functors), columnStep(std::move(columns))),
+                     Value::objectOf(origins)},
+           demands);
 }
 
 OwnedValue counting(std::string_view name) { return object({{name, object({{"$sum", 1}})}}); }
@@ -30,23 +79,19 @@ void parseGroup(const StageCall& call) {
   if (!expectObject("its operand", call.operand)["_id"].exists()) {
     throw Error::usage("it needs an _id: the key, or null for one group of all documents", 15955);
   }
-  addGroup(call, {call.operand["_id"], call.operand, call.setting});
+  addGroup(call, call.operand["_id"], call.operand);
 }
 
 void parseCount(const StageCall& call) {
   const std::string_view name = textOf("the field's name", call.operand);
   if (name == "_id") throw Error::usage("the count cannot be named _id");
-  addGroup(call, {nullptr, view(counting(name)), call.setting});
-  const auto trace = [](PathDemand& demand) { return demand.path[0].name.text() == "_id" ? Lead::Here : Lead::Before; };
-  call.parts.push_back({Part::Kind::OneToOne,
-                        projectionStage(Projection::ofProject(view(object({{"_id", 0}}))), call.label),
-                        {},
-                        trace});
+  addGroup(call, nullptr, view(counting(name)));
+  call.add(op::Project{Projection::ofProject(view(object({{"_id", 0}})))}).text = "all but _id";
 }
 
 void parseSortByCount(const StageCall& call) {
-  addGroup(call, {expectPathOrOperation("its operand", call.operand), view(counting("count")), call.setting});
-  parseSort({view(object({{"count", -1}})), call.setting, call.label, {}, call.parts});
+  addGroup(call, expectPathOrOperation("its operand", call.operand), view(counting("count")));
+  parseSort({view(object({{"count", -1}})), call.setting, call.label, call.plan});
 }
 
 void parseBucket(const StageCall& call) {
@@ -68,14 +113,13 @@ void parseBucket(const StageCall& call) {
   const OwnedValue count = counting("count");
   const Value output = operand["output"].exists() ? expectObject("output", operand["output"]) : view(count);
   if (output["_id"].exists()) throw Error::usage("output cannot have an _id, which is the bucket's lower boundary");
-  GroupFields fields(expectPathOrOperation("groupBy", operand["groupBy"]), output, call.setting);
-  fields.classify = [edges, others](Value value) -> Value {
+  const auto classify = [edges, others](Value value) -> Value {
     const auto above = std::upper_bound(edges.elements().begin(), edges.elements().end(), value);
     if (above != edges.elements().begin() && above != edges.elements().end()) return *(above - 1);
     if (others.exists()) return others;
     throw Error(concat(describe(value), " is in no bucket: widen the boundaries, or give a default"));
   };
-  addGroup(call, std::move(fields));
+  addGroup(call, expectPathOrOperation("groupBy", operand["groupBy"]), output, classify);
 }
 
 }  // namespace mapfold::pipeline

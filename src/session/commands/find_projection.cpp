@@ -69,7 +69,7 @@ FindProjection::FindProjection(Value specification, Value query) {
   if (keepsOnlyNamed_) {
     for (const std::string_view name : cut) rules.emplace_back(name, 1);
   }
-  if (!rules.empty()) project_.emplace(pipeline::Projection::ofProject(Value::objectOf(rules)));
+  if (!rules.empty()) project_.emplace(Projection::ofProject(Value::objectOf(rules)));
 }
 
 /// False if the operand is that of the expression `$slice`.
@@ -87,7 +87,7 @@ bool FindProjection::addSlice(std::string_view path, Value operand) {
   return true;
 }
 
-const pipeline::Projection* FindProjection::asProject() const {
+const Projection* FindProjection::asProject() const {
   return project_ && slices_.empty() && matches_.empty() && !positional_ ? &*project_ : nullptr;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/projection.hpp"
+#include "engine/stages/projection.hpp"
 #include "session/update/positional.hpp"
 
 namespace mapfold {
@@ -16,7 +16,7 @@ class FindProjection {
   FindProjection(Value specification, Value query);
 
   /// Null if there is more to it than that, or nothing.
-  const pipeline::Projection* asProject() const;
+  const Projection* asProject() const;
   /// For a document that matched the query, or that an update made of `matched`.
   Value apply(Value document, Arena& arena, Value matched = {}) const;
 
@@ -34,7 +34,7 @@ class FindProjection {
   bool addSlice(std::string_view path, Value operand);
   Value withMatchedElement(Value projected, const ElementMatch& match, Arena& arena) const;
 
-  std::optional<pipeline::Projection> project_;
+  std::optional<Projection> project_;
   bool keepsOnlyNamed_ = false;
   std::vector<Slice> slices_;
   std::vector<ElementMatch> matches_;

@@ -87,7 +87,7 @@ MapReduceCommand::MapReduceCommand(const Fields& command, const Registry* regist
   job.registry = registry;
   job.execution = execution;
   job.functors.strict = false;
-  job.input.lenient = job.results.lenient = true;
+  job.lenient = true;
   Variables variables;
   variables.add(command.object("scope"));
   job.functors.map = functorOf<Map>(command, "map", variables);

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "api/job.hpp"
+#include "api/map_reduce.hpp"
 #include "session/fields.hpp"
 
 namespace mapfold {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "api/aggregate.hpp"
 #include "api/collection_state.hpp"
-#include "pipeline/aggregation.hpp"
 #include "query/mongo/filter.hpp"
 #include "session/codes.hpp"
 #include "session/commands/commands.hpp"
@@ -13,14 +13,6 @@
 
 namespace mapfold {
 namespace {
-
-Output visiting(std::function<void(Value)> visit) {
-  return {Output::Encoding::Packed, [each = std::move(visit)](std::string_view bytes, uint64_t /*documents*/) {
-            Arena arena;
-            Place place;
-            for (ByteReader packed(bytes); !packed.atEnd(); arena.reset()) each(decodeDocument(packed, arena, place));
-          }};
-}
 
 void forEach(const Call& call, const Collection& collection, std::function<void(Value)> visit) {
   Plan().run(call.runtime, dataOf(collection).opener(call.runtime), visiting(std::move(visit)));
@@ -154,11 +146,11 @@ OwnedValue stagesOf(const Call& call, Value order = {}) {
 
 uint64_t scan(const Call& call, const Collection& collection, const Search& search, Cursors::Queue* queue) {
   Plan plan;
-  addSelection(plan, {.query = search.query, .sort = search.sort, .lenient = true});
+  addSelection(plan, {.query = search.query, .sort = search.sort});
   plan.slice(search.skip, search.limit);
   const FindProjection* projection = search.projection;
   if (projection != nullptr && projection->asProject() != nullptr) {
-    plan.add(pipeline::projectionStage(*std::exchange(projection, nullptr)->asProject(), "projection"));
+    plan.add(op::Project{*std::exchange(projection, nullptr)->asProject()}, "projection");
   }
   Arena arena;
   const auto add = [&](Value document) {
@@ -233,9 +225,11 @@ OwnedValue commands::distinct(const Call& call) {
   const auto map = [path = splitPath(call.fields.text("key"))](const Document& document, Emitter& emit) {
     emitValuesAt(document, path, emit);
   };
-  const Job job({.functors = {.map = map, .reduce = "count", .finalize = {}, .scope = {}, .strict = false},
-                 .input = {.query = call.fields.object("query"), .lenient = true},
-                 .execution = call.execution});
+  const Job job =
+      mapReduceJob({.functors = {.map = map, .reduce = "count", .finalize = {}, .scope = {}, .strict = false},
+                    .input = {.query = call.fields.object("query")},
+                    .lenient = true,
+                    .execution = call.execution});
   const Response response = job.run(dataOf(call.catalog.read(call.target(), call.runtime)));
   call.report(response.skipped);
   Cursors::Queue queue(call.cursors);
@@ -246,20 +240,20 @@ OwnedValue commands::distinct(const Call& call) {
 
 void checkAggregate(const Call& call) {
   std::optional<Namespace> target;
-  const pipeline::Aggregation checked(view(stagesOf(call)), termsOf(call, target));
+  pipelineJob(view(stagesOf(call)), termsOf(call, target), {});
 }
 
 OwnedValue commands::aggregate(const Call& call) {
   const Namespace space = call.target();
   std::optional<Namespace> target;
-  pipeline::Aggregation job(view(stagesOf(call, view(hintedOrder(call, space, call.fields)))), termsOf(call, target));
-  const Value statistics = statisticsWanted(call);
-  const Collection input =
-      statistics.exists() ? statisticsOf(call, space, statistics) : call.catalog.read(space, call.runtime);
   Cursors::Queue queue(call.cursors);
-  const JobFacts facts = job.run(dataOf(input), visiting([&queue](Value document) { queue.add(document); }));
+  const Job job = pipelineJob(view(stagesOf(call, view(hintedOrder(call, space, call.fields)))), termsOf(call, target),
+                              visiting([&queue](Value document) { queue.add(document); }));
+  const Value statistics = statisticsWanted(call);
+  const Response response = job.run(
+      dataOf(statistics.exists() ? statisticsOf(call, space, statistics) : call.catalog.read(space, call.runtime)));
   if (target) call.catalog.noteWritten(*target);
-  call.report(facts.skipped);
+  call.report(response.skipped);
   return call.cursorReply(space.fullName(), std::move(queue));
 }
 
@@ -267,7 +261,7 @@ void checkMapReduce(const Call& call) {
   const MapReduceCommand command = readMapReduce(call);
   call.catalog.resolve(call.database, command.collection);
   if (command.job.out.namesCollection()) outputOf(call, command.job.out);
-  const Job checked(command.job);
+  mapReduceJob(command.job);
 }
 
 Response runMapReduce(const Call& call) {
@@ -279,7 +273,7 @@ Response runMapReduce(const Call& call) {
     out.db = output->folder;
   }
   const Collection input = call.catalog.jobInput(call.catalog.resolve(call.database, command.collection), call.runtime);
-  Response response = Job(std::move(command.job)).run(dataOf(input));
+  Response response = mapReduceJob(command.job).run(dataOf(input));
   if (output) call.catalog.noteWritten(*output);
   call.report(response.skipped);
   return response;

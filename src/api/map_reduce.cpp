@@ -1,0 +1,92 @@
+#include "api/map_reduce.hpp"
+
+#include "api/resolve.hpp"
+#include "base/option_names.hpp"
+#include "engine/group/key_reducer.hpp"
+
+namespace mapfold {
+namespace {
+
+void checkResultOptions(const Selection& results, Out::Mode mode) {
+  if (!results.top.by.empty() && (results.top.count == 0 || results.sorts())) {
+    throw Error::usage(concat(option("--by"), " goes with ", option("--top"),
+                              results.sorts() ? concat(", but not with ", option("--order")) : ""));
+  }
+  if (mode == Out::Mode::Reduce && (results.top.count != 0 || results.filters())) {
+    throw Error::usage(
+        concat(option(results.filters() ? "--having" : "--top"),
+               " would keep new values out of the stored totals: reduce them all, and choose in a second job"));
+  }
+  if ((mode == Out::Mode::Reduce || mode == Out::Mode::Merge) && !results.select.empty()) {
+    throw Error::usage(concat(option("--select"),
+                              " changes the results that are to be matched by _id: store them as they are, "
+                              "and select when you read them"));
+  }
+}
+
+/// Reduces stored results with new ones. Its counters and end hooks belong to the job.
+void makeResuming(Sink& sink, const Runtime& runtime, const JobSpec& spec,
+                  const std::shared_ptr<const Grouping>& grouping, bool sorts) {
+  sink.store = [&runtime, out = spec.out, grouping, sorts](const CollectionName& target,
+                                                           const std::shared_ptr<const Spool>& results,
+                                                           ReplaceGuard* guard, JobFacts& facts) {
+    std::optional<KeyReducer> reducer;
+    const auto resume = [&](Value key, Value stored, Value fresh) {
+      if (!reducer) reducer.emplace(runtime, grouping->functors(), grouping->plan(), true);
+      return reducer->resume(key, stored, fresh);
+    };
+    Sink::of(runtime, out, false, sorts, resume).store(target, results, guard, facts);
+    if (!reducer) return;
+    reducer->finish();
+    for (const auto& [name, amount] : reducer->facts.counters) facts.count(name, amount);
+  };
+}
+
+std::string stepsText(const Functors& functors) {
+  const auto named = [](const FunctorInfo& functor) { return functor.text.empty() ? "a C++ functor" : functor.text; };
+  return concat(named(functors.map), ", reduced by ", named(functors.reduce),
+                functors.finalize.make ? concat(", finalized by ", named(functors.finalize)) : "");
+}
+
+}  // namespace
+
+JobSpec JobSpec::of(Map map, Reduce reduce, const Options& options) {
+  const TimeZone zone(options.timezone);
+  return {
+      .functors = {.map = std::move(map),
+                   .reduce = std::move(reduce),
+                   .finalize = options.finalize,
+                   .scope = toValue(options.scope),
+                   .reduceSingleValues = options.reduceSingleValues},
+      .input = {.query = toValue(options.query), .sort = toValue(options.sort), .limit = options.limit, .zone = zone},
+      .results = {.query = toValue(options.having),
+                  .sort = toValue(options.order),
+                  .top = options.top,
+                  .select = options.select,
+                  .zone = zone,
+                  .ofResults = true},
+      .combine = options.combine,
+      .lenient = options.lenient,
+      .timezone = options.timezone,
+      .out = options.out,
+      .registry = options.registry,
+      .execution = options.execution};
+}
+
+Job mapReduceJob(const JobSpec& spec) {
+  Job job(spec.execution, spec.lenient);
+  checkResultOptions(spec.results, spec.out.mode);
+  addSelection(job.plan, spec.input);
+  Functors functors = spec.functors;
+  resolveFunctors(functors, spec.registry, spec.combine, spec.timezone, *job.runtime);
+  const bool resumes = spec.out.mode == Out::Mode::Reduce;
+  const auto grouping = std::make_shared<const Grouping>(std::move(functors), resumes);
+  job.plan.add(op::Group{grouping}, "reduce " + grouping->functors().reduce.text, stepsText(grouping->functors()));
+  addSelection(job.plan, spec.results);
+  const bool sorts = spec.results.top.count != 0 || spec.results.sorts();
+  job.sink = Sink::of(*job.runtime, spec.out, spec.functors.strict, sorts);
+  if (resumes) makeResuming(job.sink, *job.runtime, spec, grouping, sorts);
+  return job;
+}
+
+}  // namespace mapfold

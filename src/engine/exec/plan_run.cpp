@@ -1,0 +1,28 @@
+#include "engine/exec/plan_run.hpp"
+
+#include <utility>
+
+namespace mapfold {
+
+const void* PlanRun::once(const void* key, const std::function<std::shared_ptr<const void>()>& make) {
+  Made& made = (std::lock_guard(mutex_), made_[key]);
+  const std::lock_guard lock(made.mutex);
+  if (made.thing == nullptr) made.thing = make();
+  return made.thing.get();
+}
+
+void PlanRun::report(const JobFacts& learnt) {
+  const std::lock_guard lock(mutex_);
+  pass_.merge(learnt);
+}
+
+void PlanRun::endPass(bool complete) {
+  JobFacts pass = std::exchange(pass_, {});
+  if (!complete) pass.findings.clear();
+  facts.merge(pass);
+  // The lines are judged for this pass alone, and the findings with those that earlier stages made for them.
+  pass.findings = facts.findings;
+  if (judges && complete) pass.judge();
+}
+
+}  // namespace mapfold

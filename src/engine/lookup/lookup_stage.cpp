@@ -1,0 +1,210 @@
+#include "engine/lookup/lookup_stage.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "engine/exec/gathering.hpp"
+#include "engine/exec/sources.hpp"
+#include "engine/lookup/foreign_table.hpp"
+#include "engine/stages/reshaping.hpp"
+
+namespace mapfold {
+namespace {
+
+/// Runs a worker's further stages on its thread, within its share of memory.
+class Refiner final : private DocumentSink {
+ public:
+  Refiner(const LookupWork& work, PlanRun& outer)
+      : work_(work),
+        outer_(outer),
+        runtime_({.threads = 1, .memory = outer.runtime.memory, .tempDir = outer.runtime.tempDir}) {
+    runtime_.memory = 2 * outer.runtime.bufferBytes();
+    runtime_.interrupt = outer.runtime.interrupt;
+  }
+
+  void run(std::function<void(BatchBuilder&)> candidates, Gathering& results) {
+    results_ = &results;
+    PlanRun run(outer_, runtime_, runtime_.groupBytes(1) / std::max<size_t>(work_.holders, 1));
+    run.judges = false;
+    const auto source = work_.refine(run, [&](const PathSet&) { return oneChunk(std::move(candidates)); });
+    const auto reader = source->reader();
+    while (reader->next()) reader->read(*this);
+  }
+
+ private:
+  bool take(const Batch& batch) override {
+    scratch_.reset();
+    for (const size_t row : batch.rows)
+      results_->add(deepCopy(completed(batch.slot(row, 0), scratch_), results_->arena()));
+    return true;
+  }
+  void skip(const std::function<std::string()>& /*explain*/) override {}
+
+  const LookupWork& work_;
+  PlanRun& outer_;
+  Runtime runtime_;
+  Gathering* results_ = nullptr;
+  Arena scratch_;
+};
+
+class LookupStep final : public ReshapingStep {
+ public:
+  LookupStep(const LookingUp& lookup, const std::string& label, LookupWork work, const ForeignTable& table,
+             PlanRun& run, const PathSet& wanted, const Locator& locator)
+      : ReshapingStep(locator, FieldSetter::layoutFor(wanted, lookup.as)),
+        lookup_(lookup),
+        label_(label),
+        table_(table),
+        runtime_(run.runtime),
+        work_(std::move(work)),
+        key_(work_.key.get()),
+        matches_(runtime_, runtime_.bufferBytes()) {
+    if (work_.refine) own_.emplace(work_, run);
+  }
+
+ private:
+  /// Once the matches take this much, their documents go on.
+  static constexpr size_t kBatchBytes = 256 << 10;
+
+  bool reshape(const Batch& batch, BatchBuilder& builder, Arena& arena) override {
+    matches_.clear();
+    start_ = 0;
+    const FieldSetter setter(builder, lookup_.as);
+    if (own_ || !key_->byFields()) {
+      return std::ranges::all_of(batch.rows, [&](size_t row) { return joinAny(batch, row, setter, builder, arena); });
+    }
+    // Most joins have a plain key on each side, and one match at most.
+    const size_t count = batch.rows.size();
+    std::array<Value, Batch::kMostRows> keys;
+    std::array<uint64_t, Batch::kMostRows> hashes;
+    std::array<ForeignTable::Ref, Batch::kMostRows> refs;
+    const PathInBatch path(batch, key_->localPath());
+    for (size_t i = 0; i < count; ++i) {
+      PathView rest;
+      keys[i] = path.walk(batch.rows[i], rest);
+      hashes[i] = keys[i].isArray() ? JoinKey::kAnyHash : key_->hashOf(keys[i]);
+    }
+    table_.findSingles(std::span(hashes).first(count), refs.data());
+    for (size_t i = 0; i < count; ++i) {
+      const size_t row = batch.rows[i];
+      const bool isPlain = !keys[i].isArray() && !keys[i].isNull() && refs[i] != ForeignTable::kUnknown;
+      const Value found = isPlain ? singleMatch(keys[i], refs[i], builder.arena()) : Value();
+      if (!(found.exists() ? setter.add(batch.slot(row, 0), found, batch.marks[row])
+                           : joinAny(batch, row, setter, builder, arena)))
+        return false;
+    }
+    return true;
+  }
+
+  /// The array of matches, or missing if it takes more to tell.
+  Value singleMatch(Value key, ForeignTable::Ref ref, Arena& arena) const {
+    if (ref == ForeignTable::kNone) return Value::arrayOf({});
+    const std::span<Value> match = arena.allocateArray<Value>(1);
+    match[0] = table_.load(ref, arena);
+    const Value other = fieldAt(match[0], key_->foreignPath());
+    const bool equal =
+        key.isInteger() && other.isInteger() ? key.bits() == other.bits() : other.exists() && key == other;
+    return equal ? Value::arrayOf(match) : Value();
+  }
+
+  bool joinAny(const Batch& batch, size_t row, const FieldSetter& setter, BatchBuilder& builder, Arena& arena) {
+    placed(batch, row, label_, [&] {
+      expectDocument(batch.slot(row, 0));
+      findCandidates(batch.document(row), arena);
+      if (own_) refine();
+    });
+    for (size_t i = 0; !own_ && i < refs_.size(); ++i) {
+      const Value foreign = table_.load(refs_[i], matches_.arena());
+      if (key_->byFields() && !key_->matches(foreign, arena)) continue;
+      const bool cuts = lookup_.mayCut && matches_.size() != start_ && matches_.bytes() > 2 * kBatchBytes;
+      if (cuts && !emit(batch, row, setter, builder)) return false;
+      matches_.add(cuts ? table_.load(refs_[i], matches_.arena()) : foreign);
+    }
+    return emit(batch, row, setter, builder);
+  }
+
+  void findCandidates(const Document& document, Arena& arena) {
+    for (size_t i = 0; i < work_.variables.size(); ++i)
+      *work_.variables[i] = lookup_.variables[i].evaluate(document, arena);
+    hashes_.clear();
+    refs_.clear();
+    if (!key_->hashLocal(document, arena, hashes_)) return table_.findAll(refs_);
+    for (const uint64_t hash : hashes_) table_.find(hash, refs_);
+    if (hashes_.size() == 1) return;
+    std::ranges::sort(refs_);
+    refs_.erase(std::unique(refs_.begin(), refs_.end()), refs_.end());
+  }
+
+  void refine() {
+    runtime_.interrupt.check();
+    const auto candidates = [this](BatchBuilder& batch) {
+      for (const ForeignTable::Ref ref : refs_) {
+        const Value foreign = table_.load(ref, batch.arena());
+        if ((!key_->byFields() || key_->matches(foreign, batch.arena())) && !batch.add(foreign, 0)) return;
+      }
+    };
+    own_->run(candidates, matches_);
+  }
+
+  /// Adds the document with the matches since the last call.
+  bool emit(const Batch& batch, size_t row, const FieldSetter& setter, BatchBuilder& builder) {
+    const bool flushes = matches_.bytes() > kBatchBytes;
+    if (flushes && !builder.flush()) return false;
+    std::span<const Value> found = matches_.values().subspan(std::exchange(start_, matches_.size()));
+    if (!flushes) found = builder.arena().copyArray(found);
+    if (!setter.add(batch.slot(row, 0), Value::arrayOf(found), batch.marks[row])) return false;
+    if (!flushes) return true;
+    runtime_.interrupt.check();
+    const bool more = builder.flush(matches_.backing());
+    matches_.clear();
+    start_ = 0;
+    return more;
+  }
+
+  const LookingUp& lookup_;
+  const std::string& label_;
+  const ForeignTable& table_;
+  const Runtime& runtime_;
+  const LookupWork work_;
+  JoinKey* const key_;
+  std::optional<Refiner> own_;
+  std::vector<uint64_t> hashes_;
+  std::vector<ForeignTable::Ref> refs_;
+  Gathering matches_;
+  size_t start_ = 0;
+};
+
+std::shared_ptr<const ForeignTable> readTable(PlanRun& outermost, const std::function<LookupWork()>& makeWork,
+                                              const std::function<std::unique_ptr<Source>(PlanRun&)>& open) {
+  std::mutex compiling;  // which counts the uses of outer variables
+  const auto makeHasher = [&]() -> ForeignTable::Hasher {
+    const std::lock_guard lock(compiling);
+    return [key = makeWork().key](const Batch& batch, size_t row, Arena& arena, std::vector<uint64_t>& hashes) {
+      key->hashForeign(batch.document(row), arena, hashes);
+    };
+  };
+  PlanRun run(outermost, outermost.runtime, outermost.heldBytes());
+  return std::make_shared<const ForeignTable>(run, open(run), makeHasher, outermost.tableBytes());
+}
+
+}  // namespace
+
+std::unique_ptr<Source> lookupStage(const LookingUp& lookup, const std::function<LookupWork()>& makeWork,
+                                    const std::function<std::unique_ptr<Source>(PlanRun&)>& openTable,
+                                    Opening opening) {
+  PlanRun& outermost = opening.run.outermost();
+  const auto* table = static_cast<const ForeignTable*>(outermost.once(lookup.identity, [&] {
+    try {
+      return readTable(outermost, makeWork, openTable);
+    } catch (const Error&) {
+      rethrowAt("", opening.label);
+    }
+  }));
+  return throughSteps(opening, [&lookup, &label = opening.label, makeWork, table, &run = opening.run,
+                                &wanted = opening.wanted](const Locator& locator) {
+    return std::make_unique<LookupStep>(lookup, label, makeWork(), *table, run, wanted.paths, locator);
+  });
+}
+
+}  // namespace mapfold

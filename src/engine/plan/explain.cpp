@@ -1,0 +1,75 @@
+#include "engine/plan/explain.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "value/path_names.hpp"
+
+namespace mapfold {
+namespace {
+
+void listPaths(const PathSet& paths, const std::string& above, std::vector<std::string>& list) {
+  if (paths.isAll()) return list.push_back(above);
+  for (const PathSet::Branch& branch : paths.branches()) {
+    std::string path = above;
+    appendPathStep(path, branch.name);
+    listPaths(branch.inner, path, list);
+  }
+}
+
+std::string scanText(const Scan& scan) {
+  std::vector<std::string> paths;
+  listPaths(scan.paths, "", paths);
+  return concat("Scan ", scan.name, ", reading ",
+                scan.paths.isAll() ? "whole documents"
+                : paths.empty()    ? "no paths"
+                                   : joined(paths, ", "));
+}
+
+std::string checkText(const op::Check& check) {
+  std::vector<std::string> paths;
+  for (const Watch& watch : check.watches) {
+    if (std::ranges::count(paths, watch.text) == 0) paths.push_back(watch.text);
+  }
+  return concat("Check ", paths.empty() ? "the paths of the next expression" : joined(paths, ", "));
+}
+
+std::string nodeText(const Node& node) {
+  using Text = std::string;
+  const Text name = std::visit(
+      Cases{[](const op::Check& check) { return checkText(check); }, [](const op::Filter&) -> Text { return "Filter"; },
+            [](const op::Project&) -> Text { return "Project"; }, [](const op::Unnest&) -> Text { return "Unnest"; },
+            [](const op::Group&) -> Text { return "Group"; },
+            [](const op::Sort& sort) { return sort.keeps != 0 ? concat("TopN ", sort.keeps, " by") : "Sort by"; },
+            [](const op::Slice& slice) {
+              const Text limit = slice.limit != 0 ? concat("Limit ", slice.limit) : "Limit none";
+              return slice.skip != 0 ? concat(limit, " after ", slice.skip) : limit;
+            },
+            [](const op::Window&) -> Text { return "Window"; }, [](const op::Join&) -> Text { return "Join"; },
+            [](const op::Lookup&) -> Text { return "Lookup"; }, [](const op::Union&) -> Text { return "Union"; },
+            [](const op::Facet&) -> Text { return "Facet"; }},
+      node.operation);
+  const auto* sort = node.as<op::Sort>();
+  return concat(name, node.text.empty() ? "" : " ", node.text,
+                sort != nullptr && sort->onlyForOddKeys ? ", only if a key is an array" : "");
+}
+
+void appendPlan(std::string& text, const Plan& plan, const std::string& indent) {
+  text += concat(indent, printable(scanText(plan.scan)), '\n');
+  for (const Node& node : plan.nodes) {
+    text += concat(indent, printable(nodeText(node)), '\n');
+    for (const Plan& branch : node.branches) {
+      if (branch.scan.open || !branch.nodes.empty()) appendPlan(text, branch, indent + "  ");
+    }
+  }
+}
+
+}  // namespace
+
+std::string explain(const Plan& plan) {
+  std::string text;
+  appendPlan(text, plan, "");
+  return text;
+}
+
+}  // namespace mapfold

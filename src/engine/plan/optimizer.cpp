@@ -1,0 +1,34 @@
+#include "engine/plan/optimizer.hpp"
+
+#include "engine/plan/rules.hpp"
+
+namespace mapfold {
+namespace {
+
+void reorder(Plan& plan, bool carriesState) {
+  rules::filtersBeforeSorts(plan);
+  rules::cutUnnestedLookups(plan);
+  rules::limitsForward(plan);
+  rules::dropNeedlessSorts(plan, carriesState);
+  rules::sortsToTopN(plan);
+  for (Node& node : plan.nodes) {
+    for (Plan& branch : node.branches) reorder(branch, carriesState);
+  }
+}
+
+}  // namespace
+
+Plan optimized(Plan plan, const Wanted& wanted) {
+  reorder(plan, plan.carriesState);
+  if (plan.strict) rules::placeChecks(plan);
+  rules::numberNodes(plan);
+  rules::pathsIntoScans(plan, wanted);
+  return plan;
+}
+
+Plan optimized(Plan plan, Output::Encoding encoding) {
+  return optimized(std::move(plan), Wanted{encoding == Output::Encoding::Nothing ? PathSet() : PathSet::all(),
+                                           encoding == Output::Encoding::Packed});
+}
+
+}  // namespace mapfold

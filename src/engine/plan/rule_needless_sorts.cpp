@@ -1,0 +1,36 @@
+#include "engine/plan/rules.hpp"
+
+namespace mapfold {
+namespace {
+
+/// A user's map is not trusted to: it may keep something from one document to the next.
+bool ignoresOrder(const Grouping& grouping) {
+  const Functors& functors = grouping.functors();
+  return !functors.map.make && !functors.serial() && !grouping.plan().ordered();
+}
+
+bool isByIdAlone(const Ordering& ordering) {
+  PathSet id;
+  id.add(splitPath("_id"));
+  return ordering.parts.size() == 1 && ordering.paths == id && !ordering.parts[0].descending &&
+         ordering.parts[0].checkedAs.empty();
+}
+
+}  // namespace
+
+/// A group gives its results in the order of `_id`, and most take their documents in any.
+void rules::dropNeedlessSorts(Plan& plan, bool carriesState) {
+  std::vector<Node>& nodes = plan.nodes;
+  for (size_t index = nodes.size(); index-- > 0;) {
+    auto* sort = nodes[index].as<op::Sort>();
+    if (sort == nullptr) continue;
+    sort->onlyForOddKeys = index > 0 && nodes[index - 1].is<op::Group>() && isByIdAlone(sort->ordering);
+    const auto* group = index + 1 < nodes.size() ? nodes[index + 1].as<op::Group>() : nullptr;
+    if (group == nullptr || carriesState || !ignoresOrder(*group->grouping)) continue;
+    // A misspelt path is a slip all the same.
+    std::ranges::move(nodes[index].demands, std::back_inserter(nodes[index + 1].demands));
+    nodes.erase(nodes.begin() + static_cast<ptrdiff_t>(index));
+  }
+}
+
+}  // namespace mapfold

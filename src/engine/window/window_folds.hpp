@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engine/window/window_bounds.hpp"
+
+namespace mapfold {
+
+/// Reduces each row's window.
+MakeWindowFunction folding(Reduce reduce, WindowBounds bounds);
+
+}  // namespace mapfold

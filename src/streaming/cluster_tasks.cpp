@@ -1,0 +1,174 @@
+#include <set>
+
+#include "base/option_names.hpp"
+#include "engine/exec/pass.hpp"
+#include "engine/plan/lowering.hpp"
+#include "input/chunks/lines.hpp"
+#include "input/csv/column_type.hpp"
+#include "input/tables.hpp"
+#include "store/collection_data.hpp"
+#include "streaming/cluster_job.hpp"
+#include "streaming/skipped.hpp"
+#include "streaming/task_order.hpp"
+#include "value/failure.hpp"
+
+namespace mapfold {
+namespace {
+
+/// Standard input takes the name of the file that it is a split of.
+void nameSplit(InputFile& input, const TaskPlace& place, const ReadOptions& read) {
+  const FileName name(place.file);
+  input.name = concat(place.file, place.offset.value_or(0) == 0 ? "" : concat(" from byte ", place.offset.value_or(0)));
+  input.collection = name.collection;
+  if (read.format == InputFormat::Auto && name.extension == ".txt") input.format = InputFormat::Text;
+}
+
+/// So that the reduce task can tell whether all map tasks gave a column of CSV the same type.
+void reportColumns(Tables& tables, JobFacts& facts) {
+  tables.commit();
+  tables.forEachType([&](const std::string& column, const ColumnType& type) {
+    Findings& findings = facts.findings[SIZE_MAX];
+    findings.documents = facts.read;
+    findings.report({.flag = "", .dialect = Findings::Dialect::Column, .path = column}, false, true,
+                    TypeSet{1} << (static_cast<int>(type.kind) + (type.decimal == ',' ? 1 : 0)));
+  });
+}
+
+/// Puts the map tasks' lines back into a shuffle, and checks that they belong together.
+class Intake {
+ public:
+  Intake(const ClusterJob& job, Shuffle& shuffle) : job_(job), shuffle_(shuffle) {}
+
+  /// Returns the facts of the map tasks.
+  JobFacts read(const CollectionData& input) {
+    const Runtime& runtime = shuffle_.runtime();
+    if (input.spool != nullptr) throw Error::usage("a reduce task reads lines from files, not documents in memory");
+    CollectionData text = input;
+    text.read = {.format = InputFormat::Text};
+    Chunker chunker(text.files(runtime), text.scanSettings(runtime));
+    const size_t workers = workersFor(runtime, chunker.mostChunks());
+    FirstError error;
+    runWorkers(workers, [&] {
+      Chunk chunk;
+      try {
+        StateLines lines = job_.stateLines();
+        ShuffleWriter writer(shuffle_, workers);
+        for (; chunker.next(chunk); runtime.interrupt.check()) readChunk(chunk, lines, writer);
+        if (!error.any()) writer.finish();
+      } catch (...) {
+        error.capture(chunk.ticket);
+        chunker.stop();
+      }
+    });
+    error.rethrow();
+    for (const auto& [piece, skipped] : skipped_) addSkipped(facts_.skipped, skipped);
+    return std::move(facts_);
+  }
+
+ private:
+  void readChunk(const Chunk& chunk, StateLines& lines, ShuffleWriter& writer) {
+    std::set<LineStamp> checked;
+    uint64_t number = chunk.firstLine;
+    try {
+      for (size_t start = 0, end = 0; start < chunk.text.size(); start = nextLineStart(chunk.text, end), ++number) {
+        end = findLineEnd(chunk.text, start);
+        StateLines::Line line = lines.read(chunk.text.substr(start, end - start));
+        if (checked.insert(line.stamp).second) check(line.stamp);
+        line.facts ? addFacts(*line.facts, line.firstPiece) : writer.restore(line.key, line.marked, line.savedState);
+      }
+    } catch (const Error& error) {
+      throw Error(concat(chunk.file->name, ':', number, ": ", error.what()), error.kind());
+    }
+  }
+
+  void check(const LineStamp& stamp) {
+    const std::lock_guard lock(mutex_);
+    if (!first_) first_ = stamp;
+    if (stamp.map != (job_.identity().map.empty() ? first_->map : checksum(job_.identity().map))) {
+      throw Error(concat("the line is from a job with another ", option("--map")));
+    }
+    if (stamp.options != first_->options)
+      throw Error(concat("the map tasks did not all have the same ", option("--query"), ", ", option("--scope"),
+                         " and other options"));
+    if (owners_.emplace(stamp.slot, stamp.owner).first->second == stamp.owner) return;
+    throw Error(
+        concat("the job depends on the order of the input, but two map tasks claim one place in it: give each its own ",
+               option("--part"), ", or under Hadoop name each file as an -input"));
+  }
+
+  void addFacts(JobFacts& facts, uint64_t firstPiece) {
+    const std::lock_guard lock(mutex_);
+    if (facts.skipped.count != 0) skipped_.emplace(firstPiece, std::exchange(facts.skipped, {}));
+    facts_.merge(facts);
+  }
+
+  const ClusterJob& job_;
+  Shuffle& shuffle_;
+  std::mutex mutex_;
+  std::optional<LineStamp> first_;
+  std::map<uint64_t, uint32_t> owners_;
+  JobFacts facts_;
+  std::multimap<uint64_t, Skipped> skipped_;
+};
+
+}  // namespace
+
+void ClusterJob::map(const CollectionData& input, const TaskPlace& place, const LineWriter& writer) const {
+  const Runtime& runtime = *job_.runtime;
+  const Grouping& group = *split_.grouping;
+  const ReducePlan& plan = group.plan();
+  std::vector<InputFile> files = input.files(runtime);
+  const bool isSplit = files.size() == 1 && files[0].path == "-" && !place.file.empty();
+  if (isSplit) nameSplit(files[0], place, input.read);
+  const std::optional<TaskOrder> known = orderOf(isSplit ? place : TaskPlace{place.part});
+  if (!known && plan.ordered()) {
+    throw Error::usage(
+        concat(split_.label, " depends on the order of the input, and this task does not know its place: give ",
+               option("--part", "N"), isSplit ? ", or name each input file once, with no patterns" : ""));
+  }
+  const TaskOrder order = known.value_or(TaskOrder());
+
+  std::optional<PlanRun> run;
+  std::unique_ptr<Shuffle> shuffle;
+  runtime.tables->attempt([&] {
+    shuffle.reset();
+    run.emplace(runtime, runtime.groupBytes(1)).judges = false;
+    shuffle = group.newShuffle(*run);
+    group.mapInto(*shuffle, *run, *openPlan(split_.part, *run, input.opener(runtime, files)), split_.number,
+                  order.firstPiece);
+    reportColumns(*runtime.tables, run->facts);
+  });
+  JobFacts& facts = run->facts;
+  for (auto& [stage, findings] : facts.findings) findings.startAt(order.firstPiece);
+  const LineStamp stamp{checksum(identity_.map), checksum(joined(identity_.flags, "\n")), order.slot, order.owner};
+  StateLines lines = stateLines();
+  Buffer block;
+  lines.appendFacts(block, stamp, order.firstPiece, facts);
+  for (MergedEntries entries = shuffle->read(); !entries.atEnd();) {
+    const MergedEntries::Taken entry = entries.take();
+    const Column& column = plan.columns()[entry.key.column()];
+    try {
+      lines.appendEntry(block, stamp, entry.key, entry.marked,
+                        view(column.type != nullptr ? column.type->save(entry.state) : OwnedValue()));
+    } catch (...) {
+      rethrowAt("", column.functor);
+    }
+    if (block.size() < runtime.chunkBytes) continue;
+    runtime.interrupt.check();
+    writer(block.view());
+    block.clear();
+  }
+  if (!block.empty()) writer(block.view());
+}
+
+JobFacts ClusterJob::reduce(const CollectionData& lines, const Output& output, bool forResuming) const {
+  PlanRun run(runtime(), runtime().groupBytes(1));
+  run.judges = false;
+  std::unique_ptr<Shuffle> shuffle = split_.grouping->newShuffle(run);
+  run.facts = Intake(*this, *shuffle).read(lines);
+  run.facts.judge(true);
+  writeInOrder(run, *split_.grouping->reduceFrom(std::move(shuffle), run, forResuming), output);
+  return std::move(run.facts);
+}
+
+}  // namespace mapfold
