@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(mapfold VERSION 0.2.0 DESCRIPTION "MongoDB-style mapReduce over JSON files" LANGUAGES CXX)
+project(mapfold VERSION 0.3.0 DESCRIPTION "MongoDB-style mapReduce over JSON files" LANGUAGES CXX)
 
 option(MAPFOLD_BUILD_CLI "Build the mapfold command" ${PROJECT_IS_TOP_LEVEL})
 option(MAPFOLD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

@@ -38,7 +38,7 @@ add_library(samples OBJECT EXCLUDE_FROM_ALL ${sample_sources})
 target_link_libraries(samples PRIVATE mapfold::plugin)
 
 # A build with JavaScript leaves this file out, so clang-tidy would have no compile command for it.
-add_library(without_javascript OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/src/js/absent.cpp ${PROJECT_SOURCE_DIR}/src/shell/absent.cpp)
+add_library(without_javascript OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/src/shell/absent.cpp)
 target_link_libraries(without_javascript PRIVATE internals)
 
 # With libFuzzer for `./dev fuzz`. In any other build, each runs its seeds as a test.

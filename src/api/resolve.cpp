@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/file.hpp"
-#include "js/bind.hpp"
+#include "engine/group/script_language.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -71,7 +71,8 @@ void resolveFunctors(Functors& functors, const Registry* registry, bool combine,
   if (reduce.isMade() || isRegisteredCall(reduce)) resolveReduce(reduce, *registry, scope, timezone);
   if (!finalize.make && !finalize.text.empty() && isRegisteredCall(finalize))
     finalize = registry->finalize(finalize.text, scope, timezone);
-  if (!isMade(map) || !reduce.isMade() || (!finalize.make && finalize.javascript)) js::bind(functors, runtime);
+  if (!isMade(map) || !reduce.isMade() || (!finalize.make && finalize.javascript))
+    ScriptLanguage::registered().bind(functors, runtime);
   setCombine(reduce, combine);
 }
 

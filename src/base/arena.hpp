@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "base/poison.hpp"
 
 namespace mapfold {
 
@@ -25,6 +26,7 @@ class Arena {
     if (static_cast<size_t>(end_ - next_) < size) nextBlock(size);
     char* start = next_;
     next_ += size;
+    unpoison({start, size});
     return start;
   }
   /// Uninitialised.
@@ -43,6 +45,7 @@ class Arena {
   /// Frees all values, and keeps the newest block for the next ones.
   void reset() {
     if (retiredBytes_ != 0) releaseRetired();
+    poison({start_, next_});
     next_ = start_;
   }
   size_t usedBytes() const { return retiredBytes_ + static_cast<size_t>(next_ - start_); }
@@ -68,6 +71,7 @@ class Arena {
     retiredBytes_ += static_cast<size_t>(end_ - start_);
     start_ = next_ = block.data();
     end_ = start_ + block.size();
+    poison(block);
   }
   [[gnu::noinline]] void releaseRetired() {
     blocks_.erase(blocks_.begin(), blocks_.end() - 1);

@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-
 #include <cerrno>
 #include <new>
 #include <span>
 #include <utility>
 
 #include "base/file.hpp"
+#include "base/poison.hpp"
 
 namespace mapfold {
 
@@ -26,6 +26,7 @@ class Pages {
     if (base_ == MAP_FAILED) throw std::bad_alloc();
     const size_t skip = slack != 0 ? -reinterpret_cast<uintptr_t>(base_) % kHugePage : 0;
     bytes_ = {static_cast<char*>(base_) + skip, size};
+    poison({bytes_.data() + size, 1});
     if (slack != 0) ::madvise(bytes_.data(), size, MADV_HUGEPAGE);
   }
   /// A window on a file. Disk space is claimed now, so that a full disk is an error here and no signal later.
@@ -42,7 +43,9 @@ class Pages {
     return *this;
   }
   ~Pages() {
-    if (base_ != nullptr) ::munmap(base_, mapped_);
+    if (base_ == nullptr) return;
+    unpoison({static_cast<char*>(base_), mapped_});  // for whatever is mapped here next
+    ::munmap(base_, mapped_);
   }
 
   char* data() const { return bytes_.data(); }

@@ -8,10 +8,13 @@ if(simdjson_VERSION VERSION_LESS 3.0 OR simdjson_VERSION VERSION_GREATER_EQUAL 5
 endif()
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(PkgConfig REQUIRED)
-set(MAPFOLD_PKG_CONFIG_MODULES icu-uc gmpxx libpcre2-8 libisal libzstd liblz4 libarchive)
+set(MAPFOLD_PKG_CONFIG_MODULES icu-uc gmpxx libpcre2-8 libisal libzstd liblz4)
 pkg_check_modules(MAPFOLD_SYSTEM REQUIRED QUIET IMPORTED_TARGET GLOBAL ${MAPFOLD_PKG_CONFIG_MODULES})
 find_library(MAPFOLD_CCTZ cctz REQUIRED)
 set_property(TARGET PkgConfig::MAPFOLD_SYSTEM APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${MAPFOLD_CCTZ})
+# What only mapfold::mapfold links, and not mapfold::core.
+pkg_check_modules(MAPFOLD_EXTRAS REQUIRED QUIET IMPORTED_TARGET GLOBAL libarchive)
+list(APPEND MAPFOLD_PKG_CONFIG_MODULES libarchive)
 
 option(MAPFOLD_JAVASCRIPT "Run JavaScript functors and scripts, if SpiderMonkey is installed" ON)
 set(MAPFOLD_MOZJS_MODULE "" CACHE STRING "The SpiderMonkey to insist on, such as mozjs-128. Empty: any that is there")
@@ -27,6 +30,6 @@ elseif(MAPFOLD_JAVASCRIPT)
 endif()
 if(MAPFOLD_JAVASCRIPT)
   # Only its library is passed on: its headers hold a private copy of ICU's, which would hide the system's.
-  set_property(TARGET PkgConfig::MAPFOLD_SYSTEM APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${MAPFOLD_MOZJS_LINK_LIBRARIES})
+  set_property(TARGET PkgConfig::MAPFOLD_EXTRAS APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${MAPFOLD_MOZJS_LINK_LIBRARIES})
   list(APPEND MAPFOLD_PKG_CONFIG_MODULES ${MAPFOLD_MOZJS_MODULE_NAME})
 endif()

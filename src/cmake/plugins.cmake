@@ -33,9 +33,9 @@ std::span<const mapfold::HeaderFile> mapfold::publicHeaders() {
   return kFiles;
 }
 ]])
-target_sources(mapfold PRIVATE ${generated}/headers.cpp)
-target_include_directories(mapfold PUBLIC $<BUILD_INTERFACE:${generated}>)
-target_link_libraries(mapfold PRIVATE ${CMAKE_DL_LIBS})
+target_sources(mapfold_core PRIVATE ${generated}/headers.cpp)
+target_include_directories(mapfold_core PUBLIC $<BUILD_INTERFACE:${generated}>)
+target_link_libraries(mapfold_core PRIVATE ${CMAKE_DL_LIBS})
 
 # For add_library(job MODULE job.cpp). The library's code comes from the program that loads the module.
 add_library(mapfold_plugin INTERFACE)
@@ -50,4 +50,4 @@ add_library(mapfold_plugin_host INTERFACE)
 add_library(mapfold::plugin_host ALIAS mapfold_plugin_host)
 target_link_libraries(mapfold_plugin_host INTERFACE mapfold)
 target_link_options(mapfold_plugin_host INTERFACE
-  -rdynamic "SHELL:-Wl,--whole-archive \"$<TARGET_FILE:mapfold::mapfold>\" -Wl,--no-whole-archive")
+  -rdynamic "SHELL:-Wl,--whole-archive \"$<TARGET_FILE:mapfold::mapfold>\" \"$<TARGET_FILE:mapfold::core>\" -Wl,--no-whole-archive")

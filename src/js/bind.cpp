@@ -1,11 +1,10 @@
-#include "js/bind.hpp"
-
 #include <algorithm>
 #include <array>
 #include <vector>
 
 #include "js/bridge/reads.hpp"
 #include "js/job.hpp"
+#include "js/language.hpp"
 #include "js/slices.hpp"
 
 namespace mapfold::js {
@@ -137,6 +136,12 @@ void bind(Functors& functors, const Runtime& runtime) {
   if (adopt("reduce", reduce))
     reduce.kind = ListReduce{ListOptions(), [job] { return std::make_unique<ScriptReducer>(job); }};
   if (adopt("finalize", finalize)) finalize.make = [job] { return std::make_unique<ScriptFinalizer>(job); };
+}
+
+/// The build names it to the linker, since nothing calls it.
+extern "C" [[gnu::constructor(101)]] void mapfoldRegisterJavaScript() {
+  static constexpr ScriptLanguage kJavaScript{bind, prepareFunctions};
+  ScriptLanguage::instance = &kJavaScript;
 }
 
 }  // namespace mapfold::js

@@ -1,11 +1,10 @@
-#include "js/functions.hpp"
-
 #include "js/job.hpp"
+#include "js/language.hpp"
 
 namespace mapfold::js {
 namespace {
 
-class CompiledFunction final : public Callable {
+class CompiledFunction final : public ScriptFunction {
  public:
   CompiledFunction(const std::shared_ptr<Job>& job, std::string_view name)
       : worker_(job), function_(worker_.interpreter->make("compile", {job->step(name)})) {}
@@ -18,12 +17,12 @@ class CompiledFunction final : public Callable {
   Interpreter::Function function_;
 };
 
-class JobFunctions final : public Functions {
+class JobFunctions final : public ScriptFunctions {
  public:
   JobFunctions(Value texts, const Runtime& runtime, Integers integers)
       : job_(std::make_shared<Job>(runtime, texts, Value(), integers)) {}
 
-  std::unique_ptr<Callable> compile(std::string_view name) const override {
+  std::unique_ptr<ScriptFunction> compile(std::string_view name) const override {
     return std::make_unique<CompiledFunction>(job_, name);
   }
   bool carriesState() const override { return job_->carriesState(); }
@@ -35,7 +34,7 @@ class JobFunctions final : public Functions {
 
 }  // namespace
 
-std::unique_ptr<Functions> prepareFunctions(Value texts, const Runtime& runtime, bool strict) {
+std::unique_ptr<ScriptFunctions> prepareFunctions(Value texts, const Runtime& runtime, bool strict) {
   return std::make_unique<JobFunctions>(texts, runtime, strict ? Integers::Plain : Integers::Mongo);
 }
 

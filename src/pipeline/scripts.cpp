@@ -6,7 +6,7 @@ namespace mapfold::pipeline {
 
 struct Scripts::Hold::Compiled {
   const Scripts* scripts;
-  std::vector<std::unique_ptr<js::Callable>> callables;
+  std::vector<std::unique_ptr<ScriptFunction>> callables;
 };
 
 Scripts::Hold::Hold(const Scripts& scripts) {
@@ -19,7 +19,7 @@ Scripts::Hold::Hold(const Scripts& scripts) {
 
 OwnedValue Scripts::Hold::call(size_t function, std::span<const Value> arguments) {
   const Scripts& scripts = *compiled_->scripts;
-  std::unique_ptr<js::Callable>& callable = compiled_->callables[function];
+  std::unique_ptr<ScriptFunction>& callable = compiled_->callables[function];
   if (callable == nullptr) callable = scripts.functions_->compile(scripts.names_[function]);
   return callable->call(arguments);
 }
@@ -43,7 +43,7 @@ void Scripts::prepare(Runtime& runtime, bool strict) {
   if (empty()) return;
   std::vector<Field> texts(names_.size());
   for (size_t i = 0; i < texts.size(); ++i) texts[i] = {names_[i], texts_[i]};
-  functions_ = js::prepareFunctions(Value::objectOf(texts), runtime, strict);
+  functions_ = ScriptLanguage::registered().prepare(Value::objectOf(texts), runtime, strict);
   runtime.threads = functions_->carriesState() ? 1 : std::clamp(functions_->mostWorkers(), 1U, runtime.threads);
   runtime.enterWorker = [this] { return [hold = Hold(*this)]() mutable { hold.end(); }; };
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/exec/runtime.hpp"
-#include "js/functions.hpp"
+#include "engine/group/script_language.hpp"
 
 namespace mapfold::pipeline {
 
@@ -18,7 +18,7 @@ class Scripts {
     explicit Hold(const Scripts& scripts);
 
     OwnedValue call(size_t function, std::span<const Value> arguments);
-    /// Call it after the last call. See `js::Callable::end`.
+    /// Call it after the last call. See `ScriptFunction::end`.
     void end();
 
    private:
@@ -36,7 +36,7 @@ class Scripts {
  private:
   std::vector<std::string> names_;
   std::vector<std::string> texts_;
-  std::unique_ptr<js::Functions> functions_;
+  std::unique_ptr<ScriptFunctions> functions_;
 };
 
 }  // namespace mapfold::pipeline

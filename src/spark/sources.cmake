@@ -7,4 +7,4 @@ namespace mapfold {
 extern const std::string_view kSparkDriver = R"driver(@driver@)driver";
 }
 ]])
-list(APPEND library_sources ${CMAKE_CURRENT_BINARY_DIR}/spark_driver.cpp)
+target_sources(mapfold_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/spark_driver.cpp)

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "input/bytes/compressor.hpp"
 #include "input/listing/open_input.hpp"
-#include "store/compressor.hpp"
 #include "value/json/extended_json.hpp"
 #include "value/limits.hpp"
 #include "value/values.hpp"

@@ -14,6 +14,32 @@ from test_docs import BLOCK, commands_of  # noqa: E402
 
 BUILD = Path(MAPFOLD).parent
 BEST_MARKS = 'A: 90\nB: 99\nC: 90\n[{"_id":90,"value":["A","C"]},{"_id":99,"value":["B"]}]\n'
+SMALL_PROJECT = """
+cmake_minimum_required(VERSION 3.21)
+project(small LANGUAGES CXX)
+find_package(mapfold 0.1 REQUIRED)
+find_package(mapfold 0.2 REQUIRED)
+add_library(main OBJECT main.cpp)
+target_link_libraries(main PRIVATE mapfold::plugin)
+add_executable(core)
+target_link_libraries(core PRIVATE main mapfold::core)
+add_executable(whole)
+target_link_libraries(whole PRIVATE main mapfold::mapfold)
+"""
+SMALL_PROGRAM = """
+#include <iostream>
+#include <mapfold/mapfold.hpp>
+void count(const char* file, const char* map) try {
+  std::cout << mapfold::Collection::files({file}).mapReduce(map, "count").counts.output << '\\n';
+} catch (const mapfold::Error& error) {
+  std::cout << error.what() << '\\n';
+}
+int main() {
+  count("samples/marks.json", "emit(sec)");
+  count("marks.json.xz", "emit(sec)");
+  count("samples/marks.json", "function() { emit(this.sec, 1) }");
+}
+"""
 
 
 class Package(unittest.TestCase):
@@ -54,6 +80,20 @@ class Package(unittest.TestCase):
                     self.assertEqual(self.call("bash", "-o", "pipefail", "-c", command), expected, command)
         self.assertGreater(count, 0)
 
+    def check_core(self) -> None:
+        """A program of an earlier version's CMake file, on each library."""
+        (self.folder / "small").mkdir()
+        (self.folder / "small/CMakeLists.txt").write_text(SMALL_PROJECT)
+        (self.folder / "small/main.cpp").write_text(SMALL_PROGRAM)
+        self.call("cmake", "-S", "small", "-B", "small/build")
+        self.call("cmake", "--build", "small/build")
+        self.call("bash", "-c", "xz <samples/marks.json >marks.json.xz && c++ -o small/build/listed "
+                                "small/build/CMakeFiles/main.dir/main.cpp.o $(pkg-config --libs mapfold-core)")
+        self.assertEqual(self.call("small/build/whole"), "3\n3\n3\n")
+        for program in "small/build/core", "small/build/listed":
+            self.assertRegex(self.call(program), "^3\n.*link.*mapfold::mapfold.*\n.*link.*mapfold::mapfold.*\n$")
+            self.assertNotRegex(self.call("ldd", program), "mozjs|libarchive")
+
     def test_an_installed_prefix_that_was_moved(self) -> None:
         self.call("cmake", "--install", BUILD, "--prefix", self.folder / "first")
         prefix = (self.folder / "first").rename(self.folder / "moved")
@@ -64,6 +104,7 @@ class Package(unittest.TestCase):
         self.check_command(prefix)
         self.check_embedding()
         self.check_guide()
+        self.check_core()
         # The guide's host again, without the flags that export the library.
         refusal = self.call("bash", "-c", "c++ out/CMakeFiles/host.dir/host.cpp.o $(pkg-config --libs mapfold) && "
                                           "! ./a.out job.so")

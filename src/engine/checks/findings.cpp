@@ -45,7 +45,7 @@ void Findings::judge(bool inParts) const {
     if (subject.dialect == Dialect::Column && (seen.types & (seen.types - 1)) != 0) {
       throw Error(concat("the map tasks did not all read the column ", printable(subject.path),
                          " alike, as each saw only its own cells: give them ", option("--types"), " and ",
-                         option("--decimal"), ", or the output of `task columns` as --evidence"));
+                         option("--decimal"), ", or the output of `task columns` as ", option("--evidence")));
     }
     if (subject.dialect == Dialect::Field && seen.needed && !seen.found) {
       throw Error(concat("reduce has the field ", subject.path,

@@ -1,16 +1,14 @@
 #include "input/bytes/compression.hpp"
 
-#include <archive.h>
 #include <isa-l/igzip_lib.h>
 #include <lz4frame.h>
 #include <zstd.h>
-
 #include <algorithm>
 #include <array>
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
-#include "input/bytes/library_reader.hpp"
+#include "input/bytes/archive_library.hpp"
 #include "value/limits.hpp"
 
 namespace mapfold {
@@ -22,8 +20,8 @@ constexpr auto kCodecs = std::to_array<Codec>({
     {Compression::None, "", "", 0},
     {Compression::Gzip, "gzip", ".gz", 256 << 10},
     {Compression::Zstd, "zstd", ".zst", 8 << 20},
-    {Compression::Bzip2, "bzip2", ".bz2", 4 << 20, ARCHIVE_FILTER_BZIP2},
-    {Compression::Xz, "xz", ".xz", 16 << 20, ARCHIVE_FILTER_XZ},
+    {Compression::Bzip2, "bzip2", ".bz2", 4 << 20, true},
+    {Compression::Xz, "xz", ".xz", 16 << 20, true},
     {Compression::Lz4, "lz4", ".lz4", 8 << 20},
     {Compression::Zlib, "deflate", ".deflate", 256 << 10},  // Hadoop's default
 });
@@ -200,8 +198,8 @@ Compression decompress(std::unique_ptr<Lookahead>& bytes, Compression named, con
   if (codec.id == Compression::None) return codec.id;
   std::string what = concat(name, ": the ", codec.name, " data");
   std::unique_ptr<ByteStream> decoder;
-  if (codec.filter != 0) {
-    decoder = LibraryReader::ofCompressed(std::move(bytes), codec.filter, std::move(what));
+  if (codec.needsArchiveLibrary) {
+    decoder = ArchiveLibrary::registered(what).decompress(codec.id, std::move(bytes), what);
   } else if (codec.id == Compression::Zstd) {
     decoder = std::make_unique<ZstdDecoder>(std::move(bytes), std::move(what), memory);
   } else if (codec.id == Compression::Lz4) {

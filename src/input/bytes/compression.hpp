@@ -17,8 +17,7 @@ struct Codec {
   std::string_view extension;
   /// What a decoder usually holds.
   size_t stateBytes;
-  /// libarchive's code, if it does the work.
-  int filter = 0;
+  bool needsArchiveLibrary = false;
 };
 
 std::span<const Codec> codecs();

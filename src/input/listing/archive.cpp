@@ -1,7 +1,6 @@
 #include "input/listing/archive.hpp"
 
 #include <unicode/normalizer2.h>
-
 #include <algorithm>
 #include <charconv>
 #include <deque>
@@ -9,7 +8,7 @@
 #include <numeric>
 
 #include "base/text.hpp"
-#include "input/bytes/library_reader.hpp"
+#include "input/bytes/archive_library.hpp"
 #include "input/listing/dump_metadata.hpp"
 
 namespace mapfold {
@@ -48,14 +47,16 @@ Unpacked unpack(const fs::path& path, uint64_t memory) {
   return {std::move(file), std::move(bytes), compressed};
 }
 
-std::unique_ptr<LibraryReader> startReading(const Archive& archive, Unpacked input) {
-  const std::string name = archive.file;
+std::unique_ptr<EntryReader> startReading(const Archive& archive, Unpacked input) {
+  const std::string what =
+      concat(archive.file.string(), archive.kind == Archive::Kind::Zip ? ": the zip archive" : ": the tar archive");
+  const ArchiveLibrary& library = ArchiveLibrary::registered(what);
   if (archive.kind == Archive::Kind::Zip) {
-    if (input.wasCompressed) throw Error(name + ": the zip archive is compressed once more: decompress it first");
-    return LibraryReader::ofZip(std::move(input.file), name + ": the zip archive");
+    if (input.wasCompressed) throw Error(what + " is compressed once more: decompress it first");
+    return library.readZip(std::move(input.file), what);
   }
-  return input.wasCompressed ? LibraryReader::ofTar(std::move(input.bytes), name + ": the tar archive")
-                             : LibraryReader::ofTar(std::move(input.file), name + ": the tar archive");
+  return input.wasCompressed ? library.readTar(std::move(input.bytes), what)
+                             : library.readTar(std::move(input.file), what);
 }
 
 Unpacked reopen(const Archive& archive, uint64_t memory) {
@@ -66,12 +67,12 @@ Unpacked reopen(const Archive& archive, uint64_t memory) {
 
 fs::path memberPath(const fs::path& path) { return (fs::path("/") / path).lexically_normal().relative_path(); }
 
-void listEntries(Archive& archive, LibraryReader& reader) {
+void listEntries(Archive& archive, EntryReader& reader) {
   constexpr size_t kMostKeptBytes = 16 << 20;
   size_t position = 0;
   size_t keptBytes = 0;
   for (; const auto entry = reader.nextEntry(); ++position) {
-    using Kind = LibraryReader::Entry::Kind;
+    using Kind = EntryReader::Entry::Kind;
     if (entry->kind == Kind::Other) continue;
     Archive::Member member{position, entry->size, entry->target};
     const fs::path path = memberPath(entry->path);
@@ -136,11 +137,11 @@ std::shared_ptr<const Archive> archiveAt(const fs::path& path, const struct stat
 /// The current entry of a reader that others will go on with.
 class EntryStream final : public ByteStream {
  public:
-  explicit EntryStream(std::shared_ptr<LibraryReader> reader) : reader_(std::move(reader)) {}
+  explicit EntryStream(std::shared_ptr<EntryReader> reader) : reader_(std::move(reader)) {}
   size_t read(char* to, size_t size) override { return reader_->read(to, size); }
 
  private:
-  std::shared_ptr<LibraryReader> reader_;
+  std::shared_ptr<EntryReader> reader_;
 };
 
 bool hasPath(const Archive& archive, const std::string& path) {

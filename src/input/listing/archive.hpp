@@ -16,7 +16,7 @@
 /// "backup.zip/2024/a.json", or "dump.archive/shop/orders.bson".
 namespace mapfold {
 
-class LibraryReader;
+class EntryReader;
 
 struct Archive {
   enum class Kind { Zip, Tar, Dump };
@@ -72,7 +72,7 @@ class MemberReader {
 
   uint64_t memory_;
   std::shared_ptr<const Archive> archive_;
-  std::shared_ptr<LibraryReader> reader_;
+  std::shared_ptr<EntryReader> reader_;
   size_t nextPosition_ = 0;
   /// Small members that are stored in another order than they are wanted in.
   std::map<std::string, std::string> kept_;

@@ -6,23 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "input/bytes/byte_stream.hpp"
-#include "input/bytes/steady_file.hpp"
+#include "input/bytes/archive_library.hpp"
 
 struct archive;
 
 namespace mapfold {
 
 /// One pass of libarchive over a zip or tar file, or over one compressed stream, which is then its only entry.
-class LibraryReader final : public ByteStream {
+class LibraryReader final : public EntryReader {
  public:
-  struct Entry {
-    std::string path;
-    uint64_t size;
-    enum class Kind { File, HardLink, SymbolicLink, Other } kind;
-    std::string target{};  ///< Of a link.
-  };
-
   /// `what` starts the messages: "in.zip: the zip archive".
   static std::unique_ptr<LibraryReader> ofZip(std::shared_ptr<const SteadyFile> file, std::string what);
   static std::unique_ptr<LibraryReader> ofTar(std::shared_ptr<const SteadyFile> file, std::string what);
@@ -33,7 +25,7 @@ class LibraryReader final : public ByteStream {
   LibraryReader(std::shared_ptr<const SteadyFile> file, std::unique_ptr<ByteStream> bytes, std::string what);
   ~LibraryReader() override;
 
-  std::optional<Entry> nextEntry();
+  std::optional<Entry> nextEntry() override;
   /// The content of the current entry.
   size_t read(char* to, size_t size) override;
 

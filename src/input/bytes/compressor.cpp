@@ -1,14 +1,12 @@
-#include "store/compressor.hpp"
+#include "input/bytes/compressor.hpp"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
-
 #include <array>
 #include <exception>
 
 #include "base/text.hpp"
+#include "input/bytes/archive_library.hpp"
 
 namespace mapfold {
 namespace {
@@ -74,55 +72,13 @@ class ZstdCompressor final : public Compressor {
   std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
 };
 
-class LibraryCompressor final : public Compressor {
- public:
-  LibraryCompressor(Sink sink, int filter) : sink_(std::move(sink)) {
-    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(), archive_entry_free);
-    if (handle_ == nullptr || entry == nullptr) throw std::bad_alloc();
-    archive_entry_set_filetype(entry.get(), AE_IFREG);
-    check(archive_write_add_filter(handle_.get(), filter));
-    // xz's default level takes 100 MB.
-    if (filter == ARCHIVE_FILTER_XZ)
-      check(archive_write_set_filter_option(handle_.get(), "xz", "compression-level", "1"));
-    check(archive_write_set_format_raw(handle_.get()));
-    check(archive_write_set_bytes_in_last_block(handle_.get(), 1));
-    check(archive_write_open(handle_.get(), this, nullptr, pass, nullptr));
-    check(archive_write_header(handle_.get(), entry.get()));
-  }
-
-  void write(std::string_view bytes, bool last) override {
-    if (!bytes.empty()) check(archive_write_data(handle_.get(), bytes.data(), bytes.size()));
-    if (last) check(archive_write_close(handle_.get()));
-  }
-
- private:
-  static la_ssize_t pass(archive* /*handle*/, void* self, const void* bytes, size_t size) {
-    auto& compressor = *static_cast<LibraryCompressor*>(self);
-    try {
-      compressor.sink_({static_cast<const char*>(bytes), size});
-    } catch (...) {
-      compressor.failure_ = std::current_exception();
-    }
-    return static_cast<la_ssize_t>(size);
-  }
-  void check(la_ssize_t status) const {
-    if (failure_ != nullptr) std::rethrow_exception(failure_);
-    const char* cause = archive_error_string(handle_.get());
-    if (status < 0) throw Error(concat("cannot compress: ", cause != nullptr ? cause : "no cause given"));
-  }
-
-  Sink sink_;
-  std::exception_ptr failure_;
-  std::unique_ptr<archive, int (*)(archive*)> handle_{archive_write_new(), archive_write_free};
-};
-
 }  // namespace
 
 std::unique_ptr<Compressor> Compressor::make(Compression compression, Sink sink) {
   if (compression == Compression::None) return std::make_unique<Copier>(std::move(sink));
   if (compression == Compression::Zstd) return std::make_unique<ZstdCompressor>(std::move(sink));
-  if (const int filter = codecOf(compression).filter)
-    return std::make_unique<LibraryCompressor>(std::move(sink), filter);
+  if (const Codec& codec = codecOf(compression); codec.needsArchiveLibrary)
+    return ArchiveLibrary::registered(codec.name).compress(compression, std::move(sink));
   return std::make_unique<Deflater>(std::move(sink), compression == Compression::Gzip ? IGZIP_GZIP : IGZIP_ZLIB);
 }
 

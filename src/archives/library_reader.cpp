@@ -1,4 +1,4 @@
-#include "input/bytes/library_reader.hpp"
+#include "archives/library_reader.hpp"
 
 #include <archive.h>
 #include <archive_entry.h>
