@@ -23,6 +23,7 @@ Watches settled(const Watches& demands) {
         return other.demand.optional && other.flag == watch.flag && !tested.empty() &&
                commonSteps(tested, watch.demand.path) == tested.size();
       });
+      if (watch.demand.optional && watch.demand.types == 0) continue;  // nothing could be wrong with it
     }
     const auto same = [&](const Watch& known) {
       return known.flag == watch.flag && known.text == watch.text && known.demand.types == watch.demand.types;
