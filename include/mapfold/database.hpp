@@ -68,7 +68,8 @@ class Collection {
   Json toJson() const;
 
   /// These two need a collection from `Database::collection`. Each is atomic.
-  /// Appends one document, or an array of them. The first insert creates the collection.
+  /// Appends one document, or an array of them. The first insert creates the collection. It adds no `_id`, and refuses
+  /// one that is taken. For that, each thread keeps an index of the last collection that it inserted into.
   void insert(const Json& documents) const;
   /// False if there was no such collection.
   bool drop() const;

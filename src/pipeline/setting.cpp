@@ -19,9 +19,19 @@ OwnedValue constantOf(std::string_view what, Value source, const Setting& settin
 }
 
 const Scan& Shared::collection(Value name) {
-  const auto key = collectionName(name);
+  std::string records;
+  OwnedValue plain = name;
+  if (name["records"].exists()) {
+    expectFields(name, "coll records db", 2);
+    records = textOf("records", name["records"]);
+    plain = name["db"].exists() ? object({{"coll", name["coll"]}, {"db", name["db"]}}) : OwnedValue(name["coll"]);
+  }
+  const auto [database, collection] = collectionName(plain);
+  const auto key = std::tuple(database, collection, records);
   if (const auto known = collections.find(key); known != collections.end()) return known->second;
-  return collections.emplace(key, terms.read(key.first, key.second).scan(runtime)).first->second;
+  CollectionData data = terms.read(database, collection);
+  if (!records.empty()) data.read.records = records;
+  return collections.emplace(key, data.scan(runtime)).first->second;
 }
 
 Setting Setting::inner() const {

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "engine/plan/plan.hpp"
@@ -14,13 +15,13 @@ namespace mapfold::pipeline {
 
 /// What all stages of one aggregation share, at any depth. Once they have been parsed, any thread may use it.
 struct Shared {
-  /// `name` is text, or `{db, coll}`.
+  /// `name` is text, or `{db, coll, records}`.
   const Scan& collection(Value name);
 
   const Terms terms;
   const Runtime& runtime;
   Scripts scripts{};
-  std::map<std::pair<std::string, std::string>, Scan> collections{};
+  std::map<std::tuple<std::string, std::string, std::string>, Scan> collections{};
 };
 
 /// A name for `$$name`. Expressions read its value anew at each evaluation.

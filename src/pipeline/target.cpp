@@ -7,7 +7,9 @@
 #include "engine/stages/sort_stage.hpp"
 #include "query/mongo/operands.hpp"
 #include "query/mongo/operators.hpp"
+#include "store/collection_editor.hpp"
 #include "store/collection_writer.hpp"
+#include "store/splice.hpp"
 
 namespace mapfold::pipeline {
 namespace {
@@ -228,16 +230,21 @@ uint64_t Target::merge(const Spool& results) const {
   }
   merged->finish();
   const auto inOrder = sortedByFirst(runtime, std::move(merged));
-  CollectionWriter writer(turn, runtime.interrupt);
+  CollectionEditor editor(turn, runtime.interrupt, runtime.maxDocumentBytes());
   IdCheck ids(runtime);
   const bool byId = on_.size() == 1 && dottedPath(on_[0]) == "_id";
   Spool::Cursor cursor(*inOrder);
   for (Value row = cursor.next(); row.exists(); row = cursor.next()) {
     if (!byId || (row[0] >= storedCount && row[1]["_id"].isArray())) ids.add(row[1]);
-    writer.keep(row[1]);
+    if (row[0] >= storedCount) {
+      editor.add(row[1]);
+    } else if (!isIdentical(editor.next(), row[1])) {
+      editor.replace(row[1]);
+    }
   }
   ids.finish();
-  return writer.commit();
+  editor.commit();
+  return inOrder->size();
 }
 
 }  // namespace mapfold::pipeline

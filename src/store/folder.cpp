@@ -70,7 +70,9 @@ std::vector<fs::path> probe(const fs::path& folder, const std::string& name) {
 std::vector<fs::path> filesOfCollection(const fs::path& folder, const std::string& name) {
   std::vector<fs::path> found = probe(folder, name);
   if (!found.empty()) return found;
-  const auto listing = FolderListing::recent(folder);
+  // Whether such a name is a collection's depends on the rest of the folder, so it was not tried.
+  const auto listing =
+      isNamedAsDumpMetadata(name + ".json") ? FolderListing::of(folder) : FolderListing::recent(folder);
   const bool asItIs = listing->collections.contains(name) || !liesInArchive(folder);
   for (auto [at, end] = listing->collections.equal_range(asItIs ? name : withOtherAccents(name)); at != end; ++at) {
     if (struct stat status{}; ::lstat(at->second.c_str(), &status) == 0 || errno != ENOENT) found.push_back(at->second);

@@ -7,6 +7,7 @@
 #include "input/csv/column_type.hpp"
 #include "input/tables.hpp"
 #include "store/collection_data.hpp"
+#include "store/waiting_writes.hpp"
 #include "streaming/cluster_job.hpp"
 #include "streaming/skipped.hpp"
 #include "streaming/task_order.hpp"
@@ -15,8 +16,20 @@
 namespace mapfold {
 namespace {
 
+/// Another program has cut the split from the file, and knows nothing of its journal.
+void refuseStaleSplit(std::string_view file) {
+  for (const std::string_view scheme : {"file://localhost", "file://", "file:"}) {
+    if (file.starts_with(scheme)) file.remove_prefix(scheme.size());
+  }
+  if (!hasWaitingWrites(file)) return;
+  throw Error(concat(file,
+                     " has writes waiting beside it, which a split does not show: read it once with `mapfold find`, "
+                     "and run the job again"));
+}
+
 /// Standard input takes the name of the file that it is a split of.
 void nameSplit(InputFile& input, const TaskPlace& place, const ReadOptions& read) {
+  refuseStaleSplit(place.file);
   const FileName name(place.file);
   input.name = concat(place.file, place.offset.value_or(0) == 0 ? "" : concat(" from byte ", place.offset.value_or(0)));
   input.collection = name.collection;

@@ -73,9 +73,13 @@ class Journal(CommandTest):
 
     def test_stream_and_tasks(self):
         self.leave_journal('{"remove":{"_id":1}}\n')
+        task = ["task", "map", "--map", "emit(0)", "--reduce", "count"]
+        split = {"mapreduce_map_input_file": f"file:{self.folder}/db/c.jsonl", "mapreduce_map_input_start": "0"}
+        self.refuses(*task, stdin=FILE, env=split, says="mapfold find")
         for inputs in [self.archives()[0]], ["c", "--db", "db"]:
             self.assertEqual(self.results("stream", *inputs, "--mapper", "cat", "--reducers", 0),
                              [{"_id": 2, "n": 1.5}, {"_id": 3}])
+        self.output(*task, stdin=FILE, env=split)
 
     def test_archives(self):
         self.leave_journal()

@@ -116,6 +116,19 @@ class Storing(PipelineTest):
                 self.output(*job(TOTALS, f'{{$merge: {{into: "totals", whenMatched: {how}}}}}'))
                 self.assertEqual(self.stored("totals"), [first, {"no": "id"}, {"_id": "u1", "sum": 6}])
 
+    def test_merge_keeps_the_bytes_of_what_it_does_not_change(self):
+        old = '// note\n{"_id": 2, "x": 0.12345678901234567890123, "n": %d}\n{ "_id": 1, "x": 1.50 }\n'
+        path = self.write("exact.jsonl", old % 0)
+        self.output("aggregate", "--pipeline", '[{$merge: "exact"}]', stdin='{"_id": 3} {"_id": 2, "n": 7}')
+        self.assertEqual(path.read_text(), old % 7 + '{"_id":3}\n')
+
+    def test_another_collection_may_be_wrapped(self):
+        self.write("api.json", '{"rows": [{"id": 1}, {"id": 2}], "data": {"names": [{"id": 2, "name": "b"}]}}')
+        stages = """[{$lookup: {from: {coll: "api.json", records: "data.names"}, localField: "id", foreignField: "id",
+                                as: "found"}}, {$unionWith: {coll: {coll: "api", records: "rows"}}}]"""
+        self.assertEqual(self.results("aggregate", "api.json", "--records", "rows", "--pipeline", stages),
+                         [{"id": 1, "found": []}, {"id": 2, "found": [{"id": 2, "name": "b"}]}, {"id": 1}, {"id": 2}])
+
     def test_results_with_one_key_are_merged_in_turn_past_the_memory(self):
         self.write("orders.jsonl", [{"who": n % 3000, "total": n} for n in range(9000)])
         nesting = '[{$set: {total: ["$total", "$$new.total"]}}]'

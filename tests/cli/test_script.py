@@ -210,6 +210,16 @@ class Script(ScriptTest):
             with self.subTest(source):
                 self.refuses(*self.script(source), says=says)
 
+    def test_the_listed_differences_from_mongodb(self):
+        self.prints("""db.c.insertMany([{_id: 1, v: Timestamp(0, 0)}, {_id: 2, v: /a/}]);
+            db.c.insertOne({_id: 3, v: {$dbPointer: {$ref: 'c', $id: ObjectId()}}});
+            print(db.c.findOne().v.t, db.c.find().sort({v: 1}).map((d) => d._id).join(''));
+            const joined = db.c.mapReduce(function () { emit(0, '' + this._id); }, (k, v) => v.join(''),
+                                          {out: {inline: 1}});
+            const twice = {year: 2023, month: 4, day: 1, hour: 23, minute: 30, timezone: 'America/Santiago'};
+            print(joined.results[0].value, db.c.aggregate({$set: {v: {$dateFromParts: twice}}}).next().v.toJSON());""",
+                    "0 312", "123 2023-04-02T03:30:00.000Z")
+
     def test_a_hint_sets_the_order_or_is_refused(self):
         """The orders are MongoDB 8.0's."""
         fill = """db.c.insertMany([{_id: 3, a: 1}, {_id: 1, a: 2}, {_id: 2, a: 1}, {_id: 0}]);
@@ -406,6 +416,8 @@ class Writes(ScriptTest):
               assert.eq(db['n' + i].count(), 1);
               assert(db['c' + i].drop() && !db['c' + i].exists());
             }
+            db.n0.renameCollection('prelude');
+            assert.eq(db.prelude.count(), 1);
             db.odd.renameCollection('even');
             print(db.even.count(), db.odd.exists(), db.getCollectionNames().length);""", "1 null 151",
                     options=["--db", "data"])
