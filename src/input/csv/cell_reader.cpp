@@ -10,6 +10,20 @@ namespace mapfold {
 
 using Kind = ColumnType::Kind;
 
+namespace {
+
+/// Reads past the cell, into the chunk's padding at most. `number` wraps past 19 digits.
+[[gnu::always_inline]] inline const char* addDigits(const char* at, uint64_t& number) {
+  for (;; at += 8) {
+    const auto word = loadBytes<uint64_t>(at);
+    const int count = leadingDigits(word);
+    if (count != 0) number = number * kPowersOfTen[count] + digitsValue(word, count);
+    if (count != 8) return at + count;
+  }
+}
+
+}  // namespace
+
 CellReader::CellReader(const ParserContext& context) : context_(context), table_(*context.chunker.settings().table) {}
 
 void CellReader::beginFile(const CsvHeader& header) {
@@ -17,8 +31,8 @@ void CellReader::beginFile(const CsvHeader& header) {
   columns_.clear();
   for (const Table::Reading& reading : table_.meet(*context_.chunk.file, header)) {
     const bool isText = reading.type.kind == Kind::Text && reading.known == ~Traits{0} && !header.isPadded;
-    const bool isNumber = reading.type.kind == Kind::Number && reading.type.decimal != '\0';
-    const auto quick = isText ? Column::Quick::Text : isNumber ? Column::Quick::Number : Column::Quick::None;
+    const bool hasIntegers = reading.type.kind == Kind::Number && (reading.known & trait::kWhole) != 0;
+    const auto quick = isText ? Column::Quick::Text : hasIntegers ? Column::Quick::Integer : Column::Quick::None;
     columns_.push_back({reading, columns_.size(), quick});
   }
   lonePoint_ = trait::ofForm(Numeral::Form::LonePoint, header.delimiter);
@@ -34,11 +48,43 @@ void CellReader::beginChunk(std::string_view text, size_t offset) {
   quotedRow_ = SIZE_MAX;
 }
 
-bool CellReader::readLongFraction(std::string_view cell, Value& value) const {
-  return readNumber(cell.begin(), cell.end(), context_.batch.arena(), value) == cell.end();
+/// -12 or 0.25, if it shows nothing new.
+[[gnu::always_inline]] inline bool CellReader::readPlainNumber(std::string_view cell, const Column& column,
+                                                               Value& value) const {
+  constexpr size_t kMostExactDigits = 15;
+  const bool negative = cell[0] == '-';
+  const char* const first = cell.data() + (negative ? 1 : 0);
+  uint64_t digits = 0;
+  const char* const mark = addDigits(first, digits);
+  const auto whole = static_cast<size_t>(mark - first);
+  if (whole - 1 >= 18 || *first + int{whole == 1} <= '0') return false;
+  if (mark == cell.end()) {
+    value = negative ? -static_cast<int64_t>(digits) : static_cast<int64_t>(digits);
+    return (column.known & trait::kWhole) != 0;
+  }
+  if (*mark != column.type.decimal || addDigits(mark + 1, digits) != cell.end()) return false;
+  const auto places = static_cast<size_t>(cell.end() - mark - 1);
+  const bool isLone = places == 3 && whole <= 3 && *first != '0';
+  const Traits traits = *mark == '.' ? (isLone ? lonePoint_ : trait::kPoint) | trait::ofFraction(places, cell.back())
+                        : isLone     ? trait::kLoneComma
+                                     : comma_;
+  if (places == 0 || (traits & ~column.known) != 0 || column.type.mayBeVersions) return false;
+  if (whole + places > kMostExactDigits)
+    return *mark == '.' && readNumber(cell.begin(), cell.end(), context_.batch.arena(), value) == cell.end();
+  const double size = static_cast<double>(digits) / static_cast<double>(kPowersOfTen[places]);
+  value = negative ? -size : size;
+  return true;
 }
 
-Value CellReader::readAny(const uint32_t* row, Column& column) {
+Value CellReader::readOther(const uint32_t* row, Column& column) {
+  const std::string_view cell = cellAt(row + column.index);
+  if (cell.empty()) return nullptr;
+  Value value;
+  const bool isNumber = column.type.kind == Kind::Number && column.type.decimal != '\0';
+  return isNumber && readPlainNumber(cell, column, value) ? value : readAny(row, column);
+}
+
+[[gnu::noinline]] Value CellReader::readAny(const uint32_t* row, Column& column) {
   std::string_view content = cellAt(row + column.index);
   if (header_->isPadded && (content = withoutPadding(content)).empty()) return nullptr;
   const auto unquoted = content[0] == '"' ? unquote(content, context_.batch.arena()) : std::nullopt;
@@ -56,6 +102,7 @@ Value CellReader::readAny(const uint32_t* row, Column& column) {
     const uint64_t line = context_.locator.locate(offset_ + row[0]).line;
     table_.report(header_->names[column.index], traits, *context_.chunk.file, line, content);
     column.known |= traits;
+    if (column.type.kind == Kind::Number && traits == trait::kWhole) column.quick = Column::Quick::Integer;
     onlyJudges_ = onlyJudges_ || table_.isWrong();
   }
   if (isText || onlyJudges_) return asText;

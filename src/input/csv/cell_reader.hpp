@@ -13,7 +13,7 @@ class CellReader {
  public:
   struct Column : Table::Reading {
     /// The commonest cells of these need no call.
-    enum class Quick : uint8_t { None, Text, Number };
+    enum class Quick : uint8_t { None, Text, Integer };
 
     size_t index;
     Quick quick;
@@ -35,54 +35,22 @@ class CellReader {
   /// `row` has the starts of the row's cells, and of the next row.
   [[gnu::always_inline]] void read(const uint32_t* row, Column& column, Value& value) {
     const std::string_view cell = cellAt(row + column.index);
-    if (cell.empty()) {
-      value = nullptr;
-    } else if (column.quick == Column::Quick::Text && cell[0] != '"') {
-      value = Value::fromBytes(Type::String, cell, textMark_);
-    } else if (column.quick != Column::Quick::Number || !readPlainNumber(cell, column, value)) {
-      value = readAny(row, column);
+    if (column.quick == Column::Quick::Text) {
+      if (!cell.empty() && cell[0] != '"') [[likely]]
+        return void(value = Value::fromBytes(Type::String, cell, textMark_));
+    } else if (column.quick == Column::Quick::Integer) {
+      const auto word = loadBytes<uint64_t>(cell.data());
+      const auto count = static_cast<int>(cell.size());
+      // Only a lone digit may be 0. As a sum, that takes no branch on the data.
+      if (cell.size() - 1 < static_cast<size_t>(leadingDigits(word)) && cell[0] + int{count == 1} > '0') [[likely]]
+        return void(value = Value::fromBits(Type::Int32, static_cast<int64_t>(digitsValue(word, count))));
     }
+    value = readOther(row, column);
   }
 
  private:
-  /// Reads past the cell, into the chunk's padding at most. `number` wraps past 19 digits.
-  [[gnu::always_inline]] static const char* readDigits(const char* at, uint64_t& number) {
-    for (;; at += 8) {
-      const auto word = loadBytes<uint64_t>(at);
-      const int count = leadingDigits(word);
-      if (count != 0) number = number * kPowersOfTen[count] + digitsValue(word, count);
-      if (count != 8) return at + count;
-    }
-  }
-
-  /// -12 or 0.25, if it shows nothing new.
-  [[gnu::always_inline]] bool readPlainNumber(std::string_view cell, const Column& column, Value& value) const {
-    constexpr size_t kMostExactDigits = 15;
-    const bool negative = cell[0] == '-';
-    const char* const first = cell.data() + (negative ? 1 : 0);
-    uint64_t digits = 0;
-    const char* const mark = readDigits(first, digits);
-    const auto whole = static_cast<size_t>(mark - first);
-    // Only a lone digit may be 0. As a sum, that takes no branch on the data.
-    if (whole - 1 >= 18 || *first + int{whole == 1} <= '0') return false;
-    if (mark == cell.end()) {
-      value = negative ? -static_cast<int64_t>(digits) : static_cast<int64_t>(digits);
-      return (column.known & trait::kWhole) != 0;
-    }
-    if (*mark != column.type.decimal || readDigits(mark + 1, digits) != cell.end()) return false;
-    const auto places = static_cast<size_t>(cell.end() - mark - 1);
-    const bool isLone = places == 3 && whole <= 3 && *first != '0';
-    const Traits traits = *mark == '.' ? (isLone ? lonePoint_ : trait::kPoint) | trait::ofFraction(places, cell.back())
-                          : isLone     ? trait::kLoneComma
-                                       : comma_;
-    if (places == 0 || (traits & ~column.known) != 0 || column.type.mayBeVersions) return false;
-    if (whole + places > kMostExactDigits) return *mark == '.' && readLongFraction(cell, value);
-    const double size = static_cast<double>(digits) / static_cast<double>(kPowersOfTen[places]);
-    value = negative ? -size : size;
-    return true;
-  }
-
-  bool readLongFraction(std::string_view cell, Value& value) const;
+  Value readOther(const uint32_t* row, Column& column);
+  bool readPlainNumber(std::string_view cell, const Column& column, Value& value) const;
   Value readAny(const uint32_t* row, Column& column);
   Traits traitsOf(std::string_view text, const Numeral& numeral) const;
   bool isQuotedByChoice(const uint32_t* row, std::string_view content);
