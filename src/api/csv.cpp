@@ -43,7 +43,7 @@ bool needsQuotes(std::string_view text) {
 /// Unquoted, it would be read back as another type.
 bool spellsValue(std::string_view text) {
   if (text[0] > '9') return spellsBoolean(text);
-  const Numeral numeral(text);
+  const Numeral numeral(withoutPadding(text));
   return numeral.form() != Numeral::Form::None && !numeral.mayBeCode();
 }
 

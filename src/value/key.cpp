@@ -6,8 +6,6 @@
 #include <limits>
 #include <vector>
 
-#include "base/option_names.hpp"
-#include "base/text.hpp"
 #include "value/number/decimal.hpp"
 #include "value/number/numeral.hpp"
 #include "value/values.hpp"
@@ -74,8 +72,7 @@ Decimal plainDecimal(const Decimal& number) {
 bool appendNumber(Buffer& out, Value number) {
   if (number.type() == Type::Double) {
     if (isPossibleVersion(number)) [[unlikely]]
-      throw Error(concat("a key comes from a column in which a number may be a version: give its type with ",
-                         option("--types")));
+      refuseVersionAsKey();
     appendFloor(out, number.asDouble(), true);
     return !exactInt(number);
   }

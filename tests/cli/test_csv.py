@@ -135,6 +135,7 @@ class Csv(CommandTest):
         self.write("in.csv", "k,v\n3.9,1\n3.10,1\n3.1,1\n")
         for job in [["run", *SUM], ["run", *SUM, "--sort", "{v: 1}"],
                     ["run", "--map", "emit(v, k)", "--reduce", "count_distinct"], ["join", "in.csv", "--on", "k"],
+                    ["run", "--map", "function() { emit({k: this.k}, 1); }", "--reduce", "sum"],
                     ["aggregate", "--pipeline", "[{$group: {_id: {k: '$k'}}}]"]]:
             self.refuses(job[0], "in.csv", *job[1:], says=['"3.10" at in.csv:3', "--types 'k=text'"])
         self.assertEqual(self.pairs("run", "in.csv", *SUM, "--types", "k=text"), [("3.1", 1), ("3.10", 1), ("3.9", 1)])
@@ -203,6 +204,7 @@ class Csv(CommandTest):
             ("Sales,March\nk,v,w\n", ["in.csv:2", "--header"]),
             ("Sales,March,\nk,v,w\n", ["in.csv:2", "column 3", "--header"]),
             ("v\n1\n1,5\n2,5\n", ["in.csv:3", "2 cells"]),
+            ("v\nSmith, John\nDoe, Jane\n", ["in.csv:2", "2 cells"]),
             ("k,v\na,1\nb\n", ["in.csv:3", "1 cell,", "--lenient", "--skip-bad"]),
             ('k,v\n"a\nb",1\nc,2,3\n', "in.csv:4"),
             ("k,v,k\n", "name k twice"),
@@ -234,7 +236,7 @@ class Csv(CommandTest):
         self.assertEqual(self.pairs("run", "d", *SUM), [("a", 90), ("b", 0)])
 
     def test_output_is_read_back_with_its_types_at_any_thread_count(self):
-        texts = ["7", "true", "", "07", 'a"b,']
+        texts = ["7", "true", "", " 1 200", 'a"b,']
         documents = [{"k": i, "t": texts[i % 5], f"late{i // 20000}": i / 2} for i in range(60000)]
         self.write("in.jsonl", documents)
         text = self.output("find", "in", "--format", "csv", "--threads", 3)

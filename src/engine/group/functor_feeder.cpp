@@ -1,6 +1,7 @@
 #include "engine/exec/step.hpp"
 #include "engine/group/feeders.hpp"
 #include "engine/group/value_feeder.hpp"
+#include "value/number/numeral.hpp"
 #include "value/time/time_zone.hpp"
 
 namespace mapfold {
@@ -89,6 +90,8 @@ class FunctorFeeder final : public Feeder, public CountingContext<Emitter> {
       values_[emit] = copies ? deepCopy(value, arena_) : value;
       if (feeder_.hasArguments())
         subjects_[emit] = ofDocument && batch_ != nullptr ? batch_->slot(row_, 0) : values_[emit];
+      if (!key.isString() && dialect_ == Findings::Dialect::JavaScript && batch_ != nullptr)
+        refuseVersionsIn(key, batch_->slot(row_, 0));
       folder_.addKey(key, batch_ != nullptr ? batch_->marks[row_] : 0);
       if (folder_.full() || folder_.keyBytes() > kMostBytes || (copies && arena_.usedBytes() > kMostBytes)) flush();
     } catch (...) {

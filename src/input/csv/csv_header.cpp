@@ -123,8 +123,10 @@ class TopRows {
       bool isPadded = false;
       const char delimiter = delimiterOf(index);
       if (delimiter == '\0') return index;
-      if (!looksLikeData(cellsOf(row.text, delimiter, isPadded)) && (!anyBare || fitsNext(index, delimiter)))
-        return index;
+      if (looksLikeData(cellsOf(row.text, delimiter, isPadded))) break;
+      const bool standsApart =
+          !anyBare || text_.substr(0, row.start).ends_with("\n\n") || text_.substr(0, row.start).ends_with("\n\r\n");
+      if (standsApart || (!isPadded && fitsNext(index, delimiter))) return index;
       break;
     }
     for (index = 0; index < kMostComments && at(index)->text.starts_with("# ") && at(index + 1) != nullptr;) ++index;

@@ -40,18 +40,19 @@ std::string Evidence::explain(const std::string& name, const TypeRules& rules) c
     return concat(start, type.kind == ColumnType::Kind::Number ? "numbers" : "booleans", ", as all its cells are like ",
                   cell(kNumber | kBoolean), ". ", types("text"), " keeps them as they are written.");
   }
+  const char* kind = (seen_ & (kBoolean | kNumber)) == kBoolean ? "boolean" : "number";
   if (cause == 0) return concat(start, "text, as it has only gaps. ", types("number"), " makes them null.");
   if (cause == kText && (seen_ & kWord) == 0) {
     const bool isCode = (seen_ & kCode) != 0 && &first(kText) == &first(kCode);
     return concat(start, "text, as ", cell(kText), isCode ? " may be a code. " : " has quotes that it does not need. ",
-                  types((seen_ & kBoolean) != 0 ? "boolean" : "number"), " overrides that.");
+                  types(kind), " overrides that.");
   }
   if (cause == kText && Numeral::ofAmount(first(kWord).text).form() != Numeral::Form::None)
     return concat(start, "text, because of ", cell(kWord), ". number(", column, ") reads such amounts, which ",
                   types("number"), " refuses.");
   if (cause == kText || against != 0 || rules.decimal() != '\0') {
     return concat(start, "text, because of ", cell(cause == kText ? kWord : cause),
-                  against != 0 ? " beside " + cell(against) : "", ". Mend such cells; ", types("number"),
+                  against != 0 ? " beside " + cell(against) : "", ". Mend such cells; ", types(kind),
                   " stops at the first.");
   }
   return concat(start, "text, as the decimal mark of ", cell(cause), " is in doubt. Give ", option("--decimal", ","),

@@ -179,7 +179,8 @@ void Table::checkNames() const {
 void Table::explain(std::string_view error, std::vector<std::string>& lines) const {
   const auto says = [error](std::string_view part) { return error.find(part) != std::string_view::npos; };
   const bool isOfVersions = says("may be a version");
-  if (!isOfVersions && !((says("text") || says("string")) && (says("number") || says("bool")))) return;
+  const bool isOfTypes = (says("text") || says("string")) && (says("number") || says("bool") || says("true or false"));
+  if (!isOfVersions && !isOfTypes) return;
   std::vector<std::string> named;
   std::vector<std::string> surprising;
   const std::lock_guard lock(mutex_);
@@ -189,7 +190,8 @@ void Table::explain(std::string_view error, std::vector<std::string>& lines) con
     const bool isText = type.kind == ColumnType::Kind::Text;
     const Traits seen = evidence.seen();
     if (isOfVersions && !type.mayBeVersions) continue;
-    if (!isOfVersions && (seen & kWord) != 0 && says(concat('"', evidence.first(kWord).text, '"'))) {
+    const Traits odd = seen == (kName | kGap) ? kGap : seen & kWord;
+    if (!isOfVersions && odd != 0 && says(concat('"', evidence.first(odd).text, '"'))) {
       named.push_back(evidence.explain(name, rules_));
     } else if (isOfVersions || (isText && (seen & (kNumber | kBoolean)) != 0)) {
       (hasWord(error, name) ? named : surprising).push_back(evidence.explain(name, rules_));

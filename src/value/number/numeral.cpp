@@ -4,6 +4,7 @@
 #include <array>
 #include <span>
 
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 
 namespace mapfold {
@@ -146,6 +147,21 @@ std::string Numeral::asJson(char decimal) const {
   }
   if (json.ends_with('.')) json += '0';
   return json += exponent_;
+}
+
+void refuseVersionAsKey() {
+  throw Error("a key comes from a column in which a number may be a version: give its type with " + option("--types"));
+}
+
+void refuseVersionsIn(Value key, Value row) {
+  if (key.isObject()) {
+    for (const Field& part : key.heldFields()) refuseVersionsIn(part.value, row);
+  } else if (key.isArray()) {
+    for (const Value part : key.elements()) refuseVersionsIn(part, row);
+  } else if (key.type() == Type::Double && row.isObject()) {
+    const auto isKey = [key](const Field& cell) { return isPossibleVersion(cell.value) && cell.value == key; };
+    if (std::ranges::any_of(row.heldFields(), isKey)) refuseVersionAsKey();
+  }
 }
 
 bool isNumberInDoubt(Value text) {

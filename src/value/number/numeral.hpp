@@ -71,5 +71,9 @@ inline Value asPossibleVersion(double number) {
   return Value::fromBytes(Type::Double, {std::bit_cast<const char*>(number), 0}, 1);
 }
 inline bool isPossibleVersion(Value number) { return number.type() == Type::Double && number.binarySubtype() != 0; }
+[[noreturn]] void refuseVersionAsKey();
+/// For a key that has been through JavaScript, and so has plain numbers: refuses one that equals such a cell of the
+/// row.
+void refuseVersionsIn(Value key, Value row);
 
 }  // namespace mapfold
