@@ -17,15 +17,16 @@ class FileReader final : public ChunkReader {
 
   bool next() override {
     counted_ = {};
-    const ScanSettings& settings = chunker_.settings();
-    if (settings.table == nullptr) return chunker_.next(chunk_);
+    if (chunker_.settings().table == nullptr) return chunker_.next(chunk_);
     ++coverage_.openChunks;
     if (chunker_.next(chunk_)) return true;
     --coverage_.openChunks;
     if (!coverage_.stopped) coverage_.reachedEnd = true;
-    // The rest was still judged, so that the next attempt is the last.
-    if (!settings.onlyJudges && settings.table->isWrong()) throw wrongGuess();
     return false;
+  }
+  /// After a wrong guess the rest was still judged, so that the next attempt is the last.
+  void finish() override {
+    if (const Table* table = chunker_.settings().table; table != nullptr && table->isWrong()) throw wrongGuess();
   }
   uint64_t ticket() const override { return chunk_.ticket; }
 

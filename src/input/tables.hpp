@@ -62,7 +62,7 @@ class Tables {
   std::atomic<bool> committed_ = false;
 };
 
-/// Set in the mark of a file's last row, if that looks like the total of the others.
+/// Set in the mark of a file's last row, if that looks like the total of the others. It ends its batch.
 inline constexpr uint64_t kTotalsMark = uint64_t{1} << 63;
 
 [[noreturn]] void refuseTotalsRow(const Document& row);

@@ -147,6 +147,7 @@ class Csv(CommandTest):
             self.write("in.csv.gz", gzip.compress(("k,v\n" + "a,1\n" * rows + f"Total,{rows}{end}").encode()))
             self.refuses("run", "in.csv.gz", *SUM, says=[f"in.csv.gz:{rows + 2}", "total", "--lenient"])
         self.refuses("aggregate", "in.csv.gz", "--pipeline", "[{$set: {w: '$v'}}, {$count: 'n'}]", says="total")
+        self.refuses("run", "in.csv.gz", *SUM, "--sort", "{v: -1}", says="in.csv.gz:32770")
         self.assertEqual(len(self.pairs("run", "in.csv.gz", *SUM, "--lenient")), 2)
         for content in ["k,v\nTotal,1\nb,2\n", "k,v\na,1\nTotalEnergies,2\n", 'k,v\na,1\n"b\nTotal",2\n']:
             self.write("in.csv", content)

@@ -35,8 +35,8 @@ class Join(CommandTest):
         self.assertEqual(self.joined(same, same, "{a: a, b: b}"), [({"a": 1, "b": 2}, 0, 0)])
 
     def test_keys_of_different_types_are_pointed_out(self):
-        self.assertEqual(self.joined([{"id": "7"}], [{"id": 7}], "id"), [])
-        self.assertIn("type string and the right keys number", self.call("join", "a", "b", "--on", "id").stderr)
+        self.assertEqual(self.joined([{"id": "7"}], [{"id": 7}], "id", "--lenient"), [])
+        self.refuses("join", "a", "b", "--on", "id", says="type string and the right keys number")
         self.assertEqual(self.call("join", "a", "b", "--on", "n").stderr, "")
 
     def test_wrong_calls(self):

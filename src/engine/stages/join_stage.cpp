@@ -193,9 +193,11 @@ std::unique_ptr<Source> joinStage(const JoinRules& rules, const std::function<st
   const TypeSet lefts = read(Left, std::exchange(opening.input, nullptr));
   const TypeSet rights = read(Right, openRight());
   if (lefts != 0 && rights != 0 && (lefts & rights) == 0) {
-    run.runtime.log(concat("nothing can match: the left keys have the type ", typesOf(lefts), " and the right keys ",
-                           typesOf(rights),
-                           "; number(PATH) reads text as a number, and PATH[] takes a list's elements"));
+    const std::string cause = concat(
+        "nothing can match: the left keys have the type ", typesOf(lefts), " and the right keys ", typesOf(rights),
+        "; number(PATH) reads text as a number, text(PATH) makes text, and PATH[] takes a list's elements");
+    if (!rules.lenient) throw Error(concat(cause, ". ", option("--lenient"), " allows it"));
+    run.runtime.log(cause);
   }
   return readRanges(run, std::move(shuffle), [&rules, &run] { return std::make_unique<Pairer>(run.runtime, rules); });
 }

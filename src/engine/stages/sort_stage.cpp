@@ -6,6 +6,7 @@
 #include "engine/exec/spool.hpp"
 #include "engine/exec/step.hpp"
 #include "engine/shuffle/range_source.hpp"
+#include "input/tables.hpp"
 #include "query/mongo/sort_order.hpp"
 #include "value/key.hpp"
 #include "value/spelt.hpp"
@@ -72,7 +73,8 @@ class SortingWorker final : public ScanWorker {
       sorting_.seen[i].add(values_[i]);
       suspect = suspect || sorting_.seen[i].suspect();
     }
-    key_.appendBigEndian(position_++);
+    // The last bit keeps the mark of a row of totals.
+    key_.appendBigEndian((position_ += 2) + (document.mark() >= kTotalsMark ? 1 : 0));
     if (!mayBeWithinLimit() && !suspect) return;
 
     packed_.clear();
@@ -145,7 +147,9 @@ class SortedReader final : public RangeReader {
     for (uint64_t mark = 0; !entries.atEnd(); ++mark) {
       const MergedEntries::Taken entry = entries.take();
       ByteReader packed(entry.lasts ? entry.key.detail() : batch.arena().copy(entry.key.detail()));
-      if (!batch.add(decodeDocument(packed, batch.arena(), places_[mark % places_.size()]), mark)) return;
+      const Value document = decodeDocument(packed, batch.arena(), places_[mark % places_.size()]);
+      const bool isTotals = (entry.key.group().back() & 1) != 0;
+      if (!batch.add(document, isTotals ? mark | kTotalsMark : mark) || (isTotals && !batch.flush())) return;
     }
   }
   Place locate(uint64_t mark) const override { return places_[mark % places_.size()]; }
