@@ -3,8 +3,8 @@
 #include <array>
 #include <thread>
 
-#include "js/bind.hpp"
 #include "js/functions.hpp"
+#include "js/language.hpp"
 #include "mapfold/database.hpp"
 #include "mapfold/script.hpp"
 
