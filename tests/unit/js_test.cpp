@@ -3,7 +3,6 @@
 #include <array>
 #include <thread>
 
-#include "js/functions.hpp"
 #include "js/language.hpp"
 #include "mapfold/database.hpp"
 #include "mapfold/script.hpp"
