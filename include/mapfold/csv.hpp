@@ -4,8 +4,14 @@
 
 namespace mapfold {
 
+struct CsvOptions {
+  /// Puts no `'` before text that a spreadsheet would run as a formula. For files that only programs read.
+  bool verbatim = false;
+};
+
 /// Writes documents as RFC 4180 CSV with a header. Nested objects become dotted columns such as `value.mean`, and
-/// arrays stay JSON. Text that a spreadsheet would run as a formula gets a `'` in front.
-Skipped writeCsv(const Collection& documents, const LineWriter& writer, const FindOptions& options = {});
+/// arrays stay JSON. Dates are in `FindOptions::timezone`, with its offset.
+Skipped writeCsv(const Collection& documents, const LineWriter& writer, const FindOptions& options = {},
+                 const CsvOptions& csv = {});
 
 }  // namespace mapfold

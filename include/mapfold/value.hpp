@@ -81,7 +81,12 @@ class Value {
     value.meta_ |= uint64_t{subtype} << 8;
     return value;
   }
-  static Value date(int64_t millisSince1970) { return {Type::Date, millisSince1970}; }
+  /// See `dateNanos`.
+  static Value date(int64_t millisSince1970, uint32_t nanos = 0) {
+    Value value(Type::Date, millisSince1970);
+    value.meta_ |= uint64_t{nanos % 1'000'000} << 8;
+    return value;
+  }
   static Value arrayOf(std::span<const Value> elements) { return {Type::Array, elements.data(), elements.size()}; }
   /// The names must differ from each other.
   static Value objectOf(std::span<const Field> fields);
@@ -110,6 +115,8 @@ class Value {
   std::string_view asString() const { return expect(Type::String).bytes(); }
   /// Milliseconds since 1970, UTC.
   int64_t asDate() const { return expect(Type::Date).bits(); }
+  /// The nanoseconds past a date's millisecond. They count in comparisons and sorts, but not in keys or in output.
+  uint32_t dateNanos() const { return type() == Type::Date ? static_cast<uint32_t>((meta_ % kPartial) >> 8) : 0; }
 
   /// Empty for null and missing values, so that an optional list needs no test. Other types throw.
   std::span<const Value> elements() const {
@@ -157,8 +164,8 @@ class Value {
 
  private:
   static constexpr uint64_t kPlainLong = 1 << 8;
-  static constexpr uint64_t kPartial = 1 << 16;
-  static constexpr int kSizeShift = 17;
+  static constexpr uint64_t kPartial = 1 << 28;
+  static constexpr int kSizeShift = 29;
 
   Value(Type type, int64_t bits) : payload_(static_cast<uint64_t>(bits)), meta_(static_cast<uint64_t>(type)) {}
   Value(Type type, const void* data, size_t size)

@@ -51,7 +51,7 @@ OwnedValue stagesOf(const Json& pipeline) { return parsed("--pipeline", pipeline
 
 Job pipelineJob(Value stages, pipeline::Terms terms, std::optional<Output> output) {
   const bool strict = !terms.lenient;
-  Job job(terms.execution, terms.lenient);
+  Job job(terms.execution, {.on = strict, .inPipeline = true});
   const auto aggregation =
       std::make_shared<const pipeline::Aggregation>(stages, std::move(terms), *job.runtime, job.plan);
   job.parsed = aggregation;

@@ -12,8 +12,9 @@ namespace fs = std::filesystem;
 
 /// With no `output`, it keeps the documents.
 Job findJob(const FindOptions& options, std::optional<Output> output) {
-  Job job(options.execution, options.lenient);
-  addSelection(job.plan, Selection::of(options));
+  const Selection selection = Selection::of(options);
+  Job job(options.execution, {.on = !options.lenient, .zone = selection.zone});
+  addSelection(job.plan, selection);
   job.sink = {.output = std::move(output), .keptAs = ""};
   return job;
 }

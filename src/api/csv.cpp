@@ -19,6 +19,11 @@ namespace {
 /// As many as the widest spreadsheets have. More means that the field names are data.
 constexpr size_t kMostColumns = 16'384;
 
+struct CellStyle {
+  TimeZone zone;
+  bool verbatim;
+};
+
 bool looksLikeFormula(std::string_view text) {
   if (text.starts_with('\t') || text.starts_with('\r')) return true;
   text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
@@ -42,16 +47,17 @@ bool needsQuotes(std::string_view text) {
 
 /// Unquoted, it would be read back as another type.
 bool spellsValue(std::string_view text) {
-  if (text[0] > '9') return spellsBoolean(text);
+  if (text.empty() || text[0] > '9') return spellsBoolean(text);
   const Numeral numeral(withoutPadding(text));
   return numeral.form() != Numeral::Form::None && !numeral.mayBeCode();
 }
 
-void appendText(Buffer& out, std::string_view text, bool isString) {
+void appendText(Buffer& out, std::string_view text, bool isString, const CellStyle& style) {
   const bool startsPlainly =
       !text.empty() && ((text[0] | 0x20) >= 'a' || isDigit(text[0])) && text[0] != '@' && text[0] != '\xef';
-  const bool guarded = isString && !startsPlainly && looksLikeFormula(text);
-  const bool quoted = needsQuotes(text) || (isString && spellsValue(text));
+  const bool isValue = isString && spellsValue(text);
+  const bool guarded = isString && !startsPlainly && !isValue && !style.verbatim && looksLikeFormula(text);
+  const bool quoted = isValue || needsQuotes(text);
   if (quoted) out.push('"');
   if (guarded) out.push('\'');
   for (size_t quote = 0; quoted && (quote = text.find('"')) != std::string_view::npos; text.remove_prefix(quote + 1)) {
@@ -64,17 +70,17 @@ void appendText(Buffer& out, std::string_view text, bool isString) {
 
 /// Null is an empty cell, and empty text is `""`.
 template <class Cells>
-void appendRow(Buffer& out, const Cells& cells) {
+void appendRow(Buffer& out, const Cells& cells, const CellStyle& style) {
   const size_t start = out.size();
   for (const auto& cell : cells) {
     if (&cell != cells.data()) out.push(',');
     const Value value = cell;
     if (value.isString()) {
-      appendText(out, value.bytes(), true);
+      appendText(out, value.bytes(), true, style);
     } else if (value.isInteger() || (value.type() == Type::Double && std::isfinite(value.asDouble()))) {
       appendJson(out, value);
     } else if (!value.isNull()) {
-      appendText(out, cellText(value), false);
+      appendText(out, cellText(value, style.zone), false, style);
     }
   }
   out.append(out.size() == start ? "\"\"\r\n" : "\r\n");  // readers skip a blank line
@@ -154,12 +160,12 @@ class ColumnFinder final : public TurnTaker {
 
 class RowWriter final : public TurnTaker {
  public:
-  RowWriter(Turnstile& turns, const Header& header, const LineWriter& writer)
-      : TurnTaker(turns), columns_(kMaxNesting, header.names), writer_(writer) {}
+  RowWriter(Turnstile& turns, const Header& header, const CellStyle& style, const LineWriter& writer)
+      : TurnTaker(turns), columns_(kMaxNesting, header.names), style_(style), writer_(writer) {}
 
   bool take(const Batch& batch) override {
     constexpr size_t kMostHeld = 1 << 20;
-    for (const size_t row : batch.rows) appendRow(text_, columns_.row(batch.slot(row, 0)));
+    for (const size_t row : batch.rows) appendRow(text_, columns_.row(batch.slot(row, 0)), style_);
     return text_.size() < kMostHeld || takeTurn();
   }
 
@@ -170,13 +176,16 @@ class RowWriter final : public TurnTaker {
   }
 
   CellColumns columns_;
+  const CellStyle& style_;
   const LineWriter& writer_;
   Buffer text_;
 };
 
 }  // namespace
 
-Skipped writeCsv(const Collection& documents, const LineWriter& writer, const FindOptions& options) {
+Skipped writeCsv(const Collection& documents, const LineWriter& writer, const FindOptions& options,
+                 const CsvOptions& csv) {
+  const CellStyle style{TimeZone(options.timezone), csv.verbatim};
   // The header needs a pass of its own, and a pipe can be read only once.
   Skipped skipped;
   const bool takesAll =
@@ -187,9 +196,9 @@ Skipped writeCsv(const Collection& documents, const LineWriter& writer, const Fi
   TurnTaker::runAll<ColumnFinder>(runtime, dataOf(chosen).spool, header);
   if (header.names.empty()) return skipped;
   Buffer text;
-  appendRow(text, header.names);
+  appendRow(text, header.names, style);
   writer(text.view());
-  TurnTaker::runAll<RowWriter>(runtime, dataOf(chosen).spool, header, writer);
+  TurnTaker::runAll<RowWriter>(runtime, dataOf(chosen).spool, header, style, writer);
   return skipped;
 }
 

@@ -6,12 +6,14 @@
 
 namespace mapfold {
 
-Job::Job(const Execution& execution, bool lenient) : runtime(std::make_unique<Runtime>(execution)) {
-  plan.strict = !lenient;
-  runtime->tables->lenient = lenient;
+Job::Job(const Execution& execution, const Strictness& strictness) : runtime(std::make_unique<Runtime>(execution)) {
+  plan.strict = strictness.on;
+  runtime->strictness = strictness;
+  runtime->tables->lenient = !strictness.on;
 }
 
 Response Job::run(const CollectionData& input) const {
+  const Strictness::Scope strictness(runtime->strictness);
   Scan scan = input.scan(*runtime);
   std::ranges::move(plan.files(), std::back_inserter(scan.files));
   return sink.deliver(*runtime, input.database, scan.files,

@@ -11,7 +11,7 @@ namespace mapfold {
 /// What every front end makes: a plan, where its results go, and what it may use. Nothing is read until it runs. It is
 /// destroyed on the thread that made it.
 struct Job {
-  Job(const Execution& execution, bool lenient);
+  Job(const Execution& execution, const Strictness& strictness);
 
   Response run(const CollectionData& input) const;
   /// The plan as it would run.

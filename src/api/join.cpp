@@ -21,6 +21,14 @@ struct SideKey {
   }
 
   bool composite() const { return syntax.kind == Syntax::Kind::Array || syntax.kind == Syntax::Kind::Object; }
+  std::vector<std::string> parts() const {
+    std::vector<std::string> texts;
+    for (const Syntax& part : composite() && syntax.children.size() > 1 && !syntax.hasSpread()
+                                  ? std::span(syntax.children)
+                                  : std::span(&syntax, 1))
+      texts.push_back(part.text);
+    return texts;
+  }
 
   Syntax syntax;
 };
@@ -45,13 +53,14 @@ Job joinJob(const Collection& left, const Collection& right, const JoinOptions& 
     throw Error::usage("only one side of a join can be standard input");
   }
 
-  Job job(options.execution, options.lenient);
   const TimeZone zone(options.timezone);
+  Job job(options.execution, {.on = !options.lenient, .zone = zone});
   const auto side = [&](const SideKey& key, JoinKind keeping) {
-    return JoinSide{RowSelector({&key.syntax, 1}, zone), options.kind == keeping || options.kind == JoinKind::Full};
+    return JoinSide{RowSelector({&key.syntax, 1}, zone), key.parts(),
+                    options.kind == keeping || options.kind == JoinKind::Full};
   };
   const op::Join rules{side(leftKey, JoinKind::Left), side(rightKey, JoinKind::Right),
-                       leftKey.composite() || rightKey.composite(), options.lenient};
+                       leftKey.composite() || rightKey.composite()};
   Node& node = job.plan.add(rules, "join", concat("on ", leftKey.syntax.text, " = ", rightKey.syntax.text));
   node.branches.emplace_back().scan = dataOf(right).scan(*job.runtime);
   addSelection(job.plan, {.select = options.select, .zone = zone, .ofResults = true});

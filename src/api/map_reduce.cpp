@@ -74,7 +74,7 @@ JobSpec JobSpec::of(Map map, Reduce reduce, const Options& options) {
 }
 
 Job mapReduceJob(const JobSpec& spec) {
-  Job job(spec.execution, spec.lenient);
+  Job job(spec.execution, {.on = !spec.lenient, .zone = spec.input.zone});
   checkResultOptions(spec.results, spec.out.mode);
   addSelection(job.plan, spec.input);
   Functors functors = spec.functors;

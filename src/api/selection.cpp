@@ -54,7 +54,10 @@ Ordering rankingOf(const Top& top) {
                              shortened(rank->toString())),
                       Error::Kind::Usage);
   };
-  return {.parts = {{true, option("--top"), concat(option("--by", top.by), " is in no result's value")}}, .pick = pick};
+  return {.parts = {{true, top.by, concat(option("--by", top.by), " is in no result's value")}},
+          .pick = pick,
+          .label = option("--top"),
+          .ofResults = true};
 }
 
 /// Each path of the set, as an expression writes it.
@@ -116,8 +119,7 @@ void addSelection(Plan& plan, const Selection& selection) {
         watchesOf(filter.demands(), queryFlag);
   }
   if (!order.empty()) {
-    plan.add(op::Sort{Ordering::of(order, selection.ofResults ? option(sortFlag) : "")}, option(sortFlag),
-             sort.toString())
+    plan.add(op::Sort{Ordering::of(order, option(sortFlag), selection.ofResults)}, option(sortFlag), sort.toString())
         .demands = watchesOf(demandsOf(order), sortFlag, Dialect::Sort);
   } else if (const Top& top = selection.top; top.count != 0) {
     plan.add(op::Sort{rankingOf(top)}, option("--top"), concat("the largest ", top.by.empty() ? "value" : top.by));

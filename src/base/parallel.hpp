@@ -71,10 +71,15 @@ class FirstError {
   std::atomic<bool> any_ = false;
 };
 
-/// Runs `work` on `count` threads, the caller's among them, and rethrows a failure when all have ended.
+struct Strictness;
+/// That of the job for which this thread works. See value/strictness.hpp.
+inline thread_local const Strictness* threadStrictness = nullptr;
+
+/// Runs `work` for the caller's job on `count` threads, its own among them, and rethrows a failure when all have ended.
 inline void runWorkers(size_t count, const std::function<void()>& work) {
   FirstError error;
-  const auto guarded = [&] {
+  const auto guarded = [&, strictness = threadStrictness] {
+    threadStrictness = strictness;
     try {
       work();
     } catch (...) {

@@ -24,7 +24,10 @@ void writeCsvToTerminal(std::string_view text) {
 Printer::Printer(const Flags& flags)
     : screen_(Screen::of(STDOUT_FILENO)),
       format_(flags.text("--format", screen_.terminal ? "table" : "jsonl")),
-      by_(flags.text("--by")) {
+      by_(flags.text("--by")),
+      timezone_(flags.text("--timezone")),
+      verbatim_(flags.has("--verbatim")) {
+  if (verbatim_ && format_ != "csv") throw Error::usage("--verbatim goes with --format csv");
   constexpr uint64_t kLeastRows = 20;
   constexpr uint64_t kMarginRows = 4;  // the header, its rule, the note and the prompt
   if (screen_.terminal && flags.text("--format") != "table" && !flags.has("--top")) {
@@ -33,8 +36,10 @@ Printer::Printer(const Flags& flags)
 }
 
 Skipped Printer::print(const Collection& documents, FindOptions options) const {
+  options.timezone = timezone_;
   if (printsLines()) return documents.writeLines(writeOut, options);
-  if (format_ == "csv") return writeCsv(documents, screen_.terminal ? writeCsvToTerminal : writeOut, options);
+  if (format_ == "csv")
+    return writeCsv(documents, screen_.terminal ? writeCsvToTerminal : writeOut, options, {verbatim_});
   if (format_ != "json") return printView(documents, std::move(options));
   Skipped skipped = documents.writeArray(writeOut, options);
   writeOut("\n");
@@ -48,7 +53,7 @@ Skipped Printer::printView(const Collection& documents, FindOptions options) con
   if (mostRows != 0) options.limit = mostRows + 1;
   Skipped skipped;
   const Collection rows = documents.find(options, &skipped);
-  const FindOptions shown{.limit = mostRows, .execution = options.execution};
+  const FindOptions shown{.limit = mostRows, .execution = options.execution, .timezone = timezone_};
   printsChart() ? printChart(rows, shown, by_, screen_) : printTable(rows, shown, screen_);
 
   const uint64_t found = rows.knownSize().value();

@@ -24,6 +24,8 @@ class Printer {
   Screen screen_;
   std::string format_;
   std::string by_;
+  std::string timezone_;
+  bool verbatim_;
   /// Zero: all.
   uint64_t mostRows_ = 0;
 };

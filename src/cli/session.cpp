@@ -43,8 +43,9 @@ std::vector<Option> selectionOptions() {
 
 std::vector<Option> expressionOptions() {
   return {{"--select", "EXPR", "What each result becomes, such as '{path, ms: secs * 1000}'"},
-          {"--timezone", "ZONE", "For days, hours and times with no offset, such as Europe/Paris (default: UTC)"},
-          {"--lenient", "", "Allow a path that no document has, and a condition that no value's type can meet"}};
+          {"--timezone", "ZONE",
+           "For days, hours, times with no offset, tables and CSV, such as Europe/Paris (default: UTC)"},
+          {"--lenient", "", "Turn the strict checks off, such as that for a path that no document has"}};
 }
 
 std::vector<Option> outOptions() {
@@ -64,7 +65,8 @@ std::vector<Option> formatOptions() {
   return {{"--format",
            "FORMAT",
            "By default a table on a terminal, and jsonl elsewhere",
-           {"jsonl", "json", "table", "csv", "chart"}}};
+           {"jsonl", "json", "table", "csv", "chart"}},
+          {"--verbatim", "", "In CSV, put no ' before text that a spreadsheet would run as a formula"}};
 }
 
 std::vector<Option> explainOptions() {

@@ -26,8 +26,8 @@ void writeLine(std::string line) {
 }
 
 /// A double has 15 digits that are always right. The rest is noise to the eye: 0.36184499999999997.
-std::string roundedText(Value value) {
-  if (value.type() != Type::Double || !std::isfinite(value.asDouble())) return cellText(value);
+std::string roundedText(Value value, const TimeZone& zone = {}) {
+  if (value.type() != Type::Double || !std::isfinite(value.asDouble())) return cellText(value, zone);
   std::array<char, 32> digits{};
   const char* end = std::to_chars(digits.begin(), digits.end(), value.asDouble(), std::chars_format::general, 15).ptr;
   double rounded = value.asDouble();
@@ -37,11 +37,11 @@ std::string roundedText(Value value) {
 }
 
 /// Text is bare, unless it would then be invisible or look like a value of another type in its column.
-std::string shown(Value value, bool quoteText) {
+std::string shown(Value value, bool quoteText, const TimeZone& zone) {
   if (!value.exists()) return "";
   const std::string_view text = value.isString() ? value.bytes() : "-";
   const bool quoted = value.isString() && (quoteText || text.empty() || text.front() == ' ' || text.back() == ' ');
-  return printable(quoted ? value.toString() : roundedText(value));
+  return printable(quoted ? value.toString() : roundedText(value, zone));
 }
 
 struct TableColumn {
@@ -55,9 +55,9 @@ struct TableColumn {
 
   bool mixed() const { return (hasText && (hasNumbers || hasOthers)) || (hasNull && hasTextNull); }
   bool numeric() const { return hasNumbers && !hasText && !hasOthers; }
-  void measure(Value value) {
-    if (value.exists()) width = std::max(width, displayWidth(shown(value, false)));
-    if (value.isString()) quotedWidth = std::max(quotedWidth, displayWidth(shown(value, true)));
+  void measure(Value value, const TimeZone& zone) {
+    if (value.exists()) width = std::max(width, displayWidth(shown(value, false, zone)));
+    if (value.isString()) quotedWidth = std::max(quotedWidth, displayWidth(shown(value, true, zone)));
     hasNull = hasNull || (value.exists() && value.isNull());
     hasTextNull = hasTextNull || value == "null";
     if (!value.isNull()) (value.isString() ? hasText : value.isNumber() ? hasNumbers : hasOthers) = true;
@@ -72,6 +72,7 @@ struct Table {
 /// Opens objects down to `depth`. None if that gives far more columns than any document fills, as when names are data.
 std::optional<Table> measureTable(const Collection& rows, const FindOptions& options, int depth) {
   constexpr size_t kFewColumns = 100;
+  const TimeZone zone(options.timezone);
   Table table{CellColumns(depth)};
   size_t mostFilled = 0;
   bool sparse = false;
@@ -80,7 +81,7 @@ std::optional<Table> measureTable(const Collection& rows, const FindOptions& opt
         if (sparse) return;
         const std::vector<Value>& row = table.cells.row(document);
         table.columns.resize(row.size());
-        for (size_t i = 0; i < row.size(); ++i) table.columns[i].measure(row[i]);
+        for (size_t i = 0; i < row.size(); ++i) table.columns[i].measure(row[i], zone);
         mostFilled = std::max(mostFilled, static_cast<size_t>(std::ranges::count_if(row, &Value::exists)));
         sparse = row.size() > kFewColumns + 4 * mostFilled;
       },
@@ -106,10 +107,10 @@ void fitToScreen(std::vector<TableColumn>& columns, size_t screenWidth) {
   for (TableColumn& column : columns) column.width = widthAt(column, most);
 }
 
-std::string labelOf(Value key) {
-  if (!key.isObject() || key.size() == 0) return shown(key, key == "null");
+std::string labelOf(Value key, const TimeZone& zone) {
+  if (!key.isObject() || key.size() == 0) return shown(key, key == "null", zone);
   std::vector<std::string> parts;
-  for (const Field& field : key.fields()) parts.push_back(shown(field.value, false));
+  for (const Field& field : key.fields()) parts.push_back(shown(field.value, false, zone));
   return joined(parts, " ");
 }
 
@@ -149,6 +150,7 @@ Value heightOf(Value result, const Top& ranking) {
 void printTable(const Collection& rows, const FindOptions& options, const Screen& screen) {
   // One long cell must not pad all other rows to its length.
   constexpr size_t kMostPadding = 200;
+  const TimeZone zone(options.timezone);
   std::optional<Table> table;
   for (int depth = 2; !table; --depth) table = measureTable(rows, options, depth);
   CellColumns& cells = table->cells;
@@ -182,7 +184,7 @@ void printTable(const Collection& rows, const FindOptions& options, const Screen
       [&](const Document& document) {
         const std::vector<Value>& row = cells.row(document);
         writeRow([&](size_t i, const TableColumn& column) {
-          const std::string text = inColumn(shown(row[i], column.mixed()), column);
+          const std::string text = inColumn(shown(row[i], column.mixed(), zone), column);
           return row[i].exists() && row[i].isNull() ? screen.styled(kDim, text) : text;
         });
       },
@@ -195,6 +197,7 @@ void printTable(const Collection& rows, const FindOptions& options, const Screen
 
 void printChart(const Collection& rows, const FindOptions& options, const std::string& by, const Screen& screen) {
   const Top ranking{.by = by};
+  const TimeZone zone(options.timezone);
   size_t labelWidth = 0;
   std::set<std::string> longLabels;
   size_t numberWidth = 0;
@@ -207,7 +210,7 @@ void printChart(const Collection& rows, const FindOptions& options, const std::s
   rows.forEach(
       [&](const Document& result) {
         const Value height = heightOf(result, ranking);
-        const std::string label = labelOf(result["_id"]);
+        const std::string label = labelOf(result["_id"], zone);
         labelWidth = std::max(labelWidth, displayWidth(label));
         if (displayWidth(label) >= screen.columns / 3) longLabels.insert(label);
         numberWidth = std::max(numberWidth, roundedText(height).size());
@@ -231,8 +234,8 @@ void printChart(const Collection& rows, const FindOptions& options, const std::s
         const double length = half < 0   ? std::round(columnsFor(half))
                               : half > 0 ? std::max(columnsFor(half), 0.125)
                                          : 0;
-        writeLine(concat(cut.apply(labelOf(result["_id"])), kGap, fitted(roundedText(height), numberWidth, true), kGap,
-                         std::string(axis - (half < 0 ? static_cast<size_t>(length) : 0), ' '),
+        writeLine(concat(cut.apply(labelOf(result["_id"], zone)), kGap, fitted(roundedText(height), numberWidth, true),
+                         kGap, std::string(axis - (half < 0 ? static_cast<size_t>(length) : 0), ' '),
                          screen.styled(half < 0 ? kRed : kCyan, bar(length))));
       },
       options);

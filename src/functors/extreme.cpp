@@ -4,9 +4,8 @@
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
-#include "value/cells.hpp"
+#include "query/eval/spelt_extreme.hpp"
 #include "value/failure.hpp"
-#include "value/spelt.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -14,9 +13,11 @@ namespace {
 
 constexpr size_t kShownBytes = 100;
 
-/// Equal values such as 1 and 1.0 are ranked by their spelling, so that the winner does not depend on their order.
+/// NaN always wins, as it does in a sum. Equal values such as 1 and 1.0 are ranked by their spelling, so that the
+/// winner does not depend on their order.
 bool beats(Value challenger, Value best, int sign) {
   if (!challenger.exists() || !best.exists()) return challenger.exists();
+  if (isNaN(challenger) != isNaN(best)) return isNaN(challenger);
   if (const int order = compare(challenger, best); order != 0) return (order > 0) == (sign > 0);
   return speltBefore(challenger, best);
 }
@@ -36,15 +37,9 @@ struct Extreme::Others {
   Position firstPosition;
   /// If those have several types: the one at the other end of BSON order.
   OwnedValue worst;
-  /// The best of the texts that spell numbers, and of those that spell times, as such.
-  OwnedValue bestAsNumber;
-  OwnedValue bestAsTime;
+  SpeltExtreme spelt;
 
-  OwnedValue& bestAs(Value spelt) { return spelt.isNumber() ? bestAsNumber : bestAsTime; }
-
-  std::array<OwnedValue*, 7> parts() {
-    return {&decimal, &best, &first, &firstPlace, &worst, &bestAsNumber, &bestAsTime};
-  }
+  std::array<OwnedValue*, 5> parts() { return {&decimal, &best, &first, &firstPlace, &worst}; }
   bool precedes(Position position) const { return first.exists() && firstPosition <= position; }
 
   void rank(Value value, int sign) {
@@ -89,9 +84,8 @@ void Extreme::addAny(Value value, Origin origin) {
     state.firstPlace = origin.locator != nullptr ? origin.place().toString() + ": " : "";
     state.firstPosition = origin.position;
   }
+  if (value.isString()) state.spelt.add(value, state.best, sign_);
   state.rank(value, sign_);
-  const OwnedValue spelt = speltBy(value);
-  keepBest(state.bestAs(spelt), spelt, sign_);
 }
 
 void Extreme::merge(const Extreme& other) {
@@ -107,8 +101,7 @@ void Extreme::merge(const Extreme& other) {
   keepBest(state.decimal, theirs.decimal, sign_);
   state.rank(theirs.best, sign_);
   keepBest(state.worst, theirs.worst, -sign_);
-  keepBest(state.bestAsNumber, theirs.bestAsNumber, sign_);
-  keepBest(state.bestAsTime, theirs.bestAsTime, sign_);
+  state.spelt.merge(theirs.spelt, sign_);
 }
 
 Value Extreme::bestNumber() const {
@@ -128,16 +121,16 @@ OwnedValue Extreme::finish() const {
                              typeName(state.best.type()), " and ", typeName(state.worst.type()), ": choose one with ",
                              option("--query"), " and $type"));
   }
-  if (const OwnedValue spelt = speltBy(state.best); spelt.exists() && spelt != others_->bestAs(spelt)) {
-    const Value right = others_->bestAs(spelt);
-    throw PlacedError(concat(place, "reduce ", name, ": as text the answer is ", state.best.toString(), ", not ",
-                             cellText(right), ", as these are ", explainSpelt(state.best)));
+  try {
+    state.spelt.check(state.best, Policy::Strict);
+  } catch (const Error& error) {
+    throw PlacedError(concat(place, "reduce ", name, ": ", error.what()));
   }
   return state.best;
 }
 
 size_t Extreme::othersBytes() const {
-  size_t bytes = sizeof(Others) + 16;
+  size_t bytes = sizeof(Others) + 16 + others_->spelt.heapBytes();
   for (const OwnedValue* part : others_->parts()) bytes += part->heapBytes();
   return bytes;
 }
@@ -147,6 +140,8 @@ OwnedValue Extreme::save() const {
   if (others_ == nullptr) return plain;
   std::vector<Value> saved = {plain, static_cast<int64_t>(others_->firstPosition.piece), others_->firstPosition.emit};
   for (const OwnedValue* part : others_->parts()) saved.push_back(*part);
+  const OwnedValue spelt = others_->spelt.save();
+  saved.push_back(spelt);
   return saved;
 }
 
@@ -156,6 +151,7 @@ void Extreme::load(Value saved) {
   others().firstPosition = {static_cast<uint64_t>(saved[1].asInt()), static_cast<uint64_t>(saved[2].asInt())};
   size_t index = 3;
   for (OwnedValue* part : others_->parts()) *part = saved[index++];
+  others_->spelt.load(saved[index]);
 }
 
 OwnedValue Extreme::resume(Value stored, Value fresh) const {

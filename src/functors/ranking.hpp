@@ -3,6 +3,8 @@
 #include <vector>
 
 #include "mapfold/accumulator.hpp"
+#include "query/eval/policy.hpp"
+#include "value/spelt.hpp"
 
 namespace mapfold {
 
@@ -15,13 +17,15 @@ class Ranking {
 
   Ranking(int sign, size_t count, bool givesArray)
       : count_(count), sign_(static_cast<int8_t>(sign)), givesArray_(givesArray) {}
+  /// For MongoDB's accumulators, where BY is `[KEY BYTES, FIRST VALUE]`, and that value may be in descending order.
+  static Ranking ofSortKeys(int sign, size_t count, bool descending);
 
   void add(Value pair, const Origin& origin);
   void merge(const Ranking& other);
   OwnedValue finish() const;
   OwnedValue save() const;
   void load(Value saved);
-  size_t heapBytes() const { return contentBytes_ + (best_.capacity() + bestAsSpelt_.capacity()) * sizeof(Item); }
+  size_t heapBytes() const { return contentBytes_ + best_.capacity() * (1 + bestAsSpelt_.size()) * sizeof(Item); }
 
  private:
   struct Item {
@@ -30,18 +34,26 @@ class Ranking {
     Position position;
   };
 
-  bool beats(Value by, Position position, const Item& other) const;
-  /// Both lists are heaps, with the worst item in front.
-  void offer(std::vector<Item>& list, Value value, Value by, Position position);
-  std::vector<const Item*> inOrder(const std::vector<Item>& list) const;
+  /// A heap, with the worst item in front.
+  using List = std::vector<Item>;
 
-  std::vector<Item> best_;
-  std::vector<Item> bestAsSpelt_;
+  int signOf(const List& list) const { return &list != &best_ && descending_ ? -sign_ : sign_; }
+  Value textOf(Value by) const { return language_ == Policy::Mongo ? by[1] : by; }
+  void offer(List& list, Value value, Value by, Position position);
+  void offerAsSpelt(Value text, Position position);
+  std::vector<const Item*> inOrder(const List& list) const;
+  void checkSpelt(const std::vector<const Item*>& items) const;
+
+  List best_;
+  /// The best texts by what they spell, once there are any. A second list has dates such as 01/02/2024, day first.
+  std::vector<List> bestAsSpelt_;
+  SpeltTally tally_;
   size_t count_;
   size_t contentBytes_ = 0;
-  /// A bit for the `typeRank` of each BY, and of what each text spells.
+  /// A bit for the `typeRank` of each BY.
   uint32_t types_ = 0;
-  uint32_t speltTypes_ = 0;
+  Policy language_ = Policy::Strict;
+  bool descending_ = false;
   int8_t sign_;
   bool givesArray_;
 };

@@ -89,7 +89,7 @@ Node& StageCall::add(NodeOperation operation, std::span<const PathDemand> demand
 void parseSort(const StageCall& call) {
   const SortOrder order(expectObject("its order", call.operand));
   if (order.empty()) throw Error::usage("it needs at least one field, as in {$sort: {total: -1}}");
-  call.add(op::Sort{Ordering::of(order)}, demandsOf(order));
+  call.add(op::Sort{Ordering::of(order, call.label)}, demandsOf(order));
 }
 
 std::string labelOfStage(size_t index, std::string_view name) {

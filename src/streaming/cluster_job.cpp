@@ -37,7 +37,7 @@ bool isGiven(const Map& map) { return map.make || map.emitted != nullptr || !map
 
 ClusterJob ClusterJob::of(Map map, Reduce reduce, const Options& options) {
   Identity identity{sourceText(map), reducerText(reduce), {}};
-  const JobSpec spec = JobSpec::of(isGiven(map) ? std::move(map) : Map("emit(null)"), std::move(reduce), options);
+  const JobSpec spec = JobSpec::of(isGiven(map) ? std::move(map) : Map("emit(null, null)"), std::move(reduce), options);
   if (spec.input.filters()) identity.flags.push_back("--query=" + spelt(spec.input.query));
   if (!spec.functors.scope.isNull()) identity.flags.push_back("--scope=" + spelt(spec.functors.scope));
   if (!spec.timezone.empty()) identity.flags.push_back("--timezone=" + spec.timezone);
@@ -60,6 +60,7 @@ ClusterJob ClusterJob::of(const Json& pipeline, const std::filesystem::path& dat
 
 Response ClusterJob::finish(const std::filesystem::path& database, std::vector<InputFile> inputs,
                             const Sink::Produce& groups) const {
+  const Strictness::Scope strictness(runtime().strictness);
   std::ranges::move(job_.plan.files(), std::back_inserter(inputs));
   return job_.sink.deliver(runtime(), database, inputs, [&](const Output& output) {
     JobFacts facts;

@@ -128,6 +128,7 @@ class Intake {
 
 void ClusterJob::map(const CollectionData& input, const TaskPlace& place, const LineWriter& writer) const {
   const Runtime& runtime = *job_.runtime;
+  const Strictness::Scope strictness(runtime.strictness);
   const Grouping& group = *split_.grouping;
   const ReducePlan& plan = group.plan();
   std::vector<InputFile> files = input.files(runtime);
@@ -175,6 +176,7 @@ void ClusterJob::map(const CollectionData& input, const TaskPlace& place, const 
 }
 
 JobFacts ClusterJob::reduce(const CollectionData& lines, const Output& output, bool forResuming) const {
+  const Strictness::Scope strictness(job_.runtime->strictness);
   PlanRun run(runtime(), runtime().groupBytes(1));
   run.judges = false;
   std::unique_ptr<Shuffle> shuffle = split_.grouping->newShuffle(run);

@@ -10,12 +10,12 @@
 
 namespace mapfold {
 
-std::string cellText(Value value) {
+std::string cellText(Value value, const TimeZone& zone) {
   switch (value.type()) {
     case Type::String:
       return std::string(value.bytes());
     case Type::Date:
-      return formatIsoDate(value.bits());
+      return formatIsoDate(value.bits(), zone.offsetAt(value.bits()));
     case Type::ObjectId:
       return toHex(value.bytes());
     case Type::Decimal:

@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "mapfold/value.hpp"
+#include "value/time/time_zone.hpp"
 
 /// Documents as rows of cells, for tables and CSV.
 namespace mapfold {
 
 /// Text as it is, dates as ISO 8601, ObjectIds in hex, numbers of all types as digits, and all else as JSON.
-std::string cellText(Value value);
+std::string cellText(Value value, const TimeZone& zone = {});
 
 /// The columns of some documents, in the order in which they first appear.
 class CellColumns {

@@ -124,6 +124,7 @@ void invertKey(Buffer& out, size_t start);
 inline void appendSortKey(Buffer& out, Value value, bool descending) {
   const size_t start = out.size();
   appendKey(out, value.type() == Type::Double ? Value(value.asDouble()) : value);  // see `asPossibleVersion`
+  if (value.type() == Type::Date) out.appendRaw(__builtin_bswap32(value.dateNanos()));
   if (descending) invertKey(out, start);
 }
 

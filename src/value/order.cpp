@@ -57,6 +57,8 @@ int compare(Value left, Value right) {
     case Type::Binary:
       return threeWay(std::tuple(left.size(), left.binarySubtype(), left.bytes()),
                       std::tuple(right.size(), right.binarySubtype(), right.bytes()));
+    case Type::Date:
+      return threeWay(std::pair(left.bits(), left.dateNanos()), std::pair(right.bits(), right.dateNanos()));
     case Type::Timestamp:
       return threeWay(static_cast<uint64_t>(left.bits()), static_cast<uint64_t>(right.bits()));
     default:

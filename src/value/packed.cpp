@@ -44,6 +44,10 @@ Value unpackContent(Type type, ByteReader& in, Arena& arena) {
   if (type == kPackedSymbol) return symbolOf(in.sized());
   if (type == kPackedPointInDoubt) return Value::fromBytes(Type::String, in.sized(), kPointInDoubt);
   if (type == kPackedVersion) return asPossibleVersion(in.raw<double>());
+  if (type == kPackedFineDate) {
+    const auto millis = in.raw<int64_t>();
+    return Value::date(millis, in.raw<uint32_t>());
+  }
   if (holdsBytes(type)) {
     const std::string_view bytes = in.sized();
     if (type == Type::Decimal && bytes.size() != sizeof(Uint128)) ByteReader::fail();

@@ -12,14 +12,22 @@ namespace mapfold {
 
 /// Stands for the type of a value that `isPlainLong`.
 inline constexpr auto kPackedPlainLong = static_cast<Type>(static_cast<uint8_t>(Type::MaxKey) + 1);
-inline constexpr size_t kPackedScalarBytes = 9;
+/// And for a date with `dateNanos`.
+inline constexpr auto kPackedFineDate = static_cast<Type>(static_cast<uint8_t>(kPackedPlainLong) + 4);
+inline constexpr size_t kPackedScalarBytes = 13;
 
 /// All of its content is `Value::bits`.
 constexpr bool isScalar(Type type) { return !holdsBytes(type) && type != Type::Object && type != Type::Array; }
 
-/// Writes a byte with the type and a count, and that many bytes of the bits, with no branch. `to` has
+/// Writes a byte with the type and a count, and that many bytes of the bits. `to` has
 /// `kPackedScalarBytes` of room.
 inline char* packScalar(char* to, Value scalar) {
+  if (scalar.dateNanos() != 0) [[unlikely]] {
+    to[0] = static_cast<char>(kPackedFineDate);
+    storeBytes(to + 1, scalar.bits());
+    storeBytes(to + 9, scalar.dateNanos());
+    return to + kPackedScalarBytes;
+  }
   // Zigzag, so that small negative numbers are short too.
   const uint64_t bits = static_cast<uint64_t>(scalar.bits()) << 1 ^ static_cast<uint64_t>(scalar.bits() >> 63);
   const size_t bytes = (static_cast<size_t>(std::bit_width(bits | 1)) + 7) / 8;

@@ -36,7 +36,7 @@ class Join(CommandTest):
 
     def test_keys_of_different_types_are_pointed_out(self):
         self.assertEqual(self.joined([{"id": "7"}], [{"id": 7}], "id", "--lenient"), [])
-        self.refuses("join", "a", "b", "--on", "id", says="type string and the right keys number")
+        self.refuses("join", "a", "b", "--on", "id", says="id holds only text, and the other side's id only numbers")
         self.assertEqual(self.call("join", "a", "b", "--on", "n").stderr, "")
 
     def test_wrong_calls(self):

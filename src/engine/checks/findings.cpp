@@ -26,36 +26,43 @@ void Findings::merge(const Findings& other) {
   knownTicket_ = other.knownTicket_;
 }
 
-void Findings::judge(bool inParts) const {
-  if (documents == 0) return;
+void Findings::forgetSlips() {
+  std::erase_if(paths_, [](const auto& path) { return path.first.dialect <= Dialect::Field; });
+}
+
+std::string Findings::firstSlip(bool inParts, bool nothingEmitted) const {
+  if (documents == 0) return "";
   const char* noun = ofResults ? "result" : "document";
   const auto isField = [](const Subject& subject) { return subject.dialect >= Dialect::Field; };
   for (const auto& [subject, seen] : paths_) {
-    if (!seen.needed || seen.found || isField(subject)) continue;
-    throw Error(concat(
+    // JavaScript may well test for a path that is not there, unless that is why the job has no answer.
+    const bool isCause = nothingEmitted && subject.dialect == Dialect::JavaScript;
+    if (!(seen.needed || isCause) || seen.found || isField(subject)) continue;
+    return concat(
         title, title.empty() ? "" : ": ", "the path ", printable(subject.path),
         subject.flag.empty() ? "" : " of " + option(subject.flag),
         documents == 1 ? concat(" is not in the one ", noun) : concat(" is in none of the ", documents, ' ', noun, 's'),
-        printable(adviceForMissingPath(subject, knownPaths_, ofResults))));
+        printable(adviceForMissingPath(subject, knownPaths_, ofResults, !seen.needed)));
   }
   for (const auto& [subject, seen] : paths_) {
     if (subject.wanted != 0 && seen.types != 0 && (subject.wanted & seen.types) == 0) {
-      throw Error(printable(explainWrongType(subject, seen.types)));
+      return printable(explainWrongType(subject, seen.types));
     }
     if (subject.dialect == Dialect::Column && (seen.types & (seen.types - 1)) != 0) {
-      throw Error(concat("the map tasks did not all read the column ", printable(subject.path),
-                         " alike, as each saw only its own cells: give them ", option("--types"), " and ",
-                         option("--decimal"), ", or the output of `task columns` as ", option("--evidence")));
+      return concat("the map tasks did not all read the column ", printable(subject.path),
+                    " alike, as each saw only its own cells: give them ", option("--types"), " and ",
+                    option("--decimal"), ", or the output of `task columns` as ", option("--evidence"));
     }
     if (subject.dialect == Dialect::Field && seen.needed && !seen.found) {
-      throw Error(concat("reduce has the field ", subject.path,
-                         ", which no emitted value has: use the same names in map and reduce"));
+      return concat("reduce has the field ", subject.path,
+                    ", which no emitted value has: use the same names in map and reduce");
     }
     if (subject.dialect == Dialect::CountedField && seen.needed && seen.found && inParts) {
-      throw Error(concat("only some emitted values have the field ", subject.path,
-                         ", which not every reduce task can know: write count(", subject.path, ") to count those"));
+      return concat("only some emitted values have the field ", subject.path,
+                    ", which not every reduce task can know: write count(", subject.path, ") to count those");
     }
   }
+  return "";
 }
 
 void Findings::save(Buffer& out) const {

@@ -39,8 +39,11 @@ class Findings {
   void startAt(uint64_t firstTicket) { knownTicket_ += knownTicket_ != UINT64_MAX ? firstTicket : 0; }
   void merge(const Findings& other);
 
-  /// Throws for the first probable slip. `inParts`: not every reducer has seen these findings.
-  void judge(bool inParts) const;
+  /// For a lenient job. It keeps only what tells whether a cluster's tasks agree.
+  void forgetSlips();
+
+  /// The message for it, or nothing. `inParts`: not every reducer has seen these findings.
+  std::string firstSlip(bool inParts = false, bool nothingEmitted = false) const;
 
   void save(Buffer& out) const;
   static Findings load(ByteReader& in);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/option_names.hpp"
+#include "query/eval/spelt_advice.hpp"
 #include "value/path_names.hpp"
 
 namespace mapfold {
@@ -57,6 +58,12 @@ std::string knownCause(const Findings::Subject& subject, const std::string& path
     return concat(". ", option("--sort"), " orders the input: for the results use ", option("--top", "N"), " or ",
                   option("--order"));
   }
+  if (subject.dialect == Dialect::Expression && path == "count" &&
+      (subject.flag.empty() || subject.flag == "--reduce")) {
+    return concat(
+        ". Here it is a field, as a reducer cannot stand inside another. For the commonest values of X, give ",
+        option("--map", "'emit(X)'"), ' ', option("--reduce", "count"), ' ', option("--top", "N"));
+  }
   for (const std::string& candidate : known) {
     if (candidate.starts_with("json(")) {
       const std::string text = candidate.substr(5, candidate.size() - 6);
@@ -76,6 +83,8 @@ std::string knownCause(const Findings::Subject& subject, const std::string& path
   return "";
 }
 
+}  // namespace
+
 std::string typeNames(TypeSet types) {
   std::vector<std::string> names;
   for (auto rank = 0; rank <= static_cast<int>(Type::MaxKey); ++rank) {
@@ -86,13 +95,11 @@ std::string typeNames(TypeSet types) {
   return joined(names, " or ");
 }
 
-}  // namespace
-
 void collectPaths(Value document, Known& paths) {
   if (document.isObject()) collect(document, "", paths);
 }
 
-std::string adviceForMissingPath(const Findings::Subject& subject, const Known& known, bool ofResults) {
+std::string adviceForMissingPath(const Findings::Subject& subject, const Known& known, bool ofResults, bool isTested) {
   const bool isExpression = subject.dialect <= Dialect::JavaScript;
   const std::string path = isExpression && subject.path.starts_with("this.") ? subject.path.substr(5) : subject.path;
   if (std::string cause = knownCause(subject, path, known); !cause.empty()) return cause;
@@ -111,9 +118,10 @@ std::string adviceForMissingPath(const Findings::Subject& subject, const Known& 
   }
   if (std::string nearest = didYouMean(path, spelt); !nearest.empty()) return nearest;
 
-  const std::string allowed = subject.dialect == Dialect::JavaScript ? concat("emitting this.", path, " ?? null")
-                              : isExpression                         ? concat("coalesce(", path, ", null)")
-                                                                     : option("--lenient");
+  const std::string allowed = isTested                                 ? option("--lenient")
+                              : subject.dialect == Dialect::JavaScript ? concat("emitting this.", path, " ?? null")
+                              : isExpression                           ? concat("coalesce(", path, ", null)")
+                                                                       : option("--lenient");
   const bool mayBeText = isExpression && !subject.flag.empty() && path.find_first_of(".[`") == std::string::npos;
   const std::string quotes = mayBeText ? concat(". If it is text, write \"", path, '"') : "";
   if (ofResults) {
@@ -131,8 +139,7 @@ std::string adviceForMissingPath(const Findings::Subject& subject, const Known& 
 
 std::string explainWrongType(const Findings::Subject& subject, TypeSet seen) {
   const auto has = [](TypeSet types, Type type) { return (types & typeBit(type)) != 0; };
-  std::string path;
-  for (const std::string_view name : split(subject.path, '.')) appendPathStep(path, name);
+  const std::string path = asExpressionPath(subject.path);
   const auto converted = [&](const char* call, const char* operand) {
     if (subject.flag == "--pipeline") {
       return concat("convert them first, as in {$set: {\"", subject.path, "\": {",

@@ -9,9 +9,12 @@ namespace mapfold {
 /// `[]` too, and a text that holds an object as `json(path)`.
 void collectPaths(Value document, std::vector<std::string>& paths);
 
-/// Goes on from "the path P is in none of the documents".
+/// Goes on from "the path P is in none of the documents". `isTested`: the path is in a map's condition.
 std::string adviceForMissingPath(const Findings::Subject& subject, const std::vector<std::string>& known,
-                                 bool ofResults);
+                                 bool ofResults, bool isTested);
+
+/// "text or numbers"
+std::string typeNames(TypeSet types);
 
 std::string explainWrongType(const Findings::Subject& subject, TypeSet seen);
 

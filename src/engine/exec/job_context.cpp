@@ -31,7 +31,9 @@ void JobFacts::judge(bool inParts) const {
     throw Error(concat(option("--skip-bad"), " passed over every line, so there is no answer. The first was ",
                        skipped.first.at(0)));
   }
-  for (const auto& [stage, each] : findings) each.judge(inParts);
+  for (const auto& [stage, each] : findings) {
+    if (const std::string slip = each.firstSlip(inParts, emits == 0); !slip.empty()) throw Error(slip);
+  }
 }
 
 }  // namespace mapfold

@@ -18,11 +18,18 @@ void PlanRun::report(const JobFacts& learnt) {
 
 void PlanRun::endPass(bool complete) {
   JobFacts pass = std::exchange(pass_, {});
-  if (!complete) pass.findings.clear();
+  if (!complete) {
+    for (const auto& [stage, findings] : std::exchange(pass.findings, {})) unjudged[stage].merge(findings);
+  }
+  if (!runtime.strictness.on) {
+    for (auto& [stage, findings] : pass.findings) findings.forgetSlips();
+  }
   facts.merge(pass);
   // The lines are judged for this pass alone, and the findings with those that earlier stages made for them.
   pass.findings = facts.findings;
+  pass.emits = facts.emits;
   if (judges && complete) pass.judge();
+  for (const auto& judge : std::exchange(verdicts_, {})) judge();
 }
 
 }  // namespace mapfold

@@ -31,12 +31,16 @@ class PlanRun {
   const void* once(const void* key, const std::function<std::shared_ptr<const void>()>& make);
   /// Takes what a worker learnt in this pass. Any thread may call it.
   void report(const JobFacts& learnt);
+  /// `judge` may throw when the next pass has ended.
+  void judgeWithPass(std::function<void()> judge) { verdicts_.push_back(std::move(judge)); }
   /// Judges the pass, unless it was cut short by a limit.
   void endPass(bool complete);
 
   const Runtime& runtime;
   /// Of the passes that have ended.
   JobFacts facts;
+  /// Those of the passes that a limit cut short, by the number of the stage.
+  std::map<size_t, Findings> unjudged;
   /// False for one task of a larger job, whose facts are judged with the others'.
   bool judges = true;
 
@@ -51,6 +55,7 @@ class PlanRun {
   PlanRun* outermost_ = this;
   std::mutex mutex_;
   JobFacts pass_;
+  std::vector<std::function<void()>> verdicts_;
   std::map<const void*, Made> made_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/interrupt.hpp"
 #include "mapfold/execution.hpp"
+#include "value/strictness.hpp"
 
 namespace mapfold {
 
@@ -36,6 +37,7 @@ class Runtime {
   std::filesystem::path tempDir;
   size_t chunkBytes;
   Interrupt interrupt;
+  Strictness strictness;
   /// Each worker of a pass calls it first, keeps the result while it works, and calls that if all has gone well.
   std::function<std::function<void()>()> enterWorker = [] { return [] {}; };
   /// The types of the columns of the job's CSV. See `attempt`.

@@ -63,8 +63,11 @@ ValueColumn ValueFeeder::partsOf(size_t leaf, ValueColumn values, size_t count, 
     if (plan.path.empty() || value.isObject() || value.isNull() || plan.reduce->countsEmits) continue;
     try {
       const std::string& name = plan.path[0].name.text();
+      const std::string& reducer = plan.reduce->text;
+      const std::string call =
+          reducer.ends_with(')') ? concat(reducer.substr(0, reducer.size() - 1), ", this)") : concat(reducer, "(this)");
       throw Error(concat("it goes field by field, so it needs objects, not ", describe(value), ": emit(KEY, {", name,
-                         ": ...}), or give it an argument, as in {", name, ": sum(PATH)}"));
+                         ": ...}), or give it the emitted value, as in {", name, ": ", call, '}'));
     } catch (...) {
       folder_.fail(emit, plan.label);
     }

@@ -1,5 +1,6 @@
 #include "engine/plan/lowering.hpp"
 
+#include "engine/checks/order_check.hpp"
 #include "engine/exec/pass.hpp"
 #include "engine/exec/sources.hpp"
 #include "engine/plan/optimizer.hpp"
@@ -43,7 +44,7 @@ Opened openNode(const Node& node, PlanRun& run, Opened input) {
       [&](const op::Unnest& unnest) { return unnestStage(unnest, opening()); },
       [&](const op::Group& group) { return group.grouping->open(opening()); },
       [&](const op::Sort& sort) {
-        return sort.onlyForOddKeys && !run.facts.oddKeys ? std::move(input)
+        return sort.onlyForOddKeys && !run.facts.oddKeys ? checkOrderStage(sort.ordering, opening())
                                                          : sortStage(sort.ordering, sort.keeps, opening());
       },
       [&](const op::Slice& slice) { return Spool::source(spooled(run, *input, slice.end()), slice.skip); },

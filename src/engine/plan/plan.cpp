@@ -38,6 +38,7 @@ std::vector<InputFile> Plan::files() const {
 
 JobFacts Plan::run(const Runtime& runtime, const OpenInput& input, const Output& output) const {
   const Plan plan = optimized(*this, output.encoding);
+  const Strictness::Scope strictness(runtime.strictness);
   JobFacts facts;
   attempt(runtime, output, [&](const Output& guarded) {
     if (carriesState) runtime.tables->commit();

@@ -12,8 +12,7 @@ bool ignoresOrder(const Grouping& grouping) {
 bool isByIdAlone(const Ordering& ordering) {
   PathSet id;
   id.add(splitPath("_id"));
-  return ordering.parts.size() == 1 && ordering.paths == id && !ordering.parts[0].descending &&
-         ordering.parts[0].checkedAs.empty();
+  return ordering.parts.size() == 1 && ordering.paths == id && !ordering.parts[0].descending;
 }
 
 }  // namespace
@@ -24,7 +23,10 @@ void rules::dropNeedlessSorts(Plan& plan, bool carriesState) {
   for (size_t index = nodes.size(); index-- > 0;) {
     auto* sort = nodes[index].as<op::Sort>();
     if (sort == nullptr) continue;
-    sort->onlyForOddKeys = index > 0 && nodes[index - 1].is<op::Group>() && isByIdAlone(sort->ordering);
+    // The check of its order must see the results past a limit too.
+    const bool isLimited = index + 1 < nodes.size() && nodes[index + 1].is<op::Slice>();
+    sort->onlyForOddKeys =
+        !(plan.strict && isLimited) && index > 0 && nodes[index - 1].is<op::Group>() && isByIdAlone(sort->ordering);
     const auto* group = index + 1 < nodes.size() ? nodes[index + 1].as<op::Group>() : nullptr;
     if (group == nullptr || carriesState || !ignoresOrder(*group->grouping)) continue;
     // A misspelt path is a slip all the same.

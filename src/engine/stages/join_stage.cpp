@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/option_names.hpp"
+#include "engine/checks/key_check.hpp"
 #include "engine/exec/pass.hpp"
 #include "engine/exec/placed_selector.hpp"
 #include "engine/exec/value_list.hpp"
@@ -31,7 +32,8 @@ struct SideScan {
   Side side;
   size_t findingsNumber;
   /// Of the keys that can match.
-  std::atomic<TypeSet> keyTypes = 0;
+  KeyTypes keyTypes;
+  std::mutex mutex{};
 };
 
 class SideWorker final : public ScanWorker {
@@ -41,7 +43,8 @@ class SideWorker final : public ScanWorker {
       : scan_(scan),
         side_(scan.side == Left ? scan.rules.left : scan.rules.right),
         key_(side_.key, option("--on")),
-        writer_(shuffle, 2 * workers) {
+        writer_(shuffle, 2 * workers),
+        keyTypes_(side_.keyParts) {
     key_.obey(shuffle.runtime().interrupt);
   }
 
@@ -68,19 +71,20 @@ class SideWorker final : public ScanWorker {
 
   void finish(JobFacts& facts) override {
     writer_.finish();
-    scan_.keyTypes |= keyTypes_;
     facts.input = findings_.documents;
     facts.emits = emits_;
     findings_.title = scan_.side == Left ? "left side" : "right side";
-    if (!scan_.rules.lenient) key_.report(findings_);
+    key_.report(findings_);
     facts.findings[scan_.findingsNumber] = std::move(findings_);
+    const std::lock_guard lock(scan_.mutex);
+    scan_.keyTypes.merge(keyTypes_);
   }
 
  private:
   void add(Value key, Value document) {
     ++position_;
     if (canMatch(scan_.rules, key)) {
-      keyTypes_ |= typeBit(key.type());
+      keyTypes_.add(key);
     } else if (!side_.keepsUnmatched) {
       return;
     }
@@ -98,7 +102,7 @@ class SideWorker final : public ScanWorker {
   PlacedSelector key_;
   ShuffleWriter writer_;
   Findings findings_;
-  TypeSet keyTypes_ = 0;
+  KeyTypes keyTypes_;
   uint64_t position_ = 0;
   uint64_t emits_ = 0;
   Buffer group_;
@@ -170,35 +174,22 @@ class Pairer final : public RangeReader {
   uint64_t keys_ = 0;
 };
 
-std::string typesOf(TypeSet types) {
-  std::vector<std::string> names;
-  for (int rank = 0; types >> rank != 0; ++rank) {
-    const auto type = static_cast<Type>(rank);
-    if ((types >> rank & 1) != 0) names.emplace_back(type == Type::Int32 ? "number" : typeName(type));
-  }
-  return joined(names, " or ");
-}
-
 }  // namespace
 
 std::unique_ptr<Source> joinStage(const JoinRules& rules, const std::function<std::unique_ptr<Source>()>& openRight,
                                   Opening opening) {
   PlanRun& run = opening.run;
   auto shuffle = std::make_unique<Shuffle>(run.runtime, std::vector{Column(), Column()}, run.heldBytes());
-  const auto read = [&](Side side, const std::unique_ptr<Source>& source) -> TypeSet {
-    SideScan shared{rules, side, side == Left ? opening.number : SIZE_MAX - opening.number};
+  const auto read = [&](Side side, const std::unique_ptr<Source>& source) {
+    SideScan shared{rules, side, side == Left ? opening.number : SIZE_MAX - opening.number,
+                    KeyTypes((side == Left ? rules.left : rules.right).keyParts)};
     scan(run, *source, [&](size_t workers) { return std::make_unique<SideWorker>(shared, *shuffle, workers); });
     return shared.keyTypes;
   };
-  const TypeSet lefts = read(Left, std::exchange(opening.input, nullptr));
-  const TypeSet rights = read(Right, openRight());
-  if (lefts != 0 && rights != 0 && (lefts & rights) == 0) {
-    const std::string cause = concat(
-        "nothing can match: the left keys have the type ", typesOf(lefts), " and the right keys ", typesOf(rights),
-        "; number(PATH) reads text as a number, text(PATH) makes text, and PATH[] takes a list's elements");
-    if (!rules.lenient) throw Error(concat(cause, ". ", option("--lenient"), " allows it"));
-    run.runtime.log(cause);
-  }
+  const KeyTypes lefts = read(Left, std::exchange(opening.input, nullptr));
+  const KeyTypes rights = read(Right, openRight());
+  const std::string unlike = lefts.explainUnlike(rights);
+  if (run.runtime.strictness.on && !unlike.empty()) throw Error(unlike);
   return readRanges(run, std::move(shuffle), [&rules, &run] { return std::make_unique<Pairer>(run.runtime, rules); });
 }
 

@@ -8,6 +8,8 @@ namespace mapfold {
 struct JoinSide {
   /// Of one argument.
   RowSelector key;
+  /// As they were written. With several, the key is an array or an object of them.
+  std::vector<std::string> keyParts;
   /// Its documents that match nothing are results too.
   bool keepsUnmatched;
 };
@@ -17,8 +19,6 @@ struct JoinRules {
   JoinSide right;
   /// Keys are lists or objects of parts, and one null part makes a key match nothing.
   bool compositeKeys;
-  /// A key's path that no document of its side has is allowed.
-  bool lenient;
 };
 
 /// A reduce-side join of the stage's input, on the left, with another. See `mapfold::join` for its results.

@@ -2,6 +2,7 @@
 
 #include <queue>
 
+#include "engine/checks/order_check.hpp"
 #include "engine/exec/pass.hpp"
 #include "engine/exec/spool.hpp"
 #include "engine/exec/step.hpp"
@@ -9,34 +10,17 @@
 #include "input/tables.hpp"
 #include "query/mongo/sort_order.hpp"
 #include "value/key.hpp"
-#include "value/spelt.hpp"
 
 namespace mapfold {
 namespace {
-
-/// What all workers have seen of one part's values.
-struct Seen {
-  static constexpr unsigned kNumbers = 1, kTimes = 2, kOthers = 4;
-
-  /// Its values are, so far, all text that spells numbers, or all text that spells times.
-  bool suspect() const { return kinds == kNumbers || kinds == kTimes; }
-  void add(Value value) {
-    if (!exists && value.exists()) exists = true;
-    if (value.isNull() || (kinds != 0 && !suspect())) return;
-    const OwnedValue spelt = speltBy(value);
-    const unsigned kind = spelt.isNumber() ? kNumbers : spelt.exists() ? kTimes : kOthers;
-    if ((kinds & kind) == 0) kinds |= kind;
-  }
-
-  std::atomic<bool> exists = false;
-  std::atomic<unsigned> kinds = 0;
-};
 
 struct Sorting {
   const Ordering& ordering;
   uint64_t limit;
   bool wantsPlaces;
-  std::vector<Seen> seen;
+  /// For each part: some document has a value there.
+  std::vector<std::atomic<bool>> exists;
+  OrderCheck check{ordering, limit};
   std::atomic<bool> any = false;
 };
 
@@ -46,11 +30,15 @@ class SortingWorker final : public ScanWorker {
   SortingWorker(Sorting& sorting, Shuffle& shuffle, size_t workers)
       : sorting_(sorting),
         writer_(shuffle, workers),
-        values_(sorting.seen.size()),
+        watch_(sorting.check),
+        values_(sorting.exists.size()),
         bestBudget_(shuffle.runtime().bufferBytes()) {}
 
   void beginChunk(uint64_t ticket) override { position_ = ticket << 32; }
-  void finish(JobFacts& /*facts*/) override { writer_.finish(); }
+  void finish(JobFacts& /*facts*/) override {
+    writer_.finish();
+    watch_.finish();
+  }
 
   void take(const Batch& batch) override {
     if (!sorting_.any) sorting_.any = true;
@@ -65,17 +53,14 @@ class SortingWorker final : public ScanWorker {
       rethrowAt(placeOf(document), "");
     }
     key_.clear();
-    bool suspect = false;
     for (size_t i = 0; i < values_.size(); ++i) {
-      const Ordering::Part& part = sorting_.ordering.parts[i];
-      appendSortKey(key_, values_[i], part.descending);
-      if (part.checkedAs.empty()) continue;
-      sorting_.seen[i].add(values_[i]);
-      suspect = suspect || sorting_.seen[i].suspect();
+      appendSortKey(key_, values_[i], sorting_.ordering.parts[i].descending);
+      if (!sorting_.exists[i] && values_[i].exists()) sorting_.exists[i] = true;
     }
     // The last bit keeps the mark of a row of totals.
     key_.appendBigEndian((position_ += 2) + (document.mark() >= kTotalsMark ? 1 : 0));
-    if (!mayBeWithinLimit() && !suspect) return;
+    const bool isForCheck = watch_.add(values_);
+    if (!mayBeWithinLimit() && !isForCheck) return;
 
     packed_.clear();
     arena_.reset();
@@ -102,6 +87,7 @@ class SortingWorker final : public ScanWorker {
 
   Sorting& sorting_;
   ShuffleWriter writer_;
+  OrderCheck::Watch watch_;
   std::vector<Value> values_;
   uint64_t position_ = 0;
   Buffer key_;
@@ -112,32 +98,17 @@ class SortingWorker final : public ScanWorker {
   size_t bestBudget_;
 };
 
-/// The order as text is right if no document, read as numbers and times, comes before one that is ahead of it and kept.
-void checkSpeltOrder(const Sorting& sorting, const Shuffle& shuffle) {
-  const std::vector<Ordering::Part>& parts = sorting.ordering.parts;
-  std::vector<Value> values(parts.size());
-  std::vector<OwnedValue> ahead(parts.size());
-  Buffer key;
-  std::string aheadKey;
+void checkOrder(const Sorting& sorting, const Shuffle& shuffle) {
+  OrderCheck::Reader reader(sorting.check);
+  std::vector<Value> values(sorting.exists.size());
   Arena arena;
   uint64_t count = 0;
-  for (MergedEntries entries = shuffle.read(); !entries.atEnd(); arena.reset(), key.clear()) {
-    if (count % 1024 == 0) shuffle.runtime().interrupt.check();
+  for (MergedEntries entries = shuffle.read(); !entries.atEnd(); arena.reset()) {
+    if (count++ % 1024 == 0) shuffle.runtime().interrupt.check();
     ByteReader packed(entries.take().key.detail());
     Place place;
     sorting.ordering.pick(decodeDocument(packed, arena, place), values.data());
-    for (size_t i = 0; i < parts.size(); ++i) {
-      appendSortKey(key, sorting.seen[i].suspect() ? view(speltBy(values[i])) : values[i], parts[i].descending);
-    }
-    for (size_t i = 0; key.view() < aheadKey && i < parts.size(); ++i) {
-      if (!sorting.seen[i].suspect() || values[i] == ahead[i]) continue;
-      throw Error(printable(concat(parts[i].checkedAs, " would put ", shortened(ahead[i].toString()), " before ",
-                                   shortened(values[i].toString()), ", as these are ", explainSpelt(values[i]),
-                                   " in the job")));
-    }
-    if (count++ >= sorting.limit && sorting.limit != 0) continue;
-    aheadKey = key.view();
-    std::ranges::copy(values, ahead.begin());
+    reader.add(values);
   }
 }
 
@@ -160,10 +131,11 @@ class SortedReader final : public RangeReader {
 
 }  // namespace
 
-Ordering Ordering::of(const SortOrder& order, const std::string& checkedBy) {
-  Ordering ordering{{}, {}, [order](Value document, Value* values) { order.pick(document, values); }};
+Ordering Ordering::of(const SortOrder& order, std::string label, bool ofResults) {
+  Ordering ordering{
+      {}, {}, [order](Value document, Value* values) { order.pick(document, values); }, std::move(label), ofResults};
   for (const SortOrder::Part& part : order.parts()) {
-    ordering.parts.push_back({part.descending, checkedBy.empty() ? "" : concat(checkedBy, " by ", part.text)});
+    ordering.parts.push_back({part.descending, part.text});
     ordering.paths.add(part.path);
   }
   return ordering;
@@ -171,14 +143,14 @@ Ordering Ordering::of(const SortOrder& order, const std::string& checkedBy) {
 
 std::unique_ptr<Source> sortStage(const Ordering& ordering, uint64_t limit, Opening opening) {
   auto shuffle = std::make_unique<Shuffle>(opening.run.runtime, std::vector{Column()}, opening.run.heldBytes());
-  Sorting sorting{ordering, limit, opening.wanted.places, std::vector<Seen>(ordering.parts.size())};
+  Sorting sorting{ordering, limit, opening.wanted.places, std::vector<std::atomic<bool>>(ordering.parts.size())};
   scan(opening.run, *std::exchange(opening.input, nullptr),
        [&](size_t workers) { return std::make_unique<SortingWorker>(sorting, *shuffle, workers); });
-  for (size_t i = 0; i < sorting.seen.size(); ++i) {
+  for (size_t i = 0; i < sorting.exists.size(); ++i) {
     const std::string& message = ordering.parts[i].ifNowhere;
-    if (sorting.any && !message.empty() && !sorting.seen[i].exists) throw Error(message);
+    if (sorting.any && !message.empty() && !sorting.exists[i]) throw Error(message);
   }
-  if (std::ranges::any_of(sorting.seen, &Seen::suspect)) checkSpeltOrder(sorting, *shuffle);
+  if (sorting.check.isOpen()) checkOrder(sorting, *shuffle);
   return readRanges(opening.run, std::move(shuffle), [] { return std::make_unique<SortedReader>(); });
 }
 

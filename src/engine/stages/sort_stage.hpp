@@ -10,20 +10,21 @@ class SortOrder;
 struct Ordering {
   struct Part {
     bool descending = false;
-    /// If not empty, text that is all numbers or all times is refused where their order as such gives another answer.
-    /// It names the part then.
-    std::string checkedAs{};
+    /// With dots between its names, for messages.
+    std::string path{};
     /// If not empty, the error for documents none of which has a value here.
     std::string ifNowhere{};
   };
 
-  /// `checkedBy` is the option that `Part::checkedAs` starts with, if there is to be that check.
-  static Ordering of(const SortOrder& order, const std::string& checkedBy = "");
+  static Ordering of(const SortOrder& order, std::string label = "", bool ofResults = false);
 
   std::vector<Part> parts;
   PathSet paths = PathSet::all();
   /// Gives the document's value for each part. The stage adds the place to what it throws.
   std::function<void(Value document, Value* values)> pick;
+  /// These two are for the message of `OrderCheck`: the option or stage that sorts, and whether a job made the values.
+  std::string label{};
+  bool ofResults = false;
 };
 
 /// If `limit` is not zero, no more documents will be read from it, so it keeps only those that may be among them.

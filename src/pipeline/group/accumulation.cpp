@@ -197,16 +197,19 @@ Value Accumulation::parseRanked(std::string_view name, Value operand, const Sett
   if (sorts) sortBy_ = SortOrder(expectObject("sortBy", operand["sortBy"]));
   if (const auto count = count_.emplace(setting.compile(many ? operand["n"] : 1)).constant()) wholeOf("n", *count, 1);
   const bool fromEnd = name.starts_with("$bottom") || name == "$lastN";
-  reduce_ = Ranked({static_cast<int8_t>(fromEnd || name == "$maxN" ? 1 : -1), fromEnd, many});
+  reduce_ = Ranked({static_cast<int8_t>(fromEnd || name == "$maxN" ? 1 : -1), fromEnd, many,
+                    !sortBy_.empty() && sortBy_.parts()[0].descending});
   return operand[sorts ? "output" : "input"];
 }
 
 Value Accumulation::rankOf(Value document, Value value, Buffer& bytes, Arena& arena) const {
   if (rankBy_ == RankBy::Value && value.isNull()) return nullptr;
   bytes.clear();
+  Value first = rankBy_ == RankBy::Value ? value : Value();
   if (rankBy_ == RankBy::Value) appendSortKey(bytes, value, false);
-  if (rankBy_ == RankBy::Sort) sortBy_.appendKey(document, bytes);
-  return Value::fromBytes(Type::Code, arena.copy(bytes.view()));
+  if (rankBy_ == RankBy::Sort) first = sortBy_.appendKey(document, bytes);
+  const std::array rank = {Value::fromBytes(Type::Code, arena.copy(bytes.view())), first.isString() ? first : nullptr};
+  return Value::arrayOf(arena.copyArray<Value>(rank));
 }
 
 ValueColumn Accumulation::evaluate(const Batch& batch, ValueColumn keys, Arena& arena) const {

@@ -7,8 +7,8 @@
 
 namespace mapfold::pipeline {
 
-/// `$top`, `$bottom` and the `N` family. It takes `[VALUE, RANK, N]`, where a rank is key bytes as `Type::Code`, or
-/// null to skip the value.
+/// `$top`, `$bottom` and the `N` family. It takes `[VALUE, RANK, N]`, where a rank is as `Ranking::ofSortKeys` takes
+/// it, or null to skip the value.
 class Ranked {
  public:
   static constexpr bool ordered = true;
@@ -19,6 +19,8 @@ class Ranked {
     /// It keeps the end of the order: later values win ties, and the best comes last.
     bool fromEnd;
     bool givesArray;
+    /// The first part of its sort is.
+    bool descending;
   };
 
   explicit Ranked(Rule rule) : rule_(rule) {}
@@ -46,7 +48,9 @@ class Ranked {
  private:
   /// The count may depend on the group's key, so it comes with the values.
   Ranking& ranking(int64_t count) {
-    return ranking_ ? *ranking_ : ranking_.emplace(rule_.sign, static_cast<size_t>(count_ = count), true);
+    return ranking_ ? *ranking_
+                    : ranking_.emplace(
+                          Ranking::ofSortKeys(rule_.sign, static_cast<size_t>(count_ = count), rule_.descending));
   }
 
   Rule rule_;

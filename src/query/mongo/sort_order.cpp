@@ -127,10 +127,11 @@ SortOrder::SortOrder(Value specification) {
   }
 }
 
-void SortOrder::appendKey(Value document, Buffer& out) const {
+Value SortOrder::appendKey(Value document, Buffer& out) const {
   std::vector<Value> values(parts_.size());
   pick(document, values.data());
   for (size_t i = 0; i < values.size(); ++i) appendSortKey(out, values[i], parts_[i].descending);
+  return values.empty() ? Value() : values[0];
 }
 
 void SortOrder::pick(Value document, Value* values) const {

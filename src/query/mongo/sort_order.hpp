@@ -26,8 +26,8 @@ class SortOrder {
 
   /// Gives the value that MongoDB sorts the document by, for each part. Throws where it refuses to sort.
   void pick(Value document, Value* values) const;
-  /// Those values as bytes that order documents.
-  void appendKey(Value document, Buffer& out) const;
+  /// Those values as bytes that order documents. Returns the first.
+  Value appendKey(Value document, Buffer& out) const;
 
  private:
   class ArrayWalk;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cinttypes>
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/text.hpp"
 #include "value/time/date_text.hpp"
@@ -49,12 +50,35 @@ std::optional<int64_t> parseOffset(std::string_view text) {
   return reader.done() && text.size() > 1 ? offset : std::nullopt;
 }
 
-std::string formatIsoDate(int64_t millisSince1970) {
-  const CivilTime time = toCivil(millisSince1970);
+uint32_t nanosPastMillisecond(std::string_view time) {
+  constexpr size_t kClock = 6;
+  const auto isMark = [](char c) { return c == '.' || c == ','; };
+  for (size_t at = kClock; at + 4 < time.size(); ++at) {
+    if (!isMark(time[at])) continue;
+    const bool afterSeconds = time[at - 3] == ':' || DateText(time.substr(at - kClock)).digitCount() == kClock;
+    const std::string_view digits = time.substr(at + 1, DateText(time.substr(at + 1)).digitCount());
+    if (!afterSeconds || digits.empty()) continue;
+    uint32_t nanos = 0;
+    for (size_t place = 3; place < 9; ++place) nanos = nanos * 10 + (place < digits.size() ? digits[place] & 15 : 0);
+    return nanos;
+  }
+  return 0;
+}
+
+std::string formatIsoDate(int64_t millisSince1970, int64_t offset) {
+  // Old zones have offsets with seconds, which ISO 8601 cannot write.
+  const int minutes = static_cast<int>(offset / kMillisPerMinute);
+  int64_t local = 0;
+  if (__builtin_add_overflow(millisSince1970, minutes * kMillisPerMinute, &local))
+    return formatIsoDate(millisSince1970);
+  const CivilTime time = toCivil(local);
   std::array<char, 96> text{};
   const int length = std::snprintf(text.data(), text.size(), "%04" PRId64 "-%02d-%02dT%02d:%02d:%02d.%03d", time.year,
                                    time.month, time.day, time.hour, time.minute, time.second, time.millisecond);
-  return concat(std::string_view(text.data(), static_cast<size_t>(length - (time.millisecond == 0 ? 4 : 0))), 'Z');
+  const std::string_view clock(text.data(), static_cast<size_t>(length - (time.millisecond == 0 ? 4 : 0)));
+  if (minutes == 0) return concat(clock, 'Z');
+  const int size = std::abs(minutes);
+  return concat(clock, minutes < 0 ? '-' : '+', size / 600, size / 60 % 10, ':', size % 60 / 10, size % 10);
 }
 
 }  // namespace mapfold

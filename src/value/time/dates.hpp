@@ -57,7 +57,10 @@ std::optional<int64_t> parseIsoDate(std::string_view text);
 /// "+05:30", "-0800" or "+01", in milliseconds.
 std::optional<int64_t> parseOffset(std::string_view text);
 
-/// "2024-02-29T23:59:59.999Z", with no fraction when it is zero.
-std::string formatIsoDate(int64_t millisSince1970);
+/// What a written time has past its millisecond, for `Value::date`.
+uint32_t nanosPastMillisecond(std::string_view time);
+
+/// "2024-02-29T23:59:59.999Z", with no fraction when it is zero. With an offset, the local time and then "+01:00".
+std::string formatIsoDate(int64_t millisSince1970, int64_t offset = 0);
 
 }  // namespace mapfold
