@@ -211,6 +211,8 @@ TEST_CASE("an operator gives each row of a batch what it gives that document alo
   for (const Case& each : std::initializer_list<Case>{
            {"{$add: ['$a', {$divide: [1, '$b']}]}", "[7.5, null, null, -8.0, 3.0]"},
            {"{$add: ['$a', '$a']}", "[14, null, null, 0.0, NumberLong(6)]"},
+           {"{$multiply: ['$b', -1, 0.5]}", "[-1.0, -0.0, -0.0, 0.0625, -2305843009213693952.0]"},
+           {"{$add: ['$a', 2147483647, -2147483647]}", "[7, null, null, 0.0, NumberLong(3)]"},
            {"{$multiply: ['$a', '$b']}", "[14, null, null, 0.0, 13835058055282163712.0]"},
            {"{$round: ['$b', 2]}", "[2, 0, 0, -0.12, 4611686018427387904]"},
            {"{$let: {vars: {x: '$b'}, in: {$cond: ['$a', '$$x', 'no']}}}",

@@ -79,7 +79,8 @@ TEST_CASE("a format must fit the whole text") {
 TEST_CASE("every letter of a format is written") {
   Arena arena;
   const auto written = [&](std::string_view format, TimeFormat::Dialect dialect) {
-    return TimeFormat(format, dialect).write(*parseIsoDate("2021-09-01T16:35:09.07Z"), TimeZone("-03:30"), arena);
+    return TimeFormat(format, dialect)
+        .write(*parseIsoDate("2021-09-01T16:35:09.07"), *parseIsoDate("2021-09-01T13:05:09.07"), arena);
   };
   CHECK(written("%F %T %D %R %y %e %I%p %f %L %j %a %A %b %h %B %w %u %U %V %G %z %Z %s %%",
                 TimeFormat::Dialect::Posix) ==

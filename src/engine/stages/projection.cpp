@@ -70,6 +70,9 @@ Projection Projection::ofProject(Value fields, const ExprEnvironment& environmen
   if (keepsId == (projection.mode_ == Mode::Include) && (idIsFlag || projection.root_.find("_id") == nullptr)) {
     projection.addLeaf({PathStep("_id")}, Node::Kind::Listed);
   }
+  const auto isComputed = [](const Node& child) { return child.kind == Node::Kind::Computed; };
+  projection.keepsNothing_ =
+      projection.mode_ == Mode::Include && std::ranges::all_of(projection.root_.children, isComputed);
   return projection;
 }
 
@@ -154,6 +157,7 @@ Value Projection::apply(const Document& document, Arena& arena) const {
 }
 
 Value Projection::build(Value document, const Value* computed, Arena& arena) const {
+  if (keepsNothing_ && document.isObject()) return applyTo(root_, Value::objectOf({}), computed, arena);
   if (mode_ != Mode::Replace) return applyTo(root_, editable(document, arena), computed, arena);
   if (computed[0].isObject()) return computed[0];
   throw Error(concat("the new document must be an object, not ", describe(computed[0]),

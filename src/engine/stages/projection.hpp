@@ -56,6 +56,8 @@ class Projection {
   static void addReads(const Node& node, const PathSet& wanted, Path& path, PathSet& reads);
 
   Mode mode_;
+  /// All of its fields are computed, so the input need not be taken apart.
+  bool keepsNothing_ = false;
   Node root_;
   std::vector<Expr> expressions_;
   /// The expressions as they were written.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "query/eval/kernel.hpp"
@@ -48,11 +49,10 @@ class TimeWriter : public Call {
   using Call::Call;
 
   std::string_view write(int64_t millis, const TimeLayout& layout) {
-    if (layout.format.isOfDay()) {
-      const int64_t day = floorDivide(layout.zone.toLocal(millis), kMillisPerDay);
-      if (std::exchange(day_, day) == day) return text_;
-    }
-    return text_ = layout.format.write(millis, layout.zone, arena);
+    const int64_t local = layout.zone.toLocal(millis);
+    const int64_t day = floorDivide(local, kMillisPerDay);
+    if (std::exchange(day_, day) != day || !layout.format.isOfDay()) text_ = layout.format.write(millis, local, arena);
+    return text_;
   }
 
  private:

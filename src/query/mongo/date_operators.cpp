@@ -315,7 +315,7 @@ std::span<const CallKind> dateOperators() { return kDateOperators; }
 
 std::string_view dateAsText(int64_t millis, Arena& arena) {
   static const TimeFormat kFormat(kIsoFormat, TimeFormat::Dialect::Mongo);
-  return kFormat.write(millis, {}, arena);
+  return kFormat.write(millis, millis, arena);
 }
 
 Value dateFromText(std::string_view text) { return readDate(text, {}); }

@@ -25,19 +25,12 @@ double binaryOperand(Value value) {
   return numberOperand(value).asDouble();
 }
 
-template <Operation Which>
-Value calculate(Value left, Value right, Arena& arena) {
-  Value result;
-  if (calculateQuickly<Which, Policy::Mongo>(left, right, result)) return result;
-  return calculateAsMongo(Which, numberOperand(left), numberOperand(right), arena);
-}
-
 [[gnu::noinline]] Value add(Operands operands, Arena& arena) {
   Value total = 0;
   for (Value term : operands) {
     if (term.isNull()) return nullptr;
     if (term.type() == Type::Date && total.isNumber()) std::swap(total, term);
-    total = total.isNumber() ? calculate<Operation::Add>(total, term, arena)
+    total = total.isNumber() ? calculateAsMongo(Operation::Add, total, numberOperand(term), arena)
                              : moveDate(Operation::Add, total, numberOperand(term));
   }
   return sizedLike(total, operands);
@@ -48,7 +41,7 @@ Value calculate(Value left, Value right, Arena& arena) {
   double inBinary = 1;  // MongoDB keeps it all along, and falls back on it when the integers overflow
   for (const Value factor : operands) {
     if (factor.isNull()) return nullptr;
-    product = calculate<Operation::Multiply>(product, factor, arena);
+    product = calculateAsMongo(Operation::Multiply, product, numberOperand(factor), arena);
     if (product.type() != Type::Decimal) inBinary *= factor.asDouble();
     if (product.type() == Type::Double) product = inBinary;
   }
@@ -74,10 +67,23 @@ Value ofPair(const Call& call, Value left, Value right) {
                                                                      : OfAny(std::array{left, right}, call.arena);
 }
 
+/// Step by step, as long as that gives the same: a long would settle the type, and an int's zero lacks a sign.
+template <Operation Which, Expression::Function OfAny>
+Value ofMany(Operands operands, Arena& arena) {
+  if (operands.size() < 2) return OfAny(operands, arena);
+  Value total = operands[0];
+  for (const Value next : operands.subspan(1)) {
+    const bool differs = total.type() == Type::Int64 || next.type() == Type::Int64 ||
+                         (Which == Operation::Multiply && total.bits() == 0);
+    if (differs || !calculateQuickly<Which, Policy::Mongo>(total, next, total)) return OfAny(operands, arena);
+  }
+  return total;
+}
+
 template <Operation Which, Expression::Function OfAny = binary<Which>, size_t NullStops = 0>
 Expression buildOperation(CallSite& site) {
-  Expression result =
-      site.operands.size() == 2 ? plain<ofPair<Which, OfAny>, Nulls::AreValues>(site) : variadic<OfAny>(site);
+  Expression result = site.operands.size() == 2 ? plain<ofPair<Which, OfAny>, Nulls::AreValues>(site)
+                                                : variadic<ofMany<Which, OfAny>>(site);
   result.nullStops = NullStops;
   return result;
 }

@@ -154,10 +154,15 @@ struct FormatWriter {
   [[gnu::always_inline]] void operator()(char letter) {
     switch (letter) {
       case 'Y':
+        return digits(year(time), 4);
       case 'G':
-        return digits(year(letter), 4);
+        return digits(year(thursdayOfWeek(local)), 4);
+      case 'm':
+        return digits(time.month, 2);
+      case 'd':
+        return digits(time.day, 2);
       case 'y':
-        return digits(year('Y') % 100, 2);
+        return digits(year(time) % 100, 2);
       case 'f':
         return digits(int64_t{time.millisecond} * 1000, 6);
       case 'L':
@@ -189,18 +194,17 @@ struct FormatWriter {
     }
   }
 
-  int64_t year(char letter) const {
-    const int64_t part = timePart(local, time, letter);
-    if (part < 0 || part > 9999) throw Error("only a date in the years 0 to 9999 can be written as text");
-    return part;
+  static int64_t year(const CivilTime& of) {
+    if (of.year < 0 || of.year > 9999) throw Error("only a date in the years 0 to 9999 can be written as text");
+    return of.year;
   }
-  void offset(int64_t minutes, bool inMinutes) {
+  [[gnu::always_inline]] void offset(int64_t minutes, bool inMinutes) {
     if (inMinutes) return number(minutes);
     text(minutes < 0 ? "-" : "+");
     digits(std::abs(minutes / 60 * 100 + minutes % 60), 4);
   }
-  void text(std::string_view part) { out = std::ranges::copy(part, out).out; }
-  void number(int64_t whole, std::string_view before = "") { text(concat(before, whole)); }
+  [[gnu::always_inline]] void text(std::string_view part) { out = std::ranges::copy(part, out).out; }
+  [[gnu::always_inline]] void number(int64_t whole, std::string_view before = "") { text(concat(before, whole)); }
   [[gnu::always_inline]] void digits(int64_t whole, int count) {
     auto rest = static_cast<uint32_t>(whole);
     for (int i = count - 1; i >= 0; --i, rest /= 10) out[i] = static_cast<char>('0' + (i == 0 ? rest : rest % 10));
@@ -249,8 +253,7 @@ std::optional<int64_t> TimeFormat::read(std::string_view text, const TimeZone& z
   return reader.finish(zone);
 }
 
-std::string_view TimeFormat::write(int64_t millis, const TimeZone& zone, Arena& arena) const {
-  const int64_t local = zone.toLocal(millis);
+std::string_view TimeFormat::write(int64_t millis, int64_t local, Arena& arena) const {
   const CivilTime time = toCivil(local);
   char* const start = arena.allocate(mostBytes_);
   FormatWriter writer{millis, local, time, dialect_, start};
