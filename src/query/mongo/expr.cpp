@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "query/mongo/expr_forms.hpp"
+#include "query/mongo/operands.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/values.hpp"
 
@@ -27,10 +28,6 @@ std::vector<Value> namedOperands(std::string_view name, Value object, std::strin
     values.push_back(value.exists() ? value : omitted());
   }
   return values;
-}
-
-bool isOperation(Value value) {
-  return value.isObject() && value.size() != 0 && value.fields()[0].name.starts_with('$');
 }
 
 void checkFieldName(std::string_view name, std::string_view path) {
