@@ -218,7 +218,8 @@ def main() -> int:
         for row in options.rows or [*WORKLOADS, "csv-late-text", "start-up"]:
             if row in WORKLOADS:
                 bench.race(row)
-            elif own := {"csv-late-text": bench.late_text, "start-up": bench.start_up, "scale": bench.scale, "operators": bench.operators}.get(row):
+            elif own := {"csv-late-text": bench.late_text, "start-up": bench.start_up, "scale": bench.scale,
+                         "operators": bench.operators}.get(row):
                 own()
             elif row in SCRIPTS and (options.mongod or not SCRIPTS[row]):
                 # A conda environment has its own Python, with pymongo, beside mongod.
