@@ -52,7 +52,7 @@ struct SessionOptions {
   size_t mostCursors = 10000;
   /// A cursor that is not read for this long is closed. Zero: never.
   std::chrono::milliseconds cursorIdleTime = std::chrono::minutes(10);
-  /// Inserts and updates refuse a document that is larger than this as BSON, as does `findAndModify` for the one in its
+  /// Writes refuse a document that is larger than this as BSON, as does `findAndModify` for the one in its
   /// reply. Zero: no limit but that of the memory.
   size_t mostDocumentBytes = 0;
   /// Nobody chose `db`, which is only a default. So `dropDatabase`, which names no file, is refused.

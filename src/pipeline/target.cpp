@@ -130,7 +130,7 @@ uint64_t Target::replace(const Spool& results) const {
   Spool::Cursor cursor(results);
   for (Value result = cursor.next(); result.exists(); result = cursor.next(), arena.reset()) {
     ids.add(result);
-    writer.keep(withId(result, arena));
+    writer.keep(withinLimit(withId(result, arena), setting_.shared.terms.mostDocumentBytes));
   }
   ids.finish();
   return writer.commit();
@@ -237,9 +237,9 @@ uint64_t Target::merge(const Spool& results) const {
   for (Value row = cursor.next(); row.exists(); row = cursor.next()) {
     if (!byId || (row[0] >= storedCount && row[1]["_id"].isArray())) ids.add(row[1]);
     if (row[0] >= storedCount) {
-      editor.add(row[1]);
+      editor.add(withinLimit(row[1], setting_.shared.terms.mostDocumentBytes));
     } else if (!isIdentical(editor.next(), row[1])) {
-      editor.replace(row[1]);
+      editor.replace(withinLimit(row[1], setting_.shared.terms.mostDocumentBytes));
     }
   }
   ids.finish();

@@ -24,6 +24,8 @@ struct Terms {
   std::function<CollectionName(const std::string& database, const std::string& name)> write{};
   /// If set, it makes the `_id` of a document that is stored without one.
   std::function<OwnedValue()> newId{};
+  /// For what is stored: see `withinLimit`.
+  size_t mostDocumentBytes = 0;
 };
 
 }  // namespace mapfold::pipeline

@@ -10,6 +10,7 @@
 #include "store/collection_data.hpp"
 #include "store/collection_editor.hpp"
 #include "store/collection_writer.hpp"
+#include "value/bson.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -118,6 +119,17 @@ std::optional<uint64_t> mergeInOrder(const Runtime& runtime, const WriteTurn& tu
 }
 
 }  // namespace
+
+Value withinLimit(Value document, size_t mostBytes) {
+  constexpr int kTooLarge = 10334;
+  if (mostBytes == 0 || !document.isObject()) return document;
+  Buffer bson;
+  appendBson(bson, document);
+  if (bson.size() <= mostBytes) return document;
+  throw Error(concat("a document of ", bson.size(), " bytes is past the limit of ", mostBytes >> 20,
+                     " MiB, so it was not changed or stored"),
+              Error::Kind::Job, kTooLarge);
+}
 
 void ReplaceGuard::check(const std::filesystem::path& file) {
   const struct stat status = openForReading(file).status();

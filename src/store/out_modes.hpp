@@ -17,6 +17,9 @@ struct CollectionName {
   std::string name;
 };
 
+/// Throws for a document that is larger as BSON, which a server's client could not read. Zero is no limit.
+Value withinLimit(Value document, size_t mostBytes);
+
 /// Refuses to replace documents other than `{_id, value}`.
 class ReplaceGuard {
  public:

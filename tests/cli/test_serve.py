@@ -121,6 +121,11 @@ class Commands(ServerTest):
         self.fails(10334, large.find_one_and_update, {"_id": 2}, {"$unset": {"b": 1}})
         self.fails(10334, large.find_one_and_delete, {"_id": 2})
         self.fails(None, large.find_one_and_delete, {"_id": 1}, {"n": {"$toInt": "$a"}})
+        for stage in "$out", "$merge":
+            self.fails(10334, large.aggregate, [{"$limit": 1}, {"$set": {"b": "$a"}}, {stage: "large"}])
+        for mode in "replace", "merge":
+            self.fails(10334, large.database.command, "mapReduce", "large", map={"$functor": "emit(0, a)"},
+                       reduce={"$functor": "push"}, out={mode: "large"})
         self.assertEqual([large.count_documents(query) for query in ({}, {"b": {"$exists": True}})], [2, 1])
         self.assertEqual(large.update_one({"_id": 2}, {"$unset": {"b": 1}}).modified_count, 1)
 

@@ -102,6 +102,16 @@ Namespace outputOf(const Call& call, const Out& out) {
   return space;
 }
 
+void limitResults(Sink& sink, size_t mostBytes) {
+  sink.store = [store = std::move(sink.store), mostBytes](const CollectionName& target,
+                                                          const std::shared_ptr<const Spool>& results,
+                                                          ReplaceGuard* guard, JobFacts& facts) {
+    Spool::Cursor cursor(*results);
+    for (Value result; (result = cursor.next()).exists();) withinLimit(result, mostBytes);
+    store(target, results, guard, facts);
+  };
+}
+
 /// `target` gets the collection that `$out` or `$merge` names.
 pipeline::Terms termsOf(const Call& call, std::optional<Namespace>& target) {
   if (call.fields.flag("explain")) throw refusal(Code::CommandNotSupported, "explain is not supported");
@@ -123,7 +133,8 @@ pipeline::Terms termsOf(const Call& call, std::optional<Namespace>& target) {
           .execution = call.execution,
           .read = read,
           .write = write,
-          .newId = newId};
+          .newId = newId,
+          .mostDocumentBytes = call.options.mostDocumentBytes};
 }
 
 /// The operand of a first stage `$collStats`, which stands for the pipeline's input.
@@ -273,7 +284,9 @@ Response runMapReduce(const Call& call) {
     out.db = output->folder;
   }
   const Collection input = call.catalog.jobInput(call.catalog.resolve(call.database, command.collection), call.runtime);
-  Response response = mapReduceJob(command.job).run(dataOf(input));
+  Job job = mapReduceJob(command.job);
+  if (output && call.options.mostDocumentBytes != 0) limitResults(job.sink, call.options.mostDocumentBytes);
+  Response response = job.run(dataOf(input));
   if (output) call.catalog.noteWritten(*output);
   call.report(response.skipped);
   return response;

@@ -10,23 +10,15 @@
 #include "session/commands/find_projection.hpp"
 #include "session/commands/indexes.hpp"
 #include "session/update/update.hpp"
+#include "store/out_modes.hpp"
 #include "store/splice.hpp"
-#include "value/bson.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
 namespace {
 
 /// Before a write, so that no client stores what it cannot read back, or hears of a failure after its change was made.
-Value withinLimit(const Call& call, Value document) {
-  const size_t most = call.options.mostDocumentBytes;
-  if (most == 0 || !document.isObject()) return document;
-  Buffer bson;
-  appendBson(bson, document);
-  if (bson.size() <= most) return document;
-  throw failure(Code::BsonObjectTooLarge, concat("a document of ", bson.size(), " bytes is past the limit of ",
-                                                 most >> 20, " MiB, so it was not changed or stored"));
-}
+Value withinLimit(const Call& call, Value document) { return withinLimit(document, call.options.mostDocumentBytes); }
 
 /// With an `_id`, as its first field.
 Value insertable(const Call& call, Value document, Arena& arena) {
