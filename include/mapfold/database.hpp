@@ -41,6 +41,8 @@ class Collection {
   static Collection files(std::vector<std::filesystem::path> paths, ReadOptions read = {});
   /// A copy of the documents in a JSON array. `name` is what `source()` gives.
   static Collection of(const Json& documents, std::string name = "memory");
+  /// The same for JSON lines. See `CollectionBuilder`.
+  static Collection ofLines(std::string_view text, std::string name = "memory");
 
   Response mapReduce(Map map, Reduce reduce, const Options& options = {}) const;
 
@@ -66,6 +68,17 @@ class Collection {
   Skipped writeArray(const LineWriter& writer, const FindOptions& options = {}) const;
   /// All documents as an array. For small collections.
   Json toJson() const;
+  /// All documents as a `std::vector`, each by `Value::as`. T is the type of one, or that vector itself.
+  template <class T>
+  auto as() const {
+    std::conditional_t < requires { T().shrink_to_fit(), T().emplace_back(); }
+    , T, std::vector < T >> all;
+    forEach([&all](const Document& document) { all.push_back(document.as<typename decltype(all)::value_type>()); });
+    return all;
+  }
+  /// The first document whose `_id` equals the key, or a missing value. Results and documents in memory are indexed at
+  /// the first call, with 16 bytes for each. Files are read each time.
+  OwnedValue lookup(const ValueArgument& key) const;
 
   /// These two need a collection from `Database::collection`. Each is atomic.
   /// Appends one document, or an array of them. The first insert creates the collection. It adds no `_id`, and refuses
@@ -76,6 +89,28 @@ class Collection {
 
  private:
   std::shared_ptr<const State> data_;
+};
+
+/// Makes a collection in memory, which spills past the memory limit. It is for one thread at a time.
+class CollectionBuilder {
+ public:
+  /// `name` is what `source()` gives, and stands for the file in errors.
+  explicit CollectionBuilder(std::string name = "memory", const Execution& execution = {});
+  CollectionBuilder(CollectionBuilder&& other) noexcept;
+  CollectionBuilder& operator=(CollectionBuilder&& other) noexcept;
+  ~CollectionBuilder();
+
+  /// Copies one document.
+  CollectionBuilder& add(const ValueArgument& document);
+  /// Adds the whole documents of a text of JSON lines. If one is bad it throws, and adds none.
+  CollectionBuilder& addLines(std::string_view text);
+  /// Leaves the builder empty.
+  Collection finish();
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
 };
 
 struct Counts {

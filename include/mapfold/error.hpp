@@ -6,6 +6,7 @@
 namespace mapfold {
 
 /// The one exception that the library throws. Its text names the cause and, for bad data, starts with `file:line:`.
+/// What a functor threw is nested in it: see `std::rethrow_if_nested`.
 class Error : public std::runtime_error {
  public:
   enum class Kind {
@@ -23,6 +24,15 @@ class Error : public std::runtime_error {
   /// MongoDB's number for the cause, such as 11000 for a duplicate key. Where there is no closer one, it is 96
   /// (OperationFailed) for a job, 2 (BadValue) for a wrong call, and 11601 (Interrupted) for a cancelled job.
   int code() const noexcept { return code_ != 0 ? code_ : kind_ == Kind::Job ? 96 : kind_ == Kind::Usage ? 2 : 11601; }
+  /// Where it happened: `marks.json:7` or `key "A"`. Empty if that is not known.
+  std::string place() const;
+  /// The text without the place and the functor's name.
+  std::string cause() const;
+
+ protected:
+  /// In `what()`. While both are zero, a place is known by its form.
+  size_t placeEnd_ = 0;
+  size_t causeStart_ = 0;
 
  private:
   Kind kind_;

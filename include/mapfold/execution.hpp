@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -43,9 +44,36 @@ struct ReadOptions {
   bool operator==(const ReadOptions& other) const = default;
 };
 
+/// How far a job has come. It reads, then groups or sorts if it has to, and writes its results as they are made.
 struct Progress {
+  /// Of the input that is being read: files, or documents in memory.
   uint64_t bytesRead = 0;
   uint64_t totalBytes = 0;  ///< Zero when unknown, as for a pipe.
+  /// Of the grouping or sorting that follows, in parts of no fixed size. Both are zero until it starts.
+  uint64_t partsDone = 0;
+  uint64_t totalParts = 0;
+  uint64_t documentsWritten = 0;
+};
+
+/// Threads and memory for several jobs together. A running job cannot give any back, so each takes its share when it
+/// starts, and waits in turn while that is not free. It must outlive its jobs, and any number of threads may use it.
+class SharedBudget {
+ public:
+  struct State;
+  struct Limits {
+    /// Zero: as in `Execution`.
+    unsigned threads = 0;
+    uint64_t memory = 0;
+    /// How many equal shares there are. A job whose `Execution` names its threads or memory takes that instead.
+    unsigned jobs = 2;
+  };
+
+  explicit SharedBudget(const Limits& limits);
+  SharedBudget(const SharedBudget&) = delete;
+  ~SharedBudget();
+
+ private:
+  std::unique_ptr<State> state_;
 };
 
 /// What a job may use. None of it changes the result.
@@ -62,10 +90,12 @@ struct Execution {
   std::stop_token stop{};
   /// As `stop`, after this long. Zero: no limit.
   std::chrono::milliseconds maxTime{0};
-  /// Called as input is read, from any worker, one call at a time.
+  /// Called as the job goes on, from any worker, one call at a time.
   std::function<void(const Progress&)> progress{};
   /// Takes the lines that scripts and commands print, from any worker, one call at a time. Empty: they are dropped.
   std::function<void(std::string_view line)> log{};
+  /// Null: the job does not wait for others. Time spent waiting counts towards `maxTime`.
+  SharedBudget* budget = nullptr;
 };
 
 }  // namespace mapfold

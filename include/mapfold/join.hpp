@@ -24,6 +24,8 @@ struct JoinOptions {
   std::string timezone{};
   bool lenient = false;
   Execution execution{};
+  /// As in `FindOptions`.
+  const Registry* registry = nullptr;
 };
 
 /// Gives `{_id: KEY, value: {left: DOCUMENT, right: DOCUMENT}}` for each pair with equal keys, and null for an absent

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <nlohmann/json.hpp>
 #include <string_view>
 
@@ -19,9 +20,17 @@ Json parseJson(std::string_view text);
 /// Reads Extended JSON wrappers as typed values.
 OwnedValue toValue(const Json& json);
 
-template <class J>
-struct JsonConversion {
-  static OwnedValue toValue(const J& json) { return mapfold::toValue(json); }
+template <class T>
+struct detail::JsonConversion {
+  static OwnedValue toValue(const T& json) { return mapfold::toValue(json); }
+  static T fromValue(Value value) {
+    static_assert(!std::same_as<T, std::string_view> && !std::is_pointer_v<T>, "it would dangle: ask for std::string");
+    try {
+      return toJson(value).template get<T>();
+    } catch (const Json::exception& error) {
+      std::throw_with_nested(Error(error.what()));
+    }
+  }
 };
 
 }  // namespace mapfold

@@ -83,6 +83,8 @@ struct FindOptions {
   std::string timezone{};
   /// Allows a path that no document has, and a condition that no value's type can meet, as MongoDB does.
   bool lenient = false;
+  /// For the calls that `Registry::addCall` added. Null: the built-ins.
+  const Registry* registry = nullptr;
 };
 
 struct Options {
@@ -110,7 +112,7 @@ struct Options {
   /// These two are as in `FindOptions`.
   std::string timezone{};
   bool lenient = false;
-  /// Resolves functors that are given by name. Null: the built-ins.
+  /// Resolves functors and calls that are given by name. Null: the built-ins.
   const Registry* registry = nullptr;
   Execution execution{};
 };

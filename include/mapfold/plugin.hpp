@@ -9,6 +9,7 @@
 ///       registry.addMap("marks", [](const Document& doc, Emitter& emit) { emit(doc["sec"], doc["marks"]); });
 ///     }
 
+#include "mapfold/builders.hpp"
 #include "mapfold/registry.hpp"
 #include "mapfold/sum.hpp"
 #include "mapfold/version.hpp"

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "mapfold/detail/added_call.hpp"
 #include "mapfold/map.hpp"
 #include "mapfold/reduce.hpp"
 #include "mapfold/selector.hpp"
@@ -59,6 +61,11 @@ class Registry {
     std::function<Functor(const Arguments&)> make;
   };
 
+  struct CallEntry {
+    Help help;
+    std::shared_ptr<const detail::AddedCall> call;
+  };
+
   /// Starts with the built-in functors.
   Registry();
 
@@ -74,6 +81,12 @@ class Registry {
   void addFinalize(Help help, F functor) {
     add(Entry<Finalize>{std::move(help), factory<Finalize>(std::move(functor))});
   }
+  /// Adds a call to expressions: a callable that takes a `Value` for each argument, null and missing ones too, or a
+  /// `std::span<const Value>` of all. Workers share it, and its result must depend on its arguments alone.
+  template <class F>
+  void addCall(Help help, F callable) {
+    add(CallEntry{std::move(help), std::make_shared<detail::AddedCall>(detail::AddedCall::of(std::move(callable)))});
+  }
 
   /// Make the functor that a text such as "emit(sec, marks)" names.
   Map map(std::string_view call, Value scope = {}, std::string_view timezone = {}) const;
@@ -83,7 +96,8 @@ class Registry {
   const std::vector<Entry<Map>>& maps() const { return maps_; }
   const std::vector<Entry<Reduce>>& reduces() const { return reduces_; }
   const std::vector<Entry<Finalize>>& finalizes() const { return finalizes_; }
-  /// The calls that arguments can make, such as `year`.
+  const std::vector<CallEntry>& addedCalls() const { return addedCalls_; }
+  /// The built-in calls, such as `year`.
   static std::vector<Help> calls();
 
  private:
@@ -106,10 +120,12 @@ class Registry {
   void add(Entry<Map> entry);
   void add(Entry<Reduce> entry);
   void add(Entry<Finalize> entry);
+  void add(CallEntry entry);
 
   std::vector<Entry<Map>> maps_;
   std::vector<Entry<Reduce>> reduces_;
   std::vector<Entry<Finalize>> finalizes_;
+  std::vector<CallEntry> addedCalls_;
 };
 
 }  // namespace mapfold

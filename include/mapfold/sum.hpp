@@ -11,6 +11,8 @@ namespace mapfold {
 /// building block for others.
 class Sum {
  public:
+  static constexpr bool relocatable = true;
+
   Sum() = default;
   Sum(const Sum& other) : head_(other.head_) {
     if (head_.inTail != 0) copyTail();

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "mapfold/detail/convertible.hpp"
 #include "mapfold/error.hpp"
 
 namespace mapfold {
@@ -90,8 +91,11 @@ class Value {
   static Value arrayOf(std::span<const Value> elements) { return {Type::Array, elements.data(), elements.size()}; }
   /// The names must differ from each other.
   static Value objectOf(std::span<const Field> fields);
-  /// Some fields of an object, with a missing value for each that it lacks. To ask for any other, or for all, throws.
-  static Value partOfObject(std::span<const Field> fields);
+  /// Of a temporary list, these two make a copy.
+  template <std::same_as<Value> T>
+  static OwnedValue arrayOf(std::vector<T>&& elements);
+  template <std::same_as<Field> T>
+  static OwnedValue objectOf(std::vector<T>&& fields);
 
   Type type() const { return static_cast<Type>(meta_ & 0xff); }
   bool exists() const { return type() != Type::Missing; }
@@ -104,8 +108,6 @@ class Value {
   bool isArray() const { return type() == Type::Array; }
   /// A long only by its size, as plain JSON gives it: no `$numberLong` or BSON type asked for one.
   bool isPlainLong() const { return (meta_ & 0xffff) == (kPlainLong | static_cast<uint64_t>(Type::Int64)); }
-  /// See `partOfObject`.
-  bool isPartial() const { return (meta_ & kPartial) != 0; }
 
   bool asBool() const { return expect(Type::Bool).bits() != 0; }
   /// Any number that is whole and fits.
@@ -117,6 +119,11 @@ class Value {
   int64_t asDate() const { return expect(Type::Date).bits(); }
   /// The nanoseconds past a date's millisecond. They count in comparisons and sorts, but not in keys or in output.
   uint32_t dateNanos() const { return type() == Type::Date ? static_cast<uint32_t>((meta_ % kPartial) >> 8) : 0; }
+  /// Any type that nlohmann's `from_json` can make, by its rules. It needs <mapfold/json.hpp>.
+  template <class T>
+  T as() const {
+    return detail::JsonConversion<T>::fromValue(*this);
+  }
 
   /// Empty for null and missing values, so that an optional list needs no test. Other types throw.
   std::span<const Value> elements() const {
@@ -146,8 +153,6 @@ class Value {
   /// The content of a string, code, binary, ObjectId (12 bytes), decimal (BSON's 16 bytes) or regex (pattern, NUL,
   /// options). Unchecked.
   std::string_view bytes() const { return {static_cast<const char*>(pointer()), count()}; }
-  /// The fields that an object holds, even a partial one. Unchecked.
-  std::span<const Field> heldFields() const;
   uint8_t binarySubtype() const { return static_cast<uint8_t>(meta_ >> 8); }
 
   /// Compact relaxed Extended JSON.
@@ -163,6 +168,8 @@ class Value {
   friend std::ostream& operator<<(std::ostream& out, const Value& value);
 
  private:
+  friend struct PartialObjects;
+
   static constexpr uint64_t kPlainLong = 1 << 8;
   static constexpr uint64_t kPartial = 1 << 28;
   static constexpr int kSizeShift = 29;
@@ -171,6 +178,8 @@ class Value {
   Value(Type type, const void* data, size_t size)
       : payload_(reinterpret_cast<uintptr_t>(data)), meta_(static_cast<uint64_t>(type) | size << kSizeShift) {}
 
+  bool isPartial() const { return (meta_ & kPartial) != 0; }
+  std::span<const Field> heldFields() const;
   size_t count() const { return meta_ >> kSizeShift; }
   const void* pointer() const { return reinterpret_cast<const void*>(payload_); }  // NOLINT(performance-no-int-to-ptr)
   Value expect(Type wanted) const {
@@ -187,33 +196,19 @@ class Value {
   uint64_t meta_ = static_cast<uint64_t>(Type::Missing);  // size, subtype and type: one store when a document is read
 };
 
-/// For the rest of the statement, a view of anything that makes a `Value`, a temporary too:
-/// `sum.add(view(object(...)))`.
-template <class T>
-requires std::convertible_to<const T&, Value> Value view(const T& source) { return source; }
-
-/// A `Value` in a list of arguments, where a temporary lives long enough.
-struct ValueArgument : Value {
-  ValueArgument() = default;
-  template <class T>
-  requires std::convertible_to<const T&, Value> ValueArgument(const T& source) : Value(source) {}
-};
-
+/// A view, as `Value` is. To gather fields, use an `ObjectBuilder`.
 struct Field {
   Field() = default;
-  Field(std::string_view text, const ValueArgument& content) : name(text), value(content) {}
+  Field(std::string_view text, Value content) : name(text), value(content) {}
+  /// The name would dangle.
+  template <std::same_as<std::string> Text>
+  Field(const Text&& temporary, Value content) = delete;
 
   std::string_view name;
   Value value;
 };
 
 inline Value Value::objectOf(std::span<const Field> fields) { return {Type::Object, fields.data(), fields.size()}; }
-
-inline Value Value::partOfObject(std::span<const Field> fields) {
-  Value value = objectOf(fields);
-  value.meta_ |= kPartial;
-  return value;
-}
 
 inline std::span<const Field> Value::heldFields() const { return {static_cast<const Field*>(pointer()), count()}; }
 
@@ -231,30 +226,23 @@ inline Value Value::operator[](std::string_view name) const {
   return {};
 }
 
-/// `mapfold::Json`, recognised without including its large header.
-template <class T>
-concept JsonDocument = requires(const T& json) {
-  typename T::json_pointer;
-  json.dump();
-};
-
-/// Defined in json.hpp.
-template <class J>
-struct JsonConversion;
-
 /// A value with its own copy of all that it refers to. Numbers, dates and booleans allocate nothing.
 class OwnedValue : public Value {
  public:
   OwnedValue() = default;
-  template <class T>
-  requires(std::convertible_to<const T&, Value> && !JsonDocument<T>) OwnedValue(const T& source) : Value(source) {
+  template <detail::Viewable T>
+  OwnedValue(const T& source) : Value(source) {
     if (size() != 0) copyContent();
   }
-  template <JsonDocument J>
-  OwnedValue(const J& json) : OwnedValue(JsonConversion<J>::toValue(json)) {}
-  template <class T>
-  requires std::convertible_to<const T&, Value> OwnedValue(const std::vector<T>& elements)
-      : OwnedValue(arrayOf(std::vector<Value>(elements.begin(), elements.end()))) {}
+  /// These nest at will:
+  ///
+  ///     a pair, a tuple or a range      an array. A hashed set is sorted
+  ///     a map by text, or `Field`s      an object. A hashed map is sorted. Any other map is an array of pairs
+  ///     an optional                     its value, or null
+  ///     a time of the system's clock    a date, rounded down to milliseconds
+  ///     `Json`, a builder, or a type of your own with `OwnedValue toValue() const`
+  template <detail::Composite T>
+  OwnedValue(const T& source);
 
   OwnedValue(const OwnedValue& other) : OwnedValue(static_cast<const Value&>(other)) {}
   OwnedValue(OwnedValue&& other) noexcept : Value(other), storage_(std::exchange(other.storage_, nullptr)) {}
@@ -274,6 +262,26 @@ class OwnedValue : public Value {
     return result;
   }
 
+  // The parts of a temporary would dangle, so they are copies. To loop over one, give it a name first.
+  OwnedValue operator[](std::string_view name) const&& { return Value::operator[](name); }
+  Value operator[](std::string_view name) const& { return Value::operator[](name); }
+  template <std::integral I>
+  OwnedValue operator[](I index) const&& {
+    return Value::operator[](index);
+  }
+  template <std::integral I>
+  Value operator[](I index) const& {
+    return Value::operator[](index);
+  }
+  OwnedValue at(std::string_view path) const&& { return Value::at(path); }
+  Value at(std::string_view path) const& { return Value::at(path); }
+  std::string asString() const&& { return std::string(Value::asString()); }
+  std::string_view asString() const& { return Value::asString(); }
+  void elements() const&& = delete;
+  std::span<const Value> elements() const& { return Value::elements(); }
+  void fields() const&& = delete;
+  std::span<const Field> fields() const& { return Value::fields(); }
+
   /// The memory that the copy takes.
   size_t heapBytes() const;
 
@@ -283,9 +291,39 @@ class OwnedValue : public Value {
   char* storage_ = nullptr;
 };
 
-/// `object({{"n", 1}, {"name", doc["name"]}})`
-OwnedValue object(std::initializer_list<Field> fields);
+template <std::same_as<Value> T>
+OwnedValue Value::arrayOf(std::vector<T>&& elements) {
+  return arrayOf(elements);
+}
+
+template <std::same_as<Field> T>
+OwnedValue Value::objectOf(std::vector<T>&& fields) {
+  return objectOf(fields);
+}
+
+/// A parameter that takes whatever makes an `OwnedValue`, a temporary too. It lasts until the end of the statement.
+struct ValueArgument : Value {
+  ValueArgument() = default;
+  template <detail::Viewable T>
+  ValueArgument(const T& source) : Value(source) {}
+  template <detail::Composite T>
+  ValueArgument(const T& source, OwnedValue&& room = {}) : Value(room = source) {}
+};
+
+/// The same for a field.
+struct FieldArgument : Field {
+  FieldArgument(std::string_view text, const ValueArgument& content) : Field(text, content) {}
+  FieldArgument(const Field& field) : Field(field) {}
+};
+
+/// For the rest of the statement, a view of a temporary: `sum.add(view(object(...)))`.
+inline Value view(const ValueArgument& source) { return source; }
+
+/// `object({{"n", 1}, {"name", doc["name"]}})`. A repeated name has its last value.
+OwnedValue object(std::initializer_list<FieldArgument> fields);
 /// `array({doc["a"], doc["b"]})`
 OwnedValue array(std::initializer_list<ValueArgument> elements);
 
 }  // namespace mapfold
+
+#include "mapfold/detail/conversion.hpp"

@@ -52,10 +52,13 @@ Collection Collection::files(std::vector<fs::path> paths, ReadOptions read) {
 
 Collection Collection::of(const Json& documents, std::string name) {
   if (!documents.is_array()) throw Error::usage("Collection::of takes an array of documents");
-  auto spool = std::make_shared<Spool>(Runtime({}), std::move(name));
-  for (const Json& document : documents) spool->add(view(toValue(document)));
-  spool->finish();
-  return collectionOf({.spool = std::move(spool)});
+  CollectionBuilder builder(std::move(name));
+  for (const Json& document : documents) builder.add(document);
+  return builder.finish();
+}
+
+Collection Collection::ofLines(std::string_view text, std::string name) {
+  return CollectionBuilder(std::move(name)).addLines(text).finish();
 }
 
 Response Collection::mapReduce(Map map, Reduce reduce, const Options& options) const {
@@ -109,6 +112,19 @@ Json Collection::toJson() const {
   Json documents = Json::array();
   forEach([&](const Document& document) { documents.push_back(mapfold::toJson(document)); });
   return documents;
+}
+
+OwnedValue Collection::lookup(const ValueArgument& key) const {
+  const Value id = key.exists() ? Value(key) : Value(nullptr);
+  OwnedValue found;
+  const auto keep = [&](const Document& document) {
+    if (!found.exists() && document["_id"] == id) found = document;
+  };
+  Job job({}, Strictness());
+  addSelection(job.plan, {.query = object({{"_id", object({{"$eq", id}})}})});
+  job.sink = {.output = visiting(keep)};
+  job.run(*data_);
+  return found;
 }
 
 void Collection::insert(const Json& documents) const {

@@ -5,6 +5,19 @@
 #include "input/tables.hpp"
 
 namespace mapfold {
+namespace {
+
+Output reporting(const Runtime& runtime, const Output& output) {
+  if (!output.write) return output;
+  Output counted = output;
+  counted.write = [&runtime, &output](std::string_view bytes, uint64_t documents) {
+    output.write(bytes, documents);
+    runtime.reportWritten(documents);
+  };
+  return counted;
+}
+
+}  // namespace
 
 Job::Job(const Execution& execution, const Strictness& strictness) : runtime(std::make_unique<Runtime>(execution)) {
   plan.strict = strictness.on;
@@ -17,7 +30,7 @@ Response Job::run(const CollectionData& input) const {
   Scan scan = input.scan(*runtime);
   std::ranges::move(plan.files(), std::back_inserter(scan.files));
   return sink.deliver(*runtime, input.database, scan.files,
-                      [&](const Output& output) { return plan.run(*runtime, scan.open, output); });
+                      [&](const Output& output) { return plan.run(*runtime, scan.open, reporting(*runtime, output)); });
 }
 
 std::string Job::explain(const CollectionData& input) const {

@@ -5,16 +5,17 @@
 #include "api/selection.hpp"
 #include "base/option_names.hpp"
 #include "mapfold/join.hpp"
+#include "query/language/added_calls.hpp"
 
 namespace mapfold {
 namespace {
 
 struct SideKey {
-  explicit SideKey(const std::string& text) : syntax(parse(text)) {}
+  SideKey(const std::string& text, const Registry* registry) : syntax(parse(text, registry)) {}
 
-  static Syntax parse(const std::string& text) {
+  static Syntax parse(const std::string& text, const Registry* registry) {
     if (text.empty()) throw Error::usage(concat("a join needs a path for each side, as in ", option("--on", "id")));
-    Syntax parsed = parseSyntax(text);
+    Syntax parsed = parseSyntax(text, registry);
     if (parsed.kind != Syntax::Kind::Literal) return parsed;
     throw Error::usage(
         concat(option("--on"), " takes a path, but ", text, " is a constant; an odd name goes in `backticks`"));
@@ -43,8 +44,8 @@ void checkShapes(const SideKey& left, const SideKey& right) {
 bool readsStandardInput(const CollectionData& data) { return std::ranges::count(data.paths, "-") != 0; }
 
 Job joinJob(const Collection& left, const Collection& right, const JoinOptions& options) {
-  const SideKey leftKey(options.on);
-  const SideKey rightKey(options.rightOn.empty() ? options.on : options.rightOn);
+  const SideKey leftKey(options.on, options.registry);
+  const SideKey rightKey(options.rightOn.empty() ? options.on : options.rightOn, options.registry);
   checkShapes(leftKey, rightKey);
   if (options.out.mode == Out::Mode::Merge || options.out.mode == Out::Mode::Reduce) {
     throw Error::usage("keys repeat in a join's results, so they can only replace a collection");

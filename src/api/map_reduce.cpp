@@ -45,7 +45,7 @@ void makeResuming(Sink& sink, const Runtime& runtime, const JobSpec& spec,
 std::string stepsText(const Functors& functors) {
   const auto named = [](const FunctorInfo& functor) { return functor.text.empty() ? "a C++ functor" : functor.text; };
   return concat(named(functors.map), ", reduced by ", named(functors.reduce),
-                functors.finalize.make ? concat(", finalized by ", named(functors.finalize)) : "");
+                partsOf(functors.finalize).make ? concat(", finalized by ", named(functors.finalize)) : "");
 }
 
 }  // namespace
@@ -79,6 +79,10 @@ Job mapReduceJob(const JobSpec& spec) {
   addSelection(job.plan, spec.input);
   Functors functors = spec.functors;
   resolveFunctors(functors, spec.registry, spec.combine, spec.timezone, *job.runtime);
+  if (spec.lenient) changeParts(functors.map).checksPaths = false;
+  if (partsOf(functors.reduce).emits() && (spec.out.mode == Out::Mode::Merge || spec.out.mode == Out::Mode::Reduce)) {
+    throw Error::usage("keys may repeat in the results of a reducer that emits, so they can only replace a collection");
+  }
   const bool resumes = spec.out.mode == Out::Mode::Reduce;
   const auto grouping = std::make_shared<const Grouping>(std::move(functors), resumes);
   job.plan.add(op::Group{grouping}, "reduce " + grouping->functors().reduce.text, stepsText(grouping->functors()));

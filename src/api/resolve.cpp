@@ -25,22 +25,22 @@ bool isRegisteredCall(FunctorInfo& functor) {
   return !functor.javascript;
 }
 
-bool isMade(const Map& map) { return map.make || map.emitted != nullptr; }
-
 void resolveReduce(Reduce& reduce, const Registry& registry, Value scope, std::string_view timezone) {
-  if (!reduce.isMade()) reduce = registry.reduce(reduce.text, scope, timezone);
-  for (Reduce::Member& member : reduce.members()) {
+  if (!partsOf(reduce).isMade()) reduce = registry.reduce(reduce.text, scope, timezone);
+  for (Reduce::Member& member : changeParts(reduce).members) {
     resolveReduce(member.reduce, registry, scope, timezone);
     reduce.serial = reduce.serial || member.reduce.serial;
   }
 }
 
 void setCombine(Reduce& reduce, bool declared) {
-  for (Reduce::Member& member : reduce.members()) setCombine(member.reduce, declared);
-  ListReduce* list = reduce.list();
-  if (list == nullptr) return;
+  Reduce::State& parts = changeParts(reduce);
+  for (Reduce::Member& member : parts.members) setCombine(member.reduce, declared);
+  std::optional<ListReduce>& list = parts.list;
+  if (!list) return;
+  if (list->emits && list->combine) throw Error::usage("a reducer that emits cannot combine");
   // A reducer that needs its own way to resume does not take its results as values.
-  const bool takesItsResults = list->order == ValueOrder::Input && !list->resume;
+  const bool takesItsResults = list->order == ValueOrder::Input && !list->resume && !list->emits;
   if (list->combine && list->order != ValueOrder::Input) throw Error::usage("combine needs ValueOrder::Input");
   list->combine = !reduce.serial && (list->combine || (declared && takesItsResults));
 }
@@ -62,16 +62,17 @@ void resolveFunctors(Functors& functors, const Registry* registry, bool combine,
   OwnedValue& scope = functors.scope;
   if (scope.isNull()) scope = Value::objectOf({});
   if (!scope.isObject()) throw Error::usage(concat("scope must be an object, not ", describe(scope)));
-  if (!isMade(map) && map.text.empty()) throw Error::usage("a job needs a map functor, such as emit(sec, marks)");
-  if (!reduce.isMade() && reduce.text.empty()) throw Error::usage("a job needs a reduce functor, such as sum");
+  if (!partsOf(map).isMade() && map.text.empty())
+    throw Error::usage("a job needs a map functor, such as emit(sec, marks)");
+  if (!partsOf(reduce).isMade() && reduce.text.empty()) throw Error::usage("a job needs a reduce functor, such as sum");
   std::optional<Registry> builtins;
   if (registry == nullptr) registry = &builtins.emplace();
 
-  if (!isMade(map) && isRegisteredCall(map)) map = registry->map(map.text, scope, timezone);
-  if (reduce.isMade() || isRegisteredCall(reduce)) resolveReduce(reduce, *registry, scope, timezone);
-  if (!finalize.make && !finalize.text.empty() && isRegisteredCall(finalize))
+  if (!partsOf(map).isMade() && isRegisteredCall(map)) map = registry->map(map.text, scope, timezone);
+  if (partsOf(reduce).isMade() || isRegisteredCall(reduce)) resolveReduce(reduce, *registry, scope, timezone);
+  if (!partsOf(finalize).make && !finalize.text.empty() && isRegisteredCall(finalize))
     finalize = registry->finalize(finalize.text, scope, timezone);
-  if (!isMade(map) || !reduce.isMade() || (!finalize.make && finalize.javascript))
+  if (!partsOf(map).isMade() || !partsOf(reduce).isMade() || (!partsOf(finalize).make && finalize.javascript))
     ScriptLanguage::registered().bind(functors, runtime);
   setCombine(reduce, combine);
 }

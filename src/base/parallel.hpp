@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <exception>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -75,6 +76,9 @@ struct Strictness;
 /// That of the job for which this thread works. See value/strictness.hpp.
 inline thread_local const Strictness* threadStrictness = nullptr;
 
+/// What a thread works for. `runWorkers` hands it on, so that a job which a callback starts knows the job around it.
+inline thread_local std::weak_ptr<const void> enclosingWork;
+
 /// Runs `work` for the caller's job on `count` threads, its own among them, and rethrows a failure when all have ended.
 inline void runWorkers(size_t count, const std::function<void()>& work) {
   FirstError error;
@@ -88,7 +92,12 @@ inline void runWorkers(size_t count, const std::function<void()>& work) {
   };
   {
     std::vector<std::jthread> others;
-    for (size_t i = 1; i < count; ++i) others.emplace_back(guarded);
+    for (size_t i = 1; i < count; ++i) {
+      others.emplace_back([&guarded, enclosing = enclosingWork] {
+        enclosingWork = enclosing;
+        guarded();
+      });
+    }
     guarded();
   }
   error.rethrow();

@@ -44,9 +44,10 @@ void listFunctors(Session& session) {
   const Registry& registry = session.registry();
   std::vector<Help> reduces = helpOf(registry.reduces());
   reduces.push_back({"{...}", "An object with a reducer for each field", "{n: count, mean: avg(marks)}"});
+  std::vector<Help> calls = Registry::calls();
+  for (const Registry::CallEntry& entry : registry.addedCalls()) calls.push_back(entry.help);
   writeOut(helpSection("map", helpOf(registry.maps())) + helpSection("reduce", reduces) +
-           helpSection("finalize", helpOf(registry.finalizes())) +
-           helpSection("calls in arguments", Registry::calls()));
+           helpSection("finalize", helpOf(registry.finalizes())) + helpSection("calls in arguments", calls));
 }
 
 }  // namespace
@@ -65,8 +66,8 @@ Command findCommand() {
   return {"find",
           "Print the documents that match a query",
           {"mapfold find samples/marks.json --query '{marks: {$gte: 90}}' --sort '{marks: -1}' --limit 3"},
-          combined({inputArguments(), selectionOptions(), expressionOptions(), formatOptions(), explainOptions(),
-                    readOptions(), resourceOptions()}),
+          combined({inputArguments(), selectionOptions(), expressionOptions(), loadOptions(), formatOptions(),
+                    explainOptions(), readOptions(), resourceOptions()}),
           find};
 }
 

@@ -47,7 +47,8 @@ void runJoin(Session& session) {
                             .out = common.out,
                             .timezone = common.timezone,
                             .lenient = common.lenient,
-                            .execution = common.execution};
+                            .execution = common.execution,
+                            .registry = common.registry};
   session.explains() ? writeOut(explainJoin(left, right, options)) : session.print(join(left, right, options));
 }
 
@@ -71,12 +72,12 @@ Command joinCommand() {
   for (Option& option : out) {
     if (option.name == "--out-mode") option.choices = {"replace"};
   }
-  return {
-      "join",
-      "Pair the documents of two inputs by key",
-      {"mapfold join samples/customers.jsonl samples/transactions.jsonl --on id=customer --kind left"},
-      combined({own, expressionOptions(), out, formatOptions(), explainOptions(), readOptions(), resourceOptions()}),
-      runJoin};
+  return {"join",
+          "Pair the documents of two inputs by key",
+          {"mapfold join samples/customers.jsonl samples/transactions.jsonl --on id=customer --kind left"},
+          combined({own, expressionOptions(), loadOptions(), out, formatOptions(), explainOptions(), readOptions(),
+                    resourceOptions()}),
+          runJoin};
 }
 
 }  // namespace mapfold::cli

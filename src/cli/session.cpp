@@ -30,7 +30,7 @@ std::vector<Option> jobOptions() {
 std::vector<Option> loadOptions() {
   return {{.name = "--load",
            .value = "FILE",
-           .help = "Add the functors of a C++ file, which is compiled once, or of a built plug-in (.so)",
+           .help = "Add the functors and calls of a C++ file, which is compiled once, or of a built plug-in (.so)",
            .repeatable = true}};
 }
 
@@ -128,7 +128,8 @@ FindOptions Session::findOptions() const {
           .execution = execution(),
           .select = flags_.text("--select"),
           .timezone = flags_.text("--timezone"),
-          .lenient = flags_.has("--lenient")};
+          .lenient = flags_.has("--lenient"),
+          .registry = &registry_};
 }
 
 Out Session::out() const {

@@ -7,7 +7,7 @@ foreach(name IN ITEMS core plugin plugin_host)
 endforeach()
 install(TARGETS mapfold mapfold_core mapfold_plugin mapfold_plugin_host EXPORT mapfold
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(FILES ${public_headers} ${generated}/mapfold/version.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/mapfold)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/mapfold ${generated}/mapfold DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/samples TYPE DOC)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 if(MAPFOLD_BUILD_CLI)

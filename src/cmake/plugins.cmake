@@ -1,11 +1,11 @@
 # What plug-ins need: the stamp of this version, a copy of the headers in the library, and a way to call the library.
-file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/mapfold/*.hpp)
+file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/mapfold/*.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${public_headers})
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 set(header_table "")
 macro(embed_header header)
-  get_filename_component(name ${header} NAME)
+  string(REGEX REPLACE ".*/mapfold/" "" name ${header})
   file(READ ${header} text)
   string(APPEND header_table "      {\"${name}\", R\"header(${text})header\"},\n")
 endmacro()

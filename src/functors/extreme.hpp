@@ -11,6 +11,8 @@ namespace mapfold {
 /// end, so that the verdict does not depend on which worker saw what.
 class Extreme {
  public:
+  static constexpr bool relocatable = true;
+
   explicit Extreme(int sign);
   Extreme(const Extreme& other);
   Extreme& operator=(const Extreme&) = delete;

@@ -80,13 +80,6 @@ class Fields {
 
 }  // namespace
 
-Map Map::emitting(Selector keyAndValue) {
-  if (keyAndValue.size() - 1 >= 2) throw Error::usage("a map emits a key and at most one value");
-  Map map;
-  map.emitted = std::make_shared<const Selector>(std::move(keyAndValue));
-  return map;
-}
-
 void addBuiltinMaps(Registry& registry) {
   registry.addMap({"emit", "A key and a value, which is 1 if left out", "emit(sec, marks)"},
                   [](const Arguments& arguments) {

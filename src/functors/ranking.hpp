@@ -14,6 +14,7 @@ namespace mapfold {
 class Ranking {
  public:
   static constexpr bool ordered = true;
+  static constexpr bool relocatable = true;
 
   Ranking(int sign, size_t count, bool givesArray)
       : count_(count), sign_(static_cast<int8_t>(sign)), givesArray_(givesArray) {}

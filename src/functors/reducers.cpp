@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "functors/builtins.hpp"
 #include "functors/extreme.hpp"
+#include "functors/parts.hpp"
 #include "functors/rank_selection.hpp"
 #include "functors/ranking.hpp"
 #include "query/eval/states.hpp"
@@ -67,6 +68,7 @@ OwnedValue united(Value stored, Value fresh) {
 
 Reduce named(const char* name, Reduce reduce) {
   reduce.text = name;
+  changeParts(reduce).trusted = true;
   return reduce;
 }
 
@@ -76,7 +78,7 @@ namespace reducers {
 
 Reduce count() {
   Reduce reduce = named("count", Count<false>());
-  reduce.countsEmits = true;
+  changeParts(reduce).countsEmits = true;
   return reduce;
 }
 

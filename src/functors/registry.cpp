@@ -5,6 +5,8 @@
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "functors/builtins.hpp"
+#include "query/eval/call_table.hpp"
+#include "query/language/added_calls.hpp"
 #include "query/language/syntax.hpp"
 #include "value/failure.hpp"
 #include "value/number/rational.hpp"
@@ -48,13 +50,13 @@ void refuseDollarTexts(const Syntax& syntax) {
 template <class Functor>
 using Entries = std::vector<Registry::Entry<Functor>>;
 
-template <class Functor>
-auto findEntry(const Entries<Functor>& entries, std::string_view name) {
+template <class Entry>
+auto findEntry(const std::vector<Entry>& entries, std::string_view name) {
   return std::ranges::find_if(entries, [&](const auto& entry) { return entry.help.name == name; });
 }
 
-template <class Functor>
-void addEntry(Entries<Functor>& entries, Registry::Entry<Functor> entry, std::string_view step) {
+template <class Entry>
+void addEntry(std::vector<Entry>& entries, Entry entry, std::string_view kind) {
   const std::string& name = entry.help.name;
   const auto isNameCharacter = [](char c) {
     return isDigit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
@@ -63,7 +65,7 @@ void addEntry(Entries<Functor>& entries, Registry::Entry<Functor> entry, std::st
     throw Error::usage(concat("the name of a functor has only letters, digits and _, unlike \"", name, '"'));
   }
   if (findEntry(entries, name) != entries.end())
-    throw Error::usage(concat("there is a ", step, " functor named ", name, " already"));
+    throw Error::usage(concat("there is a ", kind, " named ", name, " already"));
   entries.push_back(std::move(entry));
 }
 
@@ -173,42 +175,31 @@ Reduce Arguments::reduce(size_t index) const {
   return makeReduce(state_.call.children[index], state_.setting);
 }
 
-Reduce Reduce::of(Selector values) const {
-  Reduce reduce = *this;
-  if (values.size() == 0) return reduce;
-  if (countsEmits) return reducers::countValues().of(std::move(values));
-  for (Member& member : reduce.members()) member.reduce = member.reduce.of(values);
-  if (members().empty() && arguments == nullptr) reduce.arguments = std::make_shared<const Selector>(std::move(values));
-  return reduce;
-}
-
-Reduce Reduce::pivoted(Selector name) const {
-  if (name.size() != 1 || pivot != nullptr)
-    throw Error::usage("a pivot takes one name, and cannot stand inside another");
-  Reduce reduce = *this;
-  reduce.pivot = std::make_shared<const Selector>(std::move(name));
-  return reduce;
-}
-
 Registry::Registry() {
   addBuiltinMaps(*this);
   addBuiltinReducers(*this);
 }
 
-void Registry::add(Entry<Map> entry) { addEntry(maps_, std::move(entry), "map"); }
-void Registry::add(Entry<Reduce> entry) { addEntry(reduces_, std::move(entry), "reduce"); }
-void Registry::add(Entry<Finalize> entry) { addEntry(finalizes_, std::move(entry), "finalize"); }
+void Registry::add(Entry<Map> entry) { addEntry(maps_, std::move(entry), "map functor"); }
+void Registry::add(Entry<Reduce> entry) { addEntry(reduces_, std::move(entry), "reduce functor"); }
+void Registry::add(Entry<Finalize> entry) { addEntry(finalizes_, std::move(entry), "finalize functor"); }
+
+void Registry::add(CallEntry entry) {
+  if (findCall(entry.help.name) != nullptr)
+    throw Error::usage(concat("there is a call named ", entry.help.name, " already"));
+  addEntry(addedCalls_, std::move(entry), "call");
+}
 
 Map Registry::map(std::string_view call, Value scope, std::string_view timezone) const {
-  return make(maps_, parseSyntax(call), {*this, scope, TimeZone(timezone)}, "map");
+  return make(maps_, parseSyntax(call, this), {*this, scope, TimeZone(timezone)}, "map");
 }
 
 Reduce Registry::reduce(std::string_view call, Value scope, std::string_view timezone) const {
-  return makeReduce(parseSyntax(call), {*this, scope, TimeZone(timezone)});
+  return makeReduce(parseSyntax(call, this), {*this, scope, TimeZone(timezone)});
 }
 
 Finalize Registry::finalize(std::string_view call, Value scope, std::string_view timezone) const {
-  return make(finalizes_, parseSyntax(call), {*this, scope, TimeZone(timezone)}, "finalize");
+  return make(finalizes_, parseSyntax(call, this), {*this, scope, TimeZone(timezone)}, "finalize");
 }
 
 std::vector<Help> Registry::calls() {

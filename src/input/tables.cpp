@@ -174,7 +174,7 @@ void Tables::rethrowExplained() {
     }
     if (lines.size() == 1) throw;
     lines.resize(std::min(lines.size(), 1 + kMostLines));
-    throw PlacedError(joined(lines, "\n"), error.kind(), error.code());
+    rethrowWith(error, joined(lines, "\n").substr(lines[0].size()));
   }
 }
 

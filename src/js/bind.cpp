@@ -113,9 +113,9 @@ void bind(Functors& functors, const Runtime& runtime) {
   Reduce& reduce = functors.reduce;
   Finalize& finalize = functors.finalize;
   std::vector<Field> texts;
-  if (map.javascript && !map.make) texts.push_back({"map", map.text});
-  if (reduce.javascript && !reduce.isMade()) texts.push_back({"reduce", reduce.text});
-  if (finalize.javascript && !finalize.make) texts.push_back({"finalize", finalize.text});
+  if (map.javascript && !partsOf(map).make) texts.push_back({"map", map.text});
+  if (reduce.javascript && !partsOf(reduce).isMade()) texts.push_back({"reduce", reduce.text});
+  if (finalize.javascript && !partsOf(finalize).make) texts.push_back({"finalize", finalize.text});
   const bool strict = functors.strict;
   const Integers lenient = functors.onlyDoubles ? Integers::Doubles : Integers::Mongo;
   const auto job =
@@ -130,12 +130,15 @@ void bind(Functors& functors, const Runtime& runtime) {
     return true;
   };
   if (adopt("map", map)) {
-    map.make = [job, strict] { return std::make_unique<ScriptMapper>(job, strict); };
+    Map::State& parts = changeParts(map);
+    parts.checksPaths = false;
+    parts.make = [job, strict] { return std::make_unique<ScriptMapper>(job, strict); };
     map.paths = Reads(job->plan()["reads"]).paths();
   }
   if (adopt("reduce", reduce))
-    reduce.kind = ListReduce{ListOptions(), [job] { return std::make_unique<ScriptReducer>(job); }};
-  if (adopt("finalize", finalize)) finalize.make = [job] { return std::make_unique<ScriptFinalizer>(job); };
+    changeParts(reduce).list = ListReduce{ListOptions(), [job] { return std::make_unique<ScriptReducer>(job); }};
+  if (adopt("finalize", finalize))
+    changeParts(finalize).make = [job] { return std::make_unique<ScriptFinalizer>(job); };
 }
 
 /// The build names it to the linker, since nothing calls it.

@@ -148,7 +148,7 @@ class Compilation {
 
   fs::path build() const {
     const ScratchFolder workshop(cache_);
-    makePrivateFolders(include_ / "mapfold");
+    makePrivateFolders(include_ / "mapfold" / "detail");
     for (const auto& [name, text] : publicHeaders()) {
       if (!isFile(include_ / "mapfold" / name)) publishText(workshop, text, include_ / "mapfold" / name);
     }

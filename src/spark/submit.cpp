@@ -33,7 +33,7 @@ void refuseIf(bool wrong, std::string_view what, std::string_view remedy) {
 }
 
 void checkCall(const Spark& spark, const Map& map, const Reduce& reduce, const Options& options) {
-  refuseIf(map.make || options.finalize.make || map.emitted != nullptr || reduce.isMade(),
+  refuseIf(partsOf(map).isMade() || partsOf(reduce).isMade() || partsOf(options.finalize).make,
            "a functor that is a C++ object", "give its name as text, and register your own in a plug-in");
   const std::array<std::pair<bool, std::string_view>, 5> later = {{{!options.having.is_null(), "--having"},
                                                                    {!options.order.is_null(), "--order"},
@@ -194,6 +194,8 @@ Response mapReduceOnSpark(const Spark& spark, const Database& database, const st
   for (FunctorInfo* functor : std::initializer_list<FunctorInfo*>{&map, &reduce, &own.finalize})
     readScriptFile(*functor);
   const ClusterJob job = ClusterJob::of(map, reduce, own);
+  refuseIf(job.emits(), "a reducer that emits",
+           "its results would lose their order. Run the job here, or as cluster tasks");
 
   Submission submission(spark, job.runtime());
   std::vector<InputFile> local = submission.addInputs(database, inputs, read);

@@ -20,7 +20,7 @@ std::string sourceText(FunctorInfo& functor) {
 
 std::string reducerText(Reduce& reduce) {
   std::string text = sourceText(reduce);
-  for (Reduce::Member& member : reduce.members())
+  for (Reduce::Member& member : changeParts(reduce).members)
     text += concat('{', member.name, ':', reducerText(member.reduce), '}');
   return text;
 }
@@ -31,7 +31,7 @@ std::string spelt(Value value) {
   return std::string(text.view());
 }
 
-bool isGiven(const Map& map) { return map.make || map.emitted != nullptr || !map.text.empty(); }
+bool isGiven(const Map& map) { return partsOf(map).isMade() || !map.text.empty(); }
 
 }  // namespace
 
@@ -66,7 +66,7 @@ Response ClusterJob::finish(const std::filesystem::path& database, std::vector<I
     JobFacts facts;
     if (split_.rest.nodes.empty()) {
       facts = groups(output);
-      facts.output = facts.keys;
+      if (!emits()) facts.output = facts.keys;
     } else {
       const auto results = spooled(runtime(), "", [&](const Output& all) { facts = groups(all); });
       facts.output = split_.rest.run(runtime(), Spool::opener(results), output).output;

@@ -28,6 +28,7 @@ class ClusterJob {
   const Runtime& runtime() const { return *job_.runtime; }
   const Identity& identity() const { return identity_; }
   StateLines stateLines() const { return {identity_.reduce, split_.grouping->plan().ordered()}; }
+  bool emits() const { return split_.grouping->plan().emits(); }
   bool goesOnAfterGroup() const { return !split_.rest.nodes.empty() || job_.sink.store; }
 
   /// Writes the lines of one map task.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "value/partial.hpp"
+
 namespace mapfold {
 
 RowLayout::RowLayout(PathSet paths) : paths_(std::move(paths)), slots_{{PathStep(""), paths_.isAll()}} {
@@ -41,7 +43,7 @@ size_t RowLayout::slotOf(PathView& path) const {
 
 void RowLayout::fill(Field* row, size_t slot, Value value) const {
   const Slot& node = slots_[slot];
-  row[slot].value = !node.whole && value.isObject() ? Value::partOfObject({row + node.first, node.count}) : value;
+  row[slot].value = !node.whole && value.isObject() ? partOfObject({row + node.first, node.count}) : value;
   for (size_t child = node.first; child < node.first + node.count; ++child) {
     const Value inner = slots_[child].step.fieldOf(value);
     if (slots_[child].whole) {

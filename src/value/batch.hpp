@@ -11,6 +11,8 @@
 
 namespace mapfold {
 
+using detail::ValueColumn;
+
 /// Gives each node of a `PathSet` a slot in a row of `Field`s. Slot 0 is the document.
 ///
 /// A slot that is read whole holds its value. Any other holds, for an object, a partial object over its children's

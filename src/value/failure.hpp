@@ -1,6 +1,5 @@
 #pragma once
 
-#include <new>
 #include <string>
 
 #include "base/text.hpp"
@@ -13,26 +12,19 @@ namespace mapfold {
 class PlacedError : public Error {
  public:
   using Error::Error;
+  /// "place: functor: cause", where the first two may be empty.
+  PlacedError(const std::string& place, const std::string& functor, const std::string& cause, Kind kind, int code);
+  /// The same failure with more text at its end.
+  PlacedError(const Error& error, const std::string& more);
 };
 
-/// Call it in a catch block. Throws the same failure with `place` and the functor's name in front.
-[[noreturn]] inline void rethrowAt(const std::string& place, const std::string& functor) {
-  const std::string prefix = concat(place, place.empty() ? "" : ": ", functor, functor.empty() ? "" : ": ");
-  try {
-    throw;
-  } catch (const PlacedError&) {
-    throw;
-  } catch (const Error& error) {
-    throw PlacedError(error.kind() == Error::Kind::Cancelled ? error.what() : prefix + error.what(), error.kind(),
-                      error.code());
-  } catch (const std::bad_alloc&) {
-    throw PlacedError(prefix + "out of memory");
-  } catch (const std::exception& error) {
-    throw PlacedError(prefix + error.what());
-  } catch (...) {
-    throw PlacedError(prefix + "it threw something that is no std::exception");
-  }
-}
+// Call these in a catch block. What a functor threw is nested in what they throw.
+
+/// Throws the same failure with `place` and the functor's name in front.
+[[noreturn]] void rethrowAt(const std::string& place, const std::string& functor);
+/// The same for a call in an expression, whose place is not known yet.
+[[noreturn]] void rethrowFrom(const std::string& call);
+[[noreturn]] void rethrowWith(const Error& error, const std::string& more);
 
 inline std::string placeOfKey(Value key) {
   return "key " + (key.isString() ? concat('"', printable(shortened(key.bytes())), '"') : shortened(key.toString()));

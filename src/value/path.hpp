@@ -8,6 +8,7 @@
 #include "base/known_text.hpp"
 #include "base/text.hpp"
 #include "mapfold/value.hpp"
+#include "value/partial.hpp"
 
 namespace mapfold {
 
@@ -22,10 +23,10 @@ struct PathStep {
   /// Missing if there is no such field, or if the value is no object.
   Value fieldOf(Value object) const {
     if (!object.isObject()) return {};
-    for (const Field& field : object.heldFields()) {
+    for (const Field& field : heldFields(object)) {
       if (name.equals(field.name)) return field.value;
     }
-    return object.isPartial() ? object[name.text()] : Value();  // which throws
+    return isPartial(object) ? object[name.text()] : Value();  // which throws
   }
 
   KnownText name;

@@ -18,41 +18,67 @@ namespace mapfold {
 namespace {
 
 /// What `copyInto` allocates.
-size_t contentBytes(Value value) {
+size_t contentBytes(Value value);
+
+size_t innerBytes(Value container) {
   size_t bytes = 0;
-  if (value.isArray()) {
-    for (const Value element : value.elements()) bytes += sizeof(Value) + contentBytes(element);
-  } else if (value.isObject()) {
-    for (const Field& field : value.fields()) {
-      bytes += sizeof(Field) + roundUpTo8(field.name.size()) + contentBytes(field.value);
-    }
+  if (container.isArray()) {
+    for (const Value element : container.elements()) bytes += sizeof(Value) + contentBytes(element);
   } else {
-    bytes = roundUpTo8(value.size());
+    for (const Field& field : container.fields())
+      bytes += sizeof(Field) + roundUpTo8(field.name.size()) + contentBytes(field.value);
   }
   return bytes;
 }
 
+[[gnu::always_inline]] inline size_t contentBytes(Value value) {
+  return value.isArray() || value.isObject() ? innerBytes(value) : roundUpTo8(value.size());
+}
+
+/// Most names and texts are too short to repay a call.
 template <class Allocate>
-Value copyInto(Value value, const Allocate& allocate) {
-  const auto copyBytes = [&](std::string_view bytes) {
-    char* copy = allocate(bytes.size());
-    bytes.copy(copy, bytes.size());
-    return std::string_view(copy, bytes.size());
-  };
+[[gnu::always_inline]] inline std::string_view copyBytesInto(std::string_view bytes, const Allocate& allocate) {
+  const char* const from = bytes.data();
+  const size_t size = bytes.size();
+  char* const to = allocate(size);
+  if (size > 16) {
+    std::memcpy(to, from, size);
+  } else if (size >= 8) {
+    std::memcpy(to, from, 8);
+    std::memcpy(to + size - 8, from + size - 8, 8);
+  } else if (size >= 4) {
+    std::memcpy(to, from, 4);
+    std::memcpy(to + size - 4, from + size - 4, 4);
+  } else if (size != 0) {
+    to[0] = from[0];
+    to[size / 2] = from[size / 2];
+    to[size - 1] = from[size - 1];
+  }
+  return {to, size};
+}
+
+template <class Allocate>
+Value copyContainerInto(Value container, const Allocate& allocate);
+
+template <class Allocate>
+[[gnu::always_inline]] inline Value copyInto(Value value, const Allocate& allocate) {
   if (value.size() == 0) return value;
-  if (value.isArray()) {
-    auto* elements = reinterpret_cast<Value*>(allocate(value.size() * sizeof(Value)));
-    std::ranges::transform(value.elements(), elements, [&](Value element) { return copyInto(element, allocate); });
-    return Value::arrayOf({elements, value.size()});
+  if (value.isArray() || value.isObject()) return copyContainerInto(value, allocate);
+  return Value::fromBytes(value.type(), copyBytesInto(value.bytes(), allocate), value.binarySubtype());
+}
+
+template <class Allocate>
+Value copyContainerInto(Value container, const Allocate& allocate) {
+  const size_t count = container.size();
+  if (container.isArray()) {
+    auto* const elements = reinterpret_cast<Value*>(allocate(count * sizeof(Value)));
+    for (Value* to = elements; const Value element : container.elements()) *to++ = copyInto(element, allocate);
+    return Value::arrayOf({elements, count});
   }
-  if (value.isObject()) {
-    auto* fields = reinterpret_cast<Field*>(allocate(value.size() * sizeof(Field)));
-    std::ranges::transform(value.fields(), fields, [&](const Field& field) {
-      return Field{copyBytes(field.name), copyInto(field.value, allocate)};
-    });
-    return Value::objectOf({fields, value.size()});
-  }
-  return Value::fromBytes(value.type(), copyBytes(value.bytes()), value.binarySubtype());
+  auto* const fields = reinterpret_cast<Field*>(allocate(count * sizeof(Field)));
+  for (Field* to = fields; const Field& field : container.fields())
+    *to++ = {copyBytesInto(field.name, allocate), copyInto(field.value, allocate)};
+  return Value::objectOf({fields, count});
 }
 
 }  // namespace
@@ -118,16 +144,6 @@ OwnedValue OwnedValue::parse(std::string_view text) {
   } catch (const SyntaxError& error) {
     throw Error::usage(error.explain(text));
   }
-}
-
-OwnedValue object(std::initializer_list<Field> fields) {
-  std::vector<Field> unique(fields);
-  unique.resize(dropRepeatedNames(unique));
-  return Value::objectOf(unique);
-}
-
-OwnedValue array(std::initializer_list<ValueArgument> elements) {
-  return Value::arrayOf(std::vector<Value>(elements.begin(), elements.end()));
 }
 
 bool speltBefore(Value left, Value right) {

@@ -23,7 +23,7 @@ class Layers(unittest.TestCase):
                 self.assertLess(rank[folder], rank[own], f"{own}/{source.name} includes from {folder}")
 
     def test_public_headers_include_only_each_other(self):
-        for header in (ROOT / "include/mapfold").iterdir():
+        for header in (ROOT / "include/mapfold").rglob("*.hpp"):
             self.assertEqual(re.findall(r'#include "(?!mapfold/).*', header.read_text()), [], header.name)
 
     def test_only_the_command_line_writes_its_flags_into_messages(self):

@@ -6,6 +6,7 @@
 #include "input/json/shape_scan.hpp"
 #include "value/json/json_reader.hpp"
 #include "value/json/json_writer.hpp"
+#include "value/partial.hpp"
 
 namespace mapfold::testing {
 
@@ -24,8 +25,8 @@ inline InstructionSet anyInstructionSet(uint64_t seed) { return instructionSets(
 inline std::string spellRow(const Field* row, size_t width) {
   Buffer text;
   for (const Field& field : std::span(row, width)) {
-    if (field.value.isPartial()) {
-      text.append(concat("slots from ", field.value.heldFields().data() - row, ": ", field.value.heldFields().size()));
+    if (isPartial(field.value)) {
+      text.append(concat("slots from ", heldFields(field.value).data() - row, ": ", heldFields(field.value).size()));
     } else if (field.value.exists()) {
       appendJson(text, field.value, JsonStyle::KeepTypes);
     }

@@ -7,6 +7,7 @@
 #include "value/bson.hpp"
 #include "value/json/json_writer.hpp"
 #include "value/packed.hpp"
+#include "value/partial.hpp"
 
 namespace mapfold {
 
@@ -34,10 +35,10 @@ void encodeDocument(Buffer& out, Output::Encoding encoding, Value document, cons
 }
 
 Value completed(Value value, Arena& arena) {
-  if (!value.isPartial()) return value;
-  const std::span<Field> fields = arena.allocateArray<Field>(value.heldFields().size());
+  if (!isPartial(value)) return value;
+  const std::span<Field> fields = arena.allocateArray<Field>(heldFields(value).size());
   size_t count = 0;
-  for (const Field& field : value.heldFields()) {
+  for (const Field& field : heldFields(value)) {
     if (field.value.exists()) fields[count++] = {field.name, completed(field.value, arena)};
   }
   return Value::objectOf(fields.first(count));

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <sys/resource.h>
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
@@ -11,6 +12,7 @@
 
 #include "base/option_names.hpp"
 #include "engine/exec/control_groups.hpp"
+#include "engine/exec/shared_budget.hpp"
 #include "input/tables.hpp"
 #include "value/limits.hpp"
 
@@ -45,7 +47,9 @@ GroupLimits groupLimits() {
 uint64_t allowedMemory() {
   const auto machine =
       static_cast<uint64_t>(::sysconf(_SC_PHYS_PAGES)) * static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
-  return std::min(machine, groupLimits().memory);
+  rlimit addresses{RLIM_INFINITY, RLIM_INFINITY};
+  ::getrlimit(RLIMIT_AS, &addresses);
+  return std::min({machine, groupLimits().memory, uint64_t{addresses.rlim_cur}});
 }
 
 unsigned allowedCores() {
@@ -62,14 +66,18 @@ fs::path defaultTempDir() {
 
 }  // namespace
 
-Runtime::Runtime(const Execution& execution)
-    : memory(execution.memory != 0 ? execution.memory : allowedMemory() / 2),
-      threads(execution.threads != 0
+Runtime::Runtime(const Execution& execution, const Interrupt& started)
+    : share(takeShare(execution, started)),
+      memory(share != nullptr        ? share->memory
+             : execution.memory != 0 ? execution.memory
+                                     : allowedMemory() / 2),
+      threads(share != nullptr ? share->threads
+              : execution.threads != 0
                   ? execution.threads
                   : static_cast<unsigned>(std::clamp<uint64_t>(memory / kBytesPerWorker, 1, allowedCores()))),
       tempDir(execution.tempDir.empty() ? defaultTempDir() : execution.tempDir),
       chunkBytes(execution.chunkBytes != 0 ? std::min(execution.chunkBytes, kMaxDocumentBytes) : kChunkBytes),
-      interrupt(execution),
+      interrupt(started),
       tables(std::make_shared<Tables>(threads, tempDir, [this](std::string_view line) { tell(line); })),
       progress_(execution.progress),
       log_(execution.log) {
@@ -96,10 +104,27 @@ void Runtime::tell(std::string_view line) const {
   if (log_) log_(line);
 }
 
-void Runtime::report(const Progress& progress) const {
+void Runtime::report(const Progress& input) const {
   if (!progress_) return;
   const std::lock_guard lock(callbacks_);
-  progress_(progress);
+  soFar_.bytesRead = input.bytesRead;
+  soFar_.totalBytes = input.totalBytes;
+  progress_(soFar_);
+}
+
+void Runtime::reportParts(uint64_t done, uint64_t total) const {
+  if (!progress_) return;
+  const std::lock_guard lock(callbacks_);
+  soFar_.partsDone = done;
+  soFar_.totalParts = total;
+  progress_(soFar_);
+}
+
+void Runtime::reportWritten(uint64_t moreDocuments) const {
+  if (!progress_) return;
+  const std::lock_guard lock(callbacks_);
+  soFar_.documentsWritten += moreDocuments;
+  progress_(soFar_);
 }
 
 }  // namespace mapfold

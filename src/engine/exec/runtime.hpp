@@ -11,15 +11,22 @@
 namespace mapfold {
 
 class Tables;
+struct BudgetShare;
 
 /// An `Execution` with its defaults filled in and its clock started. One serves all stages of a job.
 class Runtime {
  public:
-  explicit Runtime(const Execution& execution);
+  /// With a shared budget, it waits for its share, and holds it to its end.
+  explicit Runtime(const Execution& execution) : Runtime(execution, Interrupt(execution)) {}
 
   /// Passes a line to `Execution::log`. Any thread may call it.
   void log(std::string_view line) const;
-  void report(const Progress& progress) const;
+  // These three tell `Execution::progress` what is new. Any thread may call them.
+  /// Takes only the bytes.
+  void report(const Progress& input) const;
+  /// Of the grouping or sorting whose results are being read.
+  void reportParts(uint64_t done, uint64_t total) const;
+  void reportWritten(uint64_t moreDocuments) const;
 
   /// Whoever reads a document holds several times its size.
   size_t maxDocumentBytes() const;
@@ -32,6 +39,7 @@ class Runtime {
   /// For one worker's values of one key, for its output, and for its windows on spilled runs: each has this much.
   size_t bufferBytes() const { return memory / 16 / threads; }
 
+  std::shared_ptr<const BudgetShare> share;
   uint64_t memory;
   unsigned threads;
   std::filesystem::path tempDir;
@@ -44,11 +52,13 @@ class Runtime {
   std::shared_ptr<Tables> tables;
 
  private:
+  Runtime(const Execution& execution, const Interrupt& started);
   void tell(std::string_view line) const;
 
   std::function<void(const Progress&)> progress_;
   std::function<void(std::string_view)> log_;
   mutable std::mutex callbacks_;
+  mutable Progress soFar_;
 };
 
 }  // namespace mapfold

@@ -1,5 +1,7 @@
 #include "engine/exec/step.hpp"
 
+#include "value/partial.hpp"
+
 namespace mapfold {
 namespace {
 
@@ -66,7 +68,7 @@ std::unique_ptr<Source> throughSteps(PlanRun& run, std::unique_ptr<Source> input
 std::string placeOf(const Document& document) {
   const Place place = document.place();
   if (place.line != 0) return place.toString();
-  return !document.isPartial() && document["_id"].exists() ? placeOfKey(document["_id"]) : "";
+  return !isPartial(document) && document["_id"].exists() ? placeOfKey(document["_id"]) : "";
 }
 
 }  // namespace mapfold

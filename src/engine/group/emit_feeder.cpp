@@ -37,8 +37,8 @@ struct Feed {
 /// How `emit(KEY, VALUE)` and the reducer fit together.
 struct EmitPlan {
   EmitPlan(const Functors& functors, const ReducePlan& reducePlan)
-      : plan(reducePlan), zone(zoneOf(*functors.map.emitted)) {
-    const std::span<const Syntax> emitted = syntaxOf(*functors.map.emitted);
+      : plan(reducePlan), zone(zoneOf(*partsOf(functors.map).emitted)) {
+    const std::span<const Syntax> emitted = syntaxOf(*partsOf(functors.map).emitted);
     if (isPlainObject(emitted[0])) shape.emplace(emitted[0].names);
     key = shape ? emitted[0].children : std::vector{emitted[0]};
     feeds.push_back({.columns = key, .label = labelOf(functors.map)});
@@ -77,7 +77,7 @@ struct EmitPlan {
 
   bool feedFromParts(const Syntax& value) {
     Feed& feed = feeds[0];
-    const bool byField = !plan.reduce().members().empty();
+    const bool byField = !partsOf(plan.reduce()).members.empty();
     if (byField && !isPlainObject(value)) return false;
     std::vector<size_t> columns;
     for (const Syntax& part : byField ? std::span(value.children) : std::span(&value, 1))

@@ -6,9 +6,9 @@
 /// The kinds of map step. The functors and the plan must outlive them.
 namespace mapfold {
 
-/// For `Map::emitted`: keys and values go from column to state, and no object is built that is only taken apart.
+/// For `Map::State::emitted`: keys and values go from column to state, and no object is built that is only taken apart.
 MapStep emitStep(const Functors& functors, const ReducePlan& plan);
-/// For `Map::make`.
+/// For `Map::State::make`.
 MapStep functorStep(const Functors& functors, const ReducePlan& plan);
 
 /// A map step that gives each document one key, and one value for each leaf of the reducer.

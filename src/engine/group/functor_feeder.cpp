@@ -28,7 +28,7 @@ class FunctorFeeder final : public Feeder, public CountingContext<Emitter> {
         declared_(declared),
         folder_(folder),
         feeder_(plan, folder),
-        mapper_(functors.map.make()) {
+        mapper_(partsOf(functors.map).make()) {
     facts.emits += run([this] { mapper_->begin(*this); });
   }
 

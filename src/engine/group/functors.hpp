@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mapfold/reduce.hpp"
+#include "functors/parts.hpp"
 
 namespace mapfold {
 

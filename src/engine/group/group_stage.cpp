@@ -66,17 +66,16 @@ class ResultReader final : public RangeReader {
       : runtime_(runtime), grouping_(grouping), reducer_(runtime, grouping.functors(), grouping.plan(), forResuming) {}
 
   void read(MergedEntries& entries, BatchBuilder& batch) override {
-    constexpr ptrdiff_t kMostCopied = 4 << 10;
-    while (!entries.atEnd()) {
+    const bool emits = grouping_.plan().emits();
+    bool more = true;
+    const auto take = [&](Value key, Value result) { return more = pass(batch, key, result); };
+    while (more && !entries.atEnd()) {
       if (reducer_.facts.keys % 64 == 0) runtime_.interrupt.check();
       reducer_.reduceNext(entries);
-      // A result lasts only until the next. A small one is copied, and any other goes on at once.
-      const Value result = reducer_.result();
-      const Values::Backing* backing = reducer_.backing();
-      if (ptrdiff_t room = kMostCopied; result.size() == 0 || (backing == nullptr && fitsIn(result, room))) {
-        if (!add(batch, deepCopy(reducer_.key(), batch.arena()), deepCopy(result, batch.arena()))) return;
-      } else if (!batch.flush() || !add(batch, reducer_.key(), result) || !batch.flush(backing)) {
-        return;
+      if (emits) {
+        reducer_.emitResults(runtime_.interrupt, take);
+      } else {
+        take(reducer_.key(), reducer_.result());
       }
     }
   }
@@ -87,6 +86,15 @@ class ResultReader final : public RangeReader {
   }
 
  private:
+  /// A result lasts only until the next. A small one is copied, and any other goes on at once.
+  [[gnu::always_inline]] bool pass(BatchBuilder& batch, Value key, Value result) const {
+    constexpr ptrdiff_t kMostCopied = 4 << 10;
+    const Values::Backing* backing = reducer_.backing();
+    if (ptrdiff_t room = kMostCopied; result.size() == 0 || fitsIn(result, room))
+      return add(batch, deepCopy(key, batch.arena()), deepCopy(result, batch.arena()));
+    return batch.flush() && add(batch, key, result) && batch.flush(backing);
+  }
+
   bool add(BatchBuilder& batch, Value key, Value result) const {
     if (!grouping_.spreadsFields()) return addResult(batch, key, result);
     const std::span<const Field> own = result.isObject() ? result.fields() : std::span<const Field>();
@@ -107,7 +115,7 @@ class ResultReader final : public RangeReader {
 Grouping::Grouping(Functors functors, bool forResuming)
     : functors_(std::move(functors)),
       plan_(functors_.reduce),
-      map_(functors_.map.emitted != nullptr ? emitStep(functors_, plan_) : functorStep(functors_, plan_)),
+      map_(partsOf(functors_.map).emitted != nullptr ? emitStep(functors_, plan_) : functorStep(functors_, plan_)),
       forResuming_(forResuming) {
   if (forResuming) plan_.checkResumable();
 }

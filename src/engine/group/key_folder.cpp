@@ -34,6 +34,9 @@ KeyFolder::KeyFolder(Shuffle& shuffle, size_t workers, const ReducePlan& plan, C
       onlyFolds_(
           std::ranges::all_of(plan.leaves(), [](const Leaf& leaf) { return leaf.column == ReducePlan::kFoldColumn; })) {
   for (const Leaf& leaf : plan.leaves()) {
+    trials_.push_back(leaf.needsTrial ? std::make_unique<Trial>(*leaf.accumulator, leaf.label) : nullptr);
+    if (leaf.needsTrial) ++openTrials_;
+    if (leaf.needsTrial) recalls_ = false;
     try {
       const bool combines = leaf.list() != nullptr && leaf.list()->combine;
       const auto& combiner = combiners_.emplace_back(combines ? leaf.list()->make() : nullptr);
@@ -64,6 +67,7 @@ void KeyFolder::endChunk() {
 
 void KeyFolder::finish() {
   for (size_t leaf = 0; leaf < combiners_.size(); ++leaf) {
+    if (trials_[leaf] != nullptr) trials_[leaf]->finish();
     try {
       if (combiners_[leaf] != nullptr) combiners_[leaf]->end(context_);
     } catch (...) {
@@ -141,7 +145,28 @@ void KeyFolder::locateUnknown() {
   }
 }
 
+void KeyFolder::showTrial(size_t leaf, const Input& input) {
+  Trial& trial = *trials_[leaf];
+  for (size_t row = 0; row < input.count; ++row) {
+    const size_t emit = emitOf(input, row);
+    const std::string_view key(writer_.keys().data() + groups_[emit].start, groups_[emit].header.keySize);
+    packed_.clear();
+    packed_.append(key);
+    if (plan_.leaves()[leaf].pivot != nullptr) appendKey(packed_, input.names[row]);
+    const auto decode = [&] {
+      ByteReader bytes(key);
+      return readKey(bytes, arena_);
+    };
+    trial.see(packed_.view(), decode, input.values[row], {{}, locator_, marks_[emit]});
+  }
+  trial.endBatch();
+  if (trial.isOpen()) return;
+  trials_[leaf].reset();
+  --openTrials_;
+}
+
 void KeyFolder::feed(size_t leaf, const Input& input) {
+  if (trials_[leaf] != nullptr) showTrial(leaf, input);
   if (plan_.leaves()[leaf].column != ReducePlan::kFoldColumn) return feedColumn(leaf, input);
   if (input.emits == nullptr) return accumulate(leaf, input, states_.data());
   Rows<void*> states;
@@ -259,7 +284,7 @@ void KeyFolder::addKeyEntries() {
 void KeyFolder::settle() {
   if (failure_ == nullptr && (!allPlain_ || !plan_.hasFoldColumn())) addKeyEntries();
   memo_.endBatch(std::exchange(count_, 0), std::exchange(unknownCount_, 0));
-  recalls_ = onlyFolds_ && memo_.isActive();
+  recalls_ = onlyFolds_ && openTrials_ == 0 && memo_.isActive();
   allPlain_ = true;
   arena_.reset();
   if (failure_ != nullptr) std::rethrow_exception(failure_);

@@ -4,6 +4,7 @@
 
 #include "engine/group/reduce_plan.hpp"
 #include "engine/group/state_memo.hpp"
+#include "engine/group/trial.hpp"
 #include "engine/shuffle/shuffle.hpp"
 #include "value/key.hpp"
 
@@ -87,6 +88,7 @@ class KeyFolder {
   size_t startEntry(size_t emit, size_t column);
   void accumulate(size_t leaf, const Input& input, void* const* states);
   void feedColumn(size_t leaf, const Input& input);
+  void showTrial(size_t leaf, const Input& input);
   void addKeyEntries();
   ptrdiff_t combine(Entry& entry);
 
@@ -95,9 +97,12 @@ class KeyFolder {
   Context& context_;
   const uint64_t firstPiece_;
   ShuffleWriter writer_;
-  /// These two are by leaf.
+  /// These three are by leaf.
   std::vector<std::unique_ptr<ListReducer>> combiners_;
   std::vector<Position> positions_;
+  std::vector<std::unique_ptr<Trial>> trials_;
+  /// An open trial needs the group of each emit.
+  size_t openTrials_ = 0;
 
   /// Of the segments of unordered lists: several chunks share one, since a segment costs more than a value.
   uint64_t stretch_ = 0;

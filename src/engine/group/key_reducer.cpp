@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "engine/group/result_emitter.hpp"
 #include "engine/group/same_result.hpp"
 #include "value/cells.hpp"
 #include "value/failure.hpp"
@@ -17,6 +18,7 @@ KeyReducer::KeyReducer(const Runtime& runtime, const Functors& functors, const R
     : CountingContext(functors.scope),
       plan_(plan),
       forResuming_(forResuming),
+      emits_(plan.emits()),
       reduceSingleValues_(functors.reduceSingleValues),
       finalizeLabel_(concat("finalize", functors.finalize.text.empty() ? "" : " ", functors.finalize.text)),
       byColumn_(plan.columns().size()) {
@@ -35,7 +37,7 @@ KeyReducer::KeyReducer(const Runtime& runtime, const Functors& functors, const R
     }
   }
   try {
-    if (functors.finalize.make) finalizer_ = functors.finalize.make();
+    if (const auto& make = partsOf(functors.finalize).make) finalizer_ = make();
     if (finalizer_ != nullptr) finalizer_->begin(*this);
   } catch (...) {
     rethrowAt("", finalizeLabel_);
@@ -87,6 +89,7 @@ void KeyReducer::reduceNext(MergedEntries& entries) {
   if (ByteReader spelling(asEmitted); !plain && !asEmitted.empty()) key_ = unpack(spelling, arena_);
 
   ++facts.keys;
+  if (emits_) return;
   for (Leaf& leaf : leaves_) {
     if (leaf.plan->pivot == nullptr) leaf.result = reduceLeaf(leaf, state);
     if (!leaf.name.empty()) endName(leaf, nullptr);
@@ -95,6 +98,21 @@ void KeyReducer::reduceNext(MergedEntries& entries) {
   result_ = finalized(key_, leaves_.size() == 1 && leaves_[0].plan->path.empty() && leaves_[0].plan->pivot == nullptr
                                 ? view(next->result)
                                 : assemble(plan_.reduce(), next));
+}
+
+void KeyReducer::emitResults(const Interrupt& interrupt, const std::function<bool(Value, Value)>& take) {
+  Leaf& leaf = leaves_[0];
+  ResultEmitter emitter(*this, interrupt,
+                        [&](Value key, Value value) { return take(key, view(finalized(key, value))); });
+  const Values values = leaf.values->values();
+  spilled_ = !values.fitsInMemory();
+  try {
+    leaf.reducer->emitAll(key_, values, emitter);
+  } catch (...) {
+    emitter.rethrowFailure();
+    rethrowAt(placeOfKey(key_), leaf.plan->label);
+  }
+  emitter.rethrowFailure();
 }
 
 void KeyReducer::gather(Leaf& leaf, std::string_view detail, void* state) {
@@ -147,7 +165,7 @@ inline OwnedValue KeyReducer::reduceLeaf(Leaf& leaf, void* state) {
     }
     const Values values = leaf.values->values();
     spilled_ = spilled_ || !values.fitsInMemory();
-    if (!reduceSingleValues_ && values.size() == 1 && leaf.plan->reduce->javascript) {
+    if (!reduceSingleValues_ && values.size() == 1 && leaf.plan->info->javascript) {
       return OwnedValue::borrowing(values[0]);
     }
     OwnedValue result = leaf.reducer->call(key_, values, *this);
@@ -175,17 +193,18 @@ void KeyReducer::checkIdempotent(Leaf& leaf, Value key, Value result) {
 }
 
 Value KeyReducer::assemble(const Reduce& reduce, Leaf*& next, bool underPivot) {
-  if (reduce.pivot != nullptr && !underPivot) return assemblePivot(reduce, next);
-  if (reduce.members().empty()) return (next++)->result;
-  const std::span<Field> fields = arena_.allocateArray<Field>(reduce.members().size());
+  const Reduce::State& parts = partsOf(reduce);
+  if (parts.pivot != nullptr && !underPivot) return assemblePivot(reduce, next);
+  if (parts.members.empty()) return (next++)->result;
+  const std::span<Field> fields = arena_.allocateArray<Field>(parts.members.size());
   for (size_t i = 0; i < fields.size(); ++i)
-    fields[i] = {reduce.members()[i].name, assemble(reduce.members()[i].reduce, next, underPivot)};
+    fields[i] = {parts.members[i].name, assemble(parts.members[i].reduce, next, underPivot)};
   return Value::objectOf(fields);
 }
 
 Value KeyReducer::assemblePivot(const Reduce& reduce, Leaf*& next) {
   const std::span<Leaf> leaves(next, std::find_if(next, leaves_.data() + leaves_.size(), [&](const Leaf& leaf) {
-                                 return leaf.plan->pivot != reduce.pivot.get();
+                                 return leaf.plan->pivot != partsOf(reduce).pivot.get();
                                }));
   // A leaf that steps through an empty array lacks a name that the others have.
   std::vector<Field> fields =

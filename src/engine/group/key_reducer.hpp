@@ -18,6 +18,9 @@ class KeyReducer final : public CountingContext<Context>, private Values::Backin
   void reduceNext(MergedEntries& entries);
   Value key() const { return key_; }
   Value result() const { return result_; }
+  /// Where the plan `emits`, this stands in for `result`. It runs the reducer, and finalizes each pair for `take`,
+  /// which returns false when it wants no more.
+  void emitResults(const Interrupt& interrupt, const std::function<bool(Value key, Value result)>& take);
   /// Null unless the result may lie in temporary files.
   const Values::Backing* backing() const { return spilled_ ? this : nullptr; }
 
@@ -50,6 +53,7 @@ class KeyReducer final : public CountingContext<Context>, private Values::Backin
 
   const ReducePlan& plan_;
   const bool forResuming_;
+  const bool emits_;
   const bool reduceSingleValues_;
   const std::string finalizeLabel_;
   std::vector<Leaf> leaves_;

@@ -38,7 +38,7 @@ struct FieldCount {
 std::shared_ptr<const StateType> fieldCounter() {
   struct Shared {
     std::atomic<bool> emitted = false;
-    detail::StateTypeOf<FieldCount> type{FieldCount{&emitted}};
+    StateTypeOf<FieldCount> type{FieldCount{&emitted}};
   };
   const auto shared = std::make_shared<Shared>();
   return {shared, &shared->type};
@@ -50,6 +50,9 @@ class SideBySide final : public StateStorage {
   SideBySide(std::vector<const ReducePlan::Leaf*> leaves, size_t size) : leaves_(std::move(leaves)), size_(size) {}
 
   size_t size() const override { return size_; }
+  bool relocatable() const override {
+    return std::ranges::all_of(leaves_, [](const auto* leaf) { return typeOf(leaf).relocatable(); });
+  }
 
   void construct(void* state) const override {
     for (const auto* leaf : leaves_) typeOf(leaf).construct(part(state, leaf));
@@ -113,18 +116,24 @@ ReducePlan::ReducePlan(const Reduce& reduce) : reduce_(reduce), columns_(2) {
 }
 
 void ReducePlan::addLeaves(const Reduce& reduce, const Path& path, const Selector* pivot) {
-  if (reduce.pivot != nullptr && std::exchange(pivot, reduce.pivot.get()) != nullptr) {
+  const Reduce::State& parts = partsOf(reduce);
+  if (parts.pivot != nullptr && std::exchange(pivot, parts.pivot.get()) != nullptr) {
     throw Error::usage(
         "a pivot cannot stand inside another: put the first name into the key, as in emit({day, method})");
   }
-  if (reduce.members().empty()) {
+  if (parts.members.empty()) {
     const std::string field = path.empty() ? "" : concat(" of the field ", dottedPath(path));
-    const bool countsField = reduce.countsEmits && !path.empty() && pivot == nullptr;
-    leaves_.push_back({&reduce, path, concat("reduce", reduce.text.empty() ? "" : " ", reduce.text, field), pivot,
-                       countsField ? fieldCounter() : reduce.accumulator(), countsField});
+    const bool countsField = parts.countsEmits && !path.empty() && pivot == nullptr;
+    leaves_.push_back({&parts, path, concat("reduce", reduce.text.empty() ? "" : " ", reduce.text, field), pivot,
+                       countsField ? fieldCounter() : parts.accumulator, countsField,
+                       parts.accumulator != nullptr && !parts.trusted && !reduce_.serial, &reduce});
+    if (parts.emits() && (!path.empty() || pivot != nullptr)) {
+      throw Error::usage(
+          concat(leaves_.back().label, " emits any number of results, so it cannot be part of another reducer"));
+    }
   }
-  for (const Reduce::Member& member : reduce.members()) {
-    if (std::ranges::count(reduce.members(), member.name, &Reduce::Member::name) > 1) {
+  for (const Reduce::Member& member : parts.members) {
+    if (std::ranges::count(parts.members, member.name, &Reduce::Member::name) > 1) {
       throw Error::usage(concat("the reducer has the field ", member.name, " twice"));
     }
     Path longer = path;

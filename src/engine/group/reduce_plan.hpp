@@ -7,7 +7,7 @@
 
 #include "engine/group/segment.hpp"
 #include "engine/shuffle/entry.hpp"
-#include "mapfold/reduce.hpp"
+#include "functors/parts.hpp"
 #include "value/path.hpp"
 
 namespace mapfold {
@@ -41,7 +41,7 @@ class ReducePlan {
 
   /// One reducer that is not made of others.
   struct Leaf {
-    const Reduce* reduce;
+    const Reduce::State* reduce;
     /// To its part of a result and, if it has no arguments, of an emitted value.
     Path path;
     std::string label;  ///< For errors.
@@ -50,11 +50,14 @@ class ReducePlan {
     std::shared_ptr<const StateType> accumulator{};
     /// It is `{NAME: count}`, which counts the field's values if the map emits that field, and otherwise all emits.
     bool countsField = false;
+    /// Its accumulator gets a `Trial`.
+    bool needsTrial = false;
+    const FunctorInfo* info = nullptr;
     size_t column = kFoldColumn;
     size_t offset = 0;  ///< Of an accumulator's state in its column.
 
     /// Null for an accumulator.
-    const ListReduce* list() const { return reduce->list(); }
+    const ListReduce* list() const { return reduce->list ? &*reduce->list : nullptr; }
     ValueOrder order() const { return list() != nullptr ? list()->order : ValueOrder::Any; }
     bool inSegments() const {
       return accumulator == nullptr && (order() == ValueOrder::Input || order() == ValueOrder::Any);
@@ -70,6 +73,8 @@ class ReducePlan {
   const std::vector<Leaf>& leaves() const { return leaves_; }
   const std::vector<Column>& columns() const { return columns_; }
   bool hasFoldColumn() const { return columns_[kFoldColumn].type != nullptr; }
+  /// Its one leaf gives any number of results, with keys of its own choice.
+  bool emits() const { return leaves_[0].reduce->emits(); }
   /// Some result may depend on the order of the input.
   bool ordered() const;
   /// Throws a usage error unless stored results can be reduced with new ones.
@@ -82,8 +87,8 @@ class ReducePlan {
   std::vector<Leaf> leaves_;
   std::vector<Column> columns_;
   std::unique_ptr<StateStorage> sideBySide_;
-  detail::StateTypeOf<Segment> segment_{Segment()};
-  detail::StateTypeOf<Tally> tally_{Tally()};
+  StateTypeOf<Segment> segment_{Segment()};
+  StateTypeOf<Tally> tally_{Tally()};
 };
 
 }  // namespace mapfold

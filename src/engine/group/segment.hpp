@@ -11,6 +11,8 @@ namespace mapfold {
 /// ones need no allocation.
 class Segment {
  public:
+  static constexpr bool relocatable = true;
+
   Segment() = default;
   Segment(const Segment& other) { merge(other); }
   Segment& operator=(const Segment&) = delete;

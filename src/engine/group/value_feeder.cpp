@@ -51,7 +51,7 @@ ValueFeeder::ValueFeeder(const ReducePlan& plan, KeyFolder& folder) : plan_(plan
   }
 }
 
-ValueColumn ValueFeeder::partsOf(size_t leaf, ValueColumn values, size_t count, const Batch::Row* emits) {
+ValueColumn ValueFeeder::fieldsOf(size_t leaf, ValueColumn values, size_t count, const Batch::Row* emits) {
   const ReducePlan::Leaf& plan = plan_.leaves()[leaf];
   if (plan.path.empty() && emits == nullptr) return values;
   Part& part = parts_[leaf];
@@ -63,7 +63,7 @@ ValueColumn ValueFeeder::partsOf(size_t leaf, ValueColumn values, size_t count, 
     if (plan.path.empty() || value.isObject() || value.isNull() || plan.reduce->countsEmits) continue;
     try {
       const std::string& name = plan.path[0].name.text();
-      const std::string& reducer = plan.reduce->text;
+      const std::string& reducer = plan.info->text;
       const std::string call =
           reducer.ends_with(')') ? concat(reducer.substr(0, reducer.size() - 1), ", this)") : concat(reducer, "(this)");
       throw Error(concat("it goes field by field, so it needs objects, not ", describe(value), ": emit(KEY, {", name,
@@ -83,12 +83,12 @@ void ValueFeeder::feed(ValueColumn values, ValueColumn subjects) {
   for (size_t leaf = 0; leaf < parts_.size(); ++leaf) {
     const ReducePlan::Leaf& plan = plan_.leaves()[leaf];
     if (!parts_[leaf].arguments) {
-      folder_.feed(leaf, {count, partsOf(leaf, values, count, nullptr)});
+      folder_.feed(leaf, {count, fieldsOf(leaf, values, count, nullptr)});
       continue;
     }
     parts_[leaf].arguments->select(batch, [&](const PlacedSelector::Rows& rows) {
       const ValueColumn own = plan.reduce->arguments != nullptr ? rows.column(plan.pivot != nullptr ? 1 : 0)
-                                                                : partsOf(leaf, values, rows.count, rows.sources);
+                                                                : fieldsOf(leaf, values, rows.count, rows.sources);
       folder_.feed(leaf, {rows.count, own, rows.column(0), rows.sources});
     });
   }

@@ -30,7 +30,7 @@ class ValueFeeder {
     bool lacked = false;
   };
 
-  ValueColumn partsOf(size_t leaf, ValueColumn values, size_t count, const Batch::Row* emits);
+  ValueColumn fieldsOf(size_t leaf, ValueColumn values, size_t count, const Batch::Row* emits);
 
   const ReducePlan& plan_;
   KeyFolder& folder_;

@@ -6,7 +6,7 @@ namespace {
 /// A user's map is not trusted to: it may keep something from one document to the next.
 bool ignoresOrder(const Grouping& grouping) {
   const Functors& functors = grouping.functors();
-  return !functors.map.make && !functors.serial() && !grouping.plan().ordered();
+  return !partsOf(functors.map).make && !functors.serial() && !grouping.plan().ordered();
 }
 
 bool isByIdAlone(const Ordering& ordering) {
@@ -17,7 +17,7 @@ bool isByIdAlone(const Ordering& ordering) {
 
 }  // namespace
 
-/// A group gives its results in the order of `_id`, and most take their documents in any.
+/// Unless its reducer emits, a group gives its results in the order of `_id`, and most take their documents in any.
 void rules::dropNeedlessSorts(Plan& plan, bool carriesState) {
   std::vector<Node>& nodes = plan.nodes;
   for (size_t index = nodes.size(); index-- > 0;) {
@@ -25,8 +25,9 @@ void rules::dropNeedlessSorts(Plan& plan, bool carriesState) {
     if (sort == nullptr) continue;
     // The check of its order must see the results past a limit too.
     const bool isLimited = index + 1 < nodes.size() && nodes[index + 1].is<op::Slice>();
-    sort->onlyForOddKeys =
-        !(plan.strict && isLimited) && index > 0 && nodes[index - 1].is<op::Group>() && isByIdAlone(sort->ordering);
+    const auto* before = index > 0 ? nodes[index - 1].as<op::Group>() : nullptr;
+    sort->onlyForOddKeys = !(plan.strict && isLimited) && before != nullptr && !before->grouping->plan().emits() &&
+                           isByIdAlone(sort->ordering);
     const auto* group = index + 1 < nodes.size() ? nodes[index + 1].as<op::Group>() : nullptr;
     if (group == nullptr || carriesState || !ignoresOrder(*group->grouping)) continue;
     // A misspelt path is a slip all the same.

@@ -8,7 +8,7 @@
 
 #include "base/bytes.hpp"
 #include "base/pages.hpp"
-#include "mapfold/accumulator.hpp"
+#include "functors/parts.hpp"
 
 namespace mapfold {
 

@@ -4,6 +4,7 @@
 
 #include "engine/exec/step.hpp"
 #include "input/chunks/batch_builder.hpp"
+#include "value/partial.hpp"
 
 /// For the stages that make new documents of their input's. Where only some paths are wanted of a document, the new one
 /// is a plain object that may lack the others.
@@ -60,7 +61,7 @@ class FieldSetter {
     if (root_.whole || builder_.wantsWhole()) return addBuilt(document, value, mark);
     const RowLayout& layout = builder_.layout();
     Field* row = builder_.nextRow();
-    row[0].value = Value::partOfObject({row + root_.first, root_.count});
+    row[0].value = partOfObject({row + root_.first, root_.count});
     for (size_t slot = root_.first; slot < root_.first + root_.count; ++slot)
       layout.fill(row, slot, slot == slot_ ? value : layout.slots()[slot].step.fieldOf(document));
     return builder_.addRow(mark);

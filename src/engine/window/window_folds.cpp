@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/exec/job_context.hpp"
+#include "functors/parts.hpp"
 
 namespace mapfold {
 namespace {
@@ -106,9 +107,9 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
  public:
   ListFold(const Reduce& reduce, const WindowBounds& bounds)
       : CountingContext(Value::objectOf({})),
-        options_(*reduce.list()),
+        options_(*partsOf(reduce).list),
         bounds_(bounds),
-        reducer_(reduce.list()->make()) {
+        reducer_(partsOf(reduce).list->make()) {
     reducer_->begin(*this);
   }
 
@@ -142,7 +143,7 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
 
 MakeWindowFunction folding(Reduce reduce, WindowBounds bounds) {
   return [reducer = std::move(reduce), window = std::move(bounds)]() -> std::unique_ptr<WindowFunction> {
-    if (reducer.list() == nullptr) return std::make_unique<StateFold>(*reducer.accumulator(), window);
+    if (!partsOf(reducer).list) return std::make_unique<StateFold>(*partsOf(reducer).accumulator, window);
     return std::make_unique<ListFold>(reducer, window);
   };
 }

@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "base/arena.hpp"
-#include "mapfold/column.hpp"
 #include "mapfold/reduce.hpp"
 #include "value/batch.hpp"
 

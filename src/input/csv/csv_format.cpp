@@ -12,6 +12,7 @@
 #include "input/csv/csv_index.hpp"
 #include "input/format.hpp"
 #include "input/tables.hpp"
+#include "value/partial.hpp"
 
 namespace mapfold {
 namespace {
@@ -142,7 +143,7 @@ class CsvParser final : public ChunkParser, ParserContext {
     if (cells_.onlyJudges() || wantsAll_ || batch.wantsWhole()) [[unlikely]]
       return cells_.onlyJudges() ? judge(starts) : addWhole(starts, mark);
     Field* row = batch.nextRow();
-    row[0].value = Value::partOfObject({row + 1, wanted_.size()});
+    row[0].value = partOfObject({row + 1, wanted_.size()});
     for (const Wanted& wanted : wanted_) {
       Value& value = row[wanted.slot].value;
       wanted.column != nullptr ? cells_.read(starts, *wanted.column, value) : void(value = Value());

@@ -11,6 +11,7 @@
 #include "input/json/shapes.hpp"
 #include "input/json/token_index.hpp"
 #include "value/batch.hpp"
+#include "value/partial.hpp"
 
 namespace mapfold {
 
@@ -132,7 +133,7 @@ inline void IndexedParser::openObject(Field* row, size_t slot) const {
   const RowLayout::Slot& node = layout_.slots()[slot];
   // A repeated name: nothing of its earlier value may stay.
   if (row[slot].value.exists()) layout_.fill(row, slot, {});
-  row[slot].value = Value::partOfObject({row + node.first, node.count});
+  row[slot].value = partOfObject({row + node.first, node.count});
 }
 
 }  // namespace mapfold

@@ -3,6 +3,7 @@
 
 #include "base/vectors.hpp"
 #include "input/json/shape_scan.hpp"
+#include "value/partial.hpp"
 
 namespace mapfold {
 namespace {
@@ -69,7 +70,7 @@ void ShapeScan::prepareRows(size_t count) {
   const size_t children = layout.slots()[0].count;
   Field* const rows = batch_.nextRow();
   Field* const end = rows + count * width;
-  for (Field* row = rows; row != end; row += width) row->value = Value::partOfObject({row + 1, children});
+  for (Field* row = rows; row != end; row += width) row->value = partOfObject({row + 1, children});
   for (const size_t slot : blankSlots_) {
     for (Field* row = rows; row != end; row += width) row[slot].value = {};
   }

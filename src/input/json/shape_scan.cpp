@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/vectors.hpp"
+#include "value/partial.hpp"
 
 namespace mapfold {
 
@@ -135,7 +136,7 @@ ShapeScan::Pause ShapeScan::readRows(Run run) {
   Edge* const first = parser_.shapes_.documents();
   return withVectors(parser_.set_, [=, this]<class Vectors>(Vectors /*vectors*/) MAPFOLD_INLINE {
     return readRows(run, alikeEnough_, [=, this](Token token, Field* row) MAPFOLD_INLINE {
-      row->value = Value::partOfObject({row + 1, children});
+      row->value = partOfObject({row + 1, children});
       for (Field* field = row + 1; field != row + width; ++field) field->value = {};
       return follow<Vectors>(token, first, row, [](Step /*step*/) {});
     });

@@ -7,6 +7,7 @@
 #include "value/json/extended_json.hpp"
 #include "value/json/json_writer.hpp"
 #include "value/number/decimal.hpp"
+#include "value/partial.hpp"
 #include "value/values.hpp"
 
 namespace mapfold::js {
@@ -31,9 +32,9 @@ OwnedValue content(Value arguments) {
 /// The part of `tree` that equals `object`, or missing.
 Value findEqual(Value object, Value tree) {
   if (!tree.isObject() && !tree.isArray()) return {};
-  if (!tree.isPartial() && tree == object) return tree;
-  for (size_t i = 0; i < (tree.isArray() ? tree.size() : tree.heldFields().size()); ++i) {
-    if (const Value found = findEqual(object, tree.isArray() ? tree[i] : tree.heldFields()[i].value); found.exists())
+  if (!isPartial(tree) && tree == object) return tree;
+  for (size_t i = 0; i < (tree.isArray() ? tree.size() : heldFields(tree).size()); ++i) {
+    if (const Value found = findEqual(object, tree.isArray() ? tree[i] : heldFields(tree)[i].value); found.exists())
       return found;
   }
   return {};

@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "engine/exec/runtime.hpp"
-#include "mapfold/map.hpp"
+#include "functors/parts.hpp"
 
 /// The adapter. Only the files behind it know SpiderMonkey.
 namespace mapfold::js {

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "functors/parts.hpp"
 #include "js/bridge/exporter.hpp"
-#include "mapfold/map.hpp"
 
 namespace mapfold::js {
 

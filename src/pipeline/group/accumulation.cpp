@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "engine/checks/demands.hpp"
+#include "functors/parts.hpp"
 #include "functors/rank_selection.hpp"
 #include "pipeline/group/ranked.hpp"
 #include "query/eval/states.hpp"
@@ -20,7 +21,7 @@ constexpr std::string_view kOthers =
     "$accumulator $functor";
 
 Reduce keepingNull(Reduce list) {
-  list.list()->accept = [](Value value) { return value.exists(); };
+  changeParts(list).list->accept = [](Value value) { return value.exists(); };
   return list;
 }
 
@@ -118,8 +119,9 @@ Reduce scripted(Value operand, const Setting& setting) {
       add("init"), add("accumulate"), operand["finalize"].exists() ? std::optional(add("finalize")) : std::nullopt,
       setting.compile(operand["initArgs"].exists() ? operand["initArgs"] : Value::arrayOf({}))});
   Reduce reduce;
-  reduce.kind = ListReduce{{.accept = [](Value arguments) { return arrayOperand(arguments), true; }},
-                           [&scripts, functions] { return std::make_unique<ScriptReducer>(scripts, functions); }};
+  changeParts(reduce).list =
+      ListReduce{{.accept = [](Value arguments) { return arrayOperand(arguments), true; }},
+                 [&scripts, functions] { return std::make_unique<ScriptReducer>(scripts, functions); }};
   return reduce;
 }
 
@@ -127,10 +129,12 @@ Reduce registered(Value operand, const Registry* registry) {
   expectFields(operand, "name input", 2);
   const std::string_view name = textOf("name", operand["name"]);
   Reduce reduce = registry != nullptr ? registry->reduce(name) : Registry().reduce(name);
-  if (reduce.arguments != nullptr || reduce.pivot != nullptr || !reduce.members().empty()) {
+  Reduce::State& parts = changeParts(reduce);
+  if (parts.emits()) throw wrongValue("name", "a reducer that gives one value, and does not emit", name);
+  if (parts.arguments != nullptr || parts.pivot != nullptr || parts.byFields) {
     throw wrongValue("name", "one reducer with no paths, such as \"percentile(95)\", whose values are the input", name);
   }
-  reduce.countsEmits = false;
+  parts.countsEmits = false;
   return reduce;
 }
 
@@ -139,6 +143,7 @@ Reduce registered(Value operand, const Registry* registry) {
 Accumulation::Accumulation(std::string_view name, Value operand, const Setting& setting)
     : input_(setting.compile(parse(name, operand, setting))) {
   reduce_.text = name;
+  if (name != "$functor") changeParts(reduce_).trusted = true;
   takesNumbers_ = isListed(name, "$sum $avg $stdDevPop $stdDevSamp $median $percentile");
   const Value constant = input_.constant().value_or(0);
   if (takesNumbers_ && constant.isString() && !setting.shared.terms.lenient) {
@@ -178,7 +183,7 @@ Value Accumulation::parse(std::string_view name, Value operand, const Setting& s
   if (name == "$avg") reduce_ = Mean<Policy::Mongo>();
   if (name == "$stdDevPop") reduce_ = Deviation<Policy::Mongo, false>();
   if (name == "$stdDevSamp") reduce_ = Deviation<Policy::Mongo, true>();
-  if (reduce_.isMade()) return operand;
+  if (partsOf(reduce_).isMade()) return operand;
   if (name == "$min") reduce_ = Chosen<Policy::Mongo, Choice::Least>();
   if (name == "$max") reduce_ = Chosen<Policy::Mongo, Choice::Greatest>();
   if (name == "$first") reduce_ = Chosen<Policy::Mongo, Choice::First>();

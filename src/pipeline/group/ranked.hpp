@@ -12,6 +12,7 @@ namespace mapfold::pipeline {
 class Ranked {
  public:
   static constexpr bool ordered = true;
+  static constexpr bool relocatable = true;
 
   struct Rule {
     /// 1 for the greatest ranks, -1 for the least.

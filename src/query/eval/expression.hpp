@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/arena.hpp"
-#include "mapfold/column.hpp"
 #include "mapfold/document.hpp"
 #include "value/batch.hpp"
 #include "value/path.hpp"

@@ -26,6 +26,7 @@ struct Total : Sum {};
 /// `$sum`, whose type is the widest of its terms', or a double where a long overflows.
 template <>
 struct Total<Policy::Mongo> {
+  static constexpr bool relocatable = true;
   Sum sum;
   Type widest = Type::Int32;
 
@@ -56,6 +57,7 @@ struct Total<Policy::Mongo> {
 
 template <Policy Rules>
 struct Mean {
+  static constexpr bool relocatable = true;
   Sum sum;
   uint64_t count = 0;
 
@@ -80,6 +82,7 @@ struct Mean {
 /// MongoDB's is a double even of decimals.
 template <Policy Rules, bool OfSample>
 struct Deviation {
+  static constexpr bool relocatable = true;
   Mean<Rules> mean;
   Sum squares;
 
@@ -109,6 +112,7 @@ enum class Choice { First, Last, Least, Greatest };
 template <Policy Rules, Choice Which>
 struct Chosen {
   static constexpr bool ordered = true;
+  static constexpr bool relocatable = true;
   static constexpr bool kByPosition = Which == Choice::First || Which == Choice::Last;
   OwnedValue kept;
   Position position;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "query/language/added_calls.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -120,6 +121,7 @@ int64_t wholeOf(Value value) {
 }
 
 Expression compileCall(const Syntax& call, std::vector<Expression> operands, const TimeZone& zone) {
+  if (call.added != nullptr) return compileAddedCall(call, std::move(operands));
   const CallKind& kind = callNamed(call.name);
   expectArgumentCount(concat(call.name, "(...)"), operands.size(), kind.least, kind.most);
   CallSite site{std::move(operands), &call, zone};

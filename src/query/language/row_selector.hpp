@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "mapfold/column.hpp"
 #include "query/eval/expression.hpp"
 #include "query/language/syntax.hpp"
 #include "value/batch.hpp"

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "mapfold/detail/added_call.hpp"
 #include "mapfold/selector.hpp"
 #include "mapfold/value.hpp"
 #include "value/time/time_zone.hpp"
@@ -31,14 +33,15 @@ struct Syntax {
   bool hasSpread() const;
 
   Kind kind = Kind::Literal;
-  std::string text;                ///< As written, for messages.
-  std::string name;                ///< Of a call.
-  std::vector<Step> steps;         ///< Of a path. None for `this`.
-  OwnedValue literal;              ///< An object or array of literals is itself a literal.
-  std::vector<Syntax> children;    ///< A call's arguments, an array's elements, an object's values.
-  std::vector<std::string> names;  ///< An object's field names, with an empty one for a spread.
-  bool percent = false;            ///< A number with `%` after it. `literal` is 0.5 for `0.5%`.
-  bool spread = false;             ///< It stands after `...` in an object.
+  std::string text;                                ///< As written, for messages.
+  std::string name;                                ///< Of a call.
+  std::vector<Step> steps;                         ///< Of a path. None for `this`.
+  OwnedValue literal;                              ///< An object or array of literals is itself a literal.
+  std::vector<Syntax> children;                    ///< A call's arguments, an array's elements, an object's values.
+  std::vector<std::string> names;                  ///< An object's field names, with an empty one for a spread.
+  bool percent = false;                            ///< A number with `%` after it. `literal` is 0.5 for `0.5%`.
+  bool spread = false;                             ///< It stands after `...` in an object.
+  std::shared_ptr<const detail::AddedCall> added;  ///< Of a call that is not built in.
 };
 
 /// A malformed text is a usage error that shows where.

@@ -6,6 +6,7 @@
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
+#include "value/partial.hpp"
 
 namespace mapfold {
 namespace {
@@ -155,12 +156,12 @@ void refuseVersionAsKey() {
 
 void refuseVersionsIn(Value key, Value row) {
   if (key.isObject()) {
-    for (const Field& part : key.heldFields()) refuseVersionsIn(part.value, row);
+    for (const Field& part : heldFields(key)) refuseVersionsIn(part.value, row);
   } else if (key.isArray()) {
     for (const Value part : key.elements()) refuseVersionsIn(part, row);
   } else if (key.type() == Type::Double && row.isObject()) {
     const auto isKey = [key](const Field& cell) { return isPossibleVersion(cell.value) && cell.value == key; };
-    if (std::ranges::any_of(row.heldFields(), isKey)) refuseVersionAsKey();
+    if (std::ranges::any_of(heldFields(row), isKey)) refuseVersionAsKey();
   }
 }
 
