@@ -4,12 +4,13 @@
 #include <set>
 
 #include "base/option_names.hpp"
+#include "engine/checks/wrong_calls.hpp"
 #include "engine/stages/sort_stage.hpp"
 #include "engine/stages/streaming_stages.hpp"
+#include "query/language/selection_plan.hpp"
 #include "query/mongo/sort_order.hpp"
 #include "value/failure.hpp"
 #include "value/json/json_reader.hpp"
-#include "value/path_names.hpp"
 
 namespace mapfold {
 namespace {
@@ -60,18 +61,6 @@ Ordering rankingOf(const Top& top) {
           .ofResults = true};
 }
 
-/// Each path of the set, as an expression writes it.
-void watchAll(const PathSet& paths, const Path& path, const std::string& text, std::vector<Watch>& watches) {
-  if (!path.empty()) watches.push_back({{path, true}, "--select", Dialect::Expression, text});
-  for (const PathSet::Branch& branch : paths.branches()) {
-    Path longer = path;
-    longer.emplace_back(branch.name);
-    std::string longerText = text;
-    appendPathStep(longerText, branch.name);
-    watchAll(branch.inner, longer, longerText, watches);
-  }
-}
-
 }  // namespace
 
 OwnedValue parseOption(std::string_view flag, std::string_view text) {
@@ -99,19 +88,28 @@ Selection Selection::of(const FindOptions& options) {
           .zone = TimeZone(options.timezone)};
 }
 
+std::optional<Syntax> Selection::condition() const {
+  if (!query.isString() || startsObject(query.bytes())) return std::nullopt;
+  return compiled(ofResults ? "--having" : "--query", [this] { return parseSyntax(query.bytes()); });
+}
+
 void addSelection(Plan& plan, const Selection& selection) {
   const std::string queryFlag = selection.ofResults ? "--having" : "--query";
   const std::string sortFlag = selection.ofResults ? "--order" : "--sort";
   const auto parsed = [](const std::string& flag, const OwnedValue& value) {
     return value.isString() ? parseOption(flag, value.bytes()) : value;
   };
-  const bool isExpression = selection.query.isString() && !startsObject(selection.query.bytes());
-  const OwnedValue query = isExpression ? OwnedValue() : parsed(queryFlag, selection.query);
+  const std::optional<Syntax> condition = selection.condition();
+  const OwnedValue query = condition ? OwnedValue() : parsed(queryFlag, selection.query);
   const OwnedValue sort = parsed(sortFlag, selection.sort);
   const Filter filter(query);
   const SortOrder order(sort);
-  if (isExpression) {
-    const auto compile = [&] { return Predicate(parseSyntax(selection.query.bytes()), selection.zone); };
+  if (condition) {
+    const auto compile = [&] {
+      Predicate predicate(*condition, selection.zone);
+      if (plan.strict) checkExpression(*condition);
+      return predicate;
+    };
     plan.add(op::Filter{compiled(queryFlag, compile), {queryFlag}}, option(queryFlag),
              std::string(selection.query.bytes()));
   } else if (!filter.matchesAll()) {
@@ -127,10 +125,17 @@ void addSelection(Plan& plan, const Selection& selection) {
   plan.slice(0, selection.top.count, option("--top"));
   plan.slice(0, selection.limit, option("--limit"));
   if (selection.select.empty()) return;
-  const RowSelector selector =
-      compiled("--select", [&] { return RowSelector(std::vector{parseSyntax(selection.select)}, selection.zone); });
-  watchAll(selector.paths(), {}, "",
-           plan.add(op::Project{selector, {"--select"}}, option("--select"), selection.select).demands);
+  const auto shape = compiled("--select", [&] {
+    const Syntax syntax = parseSyntax(selection.select);
+    auto planned = SelectionPlan::ofShape(syntax, selection.zone);
+    if (plan.strict) checkExpression(syntax);
+    if (plan.strict && condition) checkAfterCondition(*condition, queryFlag, syntax);
+    return planned;
+  });
+  Node& node = plan.add(op::Project{RowSelector(shape), {"--select"}}, option("--select"), selection.select);
+  // The selector tells which paths it misses, and these whether any document before a filter or a limit had them.
+  for (const auto& [text, path] : shape->origins)
+    node.demands.push_back({{path, true}, "--select", Dialect::Expression, text});
 }
 
 }  // namespace mapfold

@@ -22,6 +22,8 @@ struct Selection {
   /// The documents are results, for which the options have other names.
   bool ofResults = false;
 
+  /// The query, if it is an expression.
+  std::optional<Syntax> condition() const;
   bool filters() const { return !query.isNull() && !(query.isObject() && query.size() == 0); }
   bool sorts() const { return !sort.isNull() && !(sort.isObject() && sort.size() == 0); }
 };

@@ -38,8 +38,14 @@ struct Extreme::Others {
   /// If those have several types: the one at the other end of BSON order.
   OwnedValue worst;
   SpeltExtreme spelt;
+  /// Kept up to date, as the engine asks for it with every value.
+  size_t bytes = sizeof(Others);
 
   std::array<OwnedValue*, 5> parts() { return {&decimal, &best, &first, &firstPlace, &worst}; }
+  void measure() {
+    bytes = sizeof(Others) + 16 + spelt.heapBytes();
+    for (const OwnedValue* part : parts()) bytes += part->heapBytes();
+  }
   bool precedes(Position position) const { return first.exists() && firstPosition <= position; }
 
   void rank(Value value, int sign) {
@@ -67,6 +73,7 @@ Extreme::Others& Extreme::others() { return *(others_ != nullptr ? others_ : oth
 void Extreme::addNumber(Value number) {
   if (number.type() == Type::Decimal) {
     keepBest(others().decimal, number, sign_);
+    others_->measure();
   } else if (beats(number, bestBinary(), sign_)) {
     bits_ = number.bits();
     type_ = number.type();
@@ -78,14 +85,18 @@ void Extreme::addAny(Value value, Origin origin) {
   if (value.isNull()) return;
   if (value.isNumber()) return addNumber(value);
   Others& state = others();
+  if (value.isString()) state.spelt.add(value, state.best, sign_);
+  const bool areTexts = value.isString() && state.best.isString();
   if (!state.precedes(origin.position)) {
     // Only a message shows it, so a large text is not kept twice.
     state.first = value.isString() ? OwnedValue(shortened(value.bytes(), kShownBytes)) : OwnedValue(value);
     state.firstPlace = origin.locator != nullptr ? origin.place().toString() + ": " : "";
     state.firstPosition = origin.position;
+  } else if (areTexts && (sign_ > 0 ? value.bytes() <= state.best.bytes() : value.bytes() >= state.best.bytes())) {
+    return;
   }
-  if (value.isString()) state.spelt.add(value, state.best, sign_);
   state.rank(value, sign_);
+  state.measure();
 }
 
 void Extreme::merge(const Extreme& other) {
@@ -102,6 +113,7 @@ void Extreme::merge(const Extreme& other) {
   state.rank(theirs.best, sign_);
   keepBest(state.worst, theirs.worst, -sign_);
   state.spelt.merge(theirs.spelt, sign_);
+  state.measure();
 }
 
 Value Extreme::bestNumber() const {
@@ -122,18 +134,14 @@ OwnedValue Extreme::finish() const {
                              option("--query"), " and $type"));
   }
   try {
-    state.spelt.check(state.best, Policy::Strict);
+    state.spelt.check(state.best, sign_, Policy::Strict);
   } catch (const Error& error) {
     throw PlacedError(concat(place, "reduce ", name, ": ", error.what()));
   }
   return state.best;
 }
 
-size_t Extreme::othersBytes() const {
-  size_t bytes = sizeof(Others) + 16 + others_->spelt.heapBytes();
-  for (const OwnedValue* part : others_->parts()) bytes += part->heapBytes();
-  return bytes;
-}
+size_t Extreme::othersBytes() const { return others_->bytes; }
 
 OwnedValue Extreme::save() const {
   const Value plain = bestBinary();
@@ -152,6 +160,7 @@ void Extreme::load(Value saved) {
   size_t index = 3;
   for (OwnedValue* part : others_->parts()) *part = saved[index++];
   others_->spelt.load(saved[index]);
+  others_->measure();
 }
 
 OwnedValue Extreme::resume(Value stored, Value fresh) const {

@@ -55,6 +55,7 @@ void Ranking::add(Value pair, const Origin& origin) {
 
 void Ranking::offerAsSpelt(Value text, Position position) {
   if (!maySpell(text.bytes())) return tally_.addWord(text.bytes());
+  if (!Strictness::current().on) return;
   if (!bestAsSpelt_.empty() && bestAsSpelt_[0].size() == count_) {
     const std::string_view worst = bestAsSpelt_[0].front().value.bytes();
     const bool loses = signOf(bestAsSpelt_[0]) > 0 ? text.bytes() < worst : text.bytes() > worst;

@@ -19,6 +19,7 @@ struct Count {
   int64_t count = 0;
 
   void add(Value value) {
+    if (ValuesOnly) checkTruth(value, Policy::Strict);
     // A boolean's bits are 0 or 1, so its truth needs no branch.
     count += !ValuesOnly ? 1 : value.type() == Type::Bool ? value.bits() : value.isNull() ? 0 : 1;
   }

@@ -5,19 +5,35 @@
 
 #include "base/text.hpp"
 #include "js/bridge/helpers.hpp"
+#include "value/spelt.hpp"
 
 namespace mapfold::js {
 
 Job::Job(const Runtime& runtime, Value texts, Value scope, Integers integers)
     : runtime_(runtime), scope_(scope.isObject() ? scope : Value::objectOf({})), integers_(integers), budget_(runtime) {
   home_ = std::make_shared<Interpreter>(runtime_, budget_, integers_);
-  home_->load(modules::job);
+  prepare(*home_);
   home_->load(modules::analysis);
   plan_ = home_->call("plan", {texts, scope_});
   if (plan_["refusal"].exists()) throw Error::usage(std::string(plan_["refusal"].asString()));
   home_->call("start", {scope_, plan_});
   budget_.shareOut(home_->keptBytes());
   interpreters_[std::this_thread::get_id()] = home_;
+}
+
+void Job::prepare(Interpreter& interpreter) const {
+  interpreter.load(modules::job);
+  const Strictness& strictness = runtime_.strictness;
+  if (strictness.on) interpreter.define("spellsNumber", [](Value arguments) { return Spelt(arguments[0]).isNumber(); });
+  // What was written for MongoDB has the process's zone, as it does there.
+  if (integers_ != Integers::Plain) return;
+  const auto inZone = [&zone = strictness.zone](int64_t (TimeZone::*convert)(int64_t) const) {
+    return [&zone, convert](Value arguments) { return static_cast<double>((zone.*convert)(arguments[0].asInt())); };
+  };
+  interpreter.define("offsetAt", inZone(&TimeZone::offsetAt));
+  interpreter.define("toUtc", inZone(&TimeZone::toUtc));
+  interpreter.load(modules::zone);
+  interpreter.call("useZone", {strictness.zone.isUtc()});
 }
 
 bool Job::carriesState(std::string_view name) const {
@@ -30,7 +46,7 @@ std::shared_ptr<Interpreter> Job::interpreter() {
   lock.unlock();
   if (auto shared = known.lock()) return shared;
   auto fresh = std::make_shared<Interpreter>(runtime_, budget_, integers_, home_.get());
-  fresh->load(modules::job);
+  prepare(*fresh);
   fresh->call("start", {scope_, plan_});
   known = fresh;
   return fresh;

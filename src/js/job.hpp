@@ -30,6 +30,8 @@ class Job {
   std::shared_ptr<Interpreter> interpreter();
 
  private:
+  void prepare(Interpreter& interpreter) const;
+
   const Runtime& runtime_;
   OwnedValue scope_;
   Integers integers_;

@@ -34,6 +34,8 @@ struct Equalities {
       if (setting.variableUses() == uses || ofVariables.paths() != PathSet()) continue;
       foreign.parts.push_back(std::move(ofDocument));
       local.parts.push_back(std::move(ofVariables));
+      foreign.texts.push_back(operands[side].toString());
+      local.texts.push_back(operands[1 - side].toString());
       (side == 1 ? foreign : local).isList = isIn;
     }
   }

@@ -43,10 +43,10 @@ class Strict(CommandTest):
             ('{"labels[].name": "bug"}', "write labels.name", '{"labels.name": "bug"}', 1),
             ('{"log.level": "warn"}', "`log.level` ==", '`log.level` == "warn"', 1),
             ('{"body.code": 5}', "json(body).code", "json(body).code == 5", 1),
-            ("{n: {$gt: 50}}", "number(n) >= 50", "number(n) >= 50", 1),
+            ("{n: {$gt: 50}}", "number(n) > 50", "number(n) > 50", 1),
             ("{n: {$in: [7, 8]}}", "number(n)", "number(n) in [7, 8]", 1),
-            ('{$expr: {$gt: ["$n", 50]}}', "number(n)", "number(n) > 50", 1),
-            ('{at: {$gte: ISODate("2024-03-02")}}', 'time(at) >= time("2024', 'time(at) >= time("2024-03-02")', 1),
+            ('{$expr: {$gt: ["$n", 50]}}', "{$toDouble: ", '{$expr: {$gt: [{$toDouble: "$n"}, 50]}}', 1),
+            ('{at: {$gte: ISODate("2024-03-02")}}', 'time(at) >= ISODate("2024-03-02T', 'time(at) >= ISODate("2024-03-02")', 1),
             ('{"user.id": "1"}', "without quotes", '{"user.id": 1}', 1),
             ('{labels: "bug"}', "labels.name", '{"labels.name": "bug"}', 1),
         ]:
@@ -66,10 +66,8 @@ class Strict(CommandTest):
         ]:
             self.assertEqual(self.count(query), count, query)
 
-    def test_nothing_is_judged_without_documents_or_after_a_limit(self):
+    def test_nothing_is_judged_without_documents(self):
         self.assertEqual(self.output("find", "--query", "{a: 1}", "--sort", "{b: 1}", "--select", "c"), "")
-        self.assertEqual(len(self.results("find", "in", "--query", "{gone: {$ne: 1}}", "--limit", "1")), 1)
-        self.refuses("find", "in", "--query", "{gone: {$ne: 1}}", "--limit", "3", says="gone")
 
     def test_paths_are_judged_over_all_documents_not_those_that_are_kept(self):
         closed = ["find", "in", "--query", '{state: "closed"}']

@@ -25,6 +25,7 @@ std::string keyConversion(const KeyPart& side, const KeyPart& other, bool isFore
                      : holds(other, Type::String) ? "$toString"
                                                   : nullptr;
   if (isForeign || name == nullptr || holds(side, Type::Object)) return "";
+  if (side.text.starts_with('"') || side.text.starts_with('{')) return concat("write {", name, ": ", side.text, '}');
   return concat("convert it first, as in {$set: {\"", side.text, "\": {", name, ": \"$", side.text, "\"}}}");
 }
 
@@ -45,6 +46,7 @@ KeyTypes::KeyTypes(const std::vector<std::string>& parts) {
 }
 
 void KeyTypes::merge(const KeyTypes& other) {
+  if (parts_.empty()) parts_ = other.parts_;
   for (size_t i = 0; i < parts_.size(); ++i) parts_[i].types |= other.parts_[i].types;
 }
 

@@ -138,8 +138,8 @@ void OrderCheck::Reader::add(Row row) {
   }
 }
 
-OrderCheck::OrderCheck(const Ordering& ordering, uint64_t limit)
-    : ordering_(ordering), limit_(limit), seen_(Strictness::current().on ? ordering.parts.size() : 0) {}
+OrderCheck::OrderCheck(Ordering ordering, uint64_t limit)
+    : ordering_(std::move(ordering)), limit_(limit), seen_(Strictness::current().on ? ordering_.parts.size() : 0) {}
 
 bool OrderCheck::isOpen() const {
   for (size_t part = 0; part < seen_.size(); ++part) {

@@ -85,7 +85,7 @@ class OrderCheck {
   };
 
   /// A limit of zero is none. It does nothing in a lenient job.
-  OrderCheck(const Ordering& ordering, uint64_t limit);
+  OrderCheck(Ordering ordering, uint64_t limit);
 
   bool isOpen() const;
 
@@ -95,7 +95,7 @@ class OrderCheck {
   }
   [[noreturn]] void refuse(size_t part, Value first, Value second) const;
 
-  const Ordering& ordering_;
+  const Ordering ordering_;
   uint64_t limit_;
   std::mutex mutex_;
   std::vector<Seen> seen_;

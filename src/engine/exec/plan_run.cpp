@@ -28,8 +28,10 @@ void PlanRun::endPass(bool complete) {
   // The lines are judged for this pass alone, and the findings with those that earlier stages made for them.
   pass.findings = facts.findings;
   pass.emits = facts.emits;
-  if (judges && complete) pass.judge();
-  for (const auto& judge : std::exchange(verdicts_, {})) judge();
+  if (!complete) verdicts_.clear();
+  if (!judges || !complete) return;
+  pass.judge();
+  for (const auto& judge : verdicts_) judge();
 }
 
 }  // namespace mapfold

@@ -31,7 +31,7 @@ class PlanRun {
   const void* once(const void* key, const std::function<std::shared_ptr<const void>()>& make);
   /// Takes what a worker learnt in this pass. Any thread may call it.
   void report(const JobFacts& learnt);
-  /// `judge` may throw when the next pass has ended.
+  /// `judge` may throw whenever a pass has ended, until a limit has cut one short.
   void judgeWithPass(std::function<void()> judge) { verdicts_.push_back(std::move(judge)); }
   /// Judges the pass, unless it was cut short by a limit.
   void endPass(bool complete);

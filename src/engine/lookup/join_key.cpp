@@ -23,7 +23,9 @@ Value nullIfNullish(Value value) { return value.isNull() ? nullptr : value; }
 }  // namespace
 
 JoinKey::JoinKey(Path local, Path foreign)
-    : local_(std::move(local)),
+    : localTypes({dottedPath(local)}),
+      foreignTypes({dottedPath(foreign)}),
+      local_(std::move(local)),
       foreign_(std::move(foreign)),
       collector_(atPath(foreign_, true, makeCondition([this](Value value) {
                           foreignValues_.push_back(value);
@@ -54,9 +56,14 @@ bool JoinKey::hashSide(const Side& side, const Document& document, Arena& arena,
     if (error.kind() == Error::Kind::Cancelled) throw;
     return false;
   }
+  KeyTypes& types = &side == &localSide_ ? localTypes : foreignTypes;
+  for (size_t i = 0; !side.isList && i < parts.size(); ++i) types.add(i, parts[i]);
   if (!side.isList) return hashes.push_back(hashOfAny(parts)), true;
   if (!parts[0].isArray()) return false;
-  for (const Value& element : parts[0].elements()) hashes.push_back(hashOf(element));
+  for (const Value& element : parts[0].elements()) {
+    types.add(element);
+    hashes.push_back(hashOf(element));
+  }
   return true;
 }
 
@@ -71,9 +78,15 @@ void JoinKey::collectForeign(Value document, Arena& arena) {
 void JoinKey::hashForeign(const Document& document, Arena& arena, std::vector<uint64_t>& hashes) {
   if (byFields()) {
     PathView rest = foreign_;
-    if (const Value key = walk(document, rest); !key.isArray()) return hashes.push_back(hashOf(key));
+    if (const Value key = walk(document, rest); !key.isArray()) {
+      foreignTypes.add(key);
+      return hashes.push_back(hashOf(key));
+    }
     collectForeign(document, arena);
-    for (const Value& value : foreignValues_) hashes.push_back(hashOf(value));
+    for (const Value& value : foreignValues_) {
+      foreignTypes.add(value);
+      hashes.push_back(hashOf(value));
+    }
   } else if (foreignSide_.parts.empty() || !hashSide(foreignSide_, document, arena, hashes)) {
     hashes.push_back(kAnyHash);
   }
@@ -92,7 +105,10 @@ bool JoinKey::hashLocal(Value document, Arena& arena, std::vector<uint64_t>& has
     std::sort(localValues_.begin(), localValues_.end());
     localValues_.erase(std::unique(localValues_.begin(), localValues_.end()), localValues_.end());
   }
-  for (const Value& value : localValues_) hashes.push_back(hashOf(value));
+  for (const Value& value : localValues_) {
+    localTypes.add(value);
+    hashes.push_back(hashOf(value));
+  }
   return true;
 }
 

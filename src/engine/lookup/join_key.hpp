@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/checks/key_check.hpp"
 #include "query/mongo/conditions.hpp"
 #include "query/mongo/expr.hpp"
 
@@ -19,12 +20,18 @@ class JoinKey {
   struct Side {
     std::vector<Expr> parts;
     bool isList = false;
+    /// The parts as they were written.
+    std::vector<std::string> texts{};
   };
 
   /// `localField` and `foreignField`.
   JoinKey(Path local, Path foreign);
   /// By expressions that must be equal, of the variables and of the foreign document. With none, all are candidates.
-  JoinKey(Side local, Side foreign) : localSide_(std::move(local)), foreignSide_(std::move(foreign)) {}
+  JoinKey(Side local, Side foreign)
+      : localTypes(local.texts),
+        foreignTypes(foreign.texts),
+        localSide_(std::move(local)),
+        foreignSide_(std::move(foreign)) {}
   JoinKey(const JoinKey&) = delete;
 
   bool byFields() const { return !local_.empty(); }
@@ -45,6 +52,10 @@ class JoinKey {
     if (key.type() != Type::Int32) return hashOfAny({&key, 1});
     return mixed(static_cast<uint64_t>(key.bits()));
   }
+
+  /// Of the keys that it has hashed.
+  KeyTypes localTypes;
+  KeyTypes foreignTypes;
 
  private:
   /// The last step of SplitMix64.

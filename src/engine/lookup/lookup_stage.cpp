@@ -48,19 +48,37 @@ class Refiner final : private DocumentSink {
   Arena scratch_;
 };
 
+/// A lookup's other collection, once it has been read.
+struct OtherSide {
+  std::optional<ForeignTable> table;
+  KeyTypes types;
+};
+
+/// What all workers have seen of the keys of its input.
+struct LocalKeys {
+  std::mutex mutex;
+  KeyTypes types;
+};
+
 class LookupStep final : public ReshapingStep {
  public:
   LookupStep(const LookingUp& lookup, const std::string& label, LookupWork work, const ForeignTable& table,
-             PlanRun& run, const PathSet& wanted, const Locator& locator)
+             LocalKeys& keys, PlanRun& run, const PathSet& wanted, const Locator& locator)
       : ReshapingStep(locator, FieldSetter::layoutFor(wanted, lookup.as)),
         lookup_(lookup),
         label_(label),
         table_(table),
+        localKeys_(keys),
         runtime_(run.runtime),
         work_(std::move(work)),
         key_(work_.key.get()),
         matches_(runtime_, runtime_.bufferBytes()) {
     if (work_.refine) own_.emplace(work_, run);
+  }
+
+  void finish(JobFacts& /*facts*/) override {
+    const std::lock_guard lock(localKeys_.mutex);
+    localKeys_.types.merge(key_->localTypes);
   }
 
  private:
@@ -83,6 +101,7 @@ class LookupStep final : public ReshapingStep {
     for (size_t i = 0; i < count; ++i) {
       PathView rest;
       keys[i] = path.walk(batch.rows[i], rest);
+      if (!keys[i].isArray()) key_->localTypes.add(keys[i]);
       hashes[i] = keys[i].isArray() ? JoinKey::kAnyHash : key_->hashOf(keys[i]);
     }
     table_.findSingles(std::span(hashes).first(count), refs.data());
@@ -165,6 +184,7 @@ class LookupStep final : public ReshapingStep {
   const LookingUp& lookup_;
   const std::string& label_;
   const ForeignTable& table_;
+  LocalKeys& localKeys_;
   const Runtime& runtime_;
   const LookupWork work_;
   JoinKey* const key_;
@@ -175,17 +195,22 @@ class LookupStep final : public ReshapingStep {
   size_t start_ = 0;
 };
 
-std::shared_ptr<const ForeignTable> readTable(PlanRun& outermost, const std::function<LookupWork()>& makeWork,
-                                              const std::function<std::unique_ptr<Source>(PlanRun&)>& open) {
+std::shared_ptr<const OtherSide> readTable(PlanRun& outermost, const std::function<LookupWork()>& makeWork,
+                                           const std::function<std::unique_ptr<Source>(PlanRun&)>& open) {
   std::mutex compiling;  // which counts the uses of outer variables
+  std::vector<std::shared_ptr<JoinKey>> keys;
   const auto makeHasher = [&]() -> ForeignTable::Hasher {
     const std::lock_guard lock(compiling);
-    return [key = makeWork().key](const Batch& batch, size_t row, Arena& arena, std::vector<uint64_t>& hashes) {
+    return [key = keys.emplace_back(makeWork().key)](const Batch& batch, size_t row, Arena& arena,
+                                                     std::vector<uint64_t>& hashes) {
       key->hashForeign(batch.document(row), arena, hashes);
     };
   };
   PlanRun run(outermost, outermost.runtime, outermost.heldBytes());
-  return std::make_shared<const ForeignTable>(run, open(run), makeHasher, outermost.tableBytes());
+  const auto other = std::make_shared<OtherSide>();
+  other->table.emplace(run, open(run), makeHasher, outermost.tableBytes());
+  for (const auto& key : keys) other->types.merge(key->foreignTypes);
+  return other;
 }
 
 }  // namespace
@@ -194,16 +219,21 @@ std::unique_ptr<Source> lookupStage(const LookingUp& lookup, const std::function
                                     const std::function<std::unique_ptr<Source>(PlanRun&)>& openTable,
                                     Opening opening) {
   PlanRun& outermost = opening.run.outermost();
-  const auto* table = static_cast<const ForeignTable*>(outermost.once(lookup.identity, [&] {
+  const auto* other = static_cast<const OtherSide*>(outermost.once(lookup.identity, [&] {
     try {
       return readTable(outermost, makeWork, openTable);
     } catch (const Error&) {
       rethrowAt("", opening.label);
     }
   }));
-  return throughSteps(opening, [&lookup, &label = opening.label, makeWork, table, &run = opening.run,
+  const auto keys = std::make_shared<LocalKeys>();
+  opening.run.judgeWithPass([keys, other, &label = opening.label] {
+    const std::string unlike = Strictness::current().on ? keys->types.explainUnlike(other->types) : "";
+    if (!unlike.empty()) throw Error(concat(label, ": ", unlike));
+  });
+  return throughSteps(opening, [&lookup, &label = opening.label, makeWork, other, keys, &run = opening.run,
                                 &wanted = opening.wanted](const Locator& locator) {
-    return std::make_unique<LookupStep>(lookup, label, makeWork(), *table, run, wanted.paths, locator);
+    return std::make_unique<LookupStep>(lookup, label, makeWork(), *other->table, *keys, run, wanted.paths, locator);
   });
 }
 

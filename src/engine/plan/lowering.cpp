@@ -47,7 +47,10 @@ Opened openNode(const Node& node, PlanRun& run, Opened input) {
         return sort.onlyForOddKeys && !run.facts.oddKeys ? checkOrderStage(sort.ordering, opening())
                                                          : sortStage(sort.ordering, sort.keeps, opening());
       },
-      [&](const op::Slice& slice) { return Spool::source(spooled(run, *input, slice.end()), slice.skip); },
+      [&](const op::Slice& slice) {
+        if (slice.readsAll) input = Spool::source(spooled(run, *input));
+        return Spool::source(spooled(run, *input, slice.end()), slice.skip);
+      },
       [&](const op::Window& window) { return windowStage(window, opening()); },
       [&](const op::Join& join) {
         return joinStage(
@@ -78,7 +81,7 @@ Opened openPlan(const Plan& plan, PlanRun& run, const OpenInput& input) {
 uint64_t writePlan(const Plan& plan, PlanRun& run, const OpenInput& input, const Output& output) {
   // The output itself can end at a limit.
   const auto* slice = plan.nodes.empty() ? nullptr : plan.nodes.back().as<op::Slice>();
-  const uint64_t limit = slice != nullptr && slice->skip == 0 ? slice->limit : 0;
+  const uint64_t limit = slice != nullptr && slice->skip == 0 && !slice->readsAll ? slice->limit : 0;
   const Opened source = openNodes(plan, plan.nodes.size() - (limit != 0 ? 1 : 0), run, input);
   return run.facts.output = writeInOrder(run, *source, output, limit);
 }

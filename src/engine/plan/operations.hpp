@@ -57,6 +57,8 @@ struct Slice {
 
   uint64_t skip = 0;
   uint64_t limit = 0;
+  /// The optimizer's. It reads on, for a check before it whose documents are not the scan's.
+  bool readsAll = false;
 };
 
 using Window = Windowing;

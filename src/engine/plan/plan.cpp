@@ -5,6 +5,7 @@
 #include "engine/exec/attempt.hpp"
 #include "engine/plan/lowering.hpp"
 #include "engine/plan/optimizer.hpp"
+#include "engine/plan/past_limit.hpp"
 
 namespace mapfold {
 
@@ -39,14 +40,15 @@ std::vector<InputFile> Plan::files() const {
 JobFacts Plan::run(const Runtime& runtime, const OpenInput& input, const Output& output) const {
   const Plan plan = optimized(*this, output.encoding);
   const Strictness::Scope strictness(runtime.strictness);
-  JobFacts facts;
+  std::unique_ptr<PlanRun> running;
   attempt(runtime, output, [&](const Output& guarded) {
     if (carriesState) runtime.tables->commit();
-    PlanRun running = runOf(plan, runtime);
-    writePlan(plan, running, input, guarded);
-    facts = std::move(running.facts);
+    running.reset();
+    running.reset(new PlanRun(runOf(plan, runtime)));  // NOLINT(modernize-make-unique): it cannot be moved
+    writePlan(plan, *running, input, guarded);
   });
-  return facts;
+  checkPastLimit(plan, *running, input);
+  return std::move(running->facts);
 }
 
 }  // namespace mapfold

@@ -1,5 +1,7 @@
 #include "engine/plan/rules.hpp"
 
+#include <algorithm>
+
 namespace mapfold {
 namespace {
 
@@ -24,7 +26,7 @@ void rules::dropNeedlessSorts(Plan& plan, bool carriesState) {
     auto* sort = nodes[index].as<op::Sort>();
     if (sort == nullptr) continue;
     // The check of its order must see the results past a limit too.
-    const bool isLimited = index + 1 < nodes.size() && nodes[index + 1].is<op::Slice>();
+    const bool isLimited = std::ranges::any_of(std::span(nodes).subspan(index), &Node::is<op::Slice>);
     const auto* before = index > 0 ? nodes[index - 1].as<op::Group>() : nullptr;
     sort->onlyForOddKeys = !(plan.strict && isLimited) && before != nullptr && !before->grouping->plan().emits() &&
                            isByIdAlone(sort->ordering);

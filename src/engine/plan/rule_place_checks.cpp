@@ -83,6 +83,17 @@ Watches place(Plan& plan, Watches later, bool checksInput) {
 }  // namespace
 
 /// Each path is judged as early as it can be, where no filter has yet dropped the documents that have it.
-void rules::placeChecks(Plan& plan) { place(plan, {}, true); }
+void rules::placeChecks(Plan& plan) {
+  place(plan, {}, true);
+  // A limit must not hide a slip. Only the scan can be read again for that.
+  bool withScan = !plan.readsResults;
+  bool checked = false;
+  for (Node& node : plan.nodes) {
+    checked = checked || node.is<op::Check>();
+    auto* slice = node.as<op::Slice>();
+    if (slice != nullptr) slice->readsAll = checked && !withScan;
+    if (slice != nullptr || holds(node)) withScan = checked = false;
+  }
+}
 
 }  // namespace mapfold

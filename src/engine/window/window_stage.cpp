@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/checks/order_check.hpp"
 #include "engine/exec/gathering.hpp"
 #include "engine/exec/pass.hpp"
 #include "engine/shuffle/range_source.hpp"
@@ -17,15 +18,19 @@ namespace {
 
 class RowWriter final : public ScanWorker {
  public:
-  RowWriter(const Windowing& windowing, const std::string& label, Shuffle& shuffle, size_t workers)
+  RowWriter(const Windowing& windowing, const std::string& label, OrderCheck& check, Shuffle& shuffle, size_t workers)
       : windowing_(windowing),
         label_(label),
+        watch_(check),
         writer_(shuffle, workers),
         inputs_(windowing.outputs.size()),
         sortValues_(std::max<size_t>(windowing.order.parts().size(), 1)) {}
 
   void beginChunk(uint64_t ticket) override { position_ = ticket << 32; }
-  void finish(JobFacts& /*facts*/) override { writer_.finish(); }
+  void finish(JobFacts& /*facts*/) override {
+    writer_.finish();
+    watch_.finish();
+  }
 
   void take(const Batch& batch) override {
     const auto compute = [this](const Batch& some) {
@@ -49,6 +54,7 @@ class RowWriter final : public ScanWorker {
     appendKey(group_, key);
     detail_.clear();
     windowing_.order.pick(document, sortValues_.data());
+    watch_.add(sortValues_);
     for (size_t i = 0; i < windowing_.order.parts().size(); ++i)
       appendSortKey(detail_, sortValues_[i], windowing_.order.parts()[i].descending);
     detail_.appendBigEndian(position_++);
@@ -61,6 +67,7 @@ class RowWriter final : public ScanWorker {
 
   const Windowing& windowing_;
   const std::string& label_;
+  OrderCheck::Watch watch_;
   ShuffleWriter writer_;
   std::vector<ValueColumn> inputs_;
   std::vector<Value> sortValues_;
@@ -72,8 +79,13 @@ class RowWriter final : public ScanWorker {
 
 class PartitionReader final : public RangeReader {
  public:
-  PartitionReader(const Windowing& windowing, const std::string& label, const Runtime& runtime)
-      : windowing_(windowing), label_(label), runtime_(runtime), rows_(runtime, runtime.bufferBytes()) {
+  PartitionReader(const Windowing& windowing, const std::string& label, std::shared_ptr<const OrderCheck> check,
+                  const Runtime& runtime)
+      : windowing_(windowing),
+        label_(label),
+        check_(std::move(check)),
+        runtime_(runtime),
+        rows_(runtime, runtime.bufferBytes()) {
     for (const WindowOutput& output : windowing.outputs) functions_.push_back(output.make());
   }
 
@@ -101,10 +113,21 @@ class PartitionReader final : public RangeReader {
     }
   }
 
+  void checkOrder(ValueColumn documents, size_t size) {
+    OrderCheck::Reader reader(*check_);
+    std::vector<Value> values(windowing_.order.parts().size());
+    for (size_t row = 0; row < size; ++row) {
+      if (row % kRowsPerPause == kRowsPerPause - 1) rows_.dropPages();
+      windowing_.order.pick(documents[row], values.data());
+      reader.add(values);
+    }
+  }
+
   bool addDocuments(BatchBuilder& batch) {
     const size_t width = 2 + functions_.size();
     const Value* values = rows_.values().data();
     const size_t size = rows_.size() / width;
+    if (check_->isOpen()) checkOrder({values, width}, size);
     for (size_t row = 0; row < size; ++row) {
       if (row % kRowsPerPause == kRowsPerPause - 1) rows_.dropPages();
       const Value document = values[row * width];
@@ -124,6 +147,7 @@ class PartitionReader final : public RangeReader {
 
   const Windowing& windowing_;
   const std::string& label_;
+  std::shared_ptr<const OrderCheck> check_;
   const Runtime& runtime_;
   std::vector<std::unique_ptr<WindowFunction>> functions_;
   std::string group_;
@@ -135,11 +159,12 @@ class PartitionReader final : public RangeReader {
 std::unique_ptr<Source> windowStage(const Windowing& windowing, Opening opening) {
   PlanRun& run = opening.run;
   const std::string& label = opening.label;
+  const auto check = std::make_shared<OrderCheck>(Ordering::of(windowing.order, label), 0);
   auto shuffle = std::make_unique<Shuffle>(run.runtime, std::vector{Column()}, run.heldBytes());
   scan(run, *std::exchange(opening.input, nullptr),
-       [&](size_t workers) { return std::make_unique<RowWriter>(windowing, label, *shuffle, workers); });
+       [&](size_t workers) { return std::make_unique<RowWriter>(windowing, label, *check, *shuffle, workers); });
   return readRanges(run, std::move(shuffle),
-                    [&] { return std::make_unique<PartitionReader>(windowing, label, run.runtime); });
+                    [&, check] { return std::make_unique<PartitionReader>(windowing, label, check, run.runtime); });
 }
 
 }  // namespace mapfold

@@ -9,7 +9,7 @@ namespace mapfold::js {
 
 /// The texts of the .js files in this folder, which the build embeds.
 namespace modules {
-extern const std::string_view analysis, asserts, helpers, job, tape, types;
+extern const std::string_view analysis, asserts, helpers, job, tape, types, zone;
 }
 
 /// Extended JSON that reads back with every type.

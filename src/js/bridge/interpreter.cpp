@@ -65,8 +65,6 @@ class Interpreter::State {
     outbox_.emplace(cx_, *exporter_, native_);
     heap_.emplace(cx_, budget, runtime.interrupt);
     check(JS_InitReflectParse(cx_, global_));
-    check(JS_DefineProperty(cx_, native_, "strict",
-                            integers == Integers::Plain ? JS::TrueHandleValue : JS::FalseHandleValue, 0));
     check(JS_DefineFunction(cx_, native_, "hold", enter<&State::hold>, 2, 0));
     check(JS_DefineFunction(cx_, native_, "takeEmits", enter<&State::takeEmits>, 0, 0));
     check(JS_DefineFunction(cx_, native_, "takeResult", enter<&State::takeResult>, 0, 0));

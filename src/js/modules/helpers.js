@@ -110,12 +110,16 @@
     if (arrayFor('sum', values).length === 0) return null;
     let total = values[0];
     for (let i = 1; i < values.length; i++) total += values[i];
-    if (typeof total === 'string' && native.strict) refuseSpeltNumbers(values);
+    if (typeof total === 'string' && native.spellsNumber !== undefined) refuseJoining(values);
     return total;
   }
 
-  function refuseSpeltNumbers(values) {
-    const spelt = Array.from(values).find((value) => typeof value === 'string' && /^\s*[-+]?\.?\d[\d.,\s]*$/.test(value));
+  /** Only strict jobs have `spellsNumber`. */
+  function refuseJoining(values) {
+    if (values.some((value) => value instanceof NumberDecimal)) {
+      throw new Error('Array.sum would join decimals as text, as JavaScript cannot add them: use the reducer sum');
+    }
+    const spelt = values.find((value) => typeof value === 'string' && /\d/.test(value) && native.spellsNumber(value));
     if (spelt === undefined) return;
     throw new Error(`Array.sum would join the text "${spelt.slice(0, 60)}", not add it: make it a number, or use join`);
   }

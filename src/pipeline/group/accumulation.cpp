@@ -56,7 +56,9 @@ Reduce percentiles(std::vector<double> fractions, bool givesArray) {
     }
     return givesArray ? Value::arrayOf(results) : results[0];
   };
-  return {select, {.order = ValueOrder::Any, .accept = [](Value value) { return value.isNumber() && !isNaN(value); }}};
+  return {select, {.order = ValueOrder::Any, .accept = [](Value value) {
+                     return isTerm<Policy::Mongo>(value) && !isNaN(value);
+                   }}};
 }
 
 std::vector<double> fractionsOf(Value operand, const Setting& setting) {

@@ -114,6 +114,9 @@ void parseBucket(const StageCall& call) {
   const Value output = operand["output"].exists() ? expectObject("output", operand["output"]) : view(count);
   if (output["_id"].exists()) throw Error::usage("output cannot have an _id, which is the bucket's lower boundary");
   const auto classify = [edges, others](Value value) -> Value {
+    for (const Value edge : value.isString() ? edges.elements() : Operands()) {
+      edge.isString() ? checkComparison(value, edge, kLess, Policy::Mongo) : checkUnlikeTypes(value, edge);
+    }
     const auto above = std::upper_bound(edges.elements().begin(), edges.elements().end(), value);
     if (above != edges.elements().begin() && above != edges.elements().end()) return *(above - 1);
     if (others.exists()) return others;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "query/eval/expression.hpp"
+#include "query/eval/text_checks.hpp"
 #include "value/values.hpp"
 
 /// Comparisons, and the expressions that evaluate only the operands that they need, for functors and `$expr` alike.
@@ -19,6 +20,9 @@ bool related(const T& left, const T& right) {
   if constexpr (Which == Relation::Greater) return left > right;
   return left >= right;
 }
+
+template <Relation Which>
+constexpr bool kOrders = Which != Relation::Equal&& Which != Relation::NotEqual;
 
 /// A double that is no NaN, or an int: these compare exactly as doubles.
 inline bool isPlainReal(Value value, double& real) {
@@ -40,9 +44,8 @@ template <Relation Which, class Otherwise>
 [[gnu::always_inline]] inline Value relate(Value left, Value right, Otherwise otherwise) {
   if (left.isInteger() && right.isInteger()) return related<Which>(left.bits(), right.bits());
   if (left.isString() && right.isString()) {
-    constexpr bool kOrders = Which != Relation::Equal && Which != Relation::NotEqual;
-    return kOrders ? related<Which>(left.bytes(), right.bytes())
-                   : related<Which>(sameText(left.bytes(), right.bytes()), true);
+    return kOrders<Which> ? related<Which>(left.bytes(), right.bytes())
+                          : related<Which>(sameText(left.bytes(), right.bytes()), true);
   }
   double first = 0;
   double second = 0;
@@ -53,6 +56,7 @@ template <Relation Which, class Otherwise>
 /// All but false, null, undefined, missing and zero.
 inline bool isTruthy(Value value) {
   if (value.type() == Type::Bool) return value.bits() != 0;
+  checkTruth(value, Policy::Mongo);
   return value.isNumber() ? value != 0 : !value.isNull();
 }
 

@@ -130,9 +130,9 @@ struct Pattern::Compiled {
   uint32_t groups;
 };
 
-Pattern::Pattern(Value regex, Value options) : source_(combine(regex, options)) {
+Pattern::Pattern(Value regex, Value options, Policy rules) : source_(combine(regex, options)) {
   const RegexParts parts = regexParts(source_);
-  uint32_t flags = PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C;
+  uint32_t flags = PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C | (rules == Policy::Strict ? PCRE2_UCP : 0);
   for (const char option : parts.options) flags |= flagOf(option);
   int error = 0;
   size_t offset = 0;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "mapfold/value.hpp"
+#include "query/eval/policy.hpp"
 #include "query/eval/texts.hpp"
 
 namespace mapfold {
@@ -32,7 +33,8 @@ class Pattern {
   };
 
   /// `regex` is text or a regex; `options` is text or null. A malformed pattern or option is a usage error.
-  Pattern(Value regex, Value options);
+  /// With `Policy::Strict`, classes such as `\w` and `\b` are Unicode's. MongoDB's are ASCII's.
+  Pattern(Value regex, Value options, Policy rules = Policy::Mongo);
 
   /// Throws if the search takes too many steps or too much memory: that is not the same as no match.
   bool foundIn(std::string_view text) const;

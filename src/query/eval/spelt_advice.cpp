@@ -4,6 +4,7 @@
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
+#include "input/csv/column_type.hpp"
 #include "value/json/json_tokens.hpp"
 #include "value/path_names.hpp"
 #include "value/spelt.hpp"
@@ -27,6 +28,7 @@ std::string operatorThatReads(Value example, std::string_view operand) {
   const std::string_view text = example.bytes();
   constexpr size_t kDigitsOfDouble = 15;
   Arena arena;
+  if (spellsBoolean(text)) return concat("{$eq: [{$toLower: ", operand, R"(}, "true"]})");
   if (parseIsoDate(text) && !Spelt(example).isNumber()) return concat("{$toDate: ", operand, '}');
   if (!parseNumber(text, arena) && !std::ranges::all_of(text, isDigit)) return "";
   return concat(text.size() > kDigitsOfDouble ? "{$toDecimal: " : "{$toDouble: ", operand, '}');
@@ -35,14 +37,17 @@ std::string operatorThatReads(Value example, std::string_view operand) {
 std::string storedAsText(Value example, std::string_view remedy) {
   const Spelt spelt(example);
   const bool isInDoubt = !spelt.hasOneReading() && spelt.fits() == Spelt::kAllReadings;
-  return concat(spelt.isNumber() ? "numbers" : "times", " stored as text: ", remedy,
-                isInDoubt ? ". If the day comes first, swap %m and %d" : "");
+  return concat(spelt.isNumber() ? "numbers"
+                : spelt.exists() ? "times"
+                                 : "booleans",
+                " stored as text: ", remedy, isInDoubt ? ". If the day comes first, swap %m and %d" : "");
 }
 
 }  // namespace
 
 std::string callThatReads(Value example, std::string_view operand) {
   const Spelt spelt(example);
+  if (!spelt.exists()) return concat("lower(text(", operand, R"()) == "true")");
   if (const auto date = YearLastDate::of(example.bytes())) {
     return concat("time(", operand, ", \"", formatOf(*date, date->separator == '.' || !spelt[0].exists()), "\")");
   }

@@ -5,7 +5,7 @@
 #include "mapfold/value.hpp"
 #include "query/eval/policy.hpp"
 
-/// The remedies for text that spells numbers or times. `example` is such a text.
+/// The remedies for text that spells numbers, times or booleans. `example` is such a text.
 namespace mapfold {
 
 /// The call that reads an expression as what it spells: `number(price)`.

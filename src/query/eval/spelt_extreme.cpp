@@ -16,6 +16,7 @@ SpeltExtreme& SpeltExtreme::operator=(SpeltExtreme other) noexcept {
 }
 
 void SpeltExtreme::addAny(Value value, Value best, int sign) {
+  if (!Strictness::current().on) return;
   if (!best.isString()) rank(best, sign);
   if (!value.isString()) return rank(value, sign);
   const bool losesEitherWay = best.isString() && bests_ != nullptr && haveSortableLayout(best.bytes(), value.bytes()) &&
@@ -28,7 +29,9 @@ void SpeltExtreme::addAny(Value value, Value best, int sign) {
   keepExample(value);
 }
 
-void SpeltExtreme::rank(Value value, int sign) { keep(Spelt(value), sign); }
+void SpeltExtreme::rank(Value value, int sign) {
+  if (value.isNumber() || value.type() == Type::Date) keep(Spelt(value), sign);
+}
 
 void SpeltExtreme::keep(const Spelt& spelt, int sign) {
   if (spelt.isNumber()) return keep(0, spelt[0], sign);
@@ -53,12 +56,13 @@ void SpeltExtreme::merge(const SpeltExtreme& other, int sign) {
   keepExample(other.bests_->example);
 }
 
-void SpeltExtreme::check(Value winner, Policy language) const {
+void SpeltExtreme::check(Value winner, int sign, Policy language) const {
   if (bests_ == nullptr || !bests_->example.exists() || !Strictness::current().on) return;
   const Spelt spelt(winner);
   for (size_t reading = 0; reading < Spelt::kReadings; ++reading) {
     const Value right = bests_->values[spelt.isNumber() ? 0 : 1 + reading];
-    if (((tally_.readings() & spelt.fits()) >> reading & 1) == 0 || !right.exists() || right == spelt[reading])
+    if (((tally_.readings() & spelt.fits()) >> reading & 1) == 0 || !right.exists() ||
+        sign * compare(right, spelt[reading]) <= 0)
       continue;
     throw Error(printable(concat("as text the answer is ", shortened(winner.toString()), ", not ",
                                  cellText(right, Strictness::current().zone), ", as these are ",

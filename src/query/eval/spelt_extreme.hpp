@@ -22,11 +22,11 @@ class SpeltExtreme {
     if (best.isString() && value.isString() && !maySpell(value.bytes())) return tally_.addWord(value.bytes());
     addAny(value, best, sign);
   }
-  /// For a value that has been added to some state before.
+  /// For the winner of a state that has had no text, where it meets one that has.
   void rank(Value value, int sign);
   void merge(const SpeltExtreme& other, int sign);
   /// Throws unless the job is lenient. The remedy is in `language`.
-  void check(Value winner, Policy language) const;
+  void check(Value winner, int sign, Policy language) const;
 
   OwnedValue save() const;
   void load(Value saved);

@@ -6,6 +6,7 @@
 #include "mapfold/sum.hpp"
 #include "query/eval/logic.hpp"
 #include "query/eval/policy.hpp"
+#include "query/eval/spelt_extreme.hpp"
 #include "value/values.hpp"
 
 /// The accumulators behind reducers, `$group`, windows, and the calls and operators that sum up an array.
@@ -15,7 +16,9 @@ namespace mapfold {
 template <Policy Rules>
 bool isTerm(Value value) {
   if (value.isNumber()) return true;
-  if (Rules == Policy::Strict && !value.isNull()) throw notANumber(value);
+  if (value.isNull()) return false;
+  if (Rules == Policy::Strict) throw notANumber(value);
+  checkSkippedTerm(value);
   return false;
 }
 
@@ -114,8 +117,11 @@ struct Chosen {
   static constexpr bool ordered = true;
   static constexpr bool relocatable = true;
   static constexpr bool kByPosition = Which == Choice::First || Which == Choice::Last;
+  static constexpr int kSign = Which == Choice::Greatest ? 1 : -1;
+  struct Unchecked {};
   OwnedValue kept;
   Position position;
+  [[no_unique_address]] std::conditional_t<kByPosition, Unchecked, SpeltExtreme> spelt;
 
   [[gnu::always_inline]] bool isBeatenBy(Value value, const Position& at) const {
     if (value.isNull() && (Rules == Policy::Strict || !kByPosition)) return false;
@@ -131,19 +137,37 @@ struct Chosen {
     kept = nullIfMissing(value);
     position = at;
   }
-  void add(Value value, const Origin& origin) { offer(value, origin.position); }
+  void add(Value value, const Origin& origin) {
+    if constexpr (!kByPosition) {
+      if (value.isString() || kept.isString()) spelt.add(value, kept, kSign);
+    }
+    offer(value, origin.position);
+  }
   void merge(const Chosen& other) {
+    if constexpr (!kByPosition) {
+      spelt.merge(other.spelt, kSign);
+      if (kept.isString() != other.kept.isString()) spelt.rank(kept.isString() ? other.kept : kept, kSign);
+    }
     if (other.kept.exists()) offer(other.kept, other.position);
   }
-  OwnedValue finish() const { return OwnedValue::borrowing(nullIfMissing(kept)); }
+  OwnedValue finish() const {
+    if constexpr (!kByPosition) spelt.check(kept, kSign, Rules);
+    return OwnedValue::borrowing(nullIfMissing(kept));
+  }
   OwnedValue save() const {
-    return kept.exists() ? array({kept, static_cast<int64_t>(position.piece), position.emit}) : nullptr;
+    OwnedValue check;
+    if constexpr (!kByPosition) check = spelt.save();
+    return kept.exists() ? array({kept, static_cast<int64_t>(position.piece), position.emit, check}) : nullptr;
   }
   void load(Value saved) {
-    if (saved.isArray())
-      offer(saved[0], {static_cast<uint64_t>(saved[1].asInt()), static_cast<uint64_t>(saved[2].asInt())});
+    if (!saved.isArray()) return;
+    offer(saved[0], {static_cast<uint64_t>(saved[1].asInt()), static_cast<uint64_t>(saved[2].asInt())});
+    if constexpr (!kByPosition) spelt.load(saved[3]);
   }
-  size_t heapBytes() const { return kept.heapBytes(); }
+  size_t heapBytes() const {
+    if constexpr (!kByPosition) return kept.heapBytes() + spelt.heapBytes();
+    return kept.heapBytes();
+  }
   static Value resume(Value stored, Value fresh) requires(Rules == Policy::Strict && kByPosition) {
     return (Which == Choice::Last ? fresh.isNull() : !stored.isNull()) ? stored : fresh;
   }

@@ -29,18 +29,54 @@ bool comparable(Value left, Value right) { return typeRank(left.type()) == typeR
   throw Error(concat("cannot compare ", describe(left), " with ", describe(right), ": ", remedy));
 }
 
-template <Relation Which, Policy Rules>
-[[gnu::noinline]] Value compareOthers(Value left, Value right) {
-  if (Rules == Policy::Mongo) return related<Which>(compare(left, right), 0);
-  constexpr bool kOrders = Which != Relation::Equal && Which != Relation::NotEqual;
-  if (left.isNull() || right.isNull()) return kOrders ? Value(nullptr) : related<Which>(left.isNull(), right.isNull());
-  if (!comparable(left, right)) refuseComparison(left, right);
-  if (kOrders && (isNaN(left) || isNaN(right))) return false;
-  return related<Which>(compare(left, right), 0);
+/// Objects are equal with their fields in any order.
+bool equalInAnyOrder(Value left, Value right) {
+  if (left.isArray() && right.isArray()) return std::ranges::equal(left.elements(), right.elements(), equalInAnyOrder);
+  if (!left.isObject() || !right.isObject()) return left == right;
+  if (left.size() != right.size()) return false;
+  if (std::ranges::equal(left.fields(), right.fields(), {}, &Field::name, &Field::name)) {
+    return std::ranges::equal(left.fields(), right.fields(), equalInAnyOrder, &Field::value, &Field::value);
+  }
+  const auto byName = [](Value object) {
+    std::vector<Field> fields(object.fields().begin(), object.fields().end());
+    std::ranges::sort(fields, {}, &Field::name);
+    return fields;
+  };
+  return std::ranges::equal(byName(left), byName(right), [](const Field& first, const Field& second) {
+    return first.name == second.name && equalInAnyOrder(first.value, second.value);
+  });
 }
 
 template <Relation Which, Policy Rules>
-Value comparison(const Call& /*call*/, Value left, Value right) {
+[[gnu::noinline]] Value compareOthers(Value left, Value right) {
+  if (Rules == Policy::Mongo) {
+    checkUnlikeTypes(left, right);
+    return related<Which>(compare(left, right), 0);
+  }
+  if (left.isNull() || right.isNull())
+    return kOrders<Which> ? Value(nullptr) : related<Which>(left.isNull(), right.isNull());
+  if (!comparable(left, right)) refuseComparison(left, right);
+  if (!kOrders<Which>) return related<Which>(equalInAnyOrder(left, right), true);
+  return !isNaN(left) && !isNaN(right) && related<Which>(compare(left, right), 0);
+}
+
+/// Of the relation or of its opposite, which is the same to a check.
+template <Relation Which>
+constexpr unsigned kAccepted = Which == Relation::Less || Which == Relation::AtLeast ? kLess : kGreater;
+
+/// The detail of a comparison that has a constant text on one side.
+struct ComparedText {
+  TextBound bound;
+  bool isLeft;
+};
+
+template <Relation Which, Policy Rules>
+Value comparison(const Call& call, Value left, Value right) {
+  if (kOrders<Which> && left.isString() && right.isString()) {
+    const auto* constant = static_cast<const ComparedText*>(call.detail);
+    const bool isClear = constant != nullptr && constant->bound.clears((constant->isLeft ? right : left).bytes());
+    if (!isClear) checkComparison(left, right, kAccepted<Which>, Rules);
+  }
   return relate<Which>(left, right, compareOthers<Which, Rules>);
 }
 
@@ -58,10 +94,20 @@ void checkTypeNames(const CallSite& site) {
 template <Relation Which, Policy Rules = Policy::Strict>
 Expression buildComparison(CallSite& site) {
   if (Rules == Policy::Strict) checkTypeNames(site);
-  return plain<comparison<Which, Rules>, Nulls::AreValues>(site);
+  Expression compared = plain<comparison<Which, Rules>, Nulls::AreValues>(site);
+  for (size_t side = 0; kOrders<Which> && side < 2; ++side) {
+    const Expression& operand = compared.operands[side];
+    if (!operand.isConstant() || !operand.constant.isString()) continue;
+    compared.detail =
+        std::make_shared<const ComparedText>(ComparedText{TextBound(operand.constant.bytes()), side == 0});
+  }
+  return compared;
 }
 
-Value threeWay(Operands operands, Arena& /*arena*/) { return std::clamp(compare(operands[0], operands[1]), -1, 1); }
+Value threeWay(const Call& call, Value left, Value right) {
+  if (isTrue(comparison<Relation::Less, Policy::Mongo>(call, left, right))) return -1;
+  return isTrue(comparison<Relation::Greater, Policy::Mongo>(call, left, right)) ? 1 : 0;
+}
 
 Value isAmong(const Call& /*call*/, Value wanted, Value list) {
   if (list.isNull()) return nullptr;
@@ -78,7 +124,7 @@ Value isAmong(const Call& /*call*/, Value wanted, Value list) {
   for (const Value element : elements) {
     if (!comparable(wanted, element)) {
       if (!element.isNull()) other = element;
-    } else if (isTrue(relate<Relation::Equal>(wanted, element, std::equal_to()))) {
+    } else if (isTrue(relate<Relation::Equal>(wanted, element, equalInAnyOrder))) {
       return true;
     } else {
       compared = true;
@@ -101,12 +147,14 @@ Expression buildIn(CallSite& site) {
   constexpr size_t kLongList = 16;
   checkTypeNames(site);
   const Value list = site.operands[1].constant;
-  if (!list.isArray() || list.size() < kLongList) return plain<isAmong, Nulls::AreValues>(site);
+  const auto mayHaveFields = [](Value value) { return value.isObject() || value.isArray(); };
+  if (!list.isArray() || list.size() < kLongList || std::ranges::any_of(list.elements(), mayHaveFields))
+    return plain<isAmong, Nulls::AreValues>(site);
   site.operands[1] = sortedConstant(list);
   return plain<isAmongSorted, Nulls::AreValues>(site);
 }
 
-Value checkTruth(const Call& /*call*/, Value value) {
+Value expectTruth(const Call& /*call*/, Value value) {
   if (value.type() == Type::Bool) return value;
   refuseValue("true or false", value, "compare it, as in X != null or X > 0");
 }
@@ -136,7 +184,7 @@ Value isFalsy(const Call& /*call*/, Value value) { return !isTruthy(value); }
 
 Expression buildChoice(CallSite& site) { return choice(std::move(site.operands)); }
 
-Value negation(const Call& call, Value truth) { return !isTrue(checkTruth(call, truth)); }
+Value negation(const Call& call, Value truth) { return !isTrue(expectTruth(call, truth)); }
 
 Expression buildIf(CallSite& site) {
   if (site.operands.size() % 2 == 0) site.operands.push_back(Expression::ofConstant(nullptr));
@@ -170,11 +218,11 @@ Expression buildTry(CallSite& site) {
 }
 
 template <Relation Which>
-Value extreme(Operands values, Arena& /*arena*/) {
+Value extreme(Operands values, Arena& arena) {
   if (std::ranges::any_of(values, &Value::isNull)) return nullptr;
   Value best = values[0];
   for (const Value value : values) {
-    if (isTrue(relate<Which>(value, best, compareOthers<Which, Policy::Strict>))) best = value;
+    if (isTrue(comparison<Which, Policy::Strict>({nullptr, arena}, value, best)) || isNaN(value)) best = value;
   }
   return best;
 }
@@ -204,7 +252,7 @@ constexpr auto kLogicCalls = std::to_array<CallKind>({
     {"$lte", 2, 2, buildComparison<Relation::AtMost, Policy::Mongo>},
     {"$gt", 2, 2, buildComparison<Relation::Greater, Policy::Mongo>},
     {"$gte", 2, 2, buildComparison<Relation::AtLeast, Policy::Mongo>},
-    {"$cmp", 2, 2, variadic<threeWay>},
+    {"$cmp", 2, 2, plain<threeWay, Nulls::AreValues>},
     {"$and", 0, kAnyCount, buildTwoValued<false>},
     {"$or", 0, kAnyCount, buildTwoValued<true>},
     {"$not", 1, 1, plain<isFalsy, Nulls::AreValues>},
@@ -222,7 +270,7 @@ Expression asCondition(const Syntax& syntax, Expression expression) {
   }
   std::vector<Expression> operands;
   operands.push_back(std::move(expression));
-  Expression check = kernel<checkTruth>(std::move(operands));
+  Expression check = kernel<expectTruth>(std::move(operands));
   check.label = printable(shortened(syntax.text));
   return check;
 }

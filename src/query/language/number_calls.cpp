@@ -36,7 +36,7 @@ Value numberOf(Value value) {
 Value dateOrSelf(Value value, const TimeZone& zone) {
   const bool mayBeTime = value.isString() && !std::ranges::all_of(value.bytes(), isDigit);
   const auto millis = mayBeTime ? parseTime(value.bytes(), zone) : std::nullopt;
-  return millis ? Value::date(*millis) : value;
+  return millis ? Value::date(*millis, nanosPastMillisecond(value.bytes())) : value;
 }
 
 [[gnu::noinline]] Value combine(const Call& call, Operation operation, Value left, Value right) {
@@ -46,7 +46,8 @@ Value dateOrSelf(Value value, const TimeZone& zone) {
     Value first = dateOrSelf(left, call.detailAs<TimeZone>());
     Value second = dateOrSelf(right, call.detailAs<TimeZone>());
     if (operation == Operation::Add && first.isNumber()) std::swap(first, second);
-    if (first.type() == Type::Date && second.isNumber()) return moveDate(operation, first, second);
+    if (first.type() == Type::Date && second.isNumber())
+      return Value::date(moveDate(operation, first, second).bits(), first.dateNanos());
     if (first.type() == Type::Date && second.type() == Type::Date && operation == Operation::Subtract) {
       return calculateExactly(operation, first.bits(), second.bits(), call.arena);
     }

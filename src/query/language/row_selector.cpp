@@ -151,7 +151,7 @@ void RowSelector::loop(size_t depth, const Rows& outer, const Batch& batch, cons
     forEachElement(planned, variables[planned.container], [&](Value element) {
       if (!level.condition || level.condition->holdsFor({element, batch.locator, batch.marks[source]})) add(element);
     });
-    if (!added && plan_->isCondition) add({});
+    if (!added && planned.keepsEmpty) add({});
   }
   if (count != 0) run(depth, count, batch, level.sources.data(), visit);
 }
@@ -184,7 +184,9 @@ void RowSelector::reportPaths(const PathReport& report) const {
     if (!text.empty() && sightings_[i] != Sighting::Untried) report(text, sightings_[i] == Sighting::Found);
   }
   for (size_t i = 0; i < inner_.size(); ++i) {
-    if (plan_->inner[i].required) inner_[i].reportPaths(report);
+    if (!plan_->inner[i].required) continue;
+    inner_[i].reportPaths(
+        [&](std::string_view text, bool found) { report(concat(plan_->inner[i].prefix, text), found); });
   }
   for (size_t depth = 1; depth < levels_.size(); ++depth) {
     if (const auto& condition = levels_[depth].condition) {

@@ -56,6 +56,8 @@ class RowSelector {
   void select(const Document& document, const Visit& visit);
   /// Quicker, where there are no loops. The values last until the next call.
   std::span<const Value> selectOne(const Document& document);
+  /// For the plan of a condition.
+  bool holdsFor(const Document& document);
 
   /// A loop that never ran says nothing about the names in its elements.
   void reportPaths(const PathReport& report) const;
@@ -67,8 +69,6 @@ class RowSelector {
   void run(size_t depth, size_t count, const Batch& batch, const Batch::Row* sources, const Visit& visit);
   void loop(size_t depth, const Rows& outer, const Batch& batch, const Visit& visit);
   void probe(size_t depth, Value start);
-  /// For the plan of a condition.
-  bool holdsFor(const Document& document);
 
   std::shared_ptr<const SelectionPlan> plan_;
   std::vector<Level> levels_;

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/text.hpp"
 #include "query/language/calls.hpp"
+#include "query/language/loops.hpp"
 #include "query/language/path_forms.hpp"
+#include "query/language/row_selector.hpp"
 #include "query/language/summaries.hpp"
-#include "value/json/json_writer.hpp"
 #include "value/path_names.hpp"
 
 namespace mapfold {
@@ -27,28 +29,6 @@ Path pathOf(Steps steps) {
   Path path;
   for (const Syntax::Step& step : steps) path.emplace_back(step.name);
   return path;
-}
-
-void appendIdentity(const Syntax& syntax, Buffer& out);
-
-void appendIdentity(const Syntax::Step& step, Buffer& out) {
-  out.push(step.ofObject ? '*' : step.each ? '[' : step.fromEnd != 0 ? '-' : '.');
-  out.appendSized(step.name);
-  out.appendVarint(step.condition.size());
-  for (const Syntax& condition : step.condition) appendIdentity(condition, out);
-}
-
-/// The same text for all spellings of one value, such as `a.b` and `this.a.b`.
-void appendIdentity(const Syntax& syntax, Buffer& out) {
-  out.push(static_cast<char>(syntax.kind));
-  out.push(syntax.spread ? '.' : ' ');
-  out.appendSized(syntax.name);
-  appendJson(out, syntax.literal, JsonStyle::KeepTypes);
-  out.appendVarint(syntax.children.size());
-  for (const std::string& name : syntax.names) out.appendSized(name);
-  for (const Syntax& child : syntax.children) appendIdentity(child, out);
-  out.appendVarint(syntax.steps.size());
-  for (const Syntax::Step& step : syntax.steps) appendIdentity(step, out);
 }
 
 void refuseOperators(Value literal) {
@@ -101,17 +81,50 @@ Expression remembered(Expression operand, size_t variable) {
   return expression;
 }
 
+/// The elements of its operand for which a condition holds, as an array.
+Expression matching(Expression container, size_t condition) {
+  const auto onRow = [](const Expression& self, const Scope& scope) {
+    const Value all = self.operands[0](scope);
+    const std::span<const Value> elements = all.isArray() || all.isNull() ? all.elements() : std::span(&all, 1);
+    const std::span<Value> matches = scope.arena.allocateArray<Value>(elements.size());
+    const auto holds = [&](Value element) { return scope.inner[self.variable].holdsFor(Document(element)); };
+    return Value::arrayOf(std::span(matches.begin(), std::ranges::copy_if(elements, matches.begin(), holds).out));
+  };
+  Expression expression{.form = onRow, .variable = condition};
+  expression.operands.push_back(std::move(container));
+  return expression;
+}
+
+/// The values that objects and arrays are made of, but for constants.
+void collectMembers(const Syntax& syntax, std::set<const Syntax*>& members) {
+  if (syntax.kind == Syntax::Kind::Object || syntax.kind == Syntax::Kind::Array) {
+    for (const Syntax& child : syntax.children) collectMembers(child, members);
+  } else if (syntax.kind != Syntax::Kind::Literal) {
+    members.insert(&syntax);
+  }
+}
+
 class Compiler {
  public:
   Compiler(SelectionPlan& plan, const TimeZone& zone) : plan_(plan), zone_(zone) {}
+
+  void compileShape(const Syntax& shape) {
+    collectMembers(shape, members_);
+    compileArguments({&shape, 1});
+  }
 
   void compileArguments(std::span<const Syntax> arguments) {
     plan_.argumentCount = plan_.variableCount = arguments.size();
     for (const Syntax& argument : arguments) countCostlyCalls(argument);
     for (size_t i = 0; i < arguments.size(); ++i) {
+      argument_ = i;
       Placed argument = compile(arguments[i], Need::Required);
       if (plan_.isCondition) argument.expression = asCondition(arguments[i], std::move(argument.expression));
       plan_.levels[argument.level].computations.push_back({std::move(argument.expression), i});
+    }
+    for (size_t level = 1; level < uses_.size(); ++level) {
+      const LoopUse& use = uses_[level];
+      plan_.levels[level].keepsEmpty = plan_.isCondition || use.onlyInCoalesce || use.members.size() < members_.size();
     }
     excuseTestedPaths();
     refuseSharedOuterLoops();
@@ -122,7 +135,16 @@ class Compiler {
 
   struct Placed {
     Expression expression;
-    size_t level = 0;  ///< Of the innermost loop that it reads from.
+    size_t level = 0;              ///< Of the innermost loop that it reads from.
+    std::optional<Path> origin{};  ///< If it is a path of the document: that, with no steps for its loops.
+  };
+
+  struct LoopUse {
+    /// The first argument that runs the loop, such as a key, decides whether it is only for `coalesce`.
+    size_t argument = 0;
+    bool onlyInCoalesce = true;
+    std::set<const Syntax*> members{};
+    std::optional<Path> origin = Path();
   };
 
   /// Where a run of steps starts: at a level's document or element, or else at a computed value.
@@ -154,6 +176,7 @@ class Compiler {
   }
 
   Placed compile(const Syntax& syntax, Need need) {
+    if (members_.contains(&syntax)) member_ = &syntax;
     if (syntax.percent) {
       throw Error::usage(concat(syntax.text, " is only for percentile: write ", syntax.literal.toString(), " / 100"));
     }
@@ -192,6 +215,7 @@ class Compiler {
     }
     plan_.paths.add(inner->paths);
     plan_.inner.push_back({inner, need != Need::Optional});
+    if (need != Need::Optional) addOrigins(*inner, "", Path());
     return {compileCall(call, {gathering(plan_.inner.size() - 1)}, zone_)};
   }
 
@@ -199,6 +223,7 @@ class Compiler {
   void refuseSharedOuterLoops() const {
     for (const SelectionPlan::Inner& inner : plan_.inner) {
       const std::span levels = inner.plan->levels;
+      if (inner.plan->isCondition) continue;
       for (const SelectionPlan::Level& level : levels.subspan(1, levels.size() - 2)) {
         if (!loops_.contains(level.identity)) continue;
         throw Error::usage(concat("a call such as sum(...) covers the whole document, and cannot move in step with ",
@@ -222,7 +247,17 @@ class Compiler {
       if (!step->each) continue;
       const std::string text = path.text.substr(0, step->start);
       Placed container = compileSteps(std::move(start), {std::exchange(first, step + 1), step}, path, text, need);
-      start = {loopOver(std::move(container), *step, text, identity.view())};
+      const auto condition = step->condition.empty() ? nullptr : SelectionPlan::ofCondition(step->condition[0], zone_);
+      if (condition != nullptr && container.origin) addOrigins(*condition, text + "[].", *container.origin);
+      if (picksMatch({step, path.steps.end()})) {
+        plan_.inner.push_back({condition, true, text + "[]."});
+        start = {container.level, matching(std::move(container.expression), plan_.inner.size() - 1)};
+        continue;
+      }
+      start = {loopOver(std::move(container), *step, text, identity.view(), condition)};
+      LoopUse& use = uses_[start.level];
+      if (use.argument == argument_ && need != Need::Optional) use.onlyInCoalesce = false;
+      use.members.insert(member_);
     }
     return compileSteps(std::move(start), {first, path.steps.end()}, path, path.text, need);
   }
@@ -230,10 +265,14 @@ class Compiler {
   /// `steps` has no loop. `text` is the path as written, up to their end.
   Placed compileSteps(Start start, Steps steps, const Syntax& path, const std::string& text, Need need) {
     const size_t level = start.level;
+    std::optional<Path> origin = start.computed ? std::nullopt : uses_[level].origin;
     if (!start.computed) {
       const Steps names(steps.begin(), std::ranges::find_if_not(steps, isName));
       steps = steps.subspan(names.size());
-      addProbes(level, names, steps.empty() ? text : text.substr(0, steps[0].start), need);
+      const std::string written = steps.empty() ? text : text.substr(0, steps[0].start);
+      addProbes(level, names, written, need);
+      if (origin) std::ranges::copy(pathOf(names), std::back_inserter(*origin));
+      if (origin && !names.empty() && need == Need::Required) plan_.origins.emplace_back(written, *origin);
       if (level == 0) {
         plan_.paths.add(pathOf(names));
         start.computed = pathFromDocument(names, path.text);
@@ -242,11 +281,17 @@ class Compiler {
         start.computed = names.empty() ? std::move(element) : pathFromValue(std::move(element), names, path.text, {});
       }
     }
-    if (steps.empty()) return {std::move(*start.computed), level};
+    if (steps.empty()) return {std::move(*start.computed), level, std::move(origin)};
     // The last element of an array that is always empty is no slip.
     const bool required = need == Need::Required && isName(steps.back());
     const auto sighting = required ? std::optional(newSighting(text)) : std::nullopt;
     return {pathFromValue(std::move(*start.computed), steps, path.text, sighting), level};
+  }
+
+  void addOrigins(const SelectionPlan& inner, const std::string& prefix, const Path& above) {
+    for (const auto& [text, path] : inner.origins) {
+      std::ranges::copy(path, std::back_inserter(plan_.origins.emplace_back(prefix + text, above).second));
+    }
   }
 
   size_t newSighting(std::string text) {
@@ -281,25 +326,31 @@ class Compiler {
   }
 
   /// Returns the loop's level.
-  size_t loopOver(Placed container, const Syntax::Step& step, const std::string& text, std::string_view identity) {
+  size_t loopOver(Placed container, const Syntax::Step& step, const std::string& text, std::string_view identity,
+                  const std::shared_ptr<const SelectionPlan>& condition) {
     const auto [entry, isNew] = loops_.emplace(identity, plan_.levels.size());
     if (!isNew) return entry->second;
     if (loops_.size() > kMostLoops) throw Error::usage(concat("an expression has more than ", kMostLoops, " []"));
     const size_t variable = std::exchange(plan_.variableCount, plan_.variableCount + 2);
     plan_.levels[container.level].computations.push_back({std::move(container.expression), variable});
-    plan_.levels.push_back(
-        {.container = variable,
-         .element = variable + 1,
-         .text = text,
-         .identity = entry->first,
-         .ofObject = step.ofObject,
-         .condition = step.condition.empty() ? nullptr : SelectionPlan::ofCondition(step.condition[0], zone_)});
+    plan_.levels.push_back({.container = variable,
+                            .element = variable + 1,
+                            .text = text,
+                            .identity = entry->first,
+                            .ofObject = step.ofObject,
+                            .condition = condition});
+    uses_.push_back({.argument = argument_, .origin = step.ofObject ? std::nullopt : container.origin});
     return entry->second;
   }
 
   SelectionPlan& plan_;
   const TimeZone& zone_;
   std::map<std::string, size_t> loops_;
+  /// For each level.
+  std::vector<LoopUse> uses_{1};
+  size_t argument_ = 0;
+  std::set<const Syntax*> members_;
+  const Syntax* member_ = nullptr;
   std::map<std::string, CostlyCall> costly_;
   std::vector<std::pair<size_t, Path>> tested_;
 };
@@ -310,6 +361,12 @@ std::shared_ptr<const SelectionPlan> SelectionPlan::ofArguments(std::span<const 
                                                                 const TimeZone& zone) {
   auto plan = std::make_shared<SelectionPlan>();
   Compiler(*plan, zone).compileArguments(arguments);
+  return plan;
+}
+
+std::shared_ptr<const SelectionPlan> SelectionPlan::ofShape(const Syntax& shape, const TimeZone& zone) {
+  auto plan = std::make_shared<SelectionPlan>();
+  Compiler(*plan, zone).compileShape(shape);
   return plan;
 }
 

@@ -26,7 +26,10 @@ Value gather(const Expression& self, const Scope& scope) {
 Value list(const Call& /*call*/, Value values) { return values; }
 
 Value count(const Call& /*call*/, Value values) {
-  return std::ranges::count_if(values.elements(), [](Value value) { return !value.isNull() && value != false; });
+  return std::ranges::count_if(values.elements(), [](Value value) {
+    checkTruth(value, Policy::Strict);
+    return !value.isNull() && value != false;
+  });
 }
 
 template <class State>
@@ -46,7 +49,8 @@ Value numberOrDate(const Call& call, Value values) {
     if (!before.isNull() && before.isNumber() != value.isNumber()) refuseValue("all numbers or all dates", value);
     before = value;
   }
-  return summary<Chosen<Policy::Strict, Which>>(call, values);
+  const auto nan = std::ranges::find_if(values.elements(), isNaN);
+  return nan != values.elements().end() ? *nan : summary<Chosen<Policy::Strict, Which>>(call, values);
 }
 
 template <bool All>

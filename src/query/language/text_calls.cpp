@@ -94,12 +94,12 @@ bool isRegex(const Expression& operand) { return operand.constant.type() == Type
 Pattern takePattern(CallSite& site) {
   const Expression operand = std::move(site.operands[1]);
   site.operands.erase(site.operands.begin() + 1);
-  if (operand.constant.isString()) return {operand.constant, nullptr};
+  if (operand.constant.isString()) return {operand.constant, nullptr, Policy::Strict};
   if (!isRegex(operand)) site.refuse("the second argument is a /regex/");
   const RegexParts parts = regexParts(operand.constant);
   std::string options(parts.options);
   std::erase(options, 'g');
-  return {parts.pattern, options};
+  return {parts.pattern, options, Policy::Strict};
 }
 
 template <auto Apply>

@@ -39,7 +39,10 @@ Expression buildDate(CallSite& site) {
   return withDetail(plain<date>(site), TimeLayout{{"%F", TimeFormat::Dialect::Posix}, site.zone});
 }
 
-Value anyTime(const Call& call, Value value) { return Value::date(timeOf(value, call.detailAs<TimeZone>())); }
+Value anyTime(const Call& call, Value value) {
+  const int64_t millis = timeOf(value, call.detailAs<TimeZone>());
+  return Value::date(millis, value.isString() ? nanosPastMillisecond(value.bytes()) : value.dateNanos());
+}
 
 TimeLayout takeLayout(CallSite& site) {
   constexpr std::string_view kWanted = "a format such as \"%d/%m/%Y %H:%M\"";
@@ -49,11 +52,11 @@ TimeLayout takeLayout(CallSite& site) {
 }
 
 Value timeByFormat(const Call& call, Value text) {
-  if (const auto millis = momentOf(text)) return Value::date(*millis);
+  if (const auto millis = momentOf(text)) return Value::date(*millis, text.dateNanos());
   const auto& layout = call.detailAs<TimeLayout>();
   const auto millis = layout.format.read(textOf(text), layout.zone);
   if (!millis) refuseValue(concat("a time written as ", printable(shortened(layout.format.text()))), text);
-  return Value::date(*millis);
+  return Value::date(*millis, nanosPastMillisecond(text.bytes()));
 }
 
 Expression buildTime(CallSite& site) {
@@ -95,7 +98,7 @@ Value epoch(const Call& call, Value count) {
   if (millis >= kYear10000 || millis <= -kYear10000) {
     refuseValue("a time before the year 10000", count, R"(its unit may be a finer one of "s", "ms", "us" and "ns")");
   }
-  return Value::date(millis);
+  return Value::date(millis, static_cast<uint32_t>((*units - millis * kPerMilli) * (1'000'000 / kPerMilli)));
 }
 
 /// A spreadsheet counts days by the local clock.

@@ -10,13 +10,21 @@ namespace {
 
 Value size(Operands operands, Arena& /*arena*/) { return arrayOperand(operands[0]).size(); }
 
+/// Gives false. A list that has text is taken to allow for it.
+bool checkAbsent(Value wanted, Operands elements) {
+  if (!wanted.isString() || elements.empty() || !spellsTypeOf(wanted, elements[0])) return false;
+  if (std::ranges::none_of(elements, &Value::isString)) checkUnlikeTypes(wanted, elements[0]);
+  return false;
+}
+
 Value contains(Operands operands, Arena& /*arena*/) {
   const Operands elements = arrayOperand(operands[1]);
-  return std::ranges::find(elements, operands[0]) != elements.end();
+  return std::ranges::find(elements, operands[0]) != elements.end() || checkAbsent(operands[0], elements);
 }
 
 Value isInSorted(const Call& /*call*/, Value wanted, Value list) {
-  return std::binary_search(list.elements().begin(), list.elements().end(), wanted);
+  return std::binary_search(list.elements().begin(), list.elements().end(), wanted) ||
+         checkAbsent(wanted, list.elements());
 }
 
 Expression buildIn(CallSite& site) {

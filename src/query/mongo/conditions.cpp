@@ -4,10 +4,14 @@
 #include <bitset>
 #include <unordered_set>
 
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "query/eval/arithmetic.hpp"
 #include "query/eval/pattern.hpp"
+#include "query/eval/spelt_advice.hpp"
 #include "query/mongo/operators.hpp"
+#include "value/strictness.hpp"
+#include "value/time/dates.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -69,7 +73,7 @@ class AtPath final : public Filter::Node {
 
 class Membership final : public Filter::Node {
  public:
-  explicit Membership(std::span<const Value> values) : values_(Value::arrayOf(values)) {
+  Membership(std::span<const Value> values, Checked check) : values_(Value::arrayOf(values)), check_(std::move(check)) {
     for (const Value value : values_.elements()) {
       if (value.type() == Type::Undefined) throw Error::usage("a query cannot compare with undefined");
       if (value.type() == Type::Regex) {
@@ -85,6 +89,7 @@ class Membership final : public Filter::Node {
   }
 
   bool test(Value value, const Scope& scope) const override {
+    if (value.isString() && !sorted_.empty()) check_->passOver(value, sorted_.back());
     return (value.isString() ? hasText(value.bytes())
                              : std::binary_search(sorted_.begin(), sorted_.end(), nullIfMissing(value))) ||
            std::ranges::any_of(regexes_, [&](const Condition& regex) { return regex->test(value, scope); });
@@ -99,6 +104,7 @@ class Membership final : public Filter::Node {
   }
 
   OwnedValue values_;
+  Checked check_;
   std::unordered_set<std::string_view> texts_;
   std::vector<KnownText> fewTexts_;
   std::vector<Value> sorted_;
@@ -182,6 +188,19 @@ std::optional<int> bracketedOrder(Value value, Value operand) {
   return compare(value, operand);
 }
 
+std::string asLiteral(Value value) {
+  return value.type() == Type::Date ? concat("ISODate(\"", formatIsoDate(value.bits()), "\")") : value.toString();
+}
+
+/// The remedy for a condition that has met this text.
+std::string asExpression(Value text, const std::string& path, unsigned accepted, Value operand) {
+  const char* order = (accepted & kLess) != 0 ? " <" : (accepted & kGreater) != 0 ? " >" : " =";
+  const std::string test = concat(order, (accepted & kEqual) != 0 ? "= " : " ",
+                                  operand.isString() ? callThatReads(operand, operand.toString()) : asLiteral(operand));
+  const std::string read = callThatReads(text, asExpressionPath(path));
+  return concat("write the query as an expression, as in '", operand.type() == Type::Bool ? read : read + test, '\'');
+}
+
 int32_t naturalNumber(Value number, std::string_view what) {
   const auto whole = exactInt(number);
   if (!whole || *whole < 0 || *whole > INT32_MAX) {
@@ -252,13 +271,39 @@ Condition atPath(Path path, bool elementsToo, Condition condition) {
   return std::make_unique<const AtPath>(std::move(path), elementsToo, std::move(condition));
 }
 
-Condition comparesTo(unsigned accepted, Value operand) {
+void FieldCheck::passOver(Value text, Value operand, unsigned accepted) const {
+  if (expectsText || !spellsTypeOf(text, operand)) return;
+  throw Error(printable(concat("the condition on ", path, " would pass over ", describe(text), ", but there are ",
+                               explainSpeltPath(text, path, asExpression(text, path, accepted, operand)),
+                               ". To leave text out, add $type: \"",
+                               operand.isNumber() ? "number" : typeName(operand.type()), "\" to the condition")));
+}
+
+void FieldCheck::compare(Value text, Value bound, unsigned accepted) const {
+  if (!compareOtherwise(text, bound, accepted)) return;
+  const Spelt spelt(bound);
+  const std::string operand =
+      Strictness::current().inPipeline ? ", and compare with " + asLiteral(spelt[spelt[0].exists() ? 0 : 1]) : "";
+  throw Error(printable(concat(explainComparison(text, bound),
+                               explainSpeltPath(text, path, asExpression(text, path, accepted, bound)), operand, ". ",
+                               option("--lenient"), " allows it")));
+}
+
+Condition comparesTo(unsigned accepted, Value operand, const Checked& check) {
   if (operand.type() == Type::Undefined) throw Error::usage("a query cannot compare with undefined");
   if (accepted == kEqual && operand.isString()) {
     return makeCondition(
         [text = KnownText(operand.bytes())](Value value) { return value.isString() && text.equals(value.bytes()); });
   }
-  return makeCondition([accepted, bound = OwnedValue(nullIfMissing(operand))](Value value) {
+  if (operand.isString()) {
+    return makeCondition(
+        [accepted, check, bound = OwnedValue(operand), known = TextBound(operand.bytes())](Value value) {
+          if (!value.isString()) return false;
+          if (!known.clears(value.bytes())) check->compare(value, bound, accepted);
+          return accepts(accepted, value.bytes().compare(bound.bytes()));
+        });
+  }
+  return makeCondition([accepted, check, bound = OwnedValue(nullIfMissing(operand))](Value value) {
     if (value.isInteger() && bound.isInteger()) {
       return accepts(accepted, value.bits() < bound.bits() ? -1 : value.bits() > bound.bits() ? 1 : 0);
     }
@@ -267,6 +312,7 @@ Condition comparesTo(unsigned accepted, Value operand) {
       if (nearestDouble(value) < nearestDouble(bound)) return accepts(accepted, -1);
       if (nearestDouble(value) > nearestDouble(bound)) return accepts(accepted, 1);
     }
+    if (value.isString()) check->passOver(value, bound, accepted);
     const std::optional<int> order = bracketedOrder(value, bound);
     return order && accepts(accepted, *order);
   });
@@ -278,7 +324,9 @@ Condition matchesRegex(Value regex, Value options) {
   });
 }
 
-Condition isAmong(std::span<const Value> values) { return std::make_unique<const Membership>(values); }
+Condition isAmong(std::span<const Value> values, const Checked& check) {
+  return std::make_unique<const Membership>(values, check);
+}
 
 Condition hasType(Value types) {
   const std::span<const Value> list = types.isArray() ? types.elements() : std::span(&types, 1);
@@ -302,14 +350,15 @@ Condition hasSize(Value size) {
   });
 }
 
-Condition hasRemainder(Value divisorAndRemainder) {
+Condition hasRemainder(Value divisorAndRemainder, const Checked& check) {
   const auto divisor = truncateToInt(divisorAndRemainder[0]);
   const auto remainder = truncateToInt(divisorAndRemainder[1]);
   if (divisorAndRemainder.size() != 2 || !divisor || !remainder || *divisor == 0) {
     throw Error::usage(concat("$mod needs [divisor, remainder], two numbers of 64 bits and the first not 0, not ",
                               describe(divisorAndRemainder)));
   }
-  return makeCondition([by = *divisor, wanted = *remainder](Value value) {
+  return makeCondition([by = *divisor, wanted = *remainder, check](Value value) {
+    if (value.isString()) check->passOver(value, by);
     const auto number = truncateToInt(value);
     return number && (by == -1 ? 0 : *number % by) == wanted;
   });

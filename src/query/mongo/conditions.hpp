@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "query/eval/text_checks.hpp"
 #include "query/mongo/expr.hpp"
 #include "query/mongo/filter.hpp"
 
@@ -52,20 +53,26 @@ Condition atPath(Path path, bool elementsToo, Condition condition);
 
 // The operators on a single value. A malformed operand is a usage error.
 
-/// Which outcomes of a comparison count.
-enum Accept : unsigned { kLess = 1, kEqual = 2, kGreater = 4 };
+/// The strict checks of all conditions on one path.
+struct FieldCheck {
+  /// For a text that a condition passes over, as its operand has another type.
+  void passOver(Value text, Value operand, unsigned accepted = kEqual) const;
+  /// For a text that a range compares with another.
+  void compare(Value text, Value bound, unsigned accepted) const;
 
-constexpr bool accepts(unsigned accepted, int order) {
-  return (accepted & (order < 0 ? kLess : order == 0 ? kEqual : kGreater)) != 0;
-}
+  std::string path;
+  /// The query has text or `$type` for the path, so its author knows what is there.
+  bool expectsText = false;
+};
+using Checked = std::shared_ptr<const FieldCheck>;
 
-Condition comparesTo(unsigned accepted, Value operand);
+Condition comparesTo(unsigned accepted, Value operand, const Checked& check);
 Condition matchesRegex(Value regex, Value options);
 /// Equal to one of the values, or matched by one that is a regex.
-Condition isAmong(std::span<const Value> values);
+Condition isAmong(std::span<const Value> values, const Checked& check);
 Condition hasType(Value types);
 Condition hasSize(Value size);
-Condition hasRemainder(Value divisorAndRemainder);
+Condition hasRemainder(Value divisorAndRemainder, const Checked& check);
 /// All the bits of the mask, or any, are `set`.
 Condition hasBits(Value mask, bool all, bool set);
 

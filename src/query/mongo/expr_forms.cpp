@@ -134,6 +134,14 @@ Value sortElements(const Expression& self, const Scope& scope) {
     }
     return false;
   });
+  const SortKey& first = self.detailAs<std::vector<SortKey>>()[0];
+  const std::span<Value> keys = scope.arena.allocateArray<Value>(elements.size());
+  std::ranges::transform(elements, keys.begin(), [&](Value element) { return keyOf(element, first.path); });
+  try {
+    if (std::ranges::any_of(keys, &Value::isString)) checkSorted(keys, first.descending);
+  } catch (const Error& error) {
+    self.blame(error);
+  }
   return Value::arrayOf(elements);
 }
 

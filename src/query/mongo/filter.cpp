@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/text.hpp"
 #include "query/mongo/conditions.hpp"
@@ -60,6 +61,8 @@ struct Site {
   Path array;
   bool topLevel;
   std::vector<PathDemand>& demands;
+  /// By path.
+  std::map<std::string, std::shared_ptr<FieldCheck>>& checks;
   const ExprEnvironment* environment = nullptr;
 };
 
@@ -75,14 +78,16 @@ Condition compileQuery(Value query, const Site& site);
 class FieldCompiler {
  public:
   FieldCompiler(std::optional<std::string_view> path, const Site& site)
-      : path_(path ? splitPath(*path) : Path()), fullPath_(site.array), demands_(site.demands) {
+      : path_(path ? splitPath(*path) : Path()), fullPath_(site.array), demands_(site.demands), checks_(site.checks) {
     fullPath_.insert(fullPath_.end(), path_.begin(), path_.end());
+    const std::string text = dottedPath(fullPath_);
+    check_ = checks_.try_emplace(text, std::make_shared<FieldCheck>(FieldCheck{text})).first->second;
     demand(0);
   }
 
   Condition compileValue(Value value) const {
     compares(value);
-    return onValues(value.type() == Type::Regex ? matchesRegex(value, {}) : comparesTo(kEqual, value));
+    return onValues(value.type() == Type::Regex ? matchesRegex(value, {}) : comparesTo(kEqual, value, check_));
   }
 
   Condition compileOperators(Value operators) const {
@@ -102,7 +107,10 @@ class FieldCompiler {
   }
 
  private:
-  void demand(TypeSet types, bool optional = false) const { demands_.push_back({fullPath_, optional, types}); }
+  void demand(TypeSet types, bool optional = false) const {
+    demands_.push_back({fullPath_, optional, types});
+    if ((types & typeBit(Type::String)) != 0) check_->expectsText = true;
+  }
   void compares(Value operand) const { demand(typesFor(operand), operand.isNull()); }
 
   Condition onValues(Condition condition) const {
@@ -116,8 +124,9 @@ class FieldCompiler {
     if (isListed(name, "$eq $ne $gt $gte $lt $lte")) compares(operand);
     if (name == "$exists" || (name == "$type" && (operand == "null" || operand == 10))) demand(0, true);
     if (name == "$size" || name == "$elemMatch") demand(typeBit(Type::Array));
+    if (name == "$type") check_->expectsText = true;
     if (name == "$mod") demand(typeBit(Type::Int32));
-    if (name == "$eq") return onValues(comparesTo(kEqual, operand));
+    if (name == "$eq") return onValues(comparesTo(kEqual, operand, check_));
     if (name == "$ne") return negated(compileOrder(name, kEqual, operand));
     if (name == "$gt") return compileOrder(name, kGreater, operand);
     if (name == "$gte") return compileOrder(name, kGreater | kEqual, operand);
@@ -131,7 +140,7 @@ class FieldCompiler {
     if (name == "$all") return compileAll(operand);
     if (name == "$size") return onArrays(hasSize(operand));
     if (name == "$elemMatch") return compileElementMatch(operand);
-    if (name == "$mod") return onValues(hasRemainder(operand));
+    if (name == "$mod") return onValues(hasRemainder(operand, check_));
     if (isListed(name, "$bitsAllSet $bitsAllClear $bitsAnySet $bitsAnyClear")) {
       return onValues(hasBits(operand, name.starts_with("$bitsAll"), name.ends_with("Set")));
     }
@@ -142,7 +151,7 @@ class FieldCompiler {
     if (operand.type() == Type::Regex) {
       throw Error::usage(concat(name, " cannot take a regex", name == "$ne" ? ": use $not" : ""));
     }
-    return onValues(comparesTo(accepted, operand));
+    return onValues(comparesTo(accepted, operand, check_));
   }
 
   Condition compileIn(std::string_view name, Value list) const {
@@ -152,7 +161,7 @@ class FieldCompiler {
     for (const Value value : list.elements()) types |= typesFor(value);
     const bool takesNull = std::ranges::any_of(list.elements(), &Value::isNull);
     demand(types, takesNull);
-    return onValues(isAmong(list.elements()));
+    return onValues(isAmong(list.elements(), check_));
   }
 
   Condition compileNegated(Value operand) const {
@@ -187,7 +196,7 @@ class FieldCompiler {
     const std::string_view first = firstName(query);
     const bool onFields = !isRegex && (!first.starts_with('$') || isListed(first, kReferenceFields) ||
                                        isListed(first, kDocumentOperators));
-    const Site inside{fullPath_, false, demands_};
+    const Site inside{fullPath_, false, demands_, checks_};
     const FieldCompiler element(std::nullopt, inside);
     Condition condition = onFields  ? compileQuery(query, inside)
                           : isRegex ? element.compileValue(query)
@@ -198,6 +207,8 @@ class FieldCompiler {
   Path path_;
   Path fullPath_;
   std::vector<PathDemand>& demands_;
+  std::map<std::string, std::shared_ptr<FieldCheck>>& checks_;
+  std::shared_ptr<FieldCheck> check_;
 };
 
 bool usesExpr(Value query);
@@ -264,7 +275,8 @@ Condition compileQuery(Value query, const Site& site) {
 Filter::Filter(Value query, const ExprEnvironment* environment) {
   if (query.isNull()) return;
   if (!query.isObject()) throw Error::usage(concat("a query must be an object, not ", describe(query)));
-  if (query.size() != 0) root_ = compileQuery(query, {{}, true, demands_, environment});
+  std::map<std::string, std::shared_ptr<FieldCheck>> checks;
+  if (query.size() != 0) root_ = compileQuery(query, {{}, true, demands_, checks, environment});
 }
 
 PathSet Filter::paths() const {

@@ -19,7 +19,7 @@ Value sum(Operands operands, Arena& arena) {
 
 /// MongoDB divides the rounded sum.
 Value average(Operands operands, Arena& arena) {
-  const auto count = std::ranges::count_if(elementsOrOperands(operands), &Value::isNumber);
+  const auto count = std::ranges::count_if(elementsOrOperands(operands), isTerm<Policy::Mongo>);
   return count == 0 ? nullptr : calculateAsMongo(Operation::Divide, sum(operands, arena), count, arena);
 }
 
@@ -61,6 +61,7 @@ Value extremes(Operands operands, Arena& arena) {
   std::span<Value> values = arena.copyArray(arrayOperand(operands[0]));
   values = {values.begin(), std::remove_if(values.begin(), values.end(), [](Value value) { return value.isNull(); })};
   std::stable_sort(values.begin(), values.end(), precedes<Sign>);
+  checkSorted(values, Sign > 0);
   return Value::arrayOf(values.first(std::min(most, values.size())));
 }
 
@@ -76,7 +77,7 @@ Value percentilesOf(Value input, Value method, Operands fractions, Arena& arena)
   if (method != "approximate") throw wrongOperand("\"approximate\" as the method", method);
   std::vector<double> sorted;
   for (const Value value : elementsOrOperands({&input, 1})) {
-    if (value.isNumber() && !isNaN(value)) sorted.push_back(value.asDouble());
+    if (isTerm<Policy::Mongo>(value) && !isNaN(value)) sorted.push_back(value.asDouble());
   }
   std::ranges::sort(sorted);
   const std::span<Value> results = arena.allocateArray<Value>(fractions.size());

@@ -51,7 +51,7 @@ class Numeral {
   bool isMoney_ = false;
 };
 
-/// For a number with two readings. `try` lets it through, since null would be a third.
+/// For a number with two readings, and for a strict check of spelt text. `try` lets it through: null would hide it.
 class NumberInDoubt : public Error {
  public:
   using Error::Error;

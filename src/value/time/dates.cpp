@@ -52,9 +52,10 @@ std::optional<int64_t> parseOffset(std::string_view text) {
 
 uint32_t nanosPastMillisecond(std::string_view time) {
   constexpr size_t kClock = 6;
-  const auto isMark = [](char c) { return c == '.' || c == ','; };
+  // Most times have no such digits, and in ISO's layout that shows at once.
+  if (time.size() >= 19 && time[4] == '-' && time[16] == ':' && (time.size() < 24 || !isDigit(time[23]))) return 0;
   for (size_t at = kClock; at + 4 < time.size(); ++at) {
-    if (!isMark(time[at])) continue;
+    if (time[at] != '.' && time[at] != ',') continue;
     const bool afterSeconds = time[at - 3] == ':' || DateText(time.substr(at - kClock)).digitCount() == kClock;
     const std::string_view digits = time.substr(at + 1, DateText(time.substr(at + 1)).digitCount());
     if (!afterSeconds || digits.empty()) continue;

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "query/language/syntax.hpp"
+
+/// The strict checks that need no documents: expressions that run, but hardly as they were meant. Each throws a usage
+/// error.
+namespace mapfold {
+
+/// For any expression that stands alone.
+void checkExpression(const Syntax& expression);
+/// For a `--select` that sees what a condition has kept. `flag` is the condition's.
+void checkAfterCondition(const Syntax& condition, const std::string& flag, const Syntax& select);
+/// For a job's functors, as they were written. Each may be null, as for C++ and JavaScript.
+void checkFunctors(const Syntax* query, const Syntax* map, const Syntax* reduce);
+
+}  // namespace mapfold

@@ -1,0 +1,64 @@
+#include "engine/plan/past_limit.hpp"
+
+#include <algorithm>
+
+#include "engine/exec/pass.hpp"
+#include "engine/plan/lowering.hpp"
+#include "engine/plan/properties.hpp"
+#include "engine/plan/rules.hpp"
+
+namespace mapfold {
+namespace {
+
+bool isPipe(const InputFile& file) {
+  std::error_code unknown;
+  return file.path == "-" || (file.archive == nullptr && !std::filesystem::is_regular_file(file.path, unknown));
+}
+
+/// The nodes that run with the scan, up to the last that has findings.
+Plan watchingPart(Plan plan) {
+  auto end = std::ranges::find_if(plan.nodes, [](const Node& node) { return holds(node) || node.is<op::Slice>(); });
+  while (end != plan.nodes.begin() && !end[-1].is<op::Check>() && end[-1].reporting() == nullptr) --end;
+  plan.nodes.erase(end, plan.nodes.end());
+  rules::pathsIntoScans(plan, {PathSet(), false});
+  return plan;
+}
+
+/// `later` has what the nodes after the limit found and missed.
+std::string slipIn(const Plan& part, std::map<size_t, Findings> early, const JobFacts& later) {
+  for (const Node& node : part.nodes) {
+    const auto findings = early.find(node.number);
+    if (findings == early.end()) continue;
+    if (const auto more = later.findings.find(node.number); more != later.findings.end())
+      findings->second.merge(more->second);
+    if (std::string slip = findings->second.firstSlip(); !slip.empty()) return slip;
+  }
+  return "";
+}
+
+}  // namespace
+
+void checkPastLimit(const Plan& plan, PlanRun& run, const OpenInput& input) {
+  if (!plan.strict || run.unjudged.empty()) return;
+  const Plan part = watchingPart(plan);
+  std::string slip = slipIn(part, run.unjudged, run.facts);
+  // Each try reads so much more than the last that all of them cost little more than one.
+  constexpr uint64_t kGrowth = 16;
+  bool canRead = plan.scan.open && std::ranges::none_of(plan.scan.files, isPipe);
+  for (uint64_t limit = 4096; canRead && !slip.empty(); limit *= kGrowth) {
+    PlanRun again(run, run.runtime, run.heldBytes());
+    again.judges = false;
+    bool hasEnded = false;
+    try {
+      hasEnded = writeInOrder(again, *openPlan(part, again, input), Output(), limit) < limit;
+      slip = slipIn(part, hasEnded ? again.facts.findings : again.unjudged, run.facts);
+    } catch (const Error& error) {
+      if (error.kind() == Error::Kind::Cancelled) throw;
+      canRead = false;  // a fault past the limit is not this job's
+    }
+    if (hasEnded && !slip.empty()) throw Error(slip);
+  }
+  if (!slip.empty()) run.runtime.log("note: as far as the input could be read, " + slip);
+}
+
+}  // namespace mapfold
