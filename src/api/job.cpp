@@ -27,10 +27,11 @@ Job::Job(const Execution& execution, const Strictness& strictness) : runtime(std
 
 Response Job::run(const CollectionData& input) const {
   const Strictness::Scope strictness(runtime->strictness);
-  Scan scan = input.scan(*runtime);
-  std::ranges::move(plan.files(), std::back_inserter(scan.files));
-  return sink.deliver(*runtime, input.database, scan.files,
-                      [&](const Output& output) { return plan.run(*runtime, scan.open, reporting(*runtime, output)); });
+  Plan whole = plan;
+  whole.scan = input.scan(*runtime);
+  return sink.deliver(*runtime, input.database, whole.files(), [&](const Output& output) {
+    return whole.run(*runtime, whole.scan.open, reporting(*runtime, output));
+  });
 }
 
 std::string Job::explain(const CollectionData& input) const {

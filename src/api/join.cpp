@@ -4,6 +4,7 @@
 #include "api/job.hpp"
 #include "api/selection.hpp"
 #include "base/option_names.hpp"
+#include "engine/checks/wrong_calls.hpp"
 #include "mapfold/join.hpp"
 #include "query/language/added_calls.hpp"
 
@@ -57,6 +58,7 @@ Job joinJob(const Collection& left, const Collection& right, const JoinOptions& 
   const TimeZone zone(options.timezone);
   Job job(options.execution, {.on = !options.lenient, .zone = zone});
   const auto side = [&](const SideKey& key, JoinKind keeping) {
+    if (!options.lenient) checkExpression(key.syntax);
     return JoinSide{RowSelector({&key.syntax, 1}, zone), key.parts(),
                     options.kind == keeping || options.kind == JoinKind::Full};
   };

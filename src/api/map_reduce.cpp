@@ -2,6 +2,7 @@
 
 #include "api/resolve.hpp"
 #include "base/option_names.hpp"
+#include "engine/checks/wrong_calls.hpp"
 #include "engine/group/key_reducer.hpp"
 
 namespace mapfold {
@@ -22,6 +23,21 @@ void checkResultOptions(const Selection& results, Out::Mode mode) {
                               " changes the results that are to be matched by _id: store them as they are, "
                               "and select when you read them"));
   }
+}
+
+void checkWrongCalls(const JobSpec& spec, const Functors& resolved) {
+  if (spec.results.sorts() && spec.input.limit != 0 && !spec.input.sorts()) {
+    throw Error::usage(concat(option("--limit"), " cuts the input short, and not the results of ", option("--order"),
+                              ": for the first results, give ", option("--top", std::to_string(spec.input.limit)),
+                              "; to read only the first documents, add ", option("--sort", "'{$natural: 1}'")));
+  }
+  const auto syntaxOf = [](const FunctorInfo& functor, bool isWritten) {
+    return isWritten && !functor.javascript ? std::optional(parseSyntax(functor.text)) : std::nullopt;
+  };
+  const Reduce::State& given = partsOf(spec.functors.reduce);
+  const bool isBareBuiltin = given.trusted && given.arguments == nullptr && given.pivot == nullptr;
+  checkFunctors(spec.input.condition(), syntaxOf(resolved.map, !partsOf(spec.functors.map).isMade()),
+                syntaxOf(resolved.reduce, !given.isMade() || isBareBuiltin));
 }
 
 /// Reduces stored results with new ones. Its counters and end hooks belong to the job.
@@ -79,7 +95,7 @@ Job mapReduceJob(const JobSpec& spec) {
   addSelection(job.plan, spec.input);
   Functors functors = spec.functors;
   resolveFunctors(functors, spec.registry, spec.combine, spec.timezone, *job.runtime);
-  if (spec.lenient) changeParts(functors.map).checksPaths = false;
+  if (!spec.lenient) checkWrongCalls(spec, functors);
   if (partsOf(functors.reduce).emits() && (spec.out.mode == Out::Mode::Merge || spec.out.mode == Out::Mode::Reduce)) {
     throw Error::usage("keys may repeat in the results of a reducer that emits, so they can only replace a collection");
   }

@@ -7,6 +7,7 @@
 #include "functors/builtins.hpp"
 #include "query/eval/call_table.hpp"
 #include "query/language/added_calls.hpp"
+#include "query/language/summaries.hpp"
 #include "query/language/syntax.hpp"
 #include "value/failure.hpp"
 #include "value/number/rational.hpp"
@@ -69,6 +70,24 @@ void addEntry(std::vector<Entry>& entries, Entry entry, std::string_view kind) {
   entries.push_back(std::move(entry));
 }
 
+/// The text of a calculation, with `value.r1` and so on for its reducers, which it adds to `members`.
+template <class Functor>
+std::string withReducersNamed(const Syntax& syntax, const Entries<Functor>& reducers,
+                              std::vector<std::string>& members) {
+  if (findEntry(reducers, syntax.kind == Syntax::Kind::Call ? syntax.name : syntax.text) != reducers.end()) {
+    members.push_back(concat('r', members.size() + 1, ": ", syntax.text));
+    return concat("value.r", members.size());
+  }
+  std::string text;
+  size_t end = 0;
+  for (const Syntax& child : syntax.children) {
+    const size_t start = std::min(syntax.text.find(child.text, end), syntax.text.size());
+    text += syntax.text.substr(end, start - end) + withReducersNamed(child, reducers, members);
+    end = std::min(start + child.text.size(), syntax.text.size());
+  }
+  return text + syntax.text.substr(end);
+}
+
 template <class Functor>
 Functor make(const Entries<Functor>& entries, const Syntax& syntax, const Setting& setting, std::string_view step) {
   Syntax bare;
@@ -84,11 +103,17 @@ Functor make(const Entries<Functor>& entries, const Syntax& syntax, const Settin
   }
   const Syntax& call = isBareName ? bare : syntax;
   const auto entry = findEntry(entries, call.name);
-  if (entry == entries.end() && step == "reduce" && !isBareNameCharacter(call.name[0])) {
+  if (entry == entries.end() && step == "reduce" && findCall(call.name) != nullptr && !isSummary(call)) {
+    std::vector<std::string> members;
+    const std::string result = withReducersNamed(call, entries, members);
+    if (members.empty()) {
+      throw Error::usage(
+          concat(call.name, " is a call, and no reducer: put it inside one, as in max(", call.text, ')'));
+    }
     throw Error::usage(concat("reduce cannot calculate with results, as ", call.text,
                               " does. Name them, and calculate in ", option("--select"), ": ",
-                              option("--reduce", "'{bad: count(status >= 500), n: count}'"), " with ",
-                              option("--select", "'{_id, rate: value.bad / value.n}'")));
+                              option("--reduce", concat("'{", joined(members, ", "), "}'")), " with ",
+                              option("--select", concat("'{_id, value: ", result, "}'"))));
   }
   if (entry == entries.end()) {
     std::vector<std::string> names;

@@ -107,6 +107,17 @@ def log_count(key: str, duckdb: str, clickhouse: str, *options: str) -> Workload
     )
 
 
+def text_range(query: str) -> Workload:
+    """ISO times compared as text, which the strict check of order must not slow."""
+    condition = "ts >= '2024-02-01' AND ts < '2024-03-01'"
+    table = lines("logs", "ts:'VARCHAR'")
+    return Workload(
+        run("logs", "emit(null)", "count", "--query", query),
+        f"SELECT NULL _id, count(*) AS value FROM {table} WHERE {condition}",
+        (f"SELECT NULL _id, count() value FROM {typed('logs', 'ts String')} WHERE {condition}",),
+    )
+
+
 WORKLOADS = {
     "max": Workload(
         run("marks", "emit(sec, marks)", "max"),
@@ -185,6 +196,8 @@ WORKLOADS = {
     "json-text": log_count(
         "json(log).status", "json_extract(log, '$.status')::BIGINT", "JSONExtractInt(log, 'status')"
     ),
+    "iso-range": text_range('ts >= "2024-02-01" && ts < "2024-03-01"'),
+    "iso-filter": text_range('{ts: {$gte: "2024-02-01", $lt: "2024-03-01"}}'),
     "unwind": Workload(
         ["aggregate", "@orders", "--pipeline", UNWIND],
         f"SELECT i.sku _id, sum(i.qty)::BIGINT AS value FROM (SELECT unnest(items) i FROM {ORDERS}) GROUP BY 1",

@@ -216,7 +216,7 @@ class Slips(JavaScriptTest):
                            ("for (i = 0; i < this.items.length; i++) emit(this.items[i].skuu, 1)", "items[].skuu"),
                            ("emit(this.items.sku, 1)", "items.sku"), ("emit(this['a.b'].d, 1)", "`a.b`.d")]:
             with self.subTest(body):
-                self.refuses(*self.job(self.DOCUMENTS, function(body), FIRST, "--lenient"), says=says)
+                self.refuses(*self.job(self.DOCUMENTS, function(body), FIRST), says=says)
 
     def test_what_is_no_slip(self):
         # `k` is undefined for one document.

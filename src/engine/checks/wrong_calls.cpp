@@ -146,17 +146,17 @@ void checkAfterCondition(const Syntax& condition, const std::string& flag, const
   checkSharedLoops(condition, flag, {&select}, option("--select"));
 }
 
-void checkFunctors(const Syntax* query, const Syntax* map, const Syntax* reduce) {
+void checkFunctors(const std::optional<Syntax>& query, const std::optional<Syntax>& map,
+                   const std::optional<Syntax>& reduce) {
   Expressions ofDocument;
-  for (const Syntax& argument : map != nullptr ? std::span(map->children) : std::span<const Syntax>())
+  for (const Syntax& argument : map ? std::span(map->children) : std::span<const Syntax>())
     ofDocument.push_back(&argument);
   checkTogether(ofDocument);
-  const bool emitsKeyOnly =
-      map != nullptr && (map->name == "emit" ? ofDocument.size() == 1 : isListed(map->name, "words ngrams"));
-  ReducerCheck reducers(emitsKeyOnly ? map : nullptr);
-  if (reduce != nullptr) reducers.check(*reduce, emitsKeyOnly ? ofDocument : Expressions(), nullptr);
+  const bool emitsKeyOnly = map && (map->name == "emit" ? ofDocument.size() == 1 : isListed(map->name, "words ngrams"));
+  ReducerCheck reducers(emitsKeyOnly ? &*map : nullptr);
+  if (reduce) reducers.check(*reduce, emitsKeyOnly ? ofDocument : Expressions(), nullptr);
   if (emitsKeyOnly) std::ranges::copy(reducers.arguments, std::back_inserter(ofDocument));
-  if (query != nullptr) checkSharedLoops(*query, "--query", ofDocument, "the job");
+  if (query) checkSharedLoops(*query, "--query", ofDocument, "the job");
 }
 
 }  // namespace mapfold

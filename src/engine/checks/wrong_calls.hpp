@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "query/language/syntax.hpp"
@@ -12,7 +13,8 @@ namespace mapfold {
 void checkExpression(const Syntax& expression);
 /// For a `--select` that sees what a condition has kept. `flag` is the condition's.
 void checkAfterCondition(const Syntax& condition, const std::string& flag, const Syntax& select);
-/// For a job's functors, as they were written. Each may be null, as for C++ and JavaScript.
-void checkFunctors(const Syntax* query, const Syntax* map, const Syntax* reduce);
+/// For a job's functors, as they were written. Each may be unknown, as with C++ and JavaScript.
+void checkFunctors(const std::optional<Syntax>& query, const std::optional<Syntax>& map,
+                   const std::optional<Syntax>& reduce);
 
 }  // namespace mapfold
