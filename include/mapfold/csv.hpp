@@ -4,11 +4,6 @@
 
 namespace mapfold {
 
-struct CsvOptions {
-  /// Puts no `'` before text that a spreadsheet would run as a formula. For files that only programs read.
-  bool verbatim = false;
-};
-
 /// Writes documents as RFC 4180 CSV with a header. Nested objects become dotted columns such as `value.mean`, and
 /// arrays stay JSON. Dates are in `FindOptions::timezone`, with its offset.
 Skipped writeCsv(const Collection& documents, const LineWriter& writer, const FindOptions& options = {},

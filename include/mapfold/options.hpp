@@ -14,11 +14,17 @@ namespace mapfold {
 /// Takes the text of lines in order, piece by piece, from any worker, one call at a time.
 using LineWriter = std::function<void(std::string_view lines)>;
 
+struct CsvOptions {
+  /// Puts no `'` before text that a spreadsheet would run as a formula. For files that only programs read.
+  bool verbatim = false;
+};
+
 /// Where a job's results go.
 struct Out {
   enum class Mode {
     Inline,   ///< Into `Response::results`.
     Lines,    ///< To `writer` as JSON lines, while they are reduced. Nothing is kept.
+    Csv,      ///< To `writer` as `writeCsv` would, once all are there. Nothing is kept.
     Guarded,  ///< As `Replace`, but never over an input, or over documents other than `{_id, value}`.
     Replace,  ///< The results become the collection.
     Merge,    ///< Results replace the documents that have their keys. Other documents stay.
@@ -45,14 +51,21 @@ struct Out {
     out.writer = std::move(target);
     return out;
   }
+  static Out csv(LineWriter target, CsvOptions options = {}) {
+    Out out = lines(std::move(target));
+    out.mode = Mode::Csv;
+    out.csvOptions = options;
+    return out;
+  }
 
-  bool namesCollection() const { return mode != Mode::Inline && mode != Mode::Lines; }
+  bool namesCollection() const { return mode >= Mode::Guarded; }
 
   Mode mode = Mode::Inline;
   std::string name;
   /// The folder of the output collection. Empty: the input's database.
   std::filesystem::path db;
   LineWriter writer;
+  CsvOptions csvOptions;
 };
 
 /// Keeps only the largest results, largest first, with ties in the order of `_id`.

@@ -10,15 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// With no `output`, it keeps the documents.
-Job findJob(const FindOptions& options, std::optional<Output> output) {
-  const Selection selection = Selection::of(options);
-  Job job(options.execution, {.on = !options.lenient, .zone = selection.zone});
-  addSelection(job.plan, selection);
-  job.sink = {.output = std::move(output), .keptAs = ""};
-  return job;
-}
-
 CollectionName storedName(const CollectionData& data) {
   if (data.name.empty()) throw Error::usage("only a collection from Database::collection can be changed");
   return {data.database, data.name};

@@ -1,14 +1,16 @@
-#include "mapfold/csv.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <set>
+#include <deque>
+#include <map>
 
 #include "api/collection_state.hpp"
+#include "api/job.hpp"
+#include "api/selection.hpp"
 #include "base/text.hpp"
-#include "engine/exec/pass.hpp"
+#include "base/words.hpp"
 #include "input/csv/column_type.hpp"
+#include "mapfold/csv.hpp"
 #include "value/cells.hpp"
 #include "value/json/json_writer.hpp"
 #include "value/limits.hpp"
@@ -33,34 +35,26 @@ bool looksLikeFormula(std::string_view text) {
   return false;
 }
 
-bool needsQuotes(std::string_view text) {
-  // Semicolons and tabs too: where they are the separator, they would start a cell of their own.
-  static constexpr auto kSpecial = [] {
-    std::array<bool, 256> special{};
-    for (const char c : std::string_view("\",;\t\r\n")) special[static_cast<uint8_t>(c)] = true;
-    return special;
-  }();
-  bool any = text.empty();
-  for (const char c : text) any |= kSpecial[static_cast<uint8_t>(c)];
-  return any;
+/// Not zero if a byte of the word needs quotes. Semicolons and tabs do too: where they are the separator, they would
+/// start a cell of their own.
+inline uint64_t bytesToQuote(uint64_t word) {
+  const auto isAny = [word](auto... bytes) { return (((word ^ bytes * kEveryByte) - kEveryByte) | ...); };
+  return isAny(uint64_t{'"'}, uint64_t{','}, uint64_t{';'}, uint64_t{'\t'}, uint64_t{'\r'}, uint64_t{'\n'}) & ~word &
+         0x80 * kEveryByte;
 }
 
 /// Unquoted, it would be read back as another type.
 bool spellsValue(std::string_view text) {
-  if (text.empty() || text[0] > '9') return spellsBoolean(text);
-  const Numeral numeral(withoutPadding(text));
+  if (text[0] > '9') return (text.size() == 4 || text.size() == 5) && spellsBoolean(text);
+  if (text.back() > '9') return false;
+  const Numeral numeral(text);
   return numeral.form() != Numeral::Form::None && !numeral.mayBeCode();
 }
 
-void appendText(Buffer& out, std::string_view text, bool isString, const CellStyle& style) {
-  const bool startsPlainly =
-      !text.empty() && ((text[0] | 0x20) >= 'a' || isDigit(text[0])) && text[0] != '@' && text[0] != '\xef';
-  const bool isValue = isString && spellsValue(text);
-  const bool guarded = isString && !startsPlainly && !isValue && !style.verbatim && looksLikeFormula(text);
-  const bool quoted = isValue || needsQuotes(text);
+[[gnu::noinline]] void appendMarkedText(Buffer& out, std::string_view text, bool quoted, bool guarded) {
   if (quoted) out.push('"');
   if (guarded) out.push('\'');
-  for (size_t quote = 0; quoted && (quote = text.find('"')) != std::string_view::npos; text.remove_prefix(quote + 1)) {
+  for (size_t quote = 0; quoted && (quote = text.find('"')) != kNone; text.remove_prefix(quote + 1)) {
     out.append(text.substr(0, quote + 1));
     out.push('"');
   }
@@ -68,138 +62,143 @@ void appendText(Buffer& out, std::string_view text, bool isString, const CellSty
   if (quoted) out.push('"');
 }
 
-/// Null is an empty cell, and empty text is `""`.
-template <class Cells>
-void appendRow(Buffer& out, const Cells& cells, const CellStyle& style) {
-  const size_t start = out.size();
-  for (const auto& cell : cells) {
-    if (&cell != cells.data()) out.push(',');
-    const Value value = cell;
-    if (value.isString()) {
-      appendText(out, value.bytes(), true, style);
-    } else if (value.isInteger() || (value.type() == Type::Double && std::isfinite(value.asDouble()))) {
-      appendJson(out, value);
-    } else if (!value.isNull()) {
-      appendText(out, cellText(value, style.zone), false, style);
-    }
-  }
-  out.append(out.size() == start ? "\"\"\r\n" : "\r\n");  // readers skip a blank line
+[[gnu::always_inline]] inline void appendText(Buffer& out, std::string_view text, bool isString,
+                                              const CellStyle& style) {
+  if (text.empty()) return out.append("\"\"");
+  const bool startsPlainly = ((text[0] | 0x20) >= 'a' || isDigit(text[0])) && text[0] != '@' && text[0] != '\xef';
+  const bool isValue = isString && spellsValue(text);
+  const bool guarded = isString && !startsPlainly && !isValue && !style.verbatim && looksLikeFormula(text);
+  const bool quoted = copyTesting(out.room(text.size()), text, bytesToQuote) || isValue;
+  quoted || guarded ? appendMarkedText(out, text, quoted, guarded) : out.grow(text.size());
 }
 
-/// One worker's part in a pass over documents, of which it can hand on what it made in input order.
-class TurnTaker : public DocumentSink {
- public:
-  TurnTaker(const TurnTaker&) = delete;
-  void skip(const std::function<std::string()>& /*explain*/) override {}
-
-  /// `Worker` derives from this class, and is made from the turnstile and the arguments.
-  template <class Worker, class... Arguments>
-  static void runAll(const Runtime& runtime, const std::shared_ptr<const Spool>& spool, Arguments&... arguments) {
-    const auto source = Spool::source(spool);
-    Turnstile turns;
-    runWorkers(workersFor(runtime, source->mostChunks()), [&] {
-      try {
-        Worker worker(turns, arguments...);
-        for (const auto reader = source->reader(); reader->next(); turns.next()) {
-          runtime.interrupt.check();
-          worker.ticket_ = reader->ticket();
-          reader->read(worker);
-          if (!worker.takeTurn()) return;
-        }
-      } catch (...) {
-        turns.close();
-        throw;
-      }
-    });
+/// Null is an empty cell, and empty text is `""`.
+void appendRow(Buffer& out, std::span<const Value> cells, const CellStyle& style) {
+  for (const Value& cell : cells) {
+    if (&cell != cells.data()) out.push(',');
+    if (cell.isString()) {
+      appendText(out, cell.bytes(), true, style);
+    } else if (cell.isInteger()) {
+      out.endAt(writeInteger(out.room(20), cell.bits()));
+    } else if (cell.type() == Type::Double && std::isfinite(cell.asDouble())) {
+      appendJson(out, cell);
+    } else if (!cell.isNull()) {
+      appendText(out, cellText(cell, style.zone), false, style);
+    }
   }
+  out.appendRaw(std::array{'\r', '\n'});
+}
 
- protected:
-  explicit TurnTaker(Turnstile& turns) : turns_(turns) {}
-  ~TurnTaker() = default;
+Error tooManyColumns() {
+  return Error(concat("the CSV would have more than ", kMostColumns, " columns: write JSON lines instead"));
+}
 
-  /// Waits for the earlier chunks, and calls `handOn`. False if another worker has failed.
-  bool takeTurn() {
-    if (!turns_.await(ticket_)) return false;
-    handOn();
+/// The header is known only at the end. Until then each worker writes rows with the columns that it has met.
+struct Draft {
+  /// Rows with the first `columns` of one worker.
+  struct Stretch {
+    /// Where each of the worker's columns is in the header.
+    std::shared_ptr<const std::vector<size_t>> places;
+    size_t columns;
+    size_t bytes;
+  };
+
+  std::vector<std::string> header;
+  std::map<std::string, size_t> places;
+  std::deque<Stretch> stretches;
+};
+
+class RowEncoder final : public Encoder {
+ public:
+  RowEncoder(Draft& draft, const CellStyle& style) : draft_(draft), style_(style) {}
+
+  bool append(Buffer& out, Value document) override {
+    const std::vector<Value>& cells = columns_.row(document);
+    if (cells.size() != count_) {
+      if (!out.empty()) return false;
+      if ((count_ = cells.size()) > kMostColumns) throw tooManyColumns();
+    }
+    appendRow(out, cells, style_);
     return true;
   }
-  virtual void handOn() = 0;
 
- private:
-  Turnstile& turns_;
-  uint64_t ticket_ = 0;
-};
-
-struct Header {
-  std::vector<std::string> names;
-  std::set<std::string> known;
-};
-
-class ColumnFinder final : public TurnTaker {
- public:
-  ColumnFinder(Turnstile& turns, Header& header) : TurnTaker(turns), header_(header) {}
-
-  bool take(const Batch& batch) override {
-    return std::ranges::all_of(batch.rows,
-                               [&](size_t row) { return columns_.row(batch.slot(row, 0)).size() <= kMostColumns; });
-  }
-
- private:
-  void handOn() override {
-    for (; handed_ < columns_.names().size(); ++handed_) {
-      if (header_.known.insert(columns_.names()[handed_]).second) header_.names.push_back(columns_.names()[handed_]);
+  void wrote(size_t bytes) override {
+    for (const std::string& name : std::span(columns_.names()).first(count_).subspan(places_->size())) {
+      const auto [place, isNew] = draft_.places.emplace(name, draft_.header.size());
+      if (isNew) draft_.header.push_back(name);
+      places_->push_back(place->second);
     }
-    if (header_.names.size() <= kMostColumns) return;
-    throw Error(concat("the CSV would have more than ", kMostColumns, " columns: write JSON lines instead"));
-  }
-
-  Header& header_;
-  CellColumns columns_{kMaxNesting};
-  size_t handed_ = 0;
-};
-
-class RowWriter final : public TurnTaker {
- public:
-  RowWriter(Turnstile& turns, const Header& header, const CellStyle& style, const LineWriter& writer)
-      : TurnTaker(turns), columns_(kMaxNesting, header.names), style_(style), writer_(writer) {}
-
-  bool take(const Batch& batch) override {
-    constexpr size_t kMostHeld = 1 << 20;
-    for (const size_t row : batch.rows) appendRow(text_, columns_.row(batch.slot(row, 0)), style_);
-    return text_.size() < kMostHeld || takeTurn();
+    if (draft_.header.size() > kMostColumns) throw tooManyColumns();
+    draft_.stretches.push_back({places_, count_, bytes});
   }
 
  private:
-  void handOn() override {
-    if (!text_.empty()) writer_(text_.view());
-    text_.clear();
-  }
-
-  CellColumns columns_;
+  Draft& draft_;
   const CellStyle& style_;
-  const LineWriter& writer_;
-  Buffer text_;
+  CellColumns columns_{kMaxNesting};
+  size_t count_ = 0;
+  std::shared_ptr<std::vector<size_t>> places_ = std::make_shared<std::vector<size_t>>();
 };
+
+/// Writes rows that `appendRow` made, with their cells moved to their places among `width` columns.
+void writeRearranged(std::string_view rows, std::span<const size_t> places, size_t width, const LineWriter& writer) {
+  constexpr size_t kMostHeld = 256 << 10;
+  std::vector<std::string_view> cells(width);
+  Buffer out;
+  for (size_t at = 0; at < rows.size(); ++at) {
+    for (size_t column = 0; column < std::max<size_t>(places.size(), 1); ++column) {
+      const size_t start = at;
+      for (bool quoted = false; quoted || (rows[at] != ',' && rows[at] != '\r'); ++at) quoted ^= rows[at] == '"';
+      if (!places.empty()) cells[places[column]] = rows.substr(start, at - start);
+      ++at;
+    }
+    for (const std::string_view& cell : cells) {
+      if (&cell != cells.data()) out.push(',');
+      out.append(cell);
+    }
+    out.append(width == 1 && cells[0].empty() ? "\"\"\r\n" : "\r\n");  // readers skip a blank line
+    if (out.size() < kMostHeld && at + 1 < rows.size()) continue;
+    writer(out.view());
+    out.clear();
+  }
+}
 
 }  // namespace
 
+JobFacts printAsCsv(const Runtime& runtime, const Sink::Produce& produce, const LineWriter& writer,
+                    const CsvOptions& options) {
+  const CellStyle style{runtime.strictness.zone, options.verbatim};
+  Draft draft;
+  Spool rows(runtime, "");
+  JobFacts facts =
+      produce({Output::Encoding::Own, rows.output().write, [&] { return std::make_unique<RowEncoder>(draft, style); }});
+  rows.finish();
+  const size_t width = draft.header.size();
+  if (width == 0) return facts;
+
+  Buffer header;
+  appendRow(header, std::vector<Value>(draft.header.begin(), draft.header.end()), style);
+  writer(header.view());
+  rows.forEachBlock([&](std::string_view block) {
+    runtime.interrupt.check();
+    for (; !block.empty(); draft.stretches.pop_front()) {
+      const Draft::Stretch& stretch = draft.stretches.front();
+      const std::span<const size_t> places = std::span(*stretch.places).first(stretch.columns);
+      const std::string_view text = block.substr(0, stretch.bytes);
+      width > 1 && places.size() == width&& std::ranges::is_sorted(places)
+          ? writer(text)
+          : writeRearranged(text, places, width, writer);
+      block.remove_prefix(text.size());
+    }
+  });
+  return facts;
+}
+
 Skipped writeCsv(const Collection& documents, const LineWriter& writer, const FindOptions& options,
                  const CsvOptions& csv) {
-  const CellStyle style{TimeZone(options.timezone), csv.verbatim};
-  // The header needs a pass of its own, and a pipe can be read only once.
-  Skipped skipped;
-  const bool takesAll =
-      options.query.is_null() && options.sort.is_null() && options.limit == 0 && options.select.empty();
-  const Collection chosen = takesAll && documents.knownSize() ? documents : documents.find(options, &skipped);
-  const Runtime runtime(options.execution);
-  Header header;
-  TurnTaker::runAll<ColumnFinder>(runtime, dataOf(chosen).spool, header);
-  if (header.names.empty()) return skipped;
-  Buffer text;
-  appendRow(text, header.names, style);
-  writer(text.view());
-  TurnTaker::runAll<RowWriter>(runtime, dataOf(chosen).spool, header, style, writer);
-  return skipped;
+  Job job = findJob(options, {});
+  job.sink = Sink::of(*job.runtime, Out::csv(std::cref(writer), csv), true);
+  return job.run(dataOf(documents)).skipped;
 }
 
 }  // namespace mapfold

@@ -63,6 +63,14 @@ Ordering rankingOf(const Top& top) {
 
 }  // namespace
 
+Job findJob(const FindOptions& options, std::optional<Output> output) {
+  const Selection selection = Selection::of(options);
+  Job job(options.execution, {.on = !options.lenient, .zone = selection.zone});
+  addSelection(job.plan, selection);
+  job.sink = {.output = std::move(output), .keptAs = ""};
+  return job;
+}
+
 OwnedValue parseOption(std::string_view flag, std::string_view text) {
   OwnedValue value;
   try {

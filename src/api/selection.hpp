@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/job.hpp"
 #include "engine/plan/plan.hpp"
 #include "mapfold/options.hpp"
 #include "value/time/time_zone.hpp"
@@ -30,6 +31,9 @@ struct Selection {
 
 /// Appends its nodes. Anything malformed is a usage error.
 void addSelection(Plan& plan, const Selection& selection);
+
+/// With no `output`, it keeps the documents.
+Job findJob(const FindOptions& options, std::optional<Output> output);
 
 /// Reads an option's JSON or shell syntax. Unlike data, it may not repeat a name, since one of the two would be lost.
 OwnedValue parseOption(std::string_view flag, std::string_view text);

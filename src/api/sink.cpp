@@ -58,6 +58,11 @@ JobFacts storeResults(const Sink& sink, const Runtime& runtime, const Collection
 
 Sink Sink::of(const Runtime& runtime, const Out& out, bool strict, bool sorts, Resume resume) {
   if (out.mode == Out::Mode::Lines) return {.output = linesTo(out.writer)};
+  if (out.mode == Out::Mode::Csv) {
+    return {.print = [&runtime, out](const Produce& produce) {
+      return printAsCsv(runtime, produce, out.writer, out.csvOptions);
+    }};
+  }
   if (out.mode == Out::Mode::Inline) return {.target = {out.db, ""}};
   const bool guarded = out.mode == Out::Mode::Guarded;
   const auto write = [&runtime, replaces = guarded || out.mode == Out::Mode::Replace, sorts,
@@ -88,8 +93,8 @@ Response Sink::deliver(const Runtime& runtime, const std::filesystem::path& data
   if (store) {
     facts = storeResults(*this, runtime, {results.database, target.name}, inputs, produce);
     response.collection = results.name = target.name;
-  } else if (output) {
-    facts = produce(*output);
+  } else if (print || output) {
+    facts = print ? print(produce) : produce(*output);
   } else {
     results.spool = spooled(runtime, keptAs, [&](const Output& kept) { facts = produce(kept); });
   }

@@ -26,7 +26,9 @@ struct Sink {
   /// For `explain`.
   std::string text() const;
 
-  /// With neither this nor a `store`, the results are kept for the response, where `keptAs` is their file's name.
+  /// If set, it runs the plan into an output of its own.
+  std::function<JobFacts(const Produce&)> print{};
+  /// With none of these two and no `store`, the results are kept for the response, where `keptAs` is their file's name.
   std::optional<Output> output{};
   std::string keptAs = "results";
   /// The other counts would be sums over any number of groups.
@@ -46,6 +48,9 @@ struct Sink {
   /// It replaces no documents other than `{_id, value}`.
   bool sparesOtherData = false;
 };
+
+JobFacts printAsCsv(const Runtime& runtime, const Sink::Produce& produce, const LineWriter& writer,
+                    const CsvOptions& options);
 
 inline Output linesTo(LineWriter writer) {
   return {Output::Encoding::JsonLines, [write = std::move(writer)](std::string_view text, uint64_t) { write(text); }};

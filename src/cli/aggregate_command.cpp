@@ -38,7 +38,7 @@ std::string pipelineText(const Flags& flags) {
 AggregateOptions aggregateOptions(const Session& session) {
   const Options common = session.options();
   return {.let = session.flags().has("--let") ? Json(session.flags().text("--let")) : Json(),
-          .writer = common.out.writer,
+          .writer = common.out.mode == Out::Mode::Lines ? common.out.writer : LineWriter(),
           .lenient = common.lenient,
           .registry = common.registry,
           .execution = common.execution};

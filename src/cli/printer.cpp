@@ -35,6 +35,11 @@ Printer::Printer(const Flags& flags)
   }
 }
 
+Out Printer::directOut() const {
+  if (format_ == "csv") return Out::csv(screen_.terminal ? writeCsvToTerminal : writeOut, {verbatim_});
+  return printsLines() ? Out::lines(writeOut) : Out();
+}
+
 Skipped Printer::print(const Collection& documents, FindOptions options) const {
   options.timezone = timezone_;
   if (printsLines()) return documents.writeLines(writeOut, options);

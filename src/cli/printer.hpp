@@ -13,7 +13,8 @@ class Printer {
  public:
   explicit Printer(const Flags& flags);
 
-  /// JSON lines need no second look, so a job can print them as they come.
+  /// For a job whose results need not be kept to be printed. Otherwise `Out()`.
+  Out directOut() const;
   bool printsLines() const { return format_ == "jsonl"; }
   bool printsChart() const { return format_ == "chart"; }
   Skipped print(const Collection& documents, FindOptions options) const;

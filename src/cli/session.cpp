@@ -138,7 +138,7 @@ Out Session::out() const {
   }
   if (!flags_.has("--out")) {
     if (flags_.has("--out-mode")) throw Error::usage("--out-mode goes with --out NAME");
-    return printer_.printsLines() && !flags_.has("--full-response") ? Out::lines(writeOut) : Out();
+    return flags_.has("--full-response") ? Out() : printer_.directOut();
   }
   const std::string mode = flags_.text("--out-mode");
   return {mode.empty()        ? Out::Mode::Guarded

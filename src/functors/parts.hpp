@@ -48,6 +48,8 @@ struct Reduce::State {
   std::shared_ptr<const Selector> pivot;
   /// It is the built-in `count`, whose field the emitted objects need not have.
   bool countsEmits = false;
+  /// It is the built-in `count_distinct`, whose values need not be gathered.
+  bool countsDistinct = false;
   /// The accumulator is one of ours, and needs no `Trial`.
   bool trusted = false;
 };

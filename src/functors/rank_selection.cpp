@@ -1,7 +1,10 @@
 #include "functors/rank_selection.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <limits>
+#include <optional>
 #include <random>
 #include <vector>
 
@@ -87,9 +90,61 @@ Value numberAt(const Values& numbers, size_t rank) {
   return *place;
 }
 
+/// One pass with no branch, for many ints or many doubles in memory. None for other numbers, or after bad luck with the
+/// sample.
+template <class Number>
+std::optional<std::pair<Value, Value>> plainNumbersAtRank(std::span<const Value> numbers, size_t rank) {
+  constexpr size_t kSample = 4096;
+  constexpr size_t kMargin = 128;  // four standard deviations
+  const Type type = numbers[0].type();
+  const auto plain = [](Value value) { return std::bit_cast<Number>(value.bits()); };
+  // Zero and NaN have several spellings.
+  const auto isOdd = [&](Value value) {
+    return value.type() != type || (type == Type::Double && (std::isnan(plain(value)) || value.bits() == INT64_MIN));
+  };
+  std::vector<Number> near(kSample);
+  std::minstd_rand random;  // NOLINT(cert-msc51-cpp): the result is the same for any sample
+  for (Number& each : near) {
+    const Value value = numbers[random() % numbers.size()];
+    if (isOdd(value)) return std::nullopt;
+    each = plain(value);
+  }
+  const auto select = [&near](size_t at) {
+    std::ranges::nth_element(near, near.begin() + static_cast<ptrdiff_t>(at));
+    return near[at];
+  };
+  const size_t middle = rank * kSample / numbers.size();
+  const Number low = middle < kMargin ? std::numeric_limits<Number>::lowest() : select(middle - kMargin);
+  const Number high = middle + kMargin >= kSample ? std::numeric_limits<Number>::max() : select(middle + kMargin);
+
+  near.resize(numbers.size() / 8);
+  size_t below = 0;
+  size_t count = 0;
+  bool anyOdd = false;
+  for (const Value value : numbers) {
+    const Number number = near[count] = plain(value);
+    anyOdd |= isOdd(value);
+    below += number < low ? 1 : 0;
+    if ((count += (static_cast<size_t>(number >= low) & static_cast<size_t>(number <= high))) == near.size())
+      return std::nullopt;
+  }
+  const size_t next = std::min(rank + 1, numbers.size() - 1);
+  if (anyOdd || rank < below || next >= below + count) return std::nullopt;
+  near.resize(count);
+  const auto at = [&](size_t index) { return Value::fromBits(type, std::bit_cast<int64_t>(select(index - below))); };
+  return std::pair(at(rank), at(next));
+}
+
 }  // namespace
 
 std::pair<Value, Value> numbersAtRank(const Values& numbers, size_t rank) {
+  if (numbers.size() > kMostCopied && numbers.fitsInMemory()) {
+    const std::span<const Value> all = numbers.asArray().elements();
+    const auto found = all[0].type() == Type::Int32    ? plainNumbersAtRank<int64_t>(all, rank)
+                       : all[0].type() == Type::Double ? plainNumbersAtRank<double>(all, rank)
+                                                       : std::nullopt;
+    if (found) return *found;
+  }
   Value notANumber;
   for (const Value number : numbers) {
     if (!number.isInteger() && isNaN(number) && (!notANumber.exists() || speltBefore(number, notANumber)))

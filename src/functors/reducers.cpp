@@ -110,7 +110,9 @@ Reduce bottom(size_t count) { return named("bottom", Ranking(-1, count, true)); 
 
 Reduce countDistinct() {
   const auto size = [](Value /*key*/, const Values& distinct) { return distinct.size(); };
-  return named("count_distinct", {size, {.order = ValueOrder::Distinct, .accept = isPresent}});
+  Reduce reduce = named("count_distinct", {size, {.order = ValueOrder::Distinct, .accept = isPresent}});
+  changeParts(reduce).countsDistinct = true;
+  return reduce;
 }
 
 }  // namespace reducers

@@ -64,7 +64,7 @@ Response ClusterJob::finish(const std::filesystem::path& database, std::vector<I
   std::ranges::move(job_.plan.files(), std::back_inserter(inputs));
   return job_.sink.deliver(runtime(), database, inputs, [&](const Output& output) {
     JobFacts facts;
-    if (split_.rest.nodes.empty()) {
+    if (split_.rest.nodes.empty() && output.encoding != Output::Encoding::Own) {
       facts = groups(output);
       if (!emits()) facts.output = facts.keys;
     } else {

@@ -158,7 +158,7 @@ void ClusterJob::map(const CollectionData& input, const TaskPlace& place, const 
   StateLines lines = stateLines();
   Buffer block;
   lines.appendFacts(block, stamp, order.firstPiece, facts);
-  for (MergedEntries entries = shuffle->read(); !entries.atEnd();) {
+  for (MergedEntries entries = shuffle->read(group.functors().workerLimit()); !entries.atEnd();) {
     const MergedEntries::Taken entry = entries.take();
     const Column& column = plan.columns()[entry.key.column()];
     try {

@@ -10,7 +10,16 @@ constexpr size_t kLineBlockBytes = 64 << 10;
 
 std::string partPrefix(unsigned part) { return {static_cast<char>(part >> 8), static_cast<char>(part)}; }
 
+std::vector<std::string> startsOfParts(unsigned parts) {
+  std::vector<std::string> starts;
+  for (unsigned part = 1; part < parts; ++part) starts.push_back(partPrefix(part));
+  return starts;
+}
+
 }  // namespace
+
+LineShuffle::LineShuffle(const Runtime& runtime, const StreamSettings& settings, unsigned parts)
+    : settings_(settings), parts_(parts), shuffle_(runtime, {{&tally_}}, 0, startsOfParts(parts)) {}
 
 void LineShuffle::Writer::add(std::string_view line, const KeySplit& split) {
   const StreamSettings& settings = lines_.settings_;
@@ -40,12 +49,14 @@ void LineShuffle::Writer::flush() {
   writer_.settle();
 }
 
-void LineShuffle::read(unsigned part, std::string_view separator,
-                       const std::function<bool(std::string_view)>& write) const {
+void LineShuffle::read(unsigned part, std::string_view separator, const std::function<bool(std::string_view)>& write) {
   Buffer block;
   Arena arena;
-  const KeyRange range = parts_ > 1 ? KeyRange{partPrefix(part), partPrefix(part + 1)} : KeyRange();
-  for (MergedEntries entries = shuffle_.read(range); !entries.atEnd(); arena.reset()) {
+  const size_t pieces = shuffle_.arrange();
+  const auto startOf = [&](unsigned each) {
+    return each == 0 ? 0 : each >= parts_ ? pieces : shuffle_.pieceAt(partPrefix(each));
+  };
+  for (MergedEntries entries = shuffle_.read(startOf(part), startOf(part + 1)); !entries.atEnd(); arena.reset()) {
     const MergedEntries::Taken entry = entries.take();
     ByteReader group(entry.key.group().substr(parts_ > 1 ? kPartBytes : 0));
     ByteReader detail(entry.key.detail());

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "engine/group/reduce_plan.hpp"
-#include "engine/shuffle/shuffle.hpp"
+#include "engine/shuffle/shuffle_writer.hpp"
 #include "streaming/settings.hpp"
 
 namespace mapfold {
@@ -15,8 +15,7 @@ namespace mapfold {
 ///     detail   the key, if the group lacks it; then the value
 class LineShuffle {
  public:
-  LineShuffle(const Runtime& runtime, const StreamSettings& settings, unsigned parts)
-      : settings_(settings), parts_(parts), shuffle_(runtime, {{&tally_}}) {}
+  LineShuffle(const Runtime& runtime, const StreamSettings& settings, unsigned parts);
 
   /// One worker's way in. It takes one of `shares` of the memory.
   class Writer {
@@ -37,7 +36,7 @@ class LineShuffle {
   };
 
   /// Gives `write` the part's lines in blocks, as `key separator value`, until it returns false.
-  void read(unsigned part, std::string_view separator, const std::function<bool(std::string_view)>& write) const;
+  void read(unsigned part, std::string_view separator, const std::function<bool(std::string_view)>& write);
 
  private:
   const StreamSettings& settings_;

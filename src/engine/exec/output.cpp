@@ -15,7 +15,11 @@ void encodeDocument(Buffer& out, Output::Encoding encoding, Value document, cons
                     std::string_view previousFile) {
   switch (encoding) {
     case Output::Encoding::Nothing:
+    case Output::Encoding::Own:
       return;
+    case Output::Encoding::Lines:
+      out.append(document.bytes());
+      return out.push('\n');
     case Output::Encoding::JsonLines:
     case Output::Encoding::TypedJsonLines:
       appendJson(out, document, encoding == Output::Encoding::JsonLines ? JsonStyle::Relaxed : JsonStyle::KeepTypes);
@@ -96,6 +100,10 @@ inline bool OrderedOutput::Writer::add(const Document& document) {
     arena_.reset();
     encodeDocument(bytes_, Output::Encoding::Packed, completed(document, arena_), place, previousFile_);
     if (place.file != previousFile_) previousFile_ = place.file;
+  } else if (encoder_ != nullptr) {
+    while (!encoder_->append(bytes_, document)) {
+      if (!drain()) return false;
+    }
   } else {
     encodeDocument(bytes_, shared_.output_.encoding, document);
   }
@@ -147,6 +155,7 @@ bool OrderedOutput::Writer::drain() {
   }
   try {
     if (!bytes_.empty()) shared_.output_.write(bytes_.view(), count);
+    if (!bytes_.empty() && encoder_ != nullptr) encoder_->wrote(bytes_.size());
   } catch (...) {
     // Caught here, so that no caller takes the output's failure for its functor's.
     shared_.error_.capture(ticket_);

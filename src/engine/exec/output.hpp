@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,16 @@
 
 namespace mapfold {
 
+/// One worker's way to encode documents in a form of its own.
+class Encoder {
+ public:
+  virtual ~Encoder() = default;
+  /// False, with nothing appended, if what `out` has must be written first.
+  virtual bool append(Buffer& out, Value document) = 0;
+  /// Called after each write of its bytes, in the order of the output.
+  virtual void wrote(size_t bytes) = 0;
+};
+
 /// Where a stage's documents go. They are encoded in parallel and written in order.
 struct Output {
   enum class Encoding {
@@ -20,12 +31,15 @@ struct Output {
     JsonLines,
     TypedJsonLines,  ///< `JsonStyle::KeepTypes`
     Bson,
+    Lines,   ///< Each document is text, and one line as it is.
+    Own,     ///< By `makeEncoder`.
     Packed,  ///< For a spool, with each document's place.
   };
 
   Encoding encoding = Encoding::Nothing;
   /// Takes the next bytes, and the number of documents that end in them. Only JSON is ever cut inside a document.
   std::function<void(std::string_view bytes, uint64_t documents)> write{};
+  std::function<std::unique_ptr<Encoder>()> makeEncoder{};
 };
 
 /// Appends a document in that encoding. `previousFile` is that of the packed document before it in `out`, if any.
@@ -42,7 +56,8 @@ class OrderedOutput {
   /// One worker's end.
   class Writer final : public DocumentSink {
    public:
-    explicit Writer(OrderedOutput& shared) : shared_(shared) {}
+    explicit Writer(OrderedOutput& shared)
+        : shared_(shared), encoder_(shared.output_.makeEncoder ? shared.output_.makeEncoder() : nullptr) {}
 
     /// Runs `produce`, which gives it documents. False if there is no need for more tasks.
     bool runTask(uint64_t ticket, const std::function<void()>& produce);
@@ -62,6 +77,7 @@ class OrderedOutput {
     bool drain();
 
     OrderedOutput& shared_;
+    std::unique_ptr<Encoder> encoder_;
     uint64_t ticket_ = 0;
     Buffer bytes_;
     uint64_t documents_ = 0;

@@ -93,7 +93,7 @@ Spool::Spool(const Runtime& runtime, std::string name)
 
 Output Spool::output() {
   return {Output::Encoding::Packed, [this](std::string_view bytes, uint64_t documents) {
-            if (pending_.empty() && bytes.size() >= blockBytes_) return addBlock(bytes, documents);
+            if (pending_.empty() && bytes.size() >= blockBytes_ / 4) return addBlock(bytes, documents);
             pending_.append(bytes);
             count(documents);
           }};
@@ -116,9 +116,8 @@ void Spool::closeBlock() {
 
 void Spool::addBlock(std::string_view bytes, uint64_t documents) {
   Block block{"", fileBytes_, bytes.size(), documents_};
-  if (memoryBytes_ + block.size <= budget_) {
-    block.bytes = bytes;
-    memoryBytes_ += block.size;
+  if (memory_.usedBytes() + block.size <= budget_) {
+    block.bytes = memory_.copy(bytes);
   } else {
     if (!file_.isOpen()) file_ = File::temporary(tempDir_);
     file_.write(bytes);
@@ -126,6 +125,11 @@ void Spool::addBlock(std::string_view bytes, uint64_t documents) {
   }
   blocks_.push_back(std::move(block));
   documents_ += documents;
+}
+
+void Spool::forEachBlock(const std::function<void(std::string_view)>& visit) const {
+  Buffer buffer;
+  for (size_t block = 0; block < blocks_.size(); ++block) visit(load(block, buffer));
 }
 
 void Spool::finish() {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/arena.hpp"
 #include "base/file.hpp"
+#include "base/paged_arena.hpp"
 #include "engine/exec/output.hpp"
 #include "input/source.hpp"
 
@@ -30,6 +30,9 @@ class Spool {
     return [all = std::move(spool)](const PathSet& /*paths*/) { return source(all); };
   }
 
+  /// The bytes that its `output` was given, whatever they are. No write is cut.
+  void forEachBlock(const std::function<void(std::string_view)>& visit) const;
+
   /// Reads a spool from start to end on one thread.
   class Cursor {
    public:
@@ -50,7 +53,7 @@ class Spool {
   class Reading;
 
   struct Block {
-    std::string bytes;  ///< Empty if they are in the file.
+    std::string_view bytes;  ///< Empty if they are in the file.
     uint64_t offset;
     size_t size;
     uint64_t documentsBefore;
@@ -69,7 +72,7 @@ class Spool {
   uint64_t pendingDocuments_ = 0;
   uint64_t documents_ = 0;
   std::vector<Block> blocks_;
-  size_t memoryBytes_ = 0;
+  PagedArena memory_;
   File file_;
   uint64_t fileBytes_ = 0;
 };

@@ -16,14 +16,25 @@ class ValueList final : private Arena, private Values::Backing {
   ValueList(const Runtime& runtime, size_t budget) : runtime_(runtime), budget_(budget) {}
 
   void clear();
+  /// Empties the list, but keeps what lies in its arena.
+  void startAnew() { count_ = 0; }
   /// Memory for the parts of values, until `clear`.
   Arena& arena() { return *this; }
   void add(Value value) {
-    if (count_ == slots_.size()) grow();
-    slots_[count_++] = value;
-    if (count_ % kSlotsPerDrop == 0) dropPages();
+    addEach(1, [value] { return value; });
   }
-
+  /// Adds what `next` gives, so many times.
+  template <class Next>
+  [[gnu::flatten]] void addEach(size_t count, const Next& next) {
+    while (count != 0) {
+      if (count_ == slots_.size()) grow();
+      const std::span<Value> room =
+          slots_.subspan(count_, std::min({count, slots_.size() - count_, kSlotsPerDrop - count_ % kSlotsPerDrop}));
+      for (Value& value : room) value = next();
+      count -= room.size();
+      if ((count_ += room.size()) % kSlotsPerDrop == 0) dropPages();
+    }
+  }
   Values values() const;
   void dropPages() const override;
 

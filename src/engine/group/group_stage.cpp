@@ -60,15 +60,36 @@ bool fitsIn(Value value, ptrdiff_t& room) {
   return room > 0 && std::ranges::all_of(value.fields(), [&](const Field& field) { return fitsIn(field.value, room); });
 }
 
+bool isSmall(Value value) {
+  ptrdiff_t room = 4 << 10;
+  return fitsIn(value, room);
+}
+
+/// Most keys are text with no escape.
+inline Value readWholeKey(std::string_view bytes, Arena& arena) {
+  if (bytes[0] == key_detail::tagOf(Type::String)) {
+    // The text's own end, and the zeros after it, are no 1.
+    uint64_t ones = 0;
+    for (size_t at = 0; at < bytes.size(); at += 8) {
+      const uint64_t word = loadBytes<uint64_t>(bytes.data() + at) ^ kEveryByte;
+      ones |= (word - kEveryByte) & ~word;
+    }
+    if ((ones & 0x80 * kEveryByte) == 0) return std::string_view(bytes.data() + 1, bytes.size() - 2);
+  }
+  ByteReader reader(bytes);
+  return readKey(reader, arena);
+}
+
 class ResultReader final : public RangeReader {
  public:
   ResultReader(const Runtime& runtime, const Grouping& grouping, bool forResuming)
       : runtime_(runtime), grouping_(grouping), reducer_(runtime, grouping.functors(), grouping.plan(), forResuming) {}
 
   void read(MergedEntries& entries, BatchBuilder& batch) override {
+    if (grouping_.plan().onlyFolds() && !readWhole(entries.takeRest(true), batch)) return;
     const bool emits = grouping_.plan().emits();
     bool more = true;
-    const auto take = [&](Value key, Value result) { return more = pass(batch, key, result); };
+    const auto take = [&](Value key, Value result) { return more = pass(batch, deepCopy(key, batch.arena()), result); };
     while (more && !entries.atEnd()) {
       if (reducer_.facts.keys % 64 == 0) runtime_.interrupt.check();
       reducer_.reduceNext(entries);
@@ -88,14 +109,46 @@ class ResultReader final : public RangeReader {
  private:
   /// A result lasts only until the next. A small one is copied, and any other goes on at once.
   [[gnu::always_inline]] bool pass(BatchBuilder& batch, Value key, Value result) const {
-    constexpr ptrdiff_t kMostCopied = 4 << 10;
-    const Values::Backing* backing = reducer_.backing();
-    if (ptrdiff_t room = kMostCopied; result.size() == 0 || fitsIn(result, room))
-      return add(batch, deepCopy(key, batch.arena()), deepCopy(result, batch.arena()));
-    return batch.flush() && add(batch, key, result) && batch.flush(backing);
+    if (result.size() == 0) return add(batch, key, result);
+    if (isSmall(result)) return add(batch, key, deepCopy(result, batch.arena()));
+    return add(batch, key, result) && batch.flush(reducer_.backing());
   }
 
-  bool add(BatchBuilder& batch, Value key, Value result) const {
+  /// For groups that are one entry each, with no merge in between.
+  bool readWhole(std::span<Entry* const> groups, BatchBuilder& batch) {
+    constexpr size_t kAhead = 8;
+    const std::vector<ReducePlan::Leaf>& leaves = grouping_.plan().leaves();
+    const bool spreads = grouping_.spreadsFields() &&
+                         std::ranges::all_of(leaves, [](const auto& leaf) { return leaf.path.size() == 1; });
+    const bool isBare =
+        !grouping_.spreadsFields() && leaves[0].path.empty() && !partsOf(grouping_.functors().finalize).make;
+    for (size_t i = 0; i < groups.size(); ++i) {
+      if (i % 64 == 0) runtime_.interrupt.check();
+      __builtin_prefetch(groups[std::min(i + kAhead, groups.size() - 1)]);
+      Arena& arena = batch.arena();
+      const Value key = readWholeKey(groups[i]->key().bytes, arena);
+      if (!spreads && !isBare) {
+        reducer_.reduceFolded(key, groups[i]->state());
+        if (!pass(batch, key, reducer_.result())) return false;
+        continue;
+      }
+      const std::span<Field> fields = arena.allocateArray<Field>(1 + leaves.size());
+      fields[0] = {"_id", key};
+      for (size_t leaf = 0; leaf < leaves.size(); ++leaf) {
+        OwnedValue result = finishLeaf(leaves[leaf], groups[i]->state(), key);
+        fields[leaf + 1].name = isBare ? std::string_view("value") : leaves[leaf].path[0].name.text();
+        fields[leaf + 1].value = result.size() == 0 ? nullIfMissing(result)
+                                 : isSmall(result)  ? deepCopy(result, arena)
+                                                    : view(large_.emplace_back(std::move(result)));
+      }
+      ++reducer_.facts.keys;
+      if (!batch.add(Value::objectOf(fields), 0) || (!large_.empty() && !batch.flush())) return false;
+      large_.clear();
+    }
+    return true;
+  }
+
+  [[gnu::always_inline]] bool add(BatchBuilder& batch, Value key, Value result) const {
     if (!grouping_.spreadsFields()) return addResult(batch, key, result);
     const std::span<const Field> own = result.isObject() ? result.fields() : std::span<const Field>();
     const std::span<Field> fields = batch.arena().allocateArray<Field>(1 + own.size());
@@ -108,6 +161,7 @@ class ResultReader final : public RangeReader {
   const Runtime& runtime_;
   const Grouping& grouping_;
   KeyReducer reducer_;
+  std::vector<OwnedValue> large_;
 };
 
 }  // namespace
@@ -136,18 +190,19 @@ void Grouping::mapInto(Shuffle& shuffle, PlanRun& run, Source& input, size_t num
   scan(run, input, makeWorker, functors_.workerLimit());
 }
 
-std::unique_ptr<Source> Grouping::reduceFrom(std::unique_ptr<Shuffle> shuffle, PlanRun& run, bool forResuming) const {
+std::unique_ptr<Source> Grouping::reduceFrom(std::unique_ptr<Shuffle> shuffle, PlanRun& run, bool forResuming,
+                                             bool inAnyOrder) const {
   const auto makeReader = [this, &run, forResuming] {
     return std::make_unique<ResultReader>(run.runtime, *this, forResuming);
   };
-  return readRanges(run, std::move(shuffle), makeReader, functors_.workerLimit());
+  return readRanges(run, std::move(shuffle), makeReader, functors_.workerLimit(), inAnyOrder);
 }
 
-std::unique_ptr<Source> Grouping::open(Opening opening) const {
+std::unique_ptr<Source> Grouping::open(Opening opening, bool inAnyOrder) const {
   auto shuffle = newShuffle(opening.run);
   mapInto(*shuffle, opening.run, *opening.input, opening.number);
   opening.input.reset();
-  return reduceFrom(std::move(shuffle), opening.run, forResuming_);
+  return reduceFrom(std::move(shuffle), opening.run, forResuming_, inAnyOrder);
 }
 
 }  // namespace mapfold

@@ -33,12 +33,15 @@ class Grouping {
   const ReducePlan& plan() const { return plan_; }
   const PathSet& paths() const { return map_.paths; }
   bool spreadsFields() const { return spreadsFields_; }
-  std::unique_ptr<Source> open(Opening opening) const;
+  /// Making its results needs no order, nor can a user's code tell in which they are made.
+  bool mayGiveAnyOrder() const { return plan_.onlyFolds() && !partsOf(functors_.finalize).make && !functors_.serial(); }
+  std::unique_ptr<Source> open(Opening opening, bool inAnyOrder) const;
 
   // The two halves, for a cluster to put its shuffle between. Pieces of positions count from `firstPiece`.
   std::unique_ptr<Shuffle> newShuffle(const PlanRun& run) const;
   void mapInto(Shuffle& shuffle, PlanRun& run, Source& input, size_t number, uint64_t firstPiece = 0) const;
-  std::unique_ptr<Source> reduceFrom(std::unique_ptr<Shuffle> shuffle, PlanRun& run, bool forResuming) const;
+  std::unique_ptr<Source> reduceFrom(std::unique_ptr<Shuffle> shuffle, PlanRun& run, bool forResuming,
+                                     bool inAnyOrder = false) const;
 
  private:
   const Functors functors_;

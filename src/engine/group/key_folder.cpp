@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "value/failure.hpp"
+#include "value/kept_value.hpp"
 #include "value/packed.hpp"
 
 namespace mapfold {
@@ -20,6 +21,11 @@ void appendOrdinal(Buffer& out, uint64_t number) {
   out.grow(size);
 }
 
+inline void appendOrdinals(Buffer& key, const Buffer& ordinals) {
+  std::memcpy(key.room(kOrdinalsBytes), ordinals.data(), kOrdinalsBytes);
+  key.grow(ordinals.size());
+}
+
 size_t emitOf(const KeyFolder::Input& input, size_t row) { return input.emits != nullptr ? input.emits[row] : row; }
 
 }  // namespace
@@ -31,8 +37,8 @@ KeyFolder::KeyFolder(Shuffle& shuffle, size_t workers, const ReducePlan& plan, C
       firstPiece_(firstPiece),
       writer_(shuffle, workers),
       positions_(plan.leaves().size(), {firstPiece, 0}),
-      onlyFolds_(
-          std::ranges::all_of(plan.leaves(), [](const Leaf& leaf) { return leaf.column == ReducePlan::kFoldColumn; })) {
+      isOneList_(plan.leaves().size() == 1 && plan.leaves()[0].inSegments() && plan.leaves()[0].pivot == nullptr),
+      hasOneState_(plan.onlyFolds() || isOneList_) {
   for (const Leaf& leaf : plan.leaves()) {
     trials_.push_back(leaf.needsTrial ? std::make_unique<Trial>(*leaf.accumulator, leaf.label) : nullptr);
     if (leaf.needsTrial) ++openTrials_;
@@ -56,7 +62,10 @@ void KeyFolder::beginPiece(uint64_t piece) {
   const auto isOver = [ended](const Leaf& leaf) {
     return leaf.inSegments() && (ended || leaf.order() == ValueOrder::Input);
   };
-  if (std::ranges::all_of(plan_.leaves(), isOver)) writer_.forgetKeys();
+  if (std::ranges::all_of(plan_.leaves(), isOver)) {
+    writer_.forgetKeys();
+    memo_.clear();
+  }
 }
 
 void KeyFolder::endChunk() {
@@ -127,7 +136,8 @@ void KeyFolder::addKeys(size_t count, std::span<const ValueColumn> parts, const 
 
 void KeyFolder::locate(const Locator* locator) {
   locator_ = locator;
-  hasEntry_.fill(plan_.hasFoldColumn());
+  hasEntry_.fill(plan_.hasFoldColumn() || isOneList_);
+  if (isOneList_) return locateSegments();
   if (!plan_.hasFoldColumn()) return;
   if (recalls_) return locateUnknown();
   writer_.locate(std::span(groups_).first(count_), ReducePlan::kFoldColumn, states_.data());
@@ -167,6 +177,7 @@ void KeyFolder::showTrial(size_t leaf, const Input& input) {
 
 void KeyFolder::feed(size_t leaf, const Input& input) {
   if (trials_[leaf] != nullptr) showTrial(leaf, input);
+  if (isOneList_) return feedSegments(plan_.leaves()[leaf], input);
   if (plan_.leaves()[leaf].column != ReducePlan::kFoldColumn) return feedColumn(leaf, input);
   if (input.emits == nullptr) return accumulate(leaf, input, states_.data());
   Rows<void*> states;
@@ -179,6 +190,7 @@ void KeyFolder::accumulate(size_t leaf, const Input& input, void* const* states)
   Rows<uint64_t> marks;
   for (size_t row = 0; input.emits != nullptr && row < input.count; ++row) marks[row] = marks_[input.emits[row]];
   size_t failed = 0;
+  const KeptValue::Home home(writer_.arena());
   try {
     writer_.grew(plan.accumulator->add({input.count, states, plan.offset, input.values, positions_[leaf], locator_,
                                         input.emits != nullptr ? marks.data() : marks_.data()},
@@ -204,16 +216,56 @@ inline size_t KeyFolder::startEntry(size_t emit, size_t column) {
   return start;
 }
 
+/// Leaves in `packed_` what tells a list's current segments from its earlier ones.
+void KeyFolder::setOrdinals(size_t leaf) {
+  packed_.clear();
+  appendOrdinal(packed_, plan_.leaves()[leaf].order() == ValueOrder::Any ? stretch_ : positions_[leaf].piece);
+  appendOrdinal(packed_, writer_.epoch());
+}
+
+void KeyFolder::locateSegments() {
+  const Batch::Rows emits = recalls_ ? Batch::Rows(unknown_).first(unknownCount_) : Batch::firstRows(count_);
+  if (emits.empty()) return;
+  const size_t column = plan_.leaves()[0].column;
+  setOrdinals(0);
+  Rows<Key> keys;
+  for (size_t i = 0; i < emits.size(); ++i) {
+    const size_t start = startEntry(emits[i], column);
+    appendOrdinals(writer_.keys(), packed_);
+    keys[i] = writer_.endKey(start, groups_[emits[i]].header.keySize, groups_[emits[i]].header.marked);
+  }
+  Rows<void*> states;
+  writer_.locate(std::span(keys).first(emits.size()), column, states.data());
+  for (size_t i = 0; i < emits.size(); ++i) {
+    const Key& group = groups_[emits[i]];
+    states_[emits[i]] = states[i];
+    if (recalls_ && ShuffleWriter::isPlaced(group)) memo_.keep(writer_.keys().data() + group.start, states[i]);
+  }
+}
+
+void KeyFolder::feedSegments(const Leaf& leaf, const Input& input) {
+  const std::function<bool(Value)>& accept = leaf.list()->accept;
+  size_t growth = 0;
+  size_t row = 0;
+  try {
+    for (; row < input.count; ++row) {
+      const Value value = input.values[row];
+      if (!accept || accept(value))
+        growth += static_cast<Segment*>(states_[emitOf(input, row)])->addValue(value, packed_);
+    }
+  } catch (...) {
+    fail(emitOf(input, row), leaf.label);
+  }
+  writer_.grew(static_cast<ptrdiff_t>(growth));
+}
+
 void KeyFolder::feedColumn(size_t leaf, const Input& input) {
   const Leaf& plan = plan_.leaves()[leaf];
   const auto* accept = plan.list() != nullptr && plan.list()->accept ? &plan.list()->accept : nullptr;
   const bool inSegments = plan.inSegments();
   Buffer& keys = writer_.keys();
   const size_t used = keys.size();
-  packed_.clear();
-  appendOrdinal(packed_, plan.order() == ValueOrder::Any ? stretch_ : positions_[leaf].piece);
-  appendOrdinal(packed_, writer_.spills());
-
+  setOrdinals(leaf);
   Rows<Key> entries;
   Rows<Batch::Row> rows;
   Rows<bool> dropped;  // such an entry only keeps a pivot's name
@@ -226,11 +278,9 @@ void KeyFolder::feedColumn(size_t leaf, const Input& input) {
       if (!accepted && plan.pivot == nullptr) continue;
       const size_t start = startEntry(emit, plan.column);
       if (plan.pivot != nullptr) appendKey(keys, input.names[row]);
-      if (accepted && inSegments) {
-        std::memcpy(keys.room(kOrdinalsBytes), packed_.data(), kOrdinalsBytes);
-        keys.grow(packed_.size());
-      }
-      if (accepted && !inSegments && plan.accumulator == nullptr && !appendKey(keys, value)) pack(keys, value);
+      if (accepted && inSegments) appendOrdinals(keys, packed_);
+      if (accepted && !inSegments && plan.accumulator == nullptr && !appendKey(keys, value) && !plan.onlyCounts)
+        pack(keys, value);
       dropped[count] = !accepted;
       rows[count] = static_cast<Batch::Row>(row);
       entries[count++] = writer_.endKey(start, groups_[emit].header.keySize, groups_[emit].header.marked);
@@ -250,10 +300,7 @@ void KeyFolder::feedColumn(size_t leaf, const Input& input) {
       ++static_cast<Tally*>(states[i])->count;
       continue;
     }
-    Segment& segment = *static_cast<Segment*>(states[i]);
-    const size_t before = segment.heapBytes();
-    segment.addValue(input.values[rows[i]], packed_);
-    writer_.grew(static_cast<ptrdiff_t>(segment.heapBytes() - before));
+    writer_.grew(static_cast<ptrdiff_t>(static_cast<Segment*>(states[i])->addValue(input.values[rows[i]], packed_)));
   }
 }
 
@@ -282,16 +329,16 @@ void KeyFolder::addKeyEntries() {
 }
 
 void KeyFolder::settle() {
-  if (failure_ == nullptr && (!allPlain_ || !plan_.hasFoldColumn())) addKeyEntries();
+  if (failure_ == nullptr && (!allPlain_ || !(plan_.hasFoldColumn() || isOneList_))) addKeyEntries();
   memo_.endBatch(std::exchange(count_, 0), std::exchange(unknownCount_, 0));
-  recalls_ = onlyFolds_ && openTrials_ == 0 && memo_.isActive();
+  recalls_ = hasOneState_ && openTrials_ == 0 && memo_.isActive();
   allPlain_ = true;
   arena_.reset();
   if (failure_ != nullptr) std::rethrow_exception(failure_);
   runtime_.interrupt.check();
-  const uint64_t spills = writer_.spills();
+  const uint64_t epoch = writer_.epoch();
   writer_.settle();
-  if (writer_.spills() != spills) memo_.clear();
+  if (writer_.epoch() != epoch) memo_.clear();
 }
 
 ptrdiff_t KeyFolder::combine(Entry& entry) {

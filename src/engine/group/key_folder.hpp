@@ -5,7 +5,7 @@
 #include "engine/group/reduce_plan.hpp"
 #include "engine/group/state_memo.hpp"
 #include "engine/group/trial.hpp"
-#include "engine/shuffle/shuffle.hpp"
+#include "engine/shuffle/shuffle_writer.hpp"
 #include "value/key.hpp"
 
 namespace mapfold {
@@ -84,6 +84,9 @@ class KeyFolder {
   void addLongKey(Value key, size_t emit);
   void endLongKey(size_t start, bool plain, size_t emit);
   void locateUnknown();
+  void locateSegments();
+  void setOrdinals(size_t leaf);
+  void feedSegments(const Leaf& leaf, const Input& input);
   void beginPiece(uint64_t piece);
   size_t startEntry(size_t emit, size_t column);
   void accumulate(size_t leaf, const Input& input, void* const* states);
@@ -107,10 +110,12 @@ class KeyFolder {
   /// Of the segments of unordered lists: several chunks share one, since a segment costs more than a value.
   uint64_t stretch_ = 0;
 
-  /// Where all leaves are in the fold column, a key that the memo knows needs nothing but its state. While that is
-  /// tried, only the `unknown_` emits have groups.
-  const bool onlyFolds_;
-  bool recalls_ = onlyFolds_;
+  /// The reducer is one list, whose segments then stand in for the fold column.
+  const bool isOneList_;
+  /// Where each key has one state, a key that the memo knows needs nothing else. While that is tried, only the
+  /// `unknown_` emits have groups.
+  const bool hasOneState_;
+  bool recalls_ = hasOneState_;
   StateMemo memo_;
   Rows<Batch::Row> unknown_;
   size_t unknownCount_ = 0;

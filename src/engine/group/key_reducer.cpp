@@ -27,7 +27,8 @@ KeyReducer::KeyReducer(const Runtime& runtime, const Functors& functors, const R
     Leaf& leaf = leaves_.emplace_back(Leaf{&each});
     if (each.column == ReducePlan::kFoldColumn) continue;
     byColumn_[each.column] = &leaf;
-    if (each.accumulator != nullptr) continue;
+    if (each.onlyCounts) byColumn_[each.column + 1] = &leaf;
+    if (each.accumulator != nullptr || each.onlyCounts) continue;
     leaf.values = std::make_unique<ValueList>(runtime, runtime.bufferBytes() / (plan.columns().size() - 2));
     try {
       leaf.reducer = each.list()->make();
@@ -87,7 +88,16 @@ void KeyReducer::reduceNext(MergedEntries& entries) {
   } while (!entries.atEnd() && entries.peek().groupSize != entries.peek().bytes.size() &&
            entries.peek().group() == group);
   if (ByteReader spelling(asEmitted); !plain && !asEmitted.empty()) key_ = unpack(spelling, arena_);
+  finishGroup(state);
+}
 
+void KeyReducer::reduceFolded(Value key, void* state) {
+  key_ = key;
+  arena_.reset();
+  finishGroup(state);
+}
+
+void KeyReducer::finishGroup(void* state) {
   ++facts.keys;
   if (emits_) return;
   for (Leaf& leaf : leaves_) {
@@ -116,12 +126,12 @@ void KeyReducer::emitResults(const Interrupt& interrupt, const std::function<boo
 }
 
 void KeyReducer::gather(Leaf& leaf, std::string_view detail, void* state) {
+  if (leaf.plan->onlyCounts) return void(leaf.count += state != nullptr ? static_cast<Tally*>(state)->count : 1);
   ValueList& list = *leaf.values;
   if (leaf.plan->inSegments()) {
-    for (ByteReader packed(list.arena().copy(static_cast<Segment*>(state)->packed())); !packed.atEnd();) {
-      list.add(unpack(packed, list.arena()));
-    }
-    return;
+    const Segment& segment = *static_cast<Segment*>(state);
+    ByteReader packed(list.arena().copy(segment.packed()));
+    return list.addEach(segment.count(), [&] { return unpack(packed, list.arena()); });
   }
   if (detail.empty()) return;
   ByteReader bytes(list.arena().copy(detail));
@@ -158,11 +168,9 @@ void KeyReducer::endName(Leaf& leaf, void* state) {
 }
 
 inline OwnedValue KeyReducer::reduceLeaf(Leaf& leaf, void* state) {
+  if (leaf.plan->onlyCounts) return std::exchange(leaf.count, 0);
+  if (leaf.reducer == nullptr) return finishLeaf(*leaf.plan, state, key_);
   try {
-    if (leaf.reducer == nullptr) {
-      if (state == nullptr) throw Error("the key has no state");
-      return leaf.plan->accumulator->finish(static_cast<char*>(state) + leaf.plan->offset, key_);
-    }
     const Values values = leaf.values->values();
     spilled_ = spilled_ || !values.fitsInMemory();
     if (!reduceSingleValues_ && values.size() == 1 && leaf.plan->info->javascript) {

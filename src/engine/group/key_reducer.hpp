@@ -5,8 +5,19 @@
 #include "engine/group/functors.hpp"
 #include "engine/group/reduce_plan.hpp"
 #include "engine/shuffle/run.hpp"
+#include "value/failure.hpp"
 
 namespace mapfold {
+
+/// An accumulator's result, from the state of its column.
+inline OwnedValue finishLeaf(const ReducePlan::Leaf& leaf, void* state, Value key) {
+  try {
+    if (state == nullptr) throw Error("the key has no state");
+    return leaf.accumulator->finish(static_cast<char*>(state) + leaf.offset, key);
+  } catch (...) {
+    rethrowAt(placeOfKey(key), leaf.label);
+  }
+}
 
 /// One worker's reduce and finalize steps. Making it runs their begin hooks.
 class KeyReducer final : public CountingContext<Context>, private Values::Backing {
@@ -16,6 +27,8 @@ class KeyReducer final : public CountingContext<Context>, private Values::Backin
 
   /// Takes all entries of the next group. The results below last until the next call.
   void reduceNext(MergedEntries& entries);
+  /// The same for a group that has only that state of the fold column.
+  void reduceFolded(Value key, void* state);
   Value key() const { return key_; }
   Value result() const { return result_; }
   /// Where the plan `emits`, this stands in for `result`. It runs the reducer, and finalizes each pair for `take`,
@@ -35,12 +48,15 @@ class KeyReducer final : public CountingContext<Context>, private Values::Backin
     std::unique_ptr<ListReducer> reducer{};
     std::unique_ptr<ValueList> values{};
     OwnedValue result{};
+    /// If it only counts.
+    uint64_t count = 0;
     /// Under a pivot: the results so far, and the key of the name whose values are being gathered.
     std::vector<Field> byName{};
     std::string_view name{};
   };
 
   void dropPages() const override;
+  void finishGroup(void* state);
   void gather(Leaf& leaf, std::string_view detail, void* state);
   void gatherByName(Leaf& leaf, const MergedEntries::Taken& entry);
   void endName(Leaf& leaf, void* state);

@@ -95,6 +95,7 @@ ReducePlan::ReducePlan(const Reduce& reduce) : reduce_(reduce), columns_(2) {
   addLeaves(reduce, {}, nullptr);
   if (leaves_.size() > kMostFields) throw Error::usage(concat("a reducer has ", kMostFields, " fields at most"));
 
+  columns_[kKeyColumn].staysWithGroup = true;
   std::vector<const Leaf*> folded;
   size_t stateSize = 0;
   for (Leaf& leaf : leaves_) {
@@ -108,6 +109,10 @@ ReducePlan::ReducePlan(const Reduce& reduce) : reduce_(reduce), columns_(2) {
     if (leaf.inSegments()) type = &segment_;
     if (type == nullptr && leaf.order() == ValueOrder::Sorted) type = &tally_;
     columns_.push_back({type, leaf.label, leaf.inSegments()});
+    leaf.onlyCounts = leaf.reduce->countsDistinct && leaf.pivot == nullptr;
+    if (!leaf.onlyCounts) continue;
+    columns_.back().countedIn = columns_.size();
+    columns_.push_back({&tally_, leaf.label});
   }
   if (folded.size() == 1) columns_[kFoldColumn] = {folded[0]->accumulator.get(), folded[0]->label};
   if (folded.size() <= 1) return;

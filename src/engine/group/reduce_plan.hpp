@@ -53,6 +53,8 @@ class ReducePlan {
     /// Its accumulator gets a `Trial`.
     bool needsTrial = false;
     const FunctorInfo* info = nullptr;
+    /// It is the number of distinct values. The column after its own has those that the shuffle has counted.
+    bool onlyCounts = false;
     size_t column = kFoldColumn;
     size_t offset = 0;  ///< Of an accumulator's state in its column.
 
@@ -75,6 +77,8 @@ class ReducePlan {
   bool hasFoldColumn() const { return columns_[kFoldColumn].type != nullptr; }
   /// Its one leaf gives any number of results, with keys of its own choice.
   bool emits() const { return leaves_[0].reduce->emits(); }
+  /// All leaves are in the fold column.
+  bool onlyFolds() const { return columns_.size() == 2; }
   /// Some result may depend on the order of the input.
   bool ordered() const;
   /// Throws a usage error unless stored results can be reduced with new ones.

@@ -25,16 +25,13 @@ class Segment {
     size_ = count_ = 0;
   }
 
-  /// `scratch` is for a value of unknown size.
-  void addValue(Value value, Buffer& scratch) {
-    if (isScalar(value.type()) && !isSmall() && large_.capacity - size_ >= kPackedScalarBytes) {
-      size_ = static_cast<size_t>(packScalar(large_.bytes + size_, value) - large_.bytes);
-      ++count_;
-      return;
-    }
-    scratch.clear();
-    pack(scratch, value);
-    addPacked(scratch.view(), 1);
+  /// Returns the growth of its heap memory. `scratch` is for a value of unknown size.
+  [[gnu::always_inline]] size_t addValue(Value value, Buffer& scratch) {
+    if (!isScalar(value.type()) || isSmall() || large_.capacity - size_ < kPackedScalarBytes)
+      return addAny(value, scratch);
+    size_ = static_cast<size_t>(packScalar(large_.bytes + size_, value) - large_.bytes);
+    ++count_;
+    return 0;
   }
 
   void addPacked(std::string_view bytes, uint64_t count) {
@@ -67,10 +64,18 @@ class Segment {
     size_t capacity;
   };
 
+  [[gnu::noinline]] size_t addAny(Value value, Buffer& scratch) {
+    const size_t before = heapBytes();
+    scratch.clear();
+    pack(scratch, value);
+    addPacked(scratch.view(), 1);
+    return heapBytes() - before;
+  }
+
   bool isSmall() const { return size_ <= sizeof small_; }
 
   union {
-    std::array<char, sizeof(Large)> small_{};
+    std::array<char, 32> small_{};
     Large large_;
   };
   size_t size_ = 0;

@@ -21,10 +21,15 @@ class StateMemo {
   /// `words` are those of a `ShortKey`.
   void keep(const char* words, void* state) {
     const Line line{loadBytes<uint64_t>(words), loadBytes<uint64_t>(words + 8), state};
-    lines_[placeOf(line.first, line.second)] = line;
+    const size_t place = placeOf(line.first, line.second);
+    if (lines_[place].state == nullptr) used_.push_back(static_cast<uint16_t>(place));
+    lines_[place] = line;
   }
   /// When states have moved.
-  void clear() { std::ranges::fill(lines_, Line()); }
+  void clear() {
+    for (const size_t place : used_) lines_[place] = {};
+    used_.clear();
+  }
 
   void endBatch(size_t keys, size_t misses) {
     constexpr size_t kWindow = 16 << 10;
@@ -52,6 +57,7 @@ class StateMemo {
   }
 
   std::vector<Line> lines_ = std::vector<Line>(size_t{1} << kBits);
+  std::vector<uint16_t> used_;
   size_t keys_ = 0;
   size_t misses_ = 0;
   size_t restingBatches_ = 0;

@@ -6,7 +6,7 @@
 
 #include "engine/exec/pass.hpp"
 #include "engine/exec/spool.hpp"
-#include "engine/shuffle/shuffle.hpp"
+#include "engine/shuffle/shuffle_writer.hpp"
 #include "engine/stages/reshaping.hpp"
 #include "value/packed.hpp"
 

@@ -50,7 +50,9 @@ std::string nodeText(const Node& node) {
             [](const op::Facet&) -> Text { return "Facet"; }},
       node.operation);
   const auto* sort = node.as<op::Sort>();
+  const auto* group = node.as<op::Group>();
   return concat(name, node.text.empty() ? "" : " ", node.text,
+                group != nullptr && group->inAnyOrder ? ", in any order" : "",
                 sort != nullptr && sort->onlyForOddKeys ? ", only if a key is an array" : "");
 }
 

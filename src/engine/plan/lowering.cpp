@@ -42,10 +42,11 @@ Opened openNode(const Node& node, PlanRun& run, Opened input) {
                                    : projectionStage(std::get<Projection>(project.shape), opening());
       },
       [&](const op::Unnest& unnest) { return unnestStage(unnest, opening()); },
-      [&](const op::Group& group) { return group.grouping->open(opening()); },
+      [&](const op::Group& group) { return group.grouping->open(opening(), group.inAnyOrder); },
       [&](const op::Sort& sort) {
-        return sort.onlyForOddKeys && !run.facts.oddKeys ? checkOrderStage(sort.ordering, opening())
-                                                         : sortStage(sort.ordering, sort.keeps, opening());
+        return sort.onlyForOddKeys && !run.facts.oddKeys
+                   ? checkOrderStage(sort.ordering, opening())
+                   : sortStage(sort.ordering, sort.keeps, sort.asLines, opening());
       },
       [&](const op::Slice& slice) {
         if (slice.readsAll) input = Spool::source(spooled(run, *input));
@@ -83,6 +84,9 @@ uint64_t writePlan(const Plan& plan, PlanRun& run, const OpenInput& input, const
   const auto* slice = plan.nodes.empty() ? nullptr : plan.nodes.back().as<op::Slice>();
   const uint64_t limit = slice != nullptr && slice->skip == 0 && !slice->readsAll ? slice->limit : 0;
   const Opened source = openNodes(plan, plan.nodes.size() - (limit != 0 ? 1 : 0), run, input);
+  const auto* sort = plan.nodes.empty() ? nullptr : plan.nodes.back().as<op::Sort>();
+  if (sort != nullptr && sort->asLines)
+    return run.facts.output = writeInOrder(run, *source, {Output::Encoding::Lines, output.write});
   return run.facts.output = writeInOrder(run, *source, output, limit);
 }
 

@@ -40,6 +40,8 @@ struct Group {
   std::shared_ptr<const Grouping> grouping;
   /// An object with, for each field of a result, the MongoDB expression whose values it passes on. Missing: unknown.
   OwnedValue origins{};
+  /// The optimizer's. Otherwise its results come in the order of `_id`.
+  bool inAnyOrder = false;
 };
 
 /// It is stable.
@@ -49,6 +51,8 @@ struct Sort {
   uint64_t keeps = 0;
   /// The optimizer's. Its input is in order, unless the run has met `JobFacts::oddKeys`.
   bool onlyForOddKeys = false;
+  /// The optimizer's. It ends a plan that writes JSON lines, and makes those itself.
+  bool asLines = false;
 };
 
 /// Drops `skip` documents, and keeps the next `limit`, where zero is all. Reading stops there.

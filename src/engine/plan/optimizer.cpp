@@ -10,6 +10,7 @@ void reorder(Plan& plan, bool carriesState) {
   rules::cutUnnestedLookups(plan);
   rules::limitsForward(plan);
   rules::dropNeedlessSorts(plan, carriesState);
+  if (!carriesState) rules::leaveOrderToSorts(plan);
   rules::sortsToTopN(plan);
   for (Node& node : plan.nodes) {
     for (Plan& branch : node.branches) reorder(branch, carriesState);
@@ -27,8 +28,11 @@ Plan optimized(Plan plan, const Wanted& wanted) {
 }
 
 Plan optimized(Plan plan, Output::Encoding encoding) {
-  return optimized(std::move(plan), Wanted{encoding == Output::Encoding::Nothing ? PathSet() : PathSet::all(),
+  plan = optimized(std::move(plan), Wanted{encoding == Output::Encoding::Nothing ? PathSet() : PathSet::all(),
                                            encoding == Output::Encoding::Packed});
+  if (auto* sort = plan.nodes.empty() ? nullptr : plan.nodes.back().as<op::Sort>())
+    sort->asLines = encoding == Output::Encoding::JsonLines && !sort->onlyForOddKeys;
+  return plan;
 }
 
 }  // namespace mapfold

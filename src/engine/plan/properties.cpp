@@ -7,6 +7,19 @@
 namespace mapfold {
 namespace {
 
+/// A path inside an object tells whether that is there.
+PathSet pathsWatchedBy(const op::Check& check) {
+  PathSet paths;
+  for (const Watch& watch : check.watches) {
+    const Path& path = watch.demand.path;
+    const auto isInside = [&](const Watch& other) {
+      return other.demand.path.size() > path.size() && commonSteps(other.demand.path, path) == path.size();
+    };
+    if (watch.demand.types != 0 || std::ranges::none_of(check.watches, isInside)) paths.add(path);
+  }
+  return paths;
+}
+
 Lead traceUnnested(const op::Unnest& unnest, PathDemand& demand) {
   const auto overlaps = [&](const Path& other) {
     return !other.empty() && commonSteps(demand.path, other) == std::min(demand.path.size(), other.size());
@@ -36,6 +49,12 @@ Lead traceLookedUp(const Path& as, PathDemand& demand) {
 
 }  // namespace
 
+PathSet pathsOfSide(const JoinSide& side, std::string_view name, const PathSet& wanted) {
+  PathSet paths = side.key.paths();
+  if (const PathSet* inner = wantedOf(wanted, Path{PathStep("value"), PathStep(name)})) paths.add(*inner);
+  return paths;
+}
+
 PathSet pathsReadBy(const Node& node) {
   const PathSet& wanted = node.wanted.paths;
   PathSet paths = keepsDocuments(node) ? wanted : PathSet();
@@ -46,9 +65,7 @@ PathSet pathsReadBy(const Node& node) {
   };
   const Cases ofShape{[&](const Projection& projection) { return projection.reads(wanted); },
                       [](const RowSelector& selector) { return selector.paths(); }};
-  std::visit(Cases{[&](const op::Check& check) {
-                     for (const Watch& watch : check.watches) paths.add(watch.demand.path);
-                   },
+  std::visit(Cases{[&](const op::Check& check) { paths.add(pathsWatchedBy(check)); },
                    [&](const op::Filter& filter) {
                      std::visit([&](const auto& condition) { paths.add(condition.paths()); }, filter.condition);
                    },
@@ -56,7 +73,7 @@ PathSet pathsReadBy(const Node& node) {
                    [&](const op::Group& group) { paths = group.grouping->paths(); },
                    [&](const op::Sort& sort) { paths.add(sort.ordering.paths); }, [](const op::Slice&) {},
                    [&](const op::Window& window) { (paths = window.setter.reads(wanted)).add(window.paths); },
-                   [&](const op::Join&) { paths = PathSet::all(); },
+                   [&](const op::Join& join) { paths = pathsOfSide(join.left, "left", wanted); },
                    [&](const op::Lookup& lookup) { (paths = wanted).add(lookup.paths); },
                    [&](const op::Union&) { paths = wanted; },
                    [&](const op::Facet&) {

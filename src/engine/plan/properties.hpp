@@ -9,6 +9,9 @@ namespace mapfold {
 /// What it reads of its input, to give the paths that are wanted of it. The branches must have their paths.
 PathSet pathsReadBy(const Node& node);
 
+/// The same for one side of a join, which its results have under that name.
+PathSet pathsOfSide(const JoinSide& side, std::string_view name, const PathSet& wanted);
+
 /// Where a path of its documents is to be looked for. It may change the demand.
 Lead trace(const Node& node, PathDemand& demand);
 

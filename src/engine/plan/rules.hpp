@@ -12,6 +12,7 @@ void filtersBeforeSorts(Plan& plan);
 void cutUnnestedLookups(Plan& plan);
 void limitsForward(Plan& plan);
 void dropNeedlessSorts(Plan& plan, bool carriesState);
+void leaveOrderToSorts(Plan& plan);
 void sortsToTopN(Plan& plan);
 
 // These see to the branches themselves.

@@ -12,13 +12,13 @@
 namespace mapfold {
 namespace {
 
-class DiskRun final : public Run {
+class FileRun final : public DiskRun {
  public:
-  explicit DiskRun(std::shared_ptr<File> file)
+  explicit FileRun(std::shared_ptr<File> file)
       : file_(std::move(file)),
         start_(static_cast<uint64_t>(::lseek(file_->descriptor(), 0, SEEK_CUR))),
         end_(start_) {}
-  ~DiskRun() override {
+  ~FileRun() override {
     // Gives the space back while the file's other runs live on.
     if (file_.use_count() > 1) {
       ::fallocate(file_->descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(start_),
@@ -50,9 +50,7 @@ class DiskRun final : public Run {
     pending_ = Buffer();
   }
 
-  uint64_t bytes() const override { return end_ - start_; }
-
-  void sample(uint64_t /*stride*/, std::vector<Sample>& samples) const override {
+  void sample(std::vector<KeySample>& samples) const override {
     uint64_t previous = start_;
     for (const Landmark& landmark : index_) {
       samples.push_back({landmark.group, landmark.offset - std::exchange(previous, landmark.offset)});
@@ -72,7 +70,7 @@ class DiskRun final : public Run {
 
   class Cursor final : public RunCursor {
    public:
-    Cursor(const DiskRun& run, KeyRange range, uint64_t offset, size_t bufferBytes)
+    Cursor(const FileRun& run, KeyRange range, uint64_t offset, size_t bufferBytes)
         : run_(run), range_(std::move(range)), offset_(offset), bufferBytes_(bufferBytes) {}
 
     bool advance() override {
@@ -133,7 +131,7 @@ class DiskRun final : public Run {
       return buffer_.view().substr(used_);
     }
 
-    const DiskRun& run_;
+    const FileRun& run_;
     KeyRange range_;
     uint64_t offset_;
     size_t bufferBytes_;
@@ -152,12 +150,13 @@ class DiskRun final : public Run {
   /// The index stays small however long the run is: when it is full, every other landmark goes.
   void addToIndex(std::string_view group, uint64_t offset) {
     constexpr size_t kMostLandmarks = 1024;
+    constexpr size_t kLandmarkBytes = 64;
     if (index_.size() == kMostLandmarks) {
       for (size_t i = 0; i < kMostLandmarks / 2; ++i) index_[i] = std::move(index_[2 * i + 1]);
       index_.resize(kMostLandmarks / 2);
       stride_ *= 2;
     }
-    index_.push_back({std::string(group.substr(0, kSampleKeyBytes)), offset});
+    index_.push_back({std::string(group.substr(0, kLandmarkBytes)), offset});
   }
 
   std::shared_ptr<File> file_;
@@ -170,9 +169,9 @@ class DiskRun final : public Run {
 
 }  // namespace
 
-std::unique_ptr<Run> writeDiskRun(const std::vector<Column>& columns, MergedEntries& entries,
-                                  std::shared_ptr<File> file, const Interrupt& interrupt) {
-  auto run = std::make_unique<DiskRun>(std::move(file));
+std::unique_ptr<DiskRun> writeDiskRun(const std::vector<Column>& columns, MergedEntries& entries,
+                                      std::shared_ptr<File> file, const Interrupt& interrupt) {
+  auto run = std::make_unique<FileRun>(std::move(file));
   Buffer state;
   for (uint64_t count = 0; !entries.atEnd(); ++count) {
     if (count % 4096 == 0) interrupt.check();

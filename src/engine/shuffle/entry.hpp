@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "base/bytes.hpp"
-#include "base/pages.hpp"
 #include "functors/parts.hpp"
 
 namespace mapfold {
@@ -38,14 +37,21 @@ struct Column {
   const StateStorage* type = nullptr;
   /// Names the functor in errors.
   std::string functor{};
-  /// Its states must be merged in the order of adding, so a table has one entry for each key.
+  /// Its states must be merged in the order of adding, so a worker has one entry for each key.
   bool keepsOrder = false;
+  /// Its entries go to the partition of their group's entry of column 0, and not to that of their own key.
+  bool staysWithGroup = false;
+  /// If not zero, only the number of a group's entries matters. They may be replaced by one of that column, with no
+  /// detail and with a state that is this number as a `uint64_t`.
+  size_t countedIn = 0;
 };
 
 /// In memory: this header, the key with zeros up to a multiple of 8 bytes, and the state.
 struct Entry {
   uint32_t keySize;
-  uint32_t groupSize : 31;
+  uint32_t groupSize : 30;
+  /// It has been merged or moved, so its state is gone.
+  uint32_t dead : 1;
   /// A flag of the caller's. When entries merge, it is set if either had it.
   uint32_t marked : 1;
 
@@ -58,124 +64,98 @@ struct Entry {
   const char* keyData() const { return reinterpret_cast<const char*>(this + 1); }
   EntryKey key() const { return {{keyData(), keySize}, groupSize}; }
   void* state() { return reinterpret_cast<char*>(this + 1) + roundUpTo8(keySize); }
+
+  /// `key` is followed by zeros up to a multiple of 8 bytes.
+  [[gnu::always_inline]] bool hasKey(const char* key, size_t size) const {
+    if (size != keySize) return false;
+    const auto differ = [&](size_t at) { return loadBytes<uint64_t>(keyData() + at) ^ loadBytes<uint64_t>(key + at); };
+    uint64_t differing = differ(0) | differ((size - 1) & ~size_t{7});
+    for (size_t at = 8; at + 8 < size; at += 8) differing |= differ(at);
+    return differing == 0;
+  }
+
+  /// Eight bytes of the key as a number in their order, with zeros past its end.
+  [[gnu::always_inline]] uint64_t wordAt(size_t depth) const {
+    if (depth >= keySize) return 0;
+    const size_t from = std::min(depth, roundUpTo8(keySize) - 8);
+    return __builtin_bswap64(loadBytes<uint64_t>(keyData() + from)) << 8 * (depth - from);
+  }
 };
 
-/// Entries in blocks, named by 32 bits so that tables and sort arrays are small.
-class EntryStore {
+/// Both factors of each product hold a secret, so nobody can prepare keys that collide.
+class KeyHash {
  public:
-  using Ref = uint32_t;
-  /// What references can name, with room to spare.
-  static constexpr size_t kMaxBytes = size_t{8} << 30;
+  KeyHash();
 
-  EntryStore(const std::vector<Column>& columns, size_t budget);
-  EntryStore(EntryStore&&) = default;
-  ~EntryStore() { clear(); }
-
-  Entry& operator[](Ref ref) const {
-    return *reinterpret_cast<Entry*>(starts_[ref >> kOffsetBits] + (ref & kOffsetMask) * 8);
-  }
-  /// Fetches a typical entry, which may lie across two cache lines.
-  static void prefetch(const Entry* entry) {
-    __builtin_prefetch(entry, 1);
-    __builtin_prefetch(reinterpret_cast<const char*>(entry) + 39, 1);
-  }
-  size_t count() const { return count_; }
-  size_t bytes() const { return fullBytes_ + used_; }
-  bool full() const { return blocks_.size() >= kMostBlocks; }
-
-  /// Copies a key that is followed by zeros up to a multiple of 8 bytes, and constructs its state.
-  Ref add(EntryKey key, size_t column) {
-    return addWith(key.bytes.size(), key.groupSize, column, [&key](char* to) {
-      for (size_t at = 0; at < key.bytes.size(); at += 8)
-        storeBytes(to + at, loadBytes<uint64_t>(key.bytes.data() + at));
-    });
-  }
-  /// The same for a key in two parts, with no zeros.
-  Ref add(std::string_view head, std::string_view tail, size_t groupSize, size_t column) {
-    const size_t size = head.size() + tail.size();
-    return addWith(size, groupSize, column, [&](char* to) {
-      if (size != 0) storeBytes(to + roundUpTo8(size) - 8, uint64_t{0});
-      tail.copy(to + head.copy(to, head.size()), tail.size());
-    });
+  /// The key is followed by zeros up to a multiple of 8 bytes.
+  [[gnu::always_inline]] uint64_t operator()(const char* key, size_t size) const {
+    uint64_t state = seed_ + size;
+    for (; size > 16; key += 16, size -= 16)
+      state = mix(loadBytes<uint64_t>(key), loadBytes<uint64_t>(key + 8) ^ state);
+    return mix(loadBytes<uint64_t>(key), loadBytes<uint64_t>(key + (size > 8 ? 8 : 0)) ^ state) * 0x9e3779b97f4a7c15;
   }
 
-  /// Where `forEach` can start, to see only the entries that are added after now.
-  std::pair<size_t, size_t> mark() const {
-    return blocks_.empty() ? std::pair<size_t, size_t>() : std::pair(blocks_.size() - 1, used_);
+ private:
+  uint64_t mix(uint64_t first, uint64_t second) const {
+    const Uint128 product = Uint128{first ^ otherSeed_} * second;
+    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
   }
 
-  /// Calls `visit(Ref, Entry&)` in the order of adding.
-  template <class Visit>
-  void forEach(const Visit& visit, std::pair<size_t, size_t> from = {}) const {
-    for (size_t block = from.first, at = from.second; block < blocks_.size(); ++block, at = 0) {
-      for (const size_t end = block < sizes_.size() ? sizes_[block] : used_; at < end;) {
-        const auto ref = static_cast<Ref>(block << kOffsetBits | at / 8);
-        Entry& entry = (*this)[ref];
-        at += sizeof(Entry) + roundUpTo8(entry.keySize) + stateSizes_[entry.key().column()];
-        visit(ref, entry);
-      }
+  uint64_t seed_;
+  uint64_t otherSeed_;
+};
+
+/// What can be done with the entries of a shuffle's columns.
+class EntryKinds {
+ public:
+  explicit EntryKinds(std::vector<Column> columns);
+
+  const std::vector<Column>& columns() const { return columns_; }
+  bool hasStates() const { return hasStates_; }
+  size_t sizeOf(size_t keySize, size_t column) const {
+    return sizeof(Entry) + roundUpTo8(keySize) + stateSizes_[column];
+  }
+  size_t sizeOf(const Entry& entry) const { return sizeOf(entry.keySize, entry.key().column()); }
+  size_t heapBytes(Entry& entry) const;
+
+  /// For an entry that has its header and key.
+  void construct(Entry& entry, size_t column) const {
+    try {
+      if (const StateStorage* type = columns_[column].type) type->construct(entry.state());
+    } catch (...) {
+      entry.dead = 1;
+      throw;
     }
   }
-
-  void destroyState(Entry& entry) const;
-  /// Destroys the states and frees the memory.
-  void clear();
-  /// Saves `clear` its pass over the entries, when the caller has destroyed every state.
-  void forgetStates() { count_ = 0; }
-
- private:
-  static constexpr int kOffsetBits = 18;  // in units of 8 bytes: one huge page
-  static constexpr Ref kOffsetMask = (Ref{1} << kOffsetBits) - 1;
-  static constexpr size_t kMostBlocks = (size_t{1} << (32 - kOffsetBits)) / 2;
-
-  Ref end() const { return static_cast<Ref>((blocks_.size() - 1) << kOffsetBits | used_ / 8); }
-  void addBlock(size_t size);
-
-  template <class WriteKey>
-  Ref addWith(size_t keySize, size_t groupSize, size_t column, const WriteKey& writeKey) {
-    const size_t size = sizeof(Entry) + roundUpTo8(keySize) + stateSizes_[column];
-    if (used_ + size > room_) addBlock(size);
-    const Ref ref = end();
-    Entry& entry = (*this)[ref];
-    entry = Entry::headerOf(keySize, groupSize, false);
-    writeKey(reinterpret_cast<char*>(&entry + 1));
-    if (const StateStorage* type = (*columns_)[column].type) type->construct(entry.state());
-    used_ += size;
-    ++count_;
-    return ref;
+  void destroy(Entry& entry) const {
+    if (const StateStorage* type = columns_[entry.key().column()].type) type->destroy(entry.state());
+    entry.dead = 1;
+  }
+  /// `other` dies.
+  void merge(Entry& entry, Entry& other) const;
+  /// `to` has room for the entry, which dies.
+  [[gnu::always_inline]] void move(Entry& entry, char* to, size_t size) const {
+    copyWords(to, reinterpret_cast<const char*>(&entry), size);
+    if (!relocatable_) moveState(entry, *reinterpret_cast<Entry*>(to));
+    entry.dead = 1;
   }
 
-  const std::vector<Column>* columns_;
-  std::vector<size_t> stateSizes_;
-  size_t largestBlock_;
-  std::vector<Pages> blocks_;
-  std::vector<char*> starts_;
-  std::vector<size_t> sizes_;  ///< Used bytes of each block but the last.
-  size_t used_ = 0;
-  size_t room_ = 0;
-  size_t fullBytes_ = 0;
-  size_t count_ = 0;
-};
+  /// For a multiple of 8 bytes, of at least 16. Most entries are too short to repay a call.
+  [[gnu::always_inline]] static void copyWords(char* to, const char* from, size_t size) {
+    if (size > 128) return void(std::memcpy(to, from, size));
+    for (size_t at = 0; at + 16 < size; at += 16) std::memcpy(to + at, from + at, 16);
+    std::memcpy(to + size - 16, from + size - 16, 16);
+  }
 
-/// The store's entries in byte order of their keys.
-class SortedEntries {
- public:
-  /// What sorting needs for each entry.
-  static constexpr size_t kBytesPerEntry = 24;
-
-  explicit SortedEntries(const EntryStore& store);
-
-  size_t size() const { return size_; }
-  EntryStore::Ref operator[](size_t index) const { return items_.as<Item>()[index].ref; }
-
-  struct [[gnu::packed]] Item {
-    uint64_t word;  ///< The 8 bytes of the key that are being sorted on.
-    EntryStore::Ref ref;
-  };
+  const KeyHash hash;
 
  private:
-  size_t size_;
-  Pages items_;
+  void moveState(Entry& from, Entry& to) const;
+
+  std::vector<Column> columns_;
+  std::vector<size_t> stateSizes_;
+  bool hasStates_ = false;
+  bool relocatable_ = true;
 };
 
 }  // namespace mapfold

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/exec/plan_run.hpp"
-#include "engine/shuffle/shuffle.hpp"
+#include "engine/shuffle/shuffle_writer.hpp"
 #include "input/chunks/batch_builder.hpp"
 
 namespace mapfold {
@@ -16,10 +16,10 @@ class RangeReader : public Locator {
   Place locate(uint64_t /*mark*/) const override { return {}; }
 };
 
-/// A filled shuffle as a source, in key order. Each range of keys is a chunk.
+/// A filled shuffle as a source, in key order unless that is waived. Each piece is a chunk.
 std::unique_ptr<Source> readRanges(PlanRun& run, std::unique_ptr<Shuffle> shuffle,
                                    std::function<std::unique_ptr<RangeReader>()> makeReader,
-                                   size_t mostWorkers = SIZE_MAX);
+                                   size_t mostWorkers = SIZE_MAX, bool groupsInAnyOrder = false);
 
 /// Adds `{_id: key, value: value}`. Both must last until the batch has been taken.
 inline bool addResult(BatchBuilder& batch, Value key, Value value) {

@@ -10,88 +10,6 @@
 namespace mapfold {
 namespace {
 
-class MemoryRun final : public Run {
- public:
-  MemoryRun(EntryStore entries, uint64_t heapBytes)
-      : entries_(std::move(entries)), sorted_(entries_), taken_(sorted_.size()), heapBytes_(heapBytes) {}
-  ~MemoryRun() override {
-    for (size_t i = 0; passed_ != sorted_.size() && i < sorted_.size(); ++i) {
-      if (!taken_.as<bool>()[i]) entries_.destroyState(entries_[sorted_[i]]);
-    }
-    entries_.forgetStates();
-  }
-
-  uint64_t bytes() const override { return entries_.bytes() + heapBytes_; }
-
-  void sample(uint64_t stride, std::vector<Sample>& samples) const override {
-    const uint64_t average = bytes() / std::max<size_t>(sorted_.size(), 1) + 1;
-    const uint64_t step = stride / average + 1;
-    for (size_t index = step; index < sorted_.size(); index += step) {
-      samples.push_back({std::string(groupAt(index).substr(0, kSampleKeyBytes)), step * average});
-    }
-  }
-
-  std::unique_ptr<RunCursor> open(const KeyRange& range, size_t /*bufferBytes*/) override {
-    return std::make_unique<Cursor>(*this, firstFrom(range.low),
-                                    range.high.empty() ? sorted_.size() : firstFrom(range.high));
-  }
-
- private:
-  class Cursor final : public RunCursor {
-   public:
-    Cursor(MemoryRun& run, size_t start, size_t end) : run_(run), start_(start), next_(start), end_(end) {}
-
-    bool advance() override {
-      if (next_ == end_) {
-        run_.passed_ += end_ - start_;
-        return false;
-      }
-      if (next_ % kBurst == 0) prefetch();
-      stateTaken = &run_.taken_.as<bool>()[next_];
-      entry = &run_.entries_[run_.sorted_[next_++]];
-      key = entry->key();
-      marked = entry->marked;
-      return true;
-    }
-
-   private:
-    static constexpr size_t kBurst = 32;
-
-    /// Entries lie at random in memory. A prefetch waits for its page to be looked up, and in a burst those waits
-    /// overlap.
-    [[gnu::noinline]] void prefetch() const {
-      for (size_t i = next_ + kBurst; i < std::min(end_, next_ + 2 * kBurst); ++i) {
-        EntryStore::prefetch(&run_.entries_[run_.sorted_[i]]);
-      }
-      asm volatile("");  // or the compiler would drop a call that has no effect
-    }
-
-    MemoryRun& run_;
-    size_t start_;
-    size_t next_;
-    size_t end_;
-  };
-
-  std::string_view groupAt(size_t index) const { return entries_[sorted_[index]].key().group(); }
-
-  size_t firstFrom(std::string_view group) const {
-    size_t low = 0;
-    for (size_t high = sorted_.size(); low < high;) {
-      const size_t middle = (low + high) / 2;
-      groupAt(middle) < group ? low = middle + 1 : high = middle;
-    }
-    return low;
-  }
-
-  EntryStore entries_;
-  SortedEntries sorted_;
-  /// Apart from the entries, which workers on other ranges read while they search.
-  Pages taken_;
-  uint64_t heapBytes_;
-  /// Entries whose states a merge has taken over.
-  std::atomic<size_t> passed_ = 0;
-};
-
 /// For keys whose `firstWord` is the same.
 [[gnu::always_inline]] inline int compareAfterWord(std::string_view left, std::string_view right) {
   if (std::min(left.size(), right.size()) > sizeof(Uint128)) return left.compare(right);
@@ -113,8 +31,22 @@ void completeIfTied(RunCursor& left, RunCursor& right) {
 
 }  // namespace
 
-std::unique_ptr<Run> makeMemoryRun(EntryStore entries, uint64_t heapBytes) {
-  return std::make_unique<MemoryRun>(std::move(entries), heapBytes);
+std::vector<std::string> splittersOf(std::vector<KeySample> samples, uint64_t bytes, size_t leastSamples,
+                                     std::vector<std::string> cuts) {
+  std::ranges::sort(samples, {}, &KeySample::group);
+  uint64_t passed = 0;
+  size_t count = 0;
+  for (KeySample& sample : samples) {
+    if (passed >= bytes && count >= leastSamples && !sample.group.empty()) {
+      cuts.push_back(std::move(sample.group));
+      passed = count = 0;
+    }
+    passed += sample.bytes;
+    ++count;
+  }
+  std::ranges::sort(cuts);
+  cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
+  return cuts;
 }
 
 MergedEntries::MergedEntries(const std::vector<Column>& columns, std::vector<std::unique_ptr<RunCursor>> cursors)
@@ -163,23 +95,27 @@ inline void MergedEntries::release(Held& held, size_t column) {
   if (held.state != nullptr) columns_[column].type->destroy(std::exchange(held.state, nullptr));
 }
 
-/// Takes over the front entry's state.
-inline void MergedEntries::acquire(Held& held, size_t column) {
+/// The front entry's state.
+inline void* MergedEntries::acquire(Held& held, size_t column) {
   const StateStorage* type = columns_[column].type;
-  if (type == nullptr) return;
-  release(held, column);
+  if (type == nullptr) return nullptr;
   const RunCursor& cursor = *heap_.front().cursor;
-  if (cursor.entry != nullptr) {
-    *cursor.stateTaken = true;
-    held.state = cursor.entry->state();
-    return;
-  }
+  if (cursor.entry != nullptr) return cursor.entry->state();
+  release(held, column);
   if (held.room == nullptr) held.room = std::make_unique<uint64_t[]>(type->size() / 8 + 1);
   type->construct(held.room.get());
   held.state = held.room.get();
   arena_.reset();
   ByteReader saved(cursor.savedState);
   type->load(held.state, unpack(saved, arena_));
+  return held.state;
+}
+
+std::span<Entry* const> MergedEntries::takeRest(bool onlyWholeGroups) {
+  const std::span<Entry* const> rest =
+      heap_.size() == 1 ? heap_.front().cursor->rest(onlyWholeGroups) : std::span<Entry* const>();
+  if (!rest.empty()) heap_.clear();
+  return rest;
 }
 
 MergedEntries::Taken MergedEntries::take() {
@@ -193,19 +129,17 @@ MergedEntries::Taken MergedEntries::take() {
   }
   const size_t column = taken.key.column();
   try {
-    acquire(held_[column], column);
+    taken.state = acquire(held_[column], column);
   } catch (...) {
     rethrowAt("", columns_[column].functor);
   }
-  taken.state = held_[column].state;
   for (advanceFront(); !atEnd() && heap_.front().word == first.word; advanceFront()) {
     if (RunCursor& next = *heap_.front().cursor; next.cut && taken.key.bytes.starts_with(next.key.bytes))
       next.complete();
     if (compareAfterWord(peek().bytes, taken.key.bytes) != 0) break;
     taken.marked = taken.marked || heap_.front().cursor->marked;
     try {
-      acquire(merging_[column], column);
-      if (taken.state != nullptr) columns_[column].type->merge(taken.state, merging_[column].state);
+      if (taken.state != nullptr) columns_[column].type->merge(taken.state, acquire(merging_[column], column));
     } catch (...) {
       rethrowAt("", columns_[column].functor);
     }

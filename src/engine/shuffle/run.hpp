@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "base/arena.hpp"
+#include "base/file.hpp"
 #include "base/interrupt.hpp"
 #include "engine/shuffle/entry.hpp"
 
@@ -24,37 +26,39 @@ class RunCursor {
   virtual bool advance() = 0;
   /// Reads the rest of an entry that is `cut`.
   virtual void complete() {}
+  /// The current entry and all that follow, if they are at hand in memory. Otherwise none.
+  virtual std::span<Entry* const> rest(bool /*onlyWholeGroups*/) { return {}; }
 
   EntryKey key;
   /// Only the start of a large entry has been read: its group and the start of its detail. So a merge of many runs
   /// holds one large entry, and not one for each.
   bool cut = false;
   bool marked = false;
-  Entry* entry = nullptr;       ///< In memory.
+  /// An entry in memory keeps its state, at least until the cursor has moved past the next entry.
+  Entry* entry = nullptr;
   std::string_view savedState;  ///< Otherwise.
-  bool* stateTaken = nullptr;   ///< Set it to take over the state of `entry`, and the duty to destroy it.
 };
 
-/// Entries in key order, in memory or on disk.
-class Run {
- public:
-  /// The start of a group, and about how many bytes of entries lie between the previous sample and this one.
-  struct Sample {
-    std::string group;
-    uint64_t bytes;
-  };
-  static constexpr size_t kSampleKeyBytes = 64;
+/// The start of a group, and about how many bytes of entries it stands for.
+struct KeySample {
+  static constexpr size_t kMostBytes = 256;
 
-  virtual ~Run() = default;
-  virtual uint64_t bytes() const = 0;
-  /// Adds samples about `stride` bytes apart, or as near as the run allows.
-  virtual void sample(uint64_t stride, std::vector<Sample>& samples) const = 0;
+  std::string group;
+  uint64_t bytes;
+};
+
+/// Where the second and each later range starts, for ranges of about `bytes` and `leastSamples`. All `cuts` are there.
+std::vector<std::string> splittersOf(std::vector<KeySample> samples, uint64_t bytes, size_t leastSamples,
+                                     std::vector<std::string> cuts);
+
+/// Entries in key order, in a temporary file.
+class DiskRun {
+ public:
+  virtual ~DiskRun() = default;
+  virtual void sample(std::vector<KeySample>& samples) const = 0;
   /// Cursors on separate ranges may be used at the same time.
   virtual std::unique_ptr<RunCursor> open(const KeyRange& range, size_t bufferBytes) = 0;
 };
-
-/// Sorts the entries.
-std::unique_ptr<Run> makeMemoryRun(EntryStore entries, uint64_t heapBytes);
 
 /// Merges runs. Entries with equal keys become one, in the order of their runs.
 class MergedEntries {
@@ -77,6 +81,8 @@ class MergedEntries {
     bool lasts;   ///< The key lasts as long as its run.
   };
   Taken take();
+  /// Takes all that are left if they are at hand in memory, and otherwise none. They last as long as this.
+  std::span<Entry* const> takeRest(bool onlyWholeGroups = false);
 
  private:
   struct Head {
@@ -84,7 +90,7 @@ class MergedEntries {
     RunCursor* cursor;
     size_t run;
   };
-  /// A state that this merge has to destroy.
+  /// A state that was loaded, and that this merge has to destroy.
   struct Held {
     void* state = nullptr;
     std::unique_ptr<uint64_t[]> room;
@@ -92,7 +98,7 @@ class MergedEntries {
 
   static bool before(const Head& left, const Head& right);
   void advanceFront();
-  void acquire(Held& held, size_t column);
+  void* acquire(Held& held, size_t column);
   void release(Held& held, size_t column);
 
   const std::vector<Column>& columns_;
@@ -105,7 +111,7 @@ class MergedEntries {
 };
 
 /// Writes all of `entries` at the end of `file`, which other runs share.
-std::unique_ptr<Run> writeDiskRun(const std::vector<Column>& columns, MergedEntries& entries,
-                                  std::shared_ptr<File> file, const Interrupt& interrupt);
+std::unique_ptr<DiskRun> writeDiskRun(const std::vector<Column>& columns, MergedEntries& entries,
+                                      std::shared_ptr<File> file, const Interrupt& interrupt);
 
 }  // namespace mapfold

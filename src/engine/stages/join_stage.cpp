@@ -92,7 +92,8 @@ class SideWorker final : public ScanWorker {
     appendKey(group_, key.isNull() ? Value(nullptr) : key);
     detail_.clear();
     detail_.appendBigEndian(position_);
-    pack(detail_, document);
+    arena_.reset();
+    pack(detail_, completed(document, arena_));
     writer_.append(group_.view(), scan_.side, detail_.view());
     ++emits_;
   }
@@ -107,6 +108,7 @@ class SideWorker final : public ScanWorker {
   uint64_t emits_ = 0;
   Buffer group_;
   Buffer detail_;
+  Arena arena_;
 };
 
 class Pairer final : public RangeReader {
@@ -121,13 +123,20 @@ class Pairer final : public RangeReader {
   void finish(JobFacts& facts) override { facts.keys = keys_; }
 
  private:
+  static constexpr size_t kMostHeld = 64 << 10;
+
   /// Takes the entries of one key. False if no more are wanted.
   bool pairNext(MergedEntries& entries) {
-    group_.assign(entries.peek().group());
-    keyArena_.reset();
+    // The results of many keys share a batch, so their parts lie here until there is enough of them.
+    if (arena_.usedBytes() + rights_.arena().usedBytes() > kMostHeld || !rights_.values().fitsInMemory()) {
+      if (!batch_->flush()) return false;
+      arena_.reset();
+      rights_.clear();
+    }
+    group_ = arena_.copy(entries.peek().group());
     ByteReader group(group_);
-    key_ = readKey(group, keyArena_);
-    rights_.clear();
+    key_ = readKey(group, arena_);
+    rights_.startAnew();
     while (const auto packed = take(entries, Right)) {
       ByteReader kept(rights_.arena().copy(*packed));
       rights_.add(unpack(kept, rights_.arena()));
@@ -137,8 +146,11 @@ class Pairer final : public RangeReader {
     bool matched = false;
     while (const auto packed = take(entries, Left)) {
       if (!hasPartners && !rules_.left.keepsUnmatched) continue;
-      leftArena_.reset();
-      ByteReader reader(*packed);
+      if (leftArena_.usedBytes() > kMostHeld) {
+        if (!batch_->flush()) return false;
+        leftArena_.reset();
+      }
+      ByteReader reader(leftArena_.copy(*packed));
       const Value left = unpack(reader, leftArena_);
       const Value none = nullptr;
       if (!addEach(left, hasPartners ? rights : Values({&none, 1}))) return false;
@@ -159,14 +171,14 @@ class Pairer final : public RangeReader {
       const std::array<Field, 2> sides = {{{"left", left}, {"right", right}}};
       return addResult(*batch_, key_, Value::objectOf(batch_->arena().copyArray<Field>(sides)));
     };
-    return std::all_of(rights.begin(), rights.end(), add) && batch_->flush();
+    return std::all_of(rights.begin(), rights.end(), add);
   }
 
   const Runtime& runtime_;
   const JoinRules& rules_;
   BatchBuilder* batch_ = nullptr;
-  std::string group_;
-  Arena keyArena_;
+  Arena arena_;
+  std::string_view group_;
   Value key_;
   ValueList rights_;
   Arena leftArena_;

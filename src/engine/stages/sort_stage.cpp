@@ -9,6 +9,8 @@
 #include "engine/shuffle/range_source.hpp"
 #include "input/tables.hpp"
 #include "query/mongo/sort_order.hpp"
+#include "value/json/json_reader.hpp"
+#include "value/json/json_writer.hpp"
 #include "value/key.hpp"
 
 namespace mapfold {
@@ -18,6 +20,7 @@ struct Sorting {
   const Ordering& ordering;
   uint64_t limit;
   bool wantsPlaces;
+  bool asLines;
   /// For each part: some document has a value there.
   std::vector<std::atomic<bool>> exists;
   OrderCheck check{ordering, limit};
@@ -52,36 +55,50 @@ class SortingWorker final : public ScanWorker {
     } catch (...) {
       rethrowAt(placeOf(document), "");
     }
-    key_.clear();
     for (size_t i = 0; i < values_.size(); ++i) {
-      appendSortKey(key_, values_[i], sorting_.ordering.parts[i].descending);
-      if (!sorting_.exists[i] && values_[i].exists()) sorting_.exists[i] = true;
+      if (!sorting_.exists[i].load(std::memory_order_relaxed) && values_[i].exists()) sorting_.exists[i] = true;
     }
+    const bool isForCheck = watch_.add(values_);
+    if (isPastBound(values_[0]) && !isForCheck) return;
+    key_.clear();
+    for (size_t i = 0; i < values_.size(); ++i) appendSortKey(key_, values_[i], sorting_.ordering.parts[i].descending);
+    if (sorting_.ordering.tiesById) appendKey(key_, document["_id"]);
     // The last bit keeps the mark of a row of totals.
     key_.appendBigEndian((position_ += 2) + (document.mark() >= kTotalsMark ? 1 : 0));
-    const bool isForCheck = watch_.add(values_);
     if (!mayBeWithinLimit() && !isForCheck) return;
-
     packed_.clear();
-    arena_.reset();
-    encodeDocument(packed_, Output::Encoding::Packed, completed(document, arena_),
-                   sorting_.wantsPlaces ? document.place() : Place());
+    if (sorting_.asLines) {
+      appendJson(packed_, document);
+    } else {
+      arena_.reset();
+      encodeDocument(packed_, Output::Encoding::Packed, completed(document, arena_),
+                     sorting_.wantsPlaces ? document.place() : Place());
+    }
     writer_.append(key_.view(), 0, packed_.view());
+  }
+
+  /// Most of what is sorted for a top ten is a number, and needs no key to be ruled out.
+  bool isPastBound(Value first) const {
+    if (!bound_ || (first.type() != Type::Int32 && first.type() != Type::Double)) return false;
+    const double number = first.type() == Type::Int32 ? static_cast<double>(first.bits()) : first.asDouble();
+    return sorting_.ordering.parts[0].descending ? number < *bound_ : number > *bound_;
   }
 
   /// Keeps the worker's best keys, so that the first ten of a sort copy few documents.
   bool mayBeWithinLimit() {
-    constexpr size_t kStringOverhead = 64;
+    constexpr size_t kOverhead = 80;
     if (sorting_.limit == 0) return true;
     if (best_.size() == sorting_.limit) {
-      if (key_.view() > best_.top()) return false;
-      bestBytes_ -= best_.top().size() + kStringOverhead;
+      if (key_.view() > best_.top().first) return false;
+      bestBytes_ -= best_.top().first.size() + kOverhead;
       best_.pop();
     }
     if (bestBytes_ < bestBudget_) {
-      best_.emplace(key_.view());
-      bestBytes_ += key_.size() + kStringOverhead;
+      const bool isPlain = values_[0].type() == Type::Int32 || values_[0].type() == Type::Double;
+      best_.emplace(key_.view(), isPlain ? std::optional(values_[0].asDouble()) : std::nullopt);
+      bestBytes_ += key_.size() + kOverhead;
     }
+    bound_ = best_.size() == sorting_.limit ? best_.top().second : std::nullopt;
     return true;
   }
 
@@ -93,12 +110,14 @@ class SortingWorker final : public ScanWorker {
   Buffer key_;
   Buffer packed_;
   Arena arena_;
-  std::priority_queue<std::string> best_;
+  /// Each key with its first part, if that is a plain number.
+  std::priority_queue<std::pair<std::string, std::optional<double>>> best_;
+  std::optional<double> bound_;
   size_t bestBytes_ = 0;
   size_t bestBudget_;
 };
 
-void checkOrder(const Sorting& sorting, const Shuffle& shuffle) {
+void checkOrder(const Sorting& sorting, Shuffle& shuffle) {
   OrderCheck::Reader reader(sorting.check);
   std::vector<Value> values(sorting.exists.size());
   Arena arena;
@@ -107,10 +126,24 @@ void checkOrder(const Sorting& sorting, const Shuffle& shuffle) {
     if (count++ % 1024 == 0) shuffle.runtime().interrupt.check();
     ByteReader packed(entries.take().key.detail());
     Place place;
-    sorting.ordering.pick(decodeDocument(packed, arena, place), values.data());
+    sorting.ordering.pick(
+        sorting.asLines ? JsonReader(packed.rest(), arena).readValue() : decodeDocument(packed, arena, place),
+        values.data());
     reader.add(values);
   }
 }
+
+class LineReader final : public RangeReader {
+ public:
+  void read(MergedEntries& entries, BatchBuilder& batch) override {
+    for (const Entry* entry : entries.takeRest()) {
+      if (!batch.add(entry->key().detail(), 0)) return;
+    }
+    while (!entries.atEnd()) {
+      if (!batch.add(batch.arena().copy(entries.take().key.detail()), 0)) return;
+    }
+  }
+};
 
 class SortedReader final : public RangeReader {
  public:
@@ -141,9 +174,10 @@ Ordering Ordering::of(const SortOrder& order, std::string label, bool ofResults)
   return ordering;
 }
 
-std::unique_ptr<Source> sortStage(const Ordering& ordering, uint64_t limit, Opening opening) {
+std::unique_ptr<Source> sortStage(const Ordering& ordering, uint64_t limit, bool asLines, Opening opening) {
   auto shuffle = std::make_unique<Shuffle>(opening.run.runtime, std::vector{Column()}, opening.run.heldBytes());
-  Sorting sorting{ordering, limit, opening.wanted.places, std::vector<std::atomic<bool>>(ordering.parts.size())};
+  Sorting sorting{ordering, limit, opening.wanted.places, asLines,
+                  std::vector<std::atomic<bool>>(ordering.parts.size())};
   scan(opening.run, *std::exchange(opening.input, nullptr),
        [&](size_t workers) { return std::make_unique<SortingWorker>(sorting, *shuffle, workers); });
   for (size_t i = 0; i < sorting.exists.size(); ++i) {
@@ -151,6 +185,7 @@ std::unique_ptr<Source> sortStage(const Ordering& ordering, uint64_t limit, Open
     if (sorting.any && !message.empty() && !sorting.exists[i]) throw Error(message);
   }
   if (sorting.check.isOpen()) checkOrder(sorting, *shuffle);
+  if (asLines) return readRanges(opening.run, std::move(shuffle), [] { return std::make_unique<LineReader>(); });
   return readRanges(opening.run, std::move(shuffle), [] { return std::make_unique<SortedReader>(); });
 }
 

@@ -25,9 +25,12 @@ struct Ordering {
   /// These two are for the message of `OrderCheck`: the option or stage that sorts, and whether a job made the values.
   std::string label{};
   bool ofResults = false;
+  /// Ties go by `_id` as a key, and not by input order.
+  bool tiesById = false;
 };
 
 /// If `limit` is not zero, no more documents will be read from it, so it keeps only those that may be among them.
-std::unique_ptr<Source> sortStage(const Ordering& ordering, uint64_t limit, Opening opening);
+/// `asLines`: it gives each document as its JSON text, which saves taking it apart again for the output.
+std::unique_ptr<Source> sortStage(const Ordering& ordering, uint64_t limit, bool asLines, Opening opening);
 
 }  // namespace mapfold

@@ -7,6 +7,7 @@
 #include "query/eval/logic.hpp"
 #include "query/eval/policy.hpp"
 #include "query/eval/spelt_extreme.hpp"
+#include "value/kept_value.hpp"
 #include "value/values.hpp"
 
 /// The accumulators behind reducers, `$group`, windows, and the calls and operators that sum up an array.
@@ -119,18 +120,22 @@ struct Chosen {
   static constexpr bool kByPosition = Which == Choice::First || Which == Choice::Last;
   static constexpr int kSign = Which == Choice::Greatest ? 1 : -1;
   struct Unchecked {};
-  OwnedValue kept;
+  std::conditional_t<kByPosition, KeptValue, OwnedValue> kept;
   Position position;
   [[no_unique_address]] std::conditional_t<kByPosition, Unchecked, SpeltExtreme> spelt;
 
+  bool isBeatenAt(const Position& at) const { return !kept.exists() || (at > position) == (Which == Choice::Last); }
   [[gnu::always_inline]] bool isBeatenBy(Value value, const Position& at) const {
     if (value.isNull() && (Rules == Policy::Strict || !kByPosition)) return false;
-    if (!kept.exists()) return true;
-    if (kByPosition) return (at > position) == (Which == Choice::Last);
-    constexpr Relation kWorse = Which == Choice::Greatest ? Relation::Less : Relation::Greater;
-    if (isTrue(relate<kWorse>(value, kept, [](Value /*left*/, Value /*right*/) { return false; }))) return false;
-    const int order = compare(value, kept);
-    return order != 0 ? !related<kWorse>(order, 0) : at < position;
+    if constexpr (kByPosition) {
+      return isBeatenAt(at);
+    } else {
+      if (!kept.exists()) return true;
+      constexpr Relation kWorse = Which == Choice::Greatest ? Relation::Less : Relation::Greater;
+      if (isTrue(relate<kWorse>(value, kept, [](Value /*left*/, Value /*right*/) { return false; }))) return false;
+      const int order = compare(value, kept);
+      return order != 0 ? !related<kWorse>(order, 0) : at < position;
+    }
   }
   [[gnu::always_inline]] void offer(Value value, const Position& at) {
     if (!isBeatenBy(value, at)) return;
@@ -144,20 +149,30 @@ struct Chosen {
     offer(value, origin.position);
   }
   void merge(const Chosen& other) {
-    if constexpr (!kByPosition) {
+    if constexpr (kByPosition) {
+      if (other.kept.exists() && isBeatenAt(other.position)) *this = other;
+    } else {
       spelt.merge(other.spelt, kSign);
       if (kept.isString() != other.kept.isString()) spelt.rank(kept.isString() ? other.kept : kept, kSign);
+      if (other.kept.exists()) offer(other.kept, other.position);
     }
-    if (other.kept.exists()) offer(other.kept, other.position);
   }
   OwnedValue finish() const {
-    if constexpr (!kByPosition) spelt.check(kept, kSign, Rules);
-    return OwnedValue::borrowing(nullIfMissing(kept));
+    if constexpr (kByPosition) {
+      return kept.exists() ? kept.get() : nullptr;
+    } else {
+      spelt.check(kept, kSign, Rules);
+      return OwnedValue::borrowing(nullIfMissing(kept));
+    }
   }
   OwnedValue save() const {
-    OwnedValue check;
-    if constexpr (!kByPosition) check = spelt.save();
-    return kept.exists() ? array({kept, static_cast<int64_t>(position.piece), position.emit, check}) : nullptr;
+    if (!kept.exists()) return nullptr;
+    const auto piece = static_cast<int64_t>(position.piece);
+    if constexpr (kByPosition) {
+      return array({kept.get(), piece, position.emit});
+    } else {
+      return array({kept, piece, position.emit, spelt.save()});
+    }
   }
   void load(Value saved) {
     if (!saved.isArray()) return;

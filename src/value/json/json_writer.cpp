@@ -1,10 +1,12 @@
 #include "value/json/json_writer.hpp"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 
 #include "base/text.hpp"
+#include "base/words.hpp"
 #include "value/bson.hpp"
 #include "value/number/decimal.hpp"
 #include "value/time/dates.hpp"
@@ -16,24 +18,20 @@ namespace {
 constexpr size_t kNumberRoom = 40;
 constexpr int64_t kYear10000 = 253'402'300'800'000;
 
-/// 1 for a byte that needs an escape, 2 for one that needs a check of the encoding.
-constexpr auto kByteNeeds = [] {
-  std::array<uint8_t, 256> needs{};
-  for (size_t c = 0; c < 256; ++c) needs[c] = c < 0x20 || c == '"' || c == '\\' ? 1 : c >= 0x80 ? 2 : 0;
-  return needs;
-}();
-
 void appendEscaped(Buffer& out, std::string_view text) {
   constexpr std::string_view kSpecial = "\"\\\n\r\t\b\f";
-  for (const char c : text) {
-    if (kByteNeeds[static_cast<uint8_t>(c)] != 1) {
-      out.push(c);
-    } else if (const size_t index = kSpecial.find(c); index != std::string_view::npos) {
+  const auto needsEscape = [](char c) { return static_cast<uint8_t>(c) < 0x20 || c == '"' || c == '\\'; };
+  for (;;) {
+    const auto plain = static_cast<size_t>(std::ranges::find_if(text, needsEscape) - text.begin());
+    out.append(text.substr(0, plain));
+    if (plain == text.size()) return;
+    if (const size_t index = kSpecial.find(text[plain]); index != kNone) {
       out.push('\\');
       out.push("\"\\nrtbf"[index]);
     } else {
-      out.append("\\u00" + toHex({&c, 1}));
+      out.append("\\u00" + toHex(text.substr(plain, 1)));
     }
+    text.remove_prefix(plain + 1);
   }
 }
 
@@ -64,6 +62,51 @@ void appendDate(Buffer& out, int64_t millis) {
   } else {
     out.append(concat(R"({"$date":{"$numberLong":")", millis, "\"}}"));
   }
+}
+
+/// Writes ASCII that needs no escape, with its quotes, and returns the end. Null for any other text.
+[[gnu::always_inline]] inline char* writePlainString(char* to, std::string_view text) {
+  const auto isSpecial = [](uint64_t word) {
+    const auto below = [](uint64_t bytes, uint64_t bound) { return (bytes - bound * kEveryByte) & ~bytes; };
+    return (word | below(word, 0x20) | below(word ^ '"' * kEveryByte, 1) | below(word ^ '\\' * kEveryByte, 1)) &
+           0x80 * kEveryByte;
+  };
+  *to++ = '"';
+  if (copyTesting(to, text, isSpecial)) return nullptr;
+  to[text.size()] = '"';
+  return to + text.size() + 1;
+}
+
+[[gnu::noinline]] void appendAnyString(Buffer& out, std::string_view text) {
+  if (!isUtf8(text)) throw Error(concat("a result holds text that is not UTF-8: \"", printable(shortened(text)), '"'));
+  out.push('"');
+  appendEscaped(out, text);
+  out.push('"');
+}
+
+/// Most objects have short names, and values that are plain text or integers. Those take no call.
+void appendObject(Buffer& out, std::span<const Field> fields, JsonStyle style) {
+  char separator = '{';
+  for (const auto& [name, value] : fields) {
+    char* to = out.room(name.size() + (value.isString() ? value.size() : 0) + kNumberRoom);
+    *to = std::exchange(separator, ',');
+    if (char* const end = writePlainString(to + 1, name)) {
+      to = end;
+      *to++ = ':';
+      char* const valueEnd = value.type() == Type::Int32 || value.isPlainLong()  ? writeInteger(to, value.bits())
+                             : value.isString() && style != JsonStyle::KeepTypes ? writePlainString(to, value.bytes())
+                                                                                 : nullptr;
+      out.endAt(valueEnd != nullptr ? valueEnd : to);
+      if (valueEnd != nullptr) continue;
+    } else {
+      out.grow(1);
+      appendAnyString(out, name);
+      out.push(':');
+    }
+    appendJson(out, value, style);
+  }
+  if (fields.empty()) out.push('{');
+  out.push('}');
 }
 
 [[gnu::noinline]] void appendExtended(Buffer& out, Value value, JsonStyle style) {
@@ -106,24 +149,8 @@ void appendDate(Buffer& out, int64_t millis) {
 }  // namespace
 
 void appendJsonString(Buffer& out, std::string_view text) {
-  char* at = out.room(text.size() + 2);
-  *at++ = '"';
-  unsigned needs = 0;
-  for (const char c : text) {
-    needs |= kByteNeeds[static_cast<uint8_t>(c)];
-    *at++ = c;
-  }
-  if ((needs & 2) != 0 && !isUtf8(text)) {
-    throw Error(concat("a result holds text that is not UTF-8: \"", printable(shortened(text)), '"'));
-  }
-  if ((needs & 1) != 0) {
-    out.grow(1);
-    appendEscaped(out, text);
-    out.push('"');
-    return;
-  }
-  *at++ = '"';
-  out.endAt(at);
+  char* const end = writePlainString(out.room(text.size() + 2), text);
+  end != nullptr ? out.endAt(end) : appendAnyString(out, text);
 }
 
 void appendJson(Buffer& out, Value value, JsonStyle style) {
@@ -136,10 +163,8 @@ void appendJson(Buffer& out, Value value, JsonStyle style) {
     case Type::Int64:
       if (style == JsonStyle::KeepTypes && std::in_range<int32_t>(value.bits())) break;
       [[fallthrough]];
-    case Type::Int32: {
-      char* start = out.room(kNumberRoom);
-      return out.endAt(std::to_chars(start, start + kNumberRoom, value.bits()).ptr);
-    }
+    case Type::Int32:
+      return out.endAt(writeInteger(out.room(kNumberRoom), value.bits()));
     case Type::Double:
       return appendDouble(out, value.asDouble());
     case Type::Missing:
@@ -155,14 +180,7 @@ void appendJson(Buffer& out, Value value, JsonStyle style) {
       }
       return out.push(']');
     case Type::Object:
-      out.push('{');
-      for (const Field& field : value.fields()) {
-        if (&field != value.fields().data()) out.push(',');
-        appendJsonString(out, field.name);
-        out.push(':');
-        appendJson(out, field.value, style);
-      }
-      return out.push('}');
+      return appendObject(out, value.fields(), style);
     default:
       break;
   }

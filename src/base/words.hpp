@@ -1,0 +1,48 @@
+#pragma once
+
+#include <bit>
+#include <charconv>
+#include <string_view>
+
+#include "base/bytes.hpp"
+#include "base/digits.hpp"
+
+namespace mapfold {
+
+/// Copies text a word at a time, and tells whether `test` gave anything but zero for a word of its bytes. Bytes may be
+/// tested twice, and none outside the text is touched.
+template <class Test>
+[[gnu::always_inline]] inline bool copyTesting(char* to, std::string_view text, const Test& test) {
+  const char* const from = text.data();
+  const size_t size = text.size();
+  const auto copy = [&]<class Word>(size_t at, Word /*type*/) {
+    const auto word = loadBytes<Word>(from + at);
+    storeBytes(to + at, word);
+    return uint64_t{word};
+  };
+  if (size >= 8) {
+    uint64_t found = test(copy(size - 8, uint64_t{}));
+    for (size_t at = 0; at + 8 < size; at += 8) found |= test(copy(at, uint64_t{}));
+    return found != 0;
+  }
+  if (size >= 4) return test(copy(0, uint32_t{}) | copy(size - 4, uint32_t{}) << 32) != 0;
+  if (size == 0) return false;
+  const uint64_t three = copy(0, uint8_t{}) | copy(size / 2, uint8_t{}) << 8 | copy(size - 1, uint8_t{}) << 16;
+  return test(three | three << 24 | three << 48) != 0;
+}
+
+/// Returns the end. `to` has room for 20 bytes. Up to 8 digits take no branch on their number.
+[[gnu::always_inline]] inline char* writeInteger(char* to, int64_t number) {
+  if (static_cast<uint64_t>(number) >= 100'000'000) return std::to_chars(to, to + 20, number).ptr;
+  // Each step splits all parts of the word in two, with the higher digits first.
+  auto parts = static_cast<uint64_t>(number / 10'000 | number % 10'000 << 32);
+  uint64_t higher = parts * 10'486 >> 20 & 0x7f'0000'007f;
+  parts = higher | (parts - 100 * higher) << 16;
+  higher = parts * 103 >> 10 & 0x000f'000f'000f'000f;
+  parts = higher | (parts - 10 * higher) << 8;
+  const int zeros = std::countr_zero(parts | uint64_t{1} << 56) / 8;
+  storeBytes(to, (parts + '0' * kEveryByte) >> 8 * zeros);
+  return to + 8 - zeros;
+}
+
+}  // namespace mapfold

@@ -1,0 +1,252 @@
+#include "engine/shuffle/shuffle_writer.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace mapfold {
+namespace {
+
+/// So many spilled runs of one size are merged into one, which bounds the buffers of the last merge.
+constexpr uint64_t kFanIn = 32;
+
+// These go by the size of chunks, so that tests reach them with little data.
+
+/// Up to this many keys, 128 Ki by default, a look-up always costs less than an entry for each emit.
+size_t fewKeys(const Runtime& runtime) { return std::min<size_t>(runtime.chunkBytes, 128 << 10); }
+/// Repeats are not worth a look before the partitions have this size.
+size_t firstCompaction(const Runtime& runtime) { return 256 * fewKeys(runtime); }
+
+}  // namespace
+
+ShuffleWriter::ShuffleWriter(Shuffle& shuffle, size_t workers)
+    : shuffle_(shuffle),
+      kinds_(shuffle.kinds()),
+      budget_(shuffle.bytes() / workers),
+      held_(shuffle.newHeld(budget_)),
+      table_(kinds_.hash),
+      judgeAt_(fewKeys(shuffle.runtime())),
+      compactAt_(firstCompaction(shuffle.runtime())) {
+  keys_.room(kShortKeysBytes);
+  keys_.grow(kShortKeysBytes);
+}
+
+void ShuffleWriter::refuseLargeKey() { throw Error("a key is larger than 1 GiB"); }
+
+/// A small table is kept sparse, so that a key is nearly always in its first slot.
+inline bool ShuffleWriter::isFull(size_t keys) const {
+  const size_t slots = table_.slotCount();
+  if (slots * sizeof(uint64_t) > budget_ / 16 || slots >= 1 << 18) return keys * 8 > slots * 5;
+  return keys * (slots <= kCachedSlots ? 16 : 4) > slots;
+}
+
+[[gnu::always_inline]] inline Entry* ShuffleWriter::addEntry(Chain& chain, const Key& key, size_t column) {
+  const size_t size = key.header.keySize;
+  const char* const from = keys_.data() + key.start;
+  char* const to = chain.allocate(kinds_.sizeOf(size, column), held_->pool);
+  storeBytes(to, key.header);
+  for (size_t at = 0; at < size; at += 8) storeBytes(to + sizeof(Entry) + at, loadBytes<uint64_t>(from + at));
+  auto* const entry = reinterpret_cast<Entry*>(to);
+  kinds_.construct(*entry, column);
+  return entry;
+}
+
+inline void* ShuffleWriter::findOrAdd(const Key& key, uint64_t hash, size_t column) {
+  const std::string_view bytes(keys_.data() + key.start, key.header.keySize);
+  Entry* const entry = table_.findOrAdd(bytes.data(), bytes.size(), hash, [&] {
+    HeldEntries& held = *held_;
+    ++held.count;
+    noteSize(bytes.size());
+    return addEntry(kinds_.columns()[column].keepsOrder ? held.unique
+                    : held.partitions.empty()           ? held.loose
+                                              : held.partitions[held.partitionOf({bytes, key.header.groupSize}, hash)],
+                    key, column);
+  });
+  if (key.header.marked > entry->marked) entry->marked = 1;
+  return entry->state();
+}
+
+void ShuffleWriter::locate(std::span<const Key> keys, size_t column, void** states) {
+  const Column& kind = kinds_.columns()[column];
+  if (unlookedKeys_ != 0 && !kind.keepsOrder && !kind.staysWithGroup) return scatter(keys, column, states);
+  while (isFull(table_.size() + keys.size())) table_.doubleSlots();
+  const size_t before = table_.size();
+  lookUp(keys, column, states);
+  if (kind.keepsOrder) return;
+  lookUps_ += keys.size();
+  added_ += table_.size() - before;
+}
+
+void ShuffleWriter::scatter(std::span<const Key> keys, size_t column, void** states) {
+  const KeyHash hash = kinds_.hash;
+  Chain* const partitions = held_->partitions.data();
+  std::array<uint8_t, Batch::kMostRows> places;
+  for (size_t i = 0; i < keys.size(); ++i)
+    places[i] =
+        static_cast<uint8_t>(HeldEntries::partitionOf(hash(keys_.data() + keys[i].start, keys[i].header.keySize)));
+  for (size_t i = 0; i < keys.size(); ++i)
+    states[i] = reinterpret_cast<char*>(addEntry(partitions[places[i]], keys[i], column) + 1) +
+                roundUpTo8(keys[i].header.keySize);
+  noteSize(keys_.size());
+  held_->count += keys.size();
+  unlookedKeys_ -= std::min(unlookedKeys_, keys.size());
+}
+
+/// Each loop but the last has no branch that depends on the table, so the loads of the whole batch are in flight
+/// together, and keys that are new cost no mispredictions.
+void ShuffleWriter::lookUp(std::span<const Key> keys, size_t column, void** states) {
+  const char* const bytes = keys_.data();
+  const KeyHash hasher = kinds_.hash;
+  std::array<uint64_t, Batch::kMostRows> hashes;
+  const auto hash = [&](size_t i) { return hashes[i] = hasher(bytes + keys[i].start, keys[i].header.keySize); };
+  const auto stateOf = [&](Entry * entry, size_t i) __attribute__((always_inline))->void* {
+    const size_t size = keys[i].header.keySize;
+    const bool found = entry != nullptr && std::bit_cast<uint64_t>(*entry) == std::bit_cast<uint64_t>(keys[i].header) &&
+                       entry->hasKey(bytes + keys[i].start, size);
+    return found ? reinterpret_cast<char*>(entry + 1) + roundUpTo8(size) : findOrAdd(keys[i], hashes[i], column);
+  };
+  if (table_.slotCount() <= kCachedSlots) {
+    for (size_t i = 0; i < keys.size(); ++i) states[i] = stateOf(EntryTable::entryOf(*table_.placeOf(hash(i))), i);
+    return;
+  }
+
+  for (size_t i = 0; i < keys.size(); ++i) {
+    __builtin_prefetch(table_.placeOf(hash(i)), 1);
+    __builtin_prefetch(table_.placeOf(hashes[i], 3), 1);
+  }
+  std::array<Entry*, Batch::kMostRows> entries;
+  std::array<Batch::Row, Batch::kMostRows + 1> likely;
+  std::array<Batch::Row, Batch::kMostRows + 1> others;
+  size_t likelyCount = 0;
+  size_t otherCount = 0;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const EntryTable::Slot slot =
+        *table_.placeOf(hashes[i], EntryTable::mayHold(*table_.placeOf(hashes[i]), hashes[i]) ? 0 : 1);
+    const size_t found = EntryTable::mayHold(slot, hashes[i]) ? 1 : 0;
+    entries[i] = EntryTable::entryOf(slot);
+    likely[likelyCount] = others[otherCount] = static_cast<Batch::Row>(i);
+    likelyCount += found;
+    otherCount += 1 - found;
+  }
+  for (const size_t i : std::span(likely).first(likelyCount)) {
+    // A typical entry may lie across two cache lines.
+    __builtin_prefetch(entries[i], 1);
+    __builtin_prefetch(reinterpret_cast<const char*>(entries[i]) + 39, 1);
+  }
+  for (const size_t i : std::span(others).first(otherCount)) states[i] = findOrAdd(keys[i], hashes[i], column);
+  for (const size_t i : std::span(likely).first(likelyCount)) states[i] = stateOf(entries[i], i);
+}
+
+void ShuffleWriter::settle() {
+  keys_.truncate(kShortKeysBytes);
+  if (added_ >= judgeAt_) judgeTable();
+  makeRoom();
+}
+
+/// A table that finds one key in five or more goes on, and grows. Any other is dropped, and after a while a new one is
+/// tried: the input may have changed, or have a hot key.
+void ShuffleWriter::judgeTable() {
+  constexpr size_t kUnlookedForEachLooked = 32;
+  const bool isOfUse = 5 * added_ < 4 * lookUps_;
+  const size_t few = fewKeys(shuffle_.runtime());
+  lookUps_ = added_ = 0;
+  judgeAt_ = isOfUse ? table_.size() : few;
+  if (isOfUse) return;
+  startEpoch();
+  if (held_->partitions.empty()) held_->scatter();
+  unlookedKeys_ = kUnlookedForEachLooked * few;
+}
+
+void ShuffleWriter::startEpoch() {
+  ++epoch_;
+  table_.clear(EntryTable::kFewestSlots);
+}
+
+inline Entry& ShuffleWriter::addUnique(std::string_view head, size_t column, std::string_view detail,
+                                       size_t groupSize) {
+  const bool hasColumn = head.size() == groupSize && !(detail.empty() && column == 0);
+  const size_t size = head.size() + (hasColumn ? EntryKey::kColumnBytes : 0) + detail.size();
+  checkKeySize(size);
+  noteSize(size);
+  char* const start = held_->unique.allocate(kinds_.sizeOf(size, column), held_->pool);
+  storeBytes(start + roundUpTo8(size), uint64_t{0});
+  storeBytes(start, Entry::headerOf(size, groupSize, false));
+  char* to = start + sizeof(Entry);
+  to += head.copy(to, head.size());
+  if (hasColumn) storeBytes(std::exchange(to, to + EntryKey::kColumnBytes), EntryKey::encodedColumn(column));
+  detail.copy(to, detail.size());
+  ++held_->count;
+  Entry& entry = *reinterpret_cast<Entry*>(start);
+  kinds_.construct(entry, column);
+  return entry;
+}
+
+void ShuffleWriter::append(std::string_view group, size_t column, std::string_view detail) {
+  addUnique(group, column, detail, group.size());
+  makeRoom();
+}
+
+void ShuffleWriter::restore(const EntryKey& key, bool marked, Value savedState) {
+  const size_t suffix = key.bytes.size() - key.groupSize;
+  if (key.groupSize == 0 || key.groupSize > key.bytes.size() || suffix == 1 || key.column() >= kinds_.columns().size())
+    ByteReader::fail();
+  Entry& entry = addUnique(key.bytes, key.column(), {}, key.groupSize);
+  entry.marked = marked;
+  if (const StateStorage* type = kinds_.columns()[key.column()].type) {
+    type->load(entry.state(), savedState);
+    heapBytes_ += static_cast<ptrdiff_t>(type->heapBytes(entry.state()));
+  }
+  makeRoom();
+}
+
+void ShuffleWriter::revisitNew(const std::function<ptrdiff_t(Entry&)>& visit) {
+  const std::span<EntryBlock> blocks = held_->unique.blocks();
+  for (auto [block, offset] = revisited_; block < blocks.size(); ++block, offset = 0) {
+    forEachEntry(kinds_, blocks[block].start + offset, blocks[block].end,
+                 [&](Entry& entry, size_t /*size*/) { heapBytes_ += visit(entry); });
+    revisited_ = {block, blocks[block].size()};
+  }
+}
+
+void ShuffleWriter::forgetKeys() {
+  if (table_.size() != 0) table_.clear(table_.slotCount());
+}
+
+/// With what it takes to grow the table, which needs the old one too, or else to sort the entries.
+inline size_t ShuffleWriter::usedBytes() const {
+  const size_t tables = table_.bytes() * (isFull(table_.size() + Batch::kMostRows) ? 3 : 1);
+  return held_->pool.usedBytes() + held_->values.usedBytes() + static_cast<size_t>(std::max<ptrdiff_t>(heapBytes_, 0)) +
+         std::max(tables, held_->count * EntrySorter::kBytesPerEntry) + Shuffle::kCopiesOfEntry * largestEntry_;
+}
+
+void ShuffleWriter::makeRoom() {
+  const bool isOver = usedBytes() > budget_;
+  if (!held_->partitions.empty() && (isOver || held_->pool.usedBytes() > compactAt_)) {
+    startEpoch();
+    heapBytes_ += held_->compact();
+    compactAt_ = std::max(2 * held_->pool.usedBytes(), firstCompaction(shuffle_.runtime()));
+  }
+  if (isOver && held_->count != 0 && usedBytes() > budget_ / 4 * 3) spill();
+}
+
+void ShuffleWriter::spill() {
+  if (file_ == nullptr) file_ = std::make_shared<File>(File::temporary(shuffle_.runtime().tempDir));
+  startEpoch();
+  heapBytes_ = 0;
+  revisited_ = {};
+  runs_.push_back(shuffle_.spill(std::exchange(held_, shuffle_.newHeld(budget_)), budget_, file_));
+  if (unlookedKeys_ != 0) held_->scatter();
+  for (uint64_t count = ++spills_; count % kFanIn == 0; count /= kFanIn) {
+    std::unique_ptr<DiskRun> merged = shuffle_.mergeRuns(std::span(runs_).last(kFanIn), file_);
+    runs_.resize(runs_.size() - kFanIn);
+    runs_.push_back(std::move(merged));
+  }
+}
+
+void ShuffleWriter::finish() {
+  // A worker that has spilled before does so now, beside the others.
+  if (!runs_.empty() && held_->count != 0) spill();
+  startEpoch();
+  shuffle_.add(std::move(held_), std::move(runs_), largestEntry_);
+}
+
+}  // namespace mapfold
