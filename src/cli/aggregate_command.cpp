@@ -15,7 +15,8 @@ namespace {
 void aggregate(Session& session) {
   if (wantsSpark(session.flags()) && !session.explains()) return runOnSpark(session);
   const std::string pipeline = pipelineText(session.flags());
-  if (session.explains()) return writeOut(session.input().explainAggregate(pipeline, aggregateOptions(session)));
+  if (session.explains())
+    return session.printPlan(session.input().explainAggregate(pipeline, aggregateOptions(session)));
   session.print(session.input().aggregate(pipeline, aggregateOptions(session)));
 }
 

@@ -4,19 +4,9 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "cli/help.hpp"
 #include "mapfold/error.hpp"
 
 namespace mapfold::cli {
-
-const std::vector<Command>& commands() {
-  static const std::vector<Command> kCommands = {
-      runCommand(),  //
-      findCommand(),  aggregateCommand(), commandCommand(), joinCommand(),     scriptCommand(),
-      serveCommand(), streamCommand(),    taskCommand(),    functorsCommand(), manualCommand(),
-  };
-  return kCommands;
-}
 
 uint64_t Flags::count(const std::string& name, uint64_t least, uint64_t most) const {
   if (!has(name)) return 0;

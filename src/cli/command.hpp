@@ -57,6 +57,7 @@ struct Command {
   std::function<void(std::vector<std::string>&)> rewrite{};
 };
 
+/// The program defines it: the command has all of those below, and the Python module four.
 const std::vector<Command>& commands();
 
 Command runCommand();

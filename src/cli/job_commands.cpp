@@ -11,13 +11,14 @@ void run(Session& session) {
   const Options options = session.options();
   const std::string map = session.flags().text("--map");
   const std::string reduce = session.flags().text("--reduce");
-  if (session.explains()) return writeOut(session.input().explain(map, reduce, options));
+  if (session.explains()) return session.printPlan(session.input().explain(map, reduce, options));
   session.print(session.input().mapReduce(map, reduce, options));
 }
 
 void find(Session& session) {
   const FindOptions options = session.findOptions();
-  session.explains() ? writeOut(session.input().explainFind(options)) : session.print(session.input(), options);
+  session.explains() ? session.printPlan(session.input().explainFind(options))
+                     : session.print(session.input(), options);
 }
 
 std::string helpSection(const std::string& title, const std::vector<Help>& entries) {

@@ -1,4 +1,3 @@
-#include "cli/console.hpp"
 #include "cli/session.hpp"
 #include "mapfold/join.hpp"
 
@@ -33,7 +32,7 @@ void runJoin(Session& session) {
   const auto open = [&](const char* side, const char* records) {
     ReadOptions read = session.read();
     read.records = flags.text(records, read.records);
-    return session.database().open({flags.text(side)}, read);
+    return session.open({flags.text(side)}, read);
   };
   const Collection left = open("LEFT", "--left-records");
   const Collection right = open("RIGHT", "--right-records");
@@ -49,7 +48,7 @@ void runJoin(Session& session) {
                             .lenient = common.lenient,
                             .execution = common.execution,
                             .registry = common.registry};
-  session.explains() ? writeOut(explainJoin(left, right, options)) : session.print(join(left, right, options));
+  session.explains() ? session.printPlan(explainJoin(left, right, options)) : session.print(join(left, right, options));
 }
 
 }  // namespace

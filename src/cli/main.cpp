@@ -5,8 +5,22 @@
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
+#include "cli/help.hpp"
 #include "cli/session.hpp"
 #include "cli/signals.hpp"
+
+namespace mapfold::cli {
+
+const std::vector<Command>& commands() {
+  static const std::vector<Command> kCommands = {
+      runCommand(),  //
+      findCommand(),  aggregateCommand(), commandCommand(), joinCommand(),     scriptCommand(),
+      serveCommand(), streamCommand(),    taskCommand(),    functorsCommand(), manualCommand(),
+  };
+  return kCommands;
+}
+
+}  // namespace mapfold::cli
 
 int main(int argc, char** argv) {
   using namespace mapfold;

@@ -86,10 +86,12 @@ std::vector<Option> combined(std::initializer_list<std::vector<Option>> groups) 
   return all;
 }
 
-Session::Session(Flags flags, std::stop_token stop)
-    : flags_(std::move(flags)), stop_(std::move(stop)), printer_(flags_) {
-  if (!flags_.has("--quiet") && ProgressBar::suitsTheScreen()) progress_ = std::make_unique<ProgressBar>();
+Session::Session(Flags flags, std::stop_token stop, Host* host)
+    : flags_(std::move(flags)), stop_(std::move(stop)), host_(host), printer_(flags_) {
+  if (host_ == nullptr && !flags_.has("--quiet") && ProgressBar::suitsTheScreen())
+    progress_ = std::make_unique<ProgressBar>();
   for (const std::string& file : flags_.list("--load")) loadPlugin(registry_, file, {.execution = execution()});
+  if (host_ != nullptr) host_->addFunctors(registry_);
 }
 
 Json Session::text(const std::string& option) const { return flags_.has(option) ? Json(flags_.text(option)) : Json(); }
@@ -110,15 +112,20 @@ Execution Session::execution() const {
           .progress =
               [this](const Progress& progress) {
                 if (progress_ != nullptr) progress_->update(progress);
+                if (host_ != nullptr) host_->report(progress);
               },
-          .log = writeError};
+          .log = [this](std::string_view line) { log(line); }};
+}
+
+Collection Session::open(const std::vector<std::string>& inputs, const ReadOptions& read) const {
+  return host_ != nullptr ? host_->open(database(), inputs, read) : database().open(inputs, read);
 }
 
 Collection Session::input() const {
   if (!flags_.has("INPUT") && ::isatty(STDIN_FILENO) != 0) {
     throw Error::usage("give a file, a folder or a collection to read, or - to type documents");
   }
-  return database().open(flags_.has("INPUT") ? flags_.list("INPUT") : std::vector<std::string>{"-"}, read());
+  return open(flags_.has("INPUT") ? flags_.list("INPUT") : std::vector<std::string>{"-"}, read());
 }
 
 FindOptions Session::findOptions() const {
@@ -138,7 +145,7 @@ Out Session::out() const {
   }
   if (!flags_.has("--out")) {
     if (flags_.has("--out-mode")) throw Error::usage("--out-mode goes with --out NAME");
-    return flags_.has("--full-response") ? Out() : printer_.directOut();
+    return host_ != nullptr || flags_.has("--full-response") ? Out() : printer_.directOut();
   }
   const std::string mode = flags_.text("--out-mode");
   return {mode.empty()        ? Out::Mode::Guarded
@@ -169,7 +176,9 @@ Options Session::options() const {
 }
 
 void Session::print(const Response& response) const {
-  if (flags_.has("--full-response")) {
+  if (host_ != nullptr) {
+    host_->take(response);
+  } else if (flags_.has("--full-response")) {
     response.write(writeOut);
     writeOut("\n");
   } else {
@@ -185,18 +194,24 @@ void Session::print(const Response& response) const {
 }
 
 void Session::print(const Collection& documents, const FindOptions& options) const {
-  reportSkipped(printer_.print(documents, options));
+  if (host_ == nullptr) return reportSkipped(printer_.print(documents, options));
+  Response found;
+  found.results = documents.find(options, &found.skipped);
+  print(found);
 }
+
+void Session::printPlan(const std::string& plan) const { host_ != nullptr ? host_->takePlan(plan) : writeOut(plan); }
 
 void Session::reportSkipped(const Skipped& skipped) const {
   if (skipped.count == 0) return;
-  writeError(concat("mapfold: skipped ", skipped.count, skipped.count == 1 ? " bad line" : " bad lines",
-                    skipped.count > skipped.first.size() ? "; the first were:\n  " : ":\n  ",
-                    joined(skipped.first, "\n  ")));
+  log(concat("mapfold: skipped ", skipped.count, skipped.count == 1 ? " bad line" : " bad lines",
+             skipped.count > skipped.first.size() ? "; the first were:\n  " : ":\n  ", joined(skipped.first, "\n  ")));
 }
 
 void Session::note(std::string_view line) const {
-  if (!flags_.has("--quiet")) writeError(line);
+  if (!flags_.has("--quiet")) log(line);
 }
+
+void Session::log(std::string_view line) const { host_ != nullptr ? host_->log(line) : writeError(line); }
 
 }  // namespace mapfold::cli

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
+#include "cli/host.hpp"
 #include "cli/printer.hpp"
 #include "cli/progress_bar.hpp"
 #include "mapfold/database.hpp"
@@ -29,7 +30,8 @@ std::vector<Option> combined(std::initializer_list<std::vector<Option>> groups);
 /// One call of the command line, with its flags turned into the library's options.
 class Session {
  public:
-  Session(Flags flags, std::stop_token stop);
+  /// With a host, nothing is printed.
+  Session(Flags flags, std::stop_token stop, Host* host = nullptr);
 
   const Flags& flags() const { return flags_; }
   bool explains() const { return flags_.has("--explain"); }
@@ -37,6 +39,7 @@ class Session {
   const Registry& registry() const { return registry_; }
   ReadOptions read() const;
   Execution execution() const;
+  Collection open(const std::vector<std::string>& inputs, const ReadOptions& read) const;
   /// The INPUT arguments, or standard input.
   Collection input() const;
   FindOptions findOptions() const;
@@ -47,6 +50,7 @@ class Session {
   void print(const Response& response) const;
   /// Prints the chosen documents in the chosen format.
   void print(const Collection& documents, const FindOptions& options) const;
+  void printPlan(const std::string& plan) const;
   void reportSkipped(const Skipped& skipped) const;
   /// A line on standard error, unless --quiet.
   void note(std::string_view line) const;
@@ -55,9 +59,11 @@ class Session {
   Json text(const std::string& option) const;
   Json json(const std::string& option) const;
   Out out() const;
+  void log(std::string_view line) const;
 
   Flags flags_;
   std::stop_token stop_;
+  Host* host_;
   Registry registry_;
   Printer printer_;
   std::unique_ptr<ProgressBar> progress_;

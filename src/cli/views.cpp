@@ -20,9 +20,9 @@ constexpr std::string_view kDim = "2";
 constexpr std::string_view kCyan = "36";
 constexpr std::string_view kRed = "31";
 
-void writeLine(std::string line) {
+void writeLine(std::string line, const LineWriter& write = writeOut) {
   line.erase(line.find_last_not_of(' ') + 1);
-  writeOut(line + '\n');
+  write(line + '\n');
 }
 
 /// A double has 15 digits that are always right. The rest is noise to the eye: 0.36184499999999997.
@@ -147,7 +147,7 @@ Value heightOf(Value result, const Top& ranking) {
 
 }  // namespace
 
-void printTable(const Collection& rows, const FindOptions& options, const Screen& screen) {
+void printTable(const Collection& rows, const FindOptions& options, const Screen& screen, const LineWriter& write) {
   // One long cell must not pad all other rows to its length.
   constexpr size_t kMostPadding = 200;
   const TimeZone zone(options.timezone);
@@ -170,7 +170,7 @@ void printTable(const Collection& rows, const FindOptions& options, const Screen
   const auto writeRow = [&](const auto& cellAt) {
     std::string line;
     for (size_t i = 0; i < columns.size(); ++i) line.append(i == 0 ? "" : kGap).append(cellAt(i, columns[i]));
-    writeLine(line);
+    writeLine(line, write);
   };
   writeRow([&](size_t i, const TableColumn& column) {
     return screen.styled(kBold, inColumn(printable(cells.names()[i]), column));
@@ -191,7 +191,8 @@ void printTable(const Collection& rows, const FindOptions& options, const Screen
       options);
   if (const size_t hidden = cells.names().size() - columns.size(); hidden != 0) {
     writeLine(screen.styled(kDim, concat("… ", hidden, hidden == 1 ? " more column" : " more columns",
-                                         ": --format jsonl or csv gives all")));
+                                         ": --format jsonl or csv gives all")),
+              write);
   }
 }
 

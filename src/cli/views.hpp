@@ -9,7 +9,8 @@
 namespace mapfold::cli {
 
 /// On a terminal, cells and columns are cut to its width. Elsewhere nothing is cut.
-void printTable(const Collection& rows, const FindOptions& options, const Screen& screen);
+void printTable(const Collection& rows, const FindOptions& options, const Screen& screen,
+                const LineWriter& write = writeOut);
 
 /// A bar for each `{_id, value}`. `by` is the path of the number inside `value`, if any.
 void printChart(const Collection& rows, const FindOptions& options, const std::string& by, const Screen& screen);
