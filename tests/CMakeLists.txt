@@ -32,6 +32,20 @@ foreach(source IN LISTS unit_sources)
   endif()
 endforeach()
 
+add_executable(host hosts/host.cpp)
+target_link_libraries(host PRIVATE mapfold::mapfold)
+target_compile_options(host PRIVATE -O0)
+target_compile_definitions(host PRIVATE MAPFOLD_SAMPLES="${PROJECT_SOURCE_DIR}/samples"
+                           $<$<BOOL:${MAPFOLD_JAVASCRIPT}>:MAPFOLD_JAVASCRIPT>)
+set(host_cases exit fork)
+if(NOT MAPFOLD_SANITIZE)
+  list(APPEND host_cases addresses)  # a sanitizer reserves terabytes
+endif()
+foreach(name IN LISTS host_cases)
+  add_test(NAME host_${name} COMMAND host ${name})
+  set_tests_properties(host_${name} PROPERTIES LABELS unit)
+endforeach()
+
 # The samples are compiled by the tests that run them. This tells clang-tidy and editors how.
 file(GLOB sample_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/samples/*/*.cpp)
 add_library(samples OBJECT EXCLUDE_FROM_ALL ${sample_sources})

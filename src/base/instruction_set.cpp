@@ -3,6 +3,12 @@
 #include <simdjson.h>
 
 namespace mapfold {
+namespace {
+
+/// simdjson's statics are destroyed at exit. Made before the host's, they outlast a thread that one of those joins.
+[[gnu::constructor(101)]] void makeStaticsOfSimdjson() { (void)simdjson::get_active_implementation()->name(); }
+
+}  // namespace
 
 InstructionSet bestInstructionSet() {
   static const InstructionSet kBest = [] {

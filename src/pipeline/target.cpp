@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/lasting.hpp"
 #include "engine/stages/reshaping.hpp"
 #include "engine/stages/sort_stage.hpp"
 #include "query/mongo/operands.hpp"
@@ -179,7 +180,7 @@ Value Target::matched(Value stored, Value fresh, Arena& arena) const {
   } else if (whenMatched_ == "merge") {
     made = mergeObjects(std::array{stored, fresh}, arena);
   }
-  static const Path kId = splitPath("_id");
+  static const Path& kId = lasting(splitPath("_id"));
   const Value id = stored["_id"];
   if (!id.exists()) return made;
   if (!made["_id"].exists() || made["_id"] == id) return withId(withField(made, kId, id, arena), arena);

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 
+#include "base/lasting.hpp"
 #include "base/text.hpp"
 #include "input/listing/archive.hpp"
 #include "input/listing/dump_metadata.hpp"
@@ -94,7 +95,7 @@ std::shared_ptr<const FolderListing> remembered(const fs::path& folder, bool may
   // So that listing takes a small part of a writer's time, however large the folder.
   constexpr int kLifeInListings = 20;
   static std::mutex mutex;
-  static std::deque<Memory> memories;
+  static auto& memories = lasting(std::deque<Memory>());
   struct stat status {};
   if (::stat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
     const auto place = placeInArchive(folder);

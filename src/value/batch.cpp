@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/lasting.hpp"
 #include "value/partial.hpp"
 
 namespace mapfold {
@@ -20,7 +21,7 @@ RowLayout::RowLayout(PathSet paths) : paths_(std::move(paths)), slots_{{PathStep
 }
 
 const RowLayout& RowLayout::whole() {
-  static const RowLayout kWhole(PathSet::all());
+  static const RowLayout& kWhole = lasting(RowLayout(PathSet::all()));
   return kWhole;
 }
 

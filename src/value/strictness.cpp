@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/lasting.hpp"
 #include "base/parallel.hpp"
 
 namespace mapfold {
@@ -11,7 +12,7 @@ Strictness::Scope::Scope(const Strictness& strictness) : outer_(std::exchange(th
 Strictness::Scope::~Scope() { threadStrictness = outer_; }
 
 const Strictness& Strictness::current() {
-  static const Strictness kOff;
+  static const Strictness& kOff = lasting(Strictness());
   return threadStrictness != nullptr ? *threadStrictness : kOff;
 }
 

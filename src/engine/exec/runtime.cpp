@@ -3,7 +3,6 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <sys/resource.h>
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
@@ -11,6 +10,7 @@
 #include <optional>
 
 #include "base/option_names.hpp"
+#include "base/process_limits.hpp"
 #include "engine/exec/control_groups.hpp"
 #include "engine/exec/shared_budget.hpp"
 #include "input/tables.hpp"
@@ -47,9 +47,7 @@ GroupLimits groupLimits() {
 uint64_t allowedMemory() {
   const auto machine =
       static_cast<uint64_t>(::sysconf(_SC_PHYS_PAGES)) * static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
-  rlimit addresses{RLIM_INFINITY, RLIM_INFINITY};
-  ::getrlimit(RLIMIT_AS, &addresses);
-  return std::min({machine, groupLimits().memory, uint64_t{addresses.rlim_cur}});
+  return std::min(machine, groupLimits().memory);
 }
 
 unsigned allowedCores() {
@@ -68,9 +66,10 @@ fs::path defaultTempDir() {
 
 Runtime::Runtime(const Execution& execution, const Interrupt& started)
     : share(takeShare(execution, started)),
-      memory(share != nullptr        ? share->memory
-             : execution.memory != 0 ? execution.memory
-                                     : allowedMemory() / 2),
+      memory(std::min(share != nullptr        ? share->memory
+                      : execution.memory != 0 ? execution.memory
+                                              : allowedMemory() / 2,
+                      mappableBytes() / 2)),
       threads(share != nullptr ? share->threads
               : execution.threads != 0
                   ? execution.threads

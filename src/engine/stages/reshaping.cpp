@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "base/lasting.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
 
 const PathSet* wantedOf(const PathSet& wanted, std::string_view name) {
-  static const PathSet kAll = PathSet::all();
+  static const PathSet& kAll = lasting(PathSet::all());
   if (wanted.isAll()) return &kAll;
   const auto branch = std::ranges::find(wanted.branches(), name, &PathSet::Branch::name);
   if (branch == wanted.branches().end()) return nullptr;

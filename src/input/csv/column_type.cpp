@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "base/lasting.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 
@@ -30,8 +31,8 @@ Traits trait::ofForm(Numeral::Form form, char delimiter) {
 }
 
 TypeRules::TypeRules(const ReadOptions& read) {
-  static const std::map<std::string_view, Kind> kKinds = {
-      {"text", Kind::Text}, {"number", Kind::Number}, {"boolean", Kind::Boolean}};
+  static const auto& kKinds = lasting(
+      std::map<std::string_view, Kind>{{"text", Kind::Text}, {"number", Kind::Number}, {"boolean", Kind::Boolean}});
   if (read.decimal != "." && read.decimal != "," && !read.decimal.empty())
     throw Error::usage(concat(option("--decimal"), " takes a point or a comma, not ", printable(read.decimal)));
   decimal_ = read.decimal.c_str()[0];

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <numeric>
 
+#include "base/lasting.hpp"
 #include "base/text.hpp"
 #include "input/bytes/archive_library.hpp"
 #include "input/listing/dump_metadata.hpp"
@@ -121,7 +122,7 @@ std::shared_ptr<const Archive> readArchive(const fs::path& path) {
 std::shared_ptr<const Archive> archiveAt(const fs::path& path, const struct stat& status) {
   constexpr size_t kRemembered = 4;
   static std::mutex mutex;
-  static std::deque<std::shared_ptr<const Archive>> recent;
+  static auto& recent = lasting(std::deque<std::shared_ptr<const Archive>>());
   std::unique_lock lock(mutex);
   for (const auto& archive : recent) {
     if (archive->file == path && sameVersion(archive->status, status)) return archive;

@@ -8,30 +8,51 @@
 #include <pthread.h>
 
 #include <mutex>
+#include <optional>
 
+#include "base/process_limits.hpp"
 #include "base/text.hpp"
+#include "js/bridge/helper_threads.hpp"
 #include "js/bridge/pending.hpp"
 #include "mapfold/error.hpp"
 
 namespace mapfold::js {
 namespace {
 
-/// SpiderMonkey starts once in a process, and crashes at exit unless it has been shut down.
+/// SpiderMonkey starts once in a process, and is never shut down, since a job may run while the process exits. That is
+/// safe as it has threads only while it has contexts.
 class Library {
  public:
-  static JSContext* newContext(JSRuntime* parent) {
-    static Library library;
-    const std::lock_guard lock(library.mutex_);  // making the first context is not thread-safe
+  static Library& started() {
+    static Library& library = *new Library();  // as `lasting`
+    return library;
+  }
+
+  JSContext* newContext(JSRuntime* parent) {
+    const std::lock_guard lock(mutex_);  // making the first context is not thread-safe
+    if (!helpers_) helpers_.emplace();
     JSContext* cx = JS_NewContext(UINT32_MAX, parent);
-    if (cx != nullptr) std::call_once(library.tuned_, tune, cx);
+    if (cx != nullptr) {
+      ++contexts_;
+      std::call_once(tuned_, tune, cx);
+    }
+    if (contexts_ == 0) helpers_.reset();
     return cx;
+  }
+
+  void destroyContext(JSContext* cx) {
+    JS_DestroyContext(cx);
+    const std::lock_guard lock(mutex_);
+    if (--contexts_ == 0) helpers_.reset();
   }
 
  private:
   Library() {
+    // The compiler reserves 2 GiB of addresses.
+    if (mappableBytes() < uint64_t{4} << 30) JS::DisableJitBackend();
     if (const char* fault = JS_InitWithFailureDiagnostic()) throw Error(concat("JavaScript cannot start: ", fault));
+    HelperThreads::install();
   }
-  ~Library() { JS_ShutDown(); }
 
   /// These fence a browser's tabs off from each other, at a cost on every call. The options are the process's.
   static void tune(JSContext* cx) {
@@ -46,6 +67,8 @@ class Library {
 
   std::mutex mutex_;
   std::once_flag tuned_;
+  size_t contexts_ = 0;
+  std::optional<HelperThreads> helpers_;
 };
 
 /// Three quarters of this thread's stack. The rest is for the C++ that JavaScript calls.
@@ -64,9 +87,9 @@ std::shared_ptr<JSContext> threadContext(JSRuntime* parent, JSInterruptCallback 
                                          JS::PromiseRejectionTrackerCallback onRejection) {
   thread_local std::weak_ptr<JSContext> current;
   if (auto shared = current.lock()) return shared;
-  JSContext* cx = Library::newContext(parent);
+  JSContext* cx = Library::started().newContext(parent);
   if (cx == nullptr) throw Error("JavaScript cannot start: out of memory");
-  std::shared_ptr<JSContext> context(cx, JS_DestroyContext);
+  std::shared_ptr<JSContext> context(cx, [](JSContext* last) { Library::started().destroyContext(last); });
   JS_SetNativeStackQuota(cx, stackQuota());
   // Nearly all objects die with their batch, and a small nursery costs fewer pages and cache misses.
   JS_SetGCParameter(cx, JSGC_MAX_NURSERY_BYTES, 2 << 20);

@@ -1,11 +1,12 @@
 #include "query/eval/call_table.hpp"
 
+#include "base/lasting.hpp"
 #include "base/text.hpp"
 
 namespace mapfold {
 
 std::span<const CallKind> callTable() {
-  static const std::vector<CallKind> kAll = [] {
+  static const std::vector<CallKind>& kAll = lasting([] {
     std::vector<CallKind> all;
     for (const auto rows :
          {numberCalls(), timeCalls(), textCalls(), structureCalls(), logicCalls(), summaryCalls(), numberOperators(),
@@ -13,7 +14,7 @@ std::span<const CallKind> callTable() {
       all.insert(all.end(), rows.begin(), rows.end());
     }
     return all;
-  }();
+  }());
   return kAll;
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "base/lasting.hpp"
 #include "base/text.hpp"
 #include "query/eval/calendar.hpp"
 #include "query/mongo/operators.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 /// UTC for null. A zone can differ from one document to the next, so each thread keeps those that it has met.
 const TimeZone& zoneOf(Value name) {
-  static const TimeZone kUtc;
+  static const TimeZone& kUtc = lasting(TimeZone());
   if (name.isNull()) return kUtc;
   thread_local std::map<std::string, TimeZone, std::less<>> known;
   const std::string_view text = textOperand(name);
@@ -163,7 +164,7 @@ Reading bindReading(Operands settings) {
 
 /// A text that means the same moment in two zones has one.
 bool hasOwnOffset(std::string_view text, const std::optional<TimeFormat>& format, Value date) {
-  static const TimeZone kFarOff("+23:59");
+  static const TimeZone& kFarOff = lasting(TimeZone("+23:59"));
   return format ? format->has('z') || format->has('Z') : readDate(text, kFarOff) == date;
 }
 
@@ -314,7 +315,7 @@ constexpr auto kDateOperators = std::to_array<CallKind>({
 std::span<const CallKind> dateOperators() { return kDateOperators; }
 
 std::string_view dateAsText(int64_t millis, Arena& arena) {
-  static const TimeFormat kFormat(kIsoFormat, TimeFormat::Dialect::Mongo);
+  static const TimeFormat& kFormat = lasting(TimeFormat(kIsoFormat, TimeFormat::Dialect::Mongo));
   return kFormat.write(millis, millis, arena);
 }
 
