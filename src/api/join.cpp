@@ -66,7 +66,7 @@ Job joinJob(const Collection& left, const Collection& right, const JoinOptions& 
                        leftKey.composite() || rightKey.composite()};
   Node& node = job.plan.add(rules, "join", concat("on ", leftKey.syntax.text, " = ", rightKey.syntax.text));
   node.branches.emplace_back().scan = dataOf(right).scan(*job.runtime);
-  addSelection(job.plan, {.select = options.select, .zone = zone, .ofResults = true});
+  addSelection(job.plan, {.select = options.select, .zone = zone, .ofResults = true, .registry = options.registry});
   job.sink = Sink::of(*job.runtime, options.out, true);
   return job;
 }

@@ -68,25 +68,29 @@ std::string stepsText(const Functors& functors) {
 
 JobSpec JobSpec::of(Map map, Reduce reduce, const Options& options) {
   const TimeZone zone(options.timezone);
-  return {
-      .functors = {.map = std::move(map),
-                   .reduce = std::move(reduce),
-                   .finalize = options.finalize,
-                   .scope = toValue(options.scope),
-                   .reduceSingleValues = options.reduceSingleValues},
-      .input = {.query = toValue(options.query), .sort = toValue(options.sort), .limit = options.limit, .zone = zone},
-      .results = {.query = toValue(options.having),
-                  .sort = toValue(options.order),
-                  .top = options.top,
-                  .select = options.select,
-                  .zone = zone,
-                  .ofResults = true},
-      .combine = options.combine,
-      .lenient = options.lenient,
-      .timezone = options.timezone,
-      .out = options.out,
-      .registry = options.registry,
-      .execution = options.execution};
+  return {.functors = {.map = std::move(map),
+                       .reduce = std::move(reduce),
+                       .finalize = options.finalize,
+                       .scope = toValue(options.scope),
+                       .reduceSingleValues = options.reduceSingleValues},
+          .input = {.query = toValue(options.query),
+                    .sort = toValue(options.sort),
+                    .limit = options.limit,
+                    .zone = zone,
+                    .registry = options.registry},
+          .results = {.query = toValue(options.having),
+                      .sort = toValue(options.order),
+                      .top = options.top,
+                      .select = options.select,
+                      .zone = zone,
+                      .ofResults = true,
+                      .registry = options.registry},
+          .combine = options.combine,
+          .lenient = options.lenient,
+          .timezone = options.timezone,
+          .out = options.out,
+          .registry = options.registry,
+          .execution = options.execution};
 }
 
 Job mapReduceJob(const JobSpec& spec) {

@@ -7,6 +7,7 @@
 #include "engine/checks/wrong_calls.hpp"
 #include "engine/stages/sort_stage.hpp"
 #include "engine/stages/streaming_stages.hpp"
+#include "query/language/added_calls.hpp"
 #include "query/language/selection_plan.hpp"
 #include "query/mongo/sort_order.hpp"
 #include "value/failure.hpp"
@@ -93,12 +94,13 @@ Selection Selection::of(const FindOptions& options) {
           .sort = toValue(options.sort),
           .limit = options.limit,
           .select = options.select,
-          .zone = TimeZone(options.timezone)};
+          .zone = TimeZone(options.timezone),
+          .registry = options.registry};
 }
 
 std::optional<Syntax> Selection::condition() const {
   if (!query.isString() || startsObject(query.bytes())) return std::nullopt;
-  return compiled(ofResults ? "--having" : "--query", [this] { return parseSyntax(query.bytes()); });
+  return compiled(ofResults ? "--having" : "--query", [this] { return parseSyntax(query.bytes(), registry); });
 }
 
 void addSelection(Plan& plan, const Selection& selection) {
@@ -134,7 +136,7 @@ void addSelection(Plan& plan, const Selection& selection) {
   plan.slice(0, selection.limit, option("--limit"));
   if (selection.select.empty()) return;
   const auto shape = compiled("--select", [&] {
-    const Syntax syntax = parseSyntax(selection.select);
+    const Syntax syntax = parseSyntax(selection.select, selection.registry);
     auto planned = SelectionPlan::ofShape(syntax, selection.zone);
     if (plan.strict) checkExpression(syntax);
     if (plan.strict && condition) checkAfterCondition(*condition, queryFlag, syntax);

@@ -22,6 +22,8 @@ struct Selection {
   TimeZone zone{};
   /// The documents are results, for which the options have other names.
   bool ofResults = false;
+  /// For the calls that it adds. May be null.
+  const Registry* registry = nullptr;
 
   /// The query, if it is an expression.
   std::optional<Syntax> condition() const;

@@ -57,6 +57,7 @@ ProgressBar::~ProgressBar() = default;
 void ProgressBar::update(const Progress& progress) {
   read_ = progress.bytesRead;
   total_ = progress.totalBytes;
+  if (progress.totalParts != 0) percentGrouped_ = static_cast<int>(100 * progress.partsDone / progress.totalParts);
 }
 
 std::string ProgressBar::line() const {
@@ -67,7 +68,8 @@ std::string ProgressBar::line() const {
   const double rate = read / std::chrono::duration<double>(Clock::now() - start_).count();
   std::string text = concat(sizeText(read), "  ", sizeText(rate), "/s");
   if (total != 0 && read >= total) {
-    text = concat(sizeText(read), " read, finishing");
+    const int percent = percentGrouped_;
+    text = concat(sizeText(read), " read, finishing", percent >= 0 ? concat(": ", percent, '%') : "");
   } else if (total != 0) {
     text = concat(fitted(bar(read / total * kBarWidth), kBarWidth), "▏", static_cast<int>(100 * read / total), "%  ",
                   sizeText(read), " of ", sizeText(total), "  ", sizeText(rate), "/s  ",

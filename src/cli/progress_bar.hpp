@@ -30,6 +30,8 @@ class ProgressBar {
   const Clock::time_point start_ = Clock::now();
   std::atomic<uint64_t> read_ = 0;
   std::atomic<uint64_t> total_ = 0;
+  /// Of the grouping or sorting, or negative before it.
+  std::atomic<int> percentGrouped_ = -1;
   std::jthread painter_;
 };
 

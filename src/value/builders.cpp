@@ -1,7 +1,6 @@
 #include "mapfold/builders.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "value/values.hpp"
 
@@ -18,14 +17,15 @@ OwnedValue detail::ownedArray(std::span<Value> elements, bool sorts) {
 }
 
 OwnedValue object(std::initializer_list<FieldArgument> fields) {
+  static_assert(sizeof(FieldArgument) == sizeof(Field));
   constexpr size_t kFew = 8;
-  const auto copiedBy = [&](std::span<Field> room) {
-    std::ranges::copy(fields, room.begin());
-    return detail::ownedObject(room.first(fields.size()), false);
-  };
-  if (std::array<Field, kFew> few; fields.size() <= kFew) return copiedBy(few);
-  std::vector<Field> many(fields.size());
-  return copiedBy(many);
+  const std::span<const Field> given(static_cast<const Field*>(fields.begin()), fields.size());
+  bool mayRepeat = given.size() > kFew;
+  for (size_t i = 1; i < given.size() && !mayRepeat; ++i)
+    mayRepeat = std::ranges::count(given.first(i), given[i].name, &Field::name) != 0;
+  if (!mayRepeat) return Value::objectOf(given);
+  std::vector<Field> copy(given.begin(), given.end());
+  return detail::ownedObject(copy, false);
 }
 
 OwnedValue array(std::initializer_list<ValueArgument> elements) {

@@ -1,33 +1,23 @@
 #include "engine/exec/step.hpp"
+#include "engine/group/declared_paths.hpp"
 #include "engine/group/feeders.hpp"
 #include "engine/group/value_feeder.hpp"
 #include "value/number/numeral.hpp"
-#include "value/time/time_zone.hpp"
 
 namespace mapfold {
 namespace {
 
-PathSet declaredPaths(const Map& map) {
-  if (!map.paths) return PathSet::all();
-  std::vector<Syntax> paths;
-  try {
-    for (const std::string& path : *map.paths) paths.push_back(parseSyntax(path));
-    return RowSelector(paths, TimeZone()).paths();
-  } catch (const Error& error) {
-    throw Error::usage(concat(labelOf(map), " declares a path that cannot be read: ", error.what()));
-  }
-}
-
 /// Runs a `Mapper`, and gathers its emits into batches.
 class FunctorFeeder final : public Feeder, public CountingContext<Emitter> {
  public:
-  FunctorFeeder(const Functors& functors, const ReducePlan& plan, const PathSet& declared, KeyFolder& folder)
+  FunctorFeeder(const Functors& functors, const ReducePlan& plan, const DeclaredPaths& declared, KeyFolder& folder)
       : CountingContext(functors.scope),
         label_(labelOf(functors.map)),
         dialect_(functors.map.javascript ? Findings::Dialect::JavaScript : Findings::Dialect::Expression),
-        declared_(declared),
+        sought_(declared),
+        declared_(declared.paths()),
         folder_(folder),
-        feeder_(plan, folder),
+        feeder_(plan, folder, true),
         mapper_(partsOf(functors.map).make()) {
     facts.emits += run([this] { mapper_->begin(*this); });
   }
@@ -35,6 +25,7 @@ class FunctorFeeder final : public Feeder, public CountingContext<Emitter> {
   uint64_t feed(const Batch& batch) override {
     batch_ = &batch;
     row_ = batch.rows[0];
+    sought_.search(batch);
     const bool asItIs = declared_.paths().isAll() || batch.layout->paths() == declared_.paths();
     const Documents documents(asItIs ? batch.fields : narrowed(batch), (asItIs ? *batch.layout : declared_).width(),
                               batch.rows, batch.locator, batch.marks, row_);
@@ -45,6 +36,7 @@ class FunctorFeeder final : public Feeder, public CountingContext<Emitter> {
     batch_ = nullptr;
     facts.emits += run([this] { mapper_->end(*this); });
     feeder_.report(findings);
+    sought_.report(findings);
     findings.merge(findings_);
     total.merge(facts);
   }
@@ -87,7 +79,12 @@ class FunctorFeeder final : public Feeder, public CountingContext<Emitter> {
     try {
       const size_t emit = folder_.size();
       const bool copies = value.size() != 0;
-      values_[emit] = copies ? deepCopy(value, arena_) : value;
+      if (feeder_.splitsObjects() && value.isObject()) {
+        feeder_.split(emit, value, arena_);
+        values_[emit] = ValueFeeder::wasSplit();
+      } else {
+        values_[emit] = copies ? deepCopy(value, arena_) : value;
+      }
       if (feeder_.hasArguments())
         subjects_[emit] = ofDocument && batch_ != nullptr ? batch_->slot(row_, 0) : values_[emit];
       if (!key.isString() && dialect_ == Findings::Dialect::JavaScript && batch_ != nullptr)
@@ -143,6 +140,7 @@ class FunctorFeeder final : public Feeder, public CountingContext<Emitter> {
 
   const std::string label_;
   const Findings::Dialect dialect_;
+  DeclaredPaths sought_;
   const RowLayout declared_;
   KeyFolder& folder_;
   ValueFeeder feeder_;
@@ -162,9 +160,9 @@ class FunctorFeeder final : public Feeder, public CountingContext<Emitter> {
 }  // namespace
 
 MapStep functorStep(const Functors& functors, const ReducePlan& plan) {
-  const PathSet declared = declaredPaths(functors.map);
+  const DeclaredPaths declared(functors.map);
   PathSet paths = argumentPaths(plan);
-  paths.add(declared);
+  paths.add(declared.paths());
   return {std::move(paths), [&functors, &plan, declared](KeyFolder& folder) {
             return std::make_unique<FunctorFeeder>(functors, plan, declared, folder);
           }};

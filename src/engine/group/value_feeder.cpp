@@ -1,5 +1,7 @@
 #include "engine/group/value_feeder.hpp"
 
+#include <algorithm>
+
 #include "query/language/selector_state.hpp"
 #include "value/failure.hpp"
 
@@ -42,13 +44,50 @@ PathSet argumentPaths(const ReducePlan& plan) {
   return paths;
 }
 
-ValueFeeder::ValueFeeder(const ReducePlan& plan, KeyFolder& folder) : plan_(plan), folder_(folder) {
+ValueFeeder::ValueFeeder(const ReducePlan& plan, KeyFolder& folder, bool maySplit) : plan_(plan), folder_(folder) {
   for (const ReducePlan::Leaf& leaf : plan.leaves()) {
     Part& part = parts_.emplace_back();
     if (const TimeZone* zone = zoneOf(leaf)) part.arguments.emplace(RowSelector(argumentsOf(leaf), *zone), leaf.label);
     if (part.arguments) part.arguments->obey(folder.interrupt());
     hasArguments_ = hasArguments_ || part.arguments;
   }
+  const auto takesOneField = [](const ReducePlan::Leaf& leaf) { return leaf.path.size() == 1; };
+  splitsObjects_ = maySplit && !hasArguments_ && std::ranges::all_of(plan.leaves(), takesOneField);
+  for (size_t leaf = 0; splitsObjects_ && leaf < parts_.size(); ++leaf) {
+    parts_[leaf].name = &plan.leaves()[leaf].path[0].name;
+    parts_[leaf].column.resize(Batch::kMostRows);
+  }
+}
+
+void ValueFeeder::refuseUnlessObject(size_t leaf, Value value, size_t emit) {
+  const ReducePlan::Leaf& plan = plan_.leaves()[leaf];
+  if (value.isNull() || plan.reduce->countsEmits) return;
+  try {
+    const std::string& name = plan.path[0].name.text();
+    const std::string& reducer = plan.info->text;
+    const std::string call =
+        reducer.ends_with(')') ? concat(reducer.substr(0, reducer.size() - 1), ", this)") : concat(reducer, "(this)");
+    throw Error(concat("it goes field by field, so it needs objects, not ", describe(value), ": emit(KEY, {", name,
+                       ": ...}), or give it the emitted value, as in {", name, ": ", call, '}'));
+  } catch (...) {
+    folder_.fail(emit, plan.label);
+  }
+}
+
+ValueColumn ValueFeeder::splitFields(size_t leaf, ValueColumn values, size_t count) {
+  Part& part = parts_[leaf];
+  Value* const column = part.column.data();
+  size_t lacking = 0;
+  for (size_t emit = 0; emit < count; ++emit) {
+    if (!values[emit].isObject()) [[unlikely]] {
+      column[emit] = noSuchField();
+      refuseUnlessObject(leaf, values[emit], emit);
+    }
+    lacking += isNoSuchField(column[emit]) ? 1 : 0;
+  }
+  part.lacked = part.lacked || lacking != 0;
+  part.found = part.found || lacking != count;
+  return {column};
 }
 
 ValueColumn ValueFeeder::fieldsOf(size_t leaf, ValueColumn values, size_t count, const Batch::Row* emits) {
@@ -60,17 +99,7 @@ ValueColumn ValueFeeder::fieldsOf(size_t leaf, ValueColumn values, size_t count,
     const Value value = values[emit];
     column_[row] = plan.path.empty() ? value : fieldAt(value, plan.path);
     (isNoSuchField(column_[row]) ? part.lacked : part.found) = true;
-    if (plan.path.empty() || value.isObject() || value.isNull() || plan.reduce->countsEmits) continue;
-    try {
-      const std::string& name = plan.path[0].name.text();
-      const std::string& reducer = plan.info->text;
-      const std::string call =
-          reducer.ends_with(')') ? concat(reducer.substr(0, reducer.size() - 1), ", this)") : concat(reducer, "(this)");
-      throw Error(concat("it goes field by field, so it needs objects, not ", describe(value), ": emit(KEY, {", name,
-                         ": ...}), or give it the emitted value, as in {", name, ": ", call, '}'));
-    } catch (...) {
-      folder_.fail(emit, plan.label);
-    }
+    if (!plan.path.empty() && !value.isObject()) refuseUnlessObject(leaf, value, emit);
   }
   return {column_.data()};
 }
@@ -83,7 +112,8 @@ void ValueFeeder::feed(ValueColumn values, ValueColumn subjects) {
   for (size_t leaf = 0; leaf < parts_.size(); ++leaf) {
     const ReducePlan::Leaf& plan = plan_.leaves()[leaf];
     if (!parts_[leaf].arguments) {
-      folder_.feed(leaf, {count, fieldsOf(leaf, values, count, nullptr)});
+      folder_.feed(leaf,
+                   {count, splitsObjects_ ? splitFields(leaf, values, count) : fieldsOf(leaf, values, count, nullptr)});
       continue;
     }
     parts_[leaf].arguments->select(batch, [&](const PlacedSelector::Rows& rows) {

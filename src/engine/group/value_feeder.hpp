@@ -15,9 +15,24 @@ PathSet argumentPaths(const ReducePlan& plan);
 /// Takes emitted values apart for the leaves of a reducer, where only the values can tell how. One serves one worker.
 class ValueFeeder {
  public:
-  ValueFeeder(const ReducePlan& plan, KeyFolder& folder);
+  /// `maySplit`: its user calls `split` if `splitsObjects`.
+  ValueFeeder(const ReducePlan& plan, KeyFolder& folder, bool maySplit = false);
 
   bool hasArguments() const { return hasArguments_; }
+  /// Every leaf takes one field of the emitted objects, so they need not be kept whole.
+  bool splitsObjects() const { return splitsObjects_; }
+  /// Keeps what each leaf takes of an emit's object. `feed` then gets `wasSplit` in its place.
+  [[gnu::always_inline]] void split(size_t emit, Value object, Arena& arena) {
+    const std::span<const Field> fields = object.fields();
+    for (Part& part : parts_) {
+      // A map mostly emits its fields in one order.
+      const bool asBefore = part.index < fields.size() && part.name->equals(fields[part.index].name);
+      const Value value = asBefore ? fields[part.index].value : part.find(fields);
+      part.column[emit] = value.size() != 0 ? deepCopy(value, arena) : value;
+    }
+  }
+  static Value wasSplit() { return Value::fromBits(Type::Object); }
+
   /// For the folder's emits, once they are located. Arguments are read from `subjects`.
   void feed(ValueColumn values, ValueColumn subjects);
   void report(Findings& findings) const;
@@ -28,14 +43,29 @@ class ValueFeeder {
     /// Some emitted value had the leaf's field, and some lacked it.
     bool found = false;
     bool lacked = false;
+
+    // These are for `split`.
+    /// Also sets `index`.
+    Value find(std::span<const Field> fields) {
+      for (index = 0; index < fields.size(); ++index) {
+        if (name->equals(fields[index].name)) return fields[index].value;
+      }
+      return noSuchField();
+    }
+    const KnownText* name = nullptr;
+    size_t index = 0;
+    std::vector<Value> column;
   };
 
+  ValueColumn splitFields(size_t leaf, ValueColumn values, size_t count);
+  void refuseUnlessObject(size_t leaf, Value value, size_t emit);
   ValueColumn fieldsOf(size_t leaf, ValueColumn values, size_t count, const Batch::Row* emits);
 
   const ReducePlan& plan_;
   KeyFolder& folder_;
   std::vector<Part> parts_;
   bool hasArguments_ = false;
+  bool splitsObjects_ = false;
   bool hasFed_ = false;
   std::array<Value, Batch::kMostRows> column_;
   std::array<Field, Batch::kMostRows> subjects_;
