@@ -5,7 +5,7 @@
 #include "functors/builtins.hpp"
 #include "functors/extreme.hpp"
 #include "functors/parts.hpp"
-#include "functors/rank_selection.hpp"
+#include "functors/rank_reducer.hpp"
 #include "functors/ranking.hpp"
 #include "query/eval/states.hpp"
 #include "value/number/rational.hpp"
@@ -34,11 +34,11 @@ struct Count {
 struct Percentile {
   mpq_class fraction;
 
-  OwnedValue operator()(Value /*key*/, const Values& numbers) const {
-    if (numbers.empty()) return nullptr;
-    const mpq_class rank = fraction * (numbers.size() - 1);
+  OwnedValue operator()(size_t count, const RankReducer::AtRank& atRank) const {
+    if (count == 0) return nullptr;
+    const mpq_class rank = fraction * (count - 1);
     const size_t below = mpz_class(rank).get_ui();
-    const auto [low, high] = numbersAtRank(numbers, below);
+    const auto [low, high] = atRank(below);
     if (rank == below || low == high) return low;
     if (!isFinite(low) || !isFinite(high)) return Sum::resume(low, high);
     const mpq_class between = toRational(low) + (toRational(high) - toRational(low)) * (rank - below);
@@ -100,7 +100,8 @@ Reduce percentile(double percent) {
   if (!(percent >= 0 && percent <= 100)) throw Error::usage("percentile takes a number from 0 to 100");
   // 99.9 means what it says, not the double nearest to it.
   const mpq_class fraction = toRational(*Decimal::parse(Value(percent).toString())) / 100;
-  return named("percentile", {Percentile{fraction}, {.order = ValueOrder::Any, .accept = isTerm<Policy::Strict>}});
+  return named("percentile",
+               RankReducer::of(Percentile{fraction}, {.order = ValueOrder::Any, .accept = isTerm<Policy::Strict>}));
 }
 
 Reduce argMin() { return named("arg_min", Ranking(-1, 1, false)); }
@@ -109,8 +110,8 @@ Reduce top(size_t count) { return named("top", Ranking(1, count, true)); }
 Reduce bottom(size_t count) { return named("bottom", Ranking(-1, count, true)); }
 
 Reduce countDistinct() {
-  const auto size = [](Value /*key*/, const Values& distinct) { return distinct.size(); };
-  Reduce reduce = named("count_distinct", {size, {.order = ValueOrder::Distinct, .accept = isPresent}});
+  const auto size = [](size_t count, const RankReducer::AtRank& /*atRank*/) { return count; };
+  Reduce reduce = named("count_distinct", RankReducer::of(size, {.order = ValueOrder::Distinct, .accept = isPresent}));
   changeParts(reduce).countsDistinct = true;
   return reduce;
 }

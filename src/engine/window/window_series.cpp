@@ -1,7 +1,9 @@
 #include "engine/window/window_series.hpp"
 
 #include <algorithm>
+#include <array>
 
+#include "engine/window/state_fold.hpp"
 #include "mapfold/sum.hpp"
 #include "query/eval/arithmetic.hpp"
 #include "query/mongo/operators.hpp"
@@ -31,34 +33,32 @@ Value numberOf(Value value, bool takesNumbers, bool takesDates) {
 }
 
 /// The sum of the trapezia between the rows of a window.
-class Integral final : public WindowFunction {
+class Integral final : public StateFold {
  public:
-  Integral(const WindowBounds& bounds, int64_t unit) : bounds_(bounds), unit_(unit) {}
+  Integral(const WindowBounds& bounds, int64_t unit)
+      : StateFold(std::make_shared<StateTypeOf<Sum>>(Sum()), bounds), unit_(unit) {}
 
   Value at(const Partition& rows, size_t row, Arena& arena) override {
-    const WindowBounds::Rows window = bounds_.at(rows, row, arena);
-    if (row == 0) summed_ = {};
-    if (window.from == window.to) return nullptr;
-    // A window that only grows keeps its sum.
-    if (summed_.to == 0 || window.from != summed_.from || window.to < summed_.to) {
-      total_ = {};
-      summed_ = {window.from, window.from + 1};
-    }
-    const auto x = [&](size_t at) { return numberOf(rows.order[at], unit_ == 0, unit_ != 0); };
-    const auto y = [&](size_t at) { return numberOf(rows.inputs[at], true, false); };
-    for (const Calculator math{scratch_}; summed_.to < window.to; ++summed_.to, scratch_.reset()) {
-      const size_t at = summed_.to;
-      total_.add(math.over(math.times(math.plus(y(at - 1), y(at)), math.minus(x(at), x(at - 1))), 2.0));
-    }
-    const Value area = deepCopy(view(total_.finish()), arena);
+    const auto [from, to] = windowAt(rows, row, arena);
+    const Value area = deepCopy(fold(rows, row, {from, from == to ? to : to - 1}), arena);
+    if (from == to) return nullptr;
     return unit_ == 0 ? area : Calculator{arena}.over(area, unit_);
   }
 
  private:
-  const WindowBounds& bounds_;
+  /// A row's is the trapezium between it and the next.
+  ValueColumn termsOf(const Partition& rows, Rows some) override {
+    const auto x = [&](size_t at) { return numberOf(rows.order[at], unit_ == 0, unit_ != 0); };
+    const auto y = [&](size_t at) { return numberOf(rows.inputs[at], true, false); };
+    scratch_.reset();
+    const Calculator math{scratch_};
+    for (size_t at = some.from; at < some.to; ++at)
+      terms_[at - some.from] = math.over(math.times(math.plus(y(at), y(at + 1)), math.minus(x(at + 1), x(at))), 2.0);
+    return {terms_.data()};
+  }
+
   int64_t unit_;
-  WindowBounds::Rows summed_;
-  Sum total_;
+  std::array<Value, kFan> terms_;
   Arena scratch_;
 };
 

@@ -1,11 +1,12 @@
 #include "pipeline/group/accumulation.hpp"
 
+#include <array>
 #include <cmath>
 #include <unordered_map>
 
 #include "engine/checks/demands.hpp"
 #include "functors/parts.hpp"
-#include "functors/rank_selection.hpp"
+#include "functors/rank_reducer.hpp"
 #include "pipeline/group/ranked.hpp"
 #include "query/eval/states.hpp"
 #include "query/mongo/operands.hpp"
@@ -41,24 +42,23 @@ Reduce mergingObjects() {
     if (!value.isNull() && !value.isObject()) throw wrongOperand("an object", value);
     return !value.isNull();
   };
-  return {merge, {.accept = accept}};
+  const auto resume = [merge](Value stored, Value fresh) { return merge({}, Values(std::array{stored, fresh})); };
+  return {merge, {.accept = accept, .resume = resume}};
 }
 
 /// Each is the value at its rank.
 Reduce percentiles(std::vector<double> fractions, bool givesArray) {
-  const auto select = [fractions = std::move(fractions), givesArray](Value /*key*/,
-                                                                     const Values& numbers) -> OwnedValue {
+  const auto select = [fractions = std::move(fractions), givesArray](size_t count,
+                                                                     const RankReducer::AtRank& atRank) -> OwnedValue {
     std::vector<Value> results;
     for (const double fraction : fractions) {
-      const double rank = std::max(1.0, std::ceil(fraction * static_cast<double>(numbers.size())));
-      results.push_back(numbers.empty() ? Value(nullptr)
-                                        : numbersAtRank(numbers, static_cast<size_t>(rank) - 1).first.asDouble());
+      const double rank = std::max(1.0, std::ceil(fraction * static_cast<double>(count)));
+      results.push_back(count == 0 ? Value(nullptr) : atRank(static_cast<size_t>(rank) - 1).first.asDouble());
     }
     return givesArray ? Value::arrayOf(results) : results[0];
   };
-  return {select, {.order = ValueOrder::Any, .accept = [](Value value) {
-                     return isTerm<Policy::Mongo>(value) && !isNaN(value);
-                   }}};
+  const auto accept = [](Value value) { return isTerm<Policy::Mongo>(value) && !isNaN(value); };
+  return RankReducer::of(select, {.order = ValueOrder::Any, .accept = accept});
 }
 
 std::vector<double> fractionsOf(Value operand, const Setting& setting) {
