@@ -80,7 +80,7 @@ void parseLookup(const StageCall& call) {
     const Setting own = around.with(let);
     further = parseStages(stages, own, shared);
     further.carriesState = own.shared.scripts.carriesState();
-    LookupWork work;
+    LookupWork work{.isRepeatable = !further.carriesState};
     for (const auto& variable : std::span(own.variables).last(let.size()))
       work.variables.emplace_back(variable, &variable->value);
     Equalities equal(byFields ? Value() : stages[shared]["$match"], own);

@@ -150,7 +150,7 @@ class ForeignTable::Filler {
     for (MergedEntries entries = shuffle_.read(); !entries.atEnd(); ++count) {
       ByteReader key(entries.take().key.group());
       const Slot slot{key.bigEndian(), key.bigEndian()};
-      if (count % kSlotsPerPage == 0) table_.firstHashes_.push_back(slot.hash);
+      if (count % kSlotsPerPage == 0) table_.firstSlots_.push_back(slot);
       pending_.appendRaw(slot);
       if (pending_.size() < kWriteBytes && !entries.atEnd()) continue;
       runtime_.interrupt.check();
@@ -213,19 +213,36 @@ std::vector<ForeignTable::Slot> ForeignTable::readPage(size_t page) const {
   return slots;
 }
 
-void ForeignTable::find(uint64_t hash, std::vector<Ref>& refs) const {
+ForeignTable::Ref ForeignTable::findFrom(Slot first, size_t most, std::vector<Ref>& refs) const {
   const auto search = [&](std::span<const Slot> slots) {
     for (const Slot& slot : slots) {
-      if (slot.hash == hash) refs.push_back(slot.ref);
+      if (slot.hash != first.hash || slot.ref < first.ref) continue;
+      if (most-- == 0) return slot.ref;
+      refs.push_back(slot.ref);
     }
+    return kNone;
   };
   if (!slotFile_.isOpen()) {
-    const uint32_t* start = starts_.as<uint32_t>().data() + bucketOf(hash);
+    const uint32_t* start = starts_.as<uint32_t>().data() + bucketOf(first.hash);
     return search(slots_.as<Slot>().subspan(start[0], start[1] - start[0]));
   }
-  const auto after = static_cast<size_t>(std::ranges::lower_bound(firstHashes_, hash) - firstHashes_.begin());
-  for (size_t page = std::max<size_t>(after, 1) - 1; page < firstHashes_.size() && firstHashes_[page] <= hash; ++page)
-    search(readPage(page));
+  const auto after = static_cast<size_t>(std::ranges::upper_bound(firstSlots_, first) - firstSlots_.begin());
+  for (size_t page = std::max<size_t>(after, 1) - 1; page < firstSlots_.size() && firstSlots_[page].hash <= first.hash;
+       ++page) {
+    if (const Ref next = search(readPage(page)); next != kNone) return next;
+  }
+  return kNone;
+}
+
+ForeignTable::Ref ForeignTable::find(std::span<const uint64_t> hashes, Ref from, size_t most,
+                                     std::vector<Ref>& refs) const {
+  refs.clear();
+  Ref next = kNone;
+  for (const uint64_t hash : hashes) next = std::min(next, findFrom({hash, from}, most, refs));
+  if (hashes.size() == 1) return next;
+  std::ranges::sort(refs);
+  refs.erase(std::unique(refs.begin(), std::ranges::lower_bound(refs, next)), refs.end());
+  return next;
 }
 
 void ForeignTable::findAll(std::vector<Ref>& refs) const {
@@ -233,7 +250,7 @@ void ForeignTable::findAll(std::vector<Ref>& refs) const {
     std::ranges::transform(slots, std::back_inserter(refs), &Slot::ref);
   };
   if (!slotFile_.isOpen()) add(slots_.as<Slot>().first(slotCount_));
-  for (size_t page = 0; page < firstHashes_.size(); ++page) add(readPage(page));
+  for (size_t page = 0; page < firstSlots_.size(); ++page) add(readPage(page));
   std::ranges::sort(refs);
   refs.erase(std::unique(refs.begin(), refs.end()), refs.end());
 }

@@ -27,8 +27,9 @@ class ForeignTable {
   /// Gives for each hash but zero its one document, `kNone`, or `kUnknown` where only `find` can tell. All of their
   /// cache misses overlap, and so do those of `load`.
   void findSingles(std::span<const uint64_t> hashes, Ref* refs) const;
-  /// Appends the documents with that hash, in order.
-  void find(uint64_t hash, std::vector<Ref>& refs) const;
+  /// Sets `refs` to the documents from `from` on that have any of the hashes, in order: as many as it can tell from
+  /// `most` of each hash. Returns where to go on, or `kNone`.
+  Ref find(std::span<const uint64_t> hashes, Ref from, size_t most, std::vector<Ref>& refs) const;
   /// Appends every document that has any hash, in order.
   void findAll(std::vector<Ref>& refs) const;
   /// It lasts as long as this and the arena.
@@ -40,6 +41,7 @@ class ForeignTable {
   struct Slot {
     uint64_t hash;
     Ref ref;
+    auto operator<=>(const Slot&) const = default;
   };
   /// On disk, the index is sorted and read by the page.
   static constexpr size_t kSlotsPerPage = 256;
@@ -48,6 +50,8 @@ class ForeignTable {
 
   size_t bucketOf(uint64_t hash) const { return hash >> shift_; }
   std::vector<Slot> readPage(size_t page) const;
+  /// Appends up to `most` documents of one hash, and returns the next, or `kNone`.
+  Ref findFrom(Slot first, size_t most, std::vector<Ref>& refs) const;
 
   /// Each document is its size in four bytes, and its packed form. The first `memoryBytes_` are here.
   Pages documents_;
@@ -60,7 +64,8 @@ class ForeignTable {
   Pages starts_;
   int shift_ = 63;
   File slotFile_;
-  std::vector<uint64_t> firstHashes_;
+  /// Of each page.
+  std::vector<Slot> firstSlots_;
 };
 
 }  // namespace mapfold

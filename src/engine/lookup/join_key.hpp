@@ -43,6 +43,8 @@ class JoinKey {
   bool hashLocal(Value document, Arena& arena, std::vector<uint64_t>& hashes);
   /// By fields: whether the foreign document matches the last local one.
   bool matches(Value foreign, Arena& arena);
+  /// By fields: the keys of the last local document.
+  std::span<const Value> localValues() const { return localValues_; }
 
   // By fields, where neither path meets an array, there is one key on each side.
   const Path& localPath() const { return local_; }

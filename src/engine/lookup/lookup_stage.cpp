@@ -7,6 +7,7 @@
 #include "engine/exec/gathering.hpp"
 #include "engine/exec/sources.hpp"
 #include "engine/lookup/foreign_table.hpp"
+#include "engine/lookup/match_memo.hpp"
 #include "engine/stages/reshaping.hpp"
 
 namespace mapfold {
@@ -130,40 +131,67 @@ class LookupStep final : public ReshapingStep {
   bool joinAny(const Batch& batch, size_t row, const FieldSetter& setter, BatchBuilder& builder, Arena& arena) {
     placed(batch, row, label_, [&] {
       expectDocument(batch.slot(row, 0));
-      findCandidates(batch.document(row), arena);
+      takeLocal(batch.document(row), arena);
       if (own_) refine();
     });
-    for (size_t i = 0; !own_ && i < refs_.size(); ++i) {
-      const Value foreign = table_.load(refs_[i], matches_.arena());
-      if (key_->byFields() && !key_->matches(foreign, arena)) continue;
+    const auto add = [&](ForeignTable::Ref ref) {
+      const Value foreign = table_.load(ref, matches_.arena());
+      if (key_->byFields() && !key_->matches(foreign, arena)) return true;
       const bool cuts = lookup_.mayCut && matches_.size() != start_ && matches_.bytes() > 2 * kBatchBytes;
       if (cuts && !emit(batch, row, setter, builder)) return false;
-      matches_.add(cuts ? table_.load(refs_[i], matches_.arena()) : foreign);
-    }
-    return emit(batch, row, setter, builder);
+      matches_.add(cuts ? table_.load(ref, matches_.arena()) : foreign);
+      return true;
+    };
+    return (own_ || forEachCandidate(add)) && emit(batch, row, setter, builder);
   }
 
-  void findCandidates(const Document& document, Arena& arena) {
+  void takeLocal(const Document& document, Arena& arena) {
     for (size_t i = 0; i < work_.variables.size(); ++i)
       *work_.variables[i] = lookup_.variables[i].evaluate(document, arena);
     hashes_.clear();
-    refs_.clear();
-    if (!key_->hashLocal(document, arena, hashes_)) return table_.findAll(refs_);
-    for (const uint64_t hash : hashes_) table_.find(hash, refs_);
-    if (hashes_.size() == 1) return;
-    std::ranges::sort(refs_);
-    refs_.erase(std::unique(refs_.begin(), refs_.end()), refs_.end());
+    isHashed_ = key_->hashLocal(document, arena, hashes_);
+  }
+
+  /// Until `visit` gives false. They are found a few at first, since a limit may want no more.
+  template <class Visit>
+  bool forEachCandidate(const Visit& visit) {
+    if (!isHashed_) {
+      refs_.clear();
+      table_.findAll(refs_);
+      return std::ranges::all_of(refs_, visit);
+    }
+    size_t most = Batch::kMostRows;
+    for (ForeignTable::Ref from = 0; from != ForeignTable::kNone; most *= 4) {
+      from = table_.find(hashes_, from, most, refs_);
+      if (!std::ranges::all_of(refs_, visit)) return false;
+    }
+    return true;
   }
 
   void refine() {
+    // With fewer candidates, to run the stages again costs little.
+    constexpr size_t kWorthRemembering = 16;
     runtime_.interrupt.check();
-    const auto candidates = [this](BatchBuilder& batch) {
-      for (const ForeignTable::Ref ref : refs_) {
+    const bool asks = !memo_.empty();
+    if (asks && question().recall(matches_)) return;
+    size_t count = 0;
+    const auto candidates = [&](BatchBuilder& batch) {
+      forEachCandidate([&](ForeignTable::Ref ref) {
+        ++count;
         const Value foreign = table_.load(ref, batch.arena());
-        if ((!key_->byFields() || key_->matches(foreign, batch.arena())) && !batch.add(foreign, 0)) return;
-      }
+        return (key_->byFields() && !key_->matches(foreign, batch.arena())) || batch.add(foreign, 0);
+      });
     };
     own_->run(candidates, matches_);
+    if (work_.isRepeatable && count >= kWorthRemembering)
+      (asks ? memo_ : question()).remember(matches_.values().subspan(start_));
+  }
+
+  MatchMemo& question() {
+    memo_.start();
+    for (const auto& variable : work_.variables) memo_.dependOn(*variable);
+    for (const Value key : key_->localValues()) memo_.dependOn(key);
+    return memo_;
   }
 
   /// Adds the document with the matches since the last call.
@@ -189,7 +217,9 @@ class LookupStep final : public ReshapingStep {
   const LookupWork work_;
   JoinKey* const key_;
   std::optional<Refiner> own_;
+  MatchMemo memo_{runtime_.bufferBytes()};
   std::vector<uint64_t> hashes_;
+  bool isHashed_ = false;
   std::vector<ForeignTable::Ref> refs_;
   Gathering matches_;
   size_t start_ = 0;

@@ -20,11 +20,13 @@ struct LookingUp {
 /// One worker's own copy of all that reads the variables.
 struct LookupWork {
   /// Where their values go.
-  std::vector<std::shared_ptr<Value>> variables;
-  std::shared_ptr<JoinKey> key;
+  std::vector<std::shared_ptr<Value>> variables{};
+  std::shared_ptr<JoinKey> key{};
   /// Opens the further stages, if there are any, of which `holders` hold documents at one time.
   std::function<std::unique_ptr<Source>(PlanRun& run, const OpenInput& candidates)> refine{};
   size_t holders = 0;
+  /// Those stages give the same whenever their candidates and the variables are the same.
+  bool isRepeatable = false;
 };
 
 std::unique_ptr<Source> lookupStage(const LookingUp& lookup, const std::function<LookupWork()>& makeWork,

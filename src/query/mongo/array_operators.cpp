@@ -2,6 +2,7 @@
 #include <array>
 #include <set>
 
+#include "query/mongo/element_search.hpp"
 #include "query/mongo/operators.hpp"
 
 /// The array and set operators of `$expr`.
@@ -19,7 +20,7 @@ bool checkAbsent(Value wanted, Operands elements) {
 
 Value contains(Operands operands, Arena& /*arena*/) {
   const Operands elements = arrayOperand(operands[1]);
-  return std::ranges::find(elements, operands[0]) != elements.end() || checkAbsent(operands[0], elements);
+  return hasElement(elements, operands[0]) || checkAbsent(operands[0], elements);
 }
 
 Value isInSorted(const Call& /*call*/, Value wanted, Value list) {
