@@ -1,7 +1,7 @@
 """Large records and long lists stay within the memory limit."""
 import subprocess
 
-from harness import ENV, MAPFOLD, CommandTest
+from harness import ENV, MAPFOLD, CommandTest, json_lines
 
 
 class Memory(CommandTest):
@@ -35,3 +35,18 @@ class Memory(CommandTest):
         peak, written = self.peak_and_size(*job)
         self.assertLess(peak, 1.5 * 32)
         self.assertEqual(written, len('{"_id":0,"value":{"a":[],"n":5000000}}\n') + 5 * 5_000_000 - 1)
+
+    def test_fields_that_are_dropped_later_are_not_copied_for_each_element(self):
+        self.write("in.jsonl", [{"_id": 1, "a": list(range(4000)), "b": list(range(4000)), "c": {"x": 1, "y": 2}}])
+        for last, fields in [("{$project: {c: 1, a: 1}}", ["_id", "a", "c"]), ('{$unset: "b"}', ["_id", "a", "c"])]:
+            with self.subTest(last):
+                stages = f'[{{$unwind: "$a"}}, {{$sort: {{a: -1}}}}, {{$limit: 3000}}, {last}]'
+                peak, _ = self.peak_and_size("aggregate", "in", "--pipeline", stages, "--memory", "1G")
+                self.assertLess(peak, 48)
+                first = json_lines((self.folder / "out").read_text())[0]
+                self.assertEqual((list(first), first["a"]), (fields, 3999))
+
+    def test_a_document_that_doubles_is_stopped(self):
+        self.write("in.jsonl", [{"a": 1}])
+        stages = "[" + ", ".join(['{$replaceWith: {a: "$$ROOT", b: "$$ROOT"}}'] * 40) + "]"
+        self.refuses("aggregate", "in", "--pipeline", stages, "--memory", "32M", says=["in.jsonl:1", "--memory"])

@@ -22,8 +22,9 @@ void reorder(Plan& plan, bool carriesState) {
 Plan optimized(Plan plan, const Wanted& wanted) {
   reorder(plan, plan.carriesState);
   if (plan.strict) rules::placeChecks(plan);
-  rules::numberNodes(plan);
   rules::pathsIntoScans(plan, wanted);
+  if (rules::narrowBeforeHolding(plan)) rules::pathsIntoScans(plan, wanted);
+  rules::numberNodes(plan);
   return plan;
 }
 

@@ -17,8 +17,10 @@ void sortsToTopN(Plan& plan);
 
 // These see to the branches themselves.
 void placeChecks(Plan& plan);
-void numberNodes(Plan& plan);
 void pathsIntoScans(Plan& plan, const Wanted& wanted);
+/// True if it added a node, whose paths are not yet known.
+bool narrowBeforeHolding(Plan& plan);
+void numberNodes(Plan& plan);
 
 }  // namespace rules
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/stages/growth_limit.hpp"
 #include "engine/stages/reshaping.hpp"
 #include "query/mongo/operands.hpp"
 #include "query/mongo/operators.hpp"
@@ -19,12 +20,24 @@ void addUnder(Path& path, const PathSet& inner, PathSet& paths) {
   }
 }
 
+Value narrowed(Value value, const PathSet& kept, Arena& arena) {
+  if (kept.isAll() || !value.isObject()) return value;
+  const std::span<Field> fields = arena.allocateArray<Field>(value.size());
+  size_t count = 0;
+  for (const Field& field : value.fields()) {
+    if (const PathSet* inner = wantedOf(kept, field.name))
+      fields[count++] = {field.name, narrowed(field.value, *inner, arena)};
+  }
+  return Value::objectOf(fields.first(count));
+}
+
 class ProjectionStep final : public ReshapingStep {
  public:
-  ProjectionStep(const Projection& projection, const std::string& label, const Locator& locator)
+  ProjectionStep(const Projection& projection, const std::string& label, const Runtime& runtime, const Locator& locator)
       : ReshapingStep(locator),
         projection_(projection),
         label_(label),
+        limit_(runtime),
         columns_(projection.expressions().size()),
         computed_(columns_.size()) {}
 
@@ -37,7 +50,13 @@ class ProjectionStep final : public ReshapingStep {
     return computeThenUse(batch, label_, compute, [&](const Batch& some, bool /*computed*/) {
       return std::ranges::all_of(some.rows, [&](size_t row) {
         for (size_t i = 0; i < columns_.size(); ++i) computed_[i] = columns_[i][row];
-        const auto build = [&] { return projection_.build(some.slot(row, 0), computed_.data(), builder.arena()); };
+        const auto build = [&] {
+          const Value made = projection_.build(some.slot(row, 0), computed_.data(), builder.arena());
+          // To weigh a value that lies in a file would bring all of it into memory.
+          if (some.backing == nullptr && limit_.mayBePassedBy(computed_))
+            limit_.check(completed(some.slot(row, 0), arena), made);
+          return made;
+        };
         return builder.add(placed(some, row, label_, build), some.marks[row]);
       });
     });
@@ -45,6 +64,7 @@ class ProjectionStep final : public ReshapingStep {
 
   const Projection& projection_;
   const std::string& label_;
+  const GrowthLimit limit_;
   std::vector<ValueColumn> columns_;
   std::vector<Value> computed_;
 };
@@ -158,6 +178,7 @@ Value Projection::apply(const Document& document, Arena& arena) const {
 
 Value Projection::build(Value document, const Value* computed, Arena& arena) const {
   if (keepsNothing_ && document.isObject()) return applyTo(root_, Value::objectOf({}), computed, arena);
+  if (mode_ == Mode::Narrow) return narrowed(completed(document, arena), kept_, arena);
   if (mode_ != Mode::Replace) return applyTo(root_, editable(document, arena), computed, arena);
   if (computed[0].isObject()) return computed[0];
   throw Error(concat("the new document must be an object, not ", describe(computed[0]),
@@ -177,20 +198,20 @@ Value Projection::applyTo(const Node& node, Value value, const Value* computed, 
   }
   if (!value.isObject() && !node.computes) return mode_ == Mode::Include ? Value() : value;
   const std::span<const Field> old = value.isObject() ? value.fields() : std::span<const Field>();
-  const bool keepsOthers = mode_ != Mode::Include;
-  const std::span<Field> fields = arena.allocateArray<Field>((keepsOthers ? old.size() : 0) + node.children.size());
+  const bool keepsRest = keepsOthers();
+  const std::span<Field> fields = arena.allocateArray<Field>((keepsRest ? old.size() : 0) + node.children.size());
   size_t count = 0;
   const auto put = [&](std::string_view name, Value made) {
     if (made.exists()) fields[count++] = {name, made};
   };
   const auto make = [&](const Node& child, Value before) {
     if (child.kind == Node::Kind::Nested) return applyTo(child, before, computed, arena);
-    return child.kind == Node::Kind::Computed ? computed[child.expression] : keepsOthers ? Value() : before;
+    return child.kind == Node::Kind::Computed ? computed[child.expression] : keepsRest ? Value() : before;
   };
-  const auto staysInPlace = [&](const Node& child) { return keepsOthers || child.kind != Node::Kind::Computed; };
+  const auto staysInPlace = [&](const Node& child) { return keepsRest || child.kind != Node::Kind::Computed; };
   for (const Field& field : old) {
     const Node* child = node.find(field.name);
-    if (child == nullptr ? keepsOthers : staysInPlace(*child))
+    if (child == nullptr ? keepsRest : staysInPlace(*child))
       put(field.name, child != nullptr ? make(*child, field.value) : field.value);
   }
   for (const Node& child : node.children) {
@@ -200,11 +221,37 @@ Value Projection::applyTo(const Node& node, Value value, const Value* computed, 
   return Value::objectOf(fields.first(count));
 }
 
-PathSet Projection::reads(const PathSet& wanted) const {
+std::optional<Projection> Projection::earlyPart(const PathSet& wanted, const PathSet& needed) const {
+  Projection early(mode_ == Mode::Include ? Mode::Narrow : Mode::Exclude);
+  if (mode_ == Mode::Include) {
+    early.kept_ = reads(wanted, false);
+    if (early.kept_ == reads(wanted)) return std::nullopt;
+    early.kept_.add(needed);
+    return early;
+  }
+  if (mode_ != Mode::Exclude) return std::nullopt;
+  const PathSet read = reads(wanted);
+  Path path;
+  const auto addUnneeded = [&](const auto& self, const Node& node) -> void {
+    for (const Node& child : node.children) {
+      path.push_back(child.step);
+      if (child.kind == Node::Kind::Nested) {
+        self(self, child);
+      } else if (wantedOf(needed, path) == nullptr && wantedOf(read, path) != nullptr) {
+        early.addLeaf(path, Node::Kind::Listed);
+      }
+      path.pop_back();
+    }
+  };
+  addUnneeded(addUnneeded, root_);
+  return early.root_.children.empty() ? std::nullopt : std::optional(std::move(early));
+}
+
+PathSet Projection::reads(const PathSet& wanted, bool inOrder) const {
   PathSet paths;
   Path path;
   if (mode_ == Mode::Include) {
-    addReads(root_, wanted, path, paths);
+    addReads(root_, wanted, inOrder, path, paths);
   } else if (mode_ != Mode::Replace) {
     if (wanted.isAll()) return wanted;
     for (const PathSet::Branch& branch : wanted.branches()) {
@@ -217,17 +264,17 @@ PathSet Projection::reads(const PathSet& wanted) const {
   return paths;
 }
 
-void Projection::addReads(const Node& node, const PathSet& wanted, Path& path, PathSet& reads) {
+void Projection::addReads(const Node& node, const PathSet& wanted, bool inOrder, Path& path, PathSet& reads) {
   // Only the whole object tells the order of its fields.
   const auto isRead = [](const Node& child) { return child.kind != Node::Kind::Computed; };
-  if (wanted.isAll() && std::ranges::count_if(node.children, isRead) > 1) return reads.add(path);
+  if (inOrder && wanted.isAll() && std::ranges::count_if(node.children, isRead) > 1) return reads.add(path);
   bool any = path.empty();
   for (const Node& child : node.children) {
     const PathSet* inner = wantedOf(wanted, child.step.name.text());
     if (inner == nullptr || !isRead(child)) continue;
     any = true;
     path.push_back(child.step);
-    child.kind == Node::Kind::Nested ? addReads(child, *inner, path, reads) : addUnder(path, *inner, reads);
+    child.kind == Node::Kind::Nested ? addReads(child, *inner, inOrder, path, reads) : addUnder(path, *inner, reads);
     path.pop_back();
   }
   if (any) return;
@@ -253,9 +300,10 @@ Lead Projection::trace(PathDemand& demand) const {
 }
 
 std::unique_ptr<Source> projectionStage(const Projection& projection, Opening opening) {
-  return throughSteps(opening, [&projection, &label = opening.label](const Locator& locator) {
-    return std::make_unique<ProjectionStep>(projection, label, locator);
-  });
+  return throughSteps(opening,
+                      [&projection, &label = opening.label, &runtime = opening.run.runtime](const Locator& locator) {
+                        return std::make_unique<ProjectionStep>(projection, label, runtime, locator);
+                      });
 }
 
 }  // namespace mapfold

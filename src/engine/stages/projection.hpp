@@ -27,12 +27,18 @@ class Projection {
   Value build(Value document, const Value* computed, Arena& arena) const;
 
   /// What it reads of its input, to give these paths.
-  PathSet reads(const PathSet& wanted) const;
+  PathSet reads(const PathSet& wanted) const { return reads(wanted, true); }
+  /// One that can run earlier and changes no result. It drops what this one will, to give the `wanted` paths, but not
+  /// what is `needed` on the way. None if to read only some paths does as much.
+  std::optional<Projection> earlyPart(const PathSet& wanted, const PathSet& needed) const;
+  /// Some of the input's fields stay without being named.
+  bool keepsOthers() const { return mode_ != Mode::Include && mode_ != Mode::Replace; }
   const std::vector<PathDemand>& demands() const { return demands_; }
   Lead trace(PathDemand& demand) const;
 
  private:
-  enum class Mode { Include, Exclude, Set, Replace };
+  /// `Narrow` keeps of objects what a scan for `kept_` would, but in their order.
+  enum class Mode { Include, Exclude, Set, Replace, Narrow };
 
   struct Node {
     enum class Kind { Nested, Listed, Computed };
@@ -53,12 +59,14 @@ class Projection {
   void addLeaf(const Path& path, Node::Kind kind);
   void addExpression(Value source, const ExprEnvironment& environment);
   Value applyTo(const Node& node, Value value, const Value* computed, Arena& arena) const;
-  static void addReads(const Node& node, const PathSet& wanted, Path& path, PathSet& reads);
+  PathSet reads(const PathSet& wanted, bool inOrder) const;
+  static void addReads(const Node& node, const PathSet& wanted, bool inOrder, Path& path, PathSet& reads);
 
   Mode mode_;
   /// All of its fields are computed, so the input need not be taken apart.
   bool keepsNothing_ = false;
   Node root_;
+  PathSet kept_;
   std::vector<Expr> expressions_;
   /// The expressions as they were written.
   std::vector<OwnedValue> sources_;
