@@ -1,5 +1,6 @@
 """Jobs that read a few fields of many documents, which are validated all the same."""
 import json
+import random
 import struct
 
 from harness import CommandTest
@@ -23,6 +24,25 @@ class ScanTest(CommandTest):
         ]
         for text, options in layouts:
             self.assertEqual(self.results("run", self.write("in.json", text), *SUM, *options), wanted)
+
+    def test_records_that_are_keyed_by_id(self):
+        generator = random.Random(1)
+        odd = [{"_id": "own", "v": 1}, 5, [{"v": 1}], {}, {"v": {"a": '"}, "x": {'}}, None]
+        records = {generator.choice(["k"] * 60 + ['"', "\\", "é", "\n", "},"]) + str(i):
+                   generator.choice([{"v": i, "o": {"p": [i]}}] * 90 + odd) for i in range(12000)}
+        wanted = [{"_id": key} | (record if isinstance(record, dict) else {"value": record})
+                  for key, record in records.items()]
+        for style in ({"separators": (",", ":")}, {"indent": 1, "ensure_ascii": False}):
+            path = self.write("in.json", json.dumps({"o": records, "after": {"x": {"v": 1}}}, **style))
+            for names in (["_id", "v"], ["v"], ["value", "_id"]):
+                found = self.results("find", path, "--records", "o.*", "--select", f"[{', '.join(names)}]")
+                self.assertTrue(found == [[document.get(name) for name in names] for document in wanted], names)
+        text = path.read_text()
+        for bad in ('"k7001" {', '"k7001": : {', '"k7001", {', '"k7001\t": {'):
+            path.write_text(text.replace('"k7001": {', bad))
+            line = text[:text.index('"k7001": {')].count("\n") + 1
+            self.refuses("run", path, "--records", "o.*", "--map", "emit(0, v)", "--reduce", "count",
+                         says=f"in.json:{line}: ")
 
     def test_the_first_bad_line_is_named_though_its_fault_is_unread(self):
         for fault in ["01", "1e99999", '"\\x"', '{"$oid": "0"}', "[1,,2]"]:

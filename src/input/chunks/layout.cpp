@@ -134,16 +134,6 @@ void Layout::checkLineAfterDocument(JsonReader& reader, size_t start) {
                                      : "expected the end of the line after a document");
 }
 
-Value Layout::withKey(Value record, Arena& arena) const {
-  if (record["_id"].exists()) return record;
-  const Field lone{"value", record};
-  const std::span<const Field> own = record.isObject() ? record.fields() : std::span(&lone, 1);
-  const std::span<Field> fields = arena.allocateArray<Field>(own.size() + 1);
-  fields[0] = {"_id", key_};
-  std::ranges::copy(own, fields.begin() + 1);
-  return Value::objectOf(fields);
-}
-
 std::string Layout::recordsPath(size_t steps) const {
   return joined(records_.first(steps), ".") + (steps != 0 && records_[steps - 1].empty() ? "*" : "");
 }

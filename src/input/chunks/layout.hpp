@@ -32,10 +32,10 @@ class Layout {
   /// Whether the next token is right after an item. Moves the reader to it.
   bool mayFollowItem(JsonReader& reader) const;
 
-  /// The current item is a field's value, which `withKey` has to make a document of.
+  /// The current item is a field's value, which `RecordKeys` has to make a document of.
   bool isKeyed() const { return !open_.empty() && open_.back().role == Role::Keyed; }
-  /// Puts the field's name first, as `_id`, unless the record has one. Any other value than an object becomes `value`.
-  Value withKey(Value record, Arena& arena) const;
+  /// That field's name.
+  std::string_view key() const { return key_; }
 
   bool atTopLevel() const { return open_.empty(); }
   /// The items that follow are all of one kind, with commas between them.

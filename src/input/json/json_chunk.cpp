@@ -36,12 +36,12 @@ bool JsonChunkParser::readItems(size_t& start) {
   bool parsed = indexed_ && offset < chunk_.text.size() && strict_.seek(offset);
   const size_t maxBytes = chunker_.settings().maxDocumentBytes;
   Value value;  // stays missing if the scan fills the row
-  if (parsed && wanted && !batch_.wantsWhole() && !layout_.isKeyed()) {
+  const bool keyed = layout_.isKeyed();
+  if (keyed) keys_.startRun(chunk_.text, offset, layout_.key());
+  if (parsed && wanted && !batch_.wantsWhole()) {
     using Separator = ShapeScan::Separator;
-    const Separator separator = topLevel           ? (skipBad_ ? Separator::LineEnd : Separator::None)
-                                : layout_.inList() ? Separator::Comma
-                                                   : Separator::Other;
-    const ShapeScan::Stop stop = scan_.readRun(separator, maxBytes, offset);
+    const Separator separator = topLevel ? (skipBad_ ? Separator::LineEnd : Separator::None) : Separator::Comma;
+    const ShapeScan::Stop stop = scan_.readRun(separator, maxBytes, offset, keyed ? &keys_ : nullptr);
     if (stop == ShapeScan::Stop::Ended) return false;
     parsed = stop == ShapeScan::Stop::Filled;
   } else if (parsed) {
@@ -63,8 +63,9 @@ bool JsonChunkParser::readItems(size_t& start) {
   }
   if (!wanted) return true;
   if (relaxed_.position() - offset > maxBytes) throw chunker_.tooLarge(*chunk_.file, locator_.locate(offset).line);
-  if (layout_.isKeyed()) value = layout_.withKey(value, arena_);
-  return value.exists() ? batch_.add(value, offset) : batch_.addRow(offset);
+  if (value.exists()) return batch_.add(keyed ? keys_.documentOf(value, offset) : value, offset);
+  if (keyed) keys_.complete(batch_.nextRow(), offset);
+  return batch_.addRow(offset);
 }
 
 }  // namespace mapfold

@@ -26,6 +26,7 @@ class JsonChunkParser {
   Arena& arena_ = batch_.arena();
   IndexedParser strict_{arena_, batch_.layout()};
   ShapeScan scan_{strict_, batch_};
+  RecordKeys keys_{batch_};
   JsonReader relaxed_{{}, arena_};
   const bool skipBad_ = chunker_.settings().read.skipBad;
   JsonFaults faults_{chunk_, locator_, batch_, skipBad_};

@@ -14,7 +14,7 @@ class JsonCutter final : public Cutter {
 
   Cut cut(std::string_view text, Guess guess) override {
     Cut found = cutJson(text, layout_, skipBad_, guess);
-    found.wantsGuess = found.layout.inList();
+    found.wantsGuess = found.layout.inList() || found.layout.isKeyed();
     if (found.size == 0) return found;
     layout_ = found.layout;
     layout_.before = text[found.size - 1];

@@ -52,7 +52,7 @@ bool ShapeScan::readAlike(Run run) {
     for (bool more = true; more;) {
       const size_t room = batch_.nextMarks().size();
       const size_t count = readColumns(run, std::min(room, parser_.index_.tokensFrom(parser_.token_) / stride));
-      batch_.keepRows(count);
+      keepRows(count);
       parser_.token_ += count * stride;
       total += count;
       more = count == room;
@@ -93,6 +93,8 @@ size_t ShapeScan::readColumns(Run run, size_t count) {
     // The text comes first, so that no value is built for what proves to be no such document.
     for (size_t step = 0; step < last; ++step) documents.requireText<Vectors>(text, placeOf(step), *steps_[step].edge);
     if (run.commas != 0) documents.require(first + size, [text](Token token) { return text[*token] == ','; });
+    if (keys_ != nullptr)
+      documents.require(first + size, [text](Token token) { return RecordKeys::isPlainName(text, token); });
     if (run.lines) documents.require(first + size, [text](Token token) { return isLineEnd(text[*token - 1]); });
     // The first edge has shown that an object follows each but the last.
     const Token end = first + documents.count * documents.stride;

@@ -79,6 +79,12 @@ template <class Vectors, class Note>
   }
 }
 
+[[gnu::noinline]] void ShapeScan::keepRows(size_t count) {
+  for (size_t i = 0; keys_ != nullptr && i < count; ++i)
+    keys_->complete(batch_.nextRow() + i * batch_.layout().width(), batch_.nextMarks()[i]);
+  batch_.keepRows(count);
+}
+
 bool ShapeScan::trace() {
   Field* const row = batch_.nextRow();
   if (parser_.peek() != '{') return false;
@@ -107,7 +113,7 @@ template <class Read>
   for (size_t count = 0, alike = 0;; row += width) {
     const Token after = read(token, row);
     if (after == nullptr || !run.goesOn(token, after)) [[unlikely]] {
-      batch_.keepRows(count);
+      keepRows(count);
       marks[count] = *token;
       parser_.token_ = token;
       return parser_.finish(after) ? Pause::Filled : Pause::Refused;
@@ -117,7 +123,7 @@ template <class Read>
     lastSize = after - token;
     token = after + run.commas;
     if (const bool full = count == marks.size() || batch_.isHeavy(); full || alike == alikeEnough) [[unlikely]] {
-      batch_.keepRows(count);
+      keepRows(count);
       parser_.token_ = token;
       return full ? Pause::Full : Pause::Alike;
     }
@@ -143,11 +149,13 @@ ShapeScan::Pause ShapeScan::readRows(Run run) {
   });
 }
 
-ShapeScan::Stop ShapeScan::readRun(Separator separator, size_t maxBytes, size_t& start) {
+ShapeScan::Stop ShapeScan::readRun(Separator separator, size_t maxBytes, size_t& start, const RecordKeys* keys) {
+  keys_ = keys;
   start = parser_.offset();
   if (parser_.peek() != '{' && parser_.peek() != '[') return Stop::Refused;
-  const Run run{parser_.text_, separator == Separator::Comma ? 1U : 0U, separator == Separator::Other ? 0 : maxBytes,
-                separator == Separator::LineEnd};
+  const bool lines = separator == Separator::LineEnd;
+  const size_t commas = keys != nullptr ? RecordKeys::kTokensBetween : separator == Separator::Comma ? 1 : 0;
+  const Run run{parser_.text_, commas, maxBytes, !lines && keys == nullptr, lines};
   for (;;) {
     const Pause pause = readRows(run);
     if (pause == Pause::Filled || pause == Pause::Refused) {

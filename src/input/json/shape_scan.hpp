@@ -4,6 +4,7 @@
 
 #include "input/chunks/batch_builder.hpp"
 #include "input/json/indexed_parser.hpp"
+#include "input/json/record_keys.hpp"
 
 namespace mapfold {
 
@@ -19,27 +20,30 @@ class ShapeScan {
     Filled,   ///< The batch's next row has the last document, but is not added. The parser is just after it.
     Refused,  ///< The parser is at the last document, which is not strict JSON, or no object or array.
   };
-  /// What stands between the documents of a run, besides white space. With `Other`, a run has one document.
-  enum class Separator { None, LineEnd, Comma, Other };
+  /// What stands between the documents of a run, besides white space.
+  enum class Separator { None, LineEnd, Comma };
 
   /// The parser must have the batch's layout and arena.
   ShapeScan(IndexedParser& parser, BatchBuilder& batch) : parser_(parser), batch_(batch) {}
 
   /// Reads documents from the parser's place on, and adds each that another object follows and that has at most
-  /// `maxBytes`. Marks are offsets, and `start` gets the last.
-  Stop readRun(Separator separator, size_t maxBytes, size_t& start);
+  /// `maxBytes`. Marks are offsets, and `start` gets the last. With `keys`, a name follows each comma.
+  Stop readRun(Separator separator, size_t maxBytes, size_t& start, const RecordKeys* keys = nullptr);
 
  private:
   /// What lets a run go on after a document.
   struct Run {
     [[gnu::always_inline]] bool goesOn(Token start, Token after) const {
       return text[*after] == (commas != 0 ? ',' : '{') && text[after[commas]] == '{' && after[-1] - *start < maxBytes &&
-             (!lines || isLineEnd(text[*after - 1]));
+             (isPlain || (lines ? isLineEnd(text[*after - 1]) : RecordKeys::isPlainName(text, after)));
     }
 
     const char* text;
+    /// The tokens between two documents.
     size_t commas;
     size_t maxBytes;
+    /// Neither a line end nor a name must stand between them.
+    bool isPlain;
     bool lines;
   };
   /// An edge, and the token where it starts. A null token refuses the document.
@@ -58,6 +62,7 @@ class ShapeScan {
   Token follow(Token token, Edge* edge, Field* row, const Note& note);
   Step recover(Token token, Edge& last, Field* row);
   Step skipUnusual(Token value, const Edge& edge);
+  void keepRows(size_t count);
 
   /// False if the sink ended the chunk.
   bool readAlike(Run run);
@@ -70,6 +75,7 @@ class ShapeScan {
 
   IndexedParser& parser_;
   BatchBuilder& batch_;
+  const RecordKeys* keys_ = nullptr;
   /// The last has no edge, and marks the document's end.
   std::vector<Step> steps_;
   /// Those that no step is sure to overwrite.

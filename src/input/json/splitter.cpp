@@ -66,13 +66,14 @@ class Skimmer {
   bool skipItems() {
     const char first = reader_.peek();
     const size_t start = reader_.position();
-    if (first == '{' && layout_.inList() && reachesGuess(start)) {
+    const bool inRun = layout_.inList() || layout_.isKeyed();
+    if (first == '{' && inRun && reachesGuess(start)) {
       reader_.seek(guess_.end);
       return true;
     }
     // To skip bad lines, the cuts must be where the parser goes on after them, so the parser finds them.
     if ((first == '{' || first == '[') && !(skipBad_ && layout_.atTopLevel())) {
-      const BracketScan scan = scanBrackets(text_.substr(start, text_.size() - start - 1), !layout_.inList());
+      const BracketScan scan = scanBrackets(text_.substr(start, text_.size() - start - 1), !inRun);
       if (scan.lastEnd == 0 && scan.ranOut) return false;
       if (scan.lastEnd != 0 && !mustBeSound(start, start + scan.lastEnd)) {
         reader_.seek(start + scan.lastEnd);
@@ -88,7 +89,12 @@ class Skimmer {
     if (guess_.end == 0 || start > guess_.start || std::exchange(guessTried_, true)) return false;
     const std::string_view before = text_.substr(start, guess_.start - start);
     const BracketScan scan = scanBrackets(before, false);
-    return scan.ranOut && before.find_first_not_of(", \t\r\n", scan.lastEnd) == kNone;
+    size_t next = before.find_first_not_of(", \t\r\n", scan.lastEnd);
+    if (layout_.isKeyed() && next != kNone && before[next] == '"') {
+      const size_t end = before.find_first_of("\"\\", next + 1);
+      if (end != kNone && before[end] == '"') next = before.find_first_not_of(": \t\r\n", end + 1);
+    }
+    return scan.ranOut && next == kNone;
   }
 
   /// After a first line that ends in `[`, `BadLines` judges a fault by whole lines. So a cut inside the last line
