@@ -55,6 +55,7 @@ void Cursors::Queue::seal() {
     block.offset = owner_->spill(open_.view());
   }
   blocks_.push_back(std::move(block));
+  sealedBytes_ += open_.size();
   open_ = Buffer();
 }
 
@@ -114,7 +115,7 @@ void Cursors::release(uint64_t offset, size_t size) {
 
 OwnedValue Cursors::open(const std::string& name, Queue queue, Limits limits, Life life) {
   const OwnedValue batch = queue.take(limits);
-  if (queue.empty() || life == Life::OneBatch) return cursorReply("firstBatch", batch, 0, name);
+  if ((queue.empty() && !queue.addRest) || life == Life::OneBatch) return cursorReply("firstBatch", batch, 0, name);
   queue.seal();
   const auto cursor = std::make_shared<Cursor>(name, std::move(queue), life);
   closeIdle();
@@ -129,7 +130,7 @@ OwnedValue Cursors::open(const std::string& name, Queue queue, Limits limits, Li
   return cursorReply("firstBatch", batch, id, name);
 }
 
-OwnedValue Cursors::more(int64_t id, const std::string& name, Limits limits) {
+OwnedValue Cursors::more(const Call& call, int64_t id, const std::string& name, Limits limits) {
   std::unique_lock lock(mutex_);
   const auto found = cursors_.find(id);
   if (found == cursors_.end() || hasExpired(*found->second, Clock::now())) {
@@ -141,8 +142,13 @@ OwnedValue Cursors::more(int64_t id, const std::string& name, Limits limits) {
   lock.unlock();
   const std::lock_guard reading(cursor->reading);
   try {
-    const OwnedValue batch = cursor->queue.take(limits);
-    if (cursor->queue.empty()) close(std::exchange(id, 0));
+    Queue& queue = cursor->queue;
+    if (queue.empty() && queue.addRest) {
+      std::exchange(queue.addRest, nullptr)(call, queue);
+      queue.seal();
+    }
+    const OwnedValue batch = queue.take(limits);
+    if (queue.empty() && !queue.addRest) close(std::exchange(id, 0));
     return cursorReply("nextBatch", batch, id, name);
   } catch (...) {
     close(id);  // or it would go on without the documents that were taken
@@ -153,6 +159,13 @@ OwnedValue Cursors::more(int64_t id, const std::string& name, Limits limits) {
 bool Cursors::close(int64_t id) {
   const std::lock_guard lock(mutex_);
   return cursors_.erase(id) != 0;
+}
+
+std::shared_ptr<const void> Cursors::claimDescriptor() {
+  // With a server's connections and the collections that it writes, they stay under the usual limit of 1,024.
+  constexpr int kMostOpenFiles = 64;
+  const std::lock_guard lock(mutex_);
+  return descriptors_.use_count() <= kMostOpenFiles ? descriptors_ : nullptr;
 }
 
 void Cursors::closeIdle() {

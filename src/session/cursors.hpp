@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -16,9 +17,11 @@
 
 namespace mapfold {
 
+struct Call;
+
 /// The results that commands have not handed out yet: in memory as far as the allowance goes, and else in one temporary
-/// file. So an open cursor holds no thread and no descriptor, and shows the documents as they were when it was opened.
-/// Any thread may use it.
+/// file. So an open cursor holds no thread, and shows the documents as they were when it was opened. Any thread may use
+/// it.
 class Cursors {
  public:
   /// How much one batch may hold. It has at least one document, if that is allowed and there is one.
@@ -42,6 +45,11 @@ class Cursors {
     OwnedValue take(Limits limits);
     /// Leaves nothing outside the allowance.
     void seal();
+    /// Of all that was added.
+    uint64_t bytesAdded() const { return sealedBytes_ + open_.size(); }
+
+    /// If it is set, more documents follow. It adds them, as a part of the command that asks for them.
+    std::function<void(const Call&, Queue&)> addRest;
 
    private:
     struct Block {
@@ -57,6 +65,7 @@ class Cursors {
     Buffer open_;
     /// In the first block, or with none in `open_`.
     size_t next_ = 0;
+    uint64_t sealedBytes_ = 0;
   };
 
   /// Zero is no limit.
@@ -65,10 +74,12 @@ class Cursors {
   /// `{firstBatch, id, ns}`
   OwnedValue open(const std::string& name, Queue queue, Limits limits, Life life = Life::UntilIdle);
   /// `{nextBatch, id, ns}`
-  OwnedValue more(int64_t id, const std::string& name, Limits limits);
+  OwnedValue more(const Call& call, int64_t id, const std::string& name, Limits limits);
   /// False if there is no such cursor.
   bool close(int64_t id);
   void closeIdle();
+  /// The right to keep a file open for `Queue::addRest`. Null if too many are.
+  std::shared_ptr<const void> claimDescriptor();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -97,6 +108,8 @@ class Cursors {
   size_t blocksInFile_ = 0;
 
   std::mutex mutex_;
+  /// Each claim is a copy.
+  std::shared_ptr<const void> descriptors_ = std::make_shared<char>();
   std::mt19937_64 ids_{std::random_device()()};
   std::map<int64_t, std::shared_ptr<Cursor>> cursors_;
 };

@@ -187,7 +187,7 @@ class Session::State {
       }
       if (cursor["id"] == 0) return;
       call.runtime.interrupt.check();
-      cursor = cursors.more(cursor["id"].asInt(), std::string(cursor["ns"].asString()), call.limits(UINT64_MAX));
+      cursor = cursors.more(call, cursor["id"].asInt(), std::string(cursor["ns"].asString()), call.limits(UINT64_MAX));
     }
   }
 };
@@ -223,7 +223,9 @@ OwnedValue Session::run(std::string_view database, Value command) {
 
 void Session::write(std::string_view database, Value commands, const LineWriter& writer) {
   state_->runSteps(database, commands, [&](const CommandKind& kind, const Call& call) {
-    if (kind.run != commands::mapReduce) return state_->writeReply(call, view(kind.run(call)), writer);
+    Call whole = call;
+    whole.readsToEnd = true;
+    if (kind.run != commands::mapReduce) return state_->writeReply(call, view(kind.run(whole)), writer);
     runMapReduce(call).write(writer);
     writer("\n");
   });
@@ -266,11 +268,14 @@ Cursors::Limits Call::limits(uint64_t documents) const {
   return {documents, std::clamp<size_t>(runtime.memory / 64, 64 << 10, Session::kMostBatchBytes - kRestOfReply)};
 }
 
-OwnedValue Call::cursorReply(const std::string& name, Cursors::Queue queue) const {
+Cursors::Limits Call::firstLimits() const {
   const Value wanted = fields.object("cursor");
-  const uint64_t size =
-      wanted.exists() ? Fields(wanted, "cursor").allow({"batchSize"}).count("batchSize", kFirstBatch) : kFirstBatch;
-  return object({{"cursor", cursors.open(name, std::move(queue), limits(size))}, {"ok", 1.0}});
+  return limits(wanted.exists() ? Fields(wanted, "cursor").allow({"batchSize"}).count("batchSize", kFirstBatch)
+                                : kFirstBatch);
+}
+
+OwnedValue Call::cursorReply(const std::string& name, Cursors::Queue queue) const {
+  return object({{"cursor", cursors.open(name, std::move(queue), firstLimits())}, {"ok", 1.0}});
 }
 
 void Call::report(const Skipped& skipped) const {

@@ -7,6 +7,7 @@
 namespace mapfold {
 
 std::vector<InputFile> CollectionData::files(const Runtime& runtime) const {
+  if (!listed.empty()) return listed;
   std::vector<InputFile> files = listInputFiles(name.empty() ? paths : std::vector{requireCollection(database, name)},
                                                 read.format, [&](std::string_view note) { runtime.log(note); });
   showAllWrites(files, runtime, readOnly);

@@ -21,6 +21,8 @@ struct CollectionData {
   /// Reading changes no file, not even to apply a journal.
   bool readOnly = false;
   SharedEvidence evidence{};
+  /// If there are any, they are what `files` gave before, and gives again.
+  std::vector<InputFile> listed{};
 
   /// None for a spool. A file or collection that does not exist is an error.
   std::vector<InputFile> files(const Runtime& runtime) const;

@@ -16,6 +16,7 @@ namespace mapfold {
 struct Archive;
 class PipeSpool;
 class ScratchFolder;
+class SteadyFile;
 
 /// What a file's name tells: "marks.jsonl.gz" is the collection "marks", with the extension ".jsonl", in gzip.
 struct FileName {
@@ -47,6 +48,8 @@ struct InputFile {
   std::shared_ptr<PipeSpool> spool{};
   /// If `path` is a temporary copy that shows a journal's writes: its folder.
   std::shared_ptr<const ScratchFolder> copy{};
+  /// If it is to be read as it was when this was opened, whatever has its path by now. For one pass at a time.
+  std::shared_ptr<const SteadyFile> pinned{};
 };
 
 /// Replaces each folder or archive by the data files in and below it. `note` hears of the others. A path that does not

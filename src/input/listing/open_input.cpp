@@ -87,7 +87,12 @@ std::string OpenedInput::readStart(size_t most) const {
 OpenedInput InputOpener::open(std::span<const InputFile> files) {
   const InputFile& input = files[0];
   OpenedInput opened;
-  if (input.archive == nullptr && input.spool == nullptr) opened.file = std::make_shared<const SteadyFile>(input.path);
+  if (input.pinned != nullptr) {
+    opened.file = input.pinned;
+    ::lseek(opened.file->file().descriptor(), 0, SEEK_SET);
+  } else if (input.archive == nullptr && input.spool == nullptr) {
+    opened.file = std::make_shared<const SteadyFile>(input.path);
+  }
   const int descriptor = opened.file != nullptr ? opened.file->file().descriptor() : -1;
   const bool sized = opened.file != nullptr && opened.file->isRegular() && opened.file->file().status().st_size != 0;
   if (opened.file != nullptr && !sized) ::fcntl(descriptor, F_SETPIPE_SZ, 1 << 20);  // fewer, larger chunks from a pipe

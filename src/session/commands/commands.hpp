@@ -25,7 +25,8 @@ struct Call {
   Namespace target() const { return catalog.resolve(database, fields.text(fields.all().fields()[0].name)); }
   /// For a batch of at most so many documents.
   Cursors::Limits limits(uint64_t documents) const;
-  /// The reply of a command that takes `cursor: {batchSize}`.
+  // The first batch, and the reply, of a command that takes `cursor: {batchSize}`.
+  Cursors::Limits firstLimits() const;
   OwnedValue cursorReply(const std::string& name, Cursors::Queue queue) const;
   void report(const Skipped& skipped) const;
 
@@ -36,6 +37,8 @@ struct Call {
   Fields fields;
   const Execution& execution;
   const Runtime& runtime;
+  /// All of a cursor is wanted at once.
+  bool readsToEnd = false;
 };
 
 /// Each gives its reply, or throws.
@@ -86,8 +89,10 @@ struct Search {
   const FindProjection* projection = nullptr;
 };
 
-/// Scans a collection, and returns how many documents it chose. They go to `queue`, if there is one.
-uint64_t scan(const Call& call, const Collection& collection, const Search& search, Cursors::Queue* queue = nullptr);
+using TakeResult = std::function<void(Value)>;
+
+/// Scans a collection, and returns how many documents it chose. They go to `take`, if there is one.
+uint64_t scan(const Call& call, const Collection& collection, const Search& search, const TakeResult& take = {});
 
 bool exists(const Namespace& space);
 void requireExisting(const Namespace& space);

@@ -8,6 +8,7 @@
 #include "session/commands/find_projection.hpp"
 #include "session/commands/indexes.hpp"
 #include "session/commands/map_reduce_command.hpp"
+#include "session/commands/read_ahead.hpp"
 #include "store/folder.hpp"
 #include "value/path.hpp"
 
@@ -18,10 +19,14 @@ void forEach(const Call& call, const Collection& collection, std::function<void(
   Plan().run(call.runtime, dataOf(collection).opener(call.runtime), visiting(std::move(visit)));
 }
 
+TakeResult addingTo(Cursors::Queue& queue) {
+  return [&queue](Value result) { queue.add(result); };
+}
+
 /// For a sort of `{$natural: -1}`.
 void scanBackwards(const Call& call, const Collection& collection, const Search& search, Cursors::Queue& queue) {
   Cursors::Queue forwards(call.cursors);
-  scan(call, collection, {.query = search.query, .projection = search.projection}, &forwards);
+  scan(call, collection, {.query = search.query, .projection = search.projection}, addingTo(forwards));
   std::deque<Cursors::Queue> parts;
   while (!forwards.empty()) {
     const OwnedValue batch = forwards.take(call.limits(UINT64_MAX));
@@ -153,9 +158,42 @@ OwnedValue stagesOf(const Call& call, Value order = {}) {
   return stages;
 }
 
+/// Whether the pipeline works on one document at a time, and reads nothing else.
+bool onlyStreams(const Call& call) {
+  return std::ranges::all_of(call.fields.list("pipeline"), [](Value stage) {
+    return stage.isObject() && stage.size() == 1 &&
+           hasWord("$match $project $set $addFields $unset $replaceRoot $replaceWith $unwind", stage.fields()[0].name);
+  });
+}
+
+void streamPipeline(const Call& call, const Collection& collection, const TakeResult& take) {
+  std::optional<Namespace> none;
+  call.report(pipelineJob(view(stagesOf(call)), termsOf(call, none), visiting(take)).run(dataOf(collection)).skipped);
+}
+
+void streamFind(const Call& call, const Collection& collection, const TakeResult& take) {
+  const FindProjection projection(call.fields.object("projection"), call.fields.object("filter"));
+  scan(call, collection, {.query = call.fields.object("filter"), .projection = &projection}, take);
+}
+
+Cursors::Queue findResults(const Call& call, const Namespace& space, const Search& search, Cursors::Limits first) {
+  Cursors::Queue queue(call.cursors);
+  if (const auto found = findByIds(call, space, search)) {
+    Arena arena;
+    for (const OwnedValue& document : *found) queue.add(search.projection->apply(document, arena));
+  } else if (search.sort.size() == 0 && search.skip == 0 && search.limit == 0) {
+    return readAhead(call, call.catalog.read(space, call.runtime), first, streamFind);
+  } else if (search.sort.size() == 1 && search.sort["$natural"] == -1) {
+    scanBackwards(call, call.catalog.read(space, call.runtime), search, queue);
+  } else {
+    scan(call, call.catalog.read(space, call.runtime), search, addingTo(queue));
+  }
+  return queue;
+}
+
 }  // namespace
 
-uint64_t scan(const Call& call, const Collection& collection, const Search& search, Cursors::Queue* queue) {
+uint64_t scan(const Call& call, const Collection& collection, const Search& search, const TakeResult& take) {
   Plan plan;
   addSelection(plan, {.query = search.query, .sort = search.sort});
   plan.slice(search.skip, search.limit);
@@ -166,9 +204,9 @@ uint64_t scan(const Call& call, const Collection& collection, const Search& sear
   Arena arena;
   const auto add = [&](Value document) {
     arena.reset();
-    queue->add(projection != nullptr ? projection->apply(document, arena) : document);
+    take(projection != nullptr ? projection->apply(document, arena) : document);
   };
-  const Output output = queue != nullptr ? visiting(add) : Output();
+  const Output output = take ? visiting(add) : Output();
   const JobFacts facts = plan.run(call.runtime, dataOf(collection).opener(call.runtime), output);
   call.report(facts.skipped);
   return facts.output;
@@ -185,28 +223,19 @@ OwnedValue commands::find(const Call& call) {
   const OwnedValue order = hintedOrder(call, space, fields, fields.object("sort"));
   const Search search{fields.object("filter"), order, fields.count("skip"), fields.count("limit"), &projection};
   const Cursors::Limits limits = call.limits(fields.count("batchSize", Call::kFirstBatch));
-  Cursors::Queue queue(call.cursors);
-  if (const auto found = findByIds(call, space, search)) {
-    Arena arena;
-    for (const OwnedValue& document : *found) queue.add(projection.apply(document, arena));
-  } else if (search.sort.size() == 1 && search.sort["$natural"] == -1) {
-    scanBackwards(call, call.catalog.read(space, call.runtime), search, queue);
-  } else {
-    scan(call, call.catalog.read(space, call.runtime), search, &queue);
-  }
   using Life = Cursors::Life;
   const Life life = fields.flag("singleBatch")       ? Life::OneBatch
                     : fields.flag("noCursorTimeout") ? Life::UntilClosed
                                                      : Life::UntilIdle;
-  const OwnedValue cursor = call.cursors.open(space.fullName(), std::move(queue), limits, life);
+  const OwnedValue cursor = call.cursors.open(space.fullName(), findResults(call, space, search, limits), limits, life);
   return object({{"cursor", cursor}, {"ok", 1.0}});
 }
 
 OwnedValue commands::getMore(const Call& call) {
   const uint64_t size = call.fields.count("batchSize");
-  const OwnedValue cursor =
-      call.cursors.more(call.fields.integer("getMore"), concat(call.database, '.', call.fields.text("collection")),
-                        call.limits(size != 0 ? size : UINT64_MAX));
+  const OwnedValue cursor = call.cursors.more(call, call.fields.integer("getMore"),
+                                              concat(call.database, '.', call.fields.text("collection")),
+                                              call.limits(size != 0 ? size : UINT64_MAX));
   return object({{"cursor", cursor}, {"ok", 1.0}});
 }
 
@@ -256,10 +285,14 @@ void checkAggregate(const Call& call) {
 
 OwnedValue commands::aggregate(const Call& call) {
   const Namespace space = call.target();
+  const OwnedValue order = hintedOrder(call, space, call.fields);
+  if (!order.exists() && onlyStreams(call)) {
+    return call.cursorReply(
+        space.fullName(), readAhead(call, call.catalog.read(space, call.runtime), call.firstLimits(), streamPipeline));
+  }
   std::optional<Namespace> target;
   Cursors::Queue queue(call.cursors);
-  const Job job = pipelineJob(view(stagesOf(call, view(hintedOrder(call, space, call.fields)))), termsOf(call, target),
-                              visiting([&queue](Value document) { queue.add(document); }));
+  const Job job = pipelineJob(view(stagesOf(call, order)), termsOf(call, target), visiting(addingTo(queue)));
   const Value statistics = statisticsWanted(call);
   const Response response = job.run(
       dataOf(statistics.exists() ? statisticsOf(call, space, statistics) : call.catalog.read(space, call.runtime)));
@@ -297,7 +330,7 @@ OwnedValue commands::mapReduce(const Call& call) {
   std::pair<std::string_view, OwnedValue> result{"result", response.collection};
   if (response.collection.empty()) {
     Cursors::Queue queue(call.cursors);
-    scan(call, response.results, {}, &queue);
+    scan(call, response.results, {}, addingTo(queue));
     result = resultsField(call, "results", std::move(queue), "name a collection in out");
   } else if (const Value database = call.fields["out"]["db"]; database.exists()) {
     result.second = object({{"db", database}, {"collection", response.collection}});
