@@ -50,3 +50,12 @@ class Memory(CommandTest):
         self.write("in.jsonl", [{"a": 1}])
         stages = "[" + ", ".join(['{$replaceWith: {a: "$$ROOT", b: "$$ROOT"}}'] * 40) + "]"
         self.refuses("aggregate", "in", "--pipeline", stages, "--memory", "32M", says=["in.jsonl:1", "--memory"])
+
+    def test_a_pivot_of_many_names(self):
+        count = 400_000
+        self.write("in.jsonl", [{"k": list(range(first, count, 400))} for first in range(400)])
+        job = ["run", "in", "--map", "emit(0)", "--reduce", "pivot(k[], {n: count, m: max(k[])})", "--memory", "32M"]
+        peak, _ = self.peak_and_size(*job)
+        self.assertLess(peak, 1.5 * 32)
+        [result] = json_lines((self.folder / "out").read_text())
+        self.assertTrue(list(result["value"].items()) == [(str(k), {"n": 1, "m": k}) for k in range(count)])

@@ -1,8 +1,6 @@
 #include "engine/group/key_reducer.hpp"
 
 #include <algorithm>
-#include <unordered_set>
-
 #include <array>
 
 #include "engine/group/result_emitter.hpp"
@@ -13,6 +11,8 @@
 #include "value/packed.hpp"
 
 namespace mapfold {
+
+constexpr size_t kNamesPerDrop = 4096;
 
 KeyReducer::KeyReducer(const Runtime& runtime, const Functors& functors, const ReducePlan& plan, bool forResuming)
     : CountingContext(functors.scope),
@@ -28,8 +28,10 @@ KeyReducer::KeyReducer(const Runtime& runtime, const Functors& functors, const R
     if (each.column == ReducePlan::kFoldColumn) continue;
     byColumn_[each.column] = &leaf;
     if (each.onlyCounts) byColumn_[each.column + 1] = &leaf;
+    const size_t budget = runtime.bufferBytes() / (plan.columns().size() - 2);
+    if (each.pivot != nullptr) leaf.byName = std::make_unique<ValueList>(runtime, budget);
     if (each.accumulator != nullptr || each.onlyCounts) continue;
-    leaf.values = std::make_unique<ValueList>(runtime, runtime.bufferBytes() / (plan.columns().size() - 2));
+    leaf.values = std::make_unique<ValueList>(runtime, budget);
     try {
       leaf.reducer = each.list()->make();
       leaf.reducer->begin(*this);
@@ -63,7 +65,7 @@ void KeyReducer::reduceNext(MergedEntries& entries) {
   spilled_ = false;
   for (Leaf& leaf : leaves_) {
     if (leaf.values != nullptr) leaf.values->clear();
-    leaf.byName.clear();
+    if (leaf.byName != nullptr) leaf.byName->clear();
   }
 
   const std::string_view group = entries.peekLasts() ? entries.peek().group() : arena_.copy(entries.peek().group());
@@ -107,7 +109,7 @@ void KeyReducer::finishGroup(void* state) {
   Leaf* next = leaves_.data();
   result_ = finalized(key_, leaves_.size() == 1 && leaves_[0].plan->path.empty() && leaves_[0].plan->pivot == nullptr
                                 ? view(next->result)
-                                : assemble(plan_.reduce(), next));
+                                : assemble(plan_.reduce(), next, arena_));
 }
 
 void KeyReducer::emitResults(const Interrupt& interrupt, const std::function<bool(Value, Value)>& take) {
@@ -152,16 +154,16 @@ void KeyReducer::gatherByName(Leaf& leaf, const MergedEntries::Taken& entry) {
   if (!leaf.name.empty() && !detail.starts_with(leaf.name)) endName(leaf, nullptr);
   if (leaf.name.empty()) {
     ByteReader bytes(detail);
-    const Value name = readKey(bytes, arena_);
-    leaf.byName.emplace_back(arena_.copy(name.isNull() ? "null" : cellText(name)), Value());
-    leaf.name = arena_.copy(detail.substr(0, detail.size() - bytes.rest().size()));
+    readKey(bytes, leaf.byName->arena());
+    leaf.name = leaf.byName->arena().copy(detail.substr(0, detail.size() - bytes.rest().size()));
   }
   if (leaf.reducer == nullptr) return endName(leaf, entry.state);
   gather(leaf, detail.substr(leaf.name.size()), entry.state);
 }
 
 void KeyReducer::endName(Leaf& leaf, void* state) {
-  leaf.byName.back().value = deepCopy(view(reduceLeaf(leaf, state)), arena_);
+  leaf.byName->add(leaf.name);
+  leaf.byName->add(deepCopy(view(reduceLeaf(leaf, state)), leaf.byName->arena()));
   leaf.name = {};
   lastDistinctLeaf_ = nullptr;
   if (leaf.values != nullptr) leaf.values->clear();
@@ -200,13 +202,13 @@ void KeyReducer::checkIdempotent(Leaf& leaf, Value key, Value result) {
                      ". It must return what it takes: add up counts, and do not count values"));
 }
 
-Value KeyReducer::assemble(const Reduce& reduce, Leaf*& next, bool underPivot) {
+Value KeyReducer::assemble(const Reduce& reduce, Leaf*& next, Arena& arena, bool underPivot) {
   const Reduce::State& parts = partsOf(reduce);
   if (parts.pivot != nullptr && !underPivot) return assemblePivot(reduce, next);
   if (parts.members.empty()) return (next++)->result;
-  const std::span<Field> fields = arena_.allocateArray<Field>(parts.members.size());
+  const std::span<Field> fields = arena.allocateArray<Field>(parts.members.size());
   for (size_t i = 0; i < fields.size(); ++i)
-    fields[i] = {parts.members[i].name, assemble(parts.members[i].reduce, next, underPivot)};
+    fields[i] = {parts.members[i].name, assemble(parts.members[i].reduce, next, arena, underPivot)};
   return Value::objectOf(fields);
 }
 
@@ -214,30 +216,49 @@ Value KeyReducer::assemblePivot(const Reduce& reduce, Leaf*& next) {
   const std::span<Leaf> leaves(next, std::find_if(next, leaves_.data() + leaves_.size(), [&](const Leaf& leaf) {
                                  return leaf.plan->pivot != partsOf(reduce).pivot.get();
                                }));
-  // A leaf that steps through an empty array lacks a name that the others have.
-  std::vector<Field> fields =
-      std::ranges::max_element(leaves, {}, [](const Leaf& leaf) { return leaf.byName.size(); })->byName;
-  std::unordered_set<std::string_view> names;
-  for (const Field& field : fields) {
-    if (names.insert(field.name).second) continue;
-    throw Error(concat(placeOfKey(key_), ": pivot has the name ", printable(shortened(field.name)),
-                       " as text and as another type: make them one with text(...)"));
-  }
-  for (const Leaf& leaf : leaves) {
-    std::ranges::copy_if(leaf.byName, std::back_inserter(fields),
-                         [&](const Field& field) { return names.insert(field.name).second; });
-  }
-  for (size_t i = 0; i < fields.size(); ++i) {
-    for (Leaf& leaf : leaves) {
-      const bool inStep = i < leaf.byName.size() && leaf.byName[i].name == fields[i].name;
-      const Value part = inStep ? leaf.byName[i].value : Value::objectOf(leaf.byName)[fields[i].name];
-      leaf.result = OwnedValue::borrowing(part.exists() ? part : Value(nullptr));
+  std::vector<std::span<const Value>> rests;
+  size_t most = 0;
+  for (const Leaf& leaf : leaves) most += rests.emplace_back(leaf.byName->values().asArray().elements()).size() / 2;
+  Arena& arena = leaves[0].byName->arena();
+  const std::span<Field> fields = arena.allocateArray<Field>(most);
+  size_t count = 0;
+  std::span<const Field> ofText;
+  // The names are merged, since a leaf that steps through an empty array lacks one that the others have.
+  for (;; ++count) {
+    if (count % kNamesPerDrop == kNamesPerDrop - 1) dropPages();
+    std::string_view least;
+    for (const auto rest : rests) {
+      if (!rest.empty() && (least.empty() || rest[0].bytes() < least)) least = rest[0].bytes();
     }
+    if (least.empty()) break;
+    for (size_t i = 0; i < leaves.size(); ++i) {
+      const bool has = !rests[i].empty() && rests[i][0].bytes() == least;
+      leaves[i].result = OwnedValue::borrowing(has ? nullIfMissing(rests[i][1]) : Value(nullptr));
+      rests[i] = rests[i].subspan(has ? 2 : 0);
+    }
+    ByteReader bytes(least);
+    const Value name = readKey(bytes, arena);
     Leaf* first = leaves.data();
-    fields[i].value = assemble(reduce, first, true);
+    fields[count] = {arena.copy(name.isNull() ? "null" : cellText(name)), assemble(reduce, first, arena, true)};
+    if (name.isString()) ofText = fields.subspan(count - ofText.size(), ofText.size() + 1);
   }
+  checkNames(fields.first(count), ofText);
+  for (const Leaf& leaf : leaves) spilled_ = spilled_ || !leaf.byName->values().fitsInMemory();
   next += leaves.size();
-  return Value::objectOf(arena_.copyArray<Field>(fields));
+  return Value::objectOf(fields.first(count));
+}
+
+/// `ofText` are those that were text from the start, which lie side by side in order.
+void KeyReducer::checkNames(std::span<const Field> fields, std::span<const Field> ofText) const {
+  for (size_t i = 0; i < fields.size() && !ofText.empty(); ++i) {
+    if (i % kNamesPerDrop == kNamesPerDrop - 1) dropPages();
+    if (&fields[i] == ofText.data()) {
+      i += ofText.size() - 1;
+    } else if (std::ranges::binary_search(ofText, fields[i].name, {}, &Field::name)) {
+      throw Error(concat(placeOfKey(key_), ": pivot has the name ", printable(shortened(fields[i].name)),
+                         " as text and as another type: make them one with text(...)"));
+    }
+  }
 }
 
 inline OwnedValue KeyReducer::finalized(Value key, Value reduced) {
@@ -252,6 +273,7 @@ inline OwnedValue KeyReducer::finalized(Value key, Value reduced) {
 void KeyReducer::dropPages() const {
   for (const Leaf& leaf : leaves_) {
     if (leaf.values != nullptr) leaf.values->dropPages();
+    if (leaf.byName != nullptr) leaf.byName->dropPages();
   }
 }
 
@@ -277,7 +299,7 @@ OwnedValue KeyReducer::resume(Value key, Value stored, Value fresh) {
   for (Leaf& leaf : leaves_)
     leaf.result = resumeLeaf(leaf, key, valueAt(stored, leaf.plan->path), valueAt(fresh, leaf.plan->path));
   Leaf* next = leaves_.data();
-  return finalized(key, assemble(plan_.reduce(), next));
+  return finalized(key, assemble(plan_.reduce(), next, arena_));
 }
 
 }  // namespace mapfold

@@ -50,8 +50,8 @@ class KeyReducer final : public CountingContext<Context>, private Values::Backin
     OwnedValue result{};
     /// If it only counts.
     uint64_t count = 0;
-    /// Under a pivot: the results so far, and the key of the name whose values are being gathered.
-    std::vector<Field> byName{};
+    /// Under a pivot: the key and the result of each name so far, and the key of the one that is being gathered.
+    std::unique_ptr<ValueList> byName{};
     std::string_view name{};
   };
 
@@ -63,8 +63,9 @@ class KeyReducer final : public CountingContext<Context>, private Values::Backin
   OwnedValue reduceLeaf(Leaf& leaf, void* state);
   OwnedValue resumeLeaf(Leaf& leaf, Value key, Value stored, Value fresh);
   void checkIdempotent(Leaf& leaf, Value key, Value result);
-  Value assemble(const Reduce& reduce, Leaf*& next, bool underPivot = false);
+  Value assemble(const Reduce& reduce, Leaf*& next, Arena& arena, bool underPivot = false);
   Value assemblePivot(const Reduce& reduce, Leaf*& next);
+  void checkNames(std::span<const Field> fields, std::span<const Field> ofText) const;
   OwnedValue finalized(Value key, Value reduced);
 
   const ReducePlan& plan_;
