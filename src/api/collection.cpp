@@ -107,6 +107,7 @@ Json Collection::toJson() const {
 
 OwnedValue Collection::lookup(const ValueArgument& key) const {
   const Value id = key.exists() ? Value(key) : Value(nullptr);
+  if (data_->spool != nullptr) return data_->spool->lookUp(id);
   OwnedValue found;
   const auto keep = [&](const Document& document) {
     if (!found.exists() && document["_id"] == id) found = document;

@@ -27,7 +27,7 @@ ScanSettings CollectionData::scanSettings(const Runtime& runtime) const {
 
 std::unique_ptr<Source> CollectionData::open(const Runtime& runtime, std::vector<InputFile> files,
                                              const PathSet& wanted) const {
-  if (spool != nullptr) return Spool::source(spool);
+  if (spool != nullptr) return Spool::source(spool, 0, &runtime);
   ScanSettings settings = scanSettings(runtime);
   settings.paths = wanted;
   return openFiles(std::move(files), std::move(settings));

@@ -1,11 +1,22 @@
 #include "engine/exec/spool.hpp"
 
+#include <algorithm>
 #include <atomic>
 
 #include "input/chunks/batch_builder.hpp"
+#include "value/key.hpp"
 #include "value/packed.hpp"
 
 namespace mapfold {
+namespace {
+
+uint32_t hashOfId(Value id, Buffer& bytes) {
+  bytes.clear();
+  appendKey(bytes, id);
+  return static_cast<uint32_t>(std::hash<std::string_view>()(bytes.view()));
+}
+
+}  // namespace
 
 std::shared_ptr<const Spool> spooled(const Runtime& runtime, std::string name,
                                      const std::function<void(const Output&)>& produce) {
@@ -38,22 +49,39 @@ Value decodeDocument(ByteReader& in, Arena& arena, Place& place) {
   return unpack(in, arena);
 }
 
+class Spool::Reading final : public Source {
+ public:
+  Reading(std::shared_ptr<const Spool> all, uint64_t skipped, const Runtime* runtime)
+      : spool(std::move(all)), skip(skipped), watcher(runtime) {}
+
+  std::unique_ptr<ChunkReader> reader() override;
+  uint64_t mostChunks() const override { return spool->blocks_.size(); }
+  void stop() override { tickets += spool->blocks_.size(); }
+
+  const std::shared_ptr<const Spool> spool;
+  const uint64_t skip;
+  const Runtime* const watcher;
+  std::atomic<uint64_t> tickets = 0;
+  std::atomic<uint64_t> bytesRead = 0;
+};
+
 class Spool::Reader final : public ChunkReader {
  public:
-  Reader(const Spool& spool, uint64_t skip, std::atomic<uint64_t>& tickets)
-      : spool_(spool), skip_(skip), tickets_(tickets) {}
+  explicit Reader(Reading& reading) : reading_(reading), spool_(*reading.spool) {}
 
-  bool next() override { return (ticket_ = tickets_++) < spool_.blocks_.size(); }
+  bool next() override { return (ticket_ = reading_.tickets++) < spool_.blocks_.size(); }
   uint64_t ticket() const override { return ticket_; }
   Place locate(uint64_t mark) const override { return places_[mark % places_.size()]; }
 
   void read(DocumentSink& sink) override {
+    if (reading_.watcher != nullptr)
+      reading_.watcher->report({reading_.bytesRead += spool_.blocks_[ticket_].size, spool_.bytes_});
     batch_.readChunk(sink, [this] {
       Place place;
       uint64_t number = spool_.blocks_[ticket_].documentsBefore;
       for (ByteReader bytes(spool_.load(ticket_, buffer_)); !bytes.atEnd();) {
         const Value document = decodeDocument(bytes, batch_.arena(), place);
-        if (++number <= skip_) continue;
+        if (++number <= reading_.skip) continue;
         const bool keepsPlace = place.line != 0 || spool_.name_.empty();
         places_[number % places_.size()] = keepsPlace ? place : Place{spool_.name_, spool_.name_, number};
         if (!batch_.add(document, number)) return;
@@ -62,28 +90,15 @@ class Spool::Reader final : public ChunkReader {
   }
 
  private:
+  Reading& reading_;
   const Spool& spool_;
-  uint64_t skip_;
-  std::atomic<uint64_t>& tickets_;
   uint64_t ticket_ = 0;
   Buffer buffer_;
   BatchBuilder batch_{PathSet::all(), *this};
   std::array<Place, Batch::kMostRows> places_;
 };
 
-class Spool::Reading final : public Source {
- public:
-  Reading(std::shared_ptr<const Spool> spool, uint64_t skip) : spool_(std::move(spool)), skip_(skip) {}
-
-  std::unique_ptr<ChunkReader> reader() override { return std::make_unique<Reader>(*spool_, skip_, tickets_); }
-  uint64_t mostChunks() const override { return spool_->blocks_.size(); }
-  void stop() override { tickets_ += spool_->blocks_.size(); }
-
- private:
-  std::shared_ptr<const Spool> spool_;
-  uint64_t skip_;
-  std::atomic<uint64_t> tickets_ = 0;
-};
+std::unique_ptr<ChunkReader> Spool::Reading::reader() { return std::make_unique<Reader>(*this); }
 
 Spool::Spool(const Runtime& runtime, std::string name)
     : name_(std::move(name)),
@@ -125,6 +140,7 @@ void Spool::addBlock(std::string_view bytes, uint64_t documents) {
   }
   blocks_.push_back(std::move(block));
   documents_ += documents;
+  bytes_ += bytes.size();
 }
 
 void Spool::forEachBlock(const std::function<void(std::string_view)>& visit) const {
@@ -144,8 +160,45 @@ std::string_view Spool::load(size_t block, Buffer& buffer) const {
   return {buffer.data(), found.size};
 }
 
-std::unique_ptr<Source> Spool::source(std::shared_ptr<const Spool> spool, uint64_t skip) {
-  return std::make_unique<Reading>(std::move(spool), skip);
+std::unique_ptr<Source> Spool::source(std::shared_ptr<const Spool> spool, uint64_t skip, const Runtime* watcher) {
+  return std::make_unique<Reading>(std::move(spool), skip, watcher);
+}
+
+void Spool::indexIds() const {
+  Buffer buffer;
+  Buffer key;
+  Arena arena;
+  Place unused;
+  ids_.clear();
+  ids_.reserve(documents_);
+  for (uint32_t block = 0; block < blocks_.size(); ++block) {
+    const std::string_view bytes = load(block, buffer);
+    for (ByteReader in(bytes); !in.atEnd(); arena.reset()) {
+      const size_t left = in.rest().size();
+      const Value id = decodeDocument(in, arena, unused)["_id"];
+      if (!id.exists()) continue;
+      ids_.push_back({hashOfId(id, key), block, static_cast<uint32_t>(bytes.size() - left),
+                      static_cast<uint32_t>(left - in.rest().size())});
+    }
+  }
+  std::ranges::sort(ids_);
+}
+
+OwnedValue Spool::lookUp(Value key) const {
+  std::call_once(indexed_, &Spool::indexIds, this);
+  Buffer buffer;
+  Arena arena;
+  Place unused;
+  const uint32_t hash = hashOfId(key, buffer);
+  for (auto at = std::ranges::lower_bound(ids_, hash, {}, &IdSlot::hash); at != ids_.end() && at->hash == hash; ++at) {
+    const IdSlot& slot = *at;
+    const Block& block = blocks_[slot.block];
+    buffer.clear();
+    if (block.bytes.empty()) file_.readAt(block.offset + slot.offset, buffer.room(slot.size), slot.size);
+    ByteReader in({block.bytes.empty() ? buffer.data() : block.bytes.data() + slot.offset, slot.size});
+    if (const Value document = decodeDocument(in, arena, unused); document["_id"] == key) return document;
+  }
+  return {};
 }
 
 Value Spool::Cursor::next() {

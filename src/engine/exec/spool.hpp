@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -23,12 +24,16 @@ class Spool {
   void finish();
 
   uint64_t size() const { return documents_; }
-  /// The documents after the first `skip`.
-  static std::unique_ptr<Source> source(std::shared_ptr<const Spool> spool, uint64_t skip = 0);
+  /// The documents after the first `skip`. `watcher` hears how far they have been read.
+  static std::unique_ptr<Source> source(std::shared_ptr<const Spool> spool, uint64_t skip = 0,
+                                        const Runtime* watcher = nullptr);
   /// The same as a plan's input.
   static auto opener(std::shared_ptr<const Spool> spool) {
     return [all = std::move(spool)](const PathSet& /*paths*/) { return source(all); };
   }
+
+  /// The first document whose `_id` equals the key, or a missing value. The first call indexes all of them.
+  OwnedValue lookUp(Value key) const;
 
   /// The bytes that its `output` was given, whatever they are. No write is cut.
   void forEachBlock(const std::function<void(std::string_view)>& visit) const;
@@ -59,6 +64,16 @@ class Spool {
     uint64_t documentsBefore;
   };
 
+  /// Where a document lies, by the hash of its `_id`.
+  struct IdSlot {
+    uint32_t hash;
+    uint32_t block;
+    uint32_t offset;
+    uint32_t size;
+    auto operator<=>(const IdSlot&) const = default;
+  };
+
+  void indexIds() const;
   void count(uint64_t documents);
   void closeBlock();
   void addBlock(std::string_view bytes, uint64_t documents);
@@ -71,10 +86,14 @@ class Spool {
   Buffer pending_;
   uint64_t pendingDocuments_ = 0;
   uint64_t documents_ = 0;
+  uint64_t bytes_ = 0;
   std::vector<Block> blocks_;
   PagedArena memory_;
   File file_;
   uint64_t fileBytes_ = 0;
+  mutable std::once_flag indexed_;
+  /// Sorted.
+  mutable std::vector<IdSlot> ids_;
 };
 
 /// Runs `produce` into a new spool. `name` is as for `Spool`.

@@ -24,6 +24,7 @@ struct RangeSource final : Source {
   const std::function<std::unique_ptr<RangeReader>()> makeReader;
   const size_t mostWorkers;
   std::atomic<uint64_t> tickets = 0;
+  std::atomic<uint64_t> done = 0;
 };
 
 class RangeSource::Reader final : public ChunkReader {
@@ -37,6 +38,7 @@ class RangeSource::Reader final : public ChunkReader {
   void read(DocumentSink& sink) override {
     MergedEntries entries = source_.shuffle->read(ticket_, ticket_ + 1, scratch_);
     batch_.readChunk(sink, [&] { own_->read(entries, batch_); });
+    source_.run.runtime.reportParts(++source_.done, source_.pieces);
   }
 
   void finish() override {

@@ -3,12 +3,32 @@
 #include <algorithm>
 
 #include "engine/exec/job_context.hpp"
+#include "engine/group/trial.hpp"
 #include "engine/window/sorted_rows.hpp"
 #include "engine/window/state_fold.hpp"
 #include "functors/rank_reducer.hpp"
 
 namespace mapfold {
 namespace {
+
+/// For a user's accumulator.
+class TriedFold final : public StateFold {
+ public:
+  TriedFold(const Reduce& reduce, const WindowBounds& bounds)
+      : StateFold(partsOf(reduce).accumulator, bounds), trial_(*partsOf(reduce).accumulator, "reduce " + reduce.text) {}
+
+  Value at(const Partition& partition, size_t row, Arena& arena) override {
+    if (row == 0 && trial_.isOpen()) {
+      for (size_t i = 0; i < partition.size; ++i)
+        trial_.see("", [] { return Value(nullptr); }, partition.inputs[i], {});
+      trial_.endBatch();
+    }
+    return StateFold::at(partition, row, arena);
+  }
+
+ private:
+  Trial trial_;
+};
 
 /// Runs a list reducer for each window. Where it wants the values in order, or only their ranks, they are kept so.
 class ListFold final : public WindowFunction, private CountingContext<Context> {
@@ -100,8 +120,10 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
 
 MakeWindowFunction folding(Reduce reduce, WindowBounds bounds) {
   return [reducer = std::move(reduce), window = std::move(bounds)]() -> std::unique_ptr<WindowFunction> {
-    if (!partsOf(reducer).list) return std::make_unique<StateFold>(partsOf(reducer).accumulator, window);
-    return std::make_unique<ListFold>(reducer, window);
+    const Reduce::State& parts = partsOf(reducer);
+    if (parts.list) return std::make_unique<ListFold>(reducer, window);
+    if (parts.trusted) return std::make_unique<StateFold>(parts.accumulator, window);
+    return std::make_unique<TriedFold>(reducer, window);
   };
 }
 

@@ -134,6 +134,10 @@ MakeWindowFunction integral(WindowBounds bounds, int64_t unit) {
   return [window = std::move(bounds), unit] { return std::make_unique<Integral>(window, unit); };
 }
 
-Reduce covariance(bool ofSample) { return ofSample ? Reduce(Covariance<true>()) : Reduce(Covariance<false>()); }
+Reduce covariance(bool ofSample) {
+  Reduce reduce = ofSample ? Reduce(Covariance<true>()) : Reduce(Covariance<false>());
+  changeParts(reduce).trusted = true;
+  return reduce;
+}
 
 }  // namespace mapfold
