@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from twins import twins
-from workloads import SIZES, WORKLOADS, shape
+from workloads import LAMBDA, SIZES, WORKLOADS, run, shape
 
 ROOT = Path(__file__).resolve().parents[2]
 # Rows that are scripts of their own, and whether they need --mongod.
@@ -119,8 +119,8 @@ class Bench:
         ]
         for peer, query in zip(clickhouse, work.clickhouse):
             commands[peer] = ["node", ROOT / "tests/bench/clickhouse.js", self.with_files(query)]
-        if name.endswith("declared"):
-            commands["built-in"] = self.job(WORKLOADS["max"].job)
+        if work.built_in:
+            commands["built-in"] = self.job([*work.job[:3], work.built_in, *work.job[4:]])
         runs = self.rounds(commands, self.options.runs)
         line = f"{name:18} {ratio(runs, 'DuckDB', 'mapfold'):5.2f}x DuckDB"
         if clickhouse:
@@ -146,6 +146,14 @@ class Bench:
     def start_up(self) -> None:
         runs = self.rounds({"sample": self.job(WORKLOADS["max"].job, ROOT / "samples/marks.json")}, 50)
         print(f"start-up           {1000 * median(runs['sample'], 0):.1f} ms for the sample job", flush=True)
+
+    def trial(self) -> None:
+        """The file is small, but fills the trial of a user's accumulator."""
+        path = self.file("marks", 1000)
+        runs = self.rounds({reduce: self.job(run("marks", "emit(0, marks)", reduce, "--load", LAMBDA), path)
+                            for reduce in ("greatest", "max")}, 200)
+        added = statistics.median(own[0] - built_in[0] for own, built_in in zip(runs["greatest"], runs["max"]))
+        print(f"trial              {1000 * added:.2f} ms more than a built-in{self.compare('greatest', 'max')}")
 
     def late_text(self) -> None:
         """A text in the last row makes a column of CSV text, after all of it was read as numbers."""
@@ -190,7 +198,7 @@ class Bench:
 
 
 def median(runs: list[tuple[float, float]], index: int) -> float:
-    return statistics.median(run[index] for run in runs)
+    return statistics.median(each[index] for each in runs)
 
 
 def ratio(runs: dict[str, list[tuple[float, float]]], numerator: str, denominator: str) -> float:
@@ -210,16 +218,17 @@ def main() -> int:
         "rows",
         nargs="*",
         metavar="ROW",
-        help=f"{', '.join(WORKLOADS)}, csv-late-text, start-up; only if named, scale, operators, {', '.join(SCRIPTS)}",
+        help=f"{', '.join(WORKLOADS)}, csv-late-text, start-up, trial; "
+        f"only if named, scale, operators, {', '.join(SCRIPTS)}",
     )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options, Path(scratch))
-        for row in options.rows or [*WORKLOADS, "csv-late-text", "start-up"]:
+        for row in options.rows or [*WORKLOADS, "csv-late-text", "start-up", "trial"]:
             if row in WORKLOADS:
                 bench.race(row)
             elif own := {"csv-late-text": bench.late_text, "start-up": bench.start_up, "scale": bench.scale,
-                         "operators": bench.operators}.get(row):
+                         "operators": bench.operators, "trial": bench.trial}.get(row):
                 own()
             elif row in SCRIPTS and (options.mongod or not SCRIPTS[row]):
                 # A conda environment has its own Python, with pymongo, beside mongod.

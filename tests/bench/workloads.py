@@ -28,6 +28,8 @@ class Workload:
     clickhouse: tuple[str, ...] = ()
     jq: str = ""
     format: str = "json"
+    # For a C++ map: the built-in one that gives the same.
+    built_in: str = ""
 
 
 def run(file: str, map_: str, reduce: str, *options: str) -> list[str]:
@@ -90,6 +92,10 @@ def shape(name: str, layout: str = "newline_delimited") -> Workload:
     )
 
 
+def own_map(name: str, built_in: str, reduce: str, duckdb: str) -> Workload:
+    return Workload(run("marks", name, reduce, "--load", LAMBDA), duckdb, built_in=built_in)
+
+
 def by_kind(file: str, pattern: str = "") -> Workload:
     return Workload(
         run(file, "emit(commit.collection)", "count"),
@@ -125,8 +131,20 @@ WORKLOADS = {
         CH_BY_SECTION,
         jq="reduce inputs as $d ({}; .[$d.sec] |= ([., $d.marks] | max)) | to_entries[] | {_id: .key, value}",
     ),
-    "declared": Workload(run("marks", "declared", "max", "--load", LAMBDA), BY_SECTION),
-    "undeclared": Workload(run("marks", "undeclared", "max", "--load", LAMBDA), BY_SECTION),
+    "declared": own_map("declared", "emit(sec, marks)", "max", BY_SECTION),
+    "undeclared": own_map("undeclared", "emit(sec, marks)", "max", BY_SECTION),
+    "declared-objects": own_map(
+        "objects",
+        "emit(sec, {a: marks, b: id})",
+        "{a: sum, b: max}",
+        f"SELECT sec _id, {{a: sum(marks)::BIGINT, b: max(id)}} AS value FROM {MARKS} GROUP BY 1",
+    ),
+    "declared-arrays": own_map(
+        "arrays",
+        "emit([sec, marks], id)",
+        "max",
+        f"SELECT json_array(sec, marks) _id, max(id) AS value FROM {MARKS} GROUP BY sec, marks",
+    ),
     "several": Workload(
         run("marks", "emit(sec)", "{n: count, a: avg(marks), b: min(marks), c: max(marks), d: stddev(marks)}"),
         "SELECT sec _id, {n: count(*), a: avg(marks), b: min(marks), c: max(marks), d: stddev_pop(marks)} AS value "
