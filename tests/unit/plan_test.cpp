@@ -68,7 +68,7 @@ TEST_CASE("a plan reads only the paths of its parts") {
 TEST_CASE("a functor that declares its paths cannot read another") {
   const std::string content = R"({"a": {"b": 1, "c": 2}, "d": 3})";
   const auto emitting = [](OwnedValue (*pick)(Value)) {
-    return reads({"a.b", "gone"}, [pick](const Document& doc, Emitter& emit) { emit(pick(doc)); });
+    return reads({"a.b", "coalesce(gone, null)"}, [pick](const Document& doc, Emitter& emit) { emit(pick(doc)); });
   };
   CHECK(run(content, emitting([](Value doc) {
               return array({doc["a"]["b"], doc["gone"]["x"]});
