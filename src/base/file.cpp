@@ -99,6 +99,17 @@ bool sameVersion(const struct stat& left, const struct stat& right) {
          left.st_mtim.tv_sec == right.st_mtim.tv_sec && left.st_mtim.tv_nsec == right.st_mtim.tv_nsec;
 }
 
+bool makePrivateFolder(const std::filesystem::path& folder, std::string_view purpose) {
+  std::filesystem::path above;
+  for (const std::filesystem::path& step : folder) {
+    std::error_code absent;
+    if (!std::filesystem::exists(above /= step, absent) && ::mkdir(above.c_str(), 0700) != 0 && errno != EEXIST)
+      throw systemError(concat("create ", above.string(), purpose));
+  }
+  const struct stat status = File::open(folder, O_RDONLY | O_DIRECTORY).status();
+  return status.st_uid == ::geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
 File openForReading(const std::filesystem::path& path) {
   if (path != "-") {
     File file = File::open(path, O_RDONLY | O_NONBLOCK);

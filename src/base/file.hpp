@@ -66,6 +66,10 @@ class File {
 /// The same file, with the same size and time of its last write.
 bool sameVersion(const struct stat& left, const struct stat& right);
 
+/// Makes the folder, and those above it, for this user alone if they do not exist. False if others can write to it.
+/// `purpose` follows its name in an error.
+bool makePrivateFolder(const std::filesystem::path& folder, std::string_view purpose);
+
 /// All of a small file or pipe. "-" is standard input.
 std::string readWholeFile(const std::filesystem::path& path);
 /// A FIFO with no writer opens at once, so call `awaitInput` before a read.

@@ -39,10 +39,15 @@ class Cutter {
   /// Where a text that more will follow can be cut, so that the part before holds only whole documents. The text
   /// starts at the previous cut.
   virtual Cut cut(std::string_view text, Guess guess) = 0;
+  /// The same where nothing may follow for long, so it leaves as little as it can.
+  virtual Cut cutLate(std::string_view text) { return cut(text, {}); }
   /// Takes the place of `cut` for the text that ends the file.
   virtual void finish(std::string_view /*text*/) {}
   /// What is open at the previous cut.
   virtual Layout layout() const { return {}; }
+  /// For another cutter to go on from the previous cut.
+  virtual void save(Buffer& /*out*/) const {}
+  virtual void load(ByteReader& /*in*/) {}
 };
 
 /// What one worker's parsers share.

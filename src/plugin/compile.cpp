@@ -65,21 +65,12 @@ fs::path defaultCache() {
   throw Error("compiled functors need a cache folder: set HOME or XDG_CACHE_HOME");
 }
 
-void makePrivateFolders(const fs::path& folder) {
-  std::error_code absent;
-  if (fs::exists(folder, absent)) return;
-  makePrivateFolders(folder.parent_path());
-  if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) {
-    throw systemError(concat("create ", folder.string(), " for compiled functors (XDG_CACHE_HOME moves it)"));
-  }
-}
+constexpr std::string_view kPurpose = " for compiled functors (XDG_CACHE_HOME moves it)";
 
 /// What lies in the cache is run, so whoever can write there can act as this user.
 fs::path openCache(const fs::path& chosen) {
   const fs::path folder = chosen.empty() ? defaultCache() : fs::absolute(chosen);
-  makePrivateFolders(folder);
-  const struct stat status = File::open(folder, O_RDONLY | O_DIRECTORY).status();
-  if (status.st_uid != ::geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+  if (!makePrivateFolder(folder, kPurpose)) {
     throw Error(concat("other users can write to ", folder.string(),
                        ", so its compiled functors are not safe to run: remove it, or set XDG_CACHE_HOME"));
   }
@@ -148,7 +139,7 @@ class Compilation {
 
   fs::path build() const {
     const ScratchFolder workshop(cache_);
-    makePrivateFolders(include_ / "mapfold" / "detail");
+    makePrivateFolder(include_ / "mapfold" / "detail", kPurpose);
     for (const auto& [name, text] : publicHeaders()) {
       if (!isFile(include_ / "mapfold" / name)) publishText(workshop, text, include_ / "mapfold" / name);
     }

@@ -9,8 +9,8 @@
 
 namespace mapfold {
 
-SteadyFile::SteadyFile(const std::filesystem::path& path)
-    : file_(openForReading(path)),
+SteadyFile::SteadyFile(File file, const std::filesystem::path& path)
+    : file_(std::move(file)),
       atOpen_(file_.status()),
       size_(isRegular() ? wholeSize(file_, path) : 0),
       fingerprint_(isRegular() ? fingerprint() : 0) {}

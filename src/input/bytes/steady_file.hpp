@@ -12,7 +12,9 @@ namespace mapfold {
 class SteadyFile {
  public:
   /// "-" is standard input.
-  explicit SteadyFile(const std::filesystem::path& path);
+  explicit SteadyFile(const std::filesystem::path& path) : SteadyFile(openForReading(path), path) {}
+  /// For a file that has or had this path.
+  SteadyFile(File file, const std::filesystem::path& path);
 
   const File& file() const { return file_; }
   bool isRegular() const { return S_ISREG(atOpen_.st_mode); }

@@ -2,6 +2,7 @@
 
 #include "base/option_names.hpp"
 #include "input/bytes/encoding.hpp"
+#include "input/bytes/stretch.hpp"
 #include "input/chunks/blocks.hpp"
 #include "input/chunks/lines.hpp"
 #include "input/csv/column_type.hpp"
@@ -101,7 +102,16 @@ bool Chunker::next(Chunk& chunk) {
 void Chunker::cut(Chunk& chunk, const Block& block) {
   const Format& format = formatOf(block.file->format);
   Cutting& file = current_;
-  if (file.cutter == nullptr) file.cutter = format.makeCutter(*block.file, settings_);
+  Stretch* const stretch = block.file->stretch.get();
+  if (file.cutter == nullptr) {
+    file.cutter = format.makeCutter(*block.file, settings_);
+    if (stretch != nullptr && stretch->from.offset != 0) {
+      ByteReader saved(stretch->from.cutter);
+      file.cutter->load(saved);
+      file.line = stretch->from.line;
+    }
+  }
+  const bool pauses = block.endsFile && stretch != nullptr && stretch->holdsBack;
   char* start = chunk.storage.data() + kHeadroom;
   const bool endsReturn = format.isText && block.size != 0 && *start == '\n' && file.rest.view().ends_with('\r');
   const uint64_t lineEnds = file.restLineEnds + block.lineEnds - (endsReturn ? 1 : 0);
@@ -119,7 +129,9 @@ void Chunker::cut(Chunk& chunk, const Block& block) {
   chunk.layout = file.cutter->layout();
 
   Cut cut;
-  if (block.endsFile) {
+  if (pauses) {
+    cut = file.cutter->cutLate(text);
+  } else if (block.endsFile) {
     file.cutter->finish(text);
     cut = {.size = size, .whole = true};
   } else if (size >= file.nextAttempt || size > settings_.maxDocumentBytes) {
@@ -149,6 +161,12 @@ void Chunker::cut(Chunk& chunk, const Block& block) {
   chunk.firstLine = file.line;
   if (chunk.cutter != file.cutter) chunk.cutter = file.cutter;
   file.line += format.isText ? lineEnds - file.restLineEnds : cut.documents;
+  if (pauses) {
+    Buffer saved;
+    file.cutter->save(saved);
+    stretch->reached = {stretch->end - file.rest.size(), file.line, stretch->from.chunks + chunk.ticket + 1,
+                        std::string(saved.view())};
+  }
   if (block.endsFile) file = Cutting();
   if (cut.fatal) {
     failed_ = true;

@@ -134,6 +134,20 @@ void Layout::checkLineAfterDocument(JsonReader& reader, size_t start) {
                                      : "expected the end of the line after a document");
 }
 
+void Layout::save(Buffer& out) const {
+  out.push(before);
+  for (const Container& open : open_) {
+    for (const size_t part : {static_cast<size_t>(open.role), open.step, size_t{open.found}, size_t{open.afterItem}})
+      out.appendVarint(part);
+  }
+}
+
+void Layout::load(ByteReader& in) {
+  before = in.raw<char>();
+  while (!in.atEnd())
+    open_.push_back({static_cast<Role>(in.varint()), in.varint(), in.varint() != 0, in.varint() != 0});
+}
+
 std::string Layout::recordsPath(size_t steps) const {
   return joined(records_.first(steps), ".") + (steps != 0 && records_[steps - 1].empty() ? "*" : "");
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "value/json/json_reader.hpp"
 
 namespace mapfold {
@@ -40,6 +41,10 @@ class Layout {
   bool atTopLevel() const { return open_.empty(); }
   /// The items that follow are all of one kind, with commas between them.
   bool inList() const { return !open_.empty() && open_.back().closer() == ']'; }
+
+  /// Between two items. It must be loaded with the same `records`.
+  void save(Buffer& out) const;
+  void load(ByteReader& in);
 
   /// The byte in front of the text that it starts.
   char before = '\n';

@@ -55,6 +55,12 @@ class CsvCutter final : public Cutter {
   void finish(std::string_view text) override {
     if (!header_) header_ = CsvHeader::read(text, true, file_, read_);
   }
+  void save(Buffer& out) const override {
+    if (header_) header_->save(out);
+  }
+  void load(ByteReader& in) override {
+    if (!in.atEnd()) header_ = CsvHeader::load(in);
+  }
 
   /// None if the file has no rows at all.
   const std::optional<CsvHeader>& header() const { return header_; }

@@ -250,6 +250,25 @@ std::optional<CsvHeader> CsvHeader::read(std::string_view text, bool end, const 
   return header;
 }
 
+void CsvHeader::save(Buffer& out) const {
+  out.push(delimiter);
+  out.push(isPadded ? 1 : 0);
+  out.appendSized(text);
+  out.appendVarint(line);
+  for (const std::string& name : names) out.appendSized(name);
+}
+
+CsvHeader CsvHeader::load(ByteReader& in) {
+  CsvHeader header{.delimiter = in.raw<char>(),
+                   .isPadded = in.raw<char>() != 0,
+                   .text = std::string(in.sized()),
+                   .line = in.varint()};
+  for (size_t column = 0; !in.atEnd(); ++column) {
+    if (header.names.emplace_back(in.sized()).empty() && column != 0) header.unnamed.push_back(column);
+  }
+  return header;
+}
+
 char parseDelimiter(const std::string& written) {
   if (written == "tab" || written == "\\t") return '\t';
   if (written.empty()) return '\0';

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "input/listing/files.hpp"
 
 namespace mapfold {
@@ -13,6 +14,9 @@ namespace mapfold {
 struct CsvHeader {
   /// None if the text does not tell it yet or, at the file's `end`, has none.
   static std::optional<CsvHeader> read(std::string_view text, bool end, const InputFile& file, const ReadOptions& read);
+  /// What the rows after the first chunk need.
+  void save(Buffer& out) const;
+  static CsvHeader load(ByteReader& in);
 
   char delimiter = ',';
   /// One for each cell.

@@ -95,9 +95,10 @@ bool Table::reads(const std::string& column) const {
   return paths.isAll() || std::ranges::binary_search(paths.branches(), column, {}, &PathSet::Branch::name);
 }
 
-/// Another file could have other columns.
+/// Another file could have other columns, and a stretch has to tell where it ends.
 bool Table::isFinal() const {
-  return files_.size() == 1 && std::ranges::all_of(evidence_, [this](const auto& column) {
+  return files_.size() == 1 && files_[0].stretch == nullptr &&
+         std::ranges::all_of(evidence_, [this](const auto& column) {
            return !reads(column.first) || rules_.isFinal(column.first, column.second.seen());
          });
 }

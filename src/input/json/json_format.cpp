@@ -20,7 +20,26 @@ class JsonCutter final : public Cutter {
     layout_.before = text[found.size - 1];
     return found;
   }
+  Cut cutLate(std::string_view text) override {
+    Cut found = cut(text, {});
+    if (found.fatal) return found;
+    // The last document is still left. Its `}` ends it, unless the rest of its line could have it skipped.
+    const std::string_view rest = text.substr(found.size);
+    Buffer ended;
+    ended.append(rest);
+    ended.append(std::string_view(!skipBad_ && rest.ends_with('}') ? "\n" : ""));
+    *ended.room(1) = '\0';
+    if (const Cut more = cut(ended.view(), {}); more.size != 0)
+      found = {.size = std::min(found.size + more.size, text.size()), .whole = more.whole, .fatal = more.fatal};
+    if (layout_.atTopLevel() && text.ends_with('\n') && text.find_first_not_of(" \t\r\n", found.size) == kNone) {
+      found.size = text.size();
+      layout_.before = '\n';
+    }
+    return found;
+  }
   Layout layout() const override { return layout_; }
+  void save(Buffer& out) const override { layout_.save(out); }
+  void load(ByteReader& in) override { layout_.load(in); }
 
  private:
   const std::vector<std::string> records_;

@@ -85,21 +85,27 @@ std::vector<InputFile> listInputFiles(std::span<const fs::path> paths, InputForm
   return std::move(list).files();
 }
 
-void refuseOutputAmongInputs(std::span<const InputFile> inputs, const fs::path& database, const std::string& name) {
+fs::path inputFolderAround(std::span<const InputFile> inputs, const fs::path& folder) {
   std::error_code unknown;
-  const fs::path target = fs::weakly_canonical(fs::absolute(database), unknown);
+  const fs::path target = fs::weakly_canonical(fs::absolute(folder), unknown);
   const fs::path* checked = nullptr;
   for (const InputFile& input : inputs) {
     if (input.folder.empty() || (checked != nullptr && *checked == input.folder)) continue;
     checked = &input.folder;
     const fs::path inside = target.lexically_relative(fs::canonical(input.folder, unknown));
     const auto leadsAway = [](const fs::path& step) { return step != "." && !step.empty() && !isEnteredFolder(step); };
-    if (inside.empty() || std::any_of(inside.begin(), inside.end(), leadsAway)) continue;
-    throw Error::usage(
-        concat("to store ", printable(name), " would write into the folder ", input.folder.string(),
-               ", which this job reads, so that its next run would count the results too: choose another folder with ",
-               option("--db"), ", or name the input files"));
+    if (!inside.empty() && std::none_of(inside.begin(), inside.end(), leadsAway)) return input.folder;
   }
+  return {};
+}
+
+void refuseOutputAmongInputs(std::span<const InputFile> inputs, const fs::path& database, const std::string& name) {
+  const fs::path folder = inputFolderAround(inputs, database);
+  if (folder.empty()) return;
+  throw Error::usage(
+      concat("to store ", printable(name), " would write into the folder ", folder.string(),
+             ", which this job reads, so that its next run would count the results too: choose another folder with ",
+             option("--db"), ", or name the input files"));
 }
 
 }  // namespace mapfold

@@ -17,6 +17,7 @@ struct Archive;
 class PipeSpool;
 class ScratchFolder;
 class SteadyFile;
+struct Stretch;
 
 /// What a file's name tells: "marks.jsonl.gz" is the collection "marks", with the extension ".jsonl", in gzip.
 struct FileName {
@@ -50,6 +51,8 @@ struct InputFile {
   std::shared_ptr<const ScratchFolder> copy{};
   /// If it is to be read as it was when this was opened, whatever has its path by now. For one pass at a time.
   std::shared_ptr<const SteadyFile> pinned{};
+  /// If only a part of that is to be read.
+  std::shared_ptr<Stretch> stretch{};
 };
 
 /// Replaces each folder or archive by the data files in and below it. `note` hears of the others. A path that does not
@@ -59,6 +62,9 @@ std::vector<InputFile> listInputFiles(std::span<const std::filesystem::path> pat
 
 /// The one file at a path, which may lead into an archive.
 std::optional<InputFile> findInputFile(const std::filesystem::path& path, InputFormat format = InputFormat::Auto);
+
+/// The folder among the inputs whose listing would have a file that is put into `folder`. Empty if there is none.
+std::filesystem::path inputFolderAround(std::span<const InputFile> inputs, const std::filesystem::path& folder);
 
 /// Refuses to store the collection `name` in `database`, if the next run over the same inputs would read it as data.
 void refuseOutputAmongInputs(std::span<const InputFile> inputs, const std::filesystem::path& database,

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "input/bytes/encoding.hpp"
 #include "input/bytes/pipe_spool.hpp"
+#include "input/bytes/stretch.hpp"
 #include "input/format.hpp"
 
 namespace mapfold {
@@ -86,6 +87,9 @@ std::string OpenedInput::readStart(size_t most) const {
 
 OpenedInput InputOpener::open(std::span<const InputFile> files) {
   const InputFile& input = files[0];
+  Stretch* const stretch = input.stretch.get();
+  if (stretch != nullptr && stretch->from.offset != 0)
+    return {.file = input.pinned, .start = stretch->from.offset, .end = stretch->end};
   OpenedInput opened;
   if (input.pinned != nullptr) {
     opened.file = input.pinned;
@@ -106,12 +110,13 @@ OpenedInput InputOpener::open(std::span<const InputFile> files) {
   refuseForeign(*bytes, input, opened.compression != Compression::None);
   const bool converted = formatOf(input.format).isText && convertToUtf8(bytes, settings_.encoding, input.name);
   if (converted || opened.compression != Compression::None || !sized) {
+    if (stretch != nullptr) stretch->holdsBack = false;
     opened.stream = std::move(bytes);
     return opened;
   }
   if (settings_.bytesRead != nullptr) *settings_.bytesRead -= bytes->held().size();
   opened.start = static_cast<uint64_t>(::lseek(descriptor, 0, SEEK_CUR)) - bytes->held().size();
-  opened.end = std::max(opened.start, opened.file->sizeAtOpen());
+  opened.end = std::max(opened.start, stretch != nullptr ? stretch->end : opened.file->sizeAtOpen());
   return opened;
 }
 
