@@ -9,7 +9,7 @@ void relayTask(const ClusterJob& job, const CollectionData& lines, std::string_v
   const Output packed{Output::Encoding::Packed,
                       [&](std::string_view bytes, uint64_t) { writer(toBase64(bytes) + '\n'); }};
   Buffer facts;
-  appendFacts(facts, job.reduce(lines, form == "json" ? linesTo(writer) : packed, form == "resumable"));
+  job.reduce(lines, form == "json" ? linesTo(writer) : packed, form == "resumable").save(facts);
   writer(concat(StateLines::kFactsKey, toBase64(facts.view()), '\n'));
 }
 
@@ -22,7 +22,7 @@ JobFacts readRelayed(const Runtime& runtime, const std::filesystem::path& file, 
     const std::optional<std::string> bytes = fromBase64(line.substr(isFacts ? StateLines::kFactsKey.size() : 0));
     if (!bytes) throw Error(concat("a reduce task wrote a line that is no result: ", printable(shortened(line))));
     ByteReader in(*bytes);
-    if (isFacts) return total.merge(readFacts(in));
+    if (isFacts) return total.merge(JobFacts::load(in));
     uint64_t documents = 0;
     encoded.clear();
     for (Place place; !in.atEnd(); ++documents, arena.reset()) {

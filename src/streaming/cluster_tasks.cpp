@@ -2,7 +2,6 @@
 
 #include "base/option_names.hpp"
 #include "engine/exec/pass.hpp"
-#include "engine/plan/lowering.hpp"
 #include "input/chunks/lines.hpp"
 #include "input/csv/column_type.hpp"
 #include "input/tables.hpp"
@@ -142,18 +141,14 @@ void ClusterJob::map(const CollectionData& input, const TaskPlace& place, const 
   }
   const TaskOrder order = known.value_or(TaskOrder());
 
-  std::optional<PlanRun> run;
+  JobFacts facts;
   std::unique_ptr<Shuffle> shuffle;
   runtime.tables->attempt([&] {
     shuffle.reset();
-    run.emplace(runtime, runtime.groupBytes(1)).judges = false;
-    shuffle = group.newShuffle(*run);
-    group.mapInto(*shuffle, *run, *openPlan(split_.part, *run, input.opener(runtime, files)), split_.number,
-                  order.firstPiece);
-    reportColumns(*runtime.tables, run->facts);
+    shuffle = split_.newPartShuffle(runtime, runtime.groupBytes(1));
+    facts = split_.mapInto(*shuffle, input.opener(runtime, files), order.firstPiece);
+    reportColumns(*runtime.tables, facts);
   });
-  JobFacts& facts = run->facts;
-  for (auto& [stage, findings] : facts.findings) findings.startAt(order.firstPiece);
   const LineStamp stamp{checksum(identity_.map), checksum(joined(identity_.flags, "\n")), order.slot, order.owner};
   StateLines lines = stateLines();
   Buffer block;

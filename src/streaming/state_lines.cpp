@@ -7,53 +7,9 @@
 #include "value/packed.hpp"
 
 namespace mapfold {
-namespace {
-
-void appendTexts(Buffer& out, const std::vector<std::string>& texts) {
-  out.appendVarint(texts.size());
-  for (const std::string& text : texts) out.appendSized(text);
-}
-
-void readTexts(ByteReader& in, std::vector<std::string>& texts) {
-  for (uint64_t count = in.varint(); count > 0; --count) texts.emplace_back(in.sized());
-}
-
-}  // namespace
 
 uint32_t checksum(std::string_view bytes, uint32_t seed) {
   return ::crc32_gzip_refl(seed, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-}
-
-void appendFacts(Buffer& out, const JobFacts& facts) {
-  for (const uint64_t count : {facts.read, facts.input, facts.emits, facts.keys, facts.skipped.count})
-    out.appendVarint(count);
-  appendTexts(out, facts.skipped.first);
-  out.appendVarint(facts.counters.size());
-  for (const auto& [name, amount] : facts.counters) {
-    out.appendSized(name);
-    out.appendRaw(amount);
-  }
-  out.appendVarint(facts.findings.size());
-  for (const auto& [stage, findings] : facts.findings) {
-    out.appendVarint(stage);
-    findings.save(out);
-  }
-}
-
-JobFacts readFacts(ByteReader& in) {
-  JobFacts facts;
-  for (uint64_t* count : {&facts.read, &facts.input, &facts.emits, &facts.keys, &facts.skipped.count})
-    *count = in.varint();
-  readTexts(in, facts.skipped.first);
-  for (uint64_t count = in.varint(); count > 0; --count) {
-    const std::string_view name = in.sized();
-    facts.count(name, in.raw<int64_t>());
-  }
-  for (uint64_t count = in.varint(); count > 0; --count) {
-    const size_t stage = in.varint();
-    facts.findings[stage] = Findings::load(in);
-  }
-  return facts;
 }
 
 StateLines::StateLines(std::string_view reducer, bool ordered)
@@ -87,7 +43,7 @@ void StateLines::appendEntry(Buffer& out, const LineStamp& stamp, const EntryKey
 void StateLines::appendFacts(Buffer& out, const LineStamp& stamp, uint64_t firstPiece, const JobFacts& facts) {
   begin(stamp);
   payload_.appendVarint(firstPiece);
-  mapfold::appendFacts(payload_, facts);
+  facts.save(payload_);
   end(out, "");
 }
 
@@ -116,7 +72,7 @@ StateLines::Line StateLines::read(std::string_view text) {
   }
   if (group->empty()) {
     line.firstPiece = in.varint();
-    line.facts = readFacts(in);
+    line.facts = JobFacts::load(in);
     return line;
   }
   line.marked = in.raw<uint8_t>() != 0;

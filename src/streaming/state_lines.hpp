@@ -13,9 +13,6 @@ namespace mapfold {
 
 uint32_t checksum(std::string_view bytes, uint32_t seed = 0);
 
-void appendFacts(Buffer& out, const JobFacts& facts);
-JobFacts readFacts(ByteReader& in);
-
 /// What a line says of the map task that wrote it.
 struct LineStamp {
   /// Checksums of the map functor, and of the query and scope.

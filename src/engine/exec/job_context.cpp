@@ -36,4 +36,41 @@ void JobFacts::judge(bool inParts) const {
   }
 }
 
+void JobFacts::save(Buffer& out) const {
+  for (const uint64_t number : {read, input, emits, keys, skipped.count, uint64_t{oddKeys}, skipped.first.size()})
+    out.appendVarint(number);
+  for (const std::string& line : skipped.first) out.appendSized(line);
+  out.appendVarint(counters.size());
+  for (const auto& [name, amount] : counters) {
+    out.appendSized(name);
+    out.appendRaw(amount);
+  }
+  out.appendVarint(findings.size());
+  for (const auto& [stage, each] : findings) {
+    out.appendVarint(stage);
+    each.save(out);
+    out.appendSized(each.title);
+    out.push(each.ofResults ? 1 : 0);
+  }
+}
+
+JobFacts JobFacts::load(ByteReader& in) {
+  JobFacts facts;
+  for (uint64_t* number : {&facts.read, &facts.input, &facts.emits, &facts.keys, &facts.skipped.count})
+    *number = in.varint();
+  facts.oddKeys = in.varint() != 0;
+  for (uint64_t count = in.varint(); count > 0; --count) facts.skipped.first.emplace_back(in.sized());
+  for (uint64_t count = in.varint(); count > 0; --count) {
+    const std::string_view name = in.sized();
+    facts.count(name, in.raw<int64_t>());
+  }
+  for (uint64_t count = in.varint(); count > 0; --count) {
+    Findings& each = facts.findings[in.varint()];
+    each = Findings::load(in);
+    each.title = in.sized();
+    each.ofResults = in.raw<char>() != 0;
+  }
+  return facts;
+}
+
 }  // namespace mapfold

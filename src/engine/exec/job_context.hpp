@@ -32,6 +32,10 @@ struct JobFacts {
   void merge(const JobFacts& other);
   /// Throws if every line was skipped, or for a slip in the findings.
   void judge(bool inParts = false) const;
+
+  /// All but `output`.
+  void save(Buffer& out) const;
+  static JobFacts load(ByteReader& in);
 };
 
 /// A `Context` or an `Emitter` that counts into its own facts.

@@ -32,6 +32,7 @@ class Grouping {
   const Functors& functors() const { return functors_; }
   const ReducePlan& plan() const { return plan_; }
   const PathSet& paths() const { return map_.paths; }
+  bool forResuming() const { return forResuming_; }
   bool spreadsFields() const { return spreadsFields_; }
   /// Making its results needs no order, nor can a user's code tell in which they are made.
   bool mayGiveAnyOrder() const { return plan_.onlyFolds() && !partsOf(functors_.finalize).make && !functors_.serial(); }

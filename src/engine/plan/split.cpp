@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/plan/lowering.hpp"
 #include "engine/plan/optimizer.hpp"
 #include "engine/plan/properties.hpp"
 
@@ -12,19 +13,25 @@ bool endsPart(const Node& node) { return holds(node) || node.is<op::Slice>() || 
 
 }  // namespace
 
-SplitPlan::SplitPlan(const Plan& whole) : rest(whole) {
+SplitPlan::SplitPlan(const Plan& whole, std::string_view where) : rest(whole), whole_(whole) {
   const auto first = std::ranges::find_if(rest.nodes, endsPart);
-  if (first == rest.nodes.end()) throw Error::usage("on a cluster, a pipeline needs a $group: run this one here");
+  if (first == rest.nodes.end()) throw Error::usage(concat(where, ", a pipeline needs a $group: run this one without"));
   if (!first->is<op::Group>()) {
-    throw Error::usage(concat(first->label,
-                              " needs the whole input in one place, so on a cluster it can only follow a group. Choose "
-                              "the documents with a filter, or first with `mapfold find`"));
+    throw Error::usage(concat(first->label, " needs the whole input in one place, so ", where,
+                              " it can only follow a group. Choose the documents with a filter, or first with "
+                              "`mapfold find`"));
   }
   grouping = first->as<op::Group>()->grouping;
   if (whole.carriesState || grouping->functors().serial()) {
     throw Error::usage(
-        "a functor carries state from call to call, such as a global variable that JavaScript changes, so the job "
-        "cannot be right on a cluster: keep the state in the emitted values");
+        concat("a functor carries state from call to call, such as a global variable that JavaScript changes, so the "
+               "job cannot be right ",
+               where, ": keep the state in the emitted values"));
+  }
+  for (const ReducePlan::Leaf& leaf : grouping->plan().leaves()) {
+    if (leaf.accumulator == nullptr || leaf.accumulator->savable()) continue;
+    throw Error::usage(
+        concat(leaf.label, ": ", where, " its states have to leave memory, but it has no save() and load(Value)"));
   }
   rest.nodes.erase(rest.nodes.begin(), first + 1);
   rest.readsResults = true;
@@ -33,8 +40,41 @@ SplitPlan::SplitPlan(const Plan& whole) : rest(whole) {
   part = optimized(whole, Wanted());
   const auto group = std::ranges::find_if(part.nodes, endsPart);
   label = group->label;
+  text = group->text;
   number = group->number;
   part.nodes.erase(group, part.nodes.end());
+}
+
+std::unique_ptr<Shuffle> SplitPlan::newPartShuffle(const Runtime& runtime, size_t bytes) const {
+  std::vector<Column> columns = grouping->plan().columns();
+  // Another piece may have the same values, so they are not to be counted yet.
+  for (Column& column : columns) column.countedIn = 0;
+  return std::make_unique<Shuffle>(runtime, std::move(columns), bytes);
+}
+
+JobFacts SplitPlan::mapInto(Shuffle& shuffle, const OpenInput& input, uint64_t firstPiece) const {
+  PlanRun run(shuffle.runtime(), shuffle.bytes());
+  run.judges = false;
+  grouping->mapInto(shuffle, run, *openPlan(part, run, input), number, firstPiece);
+  for (auto& [stage, findings] : run.facts.findings) findings.startAt(firstPiece);
+  return std::move(run.facts);
+}
+
+JobFacts SplitPlan::finish(std::unique_ptr<Shuffle> states, JobFacts facts, const Output& output, bool judges) const {
+  Plan plan = optimized(whole_, output.encoding);
+  PlanRun run = runOf(plan, states->runtime());
+  run.judges = judges;
+  run.facts = std::move(facts);
+  const auto group = std::ranges::find_if(plan.nodes, endsPart);
+  const bool inAnyOrder = group->as<op::Group>()->inAnyOrder;
+  plan.nodes.erase(plan.nodes.begin(), group + 1);
+  const auto results = [&](const PathSet&) {
+    return grouping->reduceFrom(std::move(states), run, grouping->forResuming(), inAnyOrder);
+  };
+  const uint64_t read = run.facts.read;
+  writePlan(plan, run, results, output);
+  run.facts.read = read;  // the results are no input
+  return std::move(run.facts);
 }
 
 }  // namespace mapfold
