@@ -113,7 +113,7 @@ class Terminal(CommandTest):
             self.shown(*SUM, "--format", "chart", columns=40).splitlines(),
             ["b   5.5            █████▌", "c   -10  ██████████", "日   20            ████████████████████"],
         )
-        objects = ["run", "in", "--map", "emit(k)", "--reduce", "push", "--format", "chart"]
+        objects = ["run", "in", "--map", "emit(k, v)", "--reduce", "push", "--format", "chart"]
         self.refuses(*objects, says="needs a number")
         self.assertIn("█", self.output(*objects, "--by", "0"))
 

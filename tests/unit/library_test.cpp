@@ -207,14 +207,20 @@ TEST_CASE("accumulators give the same results in memory, spilled and side by sid
         std::string::npos);
 }
 
+namespace {
+
+struct Earliest {
+  static constexpr bool ordered = true;
+  Position position{UINT64_MAX, UINT64_MAX};
+  uint64_t line = 0;
+  void add(Value /*value*/, const Origin& origin) { merge({origin.position, origin.place().line}); }
+  void merge(const Earliest& other) { *this = other.position < position ? other : *this; }
+  OwnedValue finish(Value key) const { return array({key, line}); }
+};
+
+}  // namespace
+
 TEST_CASE("an accumulator can know its values' order and places, and its key") {
-  struct Earliest {
-    Position position{UINT64_MAX, UINT64_MAX};
-    uint64_t line = 0;
-    void add(Value /*value*/, const Origin& origin) { merge({origin.position, origin.place().line}); }
-    void merge(const Earliest& other) { *this = other.position < position ? other : *this; }
-    OwnedValue finish(Value key) const { return array({key, line}); }
-  };
   CHECK(pairs(Numbers(900, 3).run("emit(k)", Earliest())) == "0=[0,1] 1=[1,2] 2=[2,3]");
 }
 
