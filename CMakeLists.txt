@@ -15,6 +15,8 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${MAPFOLD_WERROR}>:-Werror>)
+# GCC would move a Value, which comes in two registers, as one vector through the stack, and wait for both stores.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 if(MAPFOLD_SANITIZE)
   add_compile_options(-fsanitize=${MAPFOLD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${MAPFOLD_SANITIZE})

@@ -31,18 +31,27 @@ template <class Test>
   return test(three | three << 24 | three << 48) != 0;
 }
 
-/// Returns the end. `to` has room for 20 bytes. Up to 8 digits take no branch on their number.
-[[gnu::always_inline]] inline char* writeInteger(char* to, int64_t number) {
-  if (static_cast<uint64_t>(number) >= 100'000'000) return std::to_chars(to, to + 20, number).ptr;
+/// The eight digits of a number below 10^8, one in each byte, in the order of text.
+[[gnu::always_inline]] inline uint64_t eightDigitsOf(uint64_t number) {
   // Each step splits all parts of the word in two, with the higher digits first.
-  auto parts = static_cast<uint64_t>(number / 10'000 | number % 10'000 << 32);
+  uint64_t parts = number / 10'000 | number % 10'000 << 32;
   uint64_t higher = parts * 10'486 >> 20 & 0x7f'0000'007f;
   parts = higher | (parts - 100 * higher) << 16;
   higher = parts * 103 >> 10 & 0x000f'000f'000f'000f;
-  parts = higher | (parts - 10 * higher) << 8;
-  const int zeros = std::countr_zero(parts | uint64_t{1} << 56) / 8;
-  storeBytes(to, (parts + '0' * kEveryByte) >> 8 * zeros);
-  return to + 8 - zeros;
+  return higher | (parts - 10 * higher) << 8;
+}
+
+/// Returns the end. `to` has room for 20 bytes. Up to 8 digits take no branch on their number, and up to 16 one.
+[[gnu::always_inline]] inline char* writeInteger(char* to, int64_t number) {
+  constexpr uint64_t kGroup = 100'000'000;
+  const auto whole = static_cast<uint64_t>(number);
+  if (whole >= kGroup * kGroup) return std::to_chars(to, to + 20, number).ptr;
+  const uint64_t first = eightDigitsOf(whole < kGroup ? whole : whole / kGroup);
+  const int zeros = std::countr_zero(first | uint64_t{1} << 56) / 8;
+  storeBytes(to, (first + '0' * kEveryByte) >> 8 * zeros);
+  if (whole < kGroup) return to + 8 - zeros;
+  storeBytes(to + 8 - zeros, eightDigitsOf(whole % kGroup) + '0' * kEveryByte);
+  return to + 16 - zeros;
 }
 
 }  // namespace mapfold

@@ -84,6 +84,10 @@ class PathInBatch {
     slot_ = batch.layout->slotOf(rest_);
   }
 
+  /// All of the path leads to one slot.
+  bool hasSlot() const { return rest_.empty(); }
+  Value inSlot(size_t row) const { return fields_[row * width_ + slot_].value; }
+
   /// As `walk` from the row's document. `rest` gets the steps that remain.
   [[gnu::always_inline]] Value walk(size_t row, PathView& rest) const {
     const Field* fields = fields_ + row * width_;

@@ -1,7 +1,9 @@
 #include "value/packed.hpp"
 
+#include "base/words.hpp"
 #include "value/bson.hpp"
 #include "value/number/numeral.hpp"
+#include "value/partial.hpp"
 
 namespace mapfold {
 namespace {
@@ -14,6 +16,33 @@ constexpr auto kPackedVersion = static_cast<Type>(static_cast<uint8_t>(kPackedPl
 Type packedTypeOf(Value value) {
   if (!value.isString() || value.binarySubtype() == 0) return value.type();
   return isSymbol(value) ? kPackedSymbol : kPackedPointInDoubt;
+}
+
+[[gnu::always_inline]] inline char* writeShort(char* to, std::string_view text) {
+  *to++ = static_cast<char>(text.size());
+  copyTesting(to, text, [](uint64_t /*word*/) { return uint64_t{0}; });
+  return to + text.size();
+}
+
+/// Most fields have a short name, and an integer or a short text. Those take no call.
+void packFields(Buffer& out, Value object) {
+  constexpr size_t kShort = 128;  // its size takes one byte
+  const std::span<const Field> fields = heldFields(object);
+  const bool hasGaps = isPartial(object);
+  out.appendVarint(hasGaps ? static_cast<size_t>(std::ranges::count_if(fields, &Value::exists, &Field::value))
+                           : fields.size());
+  for (const auto& [name, value] : fields) {
+    if (hasGaps && !value.exists()) continue;
+    const bool isShortText = value.isString() && value.size() < kShort && value.binarySubtype() == 0;
+    if (name.size() >= kShort || !(isShortText || value.isInteger())) {
+      out.appendSized(name);
+      pack(out, value);
+      continue;
+    }
+    char* const to = writeShort(out.room(name.size() + value.size() + 1 + kPackedScalarBytes), name);
+    *to = static_cast<char>(Type::String);
+    out.endAt(isShortText ? writeShort(to + 1, value.bytes()) : packScalar(to, value));
+  }
 }
 
 }  // namespace
@@ -29,11 +58,7 @@ void pack(Buffer& out, Value value) {
     out.appendVarint(value.size());
     for (const Value element : value.elements()) pack(out, element);
   } else if (value.isObject()) {
-    out.appendVarint(value.size());
-    for (const Field& field : value.fields()) {
-      out.appendSized(field.name);
-      pack(out, field.value);
-    }
+    packFields(out, value);
   } else {
     out.appendSized(value.bytes());
     if (value.type() == Type::Binary) out.appendRaw(value.binarySubtype());

@@ -37,24 +37,35 @@ inline char* packScalar(char* to, Value scalar) {
   return to + 1 + bytes;
 }
 
+/// The count in the first byte of a packed scalar.
+inline size_t packedScalarBytes(uint8_t head) { return (head >> 5) + 1U; }
+
+/// `word` starts with the bytes after `head`.
+[[gnu::always_inline]] inline Value unpackScalar(uint8_t head, uint64_t word) {
+  const auto type = static_cast<Type>(head & 31);
+  const uint64_t bits = word & UINT64_MAX >> (64 - 8 * packedScalarBytes(head));
+  const auto number = static_cast<int64_t>(bits >> 1 ^ (0 - (bits & 1)));
+  return type == kPackedPlainLong ? Value(number) : Value::fromBits(type, number);
+}
+
+/// Of a partial object, it keeps the fields that it has.
 void pack(Buffer& out, Value value);
 
 /// `unpack` for all that is no scalar. The type has been read.
 Value unpackContent(Type type, ByteReader& in, Arena& arena);
 
 /// Strings point into the reader's bytes, containers into the arena. Damaged bytes throw.
-inline Value unpack(ByteReader& in, Arena& arena) {
+[[gnu::always_inline]] inline Value unpack(ByteReader& in, Arena& arena) {
   const auto head = in.raw<uint8_t>();
   const auto type = static_cast<Type>(head & 31);
+  if (type == Type::String) return in.sized();
   if (type > kPackedPlainLong || !isScalar(type)) return unpackContent(type, in, arena);
-  const size_t bytes = (head >> 5) + 1U;
+  const size_t bytes = packedScalarBytes(head);
   const bool hasWord = in.rest().size() >= 8;
   const char* from = in.take(bytes).data();
   uint64_t bits = 0;
   hasWord ? std::memcpy(&bits, from, 8) : std::memcpy(&bits, from, bytes);
-  bits &= UINT64_MAX >> (64 - 8 * bytes);
-  const auto number = static_cast<int64_t>(bits >> 1 ^ (0 - (bits & 1)));
-  return type == kPackedPlainLong ? Value(number) : Value::fromBits(type, number);
+  return unpackScalar(head, bits);
 }
 
 }  // namespace mapfold

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/shuffle/record.hpp"
 #include "value/failure.hpp"
 #include "value/kept_value.hpp"
 #include "value/packed.hpp"
@@ -38,7 +39,8 @@ KeyFolder::KeyFolder(Shuffle& shuffle, size_t workers, const ReducePlan& plan, C
       writer_(shuffle, workers),
       positions_(plan.leaves().size(), {firstPiece, 0}),
       isOneList_(plan.leaves().size() == 1 && plan.leaves()[0].inSegments() && plan.leaves()[0].pivot == nullptr),
-      hasOneState_(plan.onlyFolds() || isOneList_) {
+      hasOneState_(plan.onlyFolds() || isOneList_),
+      waiting_(plan.columns()[ReducePlan::kFoldColumn].recordWidth * Batch::kMostRows) {
   for (const Leaf& leaf : plan.leaves()) {
     trials_.push_back(leaf.needsTrial ? std::make_unique<Trial>(*leaf.accumulator, leaf.label) : nullptr);
     if (leaf.needsTrial) ++openTrials_;
@@ -140,7 +142,32 @@ void KeyFolder::locate(const Locator* locator) {
   if (isOneList_) return locateSegments();
   if (!plan_.hasFoldColumn()) return;
   if (recalls_) return locateUnknown();
+  waits_ = writer_.takesRecords(std::span(groups_).first(count_));
+  waitingLeaves_ = 0;
+  if (!waits_) locateAll();
+}
+
+/// Also adds the values that were kept for records.
+void KeyFolder::locateAll() {
+  waits_ = false;
   writer_.locate(std::span(groups_).first(count_), ReducePlan::kFoldColumn, states_.data());
+  for (size_t leaf = 0; leaf < waitingLeaves_; ++leaf)
+    accumulate(leaf, {count_, {&waiting_[leaf * Batch::kMostRows]}}, states_.data());
+}
+
+/// Keeps a leaf's values for records, if they can be in one.
+bool KeyFolder::wait(size_t leaf, const Input& input) {
+  if (leaf != waitingLeaves_ || input.emits != nullptr || input.count != count_) return false;
+  // What a count has seen of its field must be known before any key is finished.
+  const bool countsField = plan_.leaves()[leaf].countsField;
+  const ValueColumn values = input.values;
+  Value* const kept = &waiting_[leaf * Batch::kMostRows];
+  for (size_t row = 0; row < input.count; ++row) {
+    if (countsField ? !isNoSuchField(values[row]) : !record::takes(values[row])) return false;
+    kept[row] = values[row];
+  }
+  ++waitingLeaves_;
+  return true;
 }
 
 void KeyFolder::locateUnknown() {
@@ -176,6 +203,8 @@ void KeyFolder::showTrial(size_t leaf, const Input& input) {
 }
 
 void KeyFolder::feed(size_t leaf, const Input& input) {
+  if (waits_ && wait(leaf, input)) return;
+  if (waits_) locateAll();
   if (trials_[leaf] != nullptr) showTrial(leaf, input);
   if (isOneList_) return feedSegments(plan_.leaves()[leaf], input);
   if (plan_.leaves()[leaf].column != ReducePlan::kFoldColumn) return feedColumn(leaf, input);
@@ -329,6 +358,8 @@ void KeyFolder::addKeyEntries() {
 }
 
 void KeyFolder::settle() {
+  if (waits_ && waitingLeaves_ != plan_.leaves().size()) locateAll();
+  if (std::exchange(waits_, false)) writer_.addRecords(std::span(groups_).first(count_), waiting_.data());
   if (failure_ == nullptr && (!allPlain_ || !(plan_.hasFoldColumn() || isOneList_))) addKeyEntries();
   memo_.endBatch(std::exchange(count_, 0), std::exchange(unknownCount_, 0));
   recalls_ = hasOneState_ && openTrials_ == 0 && memo_.isActive();

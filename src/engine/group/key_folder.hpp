@@ -83,6 +83,8 @@ class KeyFolder {
   void encodeKeys(const Keys& keys, size_t first, size_t count);
   void addLongKey(Value key, size_t emit);
   void endLongKey(size_t start, bool plain, size_t emit);
+  void locateAll();
+  bool wait(size_t leaf, const Input& input);
   void locateUnknown();
   void locateSegments();
   void setOrdinals(size_t leaf);
@@ -119,6 +121,11 @@ class KeyFolder {
   StateMemo memo_;
   Rows<Batch::Row> unknown_;
   size_t unknownCount_ = 0;
+
+  /// The batch has no states, as it is to become records. `waiting_` has a column of values for each leaf so far.
+  bool waits_ = false;
+  size_t waitingLeaves_ = 0;
+  std::vector<Value> waiting_;
 
   size_t count_ = 0;
   Rows<Key> groups_;

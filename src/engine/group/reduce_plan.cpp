@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/option_names.hpp"
+#include "engine/shuffle/record.hpp"
 #include "mapfold/sum.hpp"
+#include "value/batch.hpp"
 
 namespace mapfold {
 namespace {
@@ -89,6 +91,9 @@ class SideBySide final : public StateStorage {
   size_t size_;
 };
 
+/// Its numbers may wait in records, and be added later in any order, with no place and no account of memory.
+bool mayWait(const ReducePlan::Leaf& leaf) { return leaf.reduce->trusted && !leaf.accumulator->ordered(); }
+
 }  // namespace
 
 ReducePlan::ReducePlan(const Reduce& reduce) : reduce_(reduce), columns_(2) {
@@ -115,9 +120,18 @@ ReducePlan::ReducePlan(const Reduce& reduce) : reduce_(reduce), columns_(2) {
     columns_.push_back({&tally_, leaf.label});
   }
   if (folded.size() == 1) columns_[kFoldColumn] = {folded[0]->accumulator.get(), folded[0]->label};
-  if (folded.size() <= 1) return;
-  sideBySide_ = std::make_unique<SideBySide>(std::move(folded), stateSize);
-  columns_[kFoldColumn] = {sideBySide_.get(), concat("reduce ", reduce.text)};
+  if (folded.size() > 1) {
+    sideBySide_ = std::make_unique<SideBySide>(std::move(folded), stateSize);
+    columns_[kFoldColumn] = {sideBySide_.get(), concat("reduce ", reduce.text)};
+  }
+  if (!onlyFolds() || leaves_.size() > record::kMostValues || !std::ranges::all_of(leaves_, mayWait)) return;
+  columns_[kFoldColumn].recordWidth = leaves_.size();
+  columns_[kFoldColumn].addRecords = [this](size_t leaf, std::span<void* const> states, ValueColumn values) {
+    static constexpr std::array<uint64_t, Batch::kMostRows> kNoMarks{};
+    size_t failed = 0;
+    leaves_[leaf].accumulator->add(
+        {states.size(), states.data(), leaves_[leaf].offset, values, {}, nullptr, kNoMarks.data()}, failed);
+  };
 }
 
 void ReducePlan::addLeaves(const Reduce& reduce, const Path& path, const Selector* pivot) {

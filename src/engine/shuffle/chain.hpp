@@ -45,16 +45,23 @@ class BlockPool {
   std::atomic<ptrdiff_t> used_ = 0;
 };
 
-/// Entries in the order of adding.
+/// Entries, or records, in the order of adding.
 class Chain {
  public:
   [[gnu::always_inline]] char* allocate(size_t size, BlockPool& pool) {
+    char* const start = room(size, pool);
+    endAt(start + size);
+    return start;
+  }
+  /// For up to `size` bytes, which `endAt` then keeps.
+  [[gnu::always_inline]] char* room(size_t size, BlockPool& pool) {
     if (size > static_cast<size_t>(limit_ - next_)) [[unlikely]]
       grow(size, pool);
     // Hundreds of chains are filled at one time, which the processor does not foresee.
     __builtin_prefetch(next_ + size + 64, 1);
-    return std::exchange(next_, next_ + size);
+    return next_;
   }
+  void endAt(char* end) { next_ = end; }
   void adopt(EntryBlock block);
   std::span<EntryBlock> blocks() {
     if (next_ != nullptr) blocks_.back().end = next_;

@@ -2,6 +2,8 @@
 
 #include <bit>
 #include <cstring>
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +46,9 @@ struct Column {
   /// If not zero, only the number of a group's entries matters. They may be replaced by one of that column, with no
   /// detail and with a state that is this number as a `uint64_t`.
   size_t countedIn = 0;
+  /// If not zero, column 0 takes records with so many values, and `addRecords` adds value `i` of each to its state.
+  size_t recordWidth = 0;
+  std::function<void(size_t i, std::span<void* const> states, detail::ValueColumn values)> addRecords{};
 };
 
 /// In memory: this header, the key with zeros up to a multiple of 8 bytes, and the state.

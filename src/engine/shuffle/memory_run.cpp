@@ -4,13 +4,14 @@
 #include <atomic>
 
 #include "base/parallel.hpp"
+#include "engine/shuffle/record.hpp"
 
 namespace mapfold {
 namespace {
 
 std::vector<Chain*> chainsOf(HeldEntries& held) {
   std::vector<Chain*> chains = {&held.unique, &held.loose};
-  for (Chain& partition : held.partitions) chains.push_back(&partition);
+  for (HashPartition& partition : held.partitions) chains.push_back(&partition.entries);
   return chains;
 }
 
@@ -156,7 +157,7 @@ class MemoryRun::Cursor final : public RunCursor {
       release(current_.entries.empty() ? current_ : previous_);
       if (!current_.entries.empty()) std::swap(previous_, current_);
       next_ = 0;
-      load(run_.pieces_[nextPiece_++]);
+      load(nextPiece_++);
     }
     constexpr size_t kAhead = 8;
     if (next_ + kAhead < current_.entries.size()) __builtin_prefetch(current_.entries[next_ + kAhead]);
@@ -177,11 +178,12 @@ class MemoryRun::Cursor final : public RunCursor {
     std::vector<Entry*> entries;
   };
 
-  void load(std::span<Chain* const> chains) {
+  void load(size_t piece) {
+    const std::span<Chain* const> chains = run_.pieces_[piece];
     const EntryKinds& kinds = run_.kinds_;
     std::vector<Entry*> entries = std::exchange(current_.entries, {});
     if (run_.piecesArePartitions_) {
-      const std::span<Entry*> folded = scratch_->folder.fold(chains);
+      const std::span<Entry*> folded = scratch_->folder.fold(run_.partition(piece), run_.held_[0]->pool);
       entries.assign(folded.begin(), folded.end());
     } else {
       for (Chain* chain : chains)
@@ -205,7 +207,7 @@ class MemoryRun::Cursor final : public RunCursor {
   void release(Piece& piece) {
     if (run_.kinds_.hasStates()) {
       for (Entry* each : piece.entries) run_.kinds_.destroy(*each);
-      for (Chain* chain : piece.chains) *chain = {};
+      for (Chain* chain : piece.chains) chain->clear(run_.held_[0]->pool);
     }
     piece.chains = {};
     piece.entries.clear();
@@ -238,7 +240,7 @@ MemoryRun::MemoryRun(const EntryKinds& kinds, std::vector<std::unique_ptr<HeldEn
     mayRepeat_ = false;
     pieces_.resize(HeldEntries::kPartitions);
     for (const auto& each : held_) {
-      for (size_t i = 0; i < pieces_.size(); ++i) pieces_[i].push_back(&each->partitions[i]);
+      for (size_t i = 0; i < pieces_.size(); ++i) pieces_[i].push_back(&each->partitions[i].entries);
     }
     return;
   }
@@ -274,19 +276,27 @@ void MemoryRun::destroyRanges() {
   }
 }
 
-/// The first entries of some blocks.
+std::vector<HashPartition*> MemoryRun::partition(size_t index) const {
+  std::vector<HashPartition*> parts;
+  for (const auto& each : held_) parts.push_back(&each->partitions[index]);
+  return parts;
+}
+
+/// The first keys of some blocks.
 std::vector<KeySample> MemoryRun::samples(size_t pieceBytes) const {
   constexpr size_t kSamplesInPiece = 8;
   std::vector<KeySample> samples;
   size_t passed = 0;
-  for (const auto& each : held_) {
-    for (Chain* chain : chainsOf(*each)) {
-      for (const EntryBlock& block : chain->blocks()) {
-        if ((passed += block.size()) < pieceBytes / kSamplesInPiece) continue;
-        const std::string_view group = reinterpret_cast<const Entry*>(block.start)->key().group();
-        samples.push_back({std::string(group.substr(0, KeySample::kMostBytes)), std::exchange(passed, 0)});
-      }
+  const auto sample = [&](Chain& chain, const auto& groupAt) {
+    for (const EntryBlock& block : chain.blocks()) {
+      if (block.size() == 0 || (passed += block.size()) < pieceBytes / kSamplesInPiece) continue;
+      samples.push_back({std::string(groupAt(block.start).substr(0, KeySample::kMostBytes)), std::exchange(passed, 0)});
     }
+  };
+  for (const auto& each : held_) {
+    for (Chain* chain : chainsOf(*each))
+      sample(*chain, [](const char* start) { return reinterpret_cast<const Entry*>(start)->key().group(); });
+    for (HashPartition& part : each->partitions) sample(part.records, record::keyAt);
   }
   return samples;
 }
@@ -314,17 +324,16 @@ void MemoryRun::moveToRanges(const Terms& terms, bool partitioned) {
     ranges_[worker].resize(pieces_.size());
     Mover mover(kinds_, finder, pool, ranges_[worker]);
     PartitionFolder folder(kinds_);
-    std::vector<Chain*> chains(held_.size());
     for (size_t task = 0; (task = nextTask++) < tasks; terms.interrupt.check()) {
       if (task >= partitions) {
         const size_t first = (task - partitions) * kBlocksAtOnce;
         for (size_t i = first; i < std::min(first + kBlocksAtOnce, blocks.size()); ++i) mover.move(*blocks[i]);
         continue;
       }
-      std::ranges::transform(held_, chains.begin(), [task](const auto& each) { return &each->partitions[task]; });
-      const std::span<Entry*> folded = folder.fold(chains);
+      const std::vector<HashPartition*> parts = partition(task);
+      const std::span<Entry*> folded = folder.fold(parts, pool);
       mover.move(counts ? mover.count(folded) : folded);
-      for (Chain* chain : chains) chain->clear(pool);
+      for (HashPartition* part : parts) part->entries.clear(pool);
     }
   });
   for (std::vector<Chain>& ofWorker : ranges_) {

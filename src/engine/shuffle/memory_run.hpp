@@ -48,6 +48,7 @@ class MemoryRun {
  private:
   class Cursor;
 
+  std::vector<HashPartition*> partition(size_t index) const;
   std::vector<KeySample> samples(size_t pieceBytes) const;
   void moveToRanges(const Terms& terms, bool partitioned);
   void destroyRanges();

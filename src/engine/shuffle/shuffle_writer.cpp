@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/shuffle/record.hpp"
+
 namespace mapfold {
 namespace {
 
@@ -57,8 +59,9 @@ inline void* ShuffleWriter::findOrAdd(const Key& key, uint64_t hash, size_t colu
     ++held.count;
     noteSize(bytes.size());
     return addEntry(kinds_.columns()[column].keepsOrder ? held.unique
-                    : held.partitions.empty()           ? held.loose
-                                              : held.partitions[held.partitionOf({bytes, key.header.groupSize}, hash)],
+                    : held.partitions.empty()
+                        ? held.loose
+                        : held.partitions[held.partitionOf({bytes, key.header.groupSize}, hash)].entries,
                     key, column);
   });
   if (key.header.marked > entry->marked) entry->marked = 1;
@@ -76,19 +79,49 @@ void ShuffleWriter::locate(std::span<const Key> keys, size_t column, void** stat
   added_ += table_.size() - before;
 }
 
-void ShuffleWriter::scatter(std::span<const Key> keys, size_t column, void** states) {
+inline std::array<HashPartition*, Batch::kMostRows> ShuffleWriter::partitionsOf(std::span<const Key> keys) {
   const KeyHash hash = kinds_.hash;
-  Chain* const partitions = held_->partitions.data();
-  std::array<uint8_t, Batch::kMostRows> places;
+  HashPartition* const partitions = held_->partitions.data();
+  std::array<HashPartition*, Batch::kMostRows> places;
   for (size_t i = 0; i < keys.size(); ++i)
-    places[i] =
-        static_cast<uint8_t>(HeldEntries::partitionOf(hash(keys_.data() + keys[i].start, keys[i].header.keySize)));
-  for (size_t i = 0; i < keys.size(); ++i)
-    states[i] = reinterpret_cast<char*>(addEntry(partitions[places[i]], keys[i], column) + 1) +
-                roundUpTo8(keys[i].header.keySize);
+    places[i] = partitions + HeldEntries::partitionOf(hash(keys_.data() + keys[i].start, keys[i].header.keySize));
   noteSize(keys_.size());
   held_->count += keys.size();
   unlookedKeys_ -= std::min(unlookedKeys_, keys.size());
+  return places;
+}
+
+void ShuffleWriter::scatter(std::span<const Key> keys, size_t column, void** states) {
+  const auto places = partitionsOf(keys);
+  for (size_t i = 0; i < keys.size(); ++i)
+    states[i] =
+        reinterpret_cast<char*>(addEntry(places[i]->entries, keys[i], column) + 1) + roundUpTo8(keys[i].header.keySize);
+}
+
+bool ShuffleWriter::takesRecords(std::span<const Key> keys) const {
+  return unlookedKeys_ != 0 && kinds_.columns()[0].recordWidth != 0 &&
+         (keys_.size() == kShortKeysBytes || std::ranges::all_of(keys, [](const Key& key) {
+            return key.header.marked && key.header.keySize <= record::kMostKeyBytes;
+          }));
+}
+
+void ShuffleWriter::addRecords(std::span<const Key> keys, const Value* values) {
+  const size_t width = kinds_.columns()[0].recordWidth;
+  const size_t emptyEntry = kinds_.sizeOf(0, 0);
+  const auto places = partitionsOf(keys);
+  keys_.room(record::kSlack);
+  const char* const bytes = keys_.data();
+  BlockPool& pool = held_->pool;
+  size_t growth = 0;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const size_t keySize = keys[i].header.keySize;
+    char* const start = places[i]->records.room(record::mostBytes(keySize, width), pool);
+    char* to = record::writeKey(start, bytes + keys[i].start, keySize);
+    for (size_t value = 0; value < width; ++value) to = packScalar(to, values[value * Batch::kMostRows + i]);
+    places[i]->records.endAt(to);
+    growth += emptyEntry + roundUpTo8(keySize) - static_cast<size_t>(to - start);
+  }
+  held_->recordGrowth += growth;
 }
 
 /// Each loop but the last has no branch that depends on the table, so the loads of the whole batch are in flight
@@ -214,7 +247,8 @@ void ShuffleWriter::forgetKeys() {
 /// With what it takes to grow the table, which needs the old one too, or else to sort the entries.
 inline size_t ShuffleWriter::usedBytes() const {
   const size_t tables = table_.bytes() * (isFull(table_.size() + Batch::kMostRows) ? 3 : 1);
-  return held_->pool.usedBytes() + held_->values.usedBytes() + static_cast<size_t>(std::max<ptrdiff_t>(heapBytes_, 0)) +
+  return held_->pool.usedBytes() + held_->recordGrowth + held_->values.usedBytes() +
+         static_cast<size_t>(std::max<ptrdiff_t>(heapBytes_, 0)) +
          std::max(tables, held_->count * EntrySorter::kBytesPerEntry) + Shuffle::kCopiesOfEntry * largestEntry_;
 }
 
@@ -222,7 +256,7 @@ void ShuffleWriter::makeRoom() {
   const bool isOver = usedBytes() > budget_;
   if (!held_->partitions.empty() && (isOver || held_->pool.usedBytes() > compactAt_)) {
     startEpoch();
-    heapBytes_ += held_->compact();
+    heapBytes_ += held_->compact(isOver);
     compactAt_ = std::max(2 * held_->pool.usedBytes(), firstCompaction(shuffle_.runtime()));
   }
   if (isOver && held_->count != 0 && usedBytes() > budget_ / 4 * 3) spill();

@@ -9,8 +9,8 @@
 namespace mapfold {
 
 /// One worker's way into a shuffle. Keys are looked up a batch at a time, so that their cache misses overlap. Once they
-/// are many and mostly new, they are not looked up at all: each gets an entry in its partition, where repeats meet
-/// later.
+/// are many and mostly new, they are not looked up at all: each gets an entry or a record in its partition, where
+/// repeats meet later.
 class ShuffleWriter {
  public:
   /// Where a key lies in `keys`.
@@ -40,6 +40,10 @@ class ShuffleWriter {
 
   /// Gives a state for each of up to `Batch::kMostRows` keys of one column. They stay where they are until `settle`.
   void locate(std::span<const Key> keys, size_t column, void** states);
+  /// Whether `addRecords` may stand in for `locate` in column 0.
+  bool takesRecords(std::span<const Key> keys) const;
+  /// `values` has `Column::recordWidth` columns of `Batch::kMostRows`, and `record::takes` each that is used.
+  void addRecords(std::span<const Key> keys, const Value* values);
   /// Tells how the states' heap memory has changed.
   void grew(ptrdiff_t bytes) {
     heapBytes_ += bytes;
@@ -83,6 +87,7 @@ class ShuffleWriter {
   Entry& addUnique(std::string_view head, size_t column, std::string_view detail, size_t groupSize);
   void* findOrAdd(const Key& key, uint64_t hash, size_t column);
   void lookUp(std::span<const Key> keys, size_t column, void** states);
+  std::array<HashPartition*, Batch::kMostRows> partitionsOf(std::span<const Key> keys);
   void scatter(std::span<const Key> keys, size_t column, void** states);
   bool isFull(size_t keys) const;
   void judgeTable();
