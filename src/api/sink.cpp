@@ -98,6 +98,7 @@ Response Sink::deliver(const Runtime& runtime, const std::filesystem::path& data
   } else {
     results.spool = spooled(runtime, keptAs, [&](const Output& kept) { facts = produce(kept); });
   }
+  results.exactDates = runtime.strictness.exactDates;
   response.results = collectionOf(std::move(results));
   response.counts =
       countsOnlyOutput ? Counts{.output = facts.output} : Counts{facts.input, facts.emits, facts.keys, facts.output};

@@ -59,7 +59,8 @@ constexpr auto kMembers = std::to_array<Member>({
     {"--write", "SessionOptions::readOnly = false"},
 });
 
-std::atomic<bool> asFlags = false;
+enum class Naming { Members, Flags, Keywords };
+std::atomic<Naming> naming = Naming::Members;
 
 char capital(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c ^ 0x20) : c; }
 
@@ -75,23 +76,38 @@ std::string camelCase(std::string_view flag) {
 }  // namespace
 
 std::string option(std::string_view flag) {
-  if (asFlags) return std::string(flag);
+  if (naming == Naming::Flags) return std::string(flag);
+  if (naming == Naming::Keywords) {
+    std::string keyword(flag.substr(2));
+    std::ranges::replace(keyword, '-', '_');
+    return keyword;
+  }
   const auto* member = std::ranges::find(kMembers, flag, &Member::flag);
   return member != kMembers.end() ? std::string(member->name) : camelCase(flag);
 }
 
 std::string option(std::string_view flag, std::string_view value) {
-  if (asFlags) return concat(flag, ' ', value);
+  if (naming == Naming::Flags) return concat(flag, ' ', value);
   const auto* member = std::ranges::find(kMembers, flag, &Member::flag);
-  if (member != kMembers.end() && !member->valuePrefix.empty()) {
+  const bool isKeyword = naming == Naming::Keywords;
+  if (!isKeyword && member != kMembers.end() && !member->valuePrefix.empty()) {
     return concat(member->name, " = ", member->valuePrefix, capital(value[0]), value.substr(1));
   }
-  if (member != kMembers.end() && !member->takesText) return concat(member->name, " = ", value);
+  if (member != kMembers.end() && !member->takesText) return concat(option(flag), isKeyword ? "=" : " = ", value);
   if (value.size() > 1 && value.starts_with('\'') && value.ends_with('\'')) value = value.substr(1, value.size() - 2);
+  if (isKeyword) return concat(option(flag), '=', pythonText(value));
   return concat(option(flag), value.find('"') == std::string_view::npos ? concat(" = \"", value, '"')
                                                                         : concat(" = R\"(", value, ")\""));
 }
 
-void nameOptionsAsFlags() { asFlags = true; }
+std::string pythonText(std::string_view text) {
+  const char quote = text.find('"') == kNone ? '"' : '\'';
+  std::string literal(1, quote);
+  for (const char c : text) literal.append(c == quote || c == '\\' ? 1 : 0, '\\').push_back(c);
+  return literal + quote;
+}
+
+void nameOptionsAsFlags() { naming = Naming::Flags; }
+void nameOptionsAsKeywords() { naming = Naming::Keywords; }
 
 }  // namespace mapfold

@@ -88,7 +88,7 @@ void Split::read(const std::function<bool(std::string_view)>& write) const {
 }
 
 std::vector<InputFile> listStreamInputs(const CollectionData& data) {
-  if (data.spool != nullptr) return {{"-", "memory", "memory"}};
+  if (!data.hasFiles()) return {{"-", "memory", "memory"}};
   std::vector<InputFile> files;
   const auto paths = data.name.empty() ? data.paths : std::vector{requireCollection(data.database, data.name)};
   for (InputFile& file :

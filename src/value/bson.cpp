@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "value/batch.hpp"
 #include "value/limits.hpp"
+#include "value/strictness.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -131,7 +132,7 @@ void appendElement(Buffer& out, std::string_view name, Value value) {
     case Type::Double:
     case Type::Date:
     case Type::Timestamp:
-      return out.appendRaw(value.bits());
+      return out.appendRaw(wholeMillis(value, "BSON"));
     case Type::Bool:
       return out.push(static_cast<char>(value.bits()));
     case Type::String:

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "value/number/decimal.hpp"
 #include "value/path_names.hpp"
+#include "value/strictness.hpp"
 #include "value/time/dates.hpp"
 #include "value/values.hpp"
 
@@ -15,7 +16,7 @@ std::string cellText(Value value, const TimeZone& zone) {
     case Type::String:
       return std::string(value.bytes());
     case Type::Date:
-      return formatIsoDate(value.bits(), zone.offsetAt(value.bits()));
+      return formatIsoDate(value.bits(), zone.offsetAt(value.bits()), exactNanos(value));
     case Type::ObjectId:
       return toHex(value.bytes());
     case Type::Decimal:

@@ -8,6 +8,7 @@
 
 #include "value/number/decimal.hpp"
 #include "value/number/numeral.hpp"
+#include "value/strictness.hpp"
 #include "value/values.hpp"
 
 // A key is a tag (the type's rank plus one), then:
@@ -143,7 +144,8 @@ bool appendContent(Buffer& out, Value value) {
       break;
     case Type::Date:
     case Type::Timestamp:
-      out.appendBigEndian(static_cast<uint64_t>(value.bits()) ^ (value.type() == Type::Date ? kSignBit : 0));
+      out.appendBigEndian(static_cast<uint64_t>(wholeMillis(value, "a key")) ^
+                          (value.type() == Type::Date ? kSignBit : 0));
       break;
     default:
       if (holdsBytes(value.type())) appendText(out, value.bytes());

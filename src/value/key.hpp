@@ -123,8 +123,10 @@ void invertKey(Buffer& out, size_t start);
 /// One part of a sort's key.
 inline void appendSortKey(Buffer& out, Value value, bool descending) {
   const size_t start = out.size();
-  appendKey(out, value.type() == Type::Double ? Value(value.asDouble()) : value);  // see `asPossibleVersion`
-  if (value.type() == Type::Date) out.appendRaw(__builtin_bswap32(value.dateNanos()));
+  const bool isDate = value.type() == Type::Date;
+  // With no mark of `asPossibleVersion`, and no nanoseconds, which a key refuses.
+  appendKey(out, isDate || value.type() == Type::Double ? Value::fromBits(value.type(), value.bits()) : value);
+  if (isDate) out.appendRaw(__builtin_bswap32(value.dateNanos()));
   if (descending) invertKey(out, start);
 }
 

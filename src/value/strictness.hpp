@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mapfold/value.hpp"
 #include "value/time/time_zone.hpp"
 
 namespace mapfold {
@@ -28,6 +29,22 @@ struct Strictness {
   bool inPipeline = false;
   /// Of times that are written with no offset.
   TimeZone zone{};
+  /// An input has dates of its own past the millisecond, as Arrow has, and they must not be cut. Set by its scan.
+  mutable bool exactDates = false;
 };
+
+/// What the text of a date must show past its millisecond.
+inline uint32_t exactNanos(Value date) {
+  return date.dateNanos() != 0 && Strictness::current().exactDates ? date.dateNanos() : 0;
+}
+
+[[noreturn]] void refuseCuttingDate(Value date, std::string_view use);
+
+/// The `bits` of a value, for a `use` that has only milliseconds if it is a date.
+inline int64_t wholeMillis(Value date, std::string_view use) {
+  if (exactNanos(date) != 0 && Strictness::current().on) [[unlikely]]
+    refuseCuttingDate(date, use);
+  return date.bits();
+}
 
 }  // namespace mapfold

@@ -16,6 +16,23 @@ namespace mapfold {
 /// Fill it from one thread at a time and call `finish`; then any number of readers may share it.
 class Spool {
  public:
+  struct Block {
+    std::string_view bytes;  ///< Empty if they are in the file.
+    uint64_t offset;
+    size_t size;
+    uint64_t documentsBefore;
+  };
+
+  /// Where a document lies, by the hash of its `_id`.
+  struct IdSlot {
+    uint32_t hash;
+    uint32_t block;
+    uint32_t offset;
+    uint32_t size;
+    auto operator<=>(const IdSlot&) const = default;
+  };
+
+  void indexIds() const;
   /// `name` stands for the file and the collection of documents that have no place yet. Their line is their number.
   Spool(const Runtime& runtime, std::string name);
 
@@ -37,6 +54,9 @@ class Spool {
 
   /// The bytes that its `output` was given, whatever they are. No write is cut.
   void forEachBlock(const std::function<void(std::string_view)>& visit) const;
+  const std::vector<Block>& blocks() const { return blocks_; }
+  /// The bytes of one, which may be put in the buffer.
+  std::string_view load(size_t block, Buffer& buffer) const;
 
   /// Reads a spool from start to end on one thread.
   class Cursor {
@@ -57,27 +77,9 @@ class Spool {
   class Reader;
   class Reading;
 
-  struct Block {
-    std::string_view bytes;  ///< Empty if they are in the file.
-    uint64_t offset;
-    size_t size;
-    uint64_t documentsBefore;
-  };
-
-  /// Where a document lies, by the hash of its `_id`.
-  struct IdSlot {
-    uint32_t hash;
-    uint32_t block;
-    uint32_t offset;
-    uint32_t size;
-    auto operator<=>(const IdSlot&) const = default;
-  };
-
-  void indexIds() const;
   void count(uint64_t documents);
   void closeBlock();
   void addBlock(std::string_view bytes, uint64_t documents);
-  std::string_view load(size_t block, Buffer& buffer) const;
 
   std::string name_;
   size_t budget_;

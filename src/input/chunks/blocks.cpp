@@ -22,6 +22,7 @@ BlockDealer::BlockDealer(std::span<const InputFile> files, const ScanSettings& s
                [this] {
                  settings_.interrupt.check();
                  if (stopped_) throw Stopped();
+                 if (settings_.progress) settings_.progress({bytesRead_});
                },
                &bytesRead_}) {}
 

@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "value/number/decimal.hpp"
+#include "value/strictness.hpp"
 #include "value/values.hpp"
 
 namespace mapfold::js {
@@ -213,7 +214,7 @@ JS::Value Importer::scalar(Value value) {
     case Type::MaxKey:
       return JS::ObjectValue(*boxes_.bound(value.type()));
     case Type::Date: {
-      const JS::ClippedTime time = JS::TimeClip(static_cast<double>(value.bits()));
+      const JS::ClippedTime time = JS::TimeClip(static_cast<double>(wholeMillis(value, "JavaScript")));
       return time.isValid() ? JS::ObjectValue(*check(JS::NewDateObject(cx_, time))) : boxes_.box(value);
     }
     default:

@@ -9,6 +9,7 @@
 #include "value/json/json_tokens.hpp"
 #include "value/limits.hpp"
 #include "value/number/numeral.hpp"
+#include "value/strictness.hpp"
 #include "value/time/dates.hpp"
 #include "value/time/times.hpp"
 #include "value/values.hpp"
@@ -49,7 +50,8 @@ Value dateOrSelf(Value value, const TimeZone& zone) {
     if (first.type() == Type::Date && second.isNumber())
       return Value::date(moveDate(operation, first, second).bits(), first.dateNanos());
     if (first.type() == Type::Date && second.type() == Type::Date && operation == Operation::Subtract) {
-      return calculateExactly(operation, first.bits(), second.bits(), call.arena);
+      return calculateExactly(operation, wholeMillis(first, "a difference"), wholeMillis(second, "a difference"),
+                              call.arena);
     }
     if (first.type() == Type::Date) refuseValue("a number of milliseconds", second, "an hour is 3600000");
   }
@@ -209,7 +211,7 @@ std::string amountAsJson(Value value, char decimal) {
 
 Value toNumber(const Call& call, Value value) {
   if (value.isNumber()) return value;
-  if (value.type() == Type::Bool || value.type() == Type::Date) return value.bits();
+  if (value.type() == Type::Bool || value.type() == Type::Date) return wholeMillis(value, "a date as a number");
   if (value.isString() && markOf(call) != ',' && value.binarySubtype() != kPointInDoubt) {
     if (const auto number = parseNumber(value.bytes(), call.arena)) return *number;
   }

@@ -9,6 +9,7 @@
 #include "query/language/calls.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/json/json_writer.hpp"
+#include "value/strictness.hpp"
 #include "value/time/dates.hpp"
 #include "value/values.hpp"
 
@@ -39,7 +40,7 @@ struct WritingCall : Call {
 
 std::string_view asText(Value value, Buffer& out, Arena& arena) {
   if (value.isString()) return value.bytes();
-  if (value.type() == Type::Date) return arena.copy(formatIsoDate(value.bits()));
+  if (value.type() == Type::Date) return arena.copy(formatIsoDate(value.bits(), 0, exactNanos(value)));
   const bool isJson = value.isObject() || value.isArray() || (value.type() == Type::Double && isFinite(value));
   if (const Value text = isJson ? Value() : scalarAsText(value, arena); text.exists()) return text.bytes();
   out.clear();

@@ -8,6 +8,7 @@
 #include "query/eval/arithmetic.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/number/decimal_functions.hpp"
+#include "value/strictness.hpp"
 #include "value/values.hpp"
 
 /// The arithmetic operators of `$expr`.
@@ -56,8 +57,9 @@ template <Operation Which>
   if (Which != Operation::Subtract || left.type() != Type::Date) {
     return calculateAsMongo(Which, numberOperand(left), numberOperand(right), arena);
   }
+  wholeMillis(left, "a difference");
   if (right.type() != Type::Date) return moveDate(Which, left, numberOperand(right));
-  return Value::fromBits(Type::Int64, moveDate(Which, left, right.bits()).bits());
+  return Value::fromBits(Type::Int64, moveDate(Which, left, wholeMillis(right, "a difference")).bits());
 }
 
 template <Operation Which, Expression::Function OfAny>

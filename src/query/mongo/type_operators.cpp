@@ -7,6 +7,7 @@
 #include "query/eval/arithmetic.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/json/extended_json.hpp"
+#include "value/strictness.hpp"
 #include "value/values.hpp"
 
 /// The operators of `$expr` that test and convert types.
@@ -41,9 +42,10 @@ std::optional<Number> parseWhole(std::string_view text) {
 // Each conversion gives a missing value where there is none.
 
 Value toLong(Value value) {
-  const auto number = value.type() == Type::Bool || value.type() == Type::Date ? value.bits()
-                      : value.isString()                                       ? parseWhole<int64_t>(value.bytes())
-                                                                               : truncateToInt(value);
+  const auto number = value.type() == Type::Bool || value.type() == Type::Date
+                          ? wholeMillis(value, "a date as a number")
+                      : value.isString() ? parseWhole<int64_t>(value.bytes())
+                                         : truncateToInt(value);
   return number ? Value::fromBits(Type::Int64, *number) : Value();
 }
 
@@ -162,7 +164,7 @@ Value scalarAsText(Value value, Arena& arena) {
     case Type::Bool:
       return value.asBool() ? "true" : "false";
     case Type::Date:
-      return dateAsText(value.bits(), arena);
+      return dateAsText(wholeMillis(value, "a date as text"), arena);
     case Type::ObjectId:
       return arena.copy(toHex(value.bytes()));
     case Type::Binary:

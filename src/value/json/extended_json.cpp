@@ -69,6 +69,11 @@ Value makeDate(Value written, Arena& /*arena*/) {
   return Value::date(valid(millis, written, "a date: write it as 2024-01-31T12:00:00Z, or in whole milliseconds"));
 }
 
+/// As `$date`, but with every digit of a second's fraction.
+Value makeExactDate(Value written, Arena& arena) {
+  return Value::date(makeDate(written, arena).bits(), nanosPastMillisecond(written.bytes()));
+}
+
 Value makeUuid(Value written, Arena& arena) {
   std::string hex(written.asString());
   std::erase(hex, '-');
@@ -107,7 +112,7 @@ struct SimpleType {
   Value (*make)(Value written, Arena& arena);
 };
 
-constexpr std::array<SimpleType, 9> kSimpleTypes = {{
+constexpr std::array<SimpleType, 10> kSimpleTypes = {{
     {"$oid", {"ObjectId", "ObjectID"}, false, makeObjectId},
     {"$date", {"ISODate", "Date"}, true, makeDate},
     {"$numberLong", {"NumberLong", "Long"}, true, makeLong},
@@ -117,6 +122,7 @@ constexpr std::array<SimpleType, 9> kSimpleTypes = {{
     {"$uuid", {"UUID"}, false, makeUuid},
     {"$code", {"Code"}, false, makeCode},
     {"$symbol", {"BSONSymbol"}, false, makeSymbol},
+    {"$exactDate", {}, false, makeExactDate},
 }};
 
 const SimpleType* simpleConstructor(std::string_view name) {
@@ -131,7 +137,7 @@ bool isPair(Value object, std::string_view first, std::string_view second) {
 }
 
 std::optional<Value> readSingleWrapper(std::string_view name, Value inner, Arena& arena) {
-#pragma GCC unroll 9  // so that each name is compared as a constant
+#pragma GCC unroll 10  // so that each name is compared as a constant
   for (const SimpleType& type : kSimpleTypes) {
     if (name != type.wrapper) continue;
     if (inner.isString() || (inner.isNumber() && type.takesNumber)) return type.make(inner, arena);

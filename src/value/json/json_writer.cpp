@@ -9,6 +9,7 @@
 #include "base/words.hpp"
 #include "value/bson.hpp"
 #include "value/number/decimal.hpp"
+#include "value/strictness.hpp"
 #include "value/time/dates.hpp"
 #include "value/values.hpp"
 
@@ -56,9 +57,11 @@ void appendDouble(Buffer& out, double number) {
   if (plain && number == std::trunc(number)) out.append(".0");
 }
 
-void appendDate(Buffer& out, int64_t millis) {
-  if (millis >= 0 && millis < kYear10000) {
-    appendWrapper(out, "$date", formatIsoDate(millis));
+void appendDate(Buffer& out, Value date) {
+  const int64_t millis = date.bits();
+  const uint32_t nanos = exactNanos(date);
+  if ((millis >= 0 && millis < kYear10000) || nanos != 0) {
+    appendWrapper(out, "$date", formatIsoDate(millis, 0, nanos));
   } else {
     out.append(concat(R"({"$date":{"$numberLong":")", millis, "\"}}"));
   }
@@ -119,7 +122,7 @@ void appendObject(Buffer& out, std::span<const Field> fields, JsonStyle style) {
       }
       return;
     case Type::Date:
-      return appendDate(out, value.bits());
+      return appendDate(out, value);
     case Type::ObjectId:
       return appendWrapper(out, "$oid", toHex(value.bytes()));
     case Type::Code:

@@ -66,17 +66,19 @@ uint32_t nanosPastMillisecond(std::string_view time) {
   return 0;
 }
 
-std::string formatIsoDate(int64_t millisSince1970, int64_t offset) {
+std::string formatIsoDate(int64_t millisSince1970, int64_t offset, uint32_t nanos) {
   // Old zones have offsets with seconds, which ISO 8601 cannot write.
   const int minutes = static_cast<int>(offset / kMillisPerMinute);
   int64_t local = 0;
   if (__builtin_add_overflow(millisSince1970, minutes * kMillisPerMinute, &local))
-    return formatIsoDate(millisSince1970);
+    return formatIsoDate(millisSince1970, 0, nanos);
   const CivilTime time = toCivil(local);
   std::array<char, 96> text{};
-  const int length = std::snprintf(text.data(), text.size(), "%04" PRId64 "-%02d-%02dT%02d:%02d:%02d.%03d", time.year,
-                                   time.month, time.day, time.hour, time.minute, time.second, time.millisecond);
-  const std::string_view clock(text.data(), static_cast<size_t>(length - (time.millisecond == 0 ? 4 : 0)));
+  const int length =
+      std::snprintf(text.data(), text.size(), "%04" PRId64 "-%02d-%02dT%02d:%02d:%02d.%03d%06" PRIu32, time.year,
+                    time.month, time.day, time.hour, time.minute, time.second, time.millisecond, nanos);
+  const int zeros = nanos % 1000 != 0 ? 0 : nanos != 0 ? 3 : time.millisecond != 0 ? 6 : 10;
+  const std::string_view clock(text.data(), static_cast<size_t>(length - zeros));
   if (minutes == 0) return concat(clock, 'Z');
   const int size = std::abs(minutes);
   return concat(clock, minutes < 0 ? '-' : '+', size / 600, size / 60 % 10, ':', size % 60 / 10, size % 10);

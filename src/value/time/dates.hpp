@@ -61,6 +61,6 @@ std::optional<int64_t> parseOffset(std::string_view text);
 uint32_t nanosPastMillisecond(std::string_view time);
 
 /// "2024-02-29T23:59:59.999Z", with no fraction when it is zero. With an offset, the local time and then "+01:00".
-std::string formatIsoDate(int64_t millisSince1970, int64_t offset = 0);
+std::string formatIsoDate(int64_t millisSince1970, int64_t offset = 0, uint32_t nanos = 0);
 
 }  // namespace mapfold
