@@ -20,6 +20,11 @@ struct AggregateOptions {
   Json let{};
   /// If set, it takes the results as JSON lines while they are made, and nothing is kept.
   LineWriter writer{};
+  /// These four are as in `Options`, for steps after the pipeline. An `out` stands in for the `writer`.
+  std::vector<NextStep> then{};
+  Json scope{};
+  std::string timezone{};
+  Out out{};
   /// Answers as MongoDB does: it allows a path that no document has, a condition that no value's type can meet, a
   /// collection that does not exist, and an `$out` over the input.
   bool lenient = false;
@@ -44,6 +49,7 @@ class Collection {
   /// The same for JSON lines. See `CollectionBuilder`.
   static Collection ofLines(std::string_view text, std::string name = "memory");
 
+  /// With an empty `map`, all documents have the key null.
   Response mapReduce(Map map, Reduce reduce, const Options& options = {}) const;
 
   /// Runs a MongoDB aggregation pipeline: an array of stages, or the text of one. Stages find other collections as
@@ -52,6 +58,8 @@ class Collection {
 
   /// The chosen documents, as a collection in memory that spills past the memory limit.
   Collection find(const FindOptions& options = {}, Skipped* skipped = nullptr) const;
+  /// The same with a response, and with a choice of where the results go.
+  Response findInto(const Out& out, const FindOptions& options = {}) const;
   uint64_t count(const FindOptions& options = {}) const;
   /// The plan that `mapReduce`, `aggregate` or `find` would run, with a line for each step. These read no document.
   std::string explain(Map map, Reduce reduce, const Options& options = {}) const;
@@ -113,6 +121,7 @@ class CollectionBuilder {
   std::unique_ptr<State> state_;
 };
 
+/// The first three add up over the steps of a job.
 struct Counts {
   uint64_t input = 0;   ///< Documents that reached map.
   uint64_t emit = 0;    ///< Pairs emitted.

@@ -6,8 +6,9 @@
 
 namespace mapfold {
 
-/// Whose documents are kept when nothing matches them.
-enum class JoinKind { Inner, Left, Right, Full };
+/// The first four give pairs, and say whose documents are kept when nothing matches them. `Semi` and `Anti` give the
+/// left documents that have a match, or none, unchanged and in input order.
+enum class JoinKind { Inner, Left, Right, Full, Semi, Anti };
 
 struct JoinOptions {
   /// The key of a left document, written as a functor's argument: `customer.id`, `lower(email)`, `[shop, day]`,
@@ -16,8 +17,12 @@ struct JoinOptions {
   /// The key of a right document. Empty: as `on`.
   std::string rightOn{};
   JoinKind kind = JoinKind::Inner;
-  /// An expression that each result becomes.
+  /// These four are as in `Options`. In `having`, `select` and the next step, `left` and `right` stand for
+  /// `value.left` and `value.right` of a pair.
+  Json having{};
   std::string select{};
+  std::vector<NextStep> then{};
+  Json scope{};
   /// Keys repeat in the results, so they cannot be merged or reduced into a collection.
   Out out{};
   /// These two are as in `FindOptions`.

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "mapfold/execution.hpp"
 #include "mapfold/json.hpp"
@@ -17,6 +18,8 @@ using LineWriter = std::function<void(std::string_view lines)>;
 struct CsvOptions {
   /// Puts no `'` before text that a spreadsheet would run as a formula. For files that only programs read.
   bool verbatim = false;
+  /// Writes TSV: tabs between the cells, and lines that end in a line feed alone.
+  bool tabs = false;
 };
 
 /// Where a job's results go.
@@ -82,16 +85,53 @@ struct Top {
   }
 };
 
+/// Takes some documents at random, in input order. The same input and seed give the same ones.
+struct Sample {
+  /// Zero takes all.
+  uint64_t count = 0;
+  uint64_t seed = 0;
+};
+
+/// A further step, over the results of the one before. With a `reduce` its members are those of `Options`, and with
+/// none those of `FindOptions`. The scope, zone, registry, `out` and execution are the whole job's.
+struct NextStep {
+  Json query{};
+  Json sort{};
+  uint64_t limit = 0;
+  Sample sample{};
+
+  /// Empty: the key is null.
+  Map map{};
+  Reduce reduce{};
+  Finalize finalize{};
+  bool combine = false;
+  Json having{};
+  Json order{};
+  Top top{};
+
+  std::string per{};
+  std::string select{};
+};
+
 struct FindOptions {
   /// A MongoDB filter, or as text an expression such as "status >= 500". Null matches everything.
   Json query{};
-  /// `{{"marks", -1}}`. Null, and ties, keep input order.
+  /// `{{"marks", -1}}`, or as text expressions such as "desc(time(ts)), id". Null, and ties, keep input order.
   Json sort{};
   /// Zero: no limit. Without a sort, reading stops at the limit.
   uint64_t limit = 0;
   Execution execution{};
+  /// It is taken after the query, and before the sort.
+  Sample sample{};
+  /// An expression. Documents are ordered by it first, and `limit` and window calls work within each of its values.
+  std::string per{};
   /// An expression that each chosen document becomes: "{path, ms: secs * 1000}". Empty: the document itself.
+  /// Its window calls, such as `running(sum(n))`, see the documents in order and before the limit.
   std::string select{};
+  /// Further steps, which run in the same plan.
+  std::vector<NextStep> then{};
+  /// An object for `scope(NAME)` in expressions, and for the functors of later steps.
+  Json scope{};
   /// An IANA name, for the date parts, buckets and times with no offset in expressions. Empty: UTC.
   std::string timezone{};
   /// Allows a path that no document has, and a condition that no value's type can meet, as MongoDB does.
@@ -101,25 +141,30 @@ struct FindOptions {
 };
 
 struct Options {
-  /// These three choose and order the input documents, as in `FindOptions`.
+  /// These four choose and order the input documents, as in `FindOptions`.
   Json query{};
   Json sort{};
   uint64_t limit = 0;
+  Sample sample{};
 
   Finalize finalize{};
-  /// An object that functors read with `Context::scope`, and JavaScript as global variables.
+  /// An object that functors read with `Context::scope`, expressions with `scope(NAME)`, and JavaScript as global
+  /// variables.
   Json scope{};
   /// Declares that the list reducer may also run on partial results. It saves memory.
   bool combine = false;
   /// False passes over a JavaScript reducer for a key with one value, as MongoDB did before 4.4.
   bool reduceSingleValues = true;
 
-  /// Results pass through these four in turn. The first two are written as `query` and `sort`, and ties keep the order
-  /// of `_id`. With an `order`, `top` keeps the first results.
+  /// Results pass through these in turn. The first two are written as `query` and `sort`, and ties keep the order of
+  /// `_id`. With an `order`, `top` keeps the first results. `per` is as in `FindOptions`, with `top` as the limit.
   Json having{};
   Json order{};
   Top top{};
+  std::string per{};
   std::string select{};
+  std::vector<NextStep> then{};
+  /// Takes the results of the last step.
   Out out{};
 
   /// These two are as in `FindOptions`.

@@ -2,9 +2,11 @@
 
 #include "api/collection_state.hpp"
 #include "api/selection.hpp"
+#include "api/steps.hpp"
 #include "base/option_names.hpp"
 #include "pipeline/aggregation.hpp"
 #include "store/folder.hpp"
+#include "value/failure.hpp"
 
 namespace mapfold {
 namespace {
@@ -70,8 +72,25 @@ Job pipelineJob(Value stages, pipeline::Terms terms, std::optional<Output> outpu
 }
 
 Job pipelineJob(const Json& pipeline, const CollectionData& input, const AggregateOptions& options) {
-  return pipelineJob(view(stagesOf(pipeline)), termsOf(input.database, options, input.read),
-                     options.writer ? std::optional(linesTo(options.writer)) : std::nullopt);
+  Job job = inStep(firstStepOf(options.then), [&] {
+    return pipelineJob(view(stagesOf(pipeline)), termsOf(input.database, options, input.read),
+                       options.writer ? std::optional(linesTo(options.writer)) : std::nullopt);
+  });
+  job.runtime->strictness.zone = TimeZone(options.timezone);
+  const bool hasOut = options.out.mode != Out::Mode::Inline;
+  if (options.then.empty() && !hasOut) return job;
+  if (job.sink.store) {
+    throw Error::usage(concat(job.sink.label, " takes the pipeline's results, and leaves none for ", option("--then"),
+                              " or ", option("--out"), ": drop that stage"));
+  }
+  addLaterSteps(job, {.scope = options.scope,
+                      .then = options.then,
+                      .out = hasOut || !options.writer ? options.out : Out::lines(options.writer),
+                      .timezone = options.timezone,
+                      .lenient = options.lenient,
+                      .registry = options.registry});
+  job.sink.countsOnlyOutput = true;
+  return job;
 }
 
 Response Collection::aggregate(const Json& pipeline, const AggregateOptions& options) const {

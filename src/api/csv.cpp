@@ -4,9 +4,7 @@
 #include <deque>
 #include <map>
 
-#include "api/collection_state.hpp"
-#include "api/job.hpp"
-#include "api/selection.hpp"
+#include "api/sink.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
 #include "input/csv/column_type.hpp"
@@ -24,6 +22,10 @@ constexpr size_t kMostColumns = 16'384;
 struct CellStyle {
   TimeZone zone;
   bool verbatim;
+  bool tabs;
+
+  char separator() const { return tabs ? '\t' : ','; }
+  std::string_view lineEnd() const { return tabs ? "\n" : "\r\n"; }
 };
 
 bool looksLikeFormula(std::string_view text) {
@@ -68,14 +70,15 @@ bool spellsValue(std::string_view text) {
   const bool startsPlainly = ((text[0] | 0x20) >= 'a' || isDigit(text[0])) && text[0] != '@' && text[0] != '\xef';
   const bool isValue = isString && spellsValue(text);
   const bool guarded = isString && !startsPlainly && !isValue && !style.verbatim && looksLikeFormula(text);
-  const bool quoted = copyTesting(out.room(text.size()), text, bytesToQuote) || isValue;
+  const bool isOdd = copyTesting(out.room(text.size()), text, bytesToQuote);
+  const bool quoted = isValue || (isOdd && (!style.tabs || text.find_first_of("\"\t\r\n") != kNone));
   quoted || guarded ? appendMarkedText(out, text, quoted, guarded) : out.grow(text.size());
 }
 
 /// Null is an empty cell, and empty text is `""`.
 void appendRow(Buffer& out, std::span<const Value> cells, const CellStyle& style) {
   for (const Value& cell : cells) {
-    if (&cell != cells.data()) out.push(',');
+    if (&cell != cells.data()) out.push(style.separator());
     if (cell.isString()) {
       appendText(out, cell.bytes(), true, style);
     } else if (cell.isInteger()) {
@@ -86,7 +89,7 @@ void appendRow(Buffer& out, std::span<const Value> cells, const CellStyle& style
       appendText(out, cellText(cell, style.zone), false, style);
     }
   }
-  out.appendRaw(std::array{'\r', '\n'});
+  style.tabs ? out.push('\n') : out.appendRaw(std::array{'\r', '\n'});
 }
 
 Error tooManyColumns() {
@@ -141,22 +144,25 @@ class RowEncoder final : public Encoder {
 };
 
 /// Writes rows that `appendRow` made, with their cells moved to their places among `width` columns.
-void writeRearranged(std::string_view rows, std::span<const size_t> places, size_t width, const LineWriter& writer) {
+void writeRearranged(std::string_view rows, std::span<const size_t> places, size_t width, const CellStyle& style,
+                     const LineWriter& writer) {
   constexpr size_t kMostHeld = 256 << 10;
   std::vector<std::string_view> cells(width);
   Buffer out;
-  for (size_t at = 0; at < rows.size(); ++at) {
+  for (size_t at = 0; at < rows.size(); at += style.lineEnd().size() - 1) {
     for (size_t column = 0; column < std::max<size_t>(places.size(), 1); ++column) {
       const size_t start = at;
-      for (bool quoted = false; quoted || (rows[at] != ',' && rows[at] != '\r'); ++at) quoted ^= rows[at] == '"';
+      for (bool quoted = false; quoted || (rows[at] != style.separator() && rows[at] != style.lineEnd()[0]); ++at)
+        quoted ^= rows[at] == '"';
       if (!places.empty()) cells[places[column]] = rows.substr(start, at - start);
       ++at;
     }
     for (const std::string_view& cell : cells) {
-      if (&cell != cells.data()) out.push(',');
+      if (&cell != cells.data()) out.push(style.separator());
       out.append(cell);
     }
-    out.append(width == 1 && cells[0].empty() ? "\"\"\r\n" : "\r\n");  // readers skip a blank line
+    if (width == 1 && cells[0].empty()) out.append("\"\"");  // readers skip a blank line
+    out.append(style.lineEnd());
     if (out.size() < kMostHeld && at + 1 < rows.size()) continue;
     writer(out.view());
     out.clear();
@@ -167,7 +173,7 @@ void writeRearranged(std::string_view rows, std::span<const size_t> places, size
 
 JobFacts printAsCsv(const Runtime& runtime, const Sink::Produce& produce, const LineWriter& writer,
                     const CsvOptions& options) {
-  const CellStyle style{runtime.strictness.zone, options.verbatim};
+  const CellStyle style{runtime.strictness.zone, options.verbatim, options.tabs};
   Draft draft;
   Spool rows(runtime, "");
   JobFacts facts =
@@ -187,7 +193,7 @@ JobFacts printAsCsv(const Runtime& runtime, const Sink::Produce& produce, const 
       const std::string_view text = block.substr(0, stretch.bytes);
       width > 1 && places.size() == width&& std::ranges::is_sorted(places)
           ? writer(text)
-          : writeRearranged(text, places, width, writer);
+          : writeRearranged(text, places, width, style, writer);
       block.remove_prefix(text.size());
     }
   });
@@ -196,9 +202,7 @@ JobFacts printAsCsv(const Runtime& runtime, const Sink::Produce& produce, const 
 
 Skipped writeCsv(const Collection& documents, const LineWriter& writer, const FindOptions& options,
                  const CsvOptions& csv) {
-  Job job = findJob(options, {});
-  job.sink = Sink::of(*job.runtime, Out::csv(std::cref(writer), csv), true);
-  return job.run(dataOf(documents)).skipped;
+  return documents.findInto(Out::csv(std::cref(writer), csv), options).skipped;
 }
 
 }  // namespace mapfold

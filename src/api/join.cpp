@@ -1,22 +1,22 @@
 #include <algorithm>
 
 #include "api/collection_state.hpp"
-#include "api/job.hpp"
 #include "api/selection.hpp"
+#include "api/steps.hpp"
 #include "base/option_names.hpp"
 #include "engine/checks/wrong_calls.hpp"
 #include "mapfold/join.hpp"
-#include "query/language/added_calls.hpp"
+#include "value/failure.hpp"
 
 namespace mapfold {
 namespace {
 
 struct SideKey {
-  SideKey(const std::string& text, const Registry* registry) : syntax(parse(text, registry)) {}
+  SideKey(const std::string& text, const Vocabulary& known) : syntax(parse(text, known)) {}
 
-  static Syntax parse(const std::string& text, const Registry* registry) {
+  static Syntax parse(const std::string& text, const Vocabulary& known) {
     if (text.empty()) throw Error::usage(concat("a join needs a path for each side, as in ", option("--on", "id")));
-    Syntax parsed = parseSyntax(text, registry);
+    Syntax parsed = known.parse(text);
     if (parsed.kind != Syntax::Kind::Literal) return parsed;
     throw Error::usage(
         concat(option("--on"), " takes a path, but ", text, " is a constant; an odd name goes in `backticks`"));
@@ -44,30 +44,50 @@ void checkShapes(const SideKey& left, const SideKey& right) {
 
 bool readsStandardInput(const CollectionData& data) { return std::ranges::count(data.paths, "-") != 0; }
 
-Job joinJob(const Collection& left, const Collection& right, const JoinOptions& options) {
-  const SideKey leftKey(options.on, options.registry);
-  const SideKey rightKey(options.rightOn.empty() ? options.on : options.rightOn, options.registry);
+/// Returns whether its documents are pairs.
+bool addJoin(Job& job, const Collection& right, const JoinOptions& options, Vocabulary known) {
+  const SideKey leftKey(options.on, known);
+  const SideKey rightKey(options.rightOn.empty() ? options.on : options.rightOn, known);
   checkShapes(leftKey, rightKey);
-  if (options.out.mode == Out::Mode::Merge || options.out.mode == Out::Mode::Reduce) {
+  const auto side = [&](const SideKey& key, JoinKind keeping) {
+    if (!options.lenient) checkExpression(key.syntax);
+    return JoinSide{RowSelector({&key.syntax, 1}, known.zone), key.parts(),
+                    options.kind == keeping || options.kind == JoinKind::Full};
+  };
+  op::Join join{
+      {side(leftKey, JoinKind::Left), side(rightKey, JoinKind::Right), leftKey.composite() || rightKey.composite()}};
+  known.ofPairs = options.kind != JoinKind::Semi && options.kind != JoinKind::Anti;
+  std::string text = concat("on ", leftKey.syntax.text, " = ", rightKey.syntax.text);
+  if (!known.ofPairs) {
+    join.gives = options.kind == JoinKind::Semi ? op::Join::Gives::Matched : op::Join::Gives::Unmatched;
+    join.table = op::Join::Table::Right;
+    text += concat(", for left documents with ", options.kind == JoinKind::Semi ? "a" : "no", " match");
+  }
+  job.plan.add(std::move(join), "join", std::move(text)).branches.emplace_back().scan =
+      dataOf(right).scan(*job.runtime);
+  addSelection(job.plan,
+               {.query = toValue(options.having), .select = options.select, .known = known, .ofResults = true});
+  return known.ofPairs && options.select.empty();
+}
+
+Job joinJob(const Collection& left, const Collection& right, const JoinOptions& options) {
+  if (options.then.empty() && (options.out.mode == Out::Mode::Merge || options.out.mode == Out::Mode::Reduce)) {
     throw Error::usage("keys repeat in a join's results, so they can only replace a collection");
   }
   if (readsStandardInput(dataOf(left)) && readsStandardInput(dataOf(right))) {
     throw Error::usage("only one side of a join can be standard input");
   }
-
-  const TimeZone zone(options.timezone);
-  Job job(options.execution, {.on = !options.lenient, .zone = zone});
-  const auto side = [&](const SideKey& key, JoinKind keeping) {
-    if (!options.lenient) checkExpression(key.syntax);
-    return JoinSide{RowSelector({&key.syntax, 1}, zone), key.parts(),
-                    options.kind == keeping || options.kind == JoinKind::Full};
-  };
-  const op::Join rules{side(leftKey, JoinKind::Left), side(rightKey, JoinKind::Right),
-                       leftKey.composite() || rightKey.composite()};
-  Node& node = job.plan.add(rules, "join", concat("on ", leftKey.syntax.text, " = ", rightKey.syntax.text));
-  node.branches.emplace_back().scan = dataOf(right).scan(*job.runtime);
-  addSelection(job.plan, {.select = options.select, .zone = zone, .ofResults = true, .registry = options.registry});
-  job.sink = Sink::of(*job.runtime, options.out, true);
+  const Vocabulary known{options.registry, toValue(options.scope), TimeZone(options.timezone)};
+  Job job(options.execution, {.on = !options.lenient, .zone = known.zone});
+  const bool ofPairs = inStep(firstStepOf(options.then), [&] { return addJoin(job, right, options, known); });
+  addLaterSteps(job,
+                {.scope = options.scope,
+                 .then = options.then,
+                 .out = options.out,
+                 .timezone = options.timezone,
+                 .lenient = options.lenient,
+                 .registry = options.registry},
+                ofPairs);
   return job;
 }
 

@@ -67,38 +67,45 @@ std::string stepsText(const Functors& functors) {
 }  // namespace
 
 JobSpec JobSpec::of(Map map, Reduce reduce, const Options& options) {
-  const TimeZone zone(options.timezone);
-  return {.functors = {.map = std::move(map),
+  const Vocabulary known{options.registry, toValue(options.scope), TimeZone(options.timezone)};
+  return {.functors = {.map = partsOf(map).isMade() || !map.text.empty() ? std::move(map) : Map(kMapOfAll),
                        .reduce = std::move(reduce),
                        .finalize = options.finalize,
-                       .scope = toValue(options.scope),
+                       .scope = known.scope,
                        .reduceSingleValues = options.reduceSingleValues},
           .input = {.query = toValue(options.query),
+                    .sample = options.sample,
                     .sort = toValue(options.sort),
                     .limit = options.limit,
-                    .zone = zone,
-                    .registry = options.registry},
+                    .known = known},
           .results = {.query = toValue(options.having),
                       .sort = toValue(options.order),
                       .top = options.top,
+                      .per = options.per,
                       .select = options.select,
-                      .zone = zone,
-                      .ofResults = true,
-                      .registry = options.registry},
+                      .known = known,
+                      .ofResults = true},
           .combine = options.combine,
           .lenient = options.lenient,
           .timezone = options.timezone,
-          .out = options.out,
+          .out = options.then.empty() ? options.out : Out(),
           .registry = options.registry,
-          .execution = options.execution};
+          .execution = options.execution,
+          .later = options.then.empty() ? std::nullopt : std::optional(options)};
 }
 
 Job mapReduceJob(const JobSpec& spec) {
-  Job job(spec.execution, {.on = !spec.lenient, .zone = spec.input.zone});
+  Job job(spec.execution, {.on = !spec.lenient, .zone = spec.input.known.zone});
+  inStep(spec.later ? 1 : 0, [&] { addMapReduce(job, spec); });
+  if (spec.later) addLaterSteps(job, *spec.later);
+  return job;
+}
+
+void addMapReduce(Job& job, const JobSpec& spec) {
   checkResultOptions(spec.results, spec.out.mode);
   addSelection(job.plan, spec.input);
   Functors functors = spec.functors;
-  resolveFunctors(functors, spec.registry, spec.combine, spec.timezone, *job.runtime);
+  resolveFunctors(functors, spec.registry, spec.combine, spec.timezone, spec.input.known.ofPairs, *job.runtime);
   if (!spec.lenient) checkWrongCalls(spec, functors);
   if (partsOf(functors.reduce).emits() && (spec.out.mode == Out::Mode::Merge || spec.out.mode == Out::Mode::Reduce)) {
     throw Error::usage("keys may repeat in the results of a reducer that emits, so they can only replace a collection");
@@ -107,10 +114,9 @@ Job mapReduceJob(const JobSpec& spec) {
   const auto grouping = std::make_shared<const Grouping>(std::move(functors), resumes);
   job.plan.add(op::Group{grouping}, "reduce " + grouping->functors().reduce.text, stepsText(grouping->functors()));
   addSelection(job.plan, spec.results);
-  const bool sorts = spec.results.top.count != 0 || spec.results.sorts();
+  const bool sorts = spec.results.top.count != 0 || spec.results.sorts() || !spec.results.per.empty();
   job.sink = Sink::of(*job.runtime, spec.out, spec.functors.strict, sorts);
   if (resumes) makeResuming(job.sink, *job.runtime, spec, grouping, sorts);
-  return job;
 }
 
 }  // namespace mapfold

@@ -1,10 +1,13 @@
 #pragma once
 
-#include "api/job.hpp"
 #include "api/selection.hpp"
+#include "api/steps.hpp"
 #include "engine/group/functors.hpp"
 
 namespace mapfold {
+
+/// What a job with no map has.
+inline constexpr const char* kMapOfAll = "emit(null)";
 
 /// A mapReduce job as any front end states it. `Options` describes its parts.
 struct JobSpec {
@@ -20,9 +23,13 @@ struct JobSpec {
   Out out{};
   const Registry* registry = nullptr;
   Execution execution{};
+  /// If it has more steps, all of its options, with the `out` of the last.
+  std::optional<Options> later{};
 };
 
 /// Checks the options and resolves the functors.
 Job mapReduceJob(const JobSpec& spec);
+/// The same for one step of a job. It sets the sink.
+void addMapReduce(Job& job, const JobSpec& spec);
 
 }  // namespace mapfold

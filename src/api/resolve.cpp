@@ -4,6 +4,8 @@
 
 #include "base/file.hpp"
 #include "engine/group/script_language.hpp"
+#include "functors/written.hpp"
+#include "query/eval/call_table.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -25,10 +27,10 @@ bool isRegisteredCall(FunctorInfo& functor) {
   return !functor.javascript;
 }
 
-void resolveReduce(Reduce& reduce, const Registry& registry, Value scope, std::string_view timezone) {
-  if (!partsOf(reduce).isMade()) reduce = registry.reduce(reduce.text, scope, timezone);
+void resolveReduce(Reduce& reduce, const Vocabulary& known) {
+  if (!partsOf(reduce).isMade()) reduce = makeReduce(known.parse(reduce.text), known);
   for (Reduce::Member& member : changeParts(reduce).members) {
-    resolveReduce(member.reduce, registry, scope, timezone);
+    resolveReduce(member.reduce, known);
     reduce.serial = reduce.serial || member.reduce.serial;
   }
 }
@@ -55,7 +57,7 @@ void readScriptFile(FunctorInfo& functor) {
 }
 
 void resolveFunctors(Functors& functors, const Registry* registry, bool combine, std::string_view timezone,
-                     const Runtime& runtime) {
+                     bool ofPairs, const Runtime& runtime) {
   Map& map = functors.map;
   Reduce& reduce = functors.reduce;
   Finalize& finalize = functors.finalize;
@@ -68,8 +70,16 @@ void resolveFunctors(Functors& functors, const Registry* registry, bool combine,
   std::optional<Registry> builtins;
   if (registry == nullptr) registry = &builtins.emplace();
 
-  if (!partsOf(map).isMade() && isRegisteredCall(map)) map = registry->map(map.text, scope, timezone);
-  if (partsOf(reduce).isMade() || isRegisteredCall(reduce)) resolveReduce(reduce, *registry, scope, timezone);
+  Vocabulary known{registry, scope, TimeZone(timezone), ofPairs};
+  bool emitsOnlyKeys = false;
+  if (!partsOf(map).isMade() && isRegisteredCall(map)) {
+    const Syntax call = known.parse(map.text);
+    map = makeMap(call, known);
+    emitsOnlyKeys = call.name == "emit" ? call.children.size() == 1 : isListed(call.name, "words ngrams");
+  }
+  // Only then do the reducer's arguments read the document.
+  known.ofPairs = ofPairs && emitsOnlyKeys;
+  if (partsOf(reduce).isMade() || isRegisteredCall(reduce)) resolveReduce(reduce, known);
   if (!partsOf(finalize).make && !finalize.text.empty() && isRegisteredCall(finalize))
     finalize = registry->finalize(finalize.text, scope, timezone);
   if (!partsOf(map).isMade() || !partsOf(reduce).isMade() || (!partsOf(finalize).make && finalize.javascript))

@@ -10,8 +10,9 @@ namespace mapfold {
 void readScriptFile(FunctorInfo& functor);
 
 /// Makes the functors that are given as text: registered names, JavaScript and `@file.js`. A null registry means the
-/// built-ins. `combine` and `timezone` are the job's options. The runtime must outlive the functors.
+/// built-ins. `combine` and `timezone` are the job's options. `ofPairs` is as in `Vocabulary`. The runtime must outlive
+/// the functors.
 void resolveFunctors(Functors& functors, const Registry* registry, bool combine, std::string_view timezone,
-                     const Runtime& runtime);
+                     bool ofPairs, const Runtime& runtime);
 
 }  // namespace mapfold

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "api/window_calls.hpp"
 #include "base/option_names.hpp"
 #include "engine/checks/wrong_calls.hpp"
 #include "engine/stages/sort_stage.hpp"
 #include "engine/stages/streaming_stages.hpp"
-#include "query/language/added_calls.hpp"
 #include "query/language/selection_plan.hpp"
 #include "query/mongo/sort_order.hpp"
 #include "value/failure.hpp"
@@ -62,15 +62,190 @@ Ordering rankingOf(const Top& top) {
           .ofResults = true};
 }
 
-}  // namespace
-
-Job findJob(const FindOptions& options, std::optional<Output> output) {
-  const Selection selection = Selection::of(options);
-  Job job(options.execution, {.on = !options.lenient, .zone = selection.zone});
-  addSelection(job.plan, selection);
-  job.sink = {.output = std::move(output), .keptAs = ""};
-  return job;
+/// A filter or a sort of a join's pairs, with `value.left` for `left`.
+Value withSidesSpelt(Value specification, Arena& arena) {
+  if (specification.isArray()) {
+    const std::span<Value> clauses = arena.copyArray(specification.elements());
+    for (Value& clause : clauses) clause = withSidesSpelt(clause, arena);
+    return Value::arrayOf(clauses);
+  }
+  if (!specification.isObject()) return specification;
+  const std::span<Field> fields = arena.copyArray(specification.fields());
+  for (Field& field : fields) {
+    if (isSideName(field.name.substr(0, field.name.find('.')))) field.name = arena.copy(concat("value.", field.name));
+    if (isListed(field.name, "$and $or $nor")) field.value = withSidesSpelt(field.value, arena);
+  }
+  return Value::objectOf(fields);
 }
+
+class SelectionPlanner {
+ public:
+  SelectionPlanner(Plan& plan, const Selection& selection)
+      : plan_(plan),
+        selection_(selection),
+        known_(selection.known),
+        queryFlag_(selection.ofResults ? "--having" : "--query"),
+        sortFlag_(selection.ofResults ? "--order" : "--sort"),
+        condition_(selection.condition()) {}
+
+  void addNodes() {
+    addFilter();
+    if (const Sample& sample = selection_.sample; sample.count != 0)
+      plan_.add(sample, option("--sample"), concat("with the seed ", sample.seed));
+    std::optional<Node> sort = sortNode();
+    std::optional<Syntax> shape;
+    WindowCalls calls;
+    if (!selection_.select.empty()) {
+      compiled("--select", [&] {
+        shape = known_.parse(selection_.select);
+        if (plan_.strict) checkExpression(*shape);
+        if (plan_.strict && condition_) checkAfterCondition(*condition_, queryFlag_, *shape);
+        calls = takeWindowCalls(*shape, known_);
+      });
+    }
+    const uint64_t count = std::max(selection_.top.count, selection_.limit);
+    if (!selection_.per.empty() || !calls.outputs.empty()) {
+      addWindow(std::move(sort), std::move(calls), count);
+    } else {
+      if (sort) plan_.nodes.push_back(*std::move(sort));
+      plan_.slice(0, count, option(selection_.ofResults ? "--top" : "--limit"));
+    }
+    if (!shape) return;
+    const auto planned = compiled("--select", [&] { return SelectionPlan::ofShape(*shape, known_.zone); });
+    Node& node = plan_.add(op::Project{RowSelector(planned), {"--select"}}, option("--select"), selection_.select);
+    addOrigins(node.demands, *planned, "--select");
+  }
+
+ private:
+  /// The selector tells which paths it misses, and these whether any document before a filter or a limit had them.
+  static void addOrigins(std::vector<Watch>& demands, const SelectionPlan& planned, const std::string& flag) {
+    for (const auto& [text, path] : planned.origins) demands.push_back({{path, true}, flag, Dialect::Expression, text});
+  }
+
+  OwnedValue specificationOf(const std::string& flag, const OwnedValue& given) const {
+    const OwnedValue parsed = given.isString() ? parseOption(flag, given.bytes()) : given;
+    Arena arena;
+    return known_.ofPairs ? withSidesSpelt(parsed, arena) : view(parsed);
+  }
+
+  void addFilter() {
+    if (condition_) {
+      const auto compile = [&] {
+        Predicate predicate(*condition_, known_.zone);
+        if (plan_.strict) checkExpression(*condition_);
+        return predicate;
+      };
+      plan_.add(op::Filter{compiled(queryFlag_, compile), {queryFlag_}}, option(queryFlag_),
+                std::string(selection_.query.bytes()));
+      return;
+    }
+    const OwnedValue query = specificationOf(queryFlag_, selection_.query);
+    const Filter filter(query);
+    if (filter.matchesAll()) return;
+    plan_.add(op::Filter{filter}, queryFlag_.substr(2), query.toString()).demands =
+        watchesOf(filter.demands(), queryFlag_);
+  }
+
+  /// Of expressions that give one value for each document.
+  OptionValues valuesOf(const std::vector<Syntax>& expressions, const std::string& flag,
+                        std::vector<Watch>& demands) const {
+    const auto planned = compiled(flag, [&] {
+      for (const Syntax& expression : expressions) {
+        if (plan_.strict) checkExpression(expression);
+        if (RowSelector({&expression, 1}, known_.zone).loopCount() == 0) continue;
+        const std::string text = printable(shortened(expression.text));
+        throw Error::usage(concat(
+            text, " has a value for each element, where one for the document is needed: write sum(", text, ") or max(",
+            text, "), or give each element a row with ", option("--select"), " and go on after ", option("--then")));
+      }
+      return SelectionPlan::ofArguments(expressions, known_.zone);
+    });
+    addOrigins(demands, *planned, flag);
+    return {RowSelector(planned), expressions.size(), flag};
+  }
+
+  std::vector<Syntax> parseParts(const std::string& flag, std::string_view text) const {
+    std::vector<Syntax> parts;
+    compiled(flag, [&] {
+      for (Syntax& part : parseSyntaxList(text)) parts.push_back(known_.bound(std::move(part)));
+    });
+    return parts;
+  }
+
+  void refuseConstants(const std::vector<Syntax>& parts, const std::string& flag) const {
+    const auto constant = std::ranges::find(parts, Syntax::Kind::Literal, &Syntax::kind);
+    if (constant == parts.end()) return;
+    throw Error::usage(concat(option(flag), " takes a path or an expression, but ",
+                              printable(shortened(constant->text)), " is a constant; an odd name goes in `backticks`"));
+  }
+
+  Node sortByExpressions(std::string_view text) const {
+    Ordering ordering{.parts = {}, .label = option(sortFlag_), .ofResults = selection_.ofResults};
+    std::vector<Syntax> parts = parseParts(sortFlag_, text);
+    for (Syntax& part : parts) {
+      const bool descending = part.kind == Syntax::Kind::Call && part.name == "desc" && part.children.size() == 1;
+      if (descending) part = Syntax(std::move(part.children[0]));
+      ordering.parts.push_back({descending, part.text});
+    }
+    refuseConstants(parts, sortFlag_);
+    std::vector<Watch> demands;
+    ordering.paths = ordering.expressions.emplace(valuesOf(parts, sortFlag_, demands)).paths();
+    return sortOf(std::move(ordering), std::string(text), std::move(demands));
+  }
+
+  static Node sortOf(Ordering ordering, std::string text, std::vector<Watch> demands = {}) {
+    Node node(op::Sort{std::move(ordering)});
+    node.label = node.as<op::Sort>()->ordering.label;
+    node.text = std::move(text);
+    node.demands = std::move(demands);
+    return node;
+  }
+
+  std::optional<Node> sortNode() const {
+    if (selection_.sort.isString() && !startsObject(selection_.sort.bytes()))
+      return sortByExpressions(selection_.sort.bytes());
+    const OwnedValue sort = specificationOf(sortFlag_, selection_.sort);
+    if (const SortOrder order(sort); !order.empty()) {
+      return sortOf(Ordering::of(order, option(sortFlag_), selection_.ofResults), sort.toString(),
+                    watchesOf(demandsOf(order), sortFlag_, Dialect::Sort));
+    }
+    const Top& top = selection_.top;
+    if (top.count == 0) return std::nullopt;
+    return sortOf(rankingOf(top), concat("the largest ", top.by.empty() ? "value" : top.by));
+  }
+
+  void addWindow(std::optional<Node> sort, WindowCalls calls, uint64_t keeps) {
+    if (calls.ranks && !sort)
+      throw Error::usage(concat("rank() needs ", option(sortFlag_), " to tell which rows tie; row() needs none"));
+    op::Window window{.order = sort ? sort->as<op::Sort>()->ordering : Ordering{{}, {}},
+                      .outputs = std::move(calls.outputs),
+                      .readsOrder = calls.ranks,
+                      .keeps = keeps};
+    window.order.ofResults = selection_.ofResults;
+    window.paths = window.order.paths;
+    std::vector<Watch> demands = sort ? sort->demands : std::vector<Watch>();
+    std::vector<std::string> words;
+    if (!selection_.per.empty()) {
+      const std::vector<Syntax> parts = parseParts("--per", selection_.per);
+      refuseConstants(parts, "--per");
+      window.paths.add(window.per.emplace(valuesOf(parts, "--per", demands)).paths());
+      words.push_back("per " + selection_.per);
+    }
+    if (sort) words.push_back("by " + sort->text);
+    if (window.wraps()) window.paths.add(window.inputs.emplace(valuesOf(calls.inputs, "--select", demands)).paths());
+    const char* flag = window.wraps() ? "--select" : "--per";
+    plan_.add(std::move(window), option(flag), joined(words, ", ")).demands = std::move(demands);
+  }
+
+  Plan& plan_;
+  const Selection& selection_;
+  const Vocabulary& known_;
+  const std::string queryFlag_;
+  const std::string sortFlag_;
+  const std::optional<Syntax> condition_;
+};
+
+}  // namespace
 
 OwnedValue parseOption(std::string_view flag, std::string_view text) {
   OwnedValue value;
@@ -91,61 +266,19 @@ OwnedValue parseOption(std::string_view flag, std::string_view text) {
 
 Selection Selection::of(const FindOptions& options) {
   return {.query = toValue(options.query),
+          .sample = options.sample,
           .sort = toValue(options.sort),
           .limit = options.limit,
+          .per = options.per,
           .select = options.select,
-          .zone = TimeZone(options.timezone),
-          .registry = options.registry};
+          .known = {options.registry, toValue(options.scope), TimeZone(options.timezone)}};
 }
 
 std::optional<Syntax> Selection::condition() const {
   if (!query.isString() || startsObject(query.bytes())) return std::nullopt;
-  return compiled(ofResults ? "--having" : "--query", [this] { return parseSyntax(query.bytes(), registry); });
+  return compiled(ofResults ? "--having" : "--query", [this] { return known.parse(query.bytes()); });
 }
 
-void addSelection(Plan& plan, const Selection& selection) {
-  const std::string queryFlag = selection.ofResults ? "--having" : "--query";
-  const std::string sortFlag = selection.ofResults ? "--order" : "--sort";
-  const auto parsed = [](const std::string& flag, const OwnedValue& value) {
-    return value.isString() ? parseOption(flag, value.bytes()) : value;
-  };
-  const std::optional<Syntax> condition = selection.condition();
-  const OwnedValue query = condition ? OwnedValue() : parsed(queryFlag, selection.query);
-  const OwnedValue sort = parsed(sortFlag, selection.sort);
-  const Filter filter(query);
-  const SortOrder order(sort);
-  if (condition) {
-    const auto compile = [&] {
-      Predicate predicate(*condition, selection.zone);
-      if (plan.strict) checkExpression(*condition);
-      return predicate;
-    };
-    plan.add(op::Filter{compiled(queryFlag, compile), {queryFlag}}, option(queryFlag),
-             std::string(selection.query.bytes()));
-  } else if (!filter.matchesAll()) {
-    plan.add(op::Filter{filter}, queryFlag.substr(2), query.toString()).demands =
-        watchesOf(filter.demands(), queryFlag);
-  }
-  if (!order.empty()) {
-    plan.add(op::Sort{Ordering::of(order, option(sortFlag), selection.ofResults)}, option(sortFlag), sort.toString())
-        .demands = watchesOf(demandsOf(order), sortFlag, Dialect::Sort);
-  } else if (const Top& top = selection.top; top.count != 0) {
-    plan.add(op::Sort{rankingOf(top)}, option("--top"), concat("the largest ", top.by.empty() ? "value" : top.by));
-  }
-  plan.slice(0, selection.top.count, option("--top"));
-  plan.slice(0, selection.limit, option("--limit"));
-  if (selection.select.empty()) return;
-  const auto shape = compiled("--select", [&] {
-    const Syntax syntax = parseSyntax(selection.select, selection.registry);
-    auto planned = SelectionPlan::ofShape(syntax, selection.zone);
-    if (plan.strict) checkExpression(syntax);
-    if (plan.strict && condition) checkAfterCondition(*condition, queryFlag, syntax);
-    return planned;
-  });
-  Node& node = plan.add(op::Project{RowSelector(shape), {"--select"}}, option("--select"), selection.select);
-  // The selector tells which paths it misses, and these whether any document before a filter or a limit had them.
-  for (const auto& [text, path] : shape->origins)
-    node.demands.push_back({{path, true}, "--select", Dialect::Expression, text});
-}
+void addSelection(Plan& plan, const Selection& selection) { SelectionPlanner(plan, selection).addNodes(); }
 
 }  // namespace mapfold

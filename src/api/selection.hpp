@@ -3,7 +3,7 @@
 #include "api/job.hpp"
 #include "engine/plan/plan.hpp"
 #include "mapfold/options.hpp"
-#include "value/time/time_zone.hpp"
+#include "query/language/vocabulary.hpp"
 
 namespace mapfold {
 
@@ -13,17 +13,17 @@ struct Selection {
 
   /// A filter, or as text a filter or an expression.
   OwnedValue query{};
-  /// A sort, perhaps as text.
+  Sample sample{};
+  /// A sort, or as text a sort or expressions.
   OwnedValue sort{};
   /// With no sort, it ranks results.
   Top top = Top();  // With braces, GCC 12 warns of an uninitialised string.
   uint64_t limit = 0;
+  std::string per{};
   std::string select{};
-  TimeZone zone{};
+  Vocabulary known{};
   /// The documents are results, for which the options have other names.
   bool ofResults = false;
-  /// For the calls that it adds. May be null.
-  const Registry* registry = nullptr;
 
   /// The query, if it is an expression.
   std::optional<Syntax> condition() const;
@@ -33,9 +33,6 @@ struct Selection {
 
 /// Appends its nodes. Anything malformed is a usage error.
 void addSelection(Plan& plan, const Selection& selection);
-
-/// With no `output`, it keeps the documents.
-Job findJob(const FindOptions& options, std::optional<Output> output);
 
 /// Reads an option's JSON or shell syntax. Unlike data, it may not repeat a name, since one of the two would be lost.
 OwnedValue parseOption(std::string_view flag, std::string_view text);

@@ -40,6 +40,10 @@ AggregateOptions aggregateOptions(const Session& session) {
   const Options common = session.options();
   return {.let = session.flags().has("--let") ? Json(session.flags().text("--let")) : Json(),
           .writer = common.out.mode == Out::Mode::Lines ? common.out.writer : LineWriter(),
+          .then = common.then,
+          .scope = common.scope,
+          .timezone = common.timezone,
+          .out = common.then.empty() ? Out() : common.out,
           .lenient = common.lenient,
           .registry = common.registry,
           .execution = common.execution};
@@ -77,6 +81,7 @@ Command aggregateCommand() {
           combined({inputArguments(),
                     pipelineOptions(),
                     {lenient},
+                    thenOptions(),
                     loadOptions(),
                     formatOptions(),
                     explainOptions(),

@@ -39,6 +39,11 @@ class Flags {
   uint64_t count(const std::string& name, uint64_t least = 1, uint64_t most = UINT64_MAX) const;
   /// Bytes from "512M" or "1.5GiB". Zero if absent.
   uint64_t size(const std::string& name) const;
+  /// Those of the step whose results are printed.
+  const Flags& last() const { return then.empty() ? *this : then.back(); }
+
+  /// The options of each step after `--then`. Those that hold for all steps count as the first's.
+  std::vector<Flags> then;
 
  private:
   std::map<std::string, std::vector<std::string>> given_;

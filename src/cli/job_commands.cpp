@@ -17,8 +17,10 @@ void run(Session& session) {
 
 void find(Session& session) {
   const FindOptions options = session.findOptions();
-  session.explains() ? session.printPlan(session.input().explainFind(options))
-                     : session.print(session.input(), options);
+  if (session.explains()) return session.printPlan(session.input().explainFind(options));
+  // Only a plain search can stop reading once the screen is full.
+  if (options.then.empty() && options.per.empty()) return session.print(session.input(), options);
+  session.print(session.input().findInto(session.options().out, options));
 }
 
 std::string helpSection(const std::string& title, const std::vector<Help>& entries) {
@@ -54,22 +56,27 @@ void listFunctors(Session& session) {
 }  // namespace
 
 Command runCommand() {
-  return {"run",
-          "Map and reduce documents",
-          {"mapfold run samples/marks.json --map 'emit(sec, marks)' --reduce max",
-           "mapfold run samples/issues.json --map 'words(title, body)' --reduce sum --top 10"},
-          combined({inputArguments(), jobOptions(), selectionOptions(), topOptions(), expressionOptions(), outOptions(),
-                    formatOptions(), explainOptions(), readOptions(), resourceOptions(), engineOptions()}),
-          run};
+  return {
+      "run",
+      "Map and reduce documents",
+      {"mapfold run samples/marks.json --map 'emit(sec, marks)' --reduce max",
+       "mapfold run samples/issues.json --map 'words(title, body)' --reduce sum --top 10",
+       "mapfold run samples/marks.json --map 'emit(marks)' --reduce count --then --map 'emit(value)' --reduce count"},
+      combined({inputArguments(), jobOptions(), selectionOptions(), topOptions(), rowOptions(), expressionOptions(),
+                thenOptions(), outOptions(), formatOptions(), explainOptions(), readOptions(), resourceOptions(),
+                engineOptions()}),
+      run};
 }
 
 Command findCommand() {
-  return {"find",
-          "Print the documents that match a query",
-          {"mapfold find samples/marks.json --query '{marks: {$gte: 90}}' --sort '{marks: -1}' --limit 3"},
-          combined({inputArguments(), selectionOptions(), expressionOptions(), loadOptions(), formatOptions(),
-                    explainOptions(), readOptions(), resourceOptions()}),
-          find};
+  return {
+      "find",
+      "Print the documents that match a query",
+      {"mapfold find samples/marks.json --query '{marks: {$gte: 90}}' --sort '{marks: -1}' --limit 3",
+       "mapfold find samples/marks.json --per sec --sort 'desc(marks)' --limit 1"},
+      combined({inputArguments(), selectionOptions(), rowOptions(), expressionOptions(), thenOptions(), scopeOptions(),
+                loadOptions(), formatOptions(), explainOptions(), readOptions(), resourceOptions()}),
+      find};
 }
 
 Command functorsCommand() {

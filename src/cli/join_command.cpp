@@ -41,8 +41,13 @@ void runJoin(Session& session) {
                             .kind = kind == "left"    ? JoinKind::Left
                                     : kind == "right" ? JoinKind::Right
                                     : kind == "full"  ? JoinKind::Full
+                                    : kind == "semi"  ? JoinKind::Semi
+                                    : kind == "anti"  ? JoinKind::Anti
                                                       : JoinKind::Inner,
+                            .having = common.having,
                             .select = common.select,
+                            .then = common.then,
+                            .scope = common.scope,
                             .out = common.out,
                             .timezone = common.timezone,
                             .lenient = common.lenient,
@@ -64,7 +69,12 @@ Command joinCommand() {
        .value = "PATH[=PATH]",
        .help = "The key of both sides, or of each: id=customer_id, lower(email), [shop, day]",
        .required = true},
-      {"--kind", "KIND", "Whose unmatched documents are kept too (default: inner)", {"inner", "left", "right", "full"}},
+      {"--kind",
+       "KIND",
+       "Whose unmatched documents are kept too (default: inner); semi and anti print the left documents with a match, "
+       "or with none",
+       {"inner", "left", "right", "full", "semi", "anti"}},
+      {"--having", "QUERY", "Keep the results that match, such as 'left.price != right.price'"},
       {"--left-records", "PATH", "As --records, for the left side alone"},
       {"--right-records", "PATH", "As --records, for the right side alone"}};
   std::vector<Option> out = outOptions();
@@ -74,8 +84,8 @@ Command joinCommand() {
   return {"join",
           "Pair the documents of two inputs by key",
           {"mapfold join samples/customers.jsonl samples/transactions.jsonl --on id=customer --kind left"},
-          combined({own, expressionOptions(), loadOptions(), out, formatOptions(), explainOptions(), readOptions(),
-                    resourceOptions()}),
+          combined({own, expressionOptions(), thenOptions(), scopeOptions(), loadOptions(), out, formatOptions(),
+                    explainOptions(), readOptions(), resourceOptions()}),
           runJoin};
 }
 

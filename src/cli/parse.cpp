@@ -5,11 +5,15 @@
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/help.hpp"
+#include "cli/session.hpp"
 #include "mapfold/error.hpp"
 #include "mapfold/version.hpp"
+#include "value/failure.hpp"
 
 namespace mapfold::cli {
 namespace {
+
+using Given = std::map<std::string, std::vector<std::string>>;
 
 const Command& commandNamed(const std::string& name) {
   std::vector<std::string> names;
@@ -56,10 +60,10 @@ void refuseEmptyValues(const Command& command, const std::vector<std::string>& w
   }
 }
 
-std::optional<Call> parseOptions(const Command& command, std::vector<std::string> words) {
+std::optional<Given> parseOptions(const Command& command, std::vector<std::string> words) {
   CLI::App parser;
   parser.allow_extras();
-  std::map<std::string, std::vector<std::string>> given;
+  Given given;
   for (const Option& option : command.options) {
     // Positional words are taken from what remains, because CLI11 would read a file named [a,b] as a list.
     if (option.positional()) continue;
@@ -102,7 +106,60 @@ std::optional<Call> parseOptions(const Command& command, std::vector<std::string
     if (!values.empty()) given[option.name] = values;
   }
   if (!rest.empty()) refuseExtra(command, rest.front());
-  return Call{&command, Flags(std::move(given))};
+  return given;
+}
+
+bool hasOption(const std::vector<Option>& options, const std::string& name) {
+  return std::ranges::find(options, name, &Option::name) != options.end();
+}
+
+/// What may follow `--then`: the options of `run`, but for those about the input that the command itself lacks.
+Command laterStepOf(const Command& first) {
+  Command step = runCommand();
+  const std::vector<Option> own = combined({stepOptions(), expressionOptions(), scopeOptions(), outOptions()});
+  std::erase_if(step.options, [&](const Option& option) {
+    return option.positional() || !(hasOption(own, option.name) || hasOption(first.options, option.name));
+  });
+  for (Option& option : step.options) option.required = false;
+  return step;
+}
+
+/// The words of each step. Those after `--` are inputs.
+std::vector<std::vector<std::string>> splitSteps(const Command& command, const std::vector<std::string>& words) {
+  std::vector<std::vector<std::string>> steps(1);
+  bool literal = !hasOption(command.options, "--then");
+  for (const std::string& word : words) {
+    literal = literal || word == "--";
+    literal || word != "--then" ? steps[literal ? 0 : steps.size() - 1].push_back(word) : void(steps.emplace_back());
+  }
+  return steps;
+}
+
+std::optional<Call> parseSteps(const Command& command, const std::vector<std::string>& words) {
+  const std::vector<std::vector<std::string>> steps = splitSteps(command, words);
+  std::optional<Given> whole = parseOptions(command, steps[0]);
+  std::vector<Flags> later;
+  for (unsigned number = 2; whole && number <= steps.size(); ++number) {
+    if (whole->contains("--out"))
+      throw Error::usage("--out takes the results of the last step: put it after the last --then");
+    if (steps[number - 1].empty())
+      throw Error::usage("--then needs the options of a next step, such as --reduce count");
+    const std::optional<Given> given =
+        inStep(number, [&] { return parseOptions(laterStepOf(command), steps[number - 1]); });
+    if (!given) return std::nullopt;
+    Given own;
+    for (const auto& [name, values] : *given) {
+      std::vector<std::string>& all = (hasOption(stepOptions(), name) ? own : *whole)[name];
+      if (!all.empty() && all != values && name != "--load" && name != "--spark-conf")
+        throw Error::usage(concat(name, " holds for all steps, and is given twice"));
+      if (all != values) all.insert(all.end(), values.begin(), values.end());
+    }
+    later.emplace_back(std::move(own));
+  }
+  if (!whole) return std::nullopt;
+  Call call{&command, Flags(*std::move(whole))};
+  call.flags.then = std::move(later);
+  return call;
 }
 
 }  // namespace
@@ -121,7 +178,7 @@ std::optional<Call> parseCall(std::vector<std::string> words) {
   }
   const Command& command = commandNamed(first);
   if (command.rewrite) command.rewrite(words);
-  return parseOptions(command, std::move(words));
+  return parseSteps(command, words);
 }
 
 }  // namespace mapfold::cli

@@ -13,7 +13,8 @@ void writeCsvToTerminal(std::string_view text) {
   std::string safe;
   for (std::string_view line : split(text, '\n')) {
     if (line.ends_with('\r')) line.remove_suffix(1);
-    safe += printable(line) + '\n';
+    for (const std::string_view cell : split(line, '\t')) safe += printable(cell) + '\t';
+    safe.back() = '\n';
   }
   safe.pop_back();
   writeOut(safe);
@@ -24,27 +25,26 @@ void writeCsvToTerminal(std::string_view text) {
 Printer::Printer(const Flags& flags)
     : screen_(Screen::of(STDOUT_FILENO)),
       format_(flags.text("--format", screen_.terminal ? "table" : "jsonl")),
-      by_(flags.text("--by")),
+      by_(flags.last().text("--by")),
       timezone_(flags.text("--timezone")),
-      verbatim_(flags.has("--verbatim")) {
-  if (verbatim_ && format_ != "csv") throw Error::usage("--verbatim goes with --format csv");
+      csv_{flags.has("--verbatim"), format_ == "tsv"} {
+  if (csv_.verbatim && !printsCsv()) throw Error::usage("--verbatim goes with --format csv or tsv");
   constexpr uint64_t kLeastRows = 20;
   constexpr uint64_t kMarginRows = 4;  // the header, its rule, the note and the prompt
-  if (screen_.terminal && flags.text("--format") != "table" && !flags.has("--top")) {
+  if (screen_.terminal && flags.text("--format") != "table" && !flags.last().has("--top")) {
     mostRows_ = std::max(screen_.rows, kLeastRows + kMarginRows) - kMarginRows;
   }
 }
 
 Out Printer::directOut() const {
-  if (format_ == "csv") return Out::csv(screen_.terminal ? writeCsvToTerminal : writeOut, {verbatim_});
+  if (printsCsv()) return Out::csv(screen_.terminal ? writeCsvToTerminal : writeOut, csv_);
   return printsLines() ? Out::lines(writeOut) : Out();
 }
 
 Skipped Printer::print(const Collection& documents, FindOptions options) const {
   options.timezone = timezone_;
   if (printsLines()) return documents.writeLines(writeOut, options);
-  if (format_ == "csv")
-    return writeCsv(documents, screen_.terminal ? writeCsvToTerminal : writeOut, options, {verbatim_});
+  if (printsCsv()) return writeCsv(documents, screen_.terminal ? writeCsvToTerminal : writeOut, options, csv_);
   if (format_ != "json") return printView(documents, std::move(options));
   Skipped skipped = documents.writeArray(writeOut, options);
   writeOut("\n");

@@ -20,13 +20,14 @@ class Printer {
   Skipped print(const Collection& documents, FindOptions options) const;
 
  private:
+  bool printsCsv() const { return format_ == "csv" || format_ == "tsv"; }
   Skipped printView(const Collection& documents, FindOptions options) const;
 
   Screen screen_;
   std::string format_;
   std::string by_;
   std::string timezone_;
-  bool verbatim_;
+  CsvOptions csv_;
   /// Zero: all.
   uint64_t mostRows_ = 0;
 };

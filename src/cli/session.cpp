@@ -15,16 +15,45 @@ std::vector<Option> inputArguments() {
            .repeatable = true}};
 }
 
-std::vector<Option> jobOptions() {
-  return {{.name = "--map",
+namespace {
+
+std::vector<Option> functorOptions() {
+  return {{"--map", "F",
+           "A functor such as 'emit(sec, marks)', a JavaScript function, or @file.js (default: one key, null)"},
+          {.name = "--reduce",
            .value = "F",
-           .help = "A functor such as 'emit(sec, marks)', a JavaScript function, or @file.js",
+           .help = "Likewise: sum, '{n: count, mean: round(avg(marks), 1)}'",
            .required = true},
-          {.name = "--reduce", .value = "F", .help = "Likewise: sum, max, '{n: count, mean: avg}'", .required = true},
           {"--finalize", "F", "Changes each reduced value"},
-          {"--combine", "", "The list reducer may also run on partial results, which saves memory"},
-          {"--scope", "JSON", "An object that functors can read; global variables in JavaScript"},
-          loadOptions().front()};
+          {"--combine", "", "The list reducer may also run on partial results, which saves memory"}};
+}
+
+Json textOf(const Flags& flags, const std::string& option) {
+  return flags.has(option) ? Json(flags.text(option)) : Json();
+}
+
+}  // namespace
+
+std::vector<Option> jobOptions() { return combined({functorOptions(), scopeOptions(), loadOptions()}); }
+
+std::vector<Option> scopeOptions() {
+  return {{"--scope", "JSON", "An object of values for scope(NAME) and functors; global variables in JavaScript"}};
+}
+
+std::vector<Option> rowOptions() {
+  return {{"--sample", "N", "Take N input documents at random, the same ones each time"},
+          {"--seed", "N", "Makes --sample take others"},
+          {"--per", "EXPR",
+           "Makes window calls and --top (in find, --limit) work within each value of this, and orders by it first"}};
+}
+
+std::vector<Option> thenOptions() {
+  return {{"--then", "",
+           "Starts a step over the results so far, with the options of run, or of find if it has no --reduce"}};
+}
+
+std::vector<Option> stepOptions() {
+  return combined({functorOptions(), selectionOptions(), rowOptions(), topOptions(), {expressionOptions().front()}});
 }
 
 std::vector<Option> loadOptions() {
@@ -37,12 +66,12 @@ std::vector<Option> loadOptions() {
 std::vector<Option> selectionOptions() {
   return {
       {"--query", "QUERY", "An expression such as 'marks >= 80', or a MongoDB filter such as '{marks: {$gte: 80}}'"},
-      {"--sort", "JSON", "The order of the input documents, such as '{marks: -1}'"},
+      {"--sort", "ORDER", "Of the input documents: expressions such as 'desc(marks), student', or '{marks: -1}'"},
       {"--limit", "N", "Take at most N input documents"}};
 }
 
 std::vector<Option> expressionOptions() {
-  return {{"--select", "EXPR", "What each result becomes, such as '{path, ms: secs * 1000}'"},
+  return {{"--select", "EXPR", "What each result becomes, such as '{_id, share: value / over(sum(value))}'"},
           {"--timezone", "ZONE",
            "For days, hours, times with no offset, tables and CSV, such as Europe/Paris (default: UTC)"},
           {"--lenient", "", "Turn the strict checks off, such as that for a path that no document has"}};
@@ -56,7 +85,7 @@ std::vector<Option> outOptions() {
 
 std::vector<Option> topOptions() {
   return {{"--having", "QUERY", "Keep the results that match, such as 'value >= 10'"},
-          {"--order", "JSON", "The order of the results, such as '{value: 1}' (default: by _id)"},
+          {"--order", "ORDER", "Of the results, written as --sort (default: by _id)"},
           {"--top", "N", "Keep the N largest values, largest first; with --order, the first N"},
           {"--by", "PATH", "The part of the value that --top compares and a chart shows"}};
 }
@@ -65,8 +94,8 @@ std::vector<Option> formatOptions() {
   return {{"--format",
            "FORMAT",
            "By default a table on a terminal, and jsonl elsewhere",
-           {"jsonl", "json", "table", "csv", "chart"}},
-          {"--verbatim", "", "In CSV, put no ' before text that a spreadsheet would run as a formula"}};
+           {"jsonl", "json", "table", "csv", "tsv", "chart"}},
+          {"--verbatim", "", "In CSV and TSV, put no ' before text that a spreadsheet would run as a formula"}};
 }
 
 std::vector<Option> explainOptions() {
@@ -94,7 +123,25 @@ Session::Session(Flags flags, std::stop_token stop, Host* host)
   if (host_ != nullptr) host_->addFunctors(registry_);
 }
 
-Json Session::text(const std::string& option) const { return flags_.has(option) ? Json(flags_.text(option)) : Json(); }
+NextStep Session::stepOf(const Flags& flags) const {
+  if (flags.has("--seed") && !flags.has("--sample") && !flags.has("--pipeline"))
+    throw Error::usage("--seed goes with --sample");
+  const bool byIsForChart =
+      &flags == &flags_.last() && printer_.printsChart() && (!flags.has("--top") || flags.has("--order"));
+  return {.query = textOf(flags, "--query"),
+          .sort = textOf(flags, "--sort"),
+          .limit = flags.count("--limit"),
+          .sample = {flags.count("--sample"), flags.count("--seed", 0)},
+          .map = flags.text("--map"),
+          .reduce = flags.text("--reduce"),
+          .finalize = flags.text("--finalize"),
+          .combine = flags.has("--combine"),
+          .having = textOf(flags, "--having"),
+          .order = textOf(flags, "--order"),
+          .top = {flags.count("--top"), byIsForChart ? "" : flags.text("--by")},
+          .per = flags.text("--per"),
+          .select = flags.text("--select")};
+}
 
 Json Session::json(const std::string& option) const {
   try {
@@ -129,11 +176,18 @@ Collection Session::input() const {
 }
 
 FindOptions Session::findOptions() const {
-  return {.query = text("--query"),
-          .sort = text("--sort"),
-          .limit = flags_.count("--limit"),
+  NextStep first = stepOf(flags_);
+  std::vector<NextStep> later;
+  for (const Flags& flags : flags_.then) later.push_back(stepOf(flags));
+  return {.query = std::move(first.query),
+          .sort = std::move(first.sort),
+          .limit = first.limit,
           .execution = execution(),
-          .select = flags_.text("--select"),
+          .sample = first.sample,
+          .per = first.per,
+          .select = first.select,
+          .then = std::move(later),
+          .scope = json("--scope"),
           .timezone = flags_.text("--timezone"),
           .lenient = flags_.has("--lenient"),
           .registry = &registry_};
@@ -157,17 +211,20 @@ Out Session::out() const {
 
 Options Session::options() const {
   FindOptions find = findOptions();
-  const bool byIsForChart = printer_.printsChart() && (!flags_.has("--top") || flags_.has("--order"));
+  NextStep first = stepOf(flags_);
   return {.query = std::move(find.query),
           .sort = std::move(find.sort),
           .limit = find.limit,
-          .finalize = flags_.text("--finalize"),
-          .scope = json("--scope"),
-          .combine = flags_.has("--combine"),
-          .having = text("--having"),
-          .order = text("--order"),
-          .top = {flags_.count("--top"), byIsForChart ? "" : flags_.text("--by")},
+          .sample = find.sample,
+          .finalize = first.finalize,
+          .scope = std::move(find.scope),
+          .combine = first.combine,
+          .having = std::move(first.having),
+          .order = std::move(first.order),
+          .top = first.top,
+          .per = find.per,
           .select = find.select,
+          .then = std::move(find.then),
           .out = out(),
           .timezone = find.timezone,
           .lenient = find.lenient,

@@ -20,6 +20,11 @@ std::vector<Option> selectionOptions();   ///< --query, --sort, --limit
 std::vector<Option> outOptions();         ///< --out, --out-mode, --full-response
 std::vector<Option> topOptions();         ///< --having, --order, --top, --by
 std::vector<Option> expressionOptions();  ///< --select, --timezone, --lenient
+std::vector<Option> scopeOptions();
+std::vector<Option> rowOptions();  ///< --sample, --seed, --per
+std::vector<Option> thenOptions();
+/// All that each step has of its own.
+std::vector<Option> stepOptions();
 std::vector<Option> formatOptions();
 std::vector<Option> explainOptions();
 std::vector<Option> readOptions();      ///< --db, --records, --input-format, --encoding, --skip-bad
@@ -56,7 +61,7 @@ class Session {
   void note(std::string_view line) const;
 
  private:
-  Json text(const std::string& option) const;
+  NextStep stepOf(const Flags& flags) const;
   Json json(const std::string& option) const;
   Out out() const;
   void log(std::string_view line) const;

@@ -46,6 +46,8 @@ struct Reduce::State {
   std::vector<Member> members;
   std::shared_ptr<const Selector> arguments;
   std::shared_ptr<const Selector> pivot;
+  /// If set, the result is its one argument, for the object of the members' results. They all read what it reads.
+  std::shared_ptr<const Selector> calculation;
   /// It is the built-in `count`, whose field the emitted objects need not have.
   bool countsEmits = false;
   /// It is the built-in `count_distinct`, whose values need not be gathered.

@@ -88,7 +88,7 @@ Reduce countValues() { return named("count", Count<true>()); }
 Reduce sum() { return named("sum", Total<Policy::Strict>()); }
 Reduce min() { return named("min", Extreme(-1)); }
 Reduce max() { return named("max", Extreme(1)); }
-Reduce avg() { return named("avg", Mean<Policy::Strict>()); }
+Reduce avg() { return named("avg", MeanOrShare()); }
 Reduce stddev() { return named("stddev", Deviation<Policy::Strict, false>()); }
 Reduce first() { return named("first", Chosen<Policy::Strict, Choice::First>()); }
 Reduce last() { return named("last", Chosen<Policy::Strict, Choice::Last>()); }
@@ -127,7 +127,7 @@ void addBuiltinReducers(Registry& registry) {
   add(reducers::sum(), "The exact sum, rounded once", "sum(price * qty)");
   add(reducers::min(), "The least value, of any one type");
   add(reducers::max(), "The greatest value, of any one type");
-  add(reducers::avg(), "The mean");
+  add(reducers::avg(), "The mean, or the share of a condition that is true", "avg(status >= 500)");
   add(reducers::stddev(), "The standard deviation of the population");
   add(reducers::median(), "The middle value, exactly");
   registry.addReduce({"percentile", "The value at that percent, between ranks if need be", "percentile(95, secs)"},

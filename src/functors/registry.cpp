@@ -5,31 +5,24 @@
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "functors/builtins.hpp"
+#include "functors/written.hpp"
 #include "query/eval/call_table.hpp"
-#include "query/language/added_calls.hpp"
+#include "query/language/selector_state.hpp"
 #include "query/language/summaries.hpp"
 #include "query/language/syntax.hpp"
 #include "value/failure.hpp"
 #include "value/number/rational.hpp"
 #include "value/path_names.hpp"
-#include "value/time/time_zone.hpp"
+#include "value/values.hpp"
 
 namespace mapfold {
 
 struct Arguments::State {
-  struct Setting {
-    const Registry& registry;
-    Value scope;
-    const TimeZone& zone;
-  };
-
   const Syntax& call;
-  const Setting& setting;
+  const Vocabulary& setting;
 };
 
 namespace {
-
-using Setting = Arguments::State::Setting;
 
 /// MongoDB's pipelines write a field as "$name". Here that would be a constant.
 void refuseDollarText(Value literal) {
@@ -70,26 +63,18 @@ void addEntry(std::vector<Entry>& entries, Entry entry, std::string_view kind) {
   entries.push_back(std::move(entry));
 }
 
-/// The text of a calculation, with `value.r1` and so on for its reducers, which it adds to `members`.
-template <class Functor>
-std::string withReducersNamed(const Syntax& syntax, const Entries<Functor>& reducers,
-                              std::vector<std::string>& members) {
-  if (findEntry(reducers, syntax.kind == Syntax::Kind::Call ? syntax.name : syntax.text) != reducers.end()) {
-    members.push_back(concat('r', members.size() + 1, ": ", syntax.text));
-    return concat("value.r", members.size());
-  }
-  std::string text;
-  size_t end = 0;
-  for (const Syntax& child : syntax.children) {
-    const size_t start = std::min(syntax.text.find(child.text, end), syntax.text.size());
-    text += syntax.text.substr(end, start - end) + withReducersNamed(child, reducers, members);
-    end = std::min(start + child.text.size(), syntax.text.size());
-  }
-  return text + syntax.text.substr(end);
+bool isReducer(const Syntax& syntax, const Registry& registry) {
+  return findEntry(registry.reduces(), syntax.kind == Syntax::Kind::Call ? syntax.name : syntax.text) !=
+         registry.reduces().end();
+}
+
+bool hasReducer(const Syntax& syntax, const Registry& registry) {
+  return isReducer(syntax, registry) ||
+         std::ranges::any_of(syntax.children, [&](const Syntax& child) { return hasReducer(child, registry); });
 }
 
 template <class Functor>
-Functor make(const Entries<Functor>& entries, const Syntax& syntax, const Setting& setting, std::string_view step) {
+Functor make(const Entries<Functor>& entries, const Syntax& syntax, const Vocabulary& setting, std::string_view step) {
   Syntax bare;
   const bool isBareName = syntax.kind == Syntax::Kind::Field && syntax.steps.size() == 1 && !syntax.steps[0].each;
   if (isBareName) {
@@ -104,16 +89,7 @@ Functor make(const Entries<Functor>& entries, const Syntax& syntax, const Settin
   const Syntax& call = isBareName ? bare : syntax;
   const auto entry = findEntry(entries, call.name);
   if (entry == entries.end() && step == "reduce" && findCall(call.name) != nullptr && !isSummary(call)) {
-    std::vector<std::string> members;
-    const std::string result = withReducersNamed(call, entries, members);
-    if (members.empty()) {
-      throw Error::usage(
-          concat(call.name, " is a call, and no reducer: put it inside one, as in max(", call.text, ')'));
-    }
-    throw Error::usage(concat("reduce cannot calculate with results, as ", call.text,
-                              " does. Name them, and calculate in ", option("--select"), ": ",
-                              option("--reduce", concat("'{", joined(members, ", "), "}'")), " with ",
-                              option("--select", concat("'{_id, value: ", result, "}'"))));
+    throw Error::usage(concat(call.name, " is a call, and no reducer: put it inside one, as in max(", call.text, ')'));
   }
   if (entry == entries.end()) {
     std::vector<std::string> names;
@@ -137,23 +113,72 @@ Functor make(const Entries<Functor>& entries, const Syntax& syntax, const Settin
   }
 }
 
-Reduce makeReduce(const Syntax& syntax, const Setting& setting) {
-  if (syntax.kind != Syntax::Kind::Object) return make(setting.registry.reduces(), syntax, setting, "reduce");
-  if (syntax.hasSpread())
-    throw Error::usage(concat("reduce takes a name and a reducer for each field, unlike ", syntax.text));
+Reduce makeCalculation(const Syntax& syntax, const Vocabulary& known) {
   std::vector<Reduce::Member> members;
-  members.reserve(syntax.children.size());
-  for (size_t i = 0; i < syntax.children.size(); ++i) {
-    members.push_back({syntax.names[i], makeReduce(syntax.children[i], setting)});
+  const Syntax calculation = withReducersReplaced(syntax, *known.registry, [&](const Syntax& reducer) {
+    members.push_back({concat('r', members.size()), makeReduce(reducer, known)});
+    return fieldSyntax(members.back().name, reducer.text);
+  });
+  const auto selector = std::make_shared<const Selector>(compileSelector({&calculation, 1}, known.zone));
+  if (Selector::State::of(*selector).rows.loopCount() != 0) {
+    throw Error::usage(concat("reduce gives one value for a key, unlike ", printable(syntax.text),
+                              ": step through the result in ", option("--select")));
   }
   Reduce reduce = Reduce::fields(std::move(members));
+  changeParts(reduce).calculation = selector;
   reduce.text = syntax.text;
   return reduce;
 }
 
 }  // namespace
 
-Value Arguments::scope() const { return state_.setting.scope; }
+Syntax withReducersReplaced(Syntax calculation, const Registry& registry,
+                            const std::function<Syntax(const Syntax& reducer)>& replace) {
+  if (isReducer(calculation, registry)) {
+    Syntax replaced = replace(calculation);
+    replaced.spread = calculation.spread;
+    return replaced;
+  }
+  if (calculation.kind == Syntax::Kind::Field) {
+    const std::string path = printable(shortened(calculation.text));
+    throw Error::usage(concat(path,
+                              " stands outside any reducer, where it has no one value: put it inside one, as in sum(",
+                              path, ") or first(", path, ')'));
+  }
+  for (Syntax& child : calculation.children) child = withReducersReplaced(std::move(child), registry, replace);
+  return calculation;
+}
+
+Value Calculations::apply(const Selector& calculation, Value results, Arena& arena) {
+  Value result;
+  own_.try_emplace(&calculation, calculation).first->second.forEach(Document(results), [&](std::span<const Value> row) {
+    result = deepCopy(nullIfMissing(row[0]), arena);
+  });
+  return result;
+}
+
+Map makeMap(const Syntax& syntax, const Vocabulary& known) {
+  return make(known.registry->maps(), syntax, known, "map");
+}
+
+Reduce makeReduce(const Syntax& syntax, const Vocabulary& known) {
+  const Registry& registry = *known.registry;
+  const bool byFields = syntax.kind == Syntax::Kind::Object && !syntax.hasSpread();
+  if (!byFields && !isReducer(syntax, registry) && hasReducer(syntax, registry)) return makeCalculation(syntax, known);
+  if (syntax.kind != Syntax::Kind::Object) return make(registry.reduces(), syntax, known, "reduce");
+  if (syntax.hasSpread())
+    throw Error::usage(concat("reduce takes a name and a reducer for each field, unlike ", syntax.text));
+  std::vector<Reduce::Member> members;
+  members.reserve(syntax.children.size());
+  for (size_t i = 0; i < syntax.children.size(); ++i) {
+    members.push_back({syntax.names[i], makeReduce(syntax.children[i], known)});
+  }
+  Reduce reduce = Reduce::fields(std::move(members));
+  reduce.text = syntax.text;
+  return reduce;
+}
+
+Value Arguments::scope() const { return view(state_.setting.scope); }
 
 size_t Arguments::size() const { return state_.call.children.size(); }
 
@@ -216,15 +241,18 @@ void Registry::add(CallEntry entry) {
 }
 
 Map Registry::map(std::string_view call, Value scope, std::string_view timezone) const {
-  return make(maps_, parseSyntax(call, this), {*this, scope, TimeZone(timezone)}, "map");
+  const Vocabulary known{this, OwnedValue::borrowing(scope), TimeZone(timezone)};
+  return makeMap(known.parse(call), known);
 }
 
 Reduce Registry::reduce(std::string_view call, Value scope, std::string_view timezone) const {
-  return makeReduce(parseSyntax(call, this), {*this, scope, TimeZone(timezone)});
+  const Vocabulary known{this, OwnedValue::borrowing(scope), TimeZone(timezone)};
+  return makeReduce(known.parse(call), known);
 }
 
 Finalize Registry::finalize(std::string_view call, Value scope, std::string_view timezone) const {
-  return make(finalizes_, parseSyntax(call, this), {*this, scope, TimeZone(timezone)}, "finalize");
+  const Vocabulary known{this, OwnedValue::borrowing(scope), TimeZone(timezone)};
+  return make(finalizes_, known.parse(call), known, "finalize");
 }
 
 std::vector<Help> Registry::calls() {

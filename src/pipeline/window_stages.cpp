@@ -162,9 +162,9 @@ void parseSetWindowFields(const StageCall& call) {
     }
     places.emplace_back(name, nullptr);
   }
-  call.add(
-      Windowing{partitionBy, order, std::move(outputs), Projection::ofSet(Value::objectOf(places)), pathsOf(demands)},
-      demands);
+  call.add(Windowing{Ordering::of(order, call.label), std::move(outputs), pathsOf(demands), partitionBy,
+                     Projection::ofSet(Value::objectOf(places))},
+           demands);
 }
 
 }  // namespace mapfold::pipeline

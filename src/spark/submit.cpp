@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "api/collection_state.hpp"
+#include "api/map_reduce.hpp"
 #include "api/resolve.hpp"
 #include "base/option_names.hpp"
 #include "base/scratch_folder.hpp"
@@ -35,10 +36,12 @@ void refuseIf(bool wrong, std::string_view what, std::string_view remedy) {
 void checkCall(const Spark& spark, const Map& map, const Reduce& reduce, const Options& options) {
   refuseIf(partsOf(map).isMade() || partsOf(reduce).isMade() || partsOf(options.finalize).make,
            "a functor that is a C++ object", "give its name as text, and register your own in a plug-in");
-  const std::array<std::pair<bool, std::string_view>, 5> later = {{{!options.having.is_null(), "--having"},
+  const std::array<std::pair<bool, std::string_view>, 7> later = {{{!options.having.is_null(), "--having"},
                                                                    {!options.order.is_null(), "--order"},
                                                                    {options.top.count != 0, "--top"},
+                                                                   {!options.per.empty(), "--per"},
                                                                    {!options.select.empty(), "--select"},
+                                                                   {!options.then.empty(), "--then"},
                                                                    {options.out.namesCollection(), "--out"}}};
   for (const auto& [given, flag] : later) {
     if (spark.output.empty() || !given) continue;
@@ -189,7 +192,7 @@ class Submission {
 Response mapReduceOnSpark(const Spark& spark, const Database& database, const std::vector<std::string>& inputs, Map map,
                           Reduce reduce, const Options& options, const ReadOptions& read) {
   checkCall(spark, map, reduce, options);
-  if (map.text.empty()) throw Error::usage("a job needs a map functor, such as emit(sec, marks)");
+  if (map.text.empty()) map = kMapOfAll;
   Options own = options;
   for (FunctorInfo* functor : std::initializer_list<FunctorInfo*>{&map, &reduce, &own.finalize})
     readScriptFile(*functor);
@@ -204,7 +207,7 @@ Response mapReduceOnSpark(const Spark& spark, const Database& database, const st
   submission.addFunctor("finalize", own.finalize);
   std::vector<std::string> flags = job.identity().flags;
   if (options.combine) flags.emplace_back("--combine");
-  submission.addOptions(flags, options.execution, options.out.mode == Out::Mode::Reduce);
+  submission.addOptions(flags, options.execution, options.out.mode == Out::Mode::Reduce && options.then.empty());
   return job.finish(database.folder(), std::move(local), [&](const Output& output) { return submission.run(output); });
 }
 
@@ -212,7 +215,7 @@ Response aggregateOnSpark(const Spark& spark, const Database& database, const st
                           const Json& pipeline, const AggregateOptions& options, const ReadOptions& read) {
   const ClusterJob job = ClusterJob::of(pipeline, database.folder(), options);
   if (!spark.output.empty() && job.goesOnAfterGroup()) {
-    throw Error::usage(concat(option("--spark-output"), " takes the groups as they are: drop the stages after $group"));
+    throw Error::usage(concat(option("--spark-output"), " takes the groups as they are: drop what follows $group"));
   }
   Submission submission(spark, job.runtime());
   const std::vector<InputFile> local = submission.addInputs(database, inputs, read);

@@ -52,6 +52,8 @@ ClusterJob ClusterJob::of(const Json& pipeline, const std::filesystem::path& dat
   const std::span<const Value> all = stages.elements();
   const auto group = std::ranges::find_if(
       all, [](Value stage) { return isListed(stage.fields()[0].name, "$group $count $sortByCount $bucket"); });
+  if (group == all.end() && !options.then.empty())
+    throw Error::usage("on a cluster, a pipeline needs a $group: run this one here");
   Identity identity{"", spelt(Value::arrayOf({all.begin(), group == all.end() ? group : group + 1})), {}};
   if (!options.let.is_null()) identity.flags.push_back("--let=" + spelt(view(toValue(options.let))));
   if (options.lenient) identity.flags.emplace_back("--lenient");

@@ -62,6 +62,21 @@ void rethrowFrom(const std::string& call) {
   throw Nesting(Error(concat(call, ": ", error.what()), error.kind(), error.code()), first);
 }
 
+void rethrowInStep(unsigned step) {
+  try {
+    throw;
+  } catch (const Error& error) {
+    const std::string place = error.place();
+    const std::string cause = error.cause();
+    const std::string rest = error.what() + (place.empty() ? 0 : place.size() + 2);
+    if (step == 0 || error.kind() == Error::Kind::Cancelled || rest.starts_with("step ")) throw;
+    const std::string before = concat("step ", step, ": ", rest.substr(0, rest.size() - cause.size()));
+    const auto* nesting = dynamic_cast<const std::nested_exception*>(&error);
+    throw Nesting(PlacedError(place, before.substr(0, before.size() - 2), cause, error.kind(), error.code()),
+                  nesting != nullptr ? *nesting : std::nested_exception());
+  }
+}
+
 void rethrowWith(const Error& error, const std::string& more) {
   const auto* nesting = dynamic_cast<const std::nested_exception*>(&error);
   throw Nesting(PlacedError(error, more), nesting != nullptr ? *nesting : std::nested_exception());

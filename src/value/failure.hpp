@@ -24,7 +24,18 @@ class PlacedError : public Error {
 [[noreturn]] void rethrowAt(const std::string& place, const std::string& functor);
 /// The same for a call in an expression, whose place is not known yet.
 [[noreturn]] void rethrowFrom(const std::string& call);
+/// Names the step of a job after the place, unless the error has one. Zero is no step.
+[[noreturn]] void rethrowInStep(unsigned step);
 [[noreturn]] void rethrowWith(const Error& error, const std::string& more);
+
+template <class Work>
+auto inStep(unsigned step, const Work& work) {
+  try {
+    return work();
+  } catch (const Error&) {
+    rethrowInStep(step);
+  }
+}
 
 inline std::string placeOfKey(Value key) {
   return "key " + (key.isString() ? concat('"', printable(shortened(key.bytes())), '"') : shortened(key.toString()));

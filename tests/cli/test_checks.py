@@ -264,16 +264,12 @@ class Checks(CommandTest):
 
     def test_remedies_for_reducers_that_cannot_run(self):
         for job, says, remedy, answer in [
-            ("--map 'emit(0, k)' --reduce '{p50: median}'", "{p50: median(this)}",
-             "--map 'emit(0, k)' --reduce '{p50: median(this)}'", {"p50": 1.5}),
             ("--map 'emit(0)' --reduce '{p50: median}'", "median(PATH)",
              "--map 'emit(0)' --reduce '{p50: median(k)}'", {"p50": 1.5}),
             ("--map 'emit(0)' --reduce 'top(3, n, count)'", "--map 'emit(X)' --reduce count --top N",
              "--map 'emit(n)' --reduce count --top 1", 1),
-            ("--map 'emit(0)' --reduce 'round(avg(k) / count, 1)'",
-             "--reduce '{r1: avg(k), r2: count}' with --select '{_id, value: round(value.r1 / value.r2, 1)}'",
-             "--map 'emit(0)' --reduce '{r1: avg(k), r2: count}' --select '{_id, value: round(value.r1 / value.r2, 1)}'",
-             0.8),
+            ("--reduce 'round(avg / count, 1)'", "avg(PATH)", "--reduce 'round(avg(k) / count, 1)'", 0.8),
+            ("--reduce 'k / count'", "sum(k)", "--reduce 'sum(k) / count'", 1.5),
         ]:
             with self.subTest(job):
                 self.assertIn(says, self.call("run", "in", *shlex.split(job)).stderr)

@@ -98,7 +98,7 @@ class Functors(CommandTest):
             ("emit(login)", "count", 1, "user.login"),
             ("emit(q)", "count", 1, "--records rows"),
             ("emit(k, {a: k})", "{b: sum}", 1, "field b"),
-            ("emit(k, k)", "{b: sum}", 1, "in.jsonl:1"),
+            ("emit(k, t)", "{b: sum}", 1, "in.jsonl:1"),
             ("emit(k, t)", "sum", 1, "found the date"),
             ("words(k)", "sum", 1, "expected text"),
             ("emitt(k)", "sum", 2, "did you mean emit?"),

@@ -29,6 +29,8 @@ struct Watch {
   Findings::Dialect dialect = Findings::Dialect::Filter;
   /// As an error names it. Empty: the path's names with dots between them, wherever it is judged.
   std::string text{};
+  /// As `Node::step`.
+  unsigned step = 0;
 };
 
 std::vector<Watch> watchesOf(std::span<const PathDemand> demands, const std::string& flag,

@@ -34,19 +34,22 @@ std::string Findings::firstSlip(bool inParts, bool nothingEmitted) const {
   if (documents == 0) return "";
   const char* noun = ofResults ? "result" : "document";
   const auto isField = [](const Subject& subject) { return subject.dialect >= Dialect::Field; };
+  const auto stepOf = [](const Subject& subject) {
+    return subject.step == 0 ? "" : concat("step ", subject.step, ": ");
+  };
   for (const auto& [subject, seen] : paths_) {
     // JavaScript may well test for a path that is not there, unless that is why the job has no answer.
     const bool isCause = nothingEmitted && subject.dialect == Dialect::JavaScript;
     if (!(seen.needed || isCause) || seen.found || isField(subject)) continue;
     return concat(
-        title, title.empty() ? "" : ": ", "the path ", printable(subject.path),
+        stepOf(subject), title, title.empty() ? "" : ": ", "the path ", printable(subject.path),
         subject.flag.empty() ? "" : " of " + option(subject.flag),
         documents == 1 ? concat(" is not in the one ", noun) : concat(" is in none of the ", documents, ' ', noun, 's'),
         printable(adviceForMissingPath(subject, knownPaths_, ofResults, !seen.needed)));
   }
   for (const auto& [subject, seen] : paths_) {
     if (subject.wanted != 0 && seen.types != 0 && (subject.wanted & seen.types) == 0) {
-      return printable(explainWrongType(subject, seen.types));
+      return stepOf(subject) + printable(explainWrongType(subject, seen.types));
     }
     if (subject.dialect == Dialect::Column && (seen.types & (seen.types - 1)) != 0) {
       return concat("the map tasks did not all read the column ", printable(subject.path),
@@ -72,6 +75,7 @@ void Findings::save(Buffer& out) const {
     out.appendRaw(subject.dialect);
     out.appendSized(subject.path);
     out.appendRaw(subject.wanted);
+    out.appendRaw(subject.step);
     out.push(static_cast<char>((seen.needed ? 1 : 0) | (seen.found ? 2 : 0)));
     out.appendRaw(seen.types);
   }
@@ -85,7 +89,8 @@ Findings Findings::load(ByteReader& in) {
   uint64_t paths = in.varint();
   uint64_t known = in.varint();
   for (; paths > 0; --paths) {
-    const Subject subject{std::string(in.sized()), in.raw<Dialect>(), std::string(in.sized()), in.raw<TypeSet>()};
+    const Subject subject{std::string(in.sized()), in.raw<Dialect>(), std::string(in.sized()), in.raw<TypeSet>(),
+                          in.raw<unsigned>()};
     const auto flags = in.raw<uint8_t>();
     findings.report(subject, (flags & 1) != 0, (flags & 2) != 0, in.raw<TypeSet>());
   }

@@ -25,9 +25,12 @@ class Findings {
     std::string path;
     /// The types that a condition on the path compares with. None: any will do.
     TypeSet wanted = 0;
+    /// Of a job that has several, where another's pass may judge the path.
+    unsigned step = 0;
 
     bool operator<(const Subject& other) const {
-      return std::tie(flag, dialect, path, wanted) < std::tie(other.flag, other.dialect, other.path, other.wanted);
+      return std::tie(step, flag, dialect, path, wanted) <
+             std::tie(other.step, other.flag, other.dialect, other.path, other.wanted);
     }
   };
 

@@ -129,7 +129,7 @@ void OrderCheck::Reader::add(Row row) {
                                                                            : readingsWithGreater(ahead, row[part]);
     if ((faults & check_.readingsOf(part)) != 0) check_.refuse(part, ahead, row[part]);
   }
-  if (count_++ >= check_.limit_ && check_.limit_ != 0) return;
+  if (count_++ >= limit_ && limit_ != 0) return;
   for (size_t i = part; i < last_.size(); ++i) {
     last_[i] = row[i];
     if (check_.readingsOf(i) == 0) continue;

@@ -71,13 +71,17 @@ class OrderCheck {
 
   class Reader {
    public:
-    explicit Reader(const OrderCheck& check) : check_(check), last_(check.seen_.size()), lastSpelt_(last_.size()) {}
+    explicit Reader(const OrderCheck& check) : Reader(check, check.limit_) {}
+    /// For one partition of a window, which has a limit of its own.
+    Reader(const OrderCheck& check, uint64_t limit)
+        : check_(check), limit_(limit), last_(check.seen_.size()), lastSpelt_(last_.size()) {}
 
     /// Throws if the row belongs before one that is ahead of it and within the limit.
     void add(Row row);
 
    private:
     const OrderCheck& check_;
+    uint64_t limit_;
     uint64_t count_ = 0;
     std::vector<OwnedValue> last_;
     /// Among the rows that tie with the last in all earlier parts.

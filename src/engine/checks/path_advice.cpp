@@ -4,6 +4,7 @@
 
 #include "base/option_names.hpp"
 #include "query/eval/spelt_advice.hpp"
+#include "query/language/vocabulary.hpp"
 #include "value/path_names.hpp"
 
 namespace mapfold {
@@ -44,8 +45,7 @@ std::string asExpression(const Findings::Subject& subject, const std::string& op
                   option("--select", concat("'{...this, key: ", operand, "}'")));
   if (subject.dialect == Dialect::Filter)
     return "an expression: " + option(subject.flag, concat('\'', operand, " == ...'"));
-  return concat("a first job that gives it a plain name: ",
-                option("--select", concat("'{...this, key: ", operand, "}'")));
+  return "an expression: " + option(subject.flag, concat('\'', operand, '\''));
 }
 
 /// Causes that are certain. Empty if there is none.
@@ -113,7 +113,9 @@ std::string adviceForMissingPath(const Findings::Subject& subject, const Known& 
     return concat(". It is in the elements of ", array, ": if those are the documents, give ",
                   option("--records", array), "; or write ", spelt.back());
   }
-  for (const std::string& candidate : spelt) {
+  for (std::string& candidate : spelt) {
+    if (isSideName(path.substr(0, path.find('.'))) && candidate.starts_with("value.") && candidate != "value." + path)
+      candidate.erase(0, 6);
     if (candidate.ends_with("." + path)) return concat("; did you mean ", candidate, "?");
   }
   if (std::string nearest = didYouMean(path, spelt); !nearest.empty()) return nearest;

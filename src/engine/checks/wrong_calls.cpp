@@ -115,6 +115,11 @@ class ReducerCheck {
       for (size_t i = 0; i < reducer.children.size(); ++i) check(reducer.children[i], around, &reducer.names[i]);
       return;
     }
+    const bool isCall = reducer.kind == Syntax::Kind::Call;
+    if (isCall ? findCall(reducer.name) != nullptr && !isSummary(reducer) : reducer.kind != Syntax::Kind::Field) {
+      for (const Syntax& operand : reducer.children) check(operand, around, &reducer.text);
+      return;
+    }
     const std::string& name = reducer.kind == Syntax::Kind::Call ? reducer.name : reducer.text;
     const bool isPivot = name == "pivot" && reducer.children.size() == 2;
     for (const Syntax& argument : std::span(reducer.children).first(isPivot ? 1 : reducer.children.size())) {

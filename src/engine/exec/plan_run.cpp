@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "value/failure.hpp"
+
 namespace mapfold {
 
 const void* PlanRun::once(const void* key, const std::function<std::shared_ptr<const void>()>& make) {
@@ -26,12 +28,17 @@ void PlanRun::endPass(bool complete) {
   }
   facts.merge(pass);
   // The lines are judged for this pass alone, and the findings with those that earlier stages made for them.
+  // A map that emits nothing is judged by its own pass, whatever earlier steps emitted.
+  JobFacts own;
+  for (const auto& [stage, findings] : pass.findings) own.findings[stage] = facts.findings[stage];
+  const bool mappedInVain = pass.input != 0 && pass.emits == 0;
   pass.findings = facts.findings;
   pass.emits = facts.emits;
   if (!complete) verdicts_.clear();
   if (!judges || !complete) return;
   pass.judge();
-  for (const auto& judge : verdicts_) judge();
+  if (mappedInVain) own.judge();
+  for (const auto& [ofStep, judge] : verdicts_) inStep(ofStep, judge);
 }
 
 }  // namespace mapfold

@@ -32,7 +32,7 @@ class PlanRun {
   /// Takes what a worker learnt in this pass. Any thread may call it.
   void report(const JobFacts& learnt);
   /// `judge` may throw whenever a pass has ended, until a limit has cut one short.
-  void judgeWithPass(std::function<void()> judge) { verdicts_.push_back(std::move(judge)); }
+  void judgeWithPass(std::function<void()> judge) { verdicts_.emplace_back(step, std::move(judge)); }
   /// Judges the pass, unless it was cut short by a limit.
   void endPass(bool complete);
 
@@ -43,6 +43,8 @@ class PlanRun {
   std::map<size_t, Findings> unjudged;
   /// False for one task of a larger job, whose facts are judged with the others'.
   bool judges = true;
+  /// The `Node::step` of the stage that is being opened.
+  unsigned step = 0;
 
  private:
   struct Made {
@@ -55,7 +57,7 @@ class PlanRun {
   PlanRun* outermost_ = this;
   std::mutex mutex_;
   JobFacts pass_;
-  std::vector<std::function<void()>> verdicts_;
+  std::vector<std::pair<unsigned, std::function<void()>>> verdicts_;
   std::map<const void*, Made> made_;
 };
 

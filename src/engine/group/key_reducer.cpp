@@ -209,7 +209,12 @@ Value KeyReducer::assemble(const Reduce& reduce, Leaf*& next, Arena& arena, bool
   const std::span<Field> fields = arena.allocateArray<Field>(parts.members.size());
   for (size_t i = 0; i < fields.size(); ++i)
     fields[i] = {parts.members[i].name, assemble(parts.members[i].reduce, next, arena, underPivot)};
-  return Value::objectOf(fields);
+  if (parts.calculation == nullptr) return Value::objectOf(fields);
+  try {
+    return calculations_.apply(*parts.calculation, Value::objectOf(fields), arena);
+  } catch (...) {
+    rethrowAt(placeOfKey(key_), "reduce");
+  }
 }
 
 Value KeyReducer::assemblePivot(const Reduce& reduce, Leaf*& next) {

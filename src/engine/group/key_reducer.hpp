@@ -5,6 +5,7 @@
 #include "engine/group/functors.hpp"
 #include "engine/group/reduce_plan.hpp"
 #include "engine/shuffle/run.hpp"
+#include "functors/written.hpp"
 #include "value/failure.hpp"
 
 namespace mapfold {
@@ -76,6 +77,7 @@ class KeyReducer final : public CountingContext<Context>, private Values::Backin
   std::vector<Leaf> leaves_;
   std::vector<Leaf*> byColumn_;
   std::unique_ptr<Finalizer> finalizer_;
+  Calculations calculations_;
   Arena arena_;
   Buffer lastDistinct_;
   const Leaf* lastDistinctLeaf_ = nullptr;

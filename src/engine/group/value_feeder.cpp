@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "query/language/selector_state.hpp"
-#include "value/failure.hpp"
 
 namespace mapfold {
 namespace {
@@ -16,6 +15,9 @@ Value fieldAt(Value value, PathView path) {
   }
   return noSuchField();
 }
+
+/// What the reducer of a field gets for an emitted value that is no object. A bare `count` still counts emits.
+Value asItIs(const ReducePlan::Leaf& leaf, Value value) { return leaf.reduce->countsEmits ? noSuchField() : value; }
 
 }  // namespace
 
@@ -59,34 +61,18 @@ ValueFeeder::ValueFeeder(const ReducePlan& plan, KeyFolder& folder, bool maySpli
   }
 }
 
-void ValueFeeder::refuseUnlessObject(size_t leaf, Value value, size_t emit) {
-  const ReducePlan::Leaf& plan = plan_.leaves()[leaf];
-  if (value.isNull() || plan.reduce->countsEmits) return;
-  try {
-    const std::string& name = plan.path[0].name.text();
-    const std::string& reducer = plan.info->text;
-    const std::string call =
-        reducer.ends_with(')') ? concat(reducer.substr(0, reducer.size() - 1), ", this)") : concat(reducer, "(this)");
-    throw Error(concat("it goes field by field, so it needs objects, not ", describe(value), ": emit(KEY, {", name,
-                       ": ...}), or give it the emitted value, as in {", name, ": ", call, '}'));
-  } catch (...) {
-    folder_.fail(emit, plan.label);
-  }
-}
-
 ValueColumn ValueFeeder::splitFields(size_t leaf, ValueColumn values, size_t count) {
   Part& part = parts_[leaf];
   Value* const column = part.column.data();
   size_t lacking = 0;
+  size_t nulls = 0;
   for (size_t emit = 0; emit < count; ++emit) {
-    if (!values[emit].isObject()) [[unlikely]] {
-      column[emit] = noSuchField();
-      refuseUnlessObject(leaf, values[emit], emit);
-    }
+    if (!values[emit].isObject()) column[emit] = asItIs(plan_.leaves()[leaf], values[emit]);
     lacking += isNoSuchField(column[emit]) ? 1 : 0;
+    nulls += values[emit].isNull() && !isNoSuchField(column[emit]) ? 1 : 0;
   }
   part.lacked = part.lacked || lacking != 0;
-  part.found = part.found || lacking != count;
+  part.found = part.found || lacking + nulls != count;
   return {column};
 }
 
@@ -97,9 +83,9 @@ ValueColumn ValueFeeder::fieldsOf(size_t leaf, ValueColumn values, size_t count,
   for (size_t row = 0; row < count; ++row) {
     const size_t emit = emits != nullptr ? emits[row] : row;
     const Value value = values[emit];
-    column_[row] = plan.path.empty() ? value : fieldAt(value, plan.path);
-    (isNoSuchField(column_[row]) ? part.lacked : part.found) = true;
-    if (!plan.path.empty() && !value.isObject()) refuseUnlessObject(leaf, value, emit);
+    column_[row] = plan.path.empty() ? value : value.isObject() ? fieldAt(value, plan.path) : asItIs(plan, value);
+    part.lacked = part.lacked || isNoSuchField(column_[row]);
+    part.found = part.found || !(isNoSuchField(column_[row]) || value.isNull());
   }
   return {column_.data()};
 }

@@ -58,7 +58,6 @@ class ValueFeeder {
   };
 
   ValueColumn splitFields(size_t leaf, ValueColumn values, size_t count);
-  void refuseUnlessObject(size_t leaf, Value value, size_t emit);
   ValueColumn fieldsOf(size_t leaf, ValueColumn values, size_t count, const Batch::Row* emits);
 
   const ReducePlan& plan_;

@@ -45,14 +45,21 @@ std::string nodeText(const Node& node) {
               const Text limit = slice.limit != 0 ? concat("Limit ", slice.limit) : "Limit none";
               return slice.skip != 0 ? concat(limit, " after ", slice.skip) : limit;
             },
-            [](const op::Window&) -> Text { return "Window"; }, [](const op::Join&) -> Text { return "Join"; },
-            [](const op::Lookup&) -> Text { return "Lookup"; }, [](const op::Union&) -> Text { return "Union"; },
-            [](const op::Facet&) -> Text { return "Facet"; }},
+            [](const op::Sample& sample) { return concat("Sample ", sample.count); },
+            [](const op::Window& window) {
+              return window.keeps != 0 ? concat("Window keeping ", window.keeps) : "Window";
+            },
+            [](const op::Join&) -> Text { return "Join"; }, [](const op::Lookup&) -> Text { return "Lookup"; },
+            [](const op::Union&) -> Text { return "Union"; }, [](const op::Facet&) -> Text { return "Facet"; }},
       node.operation);
   const auto* sort = node.as<op::Sort>();
   const auto* group = node.as<op::Group>();
+  const auto table = node.is<op::Join>() ? node.as<op::Join>()->table : op::Join::Table::None;
   return concat(name, node.text.empty() ? "" : " ", node.text,
                 group != nullptr && group->inAnyOrder ? ", in any order" : "",
+                table == op::Join::Table::None
+                    ? ""
+                    : concat(", by a table of the ", table == op::Join::Table::Left ? "left" : "right", " side"),
                 sort != nullptr && sort->onlyForOddKeys ? ", only if a key is an array" : "");
 }
 

@@ -6,6 +6,7 @@
 #include "engine/plan/optimizer.hpp"
 #include "engine/plan/properties.hpp"
 #include "engine/stages/facet_stage.hpp"
+#include "value/failure.hpp"
 
 namespace mapfold {
 namespace {
@@ -52,10 +53,12 @@ Opened openNode(const Node& node, PlanRun& run, Opened input) {
         if (slice.readsAll) input = Spool::source(spooled(run, *input));
         return Spool::source(spooled(run, *input, slice.end()), slice.skip);
       },
+      [&](const op::Sample& sample) { return sampleStage(sample, opening()); },
       [&](const op::Window& window) { return windowStage(window, opening()); },
       [&](const op::Join& join) {
-        return joinStage(
-            join, [&] { return openBranch(node.branches[0], run); }, opening());
+        const auto openRight = [&] { return openBranch(node.branches[0], run); };
+        return join.table == op::Join::Table::None ? joinStage(join, openRight, opening())
+                                                   : tableJoinStage(join, openRight, opening());
       },
       [&](const op::Lookup& lookup) {
         return lookupStage(
@@ -68,8 +71,13 @@ Opened openNode(const Node& node, PlanRun& run, Opened input) {
 }
 
 Opened openNodes(const Plan& plan, size_t count, PlanRun& run, const OpenInput& input) {
+  if (plan.steps != 0) run.step = 1;
   Opened source = countingStage(run, input(plan.scan.paths));
-  for (const Node& node : std::span(plan.nodes).first(count)) source = openNode(node, run, std::move(source));
+  for (const Node& node : std::span(plan.nodes).first(count)) {
+    if (node.step != 0 && node.step != run.step)
+      source = betweenSteps(std::move(source), std::exchange(run.step, node.step), node.step);
+    source = inStep(node.step, [&] { return openNode(node, run, std::move(source)); });
+  }
   return source;
 }
 
@@ -85,9 +93,10 @@ uint64_t writePlan(const Plan& plan, PlanRun& run, const OpenInput& input, const
   const uint64_t limit = slice != nullptr && slice->skip == 0 && !slice->readsAll ? slice->limit : 0;
   const Opened source = openNodes(plan, plan.nodes.size() - (limit != 0 ? 1 : 0), run, input);
   const auto* sort = plan.nodes.empty() ? nullptr : plan.nodes.back().as<op::Sort>();
-  if (sort != nullptr && sort->asLines)
-    return run.facts.output = writeInOrder(run, *source, {Output::Encoding::Lines, output.write});
-  return run.facts.output = writeInOrder(run, *source, output, limit);
+  const bool asLines = sort != nullptr && sort->asLines;
+  return run.facts.output = inStep(run.step, [&] {
+           return writeInOrder(run, *source, asLines ? Output{Output::Encoding::Lines, output.write} : output, limit);
+         });
 }
 
 PlanRun runOf(const Plan& plan, const Runtime& runtime) {

@@ -4,8 +4,9 @@
 
 #include "engine/group/group_stage.hpp"
 #include "engine/lookup/lookup_stage.hpp"
-#include "engine/stages/join_stage.hpp"
+#include "engine/lookup/table_join.hpp"
 #include "engine/stages/projection.hpp"
+#include "engine/stages/sample_stage.hpp"
 #include "engine/stages/sort_stage.hpp"
 #include "engine/stages/streaming_stages.hpp"
 #include "engine/stages/unnest_stage.hpp"
@@ -65,10 +66,12 @@ struct Slice {
   bool readsAll = false;
 };
 
+using Sample = mapfold::Sample;
+
 using Window = Windowing;
 
 /// Its branch is the right side.
-using Join = JoinRules;
+using Join = Joining;
 
 /// Its first branch fills the table. The second has the stages for each document's candidates.
 struct Lookup {
@@ -92,7 +95,7 @@ struct Facet {
 }  // namespace op
 
 using NodeOperation = std::variant<op::Check, op::Filter, op::Project, op::Unnest, op::Group, op::Sort, op::Slice,
-                                   op::Window, op::Join, op::Lookup, op::Union, op::Facet>;
+                                   op::Sample, op::Window, op::Join, op::Lookup, op::Union, op::Facet>;
 
 /// For `std::visit`.
 template <class... Lambdas>

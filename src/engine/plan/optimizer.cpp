@@ -10,6 +10,7 @@ void reorder(Plan& plan, bool carriesState) {
   rules::cutUnnestedLookups(plan);
   rules::limitsForward(plan);
   rules::dropNeedlessSorts(plan, carriesState);
+  rules::joinsByTable(plan);
   if (!carriesState) rules::leaveOrderToSorts(plan);
   rules::sortsToTopN(plan);
   for (Node& node : plan.nodes) {

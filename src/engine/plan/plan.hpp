@@ -46,6 +46,8 @@ struct Node {
   /// The paths that it expects its input to have.
   std::vector<Watch> demands;
   std::vector<Plan> branches;
+  /// From 1, in a job of several steps. Errors name it.
+  unsigned step = 0;
 
   // The optimizer's.
   size_t number = 0;
@@ -59,6 +61,8 @@ class Plan {
   Node& add(NodeOperation operation, std::string label = "", std::string text = "");
   /// Adds nothing if both are zero.
   void slice(uint64_t skip, uint64_t limit, std::string label = "");
+  /// The nodes since the last call are one step of several.
+  void endStep();
   /// Of its scan and its branches'.
   std::vector<InputFile> files() const;
 
@@ -67,6 +71,8 @@ class Plan {
 
   Scan scan;
   std::vector<Node> nodes;
+  /// Zero unless it has several.
+  unsigned steps = 0;
   /// It stops at a probable slip.
   bool strict = false;
   /// Some function in it must see all documents in order, once.

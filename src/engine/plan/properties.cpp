@@ -38,6 +38,15 @@ Lead traceGrouped(const op::Group& group, PathDemand& demand) {
   return picksValue ? Lead::Unknown : traceInto(origin, 1, demand);
 }
 
+Lead traceWindowed(const op::Window& window, PathDemand& demand) {
+  if (window.setter) return window.setter->trace(demand);
+  if (window.wraps()) {
+    const bool isOfRow = demand.path[0].name.text() == Windowing::kRow;
+    demand.path.erase(demand.path.begin(), isOfRow ? demand.path.begin() + 1 : demand.path.end());
+  }
+  return Lead::Before;
+}
+
 Lead traceLookedUp(const Path& as, PathDemand& demand) {
   const size_t common = commonSteps(demand.path, as);
   if (common == demand.path.size()) return madeHere(demand);
@@ -49,9 +58,11 @@ Lead traceLookedUp(const Path& as, PathDemand& demand) {
 
 }  // namespace
 
-PathSet pathsOfSide(const JoinSide& side, std::string_view name, const PathSet& wanted) {
-  PathSet paths = side.key.paths();
-  if (const PathSet* inner = wantedOf(wanted, Path{PathStep("value"), PathStep(name)})) paths.add(*inner);
+PathSet pathsOfSide(const op::Join& join, bool ofLeft, const PathSet& wanted) {
+  PathSet paths = (ofLeft ? join.left : join.right).key.paths();
+  const PathSet* inner = wantedOf(wanted, Path{PathStep("value"), PathStep(ofLeft ? "left" : "right")});
+  if (join.gives != op::Join::Gives::Pairs) inner = ofLeft ? &wanted : nullptr;
+  if (inner != nullptr) paths.add(*inner);
   return paths;
 }
 
@@ -72,8 +83,9 @@ PathSet pathsReadBy(const Node& node) {
                    [&](const op::Project& project) { paths = std::visit(ofShape, project.shape); }, unnested,
                    [&](const op::Group& group) { paths = group.grouping->paths(); },
                    [&](const op::Sort& sort) { paths.add(sort.ordering.paths); }, [](const op::Slice&) {},
-                   [&](const op::Window& window) { (paths = window.setter.reads(wanted)).add(window.paths); },
-                   [&](const op::Join& join) { paths = pathsOfSide(join.left, "left", wanted); },
+                   [](const op::Sample&) {},
+                   [&](const op::Window& window) { (paths = window.passesOn(wanted)).add(window.paths); },
+                   [&](const op::Join& join) { paths = pathsOfSide(join, true, wanted); },
                    [&](const op::Lookup& lookup) { (paths = wanted).add(lookup.paths); },
                    [&](const op::Union&) { paths = wanted; },
                    [&](const op::Facet&) {
@@ -84,26 +96,34 @@ PathSet pathsReadBy(const Node& node) {
 }
 
 Lead trace(const Node& node, PathDemand& demand) {
-  return std::visit(Cases{[&](const op::Project& project) {
-                            const auto* projection = std::get_if<Projection>(&project.shape);
-                            return projection != nullptr ? projection->trace(demand) : Lead::Here;
-                          },
-                          [&](const op::Unnest& unnest) { return traceUnnested(unnest, demand); },
-                          [&](const op::Group& group) { return traceGrouped(group, demand); },
-                          [&](const op::Window& window) { return window.setter.trace(demand); },
-                          [&](const op::Lookup& lookup) { return traceLookedUp(lookup.rules.as, demand); },
-                          [](const op::Union&) { return Lead::Unknown; },
-                          [&](const op::Facet& facet) {
-                            return std::ranges::count(facet.names, demand.path[0].name.text()) != 0 ? madeHere(demand)
-                                                                                                    : Lead::Here;
-                          },
-                          [&](const auto&) { return keepsDocuments(node) ? Lead::Before : Lead::Here; }},
-                    node.operation);
+  return std::visit(
+      Cases{[&](const op::Project& project) {
+              const auto* projection = std::get_if<Projection>(&project.shape);
+              return projection != nullptr ? projection->trace(demand) : Lead::Here;
+            },
+            [&](const op::Unnest& unnest) { return traceUnnested(unnest, demand); },
+            [&](const op::Group& group) { return traceGrouped(group, demand); },
+            [&](const op::Window& window) { return traceWindowed(window, demand); },
+            [](const op::Join& join) { return join.gives == op::Join::Gives::Pairs ? Lead::Here : Lead::Before; },
+            [&](const op::Lookup& lookup) { return traceLookedUp(lookup.rules.as, demand); },
+            [](const op::Union&) { return Lead::Unknown; },
+            [&](const op::Facet& facet) {
+              return std::ranges::count(facet.names, demand.path[0].name.text()) != 0 ? madeHere(demand) : Lead::Here;
+            },
+            [&](const auto&) { return keepsDocuments(node) ? Lead::Before : Lead::Here; }},
+      node.operation);
 }
 
 bool holds(const Node& node) {
-  return node.is<op::Group>() || node.is<op::Sort>() || node.is<op::Window>() || node.is<op::Join>() ||
+  if (const auto* join = node.as<op::Join>()) return join->table == op::Join::Table::None;
+  return node.is<op::Group>() || node.is<op::Sort>() || node.is<op::Sample>() || node.is<op::Window>() ||
          node.is<op::Facet>();
+}
+
+/// A user's map is not trusted to: it may keep something from one document to the next.
+bool ignoresOrder(const Grouping& grouping) {
+  const Functors& functors = grouping.functors();
+  return !partsOf(functors.map).make && !functors.serial() && !grouping.plan().ordered();
 }
 
 bool isOneToOne(const Node& node) {
@@ -128,7 +148,7 @@ size_t holdersOf(const Plan& plan) {
 size_t lookupsOf(const Plan& plan) {
   size_t count = 0;
   for (const Node& node : plan.nodes) {
-    count += node.is<op::Lookup>() ? 1 : 0;
+    count += node.is<op::Lookup>() || (node.is<op::Join>() && !holds(node)) ? 1 : 0;
     for (const Plan& branch : node.branches) count += lookupsOf(branch);
   }
   return count;

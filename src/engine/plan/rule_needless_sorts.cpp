@@ -2,14 +2,10 @@
 
 #include <algorithm>
 
+#include "engine/plan/properties.hpp"
+
 namespace mapfold {
 namespace {
-
-/// A user's map is not trusted to: it may keep something from one document to the next.
-bool ignoresOrder(const Grouping& grouping) {
-  const Functors& functors = grouping.functors();
-  return !partsOf(functors.map).make && !functors.serial() && !grouping.plan().ordered();
-}
 
 bool isByIdAlone(const Ordering& ordering) {
   PathSet id;
@@ -24,9 +20,9 @@ void rules::dropNeedlessSorts(Plan& plan, bool carriesState) {
   std::vector<Node>& nodes = plan.nodes;
   for (size_t index = nodes.size(); index-- > 0;) {
     auto* sort = nodes[index].as<op::Sort>();
-    if (sort == nullptr) continue;
+    if (sort == nullptr || sort->ordering.expressions) continue;
     // The check of its order must see the results past a limit too.
-    const bool isLimited = std::ranges::any_of(std::span(nodes).subspan(index), &Node::is<op::Slice>);
+    const bool isLimited = std::ranges::any_of(std::span(nodes).subspan(index), limits);
     const auto* before = index > 0 ? nodes[index - 1].as<op::Group>() : nullptr;
     sort->onlyForOddKeys = !(plan.strict && isLimited) && before != nullptr && !before->grouping->plan().emits() &&
                            isByIdAlone(sort->ordering);

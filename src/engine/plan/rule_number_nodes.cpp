@@ -1,3 +1,4 @@
+#include "engine/plan/properties.hpp"
 #include "engine/plan/rules.hpp"
 
 namespace mapfold {
@@ -5,12 +6,13 @@ namespace {
 
 void number(Plan& plan, size_t& next) {
   const Node* check = nullptr;
-  bool limited = false;
+  bool hasLimited = false;
   for (Node& node : plan.nodes) {
     node.number = next++;
     for (Plan& branch : node.branches) number(branch, next);
     if (node.is<op::Check>()) check = &node;
-    limited = node.is<op::Slice>() || (limited && check != &node);
+    const bool limited = hasLimited && check != &node;
+    hasLimited = limited || limits(node);
     PathReporting* reporting = node.reporting();
     if (reporting == nullptr || check == nullptr) continue;
     reporting->judgedWith = check->number;

@@ -9,6 +9,11 @@ void rules::leaveOrderToSorts(Plan& plan) {
     auto* sort = node.as<op::Sort>();
     if (sort != nullptr && !sort->onlyForOddKeys && group != nullptr && group->grouping->mayGiveAnyOrder())
       group->inAnyOrder = sort->ordering.tiesById = true;
+    auto* window = node.as<op::Window>();
+    if (window != nullptr && window->per && group != nullptr && group->grouping->mayGiveAnyOrder()) {
+      group->inAnyOrder = window->order.tiesById = true;
+      window->paths.add(splitPath("_id"));
+    }
     if (!node.is<op::Filter>()) group = node.as<op::Group>();
   }
 }

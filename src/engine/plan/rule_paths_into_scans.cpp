@@ -24,7 +24,7 @@ void rules::pathsIntoScans(Plan& plan, const Wanted& wanted) {
     if (const auto* lookup = node->as<op::Lookup>()) {
       pathsIntoLookup(*node, *lookup);
     } else if (const auto* join = node->as<op::Join>()) {
-      pathsIntoScans(node->branches[0], {pathsOfSide(join->right, "right", next.paths)});
+      pathsIntoScans(node->branches[0], {pathsOfSide(*join, false, next.paths)});
     } else {
       for (Plan& branch : node->branches) pathsIntoScans(branch, node->is<op::Union>() ? next : Wanted());
     }

@@ -52,7 +52,7 @@ Watches placeInBranches(Node& node, Watches later) {
 /// `later` has what is expected of the plan's results. Unless it `checksInput`, returns what it expects of that.
 Watches place(Plan& plan, Watches later, bool checksInput) {
   std::vector<Node>& nodes = plan.nodes;
-  const auto drops = [](const Node& node) { return node.is<op::Filter>() || node.is<op::Slice>(); };
+  const auto drops = [](const Node& node) { return node.is<op::Filter>() || limits(node); };
   const auto firstToDrop = static_cast<size_t>(std::ranges::find_if(nodes, drops) - nodes.begin());
   // An expression needs a check before it, if only to count the documents that its own findings are about.
   bool awaited = false;
@@ -71,7 +71,8 @@ Watches place(Plan& plan, Watches later, bool checksInput) {
       if (lead == Lead::Unknown && firstToDrop < index) watch.demand = {std::move(watch.demand.path), true};
       (lead == Lead::Before ? before : lead == Lead::InBranch ? inBranch : here).push_back(std::move(watch));
     }
-    if (!keepsDocuments(nodes[index])) insertCheck(index + 1, here);
+    const auto* window = nodes[index].as<op::Window>();
+    if (!keepsDocuments(nodes[index]) && (window == nullptr || !window->wraps())) insertCheck(index + 1, here);
     awaited = awaited || nodes[index].reporting() != nullptr;
     append(before, placeInBranches(nodes[index], std::move(inBranch)));
     later = std::move(before);
@@ -93,6 +94,8 @@ void rules::placeChecks(Plan& plan) {
     auto* slice = node.as<op::Slice>();
     if (slice != nullptr) slice->readsAll = checked && !withScan;
     if (slice != nullptr || holds(node)) withScan = checked = false;
+    // A join that streams judges its keys by itself, at the end of its input.
+    if (node.is<op::Join>() && !holds(node)) withScan = !(checked = true);
   }
 }
 

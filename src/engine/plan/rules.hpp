@@ -12,6 +12,7 @@ void filtersBeforeSorts(Plan& plan);
 void cutUnnestedLookups(Plan& plan);
 void limitsForward(Plan& plan);
 void dropNeedlessSorts(Plan& plan, bool carriesState);
+void joinsByTable(Plan& plan);
 void leaveOrderToSorts(Plan& plan);
 void sortsToTopN(Plan& plan);
 

@@ -21,12 +21,6 @@ enum Side : size_t { Right, Left };
 
 constexpr size_t kPositionBytes = sizeof(uint64_t);
 
-bool canMatch(const JoinRules& rules, Value key) {
-  if (rules.compositeKeys && key.isArray()) return std::ranges::none_of(key.elements(), &Value::isNull);
-  if (rules.compositeKeys && key.isObject()) return std::ranges::none_of(key.fields(), &Value::isNull, &Field::value);
-  return !key.isNull();
-}
-
 struct SideScan {
   const JoinRules& rules;
   Side side;
@@ -83,7 +77,7 @@ class SideWorker final : public ScanWorker {
  private:
   void add(Value key, Value document) {
     ++position_;
-    if (canMatch(scan_.rules, key)) {
+    if (scan_.rules.canMatch(key)) {
       keyTypes_.add(key);
     } else if (!side_.keepsUnmatched) {
       return;
@@ -142,7 +136,7 @@ class Pairer final : public RangeReader {
       rights_.add(unpack(kept, rights_.arena()));
     }
     const Values rights = rights_.values();
-    const bool hasPartners = !rights.empty() && canMatch(rules_, key_);
+    const bool hasPartners = !rights.empty() && rules_.canMatch(key_);
     bool matched = false;
     while (const auto packed = take(entries, Left)) {
       if (!hasPartners && !rules_.left.keepsUnmatched) continue;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "engine/exec/plan_run.hpp"
 #include "query/language/row_selector.hpp"
 
@@ -15,6 +17,12 @@ struct JoinSide {
 };
 
 struct JoinRules {
+  bool canMatch(Value key) const {
+    if (compositeKeys && key.isArray()) return std::ranges::none_of(key.elements(), &Value::isNull);
+    if (compositeKeys && key.isObject()) return std::ranges::none_of(key.fields(), &Value::isNull, &Field::value);
+    return !key.isNull();
+  }
+
   JoinSide left;
   JoinSide right;
   /// Keys are lists or objects of parts, and one null part makes a key match nothing.

@@ -2,16 +2,13 @@
 
 #include <queue>
 
-#include "engine/checks/order_check.hpp"
 #include "engine/exec/pass.hpp"
 #include "engine/exec/spool.hpp"
-#include "engine/exec/step.hpp"
 #include "engine/shuffle/range_source.hpp"
+#include "engine/stages/sort_keys.hpp"
 #include "input/tables.hpp"
 #include "query/mongo/sort_order.hpp"
-#include "value/json/json_reader.hpp"
 #include "value/json/json_writer.hpp"
-#include "value/key.hpp"
 
 namespace mapfold {
 namespace {
@@ -21,10 +18,7 @@ struct Sorting {
   uint64_t limit;
   bool wantsPlaces;
   bool asLines;
-  /// For each part: some document has a value there.
-  std::vector<std::atomic<bool>> exists;
-  OrderCheck check{ordering, limit};
-  std::atomic<bool> any = false;
+  SortKeys keys{ordering, limit};
 };
 
 /// Makes each document an entry: its sort key and position are the group, and the document is the detail.
@@ -33,39 +27,28 @@ class SortingWorker final : public ScanWorker {
   SortingWorker(Sorting& sorting, Shuffle& shuffle, size_t workers)
       : sorting_(sorting),
         writer_(shuffle, workers),
-        watch_(sorting.check),
-        values_(sorting.exists.size()),
+        keys_(sorting.keys),
         bestBudget_(shuffle.runtime().bufferBytes()) {}
 
   void beginChunk(uint64_t ticket) override { position_ = ticket << 32; }
-  void finish(JobFacts& /*facts*/) override {
+  void finish(JobFacts& facts) override {
     writer_.finish();
-    watch_.finish();
+    keys_.finish(facts);
   }
 
   void take(const Batch& batch) override {
-    if (!sorting_.any) sorting_.any = true;
-    for (const size_t row : batch.rows) add(batch.document(row));
+    keys_.forEach(batch, [&](size_t row, std::span<const Value> values, bool isForCheck) {
+      if (isForCheck || !isPastBound(values[0])) add(batch.document(row), values, isForCheck);
+    });
   }
 
  private:
-  void add(const Document& document) {
-    try {
-      sorting_.ordering.pick(document, values_.data());
-    } catch (...) {
-      rethrowAt(placeOf(document), "");
-    }
-    for (size_t i = 0; i < values_.size(); ++i) {
-      if (!sorting_.exists[i].load(std::memory_order_relaxed) && values_[i].exists()) sorting_.exists[i] = true;
-    }
-    const bool isForCheck = watch_.add(values_);
-    if (isPastBound(values_[0]) && !isForCheck) return;
+  void add(const Document& document, std::span<const Value> values, bool isForCheck) {
     key_.clear();
-    for (size_t i = 0; i < values_.size(); ++i) appendSortKey(key_, values_[i], sorting_.ordering.parts[i].descending);
-    if (sorting_.ordering.tiesById) appendKey(key_, document["_id"]);
+    keys_.append(key_, values, document);
     // The last bit keeps the mark of a row of totals.
     key_.appendBigEndian((position_ += 2) + (document.mark() >= kTotalsMark ? 1 : 0));
-    if (!mayBeWithinLimit() && !isForCheck) return;
+    if (!mayBeWithinLimit(values[0]) && !isForCheck) return;
     packed_.clear();
     if (sorting_.asLines) {
       appendJson(packed_, document);
@@ -85,7 +68,7 @@ class SortingWorker final : public ScanWorker {
   }
 
   /// Keeps the worker's best keys, so that the first ten of a sort copy few documents.
-  bool mayBeWithinLimit() {
+  bool mayBeWithinLimit(Value first) {
     constexpr size_t kOverhead = 80;
     if (sorting_.limit == 0) return true;
     if (best_.size() == sorting_.limit) {
@@ -94,8 +77,8 @@ class SortingWorker final : public ScanWorker {
       best_.pop();
     }
     if (bestBytes_ < bestBudget_) {
-      const bool isPlain = values_[0].type() == Type::Int32 || values_[0].type() == Type::Double;
-      best_.emplace(key_.view(), isPlain ? std::optional(values_[0].asDouble()) : std::nullopt);
+      const bool isPlain = first.type() == Type::Int32 || first.type() == Type::Double;
+      best_.emplace(key_.view(), isPlain ? std::optional(first.asDouble()) : std::nullopt);
       bestBytes_ += key_.size() + kOverhead;
     }
     bound_ = best_.size() == sorting_.limit ? best_.top().second : std::nullopt;
@@ -104,8 +87,7 @@ class SortingWorker final : public ScanWorker {
 
   Sorting& sorting_;
   ShuffleWriter writer_;
-  OrderCheck::Watch watch_;
-  std::vector<Value> values_;
+  SortKeys::Worker keys_;
   uint64_t position_ = 0;
   Buffer key_;
   Buffer packed_;
@@ -118,18 +100,12 @@ class SortingWorker final : public ScanWorker {
 };
 
 void checkOrder(const Sorting& sorting, Shuffle& shuffle) {
-  OrderCheck::Reader reader(sorting.check);
-  std::vector<Value> values(sorting.exists.size());
+  OrderCheck::Reader reader(sorting.keys.check);
   Arena arena;
   uint64_t count = 0;
   for (MergedEntries entries = shuffle.read(); !entries.atEnd(); arena.reset()) {
     if (count++ % 1024 == 0) shuffle.runtime().interrupt.check();
-    ByteReader packed(entries.take().key.detail());
-    Place place;
-    sorting.ordering.pick(
-        sorting.asLines ? JsonReader(packed.rest(), arena).readValue() : decodeDocument(packed, arena, place),
-        values.data());
-    reader.add(values);
+    reader.add(sorting.keys.read(entries.take().key.group(), arena));
   }
 }
 
@@ -176,15 +152,11 @@ Ordering Ordering::of(const SortOrder& order, std::string label, bool ofResults)
 
 std::unique_ptr<Source> sortStage(const Ordering& ordering, uint64_t limit, bool asLines, Opening opening) {
   auto shuffle = std::make_unique<Shuffle>(opening.run.runtime, std::vector{Column()}, opening.run.heldBytes());
-  Sorting sorting{ordering, limit, opening.wanted.places, asLines,
-                  std::vector<std::atomic<bool>>(ordering.parts.size())};
+  Sorting sorting{ordering, limit, opening.wanted.places, asLines};
   scan(opening.run, *std::exchange(opening.input, nullptr),
        [&](size_t workers) { return std::make_unique<SortingWorker>(sorting, *shuffle, workers); });
-  for (size_t i = 0; i < sorting.exists.size(); ++i) {
-    const std::string& message = ordering.parts[i].ifNowhere;
-    if (sorting.any && !message.empty() && !sorting.exists[i]) throw Error(message);
-  }
-  if (sorting.check.isOpen()) checkOrder(sorting, *shuffle);
+  sorting.keys.judge();
+  if (sorting.keys.check.isOpen()) checkOrder(sorting, *shuffle);
   if (asLines) return readRanges(opening.run, std::move(shuffle), [] { return std::make_unique<LineReader>(); });
   return readRanges(opening.run, std::move(shuffle), [] { return std::make_unique<SortedReader>(); });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/exec/plan_run.hpp"
+#include "engine/stages/option_values.hpp"
 
 namespace mapfold {
 
@@ -21,12 +21,15 @@ struct Ordering {
   std::vector<Part> parts;
   PathSet paths = PathSet::all();
   /// Gives the document's value for each part. The stage adds the place to what it throws.
-  std::function<void(Value document, Value* values)> pick;
+  std::function<void(Value document, Value* values)> pick{};
   /// These two are for the message of `OrderCheck`: the option or stage that sorts, and whether a job made the values.
   std::string label{};
   bool ofResults = false;
   /// Ties go by `_id` as a key, and not by input order.
   bool tiesById = false;
+  /// If set, they stand in for `pick`.
+  std::optional<OptionValues> expressions{};
+  PathReporting reporting{};
 };
 
 /// If `limit` is not zero, no more documents will be read from it, so it keeps only those that may be among them.

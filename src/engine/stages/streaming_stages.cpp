@@ -40,8 +40,8 @@ class WatchStep final : public Step {
   void finish(JobFacts& facts) override {
     for (const Look& look : looks_) {
       const Watch& watch = *look.watch;
-      findings_.report({watch.flag, watch.dialect, watch.text, watch.demand.types}, !watch.demand.optional, look.found,
-                       look.types);
+      findings_.report({watch.flag, watch.dialect, watch.text, watch.demand.types, watch.step}, !watch.demand.optional,
+                       look.found, look.types);
     }
     facts.findings[number_].merge(findings_);
   }
@@ -93,14 +93,6 @@ class FilterStep final : public Step {
   Arena scratch_;
   std::array<Batch::Row, Batch::kMostRows> kept_{};
 };
-
-PathReport reportTo(JobFacts& facts, const PathReporting& reporting) {
-  return [&](std::string_view path, bool found) {
-    if (!reporting.judgedWith) return;
-    const bool counts = !reporting.onlyOf || std::ranges::count(*reporting.onlyOf, path) != 0;
-    facts.findings[*reporting.judgedWith].report({.flag = reporting.flag, .path = std::string(path)}, counts, found);
-  };
-}
 
 class PredicateStep final : public Step {
  public:
@@ -166,7 +158,57 @@ class CountingStep final : public Step {
   uint64_t documents_ = 0;
 };
 
+struct StepBorder final : Source {
+  struct Reader final : ChunkReader, DocumentSink {
+    explicit Reader(StepBorder& owner)
+        : border(owner), input(inStep(owner.before, [&] { return owner.input->reader(); })) {}
+
+    bool next() override {
+      return inStep(border.before, [this] { return input->next(); });
+    }
+    uint64_t ticket() const override { return input->ticket(); }
+    Place locate(uint64_t mark) const override { return input->locate(mark); }
+    void read(DocumentSink& to) override {
+      sink = &to;
+      inStep(border.before, [this] { input->read(*this); });
+    }
+    void finish() override {
+      inStep(border.before, [this] { input->finish(); });
+    }
+
+    bool take(const Batch& batch) override {
+      return inStep(border.after, [&] { return sink->take(batch); });
+    }
+    void skip(const std::function<std::string()>& explain) override { sink->skip(explain); }
+    void sample(Value document) override { sink->sample(document); }
+
+    const StepBorder& border;
+    const std::unique_ptr<ChunkReader> input;
+    DocumentSink* sink = nullptr;
+  };
+
+  StepBorder(std::unique_ptr<Source> source, unsigned from, unsigned to)
+      : input(std::move(source)), before(from), after(to) {}
+
+  std::unique_ptr<ChunkReader> reader() override { return std::make_unique<Reader>(*this); }
+  uint64_t mostChunks() const override { return input->mostChunks(); }
+  void stop() override { input->stop(); }
+
+  const std::unique_ptr<Source> input;
+  const unsigned before;
+  const unsigned after;
+};
+
 }  // namespace
+
+PathReport reportTo(JobFacts& facts, const PathReporting& reporting) {
+  return [&](std::string_view path, bool found) {
+    if (!reporting.judgedWith) return;
+    const bool counts = !reporting.onlyOf || std::ranges::count(*reporting.onlyOf, path) != 0;
+    facts.findings[*reporting.judgedWith].report(
+        {.flag = reporting.flag, .path = std::string(path), .step = reporting.step}, counts, found);
+  };
+}
 
 std::unique_ptr<Source> watchStage(const std::vector<Watch>& watches, bool ofResults, Opening opening) {
   return throughSteps(opening, [&watches, ofResults, number = opening.number](const Locator&) {
@@ -190,6 +232,10 @@ std::unique_ptr<Source> selectStage(const RowSelector& selector, const PathRepor
   return throughSteps(opening, [&selector, &reporting, &label = opening.label](const Locator& locator) {
     return std::make_unique<SelectStep>(selector, reporting, label, locator);
   });
+}
+
+std::unique_ptr<Source> betweenSteps(std::unique_ptr<Source> input, unsigned before, unsigned after) {
+  return std::make_unique<StepBorder>(std::move(input), before, after);
 }
 
 std::unique_ptr<Source> countingStage(PlanRun& run, std::unique_ptr<Source> input) {

@@ -22,12 +22,19 @@ struct PathReporting {
   std::optional<size_t> judgedWith{};
   /// If set, a path that is missing counts only if it is one of these.
   std::optional<std::vector<std::string>> onlyOf{};
+  /// As `Node::step`.
+  unsigned step = 0;
 };
+
+/// Both must outlive the result.
+PathReport reportTo(JobFacts& facts, const PathReporting& reporting);
 
 std::unique_ptr<Source> filterStage(const Filter& filter, Opening opening);
 std::unique_ptr<Source> filterStage(const Predicate& predicate, const PathReporting& reporting, Opening opening);
 /// Each row of the selector's one argument becomes a document.
 std::unique_ptr<Source> selectStage(const RowSelector& selector, const PathReporting& reporting, Opening opening);
+/// Names the step in errors: `before` for those of the input, and `after` for those of whatever takes its documents.
+std::unique_ptr<Source> betweenSteps(std::unique_ptr<Source> input, unsigned before, unsigned after);
 /// Counts its documents as `JobFacts::read`.
 std::unique_ptr<Source> countingStage(PlanRun& run, std::unique_ptr<Source> input);
 

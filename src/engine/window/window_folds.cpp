@@ -33,8 +33,8 @@ class TriedFold final : public StateFold {
 /// Runs a list reducer for each window. Where it wants the values in order, or only their ranks, they are kept so.
 class ListFold final : public WindowFunction, private CountingContext<Context> {
  public:
-  ListFold(const Reduce& reduce, const WindowBounds& bounds)
-      : CountingContext(Value::objectOf({})),
+  ListFold(const Reduce& reduce, const WindowBounds& bounds, Value scope)
+      : CountingContext(scope),
         options_(*partsOf(reduce).list),
         bounds_(bounds),
         reducer_(options_.make()),
@@ -118,10 +118,12 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
 
 }  // namespace
 
-MakeWindowFunction folding(Reduce reduce, WindowBounds bounds) {
-  return [reducer = std::move(reduce), window = std::move(bounds)]() -> std::unique_ptr<WindowFunction> {
+MakeWindowFunction folding(Reduce reduce, WindowBounds bounds, OwnedValue scope) {
+  return [reducer = std::move(reduce), window = std::move(bounds),
+          values = std::move(scope)]() -> std::unique_ptr<WindowFunction> {
     const Reduce::State& parts = partsOf(reducer);
-    if (parts.list) return std::make_unique<ListFold>(reducer, window);
+    if (parts.list)
+      return std::make_unique<ListFold>(reducer, window, values.isObject() ? view(values) : Value::objectOf({}));
     if (parts.trusted) return std::make_unique<StateFold>(parts.accumulator, window);
     return std::make_unique<TriedFold>(reducer, window);
   };

@@ -5,6 +5,6 @@
 namespace mapfold {
 
 /// Reduces each row's window.
-MakeWindowFunction folding(Reduce reduce, WindowBounds bounds);
+MakeWindowFunction folding(Reduce reduce, WindowBounds bounds, OwnedValue scope = {});
 
 }  // namespace mapfold

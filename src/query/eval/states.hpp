@@ -83,6 +83,39 @@ struct Mean {
   size_t heapBytes() const { return sum.heapBytes(); }
 };
 
+/// The reducer `avg`, which also gives the share of conditions that are true.
+struct MeanOrShare {
+  static constexpr bool relocatable = true;
+  Sum sum;
+  uint64_t count : 63 = 0;
+  uint64_t ofTruths : 1 = 0;
+
+  void add(Value value) {
+    const bool isTruth = value.type() == Type::Bool;
+    if (!isTruth && !isTerm<Policy::Strict>(value)) return;
+    sum.add(isTruth ? Value(static_cast<int>(value.bits())) : value);
+    addCount(1, isTruth);
+  }
+  void addCount(uint64_t more, bool areTruths) {
+    if (areTruths != (ofTruths != 0) && more != 0) [[unlikely]] {
+      if (count != 0) throw Error("some values are numbers and some true or false: read all with number(...)");
+      ofTruths = areTruths ? 1 : 0;
+    }
+    count += more;
+  }
+  void merge(const MeanOrShare& other) {
+    sum.merge(other.sum);
+    addCount(other.count, other.ofTruths != 0);
+  }
+  OwnedValue finish() const { return sum.dividedBy(count); }
+  OwnedValue save() const { return array({sum.save(), uint64_t{count}, ofTruths != 0}); }
+  void load(Value saved) {
+    sum.load(saved[0]);
+    addCount(static_cast<uint64_t>(saved[1].asInt()), isTrue(saved[2]));
+  }
+  size_t heapBytes() const { return sum.heapBytes(); }
+};
+
 /// MongoDB's is a double even of decimals.
 template <Policy Rules, bool OfSample>
 struct Deviation {

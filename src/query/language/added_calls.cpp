@@ -7,16 +7,6 @@
 namespace mapfold {
 namespace {
 
-void bindAddedCalls(Syntax& syntax, const Registry& registry) {
-  for (const Registry::CallEntry& entry : registry.addedCalls()) {
-    if (syntax.kind == Syntax::Kind::Call && syntax.name == entry.help.name) syntax.added = entry.call;
-  }
-  for (Syntax& child : syntax.children) bindAddedCalls(child, registry);
-  for (Syntax::Step& step : syntax.steps) {
-    for (Syntax& condition : step.condition) bindAddedCalls(condition, registry);
-  }
-}
-
 Value applyAdded(const Expression& self, Operands operands, Arena& arena) {
   try {
     return deepCopy(view(self.detailAs<detail::AddedCall>().apply(operands)), arena);
@@ -42,12 +32,6 @@ void addedOnRows(const Expression& self, const ScopeTable& table, Batch::Rows ro
 }
 
 }  // namespace
-
-Syntax parseSyntax(std::string_view text, const Registry* registry) {
-  Syntax syntax = parseSyntax(text);
-  if (registry != nullptr) bindAddedCalls(syntax, *registry);
-  return syntax;
-}
 
 Expression compileAddedCall(const Syntax& call, std::vector<Expression> operands) {
   expectArgumentCount(concat(call.name, "(...)"), operands.size(), call.added->least, call.added->most);

@@ -73,6 +73,11 @@ constexpr auto kSynonyms = std::to_array<Synonyms>({
     {"mean average", "avg(items[].price)"},
     {"median percentile stddev countdistinct",
      "a reducer outside any expression, as in {n: count, total: sum(x)}; its result is then value.total"},
+    {"rownumber documentnumber", "row()"},
+    {"cumsum runningtotal", "running(sum(X))"},
+    {"shift prev previous", "lag(X)"},
+    {"random rand", "hash(X), since a job gives the same answer every time"},
+    {"del delete drop without except exclude", "omit(X, \"name\")"},
     {"filename inputfilename", "file()"},
 });
 

@@ -50,7 +50,8 @@ class RowSelector {
   /// The number of distinct `[]`, `.*` and `[condition]`.
   size_t loopCount() const;
 
-  /// Calls `visit` once or more, in input order, or not at all for no rows. The values last until it returns.
+  /// Calls `visit` once or more, in input order, or not at all for no rows. The values last until it returns,
+  /// and with no loops until the next call.
   /// Errors carry no place: to find the first row that fails, run the rows again one at a time.
   void select(const Batch& batch, const Visit& visit);
   void select(const Document& document, const Visit& visit);

@@ -65,6 +65,9 @@ constexpr auto kForeignInfixes = std::to_array<Foreign>({
     {"ilike", "write matches(TEXT, /regex/i)"},
     {"contains", "write contains(TEXT, PART), or X in ARRAY"},
     {"between", "write X >= A && X <= B"},
+    {"desc", "write desc(X)"},
+    {"asc", "ascending order needs no word"},
+    {"over", "write over(REDUCER) or running(REDUCER)"},
     {"as", "name a value in an object: {name: X}"},
 });
 
@@ -74,11 +77,14 @@ class Parser {
  public:
   explicit Parser(std::string_view text) : text_(text), reader_(text, arena_) {}
 
-  Syntax parseAll() {
-    Syntax syntax = parse(0);
+  std::vector<Syntax> parseAll(bool takesSeveral) {
+    std::vector<Syntax> all;
+    do {
+      all.push_back(parse(0));
+    } while (takesSeveral && reader_.take(','));
     if (reader_.peek() == ',') reader_.failAt(at(), "expected one value (write {a, b} for several)");
-    if (reader_.skipSpace()) failAfterValue(syntax, "expected an operator or the end of the text");
-    return syntax;
+    if (reader_.skipSpace()) failAfterValue(all.back(), "expected an operator or the end of the text");
+    return all;
   }
 
  private:
@@ -414,18 +420,22 @@ class Parser {
   int deepest_ = 0;  ///< The depth of the deepest node in the expression that is being parsed.
 };
 
-}  // namespace
-
-bool Syntax::hasSpread() const { return std::ranges::any_of(children, &Syntax::spread); }
-
-Syntax parseSyntax(std::string_view text) {
+std::vector<Syntax> parseText(std::string_view text, bool takesSeveral) {
   if (!isUtf8(text)) throw Error::usage(concat("an expression is not UTF-8: ", printable(shortened(text))));
   try {
-    return Parser(text).parseAll();
+    return Parser(text).parseAll(takesSeveral);
   } catch (const SyntaxError& error) {
     throw Error::usage(error.explain(text));
   }
 }
+
+}  // namespace
+
+bool Syntax::hasSpread() const { return std::ranges::any_of(children, &Syntax::spread); }
+
+Syntax parseSyntax(std::string_view text) { return std::move(parseText(text, false)[0]); }
+
+std::vector<Syntax> parseSyntaxList(std::string_view text) { return parseText(text, true); }
 
 void refuseOperatorName(std::string_view name) {
   if (!name.starts_with('$') || name == "$id" || name == "$ref" || name == "$db" || name == "$schema") return;

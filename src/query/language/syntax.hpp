@@ -46,6 +46,8 @@ struct Syntax {
 
 /// A malformed text is a usage error that shows where.
 Syntax parseSyntax(std::string_view text);
+/// Expressions with commas between them.
+std::vector<Syntax> parseSyntaxList(std::string_view text);
 
 /// An unknown call or a wrong number of arguments is a usage error.
 Selector compileSelector(std::span<const Syntax> arguments, const TimeZone& zone = {});

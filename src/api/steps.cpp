@@ -1,0 +1,96 @@
+#include "api/steps.hpp"
+
+#include "api/collection_state.hpp"
+#include "api/map_reduce.hpp"
+#include "base/option_names.hpp"
+#include "value/failure.hpp"
+
+namespace mapfold {
+namespace {
+
+void refuseWithoutReduce(const NextStep& step) {
+  const auto refuse = [](bool given, std::string_view flag, const std::string& remedy) {
+    if (given) throw Error::usage(concat(option(flag), " goes with ", option("--reduce"), remedy));
+  };
+  const auto instead = [](std::string_view flag) { return ": in a step with none, give " + option(flag); };
+  refuse(partsOf(step.map).isMade() || !step.map.text.empty(), "--map", instead("--select"));
+  refuse(partsOf(step.finalize).make || !step.finalize.text.empty(), "--finalize", instead("--select"));
+  refuse(step.combine, "--combine", "");
+  refuse(!step.having.is_null(), "--having", instead("--query"));
+  refuse(!step.order.is_null(), "--order", instead("--sort"));
+  refuse(step.top.count != 0 || !step.top.by.empty(), step.top.count != 0 ? "--top" : "--by",
+         concat(instead("--limit"), " and ", option("--sort", "'desc(X)'")));
+}
+
+Sink sinkOfDocuments(const Job& job, const Out& out) {
+  if (out.mode != Out::Mode::Merge && out.mode != Out::Mode::Reduce) return Sink::of(*job.runtime, out, true);
+  throw Error::usage(concat("keys may repeat in the results of a last step with no ", option("--reduce"),
+                            ", so they can only replace a collection"));
+}
+
+/// Returns whether it gives a join's pairs.
+bool addStep(Job& job, const NextStep& step, const Options& whole, const Out& out, bool ofPairs) {
+  JobSpec spec = JobSpec::of(step.map, step.reduce,
+                             {.query = step.query,
+                              .sort = step.sort,
+                              .limit = step.limit,
+                              .sample = step.sample,
+                              .finalize = step.finalize,
+                              .scope = whole.scope,
+                              .combine = step.combine,
+                              .reduceSingleValues = whole.reduceSingleValues,
+                              .having = step.having,
+                              .order = step.order,
+                              .top = step.top,
+                              .per = step.per,
+                              .select = step.select,
+                              .out = out,
+                              .timezone = whole.timezone,
+                              .lenient = whole.lenient,
+                              .registry = whole.registry});
+  spec.input.known.ofPairs = ofPairs;
+  if (partsOf(step.reduce).isMade() || !step.reduce.text.empty()) return addMapReduce(job, spec), false;
+  refuseWithoutReduce(step);
+  spec.input.per = step.per;
+  spec.input.select = step.select;
+  addSelection(job.plan, spec.input);
+  job.sink = sinkOfDocuments(job, out);
+  return ofPairs && step.select.empty();
+}
+
+}  // namespace
+
+void addLaterSteps(Job& job, const Options& whole, bool ofPairs) {
+  if (whole.then.empty()) return void(job.sink = sinkOfDocuments(job, whole.out));
+  job.plan.endStep();
+  for (const NextStep& step : whole.then) {
+    const Out out = &step == &whole.then.back() ? whole.out : Out();
+    ofPairs = inStep(job.plan.steps + 1, [&] { return addStep(job, step, whole, out, ofPairs); });
+    job.plan.endStep();
+  }
+}
+
+Job findJobInto(const Out& out, const FindOptions& options) {
+  const Selection selection = Selection::of(options);
+  Job job(options.execution, {.on = !options.lenient, .zone = selection.known.zone});
+  inStep(firstStepOf(options.then), [&] { addSelection(job.plan, selection); });
+  addLaterSteps(job, {.scope = options.scope,
+                      .then = options.then,
+                      .out = out,
+                      .timezone = options.timezone,
+                      .lenient = options.lenient,
+                      .registry = options.registry});
+  return job;
+}
+
+Job findJob(const FindOptions& options, std::optional<Output> output) {
+  Job job = findJobInto({}, options);
+  job.sink = {.output = std::move(output), .keptAs = ""};
+  return job;
+}
+
+Response Collection::findInto(const Out& out, const FindOptions& options) const {
+  return findJobInto(out, options).run(dataOf(*this));
+}
+
+}  // namespace mapfold
