@@ -14,7 +14,7 @@ function(add_folders target)
   compile_by_folder(${target})
 endfunction()
 
-add_folders(mapfold_core base value input query functors engine store plugin pipeline api session streaming spark)
+add_folders(mapfold_core base value input query functors engine store plugin pipeline rerun api session streaming spark)
 add_library(mapfold::core ALIAS mapfold_core)
 target_compile_features(mapfold_core PUBLIC cxx_std_20)
 target_include_directories(mapfold_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -8,7 +8,7 @@ if(simdjson_VERSION VERSION_LESS 3.0 OR simdjson_VERSION VERSION_GREATER_EQUAL 5
 endif()
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(PkgConfig REQUIRED)
-set(MAPFOLD_PKG_CONFIG_MODULES icu-uc gmpxx libpcre2-8 libisal libzstd liblz4)
+set(MAPFOLD_PKG_CONFIG_MODULES icu-uc gmpxx libpcre2-8 libisal libzstd liblz4 libxxhash)
 pkg_check_modules(MAPFOLD_SYSTEM REQUIRED QUIET IMPORTED_TARGET GLOBAL ${MAPFOLD_PKG_CONFIG_MODULES})
 find_library(MAPFOLD_CCTZ cctz REQUIRED)
 set_property(TARGET PkgConfig::MAPFOLD_SYSTEM APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${MAPFOLD_CCTZ})

@@ -126,7 +126,8 @@ class Package(unittest.TestCase):
     def test_the_debian_package(self) -> None:
         self.call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
         [package] = self.folder.glob("mapfold_*.deb")
-        for field, names in [("Depends", ["g++", "libsimdjson", "libicu", "libpcre2", "libisal", "libzstd", "libgmp"]),
+        for field, names in [("Depends", ["g++", "libsimdjson", "libicu", "libpcre2", "libisal", "libzstd", "libgmp",
+                                          "libxxhash"]),
                              ("Recommends", ["nlohmann-json3-dev", "libsimdjson-dev", "libicu-dev"])]:
             for name in names:
                 self.assertIn(name, self.call("dpkg-deb", "--field", package, field))
