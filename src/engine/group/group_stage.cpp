@@ -80,6 +80,12 @@ inline Value readWholeKey(std::string_view bytes, Arena& arena) {
   return readKey(reader, arena);
 }
 
+/// A state that keeps a value mostly starts with its address, far from the entry. Any other word does no harm.
+inline void prefetchKept(const void* state) {
+  const auto kept = loadBytes<uintptr_t>(static_cast<const char*>(state));
+  for (const uintptr_t address : {kept, kept + 63}) __builtin_prefetch(std::bit_cast<const void*>(address));
+}
+
 class ResultReader final : public RangeReader {
  public:
   ResultReader(const Runtime& runtime, const Grouping& grouping, bool forResuming)
@@ -117,14 +123,17 @@ class ResultReader final : public RangeReader {
   /// For groups that are one entry each, with no merge in between.
   bool readWhole(std::span<Entry* const> groups, BatchBuilder& batch) {
     constexpr size_t kAhead = 8;
+    constexpr size_t kMostHeld = 32 << 10;
     const std::vector<ReducePlan::Leaf>& leaves = grouping_.plan().leaves();
     const bool spreads = grouping_.spreadsFields() &&
                          std::ranges::all_of(leaves, [](const auto& leaf) { return leaf.path.size() == 1; });
     const bool isBare =
         !grouping_.spreadsFields() && leaves[0].path.empty() && !partsOf(grouping_.functors().finalize).make;
+    const bool keepsValues = grouping_.plan().ordered() && leaves[0].accumulator->size() >= sizeof(void*);
     for (size_t i = 0; i < groups.size(); ++i) {
       if (i % 64 == 0) runtime_.interrupt.check();
-      __builtin_prefetch(groups[std::min(i + kAhead, groups.size() - 1)]);
+      __builtin_prefetch(groups[std::min(i + 2 * kAhead, groups.size() - 1)]);
+      if (keepsValues) prefetchKept(groups[std::min(i + kAhead, groups.size() - 1)]->state());
       Arena& arena = batch.arena();
       const Value key = readWholeKey(groups[i]->key().bytes, arena);
       if (!spreads && !isBare) {
@@ -137,13 +146,16 @@ class ResultReader final : public RangeReader {
       for (size_t leaf = 0; leaf < leaves.size(); ++leaf) {
         OwnedValue result = finishLeaf(leaves[leaf], groups[i]->state(), key);
         fields[leaf + 1].name = isBare ? std::string_view("value") : leaves[leaf].path[0].name.text();
-        fields[leaf + 1].value = result.size() == 0 ? nullIfMissing(result)
-                                 : isSmall(result)  ? deepCopy(result, arena)
-                                                    : view(large_.emplace_back(std::move(result)));
+        if (result.size() != 0) heldBytes_ += sizeof result + result.heapBytes();
+        fields[leaf + 1].value =
+            result.size() == 0 ? nullIfMissing(result) : view(held_.emplace_back(std::move(result)));
       }
       ++reducer_.facts.keys;
-      if (!batch.add(Value::objectOf(fields), 0) || (!large_.empty() && !batch.flush())) return false;
-      large_.clear();
+      if (!batch.add(Value::objectOf(fields), 0)) return false;
+      if (heldBytes_ < kMostHeld) continue;
+      if (!batch.flush()) return false;
+      held_.clear();
+      heldBytes_ = 0;
     }
     return true;
   }
@@ -161,7 +173,9 @@ class ResultReader final : public RangeReader {
   const Runtime& runtime_;
   const Grouping& grouping_;
   KeyReducer reducer_;
-  std::vector<OwnedValue> large_;
+  /// The results that the batch points into.
+  std::vector<OwnedValue> held_;
+  size_t heldBytes_ = 0;
 };
 
 }  // namespace

@@ -25,9 +25,7 @@ class EntryTable {
   /// The hash's first bits choose a partition, so they are the same in one partition's table.
   const Slot* placeOf(uint64_t hash, size_t further = 0) const { return slots_ + (((hash >> 24) + further) & mask_); }
   static bool mayHold(Slot slot, uint64_t hash) { return static_cast<uint16_t>(slot) == tagOf(hash); }
-  static Entry* entryOf(Slot slot) {
-    return reinterpret_cast<Entry*>(slot >> 16);
-  }  // NOLINT(performance-no-int-to-ptr)
+  static Entry* entryOf(Slot slot) { return std::bit_cast<Entry*>(slot >> 16); }
 
   /// `make` gives the entry for a key that is new. There must be a free slot.
   template <class Make>

@@ -18,6 +18,11 @@ size_t fewKeys(const Runtime& runtime) { return std::min<size_t>(runtime.chunkBy
 /// Repeats are not worth a look before the partitions have this size.
 size_t firstCompaction(const Runtime& runtime) { return 256 * fewKeys(runtime); }
 
+/// With no branch.
+inline uint64_t selectIf(bool condition, uint64_t chosen, uint64_t other) {
+  return other ^ ((chosen ^ other) & (0 - static_cast<uint64_t>(condition)));
+}
+
 }  // namespace
 
 ShuffleWriter::ShuffleWriter(Shuffle& shuffle, size_t workers)
@@ -146,27 +151,34 @@ void ShuffleWriter::lookUp(std::span<const Key> keys, size_t column, void** stat
     __builtin_prefetch(table_.placeOf(hash(i)), 1);
     __builtin_prefetch(table_.placeOf(hashes[i], 3), 1);
   }
-  std::array<Entry*, Batch::kMostRows> entries;
-  std::array<Batch::Row, Batch::kMostRows + 1> likely;
-  std::array<Batch::Row, Batch::kMostRows + 1> others;
-  size_t likelyCount = 0;
-  size_t otherCount = 0;
+  std::array<uint64_t, 2> noEntry{};
+  std::array<char*, Batch::kMostRows> entries;
   for (size_t i = 0; i < keys.size(); ++i) {
-    const EntryTable::Slot slot =
-        *table_.placeOf(hashes[i], EntryTable::mayHold(*table_.placeOf(hashes[i]), hashes[i]) ? 0 : 1);
-    const size_t found = EntryTable::mayHold(slot, hashes[i]) ? 1 : 0;
-    entries[i] = EntryTable::entryOf(slot);
-    likely[likelyCount] = others[otherCount] = static_cast<Batch::Row>(i);
-    likelyCount += found;
-    otherCount += 1 - found;
-  }
-  for (const size_t i : std::span(likely).first(likelyCount)) {
+    const EntryTable::Slot first = *table_.placeOf(hashes[i]);
+    const EntryTable::Slot second = *table_.placeOf(hashes[i], 1);
+    const EntryTable::Slot slot = selectIf(EntryTable::mayHold(first, hashes[i]), first, second);
+    entries[i] = std::bit_cast<char*>(
+        selectIf(EntryTable::mayHold(slot, hashes[i]), slot >> 16, reinterpret_cast<uintptr_t>(noEntry.data())));
     // A typical entry may lie across two cache lines.
     __builtin_prefetch(entries[i], 1);
-    __builtin_prefetch(reinterpret_cast<const char*>(entries[i]) + 39, 1);
+    __builtin_prefetch(entries[i] + 39, 1);
   }
-  for (const size_t i : std::span(others).first(otherCount)) states[i] = findOrAdd(keys[i], hashes[i], column);
-  for (const size_t i : std::span(likely).first(likelyCount)) states[i] = stateOf(entries[i], i);
+  std::array<bool, Batch::kMostRows> isOpen;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const size_t size = keys[i].header.keySize;
+    const char* const key = bytes + keys[i].start;
+    const char* const held = entries[i] + sizeof(Entry);
+    const uint64_t otherHeader = loadBytes<uint64_t>(entries[i]) ^ std::bit_cast<uint64_t>(keys[i].header);
+    const size_t last = selectIf(otherHeader == 0, (size - 1) & ~size_t{7}, 0);
+    const auto differ = [&](size_t at) { return loadBytes<uint64_t>(held + at) ^ loadBytes<uint64_t>(key + at); };
+    uint64_t differing = otherHeader | differ(0) | differ(last);
+    for (size_t at = 8; at < last; at += 8) differing |= differ(at);
+    isOpen[i] = differing != 0;
+    states[i] = entries[i] + sizeof(Entry) + roundUpTo8(size);
+  }
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (isOpen[i]) states[i] = findOrAdd(keys[i], hashes[i], column);
+  }
 }
 
 void ShuffleWriter::settle() {

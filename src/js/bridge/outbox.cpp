@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "base/digits.hpp"
 #include "js/bridge/pending.hpp"
 #include "js/bridge/restore.hpp"
 
@@ -31,10 +32,19 @@ Outbox::Outbox(JSContext* context, Exporter& exporter, JS::HandleObject native) 
   const JS::AutoCheckCannotGC noGc;
   const std::string_view characters = latin1Of(JS_ASSERT_STRING_IS_LINEAR(string), noGc);
   if (characters.size() > 16) return exporter_.text(string, arena);
-  char* copy = arena.allocate(characters.size());
-  char all = 0;
-  for (size_t i = 0; i < characters.size(); ++i) all |= copy[i] = characters[i];
-  return (all & 0x80) == 0 ? std::string_view(copy, characters.size()) : exporter_.text(string, arena);
+  // Whole words, as a key is read by words at once, and a load cannot take its bytes from several stores.
+  std::array<uint64_t, 2> words{};
+  if (characters.size() >= 8) {
+    words = {loadBytes<uint64_t>(characters.data()),
+             loadBytes<uint64_t>(characters.end() - 8) >> 4 * (16 - characters.size()) >> 4 * (16 - characters.size())};
+  } else {
+    for (size_t i = 0; i < characters.size(); ++i) words[0] |= uint64_t{static_cast<uint8_t>(characters[i])} << 8 * i;
+  }
+  if (((words[0] | words[1]) & 0x80 * kEveryByte) != 0) return exporter_.text(string, arena);
+  char* const copy = arena.allocate(sizeof words);
+  storeBytes(copy, words[0]);
+  storeBytes(copy + 8, words[1]);
+  return {copy, characters.size()};
 }
 
 [[gnu::always_inline]] inline Value Outbox::read(const JS::Value*& item, Arena& arena) {
