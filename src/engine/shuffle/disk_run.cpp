@@ -30,6 +30,7 @@ class FileRun final : public DiskRun {
     constexpr size_t kWriteBytes = 256 << 10;
     const uint64_t offset = end_ + pending_.size();
     if (offset - (index_.empty() ? start_ : index_.back().offset) >= stride_) addToIndex(key.group(), offset);
+    largestGroup_ = std::max(largestGroup_, key.groupSize);
     pending_.appendVarint(key.bytes.size());
     pending_.appendVarint(key.groupSize * 2 + (marked ? 1 : 0));
     pending_.appendVarint(state.size());
@@ -49,6 +50,8 @@ class FileRun final : public DiskRun {
     flush();
     pending_ = Buffer();
   }
+
+  size_t largestGroup() const override { return largestGroup_; }
 
   void sample(std::vector<KeySample>& samples) const override {
     uint64_t previous = start_;
@@ -165,6 +168,7 @@ class FileRun final : public DiskRun {
   Buffer pending_;
   std::vector<Landmark> index_;
   uint64_t stride_ = 1 << 10;
+  size_t largestGroup_ = 0;
 };
 
 }  // namespace

@@ -55,6 +55,8 @@ std::vector<std::string> splittersOf(std::vector<KeySample> samples, uint64_t by
 class DiskRun {
  public:
   virtual ~DiskRun() = default;
+  /// A cursor holds the whole group of its entry.
+  virtual size_t largestGroup() const = 0;
   virtual void sample(std::vector<KeySample>& samples) const = 0;
   /// Cursors on separate ranges may be used at the same time.
   virtual std::unique_ptr<RunCursor> open(const KeyRange& range, size_t bufferBytes) = 0;

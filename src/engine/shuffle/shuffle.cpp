@@ -36,13 +36,28 @@ std::unique_ptr<DiskRun> Shuffle::spill(std::unique_ptr<HeldEntries> held, size_
   return writeDiskRun(kinds_.columns(), entries, std::move(file), runtime_.interrupt);
 }
 
-std::unique_ptr<DiskRun> Shuffle::mergeRuns(std::span<const std::unique_ptr<DiskRun>> runs,
-                                            std::shared_ptr<File> file) const {
+std::unique_ptr<DiskRun> Shuffle::mergeRuns(Runs runs, size_t budget, const std::shared_ptr<File>& file) const {
+  mergeToFit(runs, budget, file);
   MergedEntries entries = merge(runs, {});
-  return writeDiskRun(kinds_.columns(), entries, std::move(file), runtime_.interrupt);
+  return writeDiskRun(kinds_.columns(), entries, file, runtime_.interrupt);
 }
 
-void Shuffle::add(std::unique_ptr<HeldEntries> held, std::vector<std::unique_ptr<DiskRun>> runs, size_t largestEntry) {
+/// Where groups are very large, leaves so few runs that a group of each fits in half of the budget.
+void Shuffle::mergeToFit(Runs& runs, size_t budget, std::shared_ptr<File> file) const {
+  size_t largest = 1;
+  for (const auto& run : runs) largest = std::max(largest, run->largestGroup());
+  const size_t most = std::max<size_t>(budget / 2 / largest, 2);
+  for (size_t first = 0; runs.size() > most; first = first + 2 < runs.size() ? first + 1 : 0) {
+    if (file == nullptr) file = std::make_shared<File>(File::temporary(runtime_.tempDir));
+    const std::span some =
+        std::span(runs).subspan(first, std::min({most, runs.size() - most + 1, runs.size() - first}));
+    Runs taken(std::make_move_iterator(some.begin()), std::make_move_iterator(some.end()));
+    some[0] = mergeRuns(std::move(taken), budget, file);
+    std::erase(runs, nullptr);
+  }
+}
+
+void Shuffle::add(std::unique_ptr<HeldEntries> held, Runs runs, size_t largestEntry) {
   const std::lock_guard lock(mutex_);
   largestEntry_ = std::max(largestEntry_, largestEntry);
   if (held->count != 0) held_.push_back(std::move(held));
@@ -73,6 +88,7 @@ size_t Shuffle::arrange(size_t mostWorkers, bool groupsInAnyOrder) {
       splitters_ = memory_->splitters();
     } else {
       spillHeld(workers);
+      mergeToFit(runs_, bytes_ / std::min(workers, mostReaders()), nullptr);
       std::vector<KeySample> samples;
       for (const auto& run : runs_) run->sample(samples);
       // Each piece opens every run, so these are larger.

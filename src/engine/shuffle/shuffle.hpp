@@ -15,6 +15,7 @@ namespace mapfold {
 /// worker has spilled, all from a merge of runs.
 class Shuffle {
  public:
+  using Runs = std::vector<std::unique_ptr<DiskRun>>;
   static constexpr size_t kCopiesOfEntry = 4;
 
   /// Its writers share `bytes` of memory. Zero: all that the runtime has for groups. A piece starts at each of `cuts`.
@@ -31,8 +32,8 @@ class Shuffle {
   // For writers, on any thread.
   std::unique_ptr<HeldEntries> newHeld(size_t budget) const;
   std::unique_ptr<DiskRun> spill(std::unique_ptr<HeldEntries> held, size_t budget, std::shared_ptr<File> file) const;
-  std::unique_ptr<DiskRun> mergeRuns(std::span<const std::unique_ptr<DiskRun>> runs, std::shared_ptr<File> file) const;
-  void add(std::unique_ptr<HeldEntries> held, std::vector<std::unique_ptr<DiskRun>> runs, size_t largestEntry);
+  std::unique_ptr<DiskRun> mergeRuns(Runs runs, size_t budget, const std::shared_ptr<File>& file) const;
+  void add(std::unique_ptr<HeldEntries> held, Runs runs, size_t largestEntry);
 
   /// Returns the number of pieces, which are in key order unless that is waived. Call it when every writer has
   /// finished, on any thread. Only the first call does anything.
@@ -49,6 +50,7 @@ class Shuffle {
  private:
   size_t pieceBytes() const;
   void spillHeld(size_t workers);
+  void mergeToFit(Runs& runs, size_t budget, std::shared_ptr<File> file) const;
   MergedEntries merge(std::span<const std::unique_ptr<DiskRun>> runs, const KeyRange& range) const;
 
   const Runtime& runtime_;
@@ -58,7 +60,7 @@ class Shuffle {
   size_t largestEntry_ = 0;
   std::mutex mutex_;
   std::vector<std::unique_ptr<HeldEntries>> held_;
-  std::vector<std::unique_ptr<DiskRun>> runs_;
+  Runs runs_;
   bool arranged_ = false;
   std::optional<MemoryRun> memory_;
   std::vector<std::string> splitters_;

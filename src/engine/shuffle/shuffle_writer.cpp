@@ -282,9 +282,9 @@ void ShuffleWriter::spill() {
   runs_.push_back(shuffle_.spill(std::exchange(held_, shuffle_.newHeld(budget_)), budget_, file_));
   if (unlookedKeys_ != 0) held_->scatter();
   for (uint64_t count = ++spills_; count % kFanIn == 0; count /= kFanIn) {
-    std::unique_ptr<DiskRun> merged = shuffle_.mergeRuns(std::span(runs_).last(kFanIn), file_);
+    Shuffle::Runs last(std::make_move_iterator(runs_.end() - kFanIn), std::make_move_iterator(runs_.end()));
     runs_.resize(runs_.size() - kFanIn);
-    runs_.push_back(std::move(merged));
+    runs_.push_back(shuffle_.mergeRuns(std::move(last), budget_, file_));
   }
 }
 
