@@ -25,6 +25,8 @@ struct AggregateOptions {
   Json scope{};
   std::string timezone{};
   Out out{};
+  Cache cache{};
+  Follow follow{};
   /// Answers as MongoDB does: it allows a path that no document has, a condition that no value's type can meet, a
   /// collection that does not exist, and an `$out` over the input.
   bool lenient = false;
@@ -138,6 +140,9 @@ struct Response {
   Counts counts;
   std::map<std::string, int64_t, std::less<>> counters;
   Skipped skipped;
+  CacheUse cache;
+  /// It is from `Follow`, and has only the results that came after the last.
+  bool onlyNew = false;
 
   /// The full response. It holds all inline results at once.
   Json toJson() const;

@@ -9,6 +9,7 @@
 #include "mapfold/execution.hpp"
 #include "mapfold/json.hpp"
 #include "mapfold/registry.hpp"
+#include "mapfold/rerun.hpp"
 
 namespace mapfold {
 
@@ -138,6 +139,7 @@ struct FindOptions {
   bool lenient = false;
   /// For the calls that `Registry::addCall` added. Null: the built-ins.
   const Registry* registry = nullptr;
+  Follow follow{};
 };
 
 struct Options {
@@ -166,6 +168,8 @@ struct Options {
   std::vector<NextStep> then{};
   /// Takes the results of the last step.
   Out out{};
+  Cache cache{};
+  Follow follow{};
 
   /// These two are as in `FindOptions`.
   std::string timezone{};

@@ -66,6 +66,12 @@ class Registry {
     std::shared_ptr<const detail::AddedCall> call;
   };
 
+  /// One that `loadPlugin` has added so many entries from.
+  struct Plugin {
+    std::string path;
+    size_t entries;
+  };
+
   /// Starts with the built-in functors.
   Registry();
 
@@ -99,6 +105,10 @@ class Registry {
   const std::vector<CallEntry>& addedCalls() const { return addedCalls_; }
   /// The built-in calls, such as `year`.
   static std::vector<Help> calls();
+  size_t size() const { return maps_.size() + reduces_.size() + finalizes_.size() + addedCalls_.size(); }
+
+  /// A `Cache` knows their code by them.
+  std::vector<Plugin> plugins;
 
  private:
   template <class Functor, class F>

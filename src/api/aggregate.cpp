@@ -1,6 +1,7 @@
 #include "api/aggregate.hpp"
 
 #include "api/collection_state.hpp"
+#include "api/rerun.hpp"
 #include "api/selection.hpp"
 #include "api/steps.hpp"
 #include "base/option_names.hpp"
@@ -64,6 +65,7 @@ Job pipelineJob(Value stages, pipeline::Terms terms, std::optional<Output> outpu
                                JobFacts& facts) { facts.output = target->write(results); };
     job.sink.target = target->collection();
     job.sink.label = target->replaces() ? "$out" : "$merge";
+    job.sink.replaces = target->replaces();
     job.sink.unguarded = option("--lenient");
     job.sink.refusesTableName = strict;
     job.sink.sparesInputs = job.sink.sparesFromEmptying = strict && target->replaces();
@@ -94,7 +96,11 @@ Job pipelineJob(const Json& pipeline, const CollectionData& input, const Aggrega
 }
 
 Response Collection::aggregate(const Json& pipeline, const AggregateOptions& options) const {
-  return pipelineJob(pipeline, *data_, options).run(*data_);
+  Job job = pipelineJob(pipeline, *data_, options);
+  job.cache = options.cache;
+  job.identity = identityOf(pipeline, options);
+  job.follow = options.follow;
+  return job.run(*data_);
 }
 
 std::string Collection::explainAggregate(const Json& pipeline, const AggregateOptions& options) const {

@@ -1,5 +1,6 @@
 #include "api/collection_state.hpp"
 #include "api/map_reduce.hpp"
+#include "api/rerun.hpp"
 #include "store/folder.hpp"
 #include "store/live_collection.hpp"
 #include "value/json/json_writer.hpp"
@@ -53,7 +54,12 @@ Collection Collection::ofLines(std::string_view text, std::string name) {
 }
 
 Response Collection::mapReduce(Map map, Reduce reduce, const Options& options) const {
-  return mapReduceJob(JobSpec::of(std::move(map), std::move(reduce), options)).run(*data_);
+  PlanIdentity identity = identityOf(map, reduce, options);
+  Job job = mapReduceJob(JobSpec::of(std::move(map), std::move(reduce), options));
+  job.cache = options.cache;
+  job.identity = std::move(identity);
+  job.follow = options.follow;
+  return job.run(*data_);
 }
 
 std::string Collection::explain(Map map, Reduce reduce, const Options& options) const {

@@ -1,5 +1,6 @@
 #include "api/job.hpp"
 
+#include "api/rerun.hpp"
 #include "engine/plan/explain.hpp"
 #include "engine/plan/optimizer.hpp"
 #include "input/tables.hpp"
@@ -19,7 +20,8 @@ Output reporting(const Runtime& runtime, const Output& output) {
 
 }  // namespace
 
-Job::Job(const Execution& execution, const Strictness& strictness) : runtime(std::make_unique<Runtime>(execution)) {
+Job::Job(const Execution& execution, const Strictness& strictness)
+    : runtime(std::make_unique<Runtime>(execution)), stop(execution.stop) {
   plan.strict = strictness.on;
   runtime->strictness = strictness;
   runtime->tables->lenient = !strictness.on;
@@ -27,11 +29,17 @@ Job::Job(const Execution& execution, const Strictness& strictness) : runtime(std
 
 Response Job::run(const CollectionData& input) const {
   const Strictness::Scope strictness(runtime->strictness);
+  if (follow.update || !cache.folder.empty()) return runAgain(*this, input);
   Plan whole = plan;
   whole.scan = input.scan(*runtime);
-  return sink.deliver(*runtime, input.database, whole.files(), [&](const Output& output) {
-    return whole.run(*runtime, whole.scan.open, reporting(*runtime, output));
-  });
+  return deliver(sink, input, whole.files(),
+                 [&](const Output& output) { return whole.run(*runtime, whole.scan.open, output); });
+}
+
+Response Job::deliver(const Sink& to, const CollectionData& input, const std::vector<InputFile>& files,
+                      const Sink::Produce& produce) const {
+  return to.deliver(*runtime, input.database, files,
+                    [&](const Output& output) { return produce(reporting(*runtime, output)); });
 }
 
 std::string Job::explain(const CollectionData& input) const {

@@ -4,6 +4,7 @@
 
 #include "api/sink.hpp"
 #include "engine/plan/plan.hpp"
+#include "rerun/cached_run.hpp"
 #include "store/collection_data.hpp"
 
 namespace mapfold {
@@ -14,6 +15,9 @@ struct Job {
   Job(const Execution& execution, const Strictness& strictness);
 
   Response run(const CollectionData& input) const;
+  /// As `Sink::deliver`, with reports of progress.
+  Response deliver(const Sink& to, const CollectionData& input, const std::vector<InputFile>& files,
+                   const Sink::Produce& produce) const;
   /// The plan as it would run.
   std::string explain(const CollectionData& input) const;
 
@@ -23,6 +27,12 @@ struct Job {
   std::shared_ptr<const void> parsed;
   Plan plan;
   Sink sink;
+
+  // For running again.
+  Cache cache;
+  PlanIdentity identity;
+  Follow follow;
+  std::stop_token stop;
 };
 
 }  // namespace mapfold

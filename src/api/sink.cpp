@@ -65,10 +65,10 @@ Sink Sink::of(const Runtime& runtime, const Out& out, bool strict, bool sorts, R
   }
   if (out.mode == Out::Mode::Inline) return {.target = {out.db, ""}};
   const bool guarded = out.mode == Out::Mode::Guarded;
-  const auto write = [&runtime, replaces = guarded || out.mode == Out::Mode::Replace, sorts,
-                      resume = std::move(resume)](const CollectionName& into,
-                                                  const std::shared_ptr<const Spool>& results, ReplaceGuard* guard,
-                                                  JobFacts& facts) {
+  const bool replaces = guarded || out.mode == Out::Mode::Replace;
+  const auto write = [&runtime, replaces, sorts, resume = std::move(resume)](
+                         const CollectionName& into, const std::shared_ptr<const Spool>& results, ReplaceGuard* guard,
+                         JobFacts& facts) {
     const auto sort = [&](const Output& sorted) { sortingById().run(runtime, Spool::opener(results), sorted); };
     facts.output =
         replaces ? replaceCollection(runtime, into, *results, guard)
@@ -76,6 +76,7 @@ Sink Sink::of(const Runtime& runtime, const Out& out, bool strict, bool sorts, R
   };
   return {.store = write,
           .target = {out.db, out.name},
+          .replaces = replaces,
           .label = option("--out"),
           .unguarded = concat(option("--out-mode", "replace"), strict ? "" : " (in a command, out: {replace: NAME})"),
           .refusesTableName = strict,

@@ -37,6 +37,8 @@ struct Sink {
   Store store{};
   /// An empty folder is the input's database.
   CollectionName target{};
+  /// What the collection had has no part in what it gets.
+  bool replaces = false;
   /// These two are for errors: what names the collection, and the option that turns the guards below off.
   std::string label{};
   std::string unguarded{};

@@ -73,6 +73,7 @@ void addLaterSteps(Job& job, const Options& whole, bool ofPairs) {
 Job findJobInto(const Out& out, const FindOptions& options) {
   const Selection selection = Selection::of(options);
   Job job(options.execution, {.on = !options.lenient, .zone = selection.known.zone});
+  job.follow = options.follow;
   inStep(firstStepOf(options.then), [&] { addSelection(job.plan, selection); });
   addLaterSteps(job, {.scope = options.scope,
                       .then = options.then,

@@ -19,6 +19,8 @@ struct Member {
 
 constexpr auto kMembers = std::to_array<Member>({
     {"--by", "Top::by"},
+    {"--cache", "Options::cache"},
+    {"--cache-size", "Cache::bytes", "", false},
     {"--columns", "ReadOptions::columns"},
     {"--combine", "Options::combine"},
     {"--db", "Database::folder"},
@@ -26,7 +28,9 @@ constexpr auto kMembers = std::to_array<Member>({
     {"--decimal", "ReadOptions::decimal"},
     {"--delimiter", "ReadOptions::delimiter"},
     {"--encoding", "ReadOptions::encoding"},
+    {"--every", "Follow::every", "", false},
     {"--executor-mapfold", "Spark::program"},
+    {"--follow", "Options::follow"},
     {"--having", "Options::having"},
     {"--header", "ReadOptions::header", "", false},
     {"--input-format", "ReadOptions::format", "InputFormat::"},

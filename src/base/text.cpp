@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <numeric>
 
 #include "base/digits.hpp"
@@ -93,6 +94,15 @@ std::string shortened(std::string_view text, size_t bytes) {
   if (text.size() <= bytes) return std::string(text);
   while (bytes > 0 && isUtf8Continuation(text[bytes])) --bytes;
   return concat(text.substr(0, bytes), "...");
+}
+
+std::string sizeText(double bytes) {
+  static constexpr std::array<std::string_view, 5> kUnits = {" B", " kB", " MB", " GB", " TB"};
+  size_t unit = 0;
+  for (; bytes >= 999.5 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
+  const int64_t tenths = std::lround(bytes * 10);
+  return unit != 0 && tenths < 100 ? concat(tenths / 10, '.', tenths % 10, kUnits[unit])
+                                   : concat(std::lround(bytes), kUnits[unit]);
 }
 
 std::optional<std::string> nearestName(std::string_view name, std::span<const std::string> known) {

@@ -45,6 +45,8 @@ std::optional<size_t> arrayIndex(std::string_view step);
 std::string printable(std::string_view text);
 /// The start of a text, with "..." where it was cut.
 std::string shortened(std::string_view text, size_t bytes = 60);
+/// "1.2 MB"
+std::string sizeText(double bytes);
 
 /// The known name that `name` is most likely a misspelling of.
 std::optional<std::string> nearestName(std::string_view name, std::span<const std::string> known);

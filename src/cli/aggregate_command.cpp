@@ -44,6 +44,8 @@ AggregateOptions aggregateOptions(const Session& session) {
           .scope = common.scope,
           .timezone = common.timezone,
           .out = common.then.empty() ? Out() : common.out,
+          .cache = common.cache,
+          .follow = common.follow,
           .lenient = common.lenient,
           .registry = common.registry,
           .execution = common.execution};
@@ -83,6 +85,8 @@ Command aggregateCommand() {
                     {lenient},
                     thenOptions(),
                     loadOptions(),
+                    cacheOptions(),
+                    followOptions(),
                     formatOptions(),
                     explainOptions(),
                     readOptions(),

@@ -199,7 +199,11 @@ std::vector<Option> engineOptions() {
 }
 
 bool wantsSpark(const Flags& flags) {
-  if (flags.text("--engine") == "spark") return true;
+  if (flags.text("--engine") == "spark") {
+    if (flags.has("--cache") || flags.has("--follow"))
+      throw Error::usage("--cache and --follow do not go with --engine spark");
+    return true;
+  }
   for (const Option& option : engineOptions()) {
     if (option.name != "--engine" && flags.has(option.name))
       throw Error::usage(option.name + " goes with --engine spark");

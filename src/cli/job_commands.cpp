@@ -19,7 +19,7 @@ void find(Session& session) {
   const FindOptions options = session.findOptions();
   if (session.explains()) return session.printPlan(session.input().explainFind(options));
   // Only a plain search can stop reading once the screen is full.
-  if (options.then.empty() && options.per.empty()) return session.print(session.input(), options);
+  if (options.then.empty() && options.per.empty() && !session.follows()) return session.print(session.input(), options);
   session.print(session.input().findInto(session.options().out, options));
 }
 
@@ -63,8 +63,8 @@ Command runCommand() {
        "mapfold run samples/issues.json --map 'words(title, body)' --reduce sum --top 10",
        "mapfold run samples/marks.json --map 'emit(marks)' --reduce count --then --map 'emit(value)' --reduce count"},
       combined({inputArguments(), jobOptions(), selectionOptions(), topOptions(), rowOptions(), expressionOptions(),
-                thenOptions(), outOptions(), formatOptions(), explainOptions(), readOptions(), resourceOptions(),
-                engineOptions()}),
+                thenOptions(), outOptions(), cacheOptions(), followOptions(), formatOptions(), explainOptions(),
+                readOptions(), resourceOptions(), engineOptions()}),
       run};
 }
 
@@ -75,7 +75,7 @@ Command findCommand() {
       {"mapfold find samples/marks.json --query '{marks: {$gte: 90}}' --sort '{marks: -1}' --limit 3",
        "mapfold find samples/marks.json --per sec --sort 'desc(marks)' --limit 1"},
       combined({inputArguments(), selectionOptions(), rowOptions(), expressionOptions(), thenOptions(), scopeOptions(),
-                loadOptions(), formatOptions(), explainOptions(), readOptions(), resourceOptions()}),
+                loadOptions(), followOptions(), formatOptions(), explainOptions(), readOptions(), resourceOptions()}),
       find};
 }
 

@@ -117,7 +117,7 @@ std::vector<Option> combined(std::initializer_list<std::vector<Option>> groups) 
 
 Session::Session(Flags flags, std::stop_token stop, Host* host)
     : flags_(std::move(flags)), stop_(std::move(stop)), host_(host), printer_(flags_) {
-  if (host_ == nullptr && !flags_.has("--quiet") && ProgressBar::suitsTheScreen())
+  if (host_ == nullptr && !flags_.has("--quiet") && !follows() && ProgressBar::suitsTheScreen())
     progress_ = std::make_unique<ProgressBar>();
   for (const std::string& file : flags_.list("--load")) loadPlugin(registry_, file, {.execution = execution()});
   if (host_ != nullptr) host_->addFunctors(registry_);
@@ -190,7 +190,8 @@ FindOptions Session::findOptions() const {
           .scope = json("--scope"),
           .timezone = flags_.text("--timezone"),
           .lenient = flags_.has("--lenient"),
-          .registry = &registry_};
+          .registry = &registry_,
+          .follow = follow()};
 }
 
 Out Session::out() const {
@@ -199,7 +200,7 @@ Out Session::out() const {
   }
   if (!flags_.has("--out")) {
     if (flags_.has("--out-mode")) throw Error::usage("--out-mode goes with --out NAME");
-    return host_ != nullptr || flags_.has("--full-response") ? Out() : printer_.directOut();
+    return host_ != nullptr || follows() || flags_.has("--full-response") ? Out() : printer_.directOut();
   }
   const std::string mode = flags_.text("--out-mode");
   return {mode.empty()        ? Out::Mode::Guarded
@@ -226,6 +227,8 @@ Options Session::options() const {
           .select = find.select,
           .then = std::move(find.then),
           .out = out(),
+          .cache = cache(),
+          .follow = std::move(find.follow),
           .timezone = find.timezone,
           .lenient = find.lenient,
           .registry = &registry_,
@@ -233,6 +236,7 @@ Options Session::options() const {
 }
 
 void Session::print(const Response& response) const {
+  if (follows()) return;  // each update has been printed
   if (host_ != nullptr) {
     host_->take(response);
   } else if (flags_.has("--full-response")) {
@@ -247,6 +251,7 @@ void Session::print(const Response& response) const {
     }
     for (const auto& [name, amount] : response.counters) note(concat(name, ": ", amount));
   }
+  noteCacheUse(response.cache);
   reportSkipped(response.skipped);
 }
 

@@ -25,6 +25,8 @@ std::vector<Option> rowOptions();  ///< --sample, --seed, --per
 std::vector<Option> thenOptions();
 /// All that each step has of its own.
 std::vector<Option> stepOptions();
+std::vector<Option> cacheOptions();
+std::vector<Option> followOptions();
 std::vector<Option> formatOptions();
 std::vector<Option> explainOptions();
 std::vector<Option> readOptions();      ///< --db, --records, --input-format, --encoding, --skip-bad
@@ -40,6 +42,7 @@ class Session {
 
   const Flags& flags() const { return flags_; }
   bool explains() const { return flags_.has("--explain"); }
+  bool follows() const { return flags_.has("--follow"); }
   Database database() const { return Database(flags_.text("--db", ".")); }
   const Registry& registry() const { return registry_; }
   ReadOptions read() const;
@@ -64,6 +67,10 @@ class Session {
   NextStep stepOf(const Flags& flags) const;
   Json json(const std::string& option) const;
   Out out() const;
+  Cache cache() const;
+  Follow follow() const;
+  void printUpdate(const Response& response) const;
+  void noteCacheUse(const CacheUse& use) const;
   void log(std::string_view line) const;
 
   Flags flags_;

@@ -63,7 +63,8 @@ fs::path buildPlugin(const fs::path& file, const PluginOptions& options) {
 
 void loadPlugin(Registry& registry, const fs::path& file, const PluginOptions& options) {
   // It is never closed: functors, and exceptions that they threw, may outlive the registry.
-  void* library = ::dlopen(buildPlugin(file, options).c_str(), RTLD_NOW | RTLD_LOCAL);
+  const fs::path built = buildPlugin(file, options);
+  void* library = ::dlopen(built.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? ::dlsym(library, "mapfoldRegister") : nullptr;
   if (entry == nullptr) throw loadError(file);
   Registry extended = registry;
@@ -72,6 +73,7 @@ void loadPlugin(Registry& registry, const fs::path& file, const PluginOptions& o
   } catch (...) {
     rethrowAt(file, "");
   }
+  extended.plugins.push_back({built, extended.size() - registry.size()});
   registry = std::move(extended);
 }
 

@@ -1,0 +1,134 @@
+#include "api/rerun.hpp"
+
+#include <algorithm>
+
+#include "api/aggregate.hpp"
+#include "api/resolve.hpp"
+#include "base/option_names.hpp"
+#include "query/mongo/operators.hpp"
+#include "rerun/follow.hpp"
+#include "value/packed.hpp"
+
+namespace mapfold {
+namespace {
+
+/// A cache would keep the first answer of these for ever.
+void refuseChance(std::string text) {
+  std::erase_if(text, isJsonSpace);
+  for (const std::string_view call :
+       {"Date.now(", "newDate()", "ISODate()", "Math.random(", "ObjectId()", "UUID()", "Random.rand"}) {
+    if (text.find(call) == kNone) continue;
+    throw Error::usage(
+        concat("JavaScript that reads the clock or draws at random gives another answer each time, so it "
+               "cannot be right with ",
+               option("--cache"), ": pass the value in with ", option("--scope")));
+  }
+}
+
+class IdentityBuilder {
+ public:
+  /// Of `Options` or `AggregateOptions`.
+  explicit IdentityBuilder(const auto& options) {
+    add(view(toValue(options.scope)));
+    add(options.timezone);
+    if (options.registry == nullptr) return;
+    size_t own = options.registry->size() - Registry().size();
+    for (const Registry::Plugin& plugin : options.registry->plugins) {
+      add(plugin.path);
+      own -= plugin.entries;
+      identity_.hasOwnCode = true;
+    }
+    identity_.needsKey = own != 0;
+  }
+
+  void add(Value value) { pack(bytes_, value); }
+
+  /// Of `Options` or a `NextStep`, up to its group.
+  void addStep(Map& map, Reduce& reduce, const auto& step) {
+    for (FunctorInfo* functor : std::initializer_list<FunctorInfo*>{&map, &reduce}) {
+      readScriptFile(*functor);
+      add(functor->text);
+    }
+    identity_.needsKey = identity_.needsKey || partsOf(map).isMade() || partsOf(reduce).isMade();
+    add(view(toValue(step.query)));
+    add(step.combine);
+  }
+
+  PlanIdentity finish() && {
+    identity_.text = bytes_.view();
+    identity_.hasOwnCode = identity_.hasOwnCode || identity_.needsKey;
+    refuseChance(identity_.text);
+    return std::move(identity_);
+  }
+
+ private:
+  PlanIdentity identity_;
+  Buffer bytes_;
+};
+
+Response runWithCache(const Job& job, const CollectionData& input) {
+  Plan whole = job.plan;
+  whole.scan = input.scan(*job.runtime);
+  CacheUse use;
+  Response response = job.deliver(job.sink, input, whole.files(), [&](const Output& output) {
+    return runCached(*job.runtime, whole, input, job.cache, job.identity, output, use);
+  });
+  response.cache = use;
+  return response;
+}
+
+Response runFollowing(const Job& job, const CollectionData& input) {
+  const bool onlyNew = !followsTotals(job.plan);
+  if (job.follow.every.count() <= 0) throw Error::usage(concat(option("--every"), " must be a millisecond or more"));
+  if (job.sink.store && (onlyNew || !job.sink.replaces)) {
+    throw Error::usage(concat("with ", option("--follow"), ", ", job.sink.label,
+                              " can only replace a collection, and only with the results of a group"));
+  }
+  Sink sink = job.sink;
+  Response last;
+  const auto deliver = [&](std::vector<InputFile> inputs, const Sink::Produce& produce) {
+    std::ranges::move(job.plan.files(), std::back_inserter(inputs));
+    last = job.deliver(sink, input, inputs, produce);
+    last.onlyNew = onlyNew;
+    sink.sparesOtherData = false;  // from now on it replaces its own results
+    return job.follow.update(last);
+  };
+  follow(*job.runtime, job.plan, input, {deliver, job.follow.every, job.stop});
+  return last;
+}
+
+}  // namespace
+
+PlanIdentity identityOf(Map& map, Reduce& reduce, const Options& options) {
+  if (options.cache.folder.empty()) return {};
+  IdentityBuilder identity(options);
+  identity.addStep(map, reduce, options);
+  return std::move(identity).finish();
+}
+
+PlanIdentity identityOf(const Json& pipeline, const AggregateOptions& options) {
+  if (options.cache.folder.empty()) return {};
+  IdentityBuilder identity(options);
+  identity.add(view(toValue(options.let)));
+  const OwnedValue stages = stagesOf(pipeline);
+  for (const Value stage : stages.elements()) {
+    identity.add(stage);
+    if (isListed(stage.fields()[0].name, "$group $count $sortByCount $bucket")) return std::move(identity).finish();
+  }
+  for (NextStep step : options.then) {
+    identity.addStep(step.map, step.reduce, step);
+    if (partsOf(step.reduce).isMade() || !step.reduce.text.empty()) break;
+  }
+  return std::move(identity).finish();
+}
+
+Response runAgain(const Job& job, const CollectionData& input) {
+  const std::string flag = option(job.follow.update ? "--follow" : "--cache");
+  if (job.follow.update && !job.cache.folder.empty())
+    throw Error::usage(concat(flag, " keeps its own states, and does not go with ", option("--cache")));
+  if (input.paths.empty() && input.name.empty())
+    throw Error::usage(concat(flag, " is for files, and not for documents in memory"));
+  return job.follow.update ? runFollowing(job, input) : runWithCache(job, input);
+}
+
+}  // namespace mapfold

@@ -1,0 +1,49 @@
+#include "rerun/saved_states.hpp"
+
+#include "value/failure.hpp"
+#include "value/packed.hpp"
+
+namespace mapfold {
+
+void saveStates(Shuffle& shuffle, size_t workers, const BlockTaker& take) {
+  const Runtime& runtime = shuffle.runtime();
+  Buffer block;
+  for (MergedEntries entries = shuffle.read(workers); !entries.atEnd(); runtime.interrupt.check()) {
+    block.clear();
+    block.appendRaw(uint64_t{0});
+    do {
+      const MergedEntries::Taken entry = entries.take();
+      const Column& column = shuffle.kinds().columns()[entry.key.column()];
+      block.appendSized(entry.key.bytes);
+      block.appendVarint(2 * entry.key.groupSize + (entry.marked ? 1 : 0));
+      try {
+        pack(block, view(column.type != nullptr ? column.type->save(entry.state) : OwnedValue()));
+      } catch (...) {
+        rethrowAt("", column.functor);
+      }
+    } while (!entries.atEnd() && block.size() < runtime.chunkBytes);
+    storeBytes(block.data(), uint64_t{block.size()});
+    take(block.view());
+  }
+}
+
+void restoreStates(std::string_view block, ShuffleWriter& writer) {
+  Arena arena;
+  for (ByteReader in(block.substr(sizeof(uint64_t))); !in.atEnd(); arena.reset()) {
+    const std::string_view key = in.sized();
+    const uint64_t groupAndMark = in.varint();
+    writer.restore({key, groupAndMark / 2}, groupAndMark % 2 != 0, unpack(in, arena));
+  }
+}
+
+void readBlocks(const File& file, uint64_t from, uint64_t to, const BlockTaker& take) {
+  Buffer block;
+  for (uint64_t size = 0; from < to; from += size) {
+    file.readAt(from, reinterpret_cast<char*>(&size), sizeof size);
+    if (size < sizeof size || size > to - from) ByteReader::fail();
+    file.readAt(from, block.room(size), size);
+    take({block.data(), size});
+  }
+}
+
+}  // namespace mapfold

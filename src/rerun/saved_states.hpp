@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/shuffle/shuffle_writer.hpp"
+
+/// A shuffle's entries as blocks of bytes, each of which starts with its size.
+namespace mapfold {
+
+using BlockTaker = std::function<void(std::string_view block)>;
+
+/// Empties the shuffle.
+void saveStates(Shuffle& shuffle, size_t workers, const BlockTaker& take);
+void restoreStates(std::string_view block, ShuffleWriter& writer);
+
+/// Reads the blocks that lie one after another in this range.
+void readBlocks(const File& file, uint64_t from, uint64_t to, const BlockTaker& take);
+
+}  // namespace mapfold
