@@ -3,6 +3,7 @@ project(mapfold VERSION 0.3.0 DESCRIPTION "MongoDB-style mapReduce over JSON fil
 
 option(MAPFOLD_BUILD_CLI "Build the mapfold command" ${PROJECT_IS_TOP_LEVEL})
 option(MAPFOLD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(MAPFOLD_PYTHON "Add the target mapfold_python, the Python module" OFF)
 option(MAPFOLD_INSTALL "Add install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(MAPFOLD_WERROR "Treat compiler warnings as errors" OFF)
 set(MAPFOLD_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
@@ -23,6 +24,9 @@ if(MAPFOLD_SANITIZE)
 endif()
 
 add_subdirectory(src)
+if(MAPFOLD_PYTHON)
+  add_subdirectory(src/python)
+endif()
 
 if(MAPFOLD_BUILD_TESTS)
   enable_testing()

@@ -39,17 +39,17 @@ bool ProgressBar::suitsTheScreen() {
   return ::isatty(STDERR_FILENO) != 0 && !piped && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
-ProgressBar::ProgressBar()
-    : painter_([this](const std::stop_token& stop) {
+ProgressBar::ProgressBar(std::function<void(std::string_view)> show)
+    : painter_([this, show = std::move(show)](const std::stop_token& stop) {
         std::mutex mutex;
         std::unique_lock lock(mutex);
         std::condition_variable_any alarm;
         for (std::chrono::milliseconds pause(1000);
              !alarm.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });) {
-          showStatus(line());
+          show(line());
           pause = std::chrono::milliseconds(100);
         }
-        showStatus("");
+        show("");
       }) {}
 
 ProgressBar::~ProgressBar() = default;

@@ -5,6 +5,7 @@
 #include <string>
 #include <thread>
 
+#include "cli/console.hpp"
 #include "mapfold/execution.hpp"
 
 namespace mapfold::cli {
@@ -15,7 +16,8 @@ class ProgressBar {
   /// Standard error is a terminal that can erase a line, and no other program of a pipeline is writing to it.
   static bool suitsTheScreen();
 
-  ProgressBar();
+  /// `show` is called on a thread of its own, and last with an empty line.
+  explicit ProgressBar(std::function<void(std::string_view)> show = showStatus);
   ProgressBar(const ProgressBar&) = delete;
   ~ProgressBar();
 

@@ -27,6 +27,8 @@ ScanSettings CollectionData::scanSettings(const Runtime& runtime) const {
 
 std::unique_ptr<Source> CollectionData::open(const Runtime& runtime, std::vector<InputFile> files,
                                              const PathSet& wanted) const {
+  if (exactDates) runtime.strictness.exactDates = true;
+  if (foreign.open) return foreign.open(runtime, wanted);
   if (spool != nullptr) return Spool::source(spool, 0, &runtime);
   ScanSettings settings = scanSettings(runtime);
   settings.paths = wanted;
@@ -36,6 +38,7 @@ std::unique_ptr<Source> CollectionData::open(const Runtime& runtime, std::vector
 Scan CollectionData::scan(const Runtime& runtime) const {
   std::vector<std::string> names(paths.begin(), paths.end());
   Scan made{.name = spool != nullptr ? "documents in memory"
+                    : foreign.open   ? foreign.name
                     : name.empty()   ? joined(names, " ")
                                      : name,
             .files = files(runtime)};

@@ -54,7 +54,7 @@ class Intake {
   /// Returns the facts of the map tasks.
   JobFacts read(const CollectionData& input) {
     const Runtime& runtime = shuffle_.runtime();
-    if (input.spool != nullptr) throw Error::usage("a reduce task reads lines from files, not documents in memory");
+    if (!input.hasFiles()) throw Error::usage("a reduce task reads lines from files, not documents in memory");
     CollectionData text = input;
     text.read = {.format = InputFormat::Text};
     Chunker chunker(text.files(runtime), text.scanSettings(runtime));

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "input/bytes/encoding.hpp"
 #include "input/bytes/pipe_spool.hpp"
@@ -25,8 +26,9 @@ struct Foreign {
 };
 
 constexpr std::string_view kHadoopCodec = "in a codec of Hadoop's: convert it with `hadoop fs -text`";
+constexpr std::string_view kParquet = "in Parquet, which the Python module reads: ";
 constexpr auto kForeign = std::to_array<Foreign>({
-    {"PAR1\x15", "", "in Parquet: export it as JSON lines or CSV"},
+    {"PAR1\x15", "", kParquet},
     {"Obj\x01", "", "in Avro: export it as JSON lines"},
     {"SEQ\x06", "", "a SequenceFile: convert it with `hadoop fs -text`"},
     {"SQLite format 3\0"sv, "", "an SQLite database: export a table as CSV"},
@@ -41,6 +43,14 @@ constexpr auto kForeign = std::to_array<Foreign>({
     {"", ".lzo_deflate", kHadoopCodec},
 });
 
+std::string pythonForParquet(const std::filesystem::path& file) {
+  const bool isNamed = file.extension() == ".parquet";
+  const std::string path = pythonText(file.native());
+  return concat("import mapfold", isNamed ? "" : ", pyarrow.parquet", "; mapfold.find(",
+                isNamed ? path : concat("pyarrow.parquet.read_table(", path, ')'), ").write(",
+                pythonText(file.filename().native() + ".jsonl"), ')');
+}
+
 void refuseForeign(Lookahead& bytes, const InputFile& input, bool decompressed) {
   const FileName name(input.path);
   std::string what;
@@ -48,6 +58,10 @@ void refuseForeign(Lookahead& bytes, const InputFile& input, bool decompressed) 
     const bool matches =
         foreign.signature.empty() ? name.extension == foreign.extension : bytes.startsWith(foreign.signature);
     if (matches) what = foreign.what;
+  }
+  if (what == kParquet) {
+    const bool isPlainFile = !decompressed && input.archive == nullptr && input.size != 0 && input.path != "-";
+    what += isPlainFile ? pythonForParquet(input.path) : "save it as a.parquet; " + pythonForParquet("a.parquet");
   }
   if (!decompressed && name.compression == Compression::Lz4 && bytes.startsWith("\0"sv)) what = kHadoopCodec;
   if (const auto kind = recogniseArchive(bytes)) {

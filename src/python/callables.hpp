@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "mapfold/registry.hpp"
+#include "python/values.hpp"
+
+namespace mapfold::python {
+
+/// One job's Python functions, as functors. They may keep state, so they run in order, on the calling thread.
+class Callables {
+ public:
+  /// "map", "reduce" or "finalize", the name to register, and the function.
+  using Entry = std::tuple<std::string, std::string, py::object>;
+
+  /// With `combines`, reducers also run while the input is read.
+  Callables(std::vector<Entry> entries, const TimeZone& zone, bool combines)
+      : entries_(std::move(entries)), combines_(combines), toPython_(zone), fromPython_(zone) {}
+
+  bool empty() const { return entries_.empty(); }
+  /// It needs no GIL, and must outlive the registry's jobs.
+  void addTo(Registry& registry);
+
+ private:
+  class MapCaller;
+  class KeyCaller;
+
+  /// To take the GIL from a busy thread costs milliseconds, so functors keep it over many calls, and share it.
+  std::shared_ptr<py::gil_scoped_acquire> holdGil();
+
+  const std::vector<Entry> entries_;
+  const bool combines_;
+  ToPython toPython_;
+  FromPython fromPython_;
+  std::weak_ptr<py::gil_scoped_acquire> gil_;
+};
+
+}  // namespace mapfold::python

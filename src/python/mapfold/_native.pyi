@@ -1,0 +1,46 @@
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal
+
+version: str
+
+class Error(Exception):
+    kind: Literal["job", "usage", "cancelled"]
+    code: int
+    place: str
+    cause: str
+
+class Option:
+    name: str
+    value: str
+    help: str
+    choices: list[str]
+    required: bool
+    repeatable: bool
+
+class Documents:
+    @staticmethod
+    def of_objects(objects: Iterable[object], timezone: str, name: str, /) -> Documents: ...
+    @staticmethod
+    def of_stream(producer: object, name: str, /) -> Documents: ...
+    @staticmethod
+    def of_tables(openers: list[tuple[bytes, Callable[[list[str] | None], object]]], /) -> Documents: ...
+    def in_memory(self) -> Documents: ...
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[Any]: ...
+    def stream(self) -> object: ...
+    def write(self, descriptor: int, name: bytes, format: str, verbatim: bool, /) -> None: ...
+    def table(self, rows: int, width: int, /) -> str: ...
+    def cells(self, rows: int, /) -> list[list[str]]: ...
+
+def options(command: str, /) -> list[Option]: ...
+def run(
+    words: list[bytes],
+    inputs: dict[str, Documents | list[bytes]],
+    functions: list[tuple[str, str, object]],
+    timezone: str,
+    log: Callable[[str], None],
+    status: Callable[[str], None] | None,
+    /,
+) -> str | tuple[Documents, dict[str, int], dict[str, int]]: ...
+def json(value: object, timezone: str, /) -> str: ...
+def did_you_mean(name: str, known: list[str], /) -> str: ...

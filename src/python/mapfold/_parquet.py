@@ -1,0 +1,60 @@
+"""Parquet, by pyarrow."""
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from io import BufferedIOBase
+from types import ModuleType
+
+from ._native import Error
+
+
+def is_named(path: str) -> bool:
+    return path.rstrip("/").lower().endswith(".parquet")
+
+
+def conversion(path: str) -> str:
+    return f"convert it with mapfold.find({path!r}).write({os.path.basename(path.rstrip('/')) + '.jsonl'!r})"
+
+
+def imported(part: str) -> ModuleType:
+    try:
+        return __import__("pyarrow." + part)
+    except ImportError as error:
+        raise Error("Parquet needs pyarrow: pip install pyarrow") from error
+
+
+def opener(path: str) -> Callable[[list[str] | None], object]:
+    """Reads a file, or a folder of them whose subfolders may name columns, as in `year=2024`."""
+    is_folder = os.path.isdir(path)
+    arrow = imported("dataset" if is_folder else "parquet")
+
+    def chosen(names: list[str], wanted: list[str] | None) -> list[str] | None:
+        # With all columns at hand, an error can suggest the name that was meant.
+        return wanted if wanted and all(names.count(name) == 1 and "." not in name for name in wanted) else None
+
+    def open_file(wanted: list[str] | None) -> object:
+        file = arrow.parquet.ParquetFile(arrow.OSFile(path), pre_buffer=False)
+        schema = file.schema_arrow
+        if columns := chosen(schema.names, wanted):
+            schema = arrow.schema(map(schema.field, columns))
+        return arrow.RecordBatchReader.from_batches(schema, file.iter_batches(columns=columns))
+
+    def open_folder(wanted: list[str] | None) -> object:
+        # Left to itself, pyarrow would drop the columns that the first file lacks.
+        found = arrow.dataset.dataset(os.path.abspath(path), partitioning="hive")
+        schema = arrow.unify_schemas([found.schema, *(file.physical_schema for file in found.get_fragments())])
+        return found.replace_schema(schema).scanner(columns=chosen(schema.names, wanted)).to_reader()
+
+    return open_folder if is_folder else open_file
+
+
+def write(results: object, file: BufferedIOBase) -> None:
+    arrow = imported("parquet")
+    batches = arrow.RecordBatchReader.from_stream(results)
+    try:
+        with arrow.parquet.ParquetWriter(file, batches.schema) as writer:
+            for batch in batches:
+                writer.write_batch(batch)
+    except arrow.ArrowException as error:
+        raise Error(f"pyarrow cannot write the results as Parquet: {error}") from error
