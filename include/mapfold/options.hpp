@@ -108,7 +108,7 @@ struct NextStep {
   bool combine = false;
   Json having{};
   Json order{};
-  Top top{};
+  Top top = Top();  // With braces, GCC 12 warns of an uninitialised string.
 
   std::string per{};
   std::string select{};
@@ -162,7 +162,7 @@ struct Options {
   /// `_id`. With an `order`, `top` keeps the first results. `per` is as in `FindOptions`, with `top` as the limit.
   Json having{};
   Json order{};
-  Top top{};
+  Top top = Top();
   std::string per{};
   std::string select{};
   std::vector<NextStep> then{};
