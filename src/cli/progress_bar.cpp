@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cmath>
 #include <condition_variable>
 #include <mutex>
@@ -13,15 +12,6 @@
 
 namespace mapfold::cli {
 namespace {
-
-std::string sizeText(double bytes) {
-  static constexpr std::array<std::string_view, 5> kUnits = {" B", " kB", " MB", " GB", " TB"};
-  size_t unit = 0;
-  for (; bytes >= 999.5 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
-  const int64_t tenths = std::lround(bytes * 10);
-  return unit != 0 && tenths < 100 ? concat(tenths / 10, '.', tenths % 10, kUnits[unit])
-                                   : concat(std::lround(bytes), kUnits[unit]);
-}
 
 std::string timeText(double seconds) {
   const auto whole = static_cast<int64_t>(std::ceil(seconds));
