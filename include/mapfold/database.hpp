@@ -33,6 +33,8 @@ struct AggregateOptions {
   /// For `$functor`. Null: the built-ins.
   const Registry* registry = nullptr;
   Execution execution{};
+  /// For `$rand`, `$sampleRate` and `$sample`.
+  uint64_t seed = 0;
 };
 
 /// A handle to documents: a collection of a database, any files, or documents in memory. Files are opened anew for each
@@ -55,7 +57,8 @@ class Collection {
   Response mapReduce(Map map, Reduce reduce, const Options& options = {}) const;
 
   /// Runs a MongoDB aggregation pipeline: an array of stages, or the text of one. Stages find other collections as
-  /// `Database::open` does, in this one's database. `Counts::output` is the only count.
+  /// `Database::open` does, in this one's database. `Counts::output` is the only count. One that starts
+  /// with `$documents` reads no input: call it on `Collection()`.
   Response aggregate(const Json& pipeline, const AggregateOptions& options = {}) const;
 
   /// The chosen documents, as a collection in memory that spills past the memory limit.

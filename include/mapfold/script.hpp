@@ -31,6 +31,12 @@ struct ScriptOptions {
   const Registry* registry = nullptr;
   /// `maxTime` is for the whole script.
   Execution execution{};
+  /// As in `SessionOptions`.
+  uint64_t seed = 0;
+  /// Lets the script run other files with `load(PATH)`. Its functors never can.
+  bool allowsLoad = false;
+  /// The shell's `__quiet`.
+  bool quiet = false;
 };
 
 /// Runs a mongo shell script, and gives the status that it passed to `quit`, or 0. An uncaught exception is thrown as

@@ -25,14 +25,15 @@ struct SessionOptions {
 
   /// Refuses every command that would change a collection.
   bool readOnly = false;
-  /// Lets commands name files: `@FILE` for a function, and beside `db`, a folder's path for another database.
+  /// Beside `db`, lets commands name another database by its folder's path.
   bool allowsPaths = false;
   /// Syncs each write to the disk before its reply. Otherwise a write outlives the process at once, and a power cut
   /// once the session has settled, which is many times faster.
   bool syncEachWrite = true;
   /// As in MongoDB. Otherwise mapReduce refuses an input that does not exist and that the session has not dropped.
   bool missingInputIsEmpty = true;
-  /// False passes over reduce for a key with one value, as servers before 4.4 did.
+  /// False passes over reduce for a key with one value, and allows `$where` in the query of a mapReduce, as
+  /// servers before 4.4 did.
   bool reduceSingleValues = true;
   /// Whole numbers from a job's JavaScript are doubles, as in MongoDB, which typed clients need. Otherwise those that
   /// fit are ints.
@@ -57,6 +58,8 @@ struct SessionOptions {
   size_t mostDocumentBytes = 0;
   /// Nobody chose `db`, which is only a default. So `dropDatabase`, which names no file, is refused.
   bool dbIsImplied = false;
+  /// For `$rand`, `$sampleRate` and `$sample`. Each command that has one draws anew.
+  uint64_t seed = 0;
 };
 
 /// Runs MongoDB's command documents on folders, and answers as MongoDB does. Any number of threads may share one, and

@@ -6,6 +6,7 @@
 #include "api/steps.hpp"
 #include "base/option_names.hpp"
 #include "pipeline/aggregation.hpp"
+#include "pipeline/stages.hpp"
 #include "store/folder.hpp"
 #include "value/failure.hpp"
 
@@ -45,7 +46,19 @@ pipeline::Terms termsOf(const std::filesystem::path& folder, const AggregateOpti
           .registry = options.registry,
           .execution = options.execution,
           .read = read,
-          .write = write};
+          .write = write,
+          .seed = [seed = options.seed] { return seed; }};
+}
+
+/// Whether the pipeline makes its own documents, and was given none.
+bool lacksInput(const Json& pipeline, const CollectionData& input) {
+  return input.name.empty() && input.hasFiles() && input.paths.empty() &&
+         pipeline::startsWithDocuments(view(stagesOf(pipeline)));
+}
+
+CollectionData inputOf(const Json& pipeline, const CollectionData& given) {
+  if (!lacksInput(pipeline, given)) return given;
+  return {.database = given.database, .spool = dataOf(Collection::ofLines("{}")).spool};
 }
 
 }  // namespace
@@ -75,7 +88,9 @@ Job pipelineJob(Value stages, pipeline::Terms terms, std::optional<Output> outpu
 
 Job pipelineJob(const Json& pipeline, const CollectionData& input, const AggregateOptions& options) {
   Job job = inStep(firstStepOf(options.then), [&] {
-    return pipelineJob(view(stagesOf(pipeline)), termsOf(input.database, options, input.read),
+    pipeline::Terms terms = termsOf(input.database, options, input.read);
+    terms.lacksInput = lacksInput(pipeline, input);
+    return pipelineJob(view(stagesOf(pipeline)), std::move(terms),
                        options.writer ? std::optional(linesTo(options.writer)) : std::nullopt);
   });
   job.runtime->strictness.zone = TimeZone(options.timezone);
@@ -100,11 +115,11 @@ Response Collection::aggregate(const Json& pipeline, const AggregateOptions& opt
   job.cache = options.cache;
   job.identity = identityOf(pipeline, options);
   job.follow = options.follow;
-  return job.run(*data_);
+  return job.run(inputOf(pipeline, *data_));
 }
 
 std::string Collection::explainAggregate(const Json& pipeline, const AggregateOptions& options) const {
-  return pipelineJob(pipeline, *data_, options).explain(*data_);
+  return pipelineJob(pipeline, *data_, options).explain(inputOf(pipeline, *data_));
 }
 
 }  // namespace mapfold

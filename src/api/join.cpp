@@ -66,7 +66,8 @@ bool addJoin(Job& job, const Collection& right, const JoinOptions& options, Voca
   job.plan.add(std::move(join), "join", std::move(text)).branches.emplace_back().scan =
       dataOf(right).scan(*job.runtime);
   addSelection(job.plan,
-               {.query = toValue(options.having), .select = options.select, .known = known, .ofResults = true});
+               {.query = toValue(options.having), .select = options.select, .known = known, .ofResults = true},
+               job.runtime.get());
   return known.ofPairs && options.select.empty();
 }
 

@@ -79,6 +79,7 @@ JobSpec JobSpec::of(Map map, Reduce reduce, const Options& options) {
                     .limit = options.limit,
                     .known = known},
           .results = {.query = toValue(options.having),
+                      .sample = {0, options.sample.seed},
                       .sort = toValue(options.order),
                       .top = options.top,
                       .per = options.per,
@@ -103,7 +104,7 @@ Job mapReduceJob(const JobSpec& spec) {
 
 void addMapReduce(Job& job, const JobSpec& spec) {
   checkResultOptions(spec.results, spec.out.mode);
-  addSelection(job.plan, spec.input);
+  addSelection(job.plan, spec.input, job.runtime.get());
   Functors functors = spec.functors;
   resolveFunctors(functors, spec.registry, spec.combine, spec.timezone, spec.input.known.ofPairs, *job.runtime);
   if (!spec.lenient) checkWrongCalls(spec, functors);
@@ -113,7 +114,7 @@ void addMapReduce(Job& job, const JobSpec& spec) {
   const bool resumes = spec.out.mode == Out::Mode::Reduce;
   const auto grouping = std::make_shared<const Grouping>(std::move(functors), resumes);
   job.plan.add(op::Group{grouping}, "reduce " + grouping->functors().reduce.text, stepsText(grouping->functors()));
-  addSelection(job.plan, spec.results);
+  addSelection(job.plan, spec.results, job.runtime.get());
   const bool sorts = spec.results.top.count != 0 || spec.results.sorts() || !spec.results.per.empty();
   job.sink = Sink::of(*job.runtime, spec.out, spec.functors.strict, sorts);
   if (resumes) makeResuming(job.sink, *job.runtime, spec, grouping, sorts);

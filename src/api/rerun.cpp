@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "api/aggregate.hpp"
-#include "api/resolve.hpp"
 #include "base/option_names.hpp"
 #include "query/mongo/operators.hpp"
 #include "rerun/follow.hpp"
@@ -44,11 +43,9 @@ class IdentityBuilder {
   void add(Value value) { pack(bytes_, value); }
 
   /// Of `Options` or a `NextStep`, up to its group.
-  void addStep(Map& map, Reduce& reduce, const auto& step) {
-    for (FunctorInfo* functor : std::initializer_list<FunctorInfo*>{&map, &reduce}) {
-      readScriptFile(*functor);
-      add(functor->text);
-    }
+  void addStep(const Map& map, const Reduce& reduce, const auto& step) {
+    add(map.text);
+    add(reduce.text);
     identity_.needsKey = identity_.needsKey || partsOf(map).isMade() || partsOf(reduce).isMade();
     add(view(toValue(step.query)));
     add(step.combine);
@@ -99,7 +96,7 @@ Response runFollowing(const Job& job, const CollectionData& input) {
 
 }  // namespace
 
-PlanIdentity identityOf(Map& map, Reduce& reduce, const Options& options) {
+PlanIdentity identityOf(const Map& map, const Reduce& reduce, const Options& options) {
   if (options.cache.folder.empty()) return {};
   IdentityBuilder identity(options);
   identity.addStep(map, reduce, options);

@@ -5,7 +5,7 @@
 namespace mapfold {
 
 /// What a job's states depend on beside its plan. With a cache, they read the functors' files.
-PlanIdentity identityOf(Map& map, Reduce& reduce, const Options& options);
+PlanIdentity identityOf(const Map& map, const Reduce& reduce, const Options& options);
 PlanIdentity identityOf(const Json& pipeline, const AggregateOptions& options);
 
 /// Runs a job that has a cache, or follows its input.

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "base/file.hpp"
 #include "engine/group/script_language.hpp"
 #include "functors/written.hpp"
 #include "query/eval/call_table.hpp"
@@ -22,7 +21,8 @@ bool looksLikeJavaScript(std::string_view text) {
 
 /// True if the text is left to the registry.
 bool isRegisteredCall(FunctorInfo& functor) {
-  readScriptFile(functor);
+  if (!functor.javascript && functor.text.starts_with('@'))
+    throw Error::usage("a function cannot be read from a file here: give its text");
   functor.javascript = functor.javascript || looksLikeJavaScript(functor.text);
   return !functor.javascript;
 }
@@ -48,13 +48,6 @@ void setCombine(Reduce& reduce, bool declared) {
 }
 
 }  // namespace
-
-void readScriptFile(FunctorInfo& functor) {
-  if (functor.javascript || !functor.text.starts_with('@')) return;
-  functor.text = readWholeFile(functor.text.substr(1));
-  if (functor.text.starts_with(kUtf8Mark)) functor.text.erase(0, kUtf8Mark.size());
-  functor.javascript = true;
-}
 
 void resolveFunctors(Functors& functors, const Registry* registry, bool combine, std::string_view timezone,
                      bool ofPairs, const Runtime& runtime) {

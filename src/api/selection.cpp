@@ -8,6 +8,7 @@
 #include "engine/checks/wrong_calls.hpp"
 #include "engine/stages/sort_stage.hpp"
 #include "engine/stages/streaming_stages.hpp"
+#include "pipeline/environment.hpp"
 #include "query/language/selection_plan.hpp"
 #include "query/mongo/sort_order.hpp"
 #include "value/failure.hpp"
@@ -88,8 +89,8 @@ class SelectionPlanner {
         sortFlag_(selection.ofResults ? "--order" : "--sort"),
         condition_(selection.condition()) {}
 
-  void addNodes() {
-    addFilter();
+  void addNodes(Runtime* runtime) {
+    addFilter(runtime);
     if (const Sample& sample = selection_.sample; sample.count != 0)
       plan_.add(sample, option("--sample"), concat("with the seed ", sample.seed));
     std::optional<Node> sort = sortNode();
@@ -128,7 +129,7 @@ class SelectionPlanner {
     return known_.ofPairs ? withSidesSpelt(parsed, arena) : view(parsed);
   }
 
-  void addFilter() {
+  void addFilter(Runtime* runtime) {
     if (condition_) {
       const auto compile = [&] {
         Predicate predicate(*condition_, known_.zone);
@@ -140,9 +141,18 @@ class SelectionPlanner {
       return;
     }
     const OwnedValue query = specificationOf(queryFlag_, selection_.query);
-    const Filter filter(query);
+    if (query.isNull()) return;
+    const pipeline::Terms usual{.lenient = !plan_.strict,
+                                .seed = [seed = selection_.sample.seed] { return seed; },
+                                .scopeOfWhere = [] { return OwnedValue(); }};
+    const auto environment = runtime != nullptr
+                                 ? std::make_shared<pipeline::Environment>(selection_.terms.value_or(usual), *runtime)
+                                 : nullptr;
+    const Filter filter(query, environment != nullptr ? &environment->expressions() : nullptr);
     if (filter.matchesAll()) return;
-    plan_.add(op::Filter{filter}, queryFlag_.substr(2), query.toString()).demands =
+    if (environment != nullptr) environment->prepare();
+    plan_.carriesState = plan_.carriesState || (environment != nullptr && environment->carriesState());
+    plan_.add(op::Filter{filter, {}, environment}, queryFlag_.substr(2), query.toString()).demands =
         watchesOf(filter.demands(), queryFlag_);
   }
 
@@ -279,6 +289,8 @@ std::optional<Syntax> Selection::condition() const {
   return compiled(ofResults ? "--having" : "--query", [this] { return known.parse(query.bytes()); });
 }
 
-void addSelection(Plan& plan, const Selection& selection) { SelectionPlanner(plan, selection).addNodes(); }
+void addSelection(Plan& plan, const Selection& selection, Runtime* runtime) {
+  SelectionPlanner(plan, selection).addNodes(runtime);
+}
 
 }  // namespace mapfold

@@ -3,6 +3,7 @@
 #include "api/job.hpp"
 #include "engine/plan/plan.hpp"
 #include "mapfold/options.hpp"
+#include "pipeline/terms.hpp"
 #include "query/language/vocabulary.hpp"
 
 namespace mapfold {
@@ -24,6 +25,8 @@ struct Selection {
   Vocabulary known{};
   /// The documents are results, for which the options have other names.
   bool ofResults = false;
+  /// For a command's filter. Others take their seed from `sample`, and may have `$where`.
+  std::optional<pipeline::Terms> terms{};
 
   /// The query, if it is an expression.
   std::optional<Syntax> condition() const;
@@ -31,8 +34,9 @@ struct Selection {
   bool sorts() const { return !sort.isNull() && !(sort.isObject() && sort.size() == 0); }
 };
 
-/// Appends its nodes. Anything malformed is a usage error.
-void addSelection(Plan& plan, const Selection& selection);
+/// Appends its nodes. Anything malformed is a usage error. With no runtime, a filter can have no JavaScript, chance or
+/// clock.
+void addSelection(Plan& plan, const Selection& selection, Runtime* runtime = nullptr);
 
 /// Reads an option's JSON or shell syntax. Unlike data, it may not repeat a name, since one of the two would be lost.
 OwnedValue parseOption(std::string_view flag, std::string_view text);

@@ -53,7 +53,7 @@ bool addStep(Job& job, const NextStep& step, const Options& whole, const Out& ou
   refuseWithoutReduce(step);
   spec.input.per = step.per;
   spec.input.select = step.select;
-  addSelection(job.plan, spec.input);
+  addSelection(job.plan, spec.input, job.runtime.get());
   job.sink = sinkOfDocuments(job, out);
   return ofPairs && step.select.empty();
 }
@@ -74,7 +74,7 @@ Job findJobInto(const Out& out, const FindOptions& options) {
   const Selection selection = Selection::of(options);
   Job job(options.execution, {.on = !options.lenient, .zone = selection.known.zone});
   job.follow = options.follow;
-  inStep(firstStepOf(options.then), [&] { addSelection(job.plan, selection); });
+  inStep(firstStepOf(options.then), [&] { addSelection(job.plan, selection, job.runtime.get()); });
   addLaterSteps(job, {.scope = options.scope,
                       .then = options.then,
                       .out = out,

@@ -2,11 +2,13 @@
 
 #include <cstdlib>
 
+#include "api/aggregate.hpp"
 #include "api/collection_state.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/cluster_commands.hpp"
 #include "cli/console.hpp"
+#include "pipeline/stages.hpp"
 #include "spark/relay.hpp"
 
 namespace mapfold::cli {
@@ -15,9 +17,10 @@ namespace {
 void aggregate(Session& session) {
   if (wantsSpark(session.flags()) && !session.explains()) return runOnSpark(session);
   const std::string pipeline = pipelineText(session.flags());
-  if (session.explains())
-    return session.printPlan(session.input().explainAggregate(pipeline, aggregateOptions(session)));
-  session.print(session.input().aggregate(pipeline, aggregateOptions(session)));
+  const bool readsNothing = !session.flags().has("INPUT") && pipeline::startsWithDocuments(view(stagesOf(pipeline)));
+  const Collection input = readsNothing ? session.database().open({}) : session.input();
+  if (session.explains()) return session.printPlan(input.explainAggregate(pipeline, aggregateOptions(session)));
+  session.print(input.aggregate(pipeline, aggregateOptions(session)));
 }
 
 }  // namespace
@@ -48,7 +51,8 @@ AggregateOptions aggregateOptions(const Session& session) {
           .follow = common.follow,
           .lenient = common.lenient,
           .registry = common.registry,
-          .execution = common.execution};
+          .execution = common.execution,
+          .seed = common.sample.seed};
 }
 
 void runPipelineTask(Session& session, const TaskPlace& place) {
@@ -82,7 +86,7 @@ Command aggregateCommand() {
           {R"(mapfold aggregate samples/marks.json --pipeline '[{$group: {_id: "$sec", best: {$max: "$marks"}}}]')"},
           combined({inputArguments(),
                     pipelineOptions(),
-                    {lenient},
+                    {lenient, {"--seed", "N", "Changes what $rand, $sampleRate and $sample draw (default 0)"}},
                     thenOptions(),
                     loadOptions(),
                     cacheOptions(),

@@ -152,7 +152,7 @@ void reportToHadoop(const Response& response) {
 void runReduceTask(Session& session, const Options& options) {
   const Flags& flags = session.flags();
   if (flags.has("--relay")) {
-    const ClusterJob task = ClusterJob::of(flags.text("--map"), flags.text("--reduce"), options);
+    const ClusterJob task = ClusterJob::of(session.map(), session.reduce(), options);
     return relayTask(task, dataOf(session.input()), flags.text("--relay"), writeOut);
   }
   const char* reducers = std::getenv("mapreduce_job_reduces");
@@ -161,7 +161,7 @@ void runReduceTask(Session& session, const Options& options) {
     throw Error::usage(
         concat("--top, --order and --out need all keys in one reduce task, but this job has ", reducers));
   }
-  Response response = reduceTask(session.input(), flags.text("--map"), flags.text("--reduce"), options);
+  Response response = reduceTask(session.input(), session.map(), session.reduce(), options);
   if (reducers != nullptr) reportToHadoop(response);
   if (reducers != nullptr && !flags.has("--full-response")) response.counters.clear();
   session.print(response);
@@ -177,7 +177,7 @@ void runTask(Session& session) {
   const Options options = session.options();
   if (flags.text("PHASE") == "reduce") return runReduceTask(session, options);
   const MapEnds ends(session);
-  mapTask(ends.input, flags.text("--map"), flags.text("--reduce"), options, place, ends.writer);
+  mapTask(ends.input, session.map(), session.reduce(), options, place, ends.writer);
 }
 
 }  // namespace
@@ -223,8 +223,8 @@ void runOnSpark(Session& session) {
   const Response response = flags.has("--pipeline")
                                 ? aggregateOnSpark(spark, session.database(), flags.list("INPUT"), pipelineText(flags),
                                                    aggregateOptions(session), session.read())
-                                : mapReduceOnSpark(spark, session.database(), flags.list("INPUT"), flags.text("--map"),
-                                                   flags.text("--reduce"), session.options(), session.read());
+                                : mapReduceOnSpark(spark, session.database(), flags.list("INPUT"), session.map(),
+                                                   session.reduce(), session.options(), session.read());
   if (spark.output.empty() || flags.has("--full-response")) return session.print(response);
   session.note(
       concat(spark.output, " has ", response.counts.output, response.counts.output == 1 ? " document" : " documents"));

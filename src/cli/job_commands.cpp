@@ -9,8 +9,8 @@ namespace {
 void run(Session& session) {
   if (wantsSpark(session.flags()) && !session.explains()) return runOnSpark(session);
   const Options options = session.options();
-  const std::string map = session.flags().text("--map");
-  const std::string reduce = session.flags().text("--reduce");
+  const Map map = session.map();
+  const Reduce reduce = session.reduce();
   if (session.explains()) return session.printPlan(session.input().explain(map, reduce, options));
   session.print(session.input().mapReduce(map, reduce, options));
 }

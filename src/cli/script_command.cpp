@@ -26,7 +26,10 @@ void runScriptFile(Session& session) {
                                                        .read = database.read,
                                                        .skipped = database.skipped,
                                                        .registry = database.registry,
-                                                       .execution = database.execution});
+                                                       .execution = database.execution,
+                                                       .seed = database.seed,
+                                                       .allowsLoad = true,
+                                                       .quiet = session.flags().has("--quiet")});
   if (exitCode != 0) throw ExitStatus{exitCode};
 }
 

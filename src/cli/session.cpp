@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "mapfold/plugin_loader.hpp"
@@ -42,7 +43,7 @@ std::vector<Option> scopeOptions() {
 
 std::vector<Option> rowOptions() {
   return {{"--sample", "N", "Take N input documents at random, the same ones each time"},
-          {"--seed", "N", "Makes --sample take others"},
+          {"--seed", "N", "Makes --sample, $rand and $sampleRate take others"},
           {"--per", "EXPR",
            "Makes window calls and --top (in find, --limit) work within each value of this, and orders by it first"}};
 }
@@ -123,18 +124,33 @@ Session::Session(Flags flags, std::stop_token stop, Host* host)
   if (host_ != nullptr) host_->addFunctors(registry_);
 }
 
+template <class Functor>
+Functor Session::functorOf(const std::string& text) const {
+  if (!text.starts_with('@')) return text;
+  if (!scripts_.contains(text)) scripts_[text] = readWholeFile(text.substr(1));
+  const std::string& script = scripts_[text];
+  Functor functor(script.substr(script.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0));
+  functor.javascript = true;
+  return functor;
+}
+
+Map Session::map() const { return functorOf<Map>(flags_.text("--map")); }
+Reduce Session::reduce() const { return functorOf<Reduce>(flags_.text("--reduce")); }
+
 NextStep Session::stepOf(const Flags& flags) const {
-  if (flags.has("--seed") && !flags.has("--sample") && !flags.has("--pipeline"))
-    throw Error::usage("--seed goes with --sample");
+  const std::string filters = flags.text("--query") + flags.text("--having");
+  const bool draws = filters.find("$rand") != kNone || filters.find("$sampleRate") != kNone;
+  if (flags.has("--seed") && !flags.has("--sample") && !flags.has("--pipeline") && !draws)
+    throw Error::usage("--seed goes with --sample, $rand or $sampleRate");
   const bool byIsForChart =
       &flags == &flags_.last() && printer_.printsChart() && (!flags.has("--top") || flags.has("--order"));
   return {.query = textOf(flags, "--query"),
           .sort = textOf(flags, "--sort"),
           .limit = flags.count("--limit"),
           .sample = {flags.count("--sample"), flags.count("--seed", 0)},
-          .map = flags.text("--map"),
-          .reduce = flags.text("--reduce"),
-          .finalize = flags.text("--finalize"),
+          .map = functorOf<Map>(flags.text("--map")),
+          .reduce = functorOf<Reduce>(flags.text("--reduce")),
+          .finalize = functorOf<Finalize>(flags.text("--finalize")),
           .combine = flags.has("--combine"),
           .having = textOf(flags, "--having"),
           .order = textOf(flags, "--order"),

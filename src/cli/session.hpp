@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <stop_token>
 #include <vector>
@@ -50,6 +51,9 @@ class Session {
   Collection open(const std::vector<std::string>& inputs, const ReadOptions& read) const;
   /// The INPUT arguments, or standard input.
   Collection input() const;
+  /// Those of the first step.
+  Map map() const;
+  Reduce reduce() const;
   FindOptions findOptions() const;
   /// With `out` set so that results are printed as they come, where the format allows.
   Options options() const;
@@ -67,6 +71,9 @@ class Session {
   NextStep stepOf(const Flags& flags) const;
   Json json(const std::string& option) const;
   Out out() const;
+  /// `@FILE` is the JavaScript in that file.
+  template <class Functor>
+  Functor functorOf(const std::string& text) const;
   Cache cache() const;
   Follow follow() const;
   void printUpdate(const Response& response) const;
@@ -77,6 +84,8 @@ class Session {
   std::stop_token stop_;
   Host* host_;
   Registry registry_;
+  /// Each is read once, as it may be a pipe.
+  mutable std::map<std::string, std::string> scripts_;
   Printer printer_;
   std::unique_ptr<ProgressBar> progress_;
 };

@@ -19,8 +19,8 @@ class CompiledFunction final : public ScriptFunction {
 
 class JobFunctions final : public ScriptFunctions {
  public:
-  JobFunctions(Value texts, const Runtime& runtime, Integers integers)
-      : job_(std::make_shared<Job>(runtime, texts, Value(), integers)) {}
+  JobFunctions(Value texts, Value scope, const Runtime& runtime, Integers integers)
+      : job_(std::make_shared<Job>(runtime, texts, scope, integers)) {}
 
   std::unique_ptr<ScriptFunction> compile(std::string_view name) const override {
     return std::make_unique<CompiledFunction>(job_, name);
@@ -34,8 +34,12 @@ class JobFunctions final : public ScriptFunctions {
 
 }  // namespace
 
-std::unique_ptr<ScriptFunctions> prepareFunctions(Value texts, const Runtime& runtime, bool strict) {
-  return std::make_unique<JobFunctions>(texts, runtime, strict ? Integers::Plain : Integers::Mongo);
+std::unique_ptr<ScriptFunctions> prepareFunctions(Value texts, Value scope, const Runtime& runtime, bool strict,
+                                                  bool onlyDoubles) {
+  return std::make_unique<JobFunctions>(texts, scope, runtime,
+                                        strict        ? Integers::Plain
+                                        : onlyDoubles ? Integers::Doubles
+                                                      : Integers::Mongo);
 }
 
 }  // namespace mapfold::js

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "pipeline/environment.hpp"
 #include "pipeline/target.hpp"
 
 namespace mapfold::pipeline {
@@ -17,9 +18,7 @@ class Aggregation {
 
  private:
   const OwnedValue stages_;
-  Shared shared_;
-  Setting setting_;
-  Arena constants_;
+  Environment environment_;
   std::optional<Target> target_;
 };
 

@@ -1,6 +1,7 @@
 #include "pipeline/scripts.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace mapfold::pipeline {
 
@@ -10,10 +11,10 @@ struct Scripts::Hold::Compiled {
 };
 
 Scripts::Hold::Hold(const Scripts& scripts) {
-  thread_local std::weak_ptr<Compiled> latest;
-  compiled_ = latest.lock();
-  if (compiled_ != nullptr && compiled_->scripts == &scripts) return;
-  latest = compiled_ = std::make_shared<Compiled>(Compiled{&scripts, {}});
+  thread_local std::map<const Scripts*, std::weak_ptr<Compiled>> held;
+  if ((compiled_ = held[&scripts].lock()) != nullptr) return;
+  std::erase_if(held, [](const auto& each) { return each.second.expired(); });
+  held[&scripts] = compiled_ = std::make_shared<Compiled>(Compiled{&scripts, {}});
   compiled_->callables.resize(scripts.names_.size());
 }
 
@@ -31,7 +32,8 @@ void Scripts::Hold::end() {
 }
 
 size_t Scripts::add(std::string_view role, std::string_view text) {
-  const auto number = static_cast<size_t>(std::ranges::find(texts_, text) - texts_.begin());
+  size_t number = 0;
+  while (number < texts_.size() && (texts_[number] != text || !names_[number].starts_with(role))) ++number;
   if (number != texts_.size()) return number;
   const bool taken = std::ranges::count(names_, role) != 0;
   names_.push_back(concat(role, taken ? concat(" (function ", number + 1, ')') : ""));
@@ -39,13 +41,18 @@ size_t Scripts::add(std::string_view role, std::string_view text) {
   return number;
 }
 
-void Scripts::prepare(Runtime& runtime, bool strict) {
+void Scripts::prepare(Runtime& runtime, bool strict, bool onlyDoubles) {
   if (empty()) return;
   std::vector<Field> texts(names_.size());
   for (size_t i = 0; i < texts.size(); ++i) texts[i] = {names_[i], texts_[i]};
-  functions_ = ScriptLanguage::registered().prepare(Value::objectOf(texts), runtime, strict);
+  functions_ = ScriptLanguage::registered().prepare(Value::objectOf(texts), scope, runtime, strict, onlyDoubles);
   runtime.threads = functions_->carriesState() ? 1 : std::clamp(functions_->mostWorkers(), 1U, runtime.threads);
-  runtime.enterWorker = [this] { return [hold = Hold(*this)]() mutable { hold.end(); }; };
+  runtime.enterWorker = [this, others = std::move(runtime.enterWorker)] {
+    return [leave = others(), hold = Hold(*this)]() mutable {
+      hold.end();
+      leave();
+    };
+  };
 }
 
 }  // namespace mapfold::pipeline

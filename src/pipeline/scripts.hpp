@@ -29,9 +29,12 @@ class Scripts {
   /// The function's number. `role` names it in a syntax error. Text that is known already changes nothing.
   size_t add(std::string_view role, std::string_view text);
   /// Lowers the runtime's threads to what the functions allow, and gives each of its workers a `Hold`.
-  void prepare(Runtime& runtime, bool strict);
+  void prepare(Runtime& runtime, bool strict, bool onlyDoubles);
   bool carriesState() const { return functions_ != nullptr && functions_->carriesState(); }
   bool empty() const { return names_.empty(); }
+
+  /// The functions' global variables, if any.
+  OwnedValue scope;
 
  private:
   std::vector<std::string> names_;

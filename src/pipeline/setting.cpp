@@ -37,6 +37,7 @@ const Scan& Shared::collection(Value name) {
 Setting Setting::inner() const {
   constexpr int kDeepest = 20;  // as in MongoDB
   Setting deeper = *this;
+  deeper.lacksInput = false;
   if (++deeper.depth > kDeepest) throw Error::usage(concat("pipelines nest ", kDeepest, " deep at most"));
   return deeper;
 }
@@ -60,16 +61,26 @@ ExprEnvironment Setting::environment() const {
     if (!(*found)->constant) ++(*found)->uses;
     return {*found, &(*found)->value};
   };
-  const auto compileFunction = [&scripts = shared.scripts](std::string_view body) -> ExprFunction {
-    return [&scripts, function = scripts.add("$function", body)](std::span<const Value> arguments, Arena& arena) {
+  const auto compileAs = [&scripts = shared.scripts](std::string_view role, std::string_view body) -> ExprFunction {
+    return [&scripts, function = scripts.add(role, body)](std::span<const Value> arguments, Arena& arena) {
       return deepCopy(view(Scripts::Hold(scripts).call(function, arguments)), arena);
     };
   };
-  return {findVariable, compileFunction};
+  ExprEnvironment made{.findVariable = findVariable,
+                       .compileFunction = [compileAs](std::string_view body) { return compileAs("$function", body); },
+                       .makeDraws = [this](const void* site) { return shared.chance.drawsOf(site); },
+                       .now = [this] { return shared.readsClock = true, Value(view(shared.runtime.start)); },
+                       .root = root};
+  if (!shared.terms.scopeOfWhere) return made;
+  made.compileWhere = [this, compileAs](std::string_view body) {
+    if (!shared.scripts.scope.exists()) shared.scripts.scope = shared.terms.scopeOfWhere();
+    return compileAs("$where", body);
+  };
+  return made;
 }
 
 size_t Setting::variableUses() const {
-  size_t uses = 0;
+  size_t uses = shared.chance.uses();
   for (const auto& variable : variables) uses += variable->uses;
   return uses;
 }

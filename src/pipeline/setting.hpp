@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <string>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "engine/plan/plan.hpp"
+#include "pipeline/chance.hpp"
 #include "pipeline/scripts.hpp"
 #include "pipeline/terms.hpp"
 #include "query/mongo/expr.hpp"
@@ -17,10 +19,14 @@ namespace mapfold::pipeline {
 struct Shared {
   /// `name` is text, or `{db, coll, records}`.
   const Scan& collection(Value name);
+  /// What it gives for a document depends on those before.
+  bool carriesState() const { return scripts.carriesState() || chance.uses() != 0; }
 
   const Terms terms;
   const Runtime& runtime;
   Scripts scripts{};
+  Chance chance{terms.seed};
+  std::atomic<bool> readsClock = false;
   std::map<std::tuple<std::string, std::string, std::string>, Scan> collections{};
 };
 
@@ -41,7 +47,7 @@ struct Setting {
   Setting inner() const;
   ExprEnvironment environment() const;
   Expr compile(Value expression) const { return Expr(expression, environment()); }
-  /// Grows when an expression is compiled that reads a variable which is not constant.
+  /// Grows when an expression is compiled that reads a variable which is not constant, or draws by chance.
   size_t variableUses() const;
 
   Shared& shared;
@@ -49,6 +55,12 @@ struct Setting {
   /// How many stages lie around it.
   int depth = 0;
   bool inFacet = false;
+  /// Its stages run for each document of a lookup.
+  bool inLookup = false;
+  /// Its pipeline names no collection.
+  bool lacksInput = false;
+  /// See `ExprEnvironment`.
+  Path root{};
 };
 
 /// The value of an expression that must depend on nothing. `what` names it in the error.

@@ -39,6 +39,49 @@ void parseUnwind(const StageCall& call) {
            {&array, 1});
 }
 
+void parseSample(const StageCall& call) {
+  expectFields(call.operand, "size", 1);
+  const Value size = call.operand["size"];
+  if (!size.isNumber() || size < 0) throw wrongValue("size", "a number from 0 up", size);
+  if (size < 1) return call.addStage("$match", object({{"$alwaysFalse", 1}}));
+  const auto count = static_cast<uint64_t>(std::min(size.asDouble(), 0x1p62));
+  const auto shuffle = [&](std::function<void(Value, Value*)> pick) {
+    call.add(op::Sort{{.parts = {{}}, .pick = std::move(pick)}}).text = "chance";
+  };
+  Chance& chance = call.setting.shared.chance;
+  const void* site = call.operand.fields().data();
+  if (call.setting.inLookup) {  // Each document needs another sample.
+    shuffle([draw = chance.drawsOf(site)](Value /*document*/, Value* rank) { *rank = draw(); });
+    return call.plan.slice(0, count, call.label);
+  }
+  const uint64_t seed = chance.seedOf(site);
+  call.add(op::Sample{count, seed}).text.clear();
+  // Any first few must be a fair sample too.
+  shuffle([seed](Value document, Value* rank) {
+    uint64_t bits = mixedBits(seed);
+    for (const char byte : document.toString()) bits = mixedBits(bits + static_cast<uint8_t>(byte));
+    *rank = static_cast<int64_t>(bits);
+  });
+}
+
+void parseRedact(const StageCall& call) {
+  call.addStage("$replaceWith", object({{"left", object({{kRedactOperator, call.operand}})}}));
+  call.plan.add(op::Filter{Filter(view(OwnedValue::parse("{left: {$exists: true}}")))}, call.label, "what is left");
+  call.addStage("$replaceWith", "$left");
+}
+
+/// Its input is one empty document.
+void parseDocuments(const StageCall& call) {
+  if (!call.setting.lacksInput || !call.plan.nodes.empty())
+    throw Error::usage("it can only start a pipeline that names no collection", 73);
+  // Unlike `$unwind`, `$size` fails for all but an array.
+  const OwnedValue checked = OwnedValue::parse(R"({$cond: [{$size: "$all"}, "$all", []]})");
+  call.addStage("$replaceWith", object({{"all", call.operand}}));
+  call.addStage("$replaceWith", object({{"all", checked}}));
+  call.addStage("$unwind", "$all");
+  call.addStage("$replaceWith", "$all");
+}
+
 struct StageKind {
   std::string_view name;
   void (*parse)(const StageCall&);
@@ -54,10 +97,15 @@ constexpr auto kKinds = std::to_array<StageKind>({
     {"$count", parseCount},
     {"$sortByCount", parseSortByCount},
     {"$bucket", parseBucket},
+    {"$bucketAuto", parseBucketAuto},
     {"$facet", parseFacet},
     {"$unionWith", parseUnionWith},
     {"$lookup", parseLookup},
+    {"$graphLookup", parseGraphLookup},
     {"$setWindowFields", parseSetWindowFields},
+    {"$sample", parseSample},
+    {"$redact", parseRedact},
+    {"$documents", parseDocuments},
 });
 
 Error unknownStage(std::string_view name) {
@@ -86,6 +134,12 @@ Node& StageCall::add(NodeOperation operation, std::span<const PathDemand> demand
   return node;
 }
 
+void StageCall::addStage(std::string_view name, const ValueArgument& its) const {
+  parseStage(name, {its, setting, label, plan});
+}
+
+bool startsWithDocuments(Value stages) { return stages[0]["$documents"].exists(); }
+
 void parseSort(const StageCall& call) {
   const SortOrder order(expectObject("its order", call.operand));
   if (order.empty()) throw Error::usage("it needs at least one field, as in {$sort: {total: -1}}");
@@ -100,6 +154,8 @@ Plan parseStages(Value stages, const Setting& setting, size_t from,
                  const std::function<void(size_t, const Plan&)>& afterEach) {
   if (!stages.isArray()) throw wrongValue("a pipeline", "an array of stages", stages);
   if (stages.size() > kMostStages) throw Error::usage(concat("a pipeline has ", kMostStages, " stages at most"));
+  if (setting.lacksInput && from == 0 && !startsWithDocuments(stages))
+    throw Error::usage("a pipeline that names no collection must start with $documents", 73);
   Plan plan;
   for (size_t index = from; index < stages.size(); ++index) {
     const auto [name, operand] =

@@ -14,6 +14,8 @@ namespace mapfold::pipeline {
 struct StageCall {
   /// Adds a node that expects its input to have these paths.
   Node& add(NodeOperation operation, std::span<const PathDemand> demands = {}) const;
+  /// Adds a stage that this one is made of, under the same label.
+  void addStage(std::string_view name, const ValueArgument& its) const;
 
   Value operand;
   const Setting& setting;
@@ -27,14 +29,18 @@ void parseGroup(const StageCall& call);
 void parseCount(const StageCall& call);
 void parseSortByCount(const StageCall& call);
 void parseBucket(const StageCall& call);
+void parseBucketAuto(const StageCall& call);
 void parseFacet(const StageCall& call);
 void parseUnionWith(const StageCall& call);
 void parseLookup(const StageCall& call);
+void parseGraphLookup(const StageCall& call);
 void parseSetWindowFields(const StageCall& call);
 
 /// Those before `from` are left out. `afterEach` gets the index of each stage, and the plan so far.
 Plan parseStages(Value stages, const Setting& setting, size_t from = 0,
                  const std::function<void(size_t index, const Plan& plan)>& afterEach = {});
+
+bool startsWithDocuments(Value stages);
 
 std::string labelOfStage(size_t index, std::string_view name);
 

@@ -26,6 +26,14 @@ struct Terms {
   std::function<OwnedValue()> newId{};
   /// For what is stored: see `withinLimit`.
   size_t mostDocumentBytes = 0;
+  /// Asked for once, and only if something is drawn by chance. Empty: zero.
+  std::function<uint64_t()> seed{};
+  /// If set, filters may have `$where`, and it gives the global variables for that.
+  std::function<OwnedValue()> scopeOfWhere{};
+  /// No collection was named, so the stages start with `$documents`.
+  bool lacksInput = false;
+  /// As in `SessionOptions`.
+  bool onlyDoubles = false;
 };
 
 }  // namespace mapfold::pipeline

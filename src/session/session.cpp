@@ -24,20 +24,21 @@ struct CommandKind {
 
 constexpr auto kCommands = std::to_array<CommandKind>({
     {"insert", commands::insert, "documents ordered"},
-    {"update", commands::update, "updates ordered"},
-    {"delete", commands::remove, "deletes ordered"},
+    {"update", commands::update, "updates ordered let"},
+    {"delete", commands::remove, "deletes ordered let"},
     {"find", commands::find,
      "filter sort projection skip limit hint batchSize singleBatch noCursorTimeout allowPartialResults oplogReplay "
-     "tailable awaitData returnKey showRecordId min max"},
+     "tailable awaitData returnKey showRecordId min max let"},
     {"getMore", commands::getMore, "collection batchSize"},
     {"killCursors", commands::killCursors, "cursors"},
     {"findAndModify findandmodify", commands::findAndModify,
-     "query sort remove update new fields upsert arrayFilters hint"},
+     "query sort remove update new fields upsert arrayFilters hint let"},
     {"count", commands::count, "query skip limit hint fields"},
     {"distinct", commands::distinct, "key query hint cursor"},
     {"aggregate", commands::aggregate, "pipeline cursor let hint explain"},
     {"mapReduce mapreduce", commands::mapReduce,
      "map reduce finalize out query sort limit scope cursor jsMode verbose"},
+    {"explain", commands::explain, "verbosity"},
     {"create", commands::create, kAnyFields},
     {"collMod", commands::collMod, kAnyFields},
     {"drop", commands::drop},
@@ -98,6 +99,16 @@ void checkCommonFields(const Fields& command, std::string_view database) {
                                                printable(database), ": if that is the one you mean, remove $db"));
 }
 
+Fields checkedFields(const CommandKind& kind, Value command) {
+  const std::string_view name = kind.names.substr(0, kind.names.find(' '));
+  const Fields fields(command, name);
+  if (kind.fields != kAnyFields) {
+    const std::string title = concat(std::string_view("aiu").find(name[0]) != kNone ? "an " : "a ", name, " command");
+    checkCollation(Fields(command, title).allow({kind.fields, kind.names, kCommonFields}));
+  }
+  return fields;
+}
+
 Execution withTimeLimit(Execution execution, uint64_t millis) {
   const std::chrono::milliseconds limit(millis);
   if (millis != 0 && (execution.maxTime.count() == 0 || limit < execution.maxTime)) execution.maxTime = limit;
@@ -114,6 +125,8 @@ SessionOptions completed(SessionOptions options) {
 
 }  // namespace
 
+Fields checkedCommand(Value command) { return checkedFields(kindOf(command), command); }
+
 class Session::State {
  public:
   explicit State(SessionOptions given)
@@ -126,17 +139,12 @@ class Session::State {
   template <class Action>
   auto prepare(std::string_view database, Value command, const Execution& given, const Action& action) {
     const CommandKind& kind = kindOf(command);
-    const std::string_view name = kind.names.substr(0, kind.names.find(' '));
-    const Fields fields(command, name);
-    if (kind.fields != kAnyFields) {
-      const std::string title = concat(std::string_view("aiu").find(name[0]) != kNone ? "an " : "a ", name, " command");
-      checkCollation(Fields(command, title).allow({kind.fields, kind.names, kCommonFields}));
-    }
+    const Fields fields = checkedFields(kind, command);
     checkCommonFields(fields, database);
     const Execution execution = withTimeLimit(given, fields.count("maxTimeMS"));
-    const Runtime runtime(execution);
+    Runtime runtime(execution);
     runtime.interrupt.check();
-    return action(kind, Call{options, catalog, cursors, database, fields, execution, runtime});
+    return action(kind, Call{options, catalog, cursors, database, fields, execution, runtime, seed});
   }
 
   /// Checks all steps, and then calls `action(kind, call)` for each.
@@ -177,6 +185,7 @@ class Session::State {
   Allowance allowance;
   Catalog catalog;
   Cursors cursors;
+  std::atomic<uint64_t> seed = options.seed;
 
  private:
   void writeCursor(const Call& call, OwnedValue cursor, const LineWriter& writer) {

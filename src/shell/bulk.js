@@ -7,7 +7,7 @@
   /** So that no command copies much of the script's data at once. */
   const MOST_AT_ONCE = 1000;
 
-  // A write is a command's name, and one statement for it.
+  // A write is a command's name and one statement for it, with the command's `let`.
   function insertion(document) {
     if (checkObject(document, 'a document')._id !== undefined) return ['insert', document];
     const names = ['_id', ...Object.keys(document).filter((name) => name !== '_id')];
@@ -19,14 +19,14 @@
     return filterOf(query);
   }
 
-  function change(query, u, {upsert, arrayFilters, collation, hint, sort} = {}, multi = false) {
+  function change(query, u, {upsert, arrayFilters, collation, hint, sort, let: variables} = {}, multi = false) {
     if (typeof u !== 'object' || u === null) throw new TypeError('an update must be an object');
     const q = requiredFilter(query);
-    return ['update', {q, u, upsert: Boolean(upsert), multi, arrayFilters, collation, hint, sort}];
+    return ['update', {q, u, upsert: Boolean(upsert), multi, arrayFilters, collation, hint, sort}, variables];
   }
 
-  function removal(query, {collation, hint} = {}, limit) {
-    return ['delete', {q: requiredFilter(query), limit, collation, hint}];
+  function removal(query, {collation, hint, let: variables} = {}, limit) {
+    return ['delete', {q: requiredFilter(query), limit, collation, hint}, variables];
   }
 
   const hasOperators = (update) => Array.isArray(update) || Object.keys(update ?? {})[0]?.startsWith('$');
@@ -101,14 +101,18 @@
     }
   }
 
+  function commandOf(collection, kind, statements, variables) {
+    return {[kind]: collection.getName(), [STATEMENTS[kind]]: statements, ...variables && {let: variables}};
+  }
+
   /** Runs the writes in order, with neighbours of one kind in one command. */
   function attempt(collection, writes, ordered = true) {
     const result = new BulkWriteResult();
     for (let first = 0, end = 0; first < writes.length && !(ordered && result.hasWriteErrors()); first = end) {
-      const [kind] = writes[first];
+      const [kind, , variables] = writes[first];
       const statements = [];
       while (writes[end]?.[0] === kind && end - first < MOST_AT_ONCE) statements.push(writes[end++][1]);
-      const reply = run(collection.getDB(), {[kind]: collection.getName(), [STATEMENTS[kind]]: statements, ordered});
+      const reply = run(collection.getDB(), {...commandOf(collection, kind, statements, variables), ordered});
       const {n, nModified = 0, upserted = [], writeErrors = []} = reply;
       result[kind === 'insert' ? 'nInserted' : kind === 'update' ? 'nMatched' : 'nRemoved'] += n - upserted.length;
       result.nUpserted += upserted.length;
@@ -187,5 +191,5 @@
   }
 
   Object.assign(shell, {WRITES, insertion, change, removal, withOperators, withoutOperators, execute, executeAsLegacy,
-                        Bulk, BulkWriteResult, WriteResult});
+                        commandOf, Bulk, BulkWriteResult, WriteResult});
 })

@@ -71,6 +71,11 @@
     return reply;
   }
 
+  function explain(database, command, level) {
+    const verbosity = typeof level === 'string' ? level : level ? 'allPlansExecution' : 'queryPlanner';
+    return run(database, {explain: command, verbosity});
+  }
+
   function runCommand(database, command) {
     const reply = send(database, typeof command === 'string' ? {[command]: 1} : checkObject(command, 'a command'));
     if (reply.ok === 1 && reply.writeErrors === undefined) return reply;
@@ -98,5 +103,5 @@
     }
   }
 
-  native.shell = {raiseUnnoticed, errorOf, unsupported, checkObject, filterOf, run, runCommand, documentsOf};
+  native.shell = {raiseUnnoticed, errorOf, unsupported, checkObject, filterOf, run, runCommand, explain, documentsOf};
 })

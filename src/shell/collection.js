@@ -2,7 +2,8 @@
 (function (native) {
   'use strict';
   const {install, shell} = native;
-  const {run, runCommand, documentsOf, cursorOf, unsupported, checkObject, filterOf, DBQuery} = shell;
+  const {run, runCommand, documentsOf, cursorOf, explain, unsupported, checkObject, filterOf, DBQuery} = shell;
+  const {commandOf} = shell;
   const {WRITES, insertion, change, removal, withOperators, withoutOperators, execute, executeAsLegacy, Bulk} = shell;
 
   const NAMESPACE_NOT_FOUND = 26;
@@ -20,7 +21,7 @@
     const fields = {query, ...how, fields: projection, sort, upsert, arrayFilters, collation, hint, maxTimeMS};
     const {returnNewDocument, returnDocument = returnNewDocument ? 'after' : 'before'} = options;
     if (!['before', 'after'].includes(returnDocument)) throw new Error("returnDocument must be 'before' or 'after'");
-    return collection.findAndModify({...fields, new: returnDocument === 'after'});
+    return collection.findAndModify({...fields, new: returnDocument === 'after', let: options.let});
   }
 
   function indexOf(keys, options) {
@@ -28,9 +29,32 @@
     return {key, name: Object.entries(key).flat().join('_'), ...isOptions(options) ? options : {unique: options}};
   }
 
+  /** Its methods are the collection's, but give their plans, and change nothing. */
+  function explainable(collection, verbosity) {
+    const name = collection.getName();
+    const plan = (command) => explain(collection.getDB(), command, verbosity);
+    const write = ([kind, statement, variables]) => plan(commandOf(collection, kind, [statement], variables));
+    return {
+      find(...query) {
+        const cursor = collection.find(...query);
+        const finish = () => cursor.explain(verbosity);
+        return install(cursor, {finish, next: finish, toArray: finish, forEach: (visit) => visit(finish()),
+                                tojson: (...style) => tojson(finish(), ...style)});
+      },
+      aggregate: (pipeline, options) => plan({aggregate: name, pipeline, cursor: {}, ...options}),
+      count: (query, options) => plan({count: name, query: filterOf(query), ...options}),
+      distinct: (key, query, options) => plan({distinct: name, key, query: filterOf(query), ...options}),
+      mapReduce: (map, reduce, options) =>
+        plan({mapReduce: name, map, reduce, ...isOptions(options) ? options : {out: options}}),
+      findAndModify: (fields) => plan({findAndModify: name, ...fields}),
+      update: (query, update, options) => write(change(query, update, options, Boolean(options?.multi))),
+      remove: (query, justOne) => write(removal(query, justOne, (justOne?.justOne ?? justOne) === true ? 1 : 0)),
+    };
+  }
+
   class DBCollection {
     constructor(database, name) {
-      install(this, {_db: database, _name: name});
+      install(this, {_db: database, _name: name, _shortName: name, _fullName: `${database}.${name}`});
       return withNamedCollections(this, database, `${name}.`);
     }
 
@@ -48,6 +72,7 @@
     dataSize() { return this.stats().size; }
     storageSize() { return this.stats().storageSize; }
     totalSize() { return this.stats().totalSize; }
+    explain(verbosity) { return explainable(this, verbosity); }
     totalIndexSize() { return 0; }
 
     runCommand(name, fields) {
@@ -91,11 +116,11 @@
       return {acknowledged: true, deletedCount: execute(this, [removal(filter, options, 0)]).nRemoved};
     }
 
-    bulkWrite(operations, {ordered} = {}) {
+    bulkWrite(operations, {ordered, let: variables} = {}) {
       const writes = operations.map((operation) => {
         const [name, fields] = Object.entries(checkObject(operation, 'an operation'))[0] ?? [];
         if (!(name in WRITES)) throw new Error(`bulkWrite has no operation ${name}`);
-        return WRITES[name](fields);
+        return WRITES[name]({...fields, let: variables});
       });
       const {nRemoved, nInserted, nMatched, nModified, nUpserted, upserted} = execute(this, writes, ordered);
       const inserted = writes.flatMap(([kind, {_id}], index) => kind === 'insert' ? [[index, _id]] : []);

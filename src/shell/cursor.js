@@ -2,7 +2,7 @@
 (function (native) {
   'use strict';
   const {install, shell} = native;
-  const {run, documentsOf, unsupported} = shell;
+  const {run, documentsOf, explain} = shell;
 
   class DBCommandCursor {
     #open;
@@ -61,8 +61,10 @@
 
   /** Runs a command that answers with a cursor. */
   function cursorOf(database, command) {
-    const {cursor} = run(database, command);
-    return new DBCommandCursor(() => documentsOf(database, cursor));
+    const reply = run(database, command);
+    if (command.explain) return reply;
+    return install(new DBCommandCursor(() => documentsOf(database, reply.cursor)),
+                   {explain: (verbosity) => explain(database, command, verbosity)});
   }
 
   class DBQuery extends DBCommandCursor {
@@ -95,7 +97,7 @@
     tailable(awaitData = true) { return this.#set({tailable: true, awaitData}); }
     addOption(flags) { return flags & DBQuery.Option.tailable ? this.tailable() : this; }
     clone() { return new DBQuery(this.#database, {...this.#command}); }
-    explain() { throw unsupported('explain'); }
+    explain(verbosity) { return explain(this.#database, this.#command, verbosity); }
     length() { return this.toArray().length; }
     size() { return this.count(true); }
 

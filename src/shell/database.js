@@ -47,6 +47,7 @@
     getCollection(name) { return new DBCollection(this, String(name)); }
     getCollectionInfos(filter, nameOnly) { return cursorOf(this, {listCollections: 1, filter, nameOnly}).toArray(); }
     getCollectionNames() { return this.getCollectionInfos({}, true).map(({name}) => name); }
+    aggregate(pipeline, options) { return cursorOf(this, {aggregate: 1, pipeline, cursor: {}, ...options}); }
     runCommand(command) { return runCommand(this, command); }
     adminCommand(command) { return this._mongo.adminCommand(command); }
     createCollection(name, options) { return this.runCommand({create: name, ...options}); }

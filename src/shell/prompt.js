@@ -42,21 +42,26 @@
         .replace(/^exit;?[ \t]*$/gm, 'quit();');
   }
 
+  function load(path) {
+    if (typeof path !== 'string') throw new TypeError("load takes a file's path");
+    const source = native.readScript(path);
+    native.addSource(path, `${path}:`, source);
+    native.evaluate(translate(source), path);
+    return true;
+  }
+
   let lastValue;
 
-  native.run = (source, file, databaseName, isLegacy) => {
+  native.run = (source, file, databaseName, isLegacy, __quiet) => {
     install(globalThis, {
       db: Mongo().getDB(databaseName),
       use(name) { globalThis.db = db.getSiblingDB(name); },
       shellHelper: (command, word) => command === 'use' ? use(word) : show(word),
-      load(path) {
-        throw new Error(`load is not supported, as JavaScript reads no files: cat ${path} ${file} | mapfold script -`);
-      },
       version: () => db.version(),
       console: {log: toOutput, info: toOutput, debug: toOutput, dir: toOutput, warn: toErrors, error: toErrors},
       Code: CodeWithScope,
       connect: shell.connect,
-      quit, Mongo, DB, DBCollection, DBQuery, DBCommandCursor, WriteResult, BulkWriteResult,
+      __quiet, load, quit, Mongo, DB, DBCollection, DBQuery, DBCommandCursor, WriteResult, BulkWriteResult,
     });
     native.addSource(file, `${file}:`, source);
     Object.assign(shell, {isLegacy, script: translate(source)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "js/bridge/interpreter.hpp"
 #include "mapfold/session.hpp"
@@ -30,7 +31,8 @@ SessionOptions sessionOptions(const ScriptOptions& options) {
           .execution = options.execution,
           // Scripts do not close cursors, and may pause for as long as they like.
           .mostCursors = 0,
-          .cursorIdleTime = {}};
+          .cursorIdleTime = {},
+          .seed = options.seed};
 }
 
 void defineHost(js::Interpreter& interpreter, Session& session, const ScriptOptions& options, const Runtime& runtime) {
@@ -46,6 +48,11 @@ void defineHost(js::Interpreter& interpreter, Session& session, const ScriptOpti
     OwnedValue reply = session.run(arguments[0].asString(), arguments[1], each);
     runtime.interrupt.check();
     return reply;
+  });
+  interpreter.define("readScript", [&options](Value arguments) -> OwnedValue {
+    if (!options.allowsLoad) throw Error("load is not allowed: the program did not set ScriptOptions::allowsLoad");
+    const std::string text = readWholeFile(std::filesystem::path(".") / arguments[0].asString());
+    return std::string_view(text).substr(text.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0);
   });
   interpreter.define("copy", [](Value arguments) { return OwnedValue(arguments[0]); });
   interpreter.define("warn", [&runtime](Value arguments) {
@@ -73,7 +80,7 @@ int runScript(std::string_view source, const ScriptOptions& options) {
   for (const std::string_view module : {calls, cursor, bulk, collection, database, prompt}) interpreter.load(module);
   int status = 0;
   try {
-    interpreter.call("run", {source, options.name, session.databaseName(), !options.reduceSingleValues});
+    interpreter.call("run", {source, options.name, session.databaseName(), !options.reduceSingleValues, options.quiet});
     interpreter.settlePromises();
     interpreter.call("finish", {});
   } catch (const js::Exit& exit) {

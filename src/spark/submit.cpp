@@ -5,7 +5,6 @@
 
 #include "api/collection_state.hpp"
 #include "api/map_reduce.hpp"
-#include "api/resolve.hpp"
 #include "base/option_names.hpp"
 #include "base/scratch_folder.hpp"
 #include "mapfold/spark.hpp"
@@ -193,10 +192,7 @@ Response mapReduceOnSpark(const Spark& spark, const Database& database, const st
                           Reduce reduce, const Options& options, const ReadOptions& read) {
   checkCall(spark, map, reduce, options);
   if (map.text.empty()) map = kMapOfAll;
-  Options own = options;
-  for (FunctorInfo* functor : std::initializer_list<FunctorInfo*>{&map, &reduce, &own.finalize})
-    readScriptFile(*functor);
-  const ClusterJob job = ClusterJob::of(map, reduce, own);
+  const ClusterJob job = ClusterJob::of(map, reduce, options);
   refuseIf(job.emits(), "a reducer that emits",
            "its results would lose their order. Run the job here, or as cluster tasks");
 
@@ -204,7 +200,7 @@ Response mapReduceOnSpark(const Spark& spark, const Database& database, const st
   std::vector<InputFile> local = submission.addInputs(database, inputs, read);
   submission.addFunctor("map", map);
   submission.addFunctor("reduce", reduce);
-  submission.addFunctor("finalize", own.finalize);
+  submission.addFunctor("finalize", options.finalize);
   std::vector<std::string> flags = job.identity().flags;
   if (options.combine) flags.emplace_back("--combine");
   submission.addOptions(flags, options.execution, options.out.mode == Out::Mode::Reduce && options.then.empty());

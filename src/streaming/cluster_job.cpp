@@ -5,7 +5,6 @@
 #include "api/aggregate.hpp"
 #include "api/collection_state.hpp"
 #include "api/map_reduce.hpp"
-#include "api/resolve.hpp"
 #include "base/option_names.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/json/json_writer.hpp"
@@ -13,14 +12,9 @@
 namespace mapfold {
 namespace {
 
-std::string sourceText(FunctorInfo& functor) {
-  readScriptFile(functor);
-  return functor.text;
-}
-
-std::string reducerText(Reduce& reduce) {
-  std::string text = sourceText(reduce);
-  for (Reduce::Member& member : changeParts(reduce).members)
+std::string reducerText(const Reduce& reduce) {
+  std::string text = reduce.text;
+  for (const Reduce::Member& member : partsOf(reduce).members)
     text += concat('{', member.name, ':', reducerText(member.reduce), '}');
   return text;
 }
@@ -36,7 +30,7 @@ bool isGiven(const Map& map) { return partsOf(map).isMade() || !map.text.empty()
 }  // namespace
 
 ClusterJob ClusterJob::of(Map map, Reduce reduce, const Options& options) {
-  Identity identity{sourceText(map), reducerText(reduce), {}};
+  Identity identity{map.text, reducerText(reduce), {}};
   const JobSpec spec = JobSpec::of(isGiven(map) ? std::move(map) : Map("emit(null, null)"), std::move(reduce), options);
   if (spec.input.filters()) identity.flags.push_back("--query=" + spelt(spec.input.query));
   if (!spec.functors.scope.isNull()) identity.flags.push_back("--scope=" + spelt(spec.functors.scope));

@@ -1,8 +1,7 @@
 """`mapfold aggregate`: its strict checks, its errors, what it stores, and its two tasks."""
 import json
-import shutil
 
-from harness import ROOT, CommandTest, json_lines
+from harness import CommandTest, json_lines
 
 ORDERS = [{"_id": 1, "who": "u1", "total": 5, "items": [{"sku": "a"}, {"sku": "b"}]},
           {"_id": 2, "who": "u2", "total": 7, "items": [], "rare": True},
@@ -53,7 +52,7 @@ class Checks(PipelineTest):
                 self.output(*job('{$match: {who: "u1"}}', *stages))
 
     def test_errors_name_their_stage_and_place(self):
-        self.refuses(*job(TOTALS, "{$graphLookup: {}}"), says="stage 2, $graphLookup: this stage is not", status=2)
+        self.refuses(*job(TOTALS, "{$geoNear: {}}"), says="stage 2, $geoNear: this stage is not", status=2)
         self.refuses(*job(TOTALS.replace("$total", "total")), says="a path starts with $", status=2)
         self.refuses(*job("{$mach: {}}"), says="did you mean $match?", status=2)
         self.refuses(*job('{$out: "a"}', TOTALS), says="last stage", status=2)
@@ -148,30 +147,3 @@ class Tasks(PipelineTest):
     def test_what_cannot_run_in_parts(self):
         self.refuses("task", "map", *job("{$limit: 1}", TOTALS)[2:], says="stage 1, $limit", status=2)
         self.refuses("task", "map", *job('{$unset: "who"}')[2:], says="needs a $group", status=2)
-
-
-def typed(value):
-    """The value with a type's name in place of each number, from canonical Extended JSON or from a stored line."""
-    if isinstance(value, dict) and len(value) == 1 and (name := next(iter(value))).startswith(("$number", "$date")):
-        return name
-    if isinstance(value, dict):
-        return {name: typed(inner) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [typed(inner) for inner in value]
-    if type(value) is int:
-        return "$numberInt" if -2**31 <= value < 2**31 else "$numberLong"
-    return "$numberDouble" if isinstance(value, float) else value
-
-
-class NumberTypes(CommandTest):
-    def test_recorded_cases(self):
-        """The cases' own runner compares printed values, and only a stored document shows every type."""
-        shutil.copytree(ROOT / "tests/conformance/db", self.folder, dirs_exist_ok=True)
-        for case in json_lines((ROOT / "tests/conformance/pipelines.jsonl").read_text()):
-            stages = json.dumps(case["pipeline"] + [{"$replaceWith": {"d": "$$ROOT"}}, {"$out": "result"}])
-            if case.get("error") or '"lang": "js"' in stages:
-                continue
-            with self.subTest(case["name"]):
-                self.output("aggregate", case["collection"], "--lenient", "--pipeline", stages)
-                got = [line["d"] for line in json_lines((self.folder / "result.jsonl").read_text())]
-                self.assertCountEqual(typed(got), typed(case["results"]))

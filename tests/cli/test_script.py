@@ -203,8 +203,8 @@ class Script(ScriptTest):
                              ("db.c.findOneAndDelete({}, {includeResultMetadata: true})", "includeResultMetadata"),
                              ("db.c.find({$query: {}, $maxScan: 1}).next()", "maxScan"),
                              ("db.c.createIndex({a: 1}, {uniqe: true})", "did you mean unique?"),
-                             ("db.c.mapReduce({$functor: '@job.js'}, {$functor: 'sum'}, 'o')", "from a file"),
-                             ("db.runCommand({shutdown: 1})", "shutdown"), ("load('lib.js')", "cat lib.js job.js |"),
+                             ("db.c.save({}); db.c.mapReduce({$functor: '@f'}, 'sum', 'o')", "from a file"),
+                             ("db.runCommand({shutdown: 1})", "shutdown"),
                              ("db.c.createIndex({a: 1}, {unique: true})", "unique"), ("\n\nvar = 1", "job.js:3"),
                              ("(async () => { await 1; nothing(); })()", "nothing is not defined")]:
             with self.subTest(source):

@@ -13,6 +13,9 @@ from served import ServerTest
 
 CASES = ROOT / "tests/conformance"
 CHECK = runpy.run_path(str(CASES / "check"))
+# See "an int that passes through JavaScript" and "equal keys" in docs/differences.md.
+OTHER_TYPES = {"basic/latest-document", "values/round-trip", "values/whole-document", "values/modified-document",
+               "helpers/number-constructors", "keys/field-order", "keys/number-types-group-together"}
 
 
 def from_json(value):
@@ -37,8 +40,10 @@ class Recorded(ServerTest):
                 if case.get("error"):
                     self.assertRaises(pymongo.errors.OperationFailure, play, db, case)
                     continue
-                got = CHECK["plain"](play(db, case))
-                want = CHECK["plain"](case.get("ids", case.get("results")))
+                got, want = play(db, case), case.get("ids", case.get("results"))
+                same_types = CHECK["same_types"](got, want, "$numberInt")  # printed, a long is as an int
+                self.assertEqual(same_types, case["name"] not in OTHER_TYPES, f"got {got}, wanted {want}")
+                got, want = CHECK["plain"](got), CHECK["plain"](want)
                 if case.get("unordered"):
                     got, want = CHECK["in_order_of"](want, got), CHECK["in_order_of"](want, want)
                 self.assertTrue(CHECK["same"](got, want), f"got {got}, wanted {want}")

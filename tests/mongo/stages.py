@@ -62,8 +62,9 @@ class Drawer:
     def pipeline(self, least: int = 1, most: int = 5) -> Stages:
         kinds: list[Callable[[], Stages]] = [self.match, self.project, self.set, self.unwind, self.group, self.sort] * 3
         kinds += [self.unset, self.slice, self.slice, self.replace, self.count, self.bucket, self.windows, self.windows]
+        kinds += [self.even_buckets, self.graph, self.redact, self.sample]
         kinds += [self.lookup, self.lookup, self.lookup, self.union] * (self.depth < 2)
-        kinds += [self.facet] * (self.depth == 0)
+        kinds += [self.facet, self.documents] * (self.depth == 0)
         drawn = [self.rng.choice(kinds)() for _ in range(self.rng.randint(least, most))]
         return Stages([stage for each in drawn for stage in each.ours],
                       [stage for each in drawn for stage in each.theirs])
@@ -183,6 +184,45 @@ class Drawer:
                    "boundaries": self.rng.choice([[0, 2, 6.0], [-1, 0.5, Int64(4), 100], ["a", "b", "c"]])}
         stage = {"$bucket": operand | ({"output": fields} if fields else {})}
         return Stages([stage], [stage, *self.sorting_sets(fields), *IN_KEY_ORDER])
+
+    def even_buckets(self) -> Stages:
+        rng = self.rng
+        fields = {rng.choice(NAMES): self.accumulator() for _ in range(rng.randrange(3))}
+        operand = {"groupBy": rng.choice(["$n", self.operand()]), "buckets": rng.randint(1, 7)}
+        operand |= {"output": fields} if fields else {}
+        before: list[Document] = [FEW]
+        if rng.random() < 0.4:
+            series = ["R5", "R10", "R20", "R40", "R80", "1-2-5", "E6", "E12", "E24", "E48", "E96", "E192", "POWERSOF2"]
+            operand |= {"groupBy": "$n", "granularity": rng.choice(series + ["POWERSOF2"])}
+            before.append({"$match": {"$expr": {"$and": [{"$isNumber": "$n"}, {"$gte": ["$n", 0]}]}}})
+        stages = [*before, {"$bucketAuto": operand}]
+        return Stages(stages, [*NUMBERED, {"$unset": "_n"}, *stages, *self.sorting_sets(fields)])
+
+    def graph(self) -> Stages:
+        rng = self.rng
+        operand = {"from": self.other, "startWith": self.expression(), "connectFromField": self.path(),
+                   "connectToField": self.path(), "as": "a"}
+        operand |= rng.choice([{}, {"maxDepth": rng.randrange(3)}]) | rng.choice([{}, {"depthField": "c"}])
+        operand |= rng.choice([{}, {}, {"restrictSearchWithMatch": {"n": {"$gte": 1}}}])
+        stages = [{"$graphLookup": operand}, {"$set": {"a": {"$sortArray": {"input": "$a", "sortBy": {"_id": 1}}}}}]
+        return Stages(stages, list(stages))
+
+    def redact(self) -> Stages:
+        test = self.rng.choice([self.operand(), {"$gt": [self.operand(), "$$ROOT.n"]}, {"$ne": ["$$CURRENT.a", 1]}])
+        return Stages.both({"$redact": {"$cond": [test, "$$DESCEND", self.rng.choice(["$$PRUNE", "$$KEEP"])]}})
+
+    def sample(self) -> Stages:
+        """Only the number of documents can be compared."""
+        stages: list[Document] = [{"$sample": {"size": self.rng.randrange(15)}}, {"$match": {"$sampleRate": 1}},
+                                  {"$count": "n"}]
+        return Stages(stages, list(stages))
+
+    def documents(self) -> Stages:
+        made = [{"a": {"$literal": value(self.rng, 2)}, "k": 1} for _ in range(self.rng.randrange(3))]
+        return Stages.both(self.rng.choice([
+            {"$unionWith": {"pipeline": [{"$documents": made}]}},
+            {"$lookup": {"localField": "k", "foreignField": "k", "pipeline": [{"$documents": made}], "as": "b"}},
+            {"$lookup": {"let": {"v": self.single()}, "pipeline": [{"$documents": [{"c": "$$v"}]}], "as": "b"}}]))
 
     def windows(self) -> Stages:
         rng = self.rng

@@ -163,10 +163,10 @@ TEST_CASE("$expr errors name the operator") {
       {"{$substr: ['$s', 0, 5]}", "error: $substr: the range cuts a character"},
       {"{$divide: [1, 0]}", "usage: $divide: division by zero"},
       {"{$eq: [1]}", "usage: $eq takes 2 arguments, not 1"},
-      {"{$rand: {}}", "usage: the operator $rand is not supported"},
-      {"{$function: {body: 'f', args: [], lang: 'js'}}", "usage: $function is supported only in a pipeline"},
+      {"{$rand: {}}", "usage: $rand is not allowed here"},
+      {"{$function: {body: 'f', args: [], lang: 'js'}}", "usage: $function is not allowed here"},
       {"{$trim: {input: '', char: ''}}", "usage: $trim does not support the field char"},
-      {"'$$NOW'", "usage: $$NOW is not supported"},
+      {"'$$NOW'", "usage: $$NOW is not allowed here"},
       {"'$$this'", "usage: there is no variable $$this"},
   });
 }

@@ -134,7 +134,7 @@ TEST_CASE("other clauses guard $expr wherever they stand") {
 }
 
 TEST_CASE("what is lacking or malformed is refused by name") {
-  CHECK(refuses("{$where: 'true'}", "$where is not supported"));
+  CHECK(refuses("{$where: 'true'}", "$where is not allowed here"));
   CHECK(refuses("{$text: {$search: 'a'}}", "$text is not supported"));
   CHECK(refuses("{a: {$geoWithin: {}}}", "$geoWithin is not supported"));
   CHECK(refuses("{a: {$exist: 1}}", "did you mean $exists"));

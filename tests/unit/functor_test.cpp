@@ -233,3 +233,7 @@ TEST_CASE("jobs that share a budget stay within its threads") {
   numbers(2).forEach([&](const Document&) { outputs += input.count({.execution = all}); }, {.execution = all});
   CHECK(outputs == 415);
 }
+
+TEST_CASE("a functor's text names no file") {
+  CHECK_THROWS_WITH(lines("@/dev/null", "sum"), Contains("cannot be read from a file"));
+}

@@ -167,7 +167,7 @@ TEST_CASE_FIXTURE(ScratchSession, "a read-only session changes nothing, and no s
   }
   CHECK(run(session, "{aggregate: 'c', pipeline: [{$out: {db: '..', coll: 'o'}}]}")["code"] == 73);
   CHECK(run(session, "{aggregate: 'c', pipeline: [{$unionWith: '../c'}]}")["ok"] == 0);
-  CHECK(run(session, job + "map: {$functor: '@c.jsonl'}, out: 'o'}")["code"] == 13);
+  CHECK(run(session, job + "map: {$functor: '@c.jsonl'}, out: 'o'}")["code"] == 2);
   CHECK(run(session, concat(job, "map: {$functor: 'emit(0)'}, out: {replace: 'o', db: '", scratch.path().string(),
                             "'}}"))["code"] == 73);
   CHECK(read("c.jsonl") == "{\"_id\":1}\n");

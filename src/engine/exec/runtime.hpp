@@ -45,6 +45,7 @@ class Runtime {
   std::filesystem::path tempDir;
   size_t chunkBytes;
   Interrupt interrupt;
+  std::chrono::system_clock::time_point start = std::chrono::system_clock::now();
   Strictness strictness;
   /// Each worker of a pass calls it first, keeps the result while it works, and calls that if all has gone well.
   std::function<std::function<void()>()> enterWorker = [] { return [] {}; };

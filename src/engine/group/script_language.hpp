@@ -47,8 +47,9 @@ class ScriptLanguage {
   void (*bind)(Functors& functors, const Runtime& runtime);
   /// For functions outside a mapReduce job, such as those of `$function`. `texts` is an object with the source of each,
   /// under a name for messages other than "map". If `strict`, a plain integer is a number or a BigInt, and not a
-  /// `NumberLong`.
-  std::unique_ptr<ScriptFunctions> (*prepare)(Value texts, const Runtime& runtime, bool strict);
+  /// `NumberLong`. One whose name starts with "$where" gets its argument as `this` and `obj`, and gives a boolean.
+  std::unique_ptr<ScriptFunctions> (*prepare)(Value texts, Value scope, const Runtime& runtime, bool strict,
+                                              bool onlyDoubles);
 };
 
 inline const ScriptLanguage& ScriptLanguage::registered() {

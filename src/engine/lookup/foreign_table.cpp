@@ -85,6 +85,7 @@ class ForeignTable::Filler {
   }
 
   void finish() {
+    table_.endRef_ = bytes_;
     if (table_.documentFile_.isOpen()) table_.documentFile_.write(pending_.view());
     if (!writer_) return bucketSlots();
     writer_->finish();

@@ -32,6 +32,9 @@ class ForeignTable {
   Ref find(std::span<const uint64_t> hashes, Ref from, size_t most, std::vector<Ref>& refs) const;
   /// Appends every document that has any hash, in order.
   void findAll(std::vector<Ref>& refs) const;
+  /// All refs are less than this, and differ by `kLeastRefStep` at least.
+  Ref endRef() const { return endRef_; }
+  static constexpr Ref kLeastRefStep = 4;
   /// It lasts as long as this and the arena.
   Value load(Ref ref, Arena& arena) const;
 
@@ -56,6 +59,7 @@ class ForeignTable {
   /// Each document is its size in four bytes, and its packed form. The first `memoryBytes_` are here.
   Pages documents_;
   uint64_t memoryBytes_ = 0;
+  Ref endRef_ = 0;
   File documentFile_;
 
   size_t slotCount_ = 0;

@@ -22,11 +22,12 @@ Value nullIfNullish(Value value) { return value.isNull() ? nullptr : value; }
 
 }  // namespace
 
-JoinKey::JoinKey(Path local, Path foreign)
+JoinKey::JoinKey(Path local, Path foreign, bool recurses)
     : localTypes({dottedPath(local)}),
       foreignTypes({dottedPath(foreign)}),
       local_(std::move(local)),
       foreign_(std::move(foreign)),
+      recurses_(recurses),
       collector_(atPath(foreign_, true, makeCondition([this](Value value) {
                           foreignValues_.push_back(value);
                           return false;
@@ -35,6 +36,7 @@ JoinKey::JoinKey(Path local, Path foreign)
 PathSet JoinKey::foreignPaths() const {
   PathSet paths;
   if (byFields()) paths.add(foreign_);
+  if (recurses_) paths.add(local_);
   for (const Expr& part : foreignSide_.parts) paths.add(part.paths());
   return paths;
 }
@@ -112,9 +114,21 @@ bool JoinKey::hashLocal(Value document, Arena& arena, std::vector<uint64_t>& has
   return true;
 }
 
+uint64_t JoinKey::hashAlone(Value key) {
+  localValues_.assign(1, nullIfNullish(key));
+  localTypes.add(key);
+  return hashOf(key);
+}
+
+void JoinKey::collectNext(Value match, std::vector<Value>& keys) const {
+  keys.clear();
+  collectLocal(match, local_, keys);
+}
+
 bool JoinKey::matches(Value foreign, Arena& arena) {
   collectForeign(foreign, arena);
   return std::ranges::any_of(foreignValues_, [&](Value value) {
+    if (recurses_ && !value.exists()) return false;
     if (localValues_.size() == 1) return localValues_[0] == nullIfNullish(value);
     return std::binary_search(localValues_.begin(), localValues_.end(), nullIfNullish(value));
   });

@@ -24,8 +24,9 @@ class JoinKey {
     std::vector<std::string> texts{};
   };
 
-  /// `localField` and `foreignField`.
-  JoinKey(Path local, Path foreign);
+  /// `localField` and `foreignField`. If it `recurses`, the foreign documents have both, and null matches no missing
+  /// field.
+  JoinKey(Path local, Path foreign, bool recurses = false);
   /// By expressions that must be equal, of the variables and of the foreign document. With none, all are candidates.
   JoinKey(Side local, Side foreign)
       : localTypes(local.texts),
@@ -45,6 +46,12 @@ class JoinKey {
   bool matches(Value foreign, Arena& arena);
   /// By fields: the keys of the last local document.
   std::span<const Value> localValues() const { return localValues_; }
+
+  // If it recurses.
+  /// Stands in for `hashLocal`, with one key.
+  uint64_t hashAlone(Value key);
+  /// Sets `keys` to those that a match leads to.
+  void collectNext(Value match, std::vector<Value>& keys) const;
 
   // By fields, where neither path meets an array, there is one key on each side.
   const Path& localPath() const { return local_; }
@@ -72,6 +79,7 @@ class JoinKey {
 
   Path local_;
   Path foreign_;
+  bool recurses_ = false;
   Condition collector_;
   std::vector<Value> localValues_;
   std::vector<Value> foreignValues_;

@@ -75,6 +75,7 @@ class LookupStep final : public ReshapingStep {
         key_(work_.key.get()),
         matches_(runtime_, runtime_.bufferBytes()) {
     if (work_.refine) own_.emplace(work_, run);
+    if (lookup.graph) graph_.emplace(*lookup.graph, *key_, table, runtime_);
   }
 
   void finish(JobFacts& /*facts*/) override {
@@ -90,7 +91,7 @@ class LookupStep final : public ReshapingStep {
     matches_.clear();
     start_ = 0;
     const FieldSetter setter(builder, lookup_.as);
-    if (own_ || !key_->byFields()) {
+    if (own_ || graph_ || !key_->byFields()) {
       return std::ranges::all_of(batch.rows, [&](size_t row) { return joinAny(batch, row, setter, builder, arena); });
     }
     // Most joins have a plain key on each side, and one match at most.
@@ -131,6 +132,7 @@ class LookupStep final : public ReshapingStep {
   bool joinAny(const Batch& batch, size_t row, const FieldSetter& setter, BatchBuilder& builder, Arena& arena) {
     placed(batch, row, label_, [&] {
       expectDocument(batch.slot(row, 0));
+      if (graph_) return graph_->run(lookup_.variables[0].evaluate(batch.document(row), arena), matches_);
       takeLocal(batch.document(row), arena);
       if (own_) refine();
     });
@@ -142,7 +144,7 @@ class LookupStep final : public ReshapingStep {
       matches_.add(cuts ? table_.load(ref, matches_.arena()) : foreign);
       return true;
     };
-    return (own_ || forEachCandidate(add)) && emit(batch, row, setter, builder);
+    return (own_ || graph_ || forEachCandidate(add)) && emit(batch, row, setter, builder);
   }
 
   void takeLocal(const Document& document, Arena& arena) {
@@ -217,6 +219,7 @@ class LookupStep final : public ReshapingStep {
   const LookupWork work_;
   JoinKey* const key_;
   std::optional<Refiner> own_;
+  std::optional<GraphSearch> graph_;
   MatchMemo memo_{runtime_.bufferBytes()};
   std::vector<uint64_t> hashes_;
   bool isHashed_ = false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/exec/plan_run.hpp"
+#include "engine/lookup/graph_search.hpp"
 #include "engine/lookup/join_key.hpp"
 
 namespace mapfold {
@@ -15,6 +16,8 @@ struct LookingUp {
   const void* identity = nullptr;
   /// The matches are unnested next, so they may come in several arrays.
   bool mayCut = false;
+  /// If set, the one variable gives the first keys, and each match more.
+  std::optional<GraphRules> graph{};
 };
 
 /// One worker's own copy of all that reads the variables.

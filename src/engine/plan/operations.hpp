@@ -28,6 +28,8 @@ struct Check {
 struct Filter {
   std::variant<mapfold::Filter, Predicate> condition;
   PathReporting reporting{};
+  /// Whatever the condition refers to, unless the job has that.
+  std::shared_ptr<const void> environment{};
 };
 
 struct Project {

@@ -24,9 +24,9 @@ SplitPlan::SplitPlan(const Plan& whole, std::string_view where) : rest(whole), w
   grouping = first->as<op::Group>()->grouping;
   if (whole.carriesState || grouping->functors().serial()) {
     throw Error::usage(
-        concat("a functor carries state from call to call, such as a global variable that JavaScript changes, so the "
-               "job cannot be right ",
-               where, ": keep the state in the emitted values"));
+        concat("a functor carries state from call to call, such as a global variable that JavaScript changes, or the "
+               "job has $rand, $sampleRate or $$NOW, so it cannot be right ",
+               where, ": keep the state in the emitted values, or write the date"));
   }
   for (const ReducePlan::Leaf& leaf : grouping->plan().leaves()) {
     if (leaf.accumulator == nullptr || leaf.accumulator->savable()) continue;

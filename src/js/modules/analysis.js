@@ -30,7 +30,10 @@
   function readFunction(text, file, title) {
     native.addSource(file, title, text);
     const parse = (source) => native.parse(source, {source: file});
-    const unit = (tree, source) => ({tree, plan: {file, title, text, source: `0,${source}`}});
+    const asWhere = (source) =>
+      `function (obj) { return (function () { return !!(${source}\n).call(obj); }).call(obj); }`;
+    const finished = file.startsWith('$where') ? asWhere : String;
+    const unit = (tree, source) => ({tree, plan: {file, title, text, source: `0,${finished(source)}`}});
 
     const [comments] = LEADING_COMMENTS.exec(text);
     const code = text.slice(comments.length);

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "engine/checks/demands.hpp"
+#include "engine/stages/reshaping.hpp"
 #include "functors/parts.hpp"
 #include "functors/rank_reducer.hpp"
 #include "pipeline/group/ranked.hpp"
@@ -77,6 +78,11 @@ std::vector<double> fractionsOf(Value operand, const Setting& setting) {
 /// What an expression sees of a group's key.
 Document keyDocument(Value key) { return Document(key.isObject() ? key : Value::objectOf({})); }
 
+Setting ofKey(Setting setting) {
+  setting.root.clear();
+  return setting;
+}
+
 /// `$accumulator`. It gets all of a key's values in input order, so it has no states to merge.
 struct ScriptReducer final : ListReducer {
   struct Functions {
@@ -108,8 +114,8 @@ struct ScriptReducer final : ListReducer {
 };
 
 Reduce scripted(Value operand, const Setting& setting) {
-  expectFields(operand, "init accumulate accumulateArgs merge lang initArgs finalize", 5);
-  if (operand["lang"] != "js") throw wrongValue("lang", "\"js\"", operand["lang"]);
+  expectFields(operand, "init accumulate accumulateArgs merge lang initArgs finalize", 4);
+  if (operand["lang"].exists() && operand["lang"] != "js") throw wrongValue("lang", "\"js\"", operand["lang"]);
   Scripts& scripts = setting.shared.scripts;
   const auto add = [&](std::string_view role) {
     const Value code = operand[role];
@@ -119,7 +125,7 @@ Reduce scripted(Value operand, const Setting& setting) {
   add("merge");
   const auto functions = std::make_shared<const ScriptReducer::Functions>(ScriptReducer::Functions{
       add("init"), add("accumulate"), operand["finalize"].exists() ? std::optional(add("finalize")) : std::nullopt,
-      setting.compile(operand["initArgs"].exists() ? operand["initArgs"] : Value::arrayOf({}))});
+      ofKey(setting).compile(operand["initArgs"].exists() ? operand["initArgs"] : Value::arrayOf({}))});
   Reduce reduce;
   changeParts(reduce).list =
       ListReduce{{.accept = [](Value arguments) { return arrayOperand(arguments), true; }},
@@ -143,7 +149,7 @@ Reduce registered(Value operand, const Registry* registry) {
 }  // namespace
 
 Accumulation::Accumulation(std::string_view name, Value operand, const Setting& setting)
-    : input_(setting.compile(parse(name, operand, setting))) {
+    : root_(setting.root), input_(setting.compile(parse(name, operand, setting))) {
   reduce_.text = name;
   if (name != "$functor") changeParts(reduce_).trusted = true;
   takesNumbers_ = isListed(name, "$sum $avg $stdDevPop $stdDevSamp $median $percentile");
@@ -202,7 +208,8 @@ Value Accumulation::parseRanked(std::string_view name, Value operand, const Sett
   expectFields(operand, !sorts ? "input n" : many ? "sortBy output n" : "sortBy output", sorts && many ? 3 : 2);
   rankBy_ = sorts ? RankBy::Sort : isListed(name, "$minN $maxN") ? RankBy::Value : RankBy::Position;
   if (sorts) sortBy_ = SortOrder(expectObject("sortBy", operand["sortBy"]));
-  if (const auto count = count_.emplace(setting.compile(many ? operand["n"] : 1)).constant()) wholeOf("n", *count, 1);
+  if (const auto count = count_.emplace(ofKey(setting).compile(many ? operand["n"] : 1)).constant())
+    wholeOf("n", *count, 1);
   const bool fromEnd = name.starts_with("$bottom") || name == "$lastN";
   reduce_ = Ranked({static_cast<int8_t>(fromEnd || name == "$maxN" ? 1 : -1), fromEnd, many,
                     !sortBy_.empty() && sortBy_.parts()[0].descending});
@@ -214,7 +221,7 @@ Value Accumulation::rankOf(Value document, Value value, Buffer& bytes, Arena& ar
   bytes.clear();
   Value first = rankBy_ == RankBy::Value ? value : Value();
   if (rankBy_ == RankBy::Value) appendSortKey(bytes, value, false);
-  if (rankBy_ == RankBy::Sort) first = sortBy_.appendKey(document, bytes);
+  if (rankBy_ == RankBy::Sort) first = sortBy_.appendKey(fieldAt(document, root_), bytes);
   const std::array rank = {Value::fromBytes(Type::Code, arena.copy(bytes.view())), first.isString() ? first : nullptr};
   return Value::arrayOf(arena.copyArray<Value>(rank));
 }
@@ -238,7 +245,10 @@ void Accumulation::addDemands(std::vector<PathDemand>& demands) const {
   const size_t first = demands.size();
   mapfold::addDemands(demands, input_);
   if (takesNumbers_ && demands.size() > first) demands.back().types = typeBit(Type::Int32);
-  for (const SortOrder::Part& part : sortBy_.parts()) demands.push_back({part.path});
+  for (const SortOrder::Part& part : sortBy_.parts()) {
+    Path& path = demands.emplace_back(PathDemand{root_}).path;
+    path.insert(path.end(), part.path.begin(), part.path.end());
+  }
 }
 
 }  // namespace mapfold::pipeline

@@ -32,6 +32,7 @@ class Accumulation {
   Value parseRanked(std::string_view name, Value operand, const Setting& setting);
   Value rankOf(Value document, Value value, Buffer& bytes, Arena& arena) const;
 
+  Path root_;
   Reduce reduce_;
   RankBy rankBy_ = RankBy::Nothing;
   SortOrder sortBy_{Value()};

@@ -1,7 +1,10 @@
 #include <algorithm>
 
+#include "base/lasting.hpp"
 #include "engine/group/feeders.hpp"
+#include "mapfold/builders.hpp"
 #include "pipeline/group/accumulation.hpp"
+#include "pipeline/group/even_buckets.hpp"
 #include "pipeline/stages.hpp"
 #include "query/mongo/operands.hpp"
 #include "query/mongo/operators.hpp"
@@ -33,8 +36,11 @@ std::shared_ptr<const Accumulation> accumulationOf(const Field& field, const Set
   }
 }
 
-/// `accumulators` is an object such as `{n: {$sum: 1}}`. Its `_id` is passed over.
-void addGroup(const StageCall& call, Value key, Value accumulators, std::function<Value(Value)> classify = {}) {
+/// `accumulators` is an object such as `{n: {$sum: 1}}`. Its `_id` is passed over. They read what lies at `root`.
+void addGroup(const StageCall& call, Value key, Value accumulators, std::function<Value(Value)> classify = {},
+              const Path& root = {}) {
+  Setting ofValues = call.setting;
+  ofValues.root = root;
   GroupColumns columns;
   columns.classify = std::move(classify);
   columns.label = call.label;
@@ -45,9 +51,9 @@ void addGroup(const StageCall& call, Value key, Value accumulators, std::functio
   std::vector<Reduce::Member> members;
   for (const Field& field : accumulators.fields()) {
     if (field.name == "_id") continue;
-    const auto accumulation = accumulationOf(field, call.setting);
+    const auto accumulation = accumulationOf(field, ofValues);
     accumulation->addDemands(demands);
-    origins.emplace_back(field.name, nullIfMissing(accumulation->passesOn()));
+    origins.emplace_back(field.name, root.empty() ? nullIfMissing(accumulation->passesOn()) : nullptr);
     members.push_back({std::string(field.name), accumulation->reduce()});
     columns.valuesReadKeys = columns.valuesReadKeys || accumulation->needsKeys();
     columns.values.emplace_back([accumulation](const Batch& batch, ValueColumn keys, Arena& arena) {
@@ -71,6 +77,39 @@ OwnedValue counting(std::string_view name) { return object({{name, object({{"$su
 Value expectPathOrOperation(std::string_view what, Value value) {
   if (isOperation(value) || (value.isString() && value.bytes().starts_with('$'))) return value;
   throw wrongValue(what, "a path such as \"$city\", or an operator", value);
+}
+
+Value outputOfBuckets(Value operand) {
+  static const OwnedValue& kCount = lasting(counting("count"));
+  const Value output = operand["output"].exists() ? expectObject("output", operand["output"]) : view(kCount);
+  if (output["_id"].exists()) throw Error::usage("output cannot have an _id, which tells the bucket");
+  return output;
+}
+
+/// An expression for as much of the document as the accumulators read.
+OwnedValue fieldsReadBy(Value accumulators, const StageCall& call) {
+  std::vector<PathDemand> demands;
+  for (const Field& field : accumulators.fields()) accumulationOf(field, call.setting)->addDemands(demands);
+  ObjectBuilder fields;
+  for (const PathDemand& demand : demands) {
+    const std::string_view name = demand.path.empty() ? std::string_view() : demand.path[0].name.text();
+    if (name.empty() || name.find_first_of("$.") != kNone) return "$$ROOT";
+    fields.set(name, concat('$', name));
+  }
+  return fields;
+}
+
+/// Sets one field of each document, by a function of the order alone.
+void addWindow(const StageCall& call, std::string_view name, MakeWindowFunction make, Value sortBy) {
+  static const Value kNull(nullptr);
+  const auto noInput = [](const Batch& /*batch*/, Arena& /*arena*/) { return ValueColumn{&kNull, 0}; };
+  const SortOrder order(sortBy);
+  const Windowing window{.order = Ordering::of(order, call.label),
+                         .outputs = {{noInput, std::move(make)}},
+                         .paths = pathsOf(demandsOf(order)),
+                         .partitionBy = Expr(nullptr),
+                         .setter = Projection::ofSet(view(object({{name, nullptr}})))};
+  call.add(window).text = concat("for each document's ", name);
 }
 
 }  // namespace
@@ -110,9 +149,6 @@ void parseBucket(const StageCall& call) {
   if (others.exists() && others >= edges[0] && others < edges.elements().back()) {
     throw wrongValue("default", "a value outside the boundaries", others);
   }
-  const OwnedValue count = counting("count");
-  const Value output = operand["output"].exists() ? expectObject("output", operand["output"]) : view(count);
-  if (output["_id"].exists()) throw Error::usage("output cannot have an _id, which is the bucket's lower boundary");
   const auto classify = [edges, others](Value value) -> Value {
     for (const Value edge : value.isString() ? edges.elements() : Operands()) {
       edge.isString() ? checkComparison(value, edge, kLess, Policy::Mongo) : checkUnlikeTypes(value, edge);
@@ -122,7 +158,30 @@ void parseBucket(const StageCall& call) {
     if (others.exists()) return others;
     throw Error(concat(describe(value), " is in no bucket: widen the boundaries, or give a default"));
   };
-  addGroup(call, expectPathOrOperation("groupBy", operand["groupBy"]), output, classify);
+  addGroup(call, expectPathOrOperation("groupBy", operand["groupBy"]), outputOfBuckets(operand), classify);
+}
+
+/// A window over all documents gives each its bucket. They are wrapped for that, so that `$$ROOT` stays as it is.
+void parseBucketAuto(const StageCall& call) {
+  const Value operand = call.operand;
+  expectFields(operand, "groupBy buckets output granularity", 2);
+  const int64_t count = wholeOf("buckets", operand["buckets"], 1);
+  if (count > INT32_MAX) throw wrongValue("buckets", "a number of 32 bits", operand["buckets"]);
+  std::optional<Granularity> granularity;
+  if (operand["granularity"].exists()) granularity.emplace(textOf("granularity", operand["granularity"]));
+  const Value output = outputOfBuckets(operand);
+  const OwnedValue key = array({expectPathOrOperation("groupBy", operand["groupBy"])});
+  call.addStage("$replaceWith", object({{"key", key}, {"document", fieldsReadBy(output, call)}}));
+
+  const bool needsOrder = std::ranges::any_of(output.fields(), [&](const Field& field) {
+    const auto accumulation = accumulationOf(field, call.setting);
+    const Reduce::State& parts = partsOf(accumulation->reduce());
+    return parts.list ? parts.list->order == ValueOrder::Input : parts.accumulator->ordered();
+  });
+  if (needsOrder) addWindow(call, "position", ranking(false, false), {});
+  addWindow(call, "bucket", evenBuckets(count, granularity), view(object({{"key", 1}})));
+  if (needsOrder) call.addStage("$sort", object({{"position", 1}}));
+  addGroup(call, "$bucket", output, {}, splitPath("document"));
 }
 
 }  // namespace mapfold::pipeline

@@ -37,10 +37,6 @@ void checkFieldName(std::string_view name, std::string_view path) {
   }
 }
 
-Expression documentPath(Path path) {
-  return {.form = forms::documentPath, .batchForm = forms::documentPaths, .path = std::move(path)};
-}
-
 Expression folded(Expression expression) { return std::move(expression).folded(); }
 
 /// `use` is how the parent uses the expression.
@@ -76,6 +72,7 @@ class Compiler {
     if (source.size() != 1) {
       throw Error::usage(concat("an expression must have one operator, but this is ", describe(source)));
     }
+    if (source.fields()[0].name == "$rand") return compileRandom(source);
     return compileOperation(source.fields()[0].name, source.fields()[0].value);
   }
 
@@ -98,12 +95,26 @@ class Compiler {
     return compileEach(sources);
   }
 
+  Expression rootPath(Path path) const {
+    path.insert(path.begin(), environment_.root.begin(), environment_.root.end());
+    return {.form = forms::documentPath, .batchForm = forms::documentPaths, .path = std::move(path)};
+  }
+
+  Expression currentPath(Path path) const {
+    if (!redacted_) return rootPath(std::move(path));
+    return {.form = forms::variablePath, .variable = *redacted_, .path = std::move(path)};
+  }
+
   Expression compilePath(std::string_view text) const {
-    if (!text.starts_with('$')) return documentPath(splitFieldPath(text));
+    if (!text.starts_with('$')) return currentPath(splitFieldPath(text));
     const size_t dot = text.find('.');
     const std::string_view name = text.substr(1, dot - 1);
     auto path = dot == std::string_view::npos ? std::vector<PathStep>() : splitFieldPath(text.substr(dot + 1));
-    if (name == "ROOT" || name == "CURRENT") return documentPath(std::move(path));
+    if (name == "ROOT") return rootPath(std::move(path));
+    if (name == "CURRENT") return currentPath(std::move(path));
+    if (name == "NOW") return Expression::ofConstant(path.empty() ? offered(environment_.now, "$$NOW")() : Value());
+    if (redacted_ && isListed(name, "DESCEND PRUNE KEEP"))
+      return Expression::ofConstant(name == "KEEP" ? "keep" : name == "PRUNE" ? "prune" : "descend");
     if (name == "REMOVE") return Expression::ofConstant({});
     const auto found = std::ranges::find(visible_.rbegin(), visible_.rend(), name, &Variable::name);
     if (found != visible_.rend() && path.empty()) return Expression::ofVariable(found->index);
@@ -111,9 +122,7 @@ class Compiler {
       return {.form = forms::variablePath, .variable = found->index, .path = std::move(path)};
     if (auto cell = environment_.findVariable ? environment_.findVariable(name) : nullptr)
       return {.form = forms::outerVariablePath, .path = std::move(path), .detail = std::move(cell)};
-    throw Error::usage(name == "NOW"
-                           ? "$$NOW is not supported, since a job gives the same answer every time: write the date"
-                           : concat("there is no variable $$", printable(shortened(name))));
+    throw Error::usage(concat("there is no variable $$", printable(shortened(name))));
   }
 
   Expression compileObject(Value object) {
@@ -138,9 +147,10 @@ class Compiler {
     if (name == "$reduce") return compileReduce(operand);
     if (name == "$sortArray") return compileSortArray(operand);
     if (name == "$function") return compileOutsideFunction(operand);
+    if (name == kRedactOperator && !redacted_) return compileRedact(operand);
     if (name == "$getField") return compileGetField(operand);
     if (const CallKind* kind = findCall(name)) return compileFromTable(*kind, operand);
-    std::string names = "$literal $switch $let $map $filter $reduce $getField $sortArray $function";
+    std::string names = "$literal $switch $let $map $filter $reduce $getField $sortArray $function $rand";
     for (const CallKind& kind : callTable()) names += kind.name.starts_with('$') ? concat(' ', kind.name) : "";
     throw Error::usage(
         concat("the operator ", printable(shortened(name)), " is not supported", suggestion(name, names)));
@@ -246,11 +256,27 @@ class Compiler {
       throw Error::usage(concat("$function needs code or text as its body, not ", describe(given[0])));
     }
     if (given[2] != "js") throw Error::usage("$function needs lang: \"js\"");
-    if (!environment_.compileFunction) throw Error::usage("$function is supported only in a pipeline");
-    return {.form = forms::callOutside,
-            .operands = {compile(given[1])},
-            .label = "$function",
-            .detail = std::make_shared<ExprFunction>(environment_.compileFunction(given[0].bytes()))};
+    return {
+        .form = forms::callOutside,
+        .operands = {compile(given[1])},
+        .label = "$function",
+        .detail = std::make_shared<ExprFunction>(offered(environment_.compileFunction, "$function")(given[0].bytes()))};
+  }
+
+  Expression compileRandom(Value source) const {
+    const Value operand = source.fields()[0].value;
+    if ((!operand.isObject() && !operand.isArray()) || operand.size() != 0)
+      throw wrongValue("the operand of $rand", "{}", operand);
+    return {.form = forms::draw,
+            .detail = std::make_shared<Draws>(offered(environment_.makeDraws, "$rand")(source.fields().data()))};
+  }
+
+  Expression compileRedact(Value verdict) {
+    Expression redact{.form = forms::redact, .operands = {rootPath({})}, .variable = variableCount_++};
+    redacted_ = redact.variable;
+    redact.operands.push_back(compile(verdict));
+    redacted_.reset();
+    return redact;
   }
 
   Expression compileGetField(Value operand) {
@@ -258,15 +284,17 @@ class Compiler {
     std::vector<Value> given =
         bare ? std::vector{operand, omitted()} : namedOperands("$getField", operand, "field input", 1);
     if (isOmitted(given[1]) && given[0].isString() && !given[0].bytes().starts_with('$')) {
-      return documentPath({PathStep(given[0].bytes())});
+      return currentPath({PathStep(given[0].bytes())});
     }
-    if (isOmitted(given[1])) given[1] = "$$ROOT";
+    if (isOmitted(given[1])) given[1] = "$$CURRENT";
     return Expression::ofCall("$getField", forms::getField, compileEach(given));
   }
 
   size_t& variableCount_;
   const ExprEnvironment& environment_;
   std::vector<Variable> visible_;
+  /// Inside `$redact`: the variable that `$$CURRENT` is.
+  std::optional<size_t> redacted_;
 };
 
 }  // namespace

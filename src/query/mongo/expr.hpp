@@ -23,13 +23,33 @@ struct PathUse {
 /// What a `$function` does. Any thread may call it. Its result lies in the arena.
 using ExprFunction = std::function<Value(std::span<const Value> arguments, Arena& arena)>;
 
+using Draws = std::function<double()>;
+
 /// What an expression can refer to beside its document.
 struct ExprEnvironment {
   /// Takes a name such as "new" for `$$new`, and gives where its value will be at each evaluation. Null: there is none.
   std::function<std::shared_ptr<const Value>(std::string_view name)> findVariable{};
   /// Takes a `$function`'s body. Without it, that operator is refused.
   std::function<ExprFunction(std::string_view body)> compileFunction{};
+  /// The same for a filter's `$where`. Its function takes the document, and gives a boolean.
+  std::function<ExprFunction(std::string_view body)> compileWhere{};
+  /// Gives the numbers from 0 up to 1 for one `$rand` or `$sampleRate`, which `site` tells from the others.
+  std::function<Draws(const void* site)> makeDraws{};
+  /// Gives `$$NOW`.
+  std::function<Value()> now{};
+  /// Where in its document `$$ROOT` lies.
+  Path root{};
 };
+
+/// Throws a usage error unless the environment has that member. `name` is what needs it.
+template <class Member>
+const Member& offered(const Member& member, std::string_view name) {
+  if (!member) throw Error::usage(std::string(name) + " is not allowed here");
+  return member;
+}
+
+/// The operator that `$redact` is made of. It gives what is left of the document, or a missing value.
+inline constexpr std::string_view kRedactOperator = "$_internalRedact";
 
 /// A compiled aggregation expression: the operand of `$expr`. It is immutable, so workers share it.
 class Expr {

@@ -39,6 +39,29 @@ bool fitsLimits(Value value, int depth, size_t& valuesLeft) {
   return !value.isArray() || std::ranges::all_of(value.elements(), fits);
 }
 
+/// Missing if it is pruned.
+Value redacted(const Expression& self, const Scope& scope, Value value) {
+  if (value.isArray()) {
+    const std::span<Value> kept = scope.arena.allocateArray<Value>(value.size());
+    size_t count = 0;
+    for (const Value element : value.elements()) {
+      if (const Value rest = redacted(self, scope, element); rest.exists()) kept[count++] = rest;
+    }
+    return Value::arrayOf(kept.first(count));
+  }
+  if (!value.isObject()) return value;
+  scope.variables[self.variable] = value;
+  const Value verdict = self.operands[1](scope);
+  if (verdict == "keep" || verdict == "prune") return verdict == "keep" ? value : Value();
+  if (verdict != "descend") throw wrongOperand("$$DESCEND, $$PRUNE or $$KEEP", verdict);
+  const std::span<Field> kept = scope.arena.allocateArray<Field>(value.size());
+  size_t count = 0;
+  for (const Field& field : value.fields()) {
+    if (const Value rest = redacted(self, scope, field.value); rest.exists()) kept[count++] = {field.name, rest};
+  }
+  return Value::objectOf(kept.first(count));
+}
+
 }  // namespace
 
 Value documentPath(const Expression& self, const Scope& scope) {
@@ -153,6 +176,10 @@ Value callOutside(const Expression& self, const Scope& scope) {
     self.blame(error);
   }
 }
+
+Value draw(const Expression& self, const Scope& /*scope*/) { return self.detailAs<Draws>()(); }
+
+Value redact(const Expression& self, const Scope& scope) { return redacted(self, scope, self.operands[0](scope)); }
 
 Value getField(Operands operands, Arena& /*arena*/) {
   const std::string_view name = textOperand(operands[0]);

@@ -34,6 +34,12 @@ Value sortElements(const Expression& self, const Scope& scope);
 /// The array of arguments. `self.detail` is an `ExprFunction`.
 Value callOutside(const Expression& self, const Scope& scope);
 
+/// No operands. `self.detail` is its `Draws`.
+Value draw(const Expression& self, const Scope& scope);
+
+/// The document, and the verdict on the object in the variable.
+Value redact(const Expression& self, const Scope& scope);
+
 /// The name and the object.
 Value getField(Operands operands, Arena& arena);
 

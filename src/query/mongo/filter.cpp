@@ -16,20 +16,18 @@ namespace {
 constexpr std::string_view kFieldOperators =
     "$eq $ne $gt $gte $lt $lte $in $nin $not $exists $type $all $size $elemMatch $regex $options $mod $bitsAllSet "
     "$bitsAllClear $bitsAnySet $bitsAnyClear";
-constexpr std::string_view kDocumentOperators = "$and $or $nor $expr $comment $alwaysTrue $alwaysFalse";
+constexpr std::string_view kDocumentOperators =
+    "$and $or $nor $expr $where $sampleRate $comment $alwaysTrue $alwaysFalse";
 constexpr std::string_view kLackedOperators =
-    "$where $text $jsonSchema $sampleRate $near $nearSphere $geoNear $geoWithin $within $geoIntersects $maxDistance "
-    "$minDistance";
+    "$text $jsonSchema $near $nearSphere $geoNear $geoWithin $within $geoIntersects $maxDistance $minDistance";
 /// Fields of a DBRef, which are data.
 constexpr std::string_view kReferenceFields = "$ref $id $db";
 
 [[noreturn]] void refuseOperator(std::string_view name, bool onField) {
   const std::string shown = printable(shortened(name));
   if (isListed(name, kLackedOperators)) {
-    throw Error::usage(concat("the query operator ", shown, " is not supported",
-                              name == "$where"  ? ": use $expr, or test the document in the map function"
-                              : name == "$text" ? ": use $regex"
-                                                : ""));
+    throw Error::usage(
+        concat("the query operator ", shown, " is not supported", name == "$text" ? ": use $regex" : ""));
   }
   if (!name.starts_with('$')) throw Error::usage(concat("a query has the field ", shown, " among operators"));
   if (isListed(name, onField ? kDocumentOperators : kFieldOperators)) {
@@ -63,7 +61,7 @@ struct Site {
   std::vector<PathDemand>& demands;
   /// By path.
   std::map<std::string, std::shared_ptr<FieldCheck>>& checks;
-  const ExprEnvironment* environment = nullptr;
+  const ExprEnvironment& environment;
 };
 
 /// The types that an operand can equal or be ordered with. None for one that goes with all.
@@ -196,7 +194,8 @@ class FieldCompiler {
     const std::string_view first = firstName(query);
     const bool onFields = !isRegex && (!first.starts_with('$') || isListed(first, kReferenceFields) ||
                                        isListed(first, kDocumentOperators));
-    const Site inside{fullPath_, false, demands_, checks_};
+    const ExprEnvironment none;
+    const Site inside{fullPath_, false, demands_, checks_, none};
     const FieldCompiler element(std::nullopt, inside);
     Condition condition = onFields  ? compileQuery(query, inside)
                           : isRegex ? element.compileValue(query)
@@ -214,7 +213,7 @@ class FieldCompiler {
 bool usesExpr(Value query);
 
 bool usesExpr(const Field& clause) {
-  return clause.name == "$expr" ||
+  return isListed(clause.name, "$expr $where $sampleRate") ||
          (clause.name.starts_with('$') && clause.value.isArray() &&
           std::ranges::any_of(clause.value.elements(), [](Value query) { return usesExpr(query); }));
 }
@@ -242,15 +241,40 @@ Condition compileLogic(std::string_view name, Value queries, const Site& site) {
   return name == "$or" ? anyOf(std::move(conditions)) : negated(anyOf(std::move(conditions)));
 }
 
-Condition compileClause(std::string_view name, Value operand, const Site& site) {
+Condition compileWhere(Value code, const Site& site) {
+  if (!site.environment.compileWhere) {
+    throw Error::usage("$where is not allowed here: write $expr, with $function for JavaScript");
+  }
+  require(code.isString() || code.type() == Type::Code, "$where", "a function or text", code);
+  site.demands.push_back({});
+  return makeCondition([function = site.environment.compileWhere(code.bytes())](Value document, const Scope& scope) {
+    try {
+      return isTrue(function({&document, 1}, scope.arena));
+    } catch (const Error& error) {
+      throw Error(concat("$where: ", error.what()), error.kind(), error.code());
+    }
+  });
+}
+
+Condition compileSampleRate(Value rate, const void* clause, const Site& site) {
+  require(rate.isNumber() && rate >= 0 && rate <= 1, "$sampleRate", "a number from 0 to 1", rate);
+  return makeCondition([draw = offered(site.environment.makeDraws, "$sampleRate")(clause),
+                        share = rate.asDouble()](Value /*document*/) { return draw() < share; });
+}
+
+/// `query` has the clause.
+Condition compileClause(std::string_view name, Value operand, Value query, const Site& site) {
   if (!name.starts_with('$') || isListed(name, kReferenceFields)) {
     const FieldCompiler field(name, site);
     return holdsOperators(operand) ? field.compileOperators(operand) : field.compileValue(operand);
   }
   if (name == "$and" || name == "$or" || name == "$nor") return compileLogic(name, operand, site);
+  if (!site.topLevel && isListed(name, "$expr $where $sampleRate"))
+    throw Error::usage(concat(name, " cannot stand inside $elemMatch: use $anyElementTrue with $map in $expr"));
+  if (name == "$where") return compileWhere(operand, site);
+  if (name == "$sampleRate") return compileSampleRate(operand, query.fields().data(), site);
   if (name == "$expr") {
-    if (!site.topLevel) throw Error::usage("$expr cannot stand inside $elemMatch: use $anyElementTrue with $map");
-    Expr compiled(operand, site.environment != nullptr ? *site.environment : ExprEnvironment());
+    Expr compiled(operand, site.environment);
     compiled.forEachPath([&](const PathUse& use) {
       site.demands.push_back({Path(use.path.begin(), use.path.end()), use.optional, typesFor(use.comparedWith)});
     });
@@ -265,7 +289,7 @@ Condition compileClause(std::string_view name, Value operand, const Site& site) 
 Condition compileQuery(Value query, const Site& site) {
   std::vector<Condition> conditions;
   for (const auto& [name, operand] : exprLast(query.fields())) {
-    conditions.push_back(compileClause(name, operand, site));
+    conditions.push_back(compileClause(name, operand, query, site));
   }
   return allOf(std::move(conditions));
 }
@@ -276,7 +300,9 @@ Filter::Filter(Value query, const ExprEnvironment* environment) {
   if (query.isNull()) return;
   if (!query.isObject()) throw Error::usage(concat("a query must be an object, not ", describe(query)));
   std::map<std::string, std::shared_ptr<FieldCheck>> checks;
-  if (query.size() != 0) root_ = compileQuery(query, {{}, true, demands_, checks, environment});
+  const ExprEnvironment none;
+  if (query.size() != 0)
+    root_ = compileQuery(query, {{}, true, demands_, checks, environment != nullptr ? *environment : none});
 }
 
 PathSet Filter::paths() const {

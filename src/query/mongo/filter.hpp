@@ -16,7 +16,7 @@ class Filter {
   class Node;
 
   /// Copies what it needs of `query`. Null and `{}` match everything. A malformed query is a usage error.
-  /// `environment` is for `$expr`, and may be null.
+  /// `environment` is for `$expr`, `$where` and `$sampleRate`, and may be null.
   explicit Filter(Value query, const ExprEnvironment* environment = nullptr);
 
   bool matchesAll() const { return root_ == nullptr; }

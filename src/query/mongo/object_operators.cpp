@@ -2,6 +2,7 @@
 #include <array>
 
 #include "query/mongo/operators.hpp"
+#include "value/bson.hpp"
 #include "value/values.hpp"
 
 /// The object operators of `$expr`.
@@ -44,9 +45,23 @@ Value setField(Operands operands, Arena& arena) {
   return Value::objectOf({fields.begin(), end});
 }
 
+Value sizeAsBson(Value object, Arena& /*arena*/) {
+  objectOperand(object);
+  Buffer bytes;
+  appendBson(bytes, object);
+  return bytes.size();
+}
+
+Value binarySize(Value value, Arena& /*arena*/) {
+  if (!value.isString() && value.type() != Type::Binary) throw wrongOperand("text or binary data", value);
+  return value.size();
+}
+
 constexpr auto kObjectOperators = std::to_array<CallKind>({
     {"$objectToArray", 1, 1, unlessNull<objectToArray>},
     {"$arrayToObject", 1, 1, unlessNull<arrayToObject>},
+    {"$bsonSize", 1, 1, unlessNull<sizeAsBson>},
+    {"$binarySize", 1, 1, unlessNull<binarySize>},
     {"$mergeObjects", 0, kAnyCount, variadic<mergeObjects>},
     withFields("$setField", "field input value", 3, variadic<setField>),
     withFields("$unsetField", "field input", 2, variadic<setField>),

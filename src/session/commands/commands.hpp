@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <optional>
 #include <string>
@@ -13,7 +14,6 @@
 
 namespace mapfold {
 
-class FindProjection;
 struct Response;
 
 /// One command as it runs.
@@ -29,6 +29,10 @@ struct Call {
   Cursors::Limits firstLimits() const;
   OwnedValue cursorReply(const std::string& name, Cursors::Queue queue) const;
   void report(const Skipped& skipped) const;
+  /// The same call with other parts.
+  Call with(const Fields& command, const Execution& its, Runtime& running) const {
+    return {options, catalog, cursors, database, command, its, running, seed, readsToEnd};
+  }
 
   const SessionOptions& options;
   Catalog& catalog;
@@ -36,7 +40,9 @@ struct Call {
   std::string_view database;
   Fields fields;
   const Execution& execution;
-  const Runtime& runtime;
+  Runtime& runtime;
+  /// The session's next.
+  std::atomic<uint64_t>& seed;
   /// All of a cursor is wanted at once.
   bool readsToEnd = false;
 };
@@ -51,6 +57,7 @@ OwnedValue count(const Call& call);
 OwnedValue distinct(const Call& call);
 OwnedValue aggregate(const Call& call);
 OwnedValue mapReduce(const Call& call);
+OwnedValue explain(const Call& call);
 
 OwnedValue insert(const Call& call);
 OwnedValue update(const Call& call);
@@ -74,6 +81,9 @@ OwnedValue ping(const Call& call);
 
 }  // namespace commands
 
+/// Throws unless it is a known command with known fields.
+Fields checkedCommand(Value command);
+
 /// A mapReduce command, with its results still in a collection.
 Response runMapReduce(const Call& call);
 /// These throw what they can of what their commands would throw, and read no document.
@@ -86,7 +96,7 @@ struct Search {
   Value sort{};
   uint64_t skip = 0;
   uint64_t limit = 0;
-  const FindProjection* projection = nullptr;
+  Value projection{};
 };
 
 using TakeResult = std::function<void(Value)>;
@@ -102,7 +112,7 @@ bool createIfMissing(const Call& call, const Namespace& space);
 Value newObjectId(Arena& arena);
 /// The `_id`s of which a document must have one to match the query. None if the query does not say, or names many.
 std::vector<Value> idsOf(Value query);
-/// What `scan` would choose, before the projection, through the index of `_id`. None where it takes a scan to tell.
+/// What `scan` would give, through the index of `_id`. None where it takes a scan to tell.
 std::optional<std::vector<OwnedValue>> findByIds(const Call& call, const Namespace& space, const Search& search);
 
 /// The one document that the stage `$collStats` gives.

@@ -41,7 +41,7 @@ void flatten(Value specification, const std::string& prefix, Arena& arena, std::
 
 }  // namespace
 
-FindProjection::FindProjection(Value specification, Value query) {
+FindProjection::FindProjection(Value specification, Value query, const ExprEnvironment& environment) {
   Arena arena;
   std::vector<Field> given;
   flatten(specification, "", arena, given);
@@ -69,7 +69,7 @@ FindProjection::FindProjection(Value specification, Value query) {
   if (keepsOnlyNamed_) {
     for (const std::string_view name : cut) rules.emplace_back(name, 1);
   }
-  if (!rules.empty()) project_.emplace(Projection::ofProject(Value::objectOf(rules)));
+  if (!rules.empty()) project_.emplace(Projection::ofProject(Value::objectOf(rules), environment));
 }
 
 /// False if the operand is that of the expression `$slice`.

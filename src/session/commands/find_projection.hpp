@@ -13,7 +13,7 @@ namespace mapfold {
 class FindProjection {
  public:
   /// With no fields, it keeps everything. `query` is for `$`.
-  FindProjection(Value specification, Value query);
+  FindProjection(Value specification, Value query, const ExprEnvironment& environment);
 
   /// Null if there is more to it than that, or nothing.
   const Projection* asProject() const;

@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <map>
 
-#include "query/mongo/filter.hpp"
 #include "query/mongo/sort_order.hpp"
-#include "session/commands/commands.hpp"
+#include "session/commands/questions.hpp"
 #include "session/update/conditions.hpp"
 
 namespace mapfold {
@@ -25,12 +24,12 @@ std::optional<std::vector<OwnedValue>> findByIds(const Call& call, const Namespa
   if (ids.empty() || search.sort["$natural"].exists()) return std::nullopt;
   const auto candidates = call.catalog.lookUp(space, call.runtime, ids);
   if (!candidates) return std::nullopt;
-  const Filter filter(search.query);
+  const CompiledSearch compiled(call, search, call.runtime);
   const SortOrder order(search.sort);
   std::multimap<std::string, Value> sorted;
   Arena arena;
   for (const OwnedValue& document : *candidates) {
-    if (!filter.matches(Document(document), arena)) continue;
+    if (!compiled.filter.matches(Document(document), arena)) continue;
     Buffer key;
     if (!order.empty()) order.appendKey(document, key);
     sorted.emplace(key.view(), document);
@@ -38,7 +37,8 @@ std::optional<std::vector<OwnedValue>> findByIds(const Call& call, const Namespa
   std::vector<OwnedValue> chosen;
   uint64_t seen = 0;
   for (const auto& [key, document] : sorted) {
-    if (++seen > search.skip && (search.limit == 0 || chosen.size() < search.limit)) chosen.emplace_back(document);
+    if (++seen > search.skip && (search.limit == 0 || chosen.size() < search.limit))
+      chosen.emplace_back(compiled.projection.apply(document, arena));
   }
   return chosen;
 }

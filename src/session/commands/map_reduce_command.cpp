@@ -101,9 +101,4 @@ MapReduceCommand::MapReduceCommand(const Fields& command, const Registry* regist
   job.out = outOf(command);
 }
 
-bool MapReduceCommand::readsFiles() const {
-  const auto isFile = [](const FunctorInfo& functor) { return !functor.javascript && functor.text.starts_with('@'); };
-  return isFile(job.functors.map) || isFile(job.functors.reduce) || isFile(job.functors.finalize);
-}
-
 }  // namespace mapfold

@@ -12,9 +12,6 @@ struct MapReduceCommand {
   /// Each field of `stored` joins the scope, unless that has its name.
   MapReduceCommand(const Fields& command, const Registry* registry, const Execution& execution, Value stored = {});
 
-  /// Whether a functor is `@FILE`.
-  bool readsFiles() const;
-
   std::string collection;
   JobSpec job;
 };

@@ -25,7 +25,8 @@ bool isWorthPinning(std::span<const InputFile> files) {
 bool isRepeatable(const Call& call) {
   const std::string text = call.fields.all().toString();
   const auto has = [&](std::string_view word) { return text.find(word) != std::string::npos; };
-  return call.fields.count("maxTimeMS") == 0 && std::ranges::none_of(std::array{"$where", "$function", "$$NOW"}, has);
+  return call.fields.count("maxTimeMS") == 0 &&
+         std::ranges::none_of(std::array{"$where", "$function", "$$NOW", "$rand", "$sampleRate"}, has);
 }
 
 Cursors::Queue readAhead(const Call& call, const Collection& collection, Cursors::Limits first, ReadResults read) {
@@ -47,29 +48,27 @@ Cursors::Queue readAhead(const Call& call, const Collection& collection, Cursors
     bytesRead = progress.bytesRead;
     if (call.execution.progress) call.execution.progress(progress);
   };
-  const Runtime runtime(watched);
+  Runtime runtime(watched);
   uint64_t count = 0;
   bool paused = false;
   try {
-    read({call.options, call.catalog, call.cursors, call.database, call.fields, watched, runtime}, input,
-         [&](Value result) {
-           const uint64_t bytes = queue.bytesAdded();
-           paused = paused || (bytes >= kBytesAhead && (count >= first.documents || bytes >= first.bytes) &&
-                               bytes * kMostInputPerResult >= bytesRead);
-           if (paused) throw Error("the cursor pauses", Error::Kind::Cancelled);
-           queue.add(result);
-           ++count;
-         });
+    read(call.with(call.fields, watched, runtime), input, [&](Value result) {
+      const uint64_t bytes = queue.bytesAdded();
+      paused = paused || (bytes >= kBytesAhead && (count >= first.documents || bytes >= first.bytes) &&
+                          bytes * kMostInputPerResult >= bytesRead);
+      if (paused) throw Error("the cursor pauses", Error::Kind::Cancelled);
+      queue.add(result);
+      ++count;
+    });
   } catch (const Error&) {
     if (!paused) throw;
     queue.addRest = [input, descriptor, count, read, command = OwnedValue(call.fields.all())](const Call& more,
                                                                                               Cursors::Queue& rest) {
       const Fields fields(command, command.fields()[0].name);
       uint64_t seen = 0;
-      read({more.options, more.catalog, more.cursors, more.database, fields, more.execution, more.runtime}, input,
-           [&](Value result) {
-             if (++seen > count) rest.add(result);
-           });
+      read(more.with(fields, more.execution, more.runtime), input, [&](Value result) {
+        if (++seen > count) rest.add(result);
+      });
     };
   }
   return queue;

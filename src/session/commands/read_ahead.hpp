@@ -7,7 +7,8 @@ namespace mapfold {
 /// Runs the call's command over a collection. It streams, and for one command and input it gives the same each time.
 using ReadResults = void (*)(const Call& call, const Collection& collection, const TakeResult& take);
 
-/// Whether the command has no function, which may keep state, no clock, and no time limit for all of its batches.
+/// Whether the command has no function, which may keep state, no clock, no chance, and no time limit for all of its
+/// batches.
 bool isRepeatable(const Call& call);
 
 /// The results for a cursor, whose client may want only the first. Where they are a large part of a large file, it

@@ -2,12 +2,10 @@
 
 #include "api/aggregate.hpp"
 #include "api/collection_state.hpp"
-#include "query/mongo/filter.hpp"
 #include "session/codes.hpp"
-#include "session/commands/commands.hpp"
-#include "session/commands/find_projection.hpp"
 #include "session/commands/indexes.hpp"
 #include "session/commands/map_reduce_command.hpp"
+#include "session/commands/questions.hpp"
 #include "session/commands/read_ahead.hpp"
 #include "store/folder.hpp"
 #include "value/path.hpp"
@@ -90,9 +88,7 @@ MapReduceCommand readMapReduce(const Call& call) {
                            view(storedFunctions(call)));
   command.job.functors.reduceSingleValues = call.options.reduceSingleValues;
   command.job.functors.onlyDoubles = call.options.onlyDoubles;
-  if (command.readsFiles() && !call.options.allowsPaths) {
-    throw refusal(Code::Unauthorized, "a function cannot be read from a file here: give its text");
-  }
+  command.job.input.terms = termsOf(call, !call.options.reduceSingleValues);
   return command;
 }
 
@@ -118,28 +114,23 @@ void limitResults(Sink& sink, size_t mostBytes) {
 }
 
 /// `target` gets the collection that `$out` or `$merge` names.
-pipeline::Terms termsOf(const Call& call, std::optional<Namespace>& target) {
-  if (call.fields.flag("explain")) throw refusal(Code::CommandNotSupported, "explain is not supported");
-  const auto read = [&call](const std::string& database, const std::string& name) {
+pipeline::Terms pipelineTerms(const Call& call, std::optional<Namespace>& target) {
+  pipeline::Terms terms = termsOf(call, false);
+  terms.read = [&call](const std::string& database, const std::string& name) {
     return dataOf(call.catalog.read(named(call, database, name), call.runtime));
   };
-  const auto write = [&call, &target](const std::string& database, const std::string& name) {
+  terms.write = [&call, &target](const std::string& database, const std::string& name) {
     target = named(call, database, name);
     call.catalog.checkTarget(*target);
     return CollectionName{target->folder, name};
   };
-  const auto newId = [] {
+  terms.newId = [] {
     Arena arena;
     return OwnedValue(newObjectId(arena));
   };
-  return {.let = call.fields.object("let"),
-          .lenient = true,
-          .registry = call.options.registry,
-          .execution = call.execution,
-          .read = read,
-          .write = write,
-          .newId = newId,
-          .mostDocumentBytes = call.options.mostDocumentBytes};
+  terms.mostDocumentBytes = call.options.mostDocumentBytes;
+  terms.lacksInput = call.fields["aggregate"] == 1;
+  return terms;
 }
 
 /// The operand of a first stage `$collStats`, which stands for the pipeline's input.
@@ -168,19 +159,18 @@ bool onlyStreams(const Call& call) {
 
 void streamPipeline(const Call& call, const Collection& collection, const TakeResult& take) {
   std::optional<Namespace> none;
-  call.report(pipelineJob(view(stagesOf(call)), termsOf(call, none), visiting(take)).run(dataOf(collection)).skipped);
+  call.report(
+      pipelineJob(view(stagesOf(call)), pipelineTerms(call, none), visiting(take)).run(dataOf(collection)).skipped);
 }
 
 void streamFind(const Call& call, const Collection& collection, const TakeResult& take) {
-  const FindProjection projection(call.fields.object("projection"), call.fields.object("filter"));
-  scan(call, collection, {.query = call.fields.object("filter"), .projection = &projection}, take);
+  scan(call, collection, {.query = call.fields.object("filter"), .projection = call.fields.object("projection")}, take);
 }
 
 Cursors::Queue findResults(const Call& call, const Namespace& space, const Search& search, Cursors::Limits first) {
   Cursors::Queue queue(call.cursors);
   if (const auto found = findByIds(call, space, search)) {
-    Arena arena;
-    for (const OwnedValue& document : *found) queue.add(search.projection->apply(document, arena));
+    for (const OwnedValue& document : *found) queue.add(document);
   } else if (search.sort.size() == 0 && search.skip == 0 && search.limit == 0) {
     return readAhead(call, call.catalog.read(space, call.runtime), first, streamFind);
   } else if (search.sort.size() == 1 && search.sort["$natural"] == -1) {
@@ -193,14 +183,47 @@ Cursors::Queue findResults(const Call& call, const Namespace& space, const Searc
 
 }  // namespace
 
-uint64_t scan(const Call& call, const Collection& collection, const Search& search, const TakeResult& take) {
-  Plan plan;
-  addSelection(plan, {.query = search.query, .sort = search.sort});
+pipeline::Terms termsOf(const Call& call, bool allowsWhere) {
+  pipeline::Terms terms{.let = call.fields.object("let"),
+                        .lenient = true,
+                        .registry = call.options.registry,
+                        .execution = call.execution,
+                        .seed = [&call] { return call.seed++; },
+                        .onlyDoubles = call.options.onlyDoubles};
+  if (allowsWhere) terms.scopeOfWhere = [&call] { return storedFunctions(call); };
+  return terms;
+}
+
+CompiledSearch::CompiledSearch(const Call& call, const Search& search, Runtime& runtime)
+    : environment(termsOf(call, true), runtime),
+      filter(search.query, &environment.expressions()),
+      projection(search.projection, search.query, environment.expressions()) {
+  environment.prepare();
+}
+
+const FindProjection* CompiledSearch::addTo(Plan& plan, const Search& search) const {
+  if (!filter.matchesAll()) plan.add(op::Filter{filter}, "query", search.query.toString());
+  addSelection(plan, {.sort = search.sort});
   plan.slice(search.skip, search.limit);
-  const FindProjection* projection = search.projection;
-  if (projection != nullptr && projection->asProject() != nullptr) {
-    plan.add(op::Project{*std::exchange(projection, nullptr)->asProject()}, "projection");
-  }
+  plan.carriesState = environment.carriesState();
+  if (projection.asProject() == nullptr) return &projection;
+  plan.add(op::Project{*projection.asProject()}, "projection");
+  return nullptr;
+}
+
+Question questionOf(const Call& call, const Search& search) {
+  const Namespace space = call.target();
+  Question question{{call.execution, Strictness()}, call.catalog.read(space, call.runtime), space.fullName()};
+  const auto compiled = std::make_shared<const CompiledSearch>(call, search, *question.job.runtime);
+  question.job.parsed = compiled;
+  compiled->addTo(question.job.plan, search);
+  return question;
+}
+
+uint64_t scan(const Call& call, const Collection& collection, const Search& search, const TakeResult& take) {
+  const CompiledSearch compiled(call, search, call.runtime);
+  Plan plan;
+  const FindProjection* projection = compiled.addTo(plan, search);
   Arena arena;
   const auto add = [&](Value document) {
     arena.reset();
@@ -218,10 +241,10 @@ OwnedValue commands::find(const Call& call) {
     if (name.size() == 3 ? fields.object(name).size() != 0 : fields.flag(name))
       throw refusal(Code::CommandNotSupported, concat("find's ", name, " is not supported"));
   }
-  const FindProjection projection(fields.object("projection"), fields.object("filter"));
   const Namespace space = call.target();
   const OwnedValue order = hintedOrder(call, space, fields, fields.object("sort"));
-  const Search search{fields.object("filter"), order, fields.count("skip"), fields.count("limit"), &projection};
+  const Search search{fields.object("filter"), order, fields.count("skip"), fields.count("limit"),
+                      fields.object("projection")};
   const Cursors::Limits limits = call.limits(fields.count("batchSize", Call::kFirstBatch));
   using Life = Cursors::Life;
   const Life life = fields.flag("singleBatch")       ? Life::OneBatch
@@ -260,17 +283,22 @@ OwnedValue commands::count(const Call& call) {
   return object({{"n", scan(call, call.catalog.read(space, call.runtime), search)}, {"ok", 1.0}});
 }
 
-OwnedValue commands::distinct(const Call& call) {
-  hintedOrder(call, call.target(), call.fields);  // for its refusals, as the values are sorted
+Question distinctQuestion(const Call& call) {
+  const Namespace space = call.target();
+  hintedOrder(call, space, call.fields);  // for its refusals, as the values are sorted
   const auto map = [path = splitPath(call.fields.text("key"))](const Document& document, Emitter& emit) {
     emitValuesAt(document, path, emit);
   };
-  const Job job =
-      mapReduceJob({.functors = {.map = map, .reduce = "count", .finalize = {}, .scope = {}, .strict = false},
-                    .input = {.query = call.fields.object("query")},
-                    .lenient = true,
-                    .execution = call.execution});
-  const Response response = job.run(dataOf(call.catalog.read(call.target(), call.runtime)));
+  return {mapReduceJob({.functors = {.map = map, .reduce = "count", .finalize = {}, .scope = {}, .strict = false},
+                        .input = {.query = call.fields.object("query"), .terms = termsOf(call, true)},
+                        .lenient = true,
+                        .execution = call.execution}),
+          call.catalog.read(space, call.runtime), space.fullName()};
+}
+
+OwnedValue commands::distinct(const Call& call) {
+  const Question question = distinctQuestion(call);
+  const Response response = question.job.run(dataOf(question.input));
   call.report(response.skipped);
   Cursors::Queue queue(call.cursors);
   forEach(call, response.results, [&queue](Value result) { queue.add(result["_id"]); });
@@ -280,25 +308,37 @@ OwnedValue commands::distinct(const Call& call) {
 
 void checkAggregate(const Call& call) {
   std::optional<Namespace> target;
-  pipelineJob(view(stagesOf(call)), termsOf(call, target), {});
+  pipelineJob(view(stagesOf(call)), pipelineTerms(call, target), {});
+}
+
+Question aggregateQuestion(const Call& call, std::optional<Namespace>& target, std::optional<Output> output) {
+  pipeline::Terms terms = pipelineTerms(call, target);
+  if (terms.lacksInput) {
+    return {pipelineJob(view(stagesOf(call)), std::move(terms), std::move(output)), Collection::ofLines("{}"),
+            concat(call.database, ".$cmd.aggregate")};
+  }
+  const Namespace space = call.target();
+  const OwnedValue stages = stagesOf(call, view(hintedOrder(call, space, call.fields)));
+  const Value statistics = statisticsWanted(call);
+  return {pipelineJob(stages, std::move(terms), std::move(output)),
+          statistics.exists() ? statisticsOf(call, space, statistics) : call.catalog.read(space, call.runtime),
+          space.fullName()};
 }
 
 OwnedValue commands::aggregate(const Call& call) {
-  const Namespace space = call.target();
-  const OwnedValue order = hintedOrder(call, space, call.fields);
-  if (!order.exists() && onlyStreams(call)) {
+  if (call.fields.flag("explain")) return explained(call, false);
+  if (call.fields["aggregate"] != 1 && call.fields["hint"].isNull() && onlyStreams(call)) {
+    const Namespace space = call.target();
     return call.cursorReply(
         space.fullName(), readAhead(call, call.catalog.read(space, call.runtime), call.firstLimits(), streamPipeline));
   }
   std::optional<Namespace> target;
   Cursors::Queue queue(call.cursors);
-  const Job job = pipelineJob(view(stagesOf(call, order)), termsOf(call, target), visiting(addingTo(queue)));
-  const Value statistics = statisticsWanted(call);
-  const Response response = job.run(
-      dataOf(statistics.exists() ? statisticsOf(call, space, statistics) : call.catalog.read(space, call.runtime)));
+  const Question question = aggregateQuestion(call, target, visiting(addingTo(queue)));
+  const Response response = question.job.run(dataOf(question.input));
   if (target) call.catalog.noteWritten(*target);
   call.report(response.skipped);
-  return call.cursorReply(space.fullName(), std::move(queue));
+  return call.cursorReply(question.name, std::move(queue));
 }
 
 void checkMapReduce(const Call& call) {
@@ -308,18 +348,23 @@ void checkMapReduce(const Call& call) {
   mapReduceJob(command.job);
 }
 
-Response runMapReduce(const Call& call) {
+Question mapReduceQuestion(const Call& call, std::optional<Namespace>& target) {
   MapReduceCommand command = readMapReduce(call);
   Out& out = command.job.out;
-  std::optional<Namespace> output;
   if (out.namesCollection()) {
-    output = outputOf(call, out);
-    out.db = output->folder;
+    target = outputOf(call, out);
+    out.db = target->folder;
   }
-  const Collection input = call.catalog.jobInput(call.catalog.resolve(call.database, command.collection), call.runtime);
-  Job job = mapReduceJob(command.job);
-  if (output && call.options.mostDocumentBytes != 0) limitResults(job.sink, call.options.mostDocumentBytes);
-  Response response = job.run(dataOf(input));
+  const Namespace space = call.catalog.resolve(call.database, command.collection);
+  const Collection input = call.catalog.jobInput(space, call.runtime);
+  return {mapReduceJob(command.job), input, space.fullName()};
+}
+
+Response runMapReduce(const Call& call) {
+  std::optional<Namespace> output;
+  Question question = mapReduceQuestion(call, output);
+  if (output && call.options.mostDocumentBytes != 0) limitResults(question.job.sink, call.options.mostDocumentBytes);
+  Response response = question.job.run(dataOf(question.input));
   if (output) call.catalog.noteWritten(*output);
   call.report(response.skipped);
   return response;

@@ -6,9 +6,8 @@
 #include "mapfold/database.hpp"
 #include "query/mongo/sort_order.hpp"
 #include "session/codes.hpp"
-#include "session/commands/commands.hpp"
-#include "session/commands/find_projection.hpp"
 #include "session/commands/indexes.hpp"
+#include "session/commands/questions.hpp"
 #include "session/update/update.hpp"
 #include "store/out_modes.hpp"
 #include "store/splice.hpp"
@@ -122,8 +121,7 @@ struct Outcome {
   OwnedValue upserted;
 };
 
-Outcome editMatches(const Call& call, const Namespace& space, const Statement& statement) {
-  const Filter filter(statement.query);
+Outcome editMatches(const Call& call, const Namespace& space, const Statement& statement, const Filter& filter) {
   const SortOrder order(statement.many ? Value() : statement.sort);
   Outcome outcome;
   Arena scratch;
@@ -147,12 +145,16 @@ Outcome editMatches(const Call& call, const Namespace& space, const Statement& s
   return outcome;
 }
 
-Outcome execute(const Call& call, const Namespace& space, const Statement& statement) {
+/// All else in the environment must have been compiled.
+Outcome execute(const Call& call, const Namespace& space, const Statement& statement,
+                pipeline::Environment& environment) {
   // What it inserted would not match, so each call would insert again.
   if (statement.upsert && holdsExpression(statement.query))
     throw refusal(Code::QueryFeatureNotAllowed,
                   "the query of an upsert cannot have $expr: write its conditions without");
-  Outcome outcome = editMatches(call, space, statement);
+  const Filter filter(statement.query, &environment.expressions());
+  environment.prepare();
+  Outcome outcome = editMatches(call, space, statement, filter);
   if (outcome.matched != 0 || !statement.upsert) return outcome;
   Arena arena;
   const Value made = statement.update->makeNew(arena);
@@ -163,7 +165,7 @@ Outcome execute(const Call& call, const Namespace& space, const Statement& state
     return outcome;
   }
   // Another writer may have upserted it meanwhile.
-  outcome = editMatches(call, space, statement);
+  outcome = editMatches(call, space, statement, filter);
   if (outcome.matched == 0) throw duplicate(space, document["_id"]);
   return outcome;
 }
@@ -238,14 +240,15 @@ OwnedValue commands::update(const Call& call) {
   std::vector<OwnedValue> upserts;
   for (size_t i = 0; i < statements.size(); ++i) {
     errors.attempt(i, [&, &fields = statements[i]] {
-      const Update change(fields["q"], fields.required("u"), fields["arrayFilters"]);
+      pipeline::Environment environment(termsOf(call, true), call.runtime);
+      const Update change(fields["q"], fields.required("u"), fields["arrayFilters"], environment.expressions());
       const OwnedValue order = hintedOrder(call, space, fields, fields.object("sort"));
       const Statement statement{fields["q"], &change, fields.flag("multi"), fields.flag("upsert"), order};
       if (statement.many && (change.replaces() || fields.object("sort").exists())) {
         throw refusal(Code::FailedToParse,
                       "an update of many documents takes no sort, and needs operators such as $set");
       }
-      const Outcome outcome = execute(call, space, statement);
+      const Outcome outcome = execute(call, space, statement, environment);
       matched += outcome.matched;
       modified += outcome.modified;
       if (outcome.upserted.exists()) upserts.push_back(object({{"index", i}, {"_id", outcome.upserted}}));
@@ -272,7 +275,9 @@ OwnedValue commands::remove(const Call& call) {
   for (size_t i = 0; i < statements.size(); ++i) {
     errors.attempt(i, [&, &fields = statements[i]] {
       const OwnedValue order = hintedOrder(call, space, fields);
-      removed += execute(call, space, {.query = fields["q"], .many = fields["limit"] == 0, .sort = order}).matched;
+      pipeline::Environment environment(termsOf(call, true), call.runtime);
+      removed += execute(call, space, {.query = fields["q"], .many = fields["limit"] == 0, .sort = order}, environment)
+                     .matched;
     });
   }
   call.catalog.acknowledge(space, call.runtime);
@@ -285,9 +290,11 @@ OwnedValue commands::findAndModify(const Call& call) {
   if (removes == !fields["update"].isNull() || (removes && (fields.flag("upsert") || fields.flag("new")))) {
     throw refusal(Code::FailedToParse, "findAndModify takes either remove, or update with upsert and new");
   }
-  const FindProjection projection(fields.object("fields"), fields.object("query"));
+  pipeline::Environment environment(termsOf(call, true), call.runtime);
+  const FindProjection projection(fields.object("fields"), fields.object("query"), environment.expressions());
   std::optional<Update> change;
-  if (!removes) change.emplace(fields.object("query"), fields["update"], fields["arrayFilters"]);
+  if (!removes)
+    change.emplace(fields.object("query"), fields["update"], fields["arrayFilters"], environment.expressions());
   const Namespace space = call.target();
   const OwnedValue order = hintedOrder(call, space, fields, fields.object("sort"));
   OwnedValue shown = nullptr;
@@ -301,7 +308,8 @@ OwnedValue commands::findAndModify(const Call& call) {
                                    .update = change ? &*change : nullptr,
                                    .upsert = fields.flag("upsert"),
                                    .sort = order,
-                                   .preview = prepareReply});
+                                   .preview = prepareReply},
+                                  environment);
   call.catalog.acknowledge(space, call.runtime);
   std::vector<Field> summary = {{"n", outcome.upserted.exists() ? 1 : outcome.matched}};
   if (!removes) summary.emplace_back("updatedExisting", outcome.matched != 0);

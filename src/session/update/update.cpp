@@ -236,10 +236,10 @@ Value withIdFirst(Value document, Value id, Arena& arena) {
   return Value::objectOf(fields);
 }
 
-Update::Update(Value query, Value update, Value arrayFilters) : query_(query) {
+Update::Update(Value query, Value update, Value arrayFilters, const ExprEnvironment& environment) : query_(query) {
   if (update.isArray()) {
     if (arrayFilters.size() != 0) throw refusal(Code::FailedToParse, "an update by a pipeline takes no arrayFilters");
-    pipeline_.emplace(update);
+    pipeline_.emplace(update, environment);
     return;
   }
   if (!update.isObject())

@@ -17,7 +17,7 @@ namespace mapfold {
 class Update {
  public:
   /// `query` is the statement's, for `$` and for upserts. All three must outlive it. A malformed one is a usage error.
-  Update(Value query, Value update, Value arrayFilters);
+  Update(Value query, Value update, Value arrayFilters, const ExprEnvironment& environment = {});
 
   bool replaces() const { return replacement_.exists(); }
   /// The results last as long as the document, the update and the arena. The `_id` may not change.
