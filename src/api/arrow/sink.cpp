@@ -10,8 +10,8 @@ namespace {
 /// The documents of a spool as a stream. Each batch is a run of its blocks.
 class SpoolStream {
  public:
-  SpoolStream(std::shared_ptr<const Spool> spool, const Runtime& runtime, std::string timezone)
-      : spool_(std::move(spool)), threads_(runtime.threads), timezone_(std::move(timezone)) {
+  SpoolStream(std::shared_ptr<const Spool> spool, const Runtime& runtime, std::string zone)
+      : spool_(std::move(spool)), threads_(runtime.threads), timezone_(std::move(zone)) {
     // Large enough for a data frame's chunk or a row group of Parquet.
     const size_t batchBytes = std::min(32 * runtime.chunkBytes, runtime.bufferBytes());
     for (size_t block = 0, bytes = 0; block < spool_->blocks().size(); ++block) {
