@@ -80,7 +80,7 @@ class FileReader final : public ChunkReader {
 
 class FileSource final : public Source {
  public:
-  FileSource(std::vector<InputFile> files, ScanSettings settings) : chunker_(std::move(files), std::move(settings)) {
+  FileSource(InputFiles files, ScanSettings settings) : chunker_(std::move(files), std::move(settings)) {
     if (Table* table = chunker_.settings().table) table->watch(coverage_);
   }
 
@@ -98,12 +98,12 @@ class FileSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> openFiles(std::vector<InputFile> files, ScanSettings settings) {
+std::unique_ptr<Source> openFiles(InputFiles files, ScanSettings settings) {
   Tables& tables = settings.tables;
   return tables.open(std::move(files), std::move(settings));
 }
 
-std::unique_ptr<Source> readFiles(std::vector<InputFile> files, ScanSettings settings) {
+std::unique_ptr<Source> readFiles(InputFiles files, ScanSettings settings) {
   return std::make_unique<FileSource>(std::move(files), std::move(settings));
 }
 

@@ -6,10 +6,10 @@
 namespace mapfold {
 
 /// The documents of files in any format.
-std::unique_ptr<Source> openFiles(std::vector<InputFile> files, ScanSettings settings);
+std::unique_ptr<Source> openFiles(InputFiles files, ScanSettings settings);
 
 /// What `Tables` builds that on: CSV is read by the guesses of `settings.table`.
-std::unique_ptr<Source> readFiles(std::vector<InputFile> files, ScanSettings settings);
+std::unique_ptr<Source> readFiles(InputFiles files, ScanSettings settings);
 
 /// Ends an attempt. `Tables` starts another, so no user sees it.
 inline Error wrongGuess() { return Error("a column of CSV has another type than its first rows suggest"); }

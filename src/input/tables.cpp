@@ -94,13 +94,15 @@ Tables::Entry& Tables::entryFor(const std::vector<InputFile>& files, const ScanS
       std::make_unique<Entry>(Entry{std::move(paths), settings.read, settings.paths, std::move(table)}));
 }
 
-std::unique_ptr<Source> Tables::open(std::vector<InputFile> files, ScanSettings settings) {
+std::unique_ptr<Source> Tables::open(InputFiles files, ScanSettings settings) {
   const std::lock_guard lock(mutex_);
   settings.lenient = lenient;
   // What is read from a pipe with no spool cannot be taken back either.
   bool readsOnce = false;
   std::vector<std::shared_ptr<PipeSpool>> spools;
-  for (InputFile& file : files) {
+  std::vector<InputFile> withSpools;
+  if (std::ranges::any_of(files, isPipe)) withSpools = files;
+  for (InputFile& file : withSpools) {
     if (!isPipe(file)) continue;
     readsOnce = readsOnce || !isCsv(file);
     if (!isCsv(file)) continue;
@@ -108,6 +110,7 @@ std::unique_ptr<Source> Tables::open(std::vector<InputFile> files, ScanSettings 
     if (spool == nullptr) spool = std::make_shared<PipeSpool>(file.path, tempDir_);
     spools.push_back(file.spool = spool);
   }
+  if (!spools.empty()) files = std::move(withSpools);
   Entry* entry = std::ranges::any_of(files, isCsv) ? &entryFor(files, settings) : nullptr;
   const bool needsNoSpool = inAttempt_ && !spools.empty() && entry->table->isSettled();
   if ((readsOnce || needsNoSpool) && !confirm()) throw wrongGuess();

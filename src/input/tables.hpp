@@ -35,7 +35,7 @@ class Tables {
   /// As `commit`, but gives false for a wrong guess, and checks nothing.
   bool confirm();
 
-  std::unique_ptr<Source> open(std::vector<InputFile> files, ScanSettings settings);
+  std::unique_ptr<Source> open(InputFiles files, ScanSettings settings);
   /// The columns that are read, after `commit`.
   void forEachType(const std::function<void(const std::string& column, const ColumnType& type)>& visit) const;
 

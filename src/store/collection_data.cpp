@@ -25,8 +25,7 @@ ScanSettings CollectionData::scanSettings(const Runtime& runtime) const {
           .evidence = evidence};
 }
 
-std::unique_ptr<Source> CollectionData::open(const Runtime& runtime, std::vector<InputFile> files,
-                                             const PathSet& wanted) const {
+std::unique_ptr<Source> CollectionData::open(const Runtime& runtime, InputFiles files, const PathSet& wanted) const {
   if (exactDates) runtime.strictness.exactDates = true;
   if (foreign.open) return foreign.open(runtime, wanted);
   if (spool != nullptr) return Spool::source(spool, 0, &runtime);
@@ -48,7 +47,7 @@ Scan CollectionData::scan(const Runtime& runtime) const {
   return made;
 }
 
-OpenInput CollectionData::opener(const Runtime& runtime, std::vector<InputFile> files) const {
+OpenInput CollectionData::opener(const Runtime& runtime, InputFiles files) const {
   return [this, &runtime, files = std::move(files)](const PathSet& wanted) { return open(runtime, files, wanted); };
 }
 

@@ -37,10 +37,9 @@ struct CollectionData {
   /// None for a spool. A file or collection that does not exist is an error.
   std::vector<InputFile> files(const Runtime& runtime) const;
   /// `files` is what the function above gave. The runtime must outlive the source.
-  std::unique_ptr<Source> open(const Runtime& runtime, std::vector<InputFile> files,
-                               const PathSet& wanted = PathSet::all()) const;
+  std::unique_ptr<Source> open(const Runtime& runtime, InputFiles files, const PathSet& wanted = PathSet::all()) const;
   /// The same for a plan. This must outlive it too.
-  OpenInput opener(const Runtime& runtime, std::vector<InputFile> files) const;
+  OpenInput opener(const Runtime& runtime, InputFiles files) const;
   OpenInput opener(const Runtime& runtime) const { return opener(runtime, files(runtime)); }
   /// Lists the files, for a plan that keeps its own copy of this.
   Scan scan(const Runtime& runtime) const;

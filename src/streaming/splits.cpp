@@ -124,7 +124,7 @@ Skipped cutSplits(const Runtime& runtime, const CollectionData& data, const std:
     }
     StagedText staged(runtime, input, splitBytes, take);
     const Output lines{Output::Encoding::JsonLines, [&](std::string_view text, uint64_t) { staged.write(text); }};
-    writePlan(Plan(), run, part.opener(runtime, {input}), lines);
+    writePlan(Plan(), run, part.opener(runtime, std::vector{input}), lines);
     if (&input == files.data()) runtime.tables->commit();  // which checks the headers
     staged.finish();
   }

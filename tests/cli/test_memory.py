@@ -1,5 +1,6 @@
 """Large records and long lists stay within the memory limit."""
 import subprocess
+import zipfile
 
 from harness import ENV, MAPFOLD, CommandTest, json_lines
 
@@ -59,3 +60,12 @@ class Memory(CommandTest):
         self.assertLess(peak, 1.5 * 32)
         [result] = json_lines((self.folder / "out").read_text())
         self.assertTrue(list(result["value"].items()) == [(str(k), {"n": 1, "m": k}) for k in range(count)])
+
+    def test_a_member_of_an_archive_takes_about_a_kilobyte(self):
+        peaks = []
+        for count in (1, 10_000):
+            with zipfile.ZipFile(self.folder / "in.zip", "w") as archive:
+                for i in range(count):
+                    archive.writestr(f"logs/part-{i:06}.json", "{}")
+            peaks.append(self.peak_and_size("run", "in.zip", "--reduce", "count", "--memory", "32M")[0])
+        self.assertLess(peaks[1] - peaks[0], 15)

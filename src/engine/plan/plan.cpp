@@ -41,11 +41,13 @@ void Plan::endStep() {
   }
 }
 
-std::vector<InputFile> Plan::files() const {
-  std::vector<InputFile> all = scan.files;
+InputFiles Plan::files() const {
+  std::vector<InputFile> all;
   for (const Node& node : nodes) {
-    for (const Plan& branch : node.branches) std::ranges::move(branch.files(), std::back_inserter(all));
+    for (const Plan& branch : node.branches) std::ranges::copy(branch.files(), std::back_inserter(all));
   }
+  if (all.empty()) return scan.files;
+  all.insert(all.begin(), scan.files.begin(), scan.files.end());
   return all;
 }
 

@@ -12,7 +12,7 @@ namespace mapfold {
 struct Scan {
   /// For `explain`.
   std::string name{};
-  std::vector<InputFile> files{};
+  InputFiles files{};
   /// None for a branch that gets its documents from its node.
   OpenInput open{};
   /// The optimizer's: all that the plan reads.
@@ -64,7 +64,7 @@ class Plan {
   /// The nodes since the last call are one step of several.
   void endStep();
   /// Of its scan and its branches'.
-  std::vector<InputFile> files() const;
+  InputFiles files() const;
 
   /// Optimizes a copy, and writes its documents in order, within the runtime's memory.
   JobFacts run(const Runtime& runtime, const OpenInput& input, const Output& output) const;

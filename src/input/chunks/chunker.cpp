@@ -23,7 +23,7 @@ struct Chunker::Block : BlockDealer::Dealt {
   Guess guess;
 };
 
-Chunker::Chunker(std::vector<InputFile> files, ScanSettings settings)
+Chunker::Chunker(InputFiles files, ScanSettings settings)
     : files_(std::move(files)),
       settings_(std::move(settings)),
       blocks_(std::make_unique<BlockDealer>(files_, settings_)) {

@@ -15,7 +15,7 @@ class BlockDealer;
 /// previous block's unfinished end in front and leaves its own for the next. Only that short step is serial.
 class Chunker {
  public:
-  Chunker(std::vector<InputFile> files, ScanSettings settings);
+  Chunker(InputFiles files, ScanSettings settings);
   ~Chunker();
 
   /// False at the end. If it throws, the chunk has the failure's ticket.
@@ -40,7 +40,7 @@ class Chunker {
 
   void cut(Chunk& chunk, const Block& block);
 
-  const std::vector<InputFile> files_;
+  const InputFiles files_;
   const ScanSettings settings_;
   uint64_t totalBytes_ = 0;
   const std::unique_ptr<BlockDealer> blocks_;

@@ -82,7 +82,7 @@ void listEntries(Archive& archive, EntryReader& reader) {
       member = target != archive.members.end() ? target->second : Archive::Member{.link = '/' + entry->target};
     } else if (entry->kind == Kind::File && isNamedAsDumpMetadata(path) && entry->size < kMostKeptBytes - keptBytes) {
       keptBytes += entry->size;
-      member.content = readUpTo(reader, SIZE_MAX);
+      member.content = std::make_shared<std::string>(readUpTo(reader, SIZE_MAX));
     }
     archive.members.insert_or_assign(path, std::move(member));  // as when it is unpacked, the last of a name stays
   }
@@ -95,10 +95,12 @@ void listCollections(Archive& archive, std::vector<DumpedCollection> collections
     const std::string metadata = std::move(collection.metadata);
     const DumpMetadata facts(metadata.empty() ? "{}" : metadata, archive.file);
     if (!metadata.empty()) {
-      archive.members[concat(folder, escapeForDump(collection.name), ".metadata.json")] = {.content = metadata};
+      archive.members[concat(folder, escapeForDump(collection.name), ".metadata.json")] = {
+          .content = std::make_shared<std::string>(metadata)};
     }
     if (!facts.viewOn.empty() || facts.isTimeSeries) continue;
-    archive.members[concat(folder, escapeForDump(collection.name), ".bson")] = {.collection = collection};
+    archive.members[concat(folder, escapeForDump(collection.name), ".bson")] = {
+        .collection = std::make_shared<DumpedCollection>(collection)};
   }
 }
 
@@ -239,9 +241,9 @@ MemberReader::~MemberReader() = default;
 std::unique_ptr<ByteStream> MemberReader::open(std::span<const InputFile> files) {
   const InputFile& file = files[0];
   const Archive::Member& member = memberOf(file);
-  if (member.content) return std::make_unique<MemoryStream>(*member.content);
+  if (member.content != nullptr) return std::make_unique<MemoryStream>(*member.content);
   if (file.archive->kind == Archive::Kind::Dump) {
-    return readDumpArchive(reopen(*file.archive, memory_).bytes, file.archive->file, member.collection);
+    return readDumpArchive(reopen(*file.archive, memory_).bytes, file.archive->file, *member.collection);
   }
   if (std::exchange(archive_, file.archive) != file.archive) {
     reader_.reset();

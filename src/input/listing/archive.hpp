@@ -25,8 +25,8 @@ struct Archive {
     uint64_t size = 0;    ///< Zero in a dump, which does not say.
     std::string link{};   ///< Where it leads, if it is a symbolic link.
     /// Of a dump's metadata, which would otherwise cost a pass for each collection.
-    std::optional<std::string> content{};
-    DumpedCollection collection{};
+    std::shared_ptr<const std::string> content{};
+    std::shared_ptr<const DumpedCollection> collection{};
   };
 
   std::filesystem::path file;

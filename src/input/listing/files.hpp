@@ -55,6 +55,21 @@ struct InputFile {
   std::shared_ptr<Stretch> stretch{};
 };
 
+/// A list that its copies share, since there may be many files and a plan is copied often.
+class InputFiles {
+ public:
+  InputFiles(std::vector<InputFile> files = {})
+      : all_(std::make_shared<const std::vector<InputFile>>(std::move(files))) {}
+
+  operator const std::vector<InputFile>&() const { return *all_; }
+  auto begin() const { return all_->begin(); }
+  auto end() const { return all_->end(); }
+  size_t size() const { return all_->size(); }
+
+ private:
+  std::shared_ptr<const std::vector<InputFile>> all_;
+};
+
 /// Replaces each folder or archive by the data files in and below it. `note` hears of the others. A path that does not
 /// exist is an error.
 std::vector<InputFile> listInputFiles(std::span<const std::filesystem::path> paths, InputFormat format,

@@ -83,7 +83,7 @@ std::vector<InputList::Found> InputList::walkFolder(const fs::path& folder) {
     for (fs::directory_iterator entry(next.path, error); !error && entry != fs::end(entry); entry.increment(error)) {
       if (!isBookkeeping(entry->path().filename())) entries.push_back(*entry);
     }
-    if (error) throw Error(concat("cannot list ", next.path.string(), ": ", error.message()));
+    if (error) throw Error(concat("cannot list ", next.path, ": ", error.message()));
     std::ranges::sort(
         entries, {}, [](const fs::directory_entry& entry) -> auto& { return entry.path().native(); });
     for (const fs::directory_entry& entry : entries) {
@@ -99,7 +99,7 @@ std::vector<InputList::Found> InputList::walkFolder(const fs::path& folder) {
     }
   }
   std::ranges::sort(
-      found, {}, [](const Found& file) -> auto& { return file.path.native(); });
+      found, {}, [](const Found& file) -> auto& { return file.path; });
   return found;
 }
 
@@ -143,17 +143,17 @@ void InputList::addData(const fs::path& folder, std::vector<Found> found, bool i
   for (const bool linked : {false, true}) {
     std::erase_if(found, [&](const Found& file) { return file.isLinked == linked && isRepeated(file.path); });
   }
-  std::map<std::string, const Found*> unpackedPaths;
-  for (const Found& file : found) {
+  for (std::map<std::string, const Found*> unpackedPaths; const Found& file : found) {
     const FileName name(file.path);
     const auto [other, isNew] =
-        unpackedPaths.emplace(file.path.parent_path() / (name.collection + name.extension), &file);
+        unpackedPaths.emplace(fs::path(file.path).parent_path() / (name.collection + name.extension), &file);
     if (!isNew && FileName(other->second->path).compression != name.compression) {
       throw Error(
-          concat(other->second->path.string(), " and ", file.path.string(),
+          concat(other->second->path, " and ", file.path,
                  " may hold the same documents, which would count twice: move one away, or name the files to read"));
     }
   }
+  if (files_.empty()) files_.reserve(found.size());
   for (const Found& file : found) {
     !isArchive&& FileName(file.path).isArchive() ? add(file.path) : addFile(file.path, isArchive ? "" : folder);
   }
@@ -164,7 +164,8 @@ void InputList::dropDumpBookkeeping(std::vector<Found>& found) {
   std::set<fs::path> dumpFolders;
   std::set<fs::path> dumpRoots;
   std::set<fs::path> dumped;
-  for (const auto& [path, isLinked] : found) {
+  for (const Found& file : found) {
+    const fs::path path = file.path;
     const FileName name(path);
     if (name.format() != InputFormat::Bson) continue;
     dumpFolders.insert(path.parent_path());
@@ -174,7 +175,7 @@ void InputList::dropDumpBookkeeping(std::vector<Found>& found) {
   if (dumped.empty()) return;
   std::erase_if(found, [&](const Found& file) {
     const FileName name(file.path);
-    const fs::path folder = file.path.parent_path();
+    const fs::path folder = fs::path(file.path).parent_path();
     if (name.format() == InputFormat::Bson) {
       const bool isInternal =
           (name.collection == "oplog" && dumpRoots.contains(folder)) ||
@@ -226,7 +227,7 @@ std::optional<InputList::FileId> InputList::identify(const fs::path& path) {
 bool InputList::isRepeated(const fs::path& path) {
   const auto id = identify(path);
   if (!id) return false;
-  const fs::path normal = path.lexically_normal();
+  const std::string normal = path.lexically_normal();
   const bool repeated = seen_.try_emplace(*id, normal).first->second != normal;
   if (repeated) leftOut_[Reason::Repeated].push_back(path);
   return repeated;

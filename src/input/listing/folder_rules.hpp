@@ -29,7 +29,8 @@ class InputList {
 
  private:
   struct Found {
-    std::filesystem::path path;
+    /// As text, which takes a fifth of the room.
+    std::string path;
     bool isLinked = false;
   };
   /// A file, and a member's position in it, from 1.
@@ -47,7 +48,7 @@ class InputList {
 
   InputFormat format_;
   std::vector<InputFile> files_;
-  std::map<FileId, std::filesystem::path> seen_;
+  std::map<FileId, std::string> seen_;
   std::map<Reason, std::vector<std::string>> leftOut_;
 };
 
