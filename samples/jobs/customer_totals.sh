@@ -1,4 +1,3 @@
-# Each customer's visits and total: a left join, then a job on its pairs.
-mapfold join samples/customers.jsonl samples/transactions.jsonl --on id=customer --kind left |
-  mapfold run --map 'emit(_id, {city: value.left.city, visits: value.right.id, total: value.right.amount})' \
-    --reduce '{city: first, visits: count_distinct, total: sum}'
+# Each customer's visits and total: a left join, then a step over its pairs.
+mapfold join samples/customers.jsonl samples/transactions.jsonl --on id=customer --kind left \
+  --then --map 'emit(_id)' --reduce '{city: first(left.city), visits: count(right.id), total: sum(right.amount)}'

@@ -26,9 +26,10 @@ void checkResultOptions(const Selection& results, Out::Mode mode) {
 }
 
 void checkWrongCalls(const JobSpec& spec, const Functors& resolved) {
-  if (spec.results.sorts() && spec.input.limit != 0 && !spec.input.sorts()) {
-    throw Error::usage(concat(option("--limit"), " cuts the input short, and not the results of ", option("--order"),
-                              ": for the first results, give ", option("--top", std::to_string(spec.input.limit)),
+  if ((spec.results.sorts() || !spec.results.per.empty()) && spec.input.limit != 0 && !spec.input.sorts()) {
+    throw Error::usage(concat(option("--limit"), " cuts the input short, and not the results of ",
+                              option(spec.results.sorts() ? "--order" : "--per"), ": for the first results, give ",
+                              option("--top", std::to_string(spec.input.limit)),
                               "; to read only the first documents, add ", option("--sort", "'{$natural: 1}'")));
   }
   const auto syntaxOf = [](const FunctorInfo& functor, bool isWritten) {

@@ -95,19 +95,22 @@ class SelectionPlanner {
       plan_.add(sample, option("--sample"), concat("with the seed ", sample.seed));
     std::optional<Node> sort = sortNode();
     std::optional<Syntax> shape;
-    WindowCalls calls;
+    std::vector<WindowCalls> calls;
     if (!selection_.select.empty()) {
       compiled("--select", [&] {
         shape = known_.parse(selection_.select);
         if (plan_.strict) checkExpression(*shape);
         if (plan_.strict && condition_) checkAfterCondition(*condition_, queryFlag_, *shape);
-        calls = takeWindowCalls(*shape, known_);
+        calls = takeWindowCalls(*shape, known_, selection_.ofResults);
       });
     }
     const uint64_t count = std::max(selection_.top.count, selection_.limit);
-    if (!selection_.per.empty() || !calls.outputs.empty()) {
-      addWindow(std::move(sort), std::move(calls), count);
-    } else {
+    if (!selection_.per.empty() && calls.empty()) calls.emplace_back();
+    // The first node orders the documents, and the last limits them.
+    for (size_t depth = 0; depth < calls.size(); ++depth)
+      addWindow(std::exchange(sort, std::nullopt), std::move(calls[depth]), depth,
+                depth + 1 == calls.size() ? count : 0);
+    if (calls.empty()) {
       if (sort) plan_.nodes.push_back(*std::move(sort));
       plan_.slice(0, count, option(selection_.ofResults ? "--top" : "--limit"));
     }
@@ -224,7 +227,7 @@ class SelectionPlanner {
     return sortOf(rankingOf(top), concat("the largest ", top.by.empty() ? "value" : top.by));
   }
 
-  void addWindow(std::optional<Node> sort, WindowCalls calls, uint64_t keeps) {
+  void addWindow(std::optional<Node> sort, WindowCalls calls, size_t depth, uint64_t keeps) {
     if (calls.ranks && !sort)
       throw Error::usage(concat("rank() needs ", option(sortFlag_), " to tell which rows tie; row() needs none"));
     op::Window window{.order = sort ? sort->as<op::Sort>()->ordering : Ordering{{}, {}},
@@ -236,7 +239,8 @@ class SelectionPlanner {
     std::vector<Watch> demands = sort ? sort->demands : std::vector<Watch>();
     std::vector<std::string> words;
     if (!selection_.per.empty()) {
-      const std::vector<Syntax> parts = parseParts("--per", selection_.per);
+      std::vector<Syntax> parts = parseParts("--per", selection_.per);
+      for (Syntax& part : parts) readAfterWindows(part, depth);
       refuseConstants(parts, "--per");
       window.paths.add(window.per.emplace(valuesOf(parts, "--per", demands)).paths());
       words.push_back("per " + selection_.per);

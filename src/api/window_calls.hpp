@@ -5,7 +5,7 @@
 
 namespace mapfold {
 
-/// What the window calls of a `--select` need of a Window node.
+/// What window calls need of one Window node.
 struct WindowCalls {
   std::vector<WindowOutput> outputs;
   /// One for each output.
@@ -13,7 +13,11 @@ struct WindowCalls {
   bool ranks = false;
 };
 
-/// If the shape has any, it is changed to read that node's documents: see `Windowing::kRow`.
-WindowCalls takeWindowCalls(Syntax& shape, const Vocabulary& known);
+/// Gives a node's calls for each depth to which they nest, the innermost first, and changes the shape to read the last
+/// node's documents. `ofResults`: a bare reducer reads `value`.
+std::vector<WindowCalls> takeWindowCalls(Syntax& shape, const Vocabulary& known, bool ofResults);
+
+/// Changes an expression to read the documents that have passed so many of those nodes. See `Windowing::kRow`.
+void readAfterWindows(Syntax& expression, size_t nodes);
 
 }  // namespace mapfold

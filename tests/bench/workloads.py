@@ -59,6 +59,7 @@ BY_SECTION = f"SELECT sec _id, max(marks) AS value FROM {MARKS} GROUP BY 1"
 BY_STUDENT = f"SELECT student _id, sum(marks)::BIGINT AS value FROM {MARKS} GROUP BY 1 ORDER BY "
 BY_KIND = f"SELECT commit.collection _id, count(*) AS value FROM {EVENTS} GROUP BY 1"
 POSTS = '{"kind":"commit","commit.operation":"create","commit.collection":"app.feed.post"}'
+FRESH = "coalesce(time_us - lag(time_us) > 1800000000, true)"
 LAMBDA = str(Path(__file__).with_name("lambda.cpp"))
 UNWIND = '[{"$unwind": "$items"}, {"$group": {"_id": "$items.sku", "value": {"$sum": "$items.qty"}}}]'
 LOOKUP = (
@@ -232,6 +233,28 @@ WORKLOADS = {
             f"SELECT city AS _id, value FROM (SELECT city, count() value FROM {typed('orders', 'customer Int64')} o "
             f"JOIN {typed('customers', '_id Int64, city String')} c ON customer = c._id GROUP BY city)",
         ),
+    ),
+    "join-group": Workload(
+        ["join", "@orders", "@customers", "--on", "customer=_id", "--then", "--map", "emit(right.city)"]
+        + ["--reduce", "count"],
+        f"SELECT city _id, count(*) AS value FROM {ORDERS} JOIN {CUSTOMERS} c ON customer = c._id GROUP BY city",
+    ),
+    "top-of-each": Workload(
+        ["find", "@marks", "--per", "sec", "--sort", "desc(marks), id", "--limit", "3"],
+        f"SELECT * FROM {MARKS} QUALIFY row_number() OVER (PARTITION BY sec ORDER BY marks DESC, id) <= 3 "
+        "ORDER BY sec, marks DESC, id",
+    ),
+    "running-total": Workload(
+        ["find", "@marks", "--sort", "id", "--select", "{_id: id, value: running(sum(marks))}"],
+        f"SELECT id _id, (sum(marks) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING))::BIGINT AS value FROM {MARKS} "
+        "ORDER BY id",
+    ),
+    "sessions": Workload(
+        ["find", "@events", "--per", "did", "--sort", "time_us", "--select", f"{{did, fresh: {FRESH}}}"]
+        + ["--then", "--map", "emit(did)", "--reduce", "count(fresh)"],
+        "SELECT did _id, count(*) FILTER (fresh) AS value FROM (SELECT did, "
+        + FRESH.replace("lag(time_us)", "lag(time_us) OVER (PARTITION BY did ORDER BY time_us)")
+        + f" fresh FROM {EVENTS}) GROUP BY 1 ORDER BY 1",
     ),
     "csv": Workload(
         run("table", "emit(sec, marks)", "max"),

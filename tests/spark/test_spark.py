@@ -79,7 +79,14 @@ class OnSpark(CommandTest):  # type: ignore[misc]
             {$group: {_id: "$k", sum: {$sum: "$x"}, first: {$first: "$w"}, last: {$lastN: {n: 2, input: "$n"}},
                       words: {$addToSet: "$w"}}},
             {$sort: {sum: -1}}, {$lookup: {from: "labels", localField: "_id", foreignField: "_id", as: "l"}}]"""]
+        job += ["--then", "--select", "{...this, so_far: running(sum(sum))}"]
         self.assertEqual(self.output(*job, *CLUSTER), self.output(*job))
+
+    def test_later_steps_run_where_the_results_arrive(self) -> None:
+        job = [*self.inputs, "--map", "emit({k, odd: n % 2})", "--reduce", "round(sum(n) / count * scope('f'))",
+               "--per", "_id.odd", "--top", "9", "--then", "--map", "emit(_id.odd, value)", "--reduce", "push",
+               "--scope", "{f: 10}"]
+        self.assertEqual(self.output("run", *job, *ONE_PROCESS), self.output("run", *job))
 
     def test_built_in_reducers_when_an_executor_dies_in_reduce(self) -> None:
         self.check_with_a_killed_executor(

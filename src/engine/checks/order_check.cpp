@@ -152,9 +152,20 @@ void OrderCheck::refuse(size_t part, Value first, Value second) const {
   const std::string& path = ordering_.parts[part].path;
   Value example = second.isString() ? second : first;
   if (first.isString() && Spelt(first).fits() < Spelt(example).fits()) example = first;
-  const std::string remedy = ordering_.ofResults
-                                 ? concat("read them with ", callThatReads(example, "..."), " in the job")
-                                 : jobThatReads(example, path);
+  // A later step may follow a pipeline, but has options of its own.
+  Strictness own = Strictness::current();
+  own.inPipeline = own.inPipeline && !ordering_.label.starts_with(option("--sort")) && !ordering_.ofResults;
+  const Strictness::Scope scope(own);
+  std::vector<std::string> parts;
+  for (const Ordering::Part& each : ordering_.parts) {
+    std::string text = ordering_.expressions ? each.path : asExpressionPath(each.path);
+    if (parts.size() == part) text = callThatReads(example, text);
+    parts.push_back(each.descending ? concat("desc(", text, ')') : text);
+  }
+  const std::string remedy =
+      ordering_.ofResults && !ordering_.expressions
+          ? concat("read them with ", callThatReads(example, "..."), " in the job")
+          : "give " + option(ordering_.ofResults ? "--order" : "--sort", concat('\'', joined(parts, ", "), '\''));
   throw Error(
       printable(concat(ordering_.label, path.empty() ? "" : " by ", path, " would put ", shortened(first.toString()),
                        " before ", shortened(second.toString()), ", as these are ",

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/option_names.hpp"
+#include "query/eval/call_table.hpp"
 #include "query/eval/spelt_advice.hpp"
 #include "query/language/vocabulary.hpp"
 #include "value/path_names.hpp"
@@ -128,7 +129,10 @@ std::string adviceForMissingPath(const Findings::Subject& subject, const Known& 
   const std::string quotes = mayBeText ? concat(". If it is text, write \"", path, '"') : "";
   if (ofResults) {
     spelt.resize(std::min<size_t>(spelt.size(), 12));
-    return concat(quotes, ". The results have ", joined(spelt, ", "), ", and ", allowed, " allows a missing path");
+    return concat(quotes, ". The results have ", joined(spelt, ", "), ", and ", allowed, " allows a missing path",
+                  isListed(subject.flag, "--having --order --per")
+                      ? concat(". The names that ", option("--select"), " makes are known after ", option("--then"))
+                      : "");
   }
   const auto array = std::ranges::find_if(known, [](const std::string& each) { return each.ends_with("[]"); });
   return concat(quotes, ". ", subject.flag == "--pipeline" ? "A job with " : "", option("--map", "'fields()'"),

@@ -61,7 +61,7 @@ struct EmitPlan {
     for (size_t index = 0; index < plan.leaves().size(); ++index) {
       const Leaf& leaf = plan.leaves()[index];
       const bool bare = leaf.reduce->arguments == nullptr;
-      if (bare && !leaf.path.empty() && !leaf.reduce->countsEmits) return false;
+      if (bare && !leaf.source.empty() && !leaf.reduce->countsEmits) return false;
       const std::vector<Syntax> arguments = argumentsOf(leaf);
       std::vector<Syntax> both = key;
       both.insert(both.end(), arguments.begin(), arguments.end());
@@ -77,15 +77,15 @@ struct EmitPlan {
 
   bool feedFromParts(const Syntax& value) {
     Feed& feed = feeds[0];
-    const bool byField = !partsOf(plan.reduce()).members.empty();
+    const bool byField = !plan.leaves()[0].source.empty();
     if (byField && !isPlainObject(value)) return false;
     std::vector<size_t> columns;
     for (const Syntax& part : byField ? std::span(value.children) : std::span(&value, 1))
       columns.push_back(feed.add(part));
     for (size_t index = 0; index < plan.leaves().size(); ++index) {
       const Leaf& leaf = plan.leaves()[index];
-      if (zoneOf(leaf) != nullptr || leaf.path.size() > 1) return false;
-      const auto name = byField ? std::ranges::find(value.names, leaf.path[0].name.text()) : value.names.begin();
+      if (zoneOf(leaf) != nullptr || leaf.source.size() != (byField ? 1 : 0)) return false;
+      const auto name = byField ? std::ranges::find(value.names, leaf.source[0].name.text()) : value.names.begin();
       const bool absent = byField && name == value.names.end();
       if (absent && !leaf.countsField) return false;
       feed.targets.push_back({index, absent ? kNoColumn : columns[static_cast<size_t>(name - value.names.begin())]});

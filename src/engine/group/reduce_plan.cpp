@@ -97,7 +97,7 @@ bool mayWait(const ReducePlan::Leaf& leaf) { return leaf.reduce->trusted && !lea
 }  // namespace
 
 ReducePlan::ReducePlan(const Reduce& reduce) : reduce_(reduce), columns_(2) {
-  addLeaves(reduce, {}, nullptr);
+  addLeaves(reduce, {}, {}, nullptr);
   if (leaves_.size() > kMostFields) throw Error::usage(concat("a reducer has ", kMostFields, " fields at most"));
 
   columns_[kKeyColumn].staysWithGroup = true;
@@ -134,17 +134,17 @@ ReducePlan::ReducePlan(const Reduce& reduce) : reduce_(reduce), columns_(2) {
   };
 }
 
-void ReducePlan::addLeaves(const Reduce& reduce, const Path& path, const Selector* pivot) {
+void ReducePlan::addLeaves(const Reduce& reduce, const Path& path, const Path& source, const Selector* pivot) {
   const Reduce::State& parts = partsOf(reduce);
   if (parts.pivot != nullptr && std::exchange(pivot, parts.pivot.get()) != nullptr) {
     throw Error::usage(
         "a pivot cannot stand inside another: put the first name into the key, as in emit({day, method})");
   }
   if (parts.members.empty()) {
-    const std::string field = path.empty() ? "" : concat(" of the field ", dottedPath(path));
-    const bool countsField = parts.countsEmits && !path.empty() && pivot == nullptr;
-    leaves_.push_back({&parts, path, concat("reduce", reduce.text.empty() ? "" : " ", reduce.text, field), pivot,
-                       countsField ? fieldCounter() : parts.accumulator, countsField,
+    const std::string field = source.empty() ? "" : concat(" of the field ", dottedPath(source));
+    const bool countsField = parts.countsEmits && !source.empty() && pivot == nullptr;
+    leaves_.push_back({&parts, path, source, concat("reduce", reduce.text.empty() ? "" : " ", reduce.text, field),
+                       pivot, countsField ? fieldCounter() : parts.accumulator, countsField,
                        parts.accumulator != nullptr && !parts.trusted && !reduce_.serial, &reduce});
     if (parts.emits() && (!path.empty() || pivot != nullptr)) {
       throw Error::usage(
@@ -157,7 +157,9 @@ void ReducePlan::addLeaves(const Reduce& reduce, const Path& path, const Selecto
     }
     Path longer = path;
     longer.emplace_back(member.name);
-    addLeaves(member.reduce, longer, pivot);
+    Path inner = source;
+    if (parts.calculation == nullptr) inner.emplace_back(member.name);
+    addLeaves(member.reduce, longer, inner, pivot);
   }
 }
 
@@ -171,12 +173,14 @@ void ReducePlan::checkResumable() const {
   for (const Leaf& leaf : leaves_) {
     const bool resumes = leaf.accumulator != nullptr ? leaf.accumulator->resumable()
                                                      : leaf.list()->resume || leaf.order() == ValueOrder::Input;
-    if (resumes && leaf.pivot == nullptr) continue;
-    throw Error::usage(concat(
-        leaf.label, " cannot resume from a stored result, so ", option("--out-mode", "reduce"), " would be wrong. ",
-        "Store what it is made of and work it out in a second job: {n: count, total: sum} for a mean, ",
-        "push for a median, set for count_distinct, a pivot's name in the key. ",
-        "A C++ accumulator needs resume(stored, fresh)."));
+    const bool isCalculatedWith = leaf.path.size() != leaf.source.size();
+    if (resumes && leaf.pivot == nullptr && !isCalculatedWith) continue;
+    throw Error::usage(
+        concat(leaf.label, isCalculatedWith ? ", with calls around it," : "",
+               " cannot resume from a stored result, so ", option("--out-mode", "reduce"), " would be wrong. ",
+               "Store what it is made of and work it out in a second job: {n: count, total: sum} for a mean, ",
+               "push for a median, set for count_distinct, a pivot's name in the key. ",
+               "A C++ accumulator needs resume(stored, fresh)."));
   }
 }
 

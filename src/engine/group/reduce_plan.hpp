@@ -42,8 +42,10 @@ class ReducePlan {
   /// One reducer that is not made of others.
   struct Leaf {
     const Reduce::State* reduce;
-    /// To its part of a result and, if it has no arguments, of an emitted value.
+    /// To its part of a result, before any calculation.
     Path path;
+    /// To its part of an emitted value, if it has no arguments.
+    Path source;
     std::string label;  ///< For errors.
     const Selector* pivot = nullptr;
     /// Null for a list reducer.
@@ -85,7 +87,7 @@ class ReducePlan {
   void checkResumable() const;
 
  private:
-  void addLeaves(const Reduce& reduce, const Path& path, const Selector* pivot);
+  void addLeaves(const Reduce& reduce, const Path& path, const Path& source, const Selector* pivot);
 
   const Reduce& reduce_;
   std::vector<Leaf> leaves_;

@@ -53,10 +53,10 @@ ValueFeeder::ValueFeeder(const ReducePlan& plan, KeyFolder& folder, bool maySpli
     if (part.arguments) part.arguments->obey(folder.interrupt());
     hasArguments_ = hasArguments_ || part.arguments;
   }
-  const auto takesOneField = [](const ReducePlan::Leaf& leaf) { return leaf.path.size() == 1; };
+  const auto takesOneField = [](const ReducePlan::Leaf& leaf) { return leaf.source.size() == 1; };
   splitsObjects_ = maySplit && !hasArguments_ && std::ranges::all_of(plan.leaves(), takesOneField);
   for (size_t leaf = 0; splitsObjects_ && leaf < parts_.size(); ++leaf) {
-    parts_[leaf].name = &plan.leaves()[leaf].path[0].name;
+    parts_[leaf].name = &plan.leaves()[leaf].source[0].name;
     parts_[leaf].column.resize(Batch::kMostRows);
   }
 }
@@ -78,12 +78,12 @@ ValueColumn ValueFeeder::splitFields(size_t leaf, ValueColumn values, size_t cou
 
 ValueColumn ValueFeeder::fieldsOf(size_t leaf, ValueColumn values, size_t count, const Batch::Row* emits) {
   const ReducePlan::Leaf& plan = plan_.leaves()[leaf];
-  if (plan.path.empty() && emits == nullptr) return values;
+  if (plan.source.empty() && emits == nullptr) return values;
   Part& part = parts_[leaf];
   for (size_t row = 0; row < count; ++row) {
     const size_t emit = emits != nullptr ? emits[row] : row;
     const Value value = values[emit];
-    column_[row] = plan.path.empty() ? value : value.isObject() ? fieldAt(value, plan.path) : asItIs(plan, value);
+    column_[row] = plan.source.empty() ? value : value.isObject() ? fieldAt(value, plan.source) : asItIs(plan, value);
     part.lacked = part.lacked || isNoSuchField(column_[row]);
     part.found = part.found || !(isNoSuchField(column_[row]) || value.isNull());
   }
@@ -115,9 +115,9 @@ void ValueFeeder::report(Findings& findings) const {
     const ReducePlan::Leaf& plan = plan_.leaves()[leaf];
     const Part& part = parts_[leaf];
     if (part.arguments && hasFed_) part.arguments->report(findings, "--reduce");
-    if (plan.path.empty() || (plan.reduce->countsEmits && !plan.countsField)) continue;
+    if (plan.source.empty() || (plan.reduce->countsEmits && !plan.countsField)) continue;
     const auto dialect = plan.countsField ? Findings::Dialect::CountedField : Findings::Dialect::Field;
-    findings.report({.flag = "", .dialect = dialect, .path = dottedPath(plan.path)}, part.lacked, part.found);
+    findings.report({.flag = "", .dialect = dialect, .path = dottedPath(plan.source)}, part.lacked, part.found);
   }
 }
 

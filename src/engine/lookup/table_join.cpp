@@ -22,6 +22,8 @@ struct TableJoin {
     const char* title;
     size_t findingsNumber;
     KeyTypes types{rules.keyParts};
+    /// All of its first document, for suggestions.
+    OwnedValue first{};
   };
 
   TableJoin(const Joining& planned, const Opening& opening)
@@ -59,7 +61,16 @@ class KeyedStep : public Step {
   void beginChunk(uint64_t ticket) final { ticket_ = ticket; }
   void sample(Value document, DocumentSink& next) final {
     findings_.sample(document, ticket_);
-    if (&side_ == &shared_.left && shared_.join.gives != Joining::Gives::Pairs) next.sample(document);
+    if (!shared_.table) {
+      if (ticket_ == 0 && !side_.first.exists()) side_.first = document;
+    } else if (shared_.join.gives != Joining::Gives::Pairs) {
+      next.sample(document);
+    } else {
+      const bool isLeft = &side_ == &shared_.left;
+      const OwnedValue sides = object({{"left", isLeft ? document : view(shared_.left.first)},
+                                       {"right", isLeft ? view(shared_.right.first) : document}});
+      next.sample(view(object({{"value", sides}})));
+    }
   }
   void finish(JobFacts& facts) final {
     facts.input += findings_.documents;

@@ -76,6 +76,7 @@ Opened openNodes(const Plan& plan, size_t count, PlanRun& run, const OpenInput& 
   for (const Node& node : std::span(plan.nodes).first(count)) {
     if (node.step != 0 && node.step != run.step)
       source = betweenSteps(std::move(source), std::exchange(run.step, node.step), node.step);
+    if (node.step > 1 && node.is<op::Group>()) run.facts.findings[node.number].ofResults = true;
     source = inStep(node.step, [&] { return openNode(node, run, std::move(source)); });
   }
   return source;

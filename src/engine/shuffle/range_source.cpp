@@ -31,7 +31,11 @@ class RangeSource::Reader final : public ChunkReader {
  public:
   explicit Reader(RangeSource& source) : source_(source), own_(source.makeReader()), batch_(PathSet::all(), *own_) {}
 
-  bool next() override { return (ticket_ = source_.tickets++) < source_.pieces; }
+  bool next() override {
+    if ((ticket_ = source_.tickets++) >= source_.pieces) return false;
+    own_->claim(ticket_);
+    return true;
+  }
   uint64_t ticket() const override { return ticket_; }
   Place locate(uint64_t mark) const override { return own_->locate(mark); }
 

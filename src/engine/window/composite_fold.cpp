@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/window/state_fold.hpp"
 #include "engine/window/window_folds.hpp"
 #include "functors/written.hpp"
 #include "value/cells.hpp"
@@ -22,7 +23,7 @@ class CompositeFold final : public WindowFunction {
       arena_.reset();
       std::vector<Value> inputs;
       for (size_t i = rows.from; i < rows.to; ++i) inputs.push_back(partition.inputs[i]);
-      result_ = reduced(reduce_, inputs, partition.backing);
+      result_ = reduced(reduce_, inputs, partition);
       rows_ = rows;
     }
     return deepCopy(result_, arena);
@@ -40,25 +41,24 @@ class CompositeFold final : public WindowFunction {
     return parts;
   }
 
-  Value reduced(const Reduce& reduce, std::span<Value> inputs, const Values::Backing& backing,
-                bool underPivot = false) {
+  Value reduced(const Reduce& reduce, std::span<Value> inputs, const Partition& whole, bool underPivot = false) {
     const Reduce::State& parts = partsOf(reduce);
-    if (parts.pivot != nullptr && !underPivot) return pivoted(reduce, inputs, backing);
+    if (parts.pivot != nullptr && !underPivot) return pivoted(reduce, inputs, whole);
     if (parts.members.empty()) {
       std::unique_ptr<Leaf>& leaf = leaves_[&parts];
       if (leaf == nullptr) leaf = std::make_unique<Leaf>(Leaf{folding(reduce, {}, scope_)});
-      return leaf->function->at({inputs.size(), {}, {inputs.data()}, backing}, 0, arena_);
+      return leaf->function->at({inputs.size(), {}, {inputs.data()}, whole.backing, whole.runtime}, 0, arena_);
     }
     const std::span<Field> fields = arena_.allocateArray<Field>(parts.members.size());
     for (size_t i = 0; i < fields.size(); ++i) {
       std::vector<Value> own = partsAt(inputs, i);
-      fields[i] = {parts.members[i].name, reduced(parts.members[i].reduce, own, backing)};
+      fields[i] = {parts.members[i].name, reduced(parts.members[i].reduce, own, whole)};
     }
     const Value object = Value::objectOf(fields);
     return parts.calculation != nullptr ? calculations_.apply(*parts.calculation, object, arena_) : object;
   }
 
-  Value pivoted(const Reduce& reduce, std::span<Value> inputs, const Values::Backing& backing) {
+  Value pivoted(const Reduce& reduce, std::span<Value> inputs, const Partition& whole) {
     std::ranges::stable_sort(inputs, std::less(), [](Value input) { return input[0]; });
     std::vector<Field> fields;
     std::set<std::string_view> names;
@@ -66,7 +66,7 @@ class CompositeFold final : public WindowFunction {
       const Value name = (*from)[0];
       const auto to = std::find_if(from, inputs.end(), [&](Value input) { return input[0] != name; });
       std::vector<Value> own = partsAt({std::exchange(from, to), to}, 1);
-      fields.emplace_back(arena_.copy(name.isNull() ? "null" : cellText(name)), reduced(reduce, own, backing, true));
+      fields.emplace_back(arena_.copy(name.isNull() ? "null" : cellText(name)), reduced(reduce, own, whole, true));
       if (names.insert(fields.back().name).second) continue;
       throw Error(concat("pivot has the name ", printable(shortened(fields.back().name)),
                          " as text and as another type: make them one with text(...)"));
@@ -85,6 +85,14 @@ class CompositeFold final : public WindowFunction {
 };
 
 }  // namespace
+
+std::optional<size_t> foldLooksBack(const Reduce& reduce, const WindowBounds& bounds) {
+  const Reduce::State& parts = partsOf(reduce);
+  if (!parts.trusted || parts.accumulator == nullptr || parts.pivot != nullptr || bounds.upper.rows != 0)
+    return std::nullopt;
+  const auto earlier = static_cast<size_t>(-bounds.lower.rows.value_or(0));
+  return earlier < StateFold::kLongestWithoutTree ? std::optional(earlier) : std::nullopt;
+}
 
 MakeWindowFunction foldingAny(const Reduce& reduce, const WindowBounds& bounds, const OwnedValue& scope) {
   if (partsOf(reduce).members.empty() && partsOf(reduce).pivot == nullptr) return folding(reduce, bounds, scope);

@@ -8,4 +8,7 @@ namespace mapfold {
 /// and that of a pivot `[name, input]`. Those are reduced anew for each window.
 MakeWindowFunction foldingAny(const Reduce& reduce, const WindowBounds& bounds, const OwnedValue& scope);
 
+/// Its `WindowOutput::looksBack`.
+std::optional<size_t> foldLooksBack(const Reduce& reduce, const WindowBounds& bounds);
+
 }  // namespace mapfold

@@ -14,6 +14,10 @@ namespace mapfold {
 /// state.
 class StateFold : public WindowFunction {
  public:
+  /// A state of the tree stands for so many rows, or states below it.
+  static constexpr size_t kFan = 32;
+  static constexpr size_t kLongestWithoutTree = 2 * kFan - 1;
+
   StateFold(std::shared_ptr<const StateType> type, const WindowBounds& bounds)
       : type_(std::move(type)), bounds_(bounds) {}
 
@@ -23,8 +27,6 @@ class StateFold : public WindowFunction {
 
  protected:
   using Rows = WindowBounds::Rows;
-  /// A state of the tree stands for so many rows, or states below it.
-  static constexpr size_t kFan = 32;
 
   Rows windowAt(const Partition& partition, size_t row, Arena& arena) const {
     return bounds_.at(partition, row, arena);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/exec/job_context.hpp"
+#include "engine/exec/value_list.hpp"
 #include "engine/group/trial.hpp"
 #include "engine/window/sorted_rows.hpp"
 #include "engine/window/state_fold.hpp"
@@ -56,7 +57,7 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
       if (keepsOrder) {
         slide(partition, rows);
         result_ = reduceSorted();
-      } else if (grows && options_.resume && !result_.isArray()) {  // a list gains nothing, and may borrow `values_`
+      } else if (grows && options_.resume && !result_.isArray()) {  // a list gains nothing, and may borrow `listed_`
         result_ = options_.resume(result_, view(reduceRows(partition, {rows_.to, rows.to})));
       } else {
         result_ = reduceRows(partition, rows);
@@ -77,9 +78,14 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
   }
 
   OwnedValue reduceRows(const Partition& partition, Rows rows) {
-    values_.clear();
-    forEachAccepted(partition, rows, [this](Value value, size_t /*row*/) { values_.push_back(value); });
-    return reducer_->call(nullptr, Values(values_), *this);
+    constexpr size_t kRowsPerDrop = 16 << 10;
+    if (!listed_) listed_.emplace(partition.runtime, partition.runtime.bufferBytes());
+    listed_->clear();
+    forEachAccepted(partition, rows, [&](Value value, size_t row) {
+      if (row % kRowsPerDrop == kRowsPerDrop - 1) partition.backing.dropPages();
+      listed_->add(value);
+    });
+    return reducer_->call(nullptr, listed_->values(), *this);
   }
 
   /// Either edge may go back, as a month after the last days of January does.
@@ -109,6 +115,7 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
   const WindowBounds& bounds_;
   std::unique_ptr<ListReducer> reducer_;
   const RankReducer* byRanks_;
+  std::optional<ValueList> listed_;
   std::vector<Value> values_;
   SortedRows sorted_;
   Rows sortedRows_;

@@ -2,8 +2,10 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "base/arena.hpp"
+#include "engine/exec/runtime.hpp"
 #include "mapfold/reduce.hpp"
 #include "value/batch.hpp"
 
@@ -17,6 +19,7 @@ struct Partition {
   ValueColumn inputs;
   /// Whoever reads many rows at once drops its pages now and then.
   const Values::Backing& backing;
+  const Runtime& runtime;
 };
 
 /// One worker's way to work out an output, for one partition after another.
@@ -45,6 +48,8 @@ struct WindowOutput {
   /// The input of each of the batch's rows.
   std::function<ValueColumn(const Batch&, Arena&)> evaluate;
   MakeWindowFunction make;
+  /// If set, it reads no later row than its own, nor more earlier ones than this, and may move between threads.
+  std::optional<size_t> looksBack{};
 };
 
 /// A row's number from 1. Rows that tie in the order may share that of the first, with or without a gap after them.

@@ -1,48 +1,18 @@
 #include "engine/window/window_stage.hpp"
 
 #include <algorithm>
-#include <deque>
 
 #include "base/option_names.hpp"
-#include "engine/exec/gathering.hpp"
 #include "engine/exec/pass.hpp"
-#include "engine/shuffle/range_source.hpp"
 #include "engine/stages/reshaping.hpp"
-#include "engine/stages/sort_keys.hpp"
 #include "engine/window/first_rows.hpp"
-#include "input/tables.hpp"
-#include "value/packed.hpp"
-
-// Each document is an entry. Its group is the partition's key. Its detail is its sort key and position, then its
-// *row*, then the size of that. A row is the value that it sorts by, each output's input, and then its *rest*: a number
-// for its file and flags, its line, and the document. Of that, only the values of the wanted fields may be there.
+#include "engine/window/window_rows.hpp"
 
 namespace mapfold {
 namespace {
 
-enum RowFlag : uint64_t { kHasOnlyValues = 1, kIsTotals = 2, kFileStep = 4 };
-
-/// What the workers of both halves share.
-struct WindowRun {
-  WindowRun(const Windowing& planned, const Opening& opening)
-      : windowing(planned), label(opening.label), wantsPlaces(opening.wanted.places), keys(planned.order, 0) {
-    const PathSet passed = planned.passesOn(opening.wanted.paths);
-    isWhole = planned.setter || passed.isAll();
-    for (const PathSet::Branch& branch : passed.branches()) fields.emplace_back(branch.name);
-    for (size_t i = 0; i < planned.outputs.size(); ++i) names.push_back(Windowing::nameOf(i));
-  }
-
-  const Windowing& windowing;
-  const std::string& label;
-  const bool wantsPlaces;
-  SortKeys keys;
-  bool isWhole;
-  std::vector<PathStep> fields;
-  std::vector<std::string> names;
-  std::mutex mutex;
-  /// Each with its collection.
-  std::deque<std::pair<std::string, std::string>> files{1};
-};
+/// So many rows are copied from each piece to the next, at most.
+constexpr size_t kLongestTail = 256;
 
 class RowWriter final : public ScanWorker {
  public:
@@ -53,8 +23,7 @@ class RowWriter final : public ScanWorker {
         per_(windowing_.per),
         inputs_(windowing_.inputs),
         writer_(shuffle, workers),
-        first_(writer_, windowing_.outputs.empty() ? windowing_.keeps : 0,
-               std::min(shuffle.runtime().bufferBytes(), kMostForFirstRows)),
+        first_(writer_, shared.needs, std::min(shuffle.runtime().bufferBytes(), kMostForFirstRows)),
         columns_(windowing_.setter ? windowing_.outputs.size() : 0) {}
 
   void beginChunk(uint64_t ticket) override { position_ = ticket << 32; }
@@ -91,22 +60,27 @@ class RowWriter final : public ScanWorker {
 
   void add(const Document& document, size_t row, Value key, std::span<const Value> order, bool isForCheck) {
     if (key.isArray()) throw Error(concat("partitionBy gives ", describe(key), ": $unwind it, or put it in an object"));
-    group_.clear();
-    for (const Value part : per_ ? (*per_)[row] : std::span<const Value>(&key, 1)) appendKey(group_, part);
-    detail_.clear();
-    keys_.append(detail_, order, document);
-    detail_.appendBigEndian(position_++);
-    if (!isForCheck && !first_.wants(group_.view(), detail_.view())) return;
-    const size_t start = detail_.size();
+    entry_.clear();
+    for (const Value part : per_ ? (*per_)[row] : std::span<const Value>(&key, 1)) appendKey(entry_, part);
+    const size_t partitionSize = entry_.size();
+    keys_.append(entry_, order, document);
+    entry_.appendBigEndian(position_++);
+    const size_t rowStart = entry_.size();
+    const size_t groupSize = shared_.inTurns ? rowStart : partitionSize;
+    const auto group = [&] { return std::string_view(entry_.data(), groupSize); };
+    const auto detail = [&] { return std::string_view(entry_.data() + groupSize, entry_.size() - groupSize); };
+    if (!isForCheck && !first_.wants(group(), detail())) return;
     if (windowing_.readsOrder) {
       const bool byFirst = order.size() == 1 || (windowing_.setter && !order.empty());
-      pack(detail_, byFirst ? nullIfMissing(order[0]) : Value::fromBytes(Type::Binary, orderBytes(order)));
+      pack(entry_, byFirst ? nullIfMissing(order[0]) : Value::fromBytes(Type::Binary, orderBytes(order)));
     }
-    for (const ValueColumn& column : columns_) pack(detail_, column[row]);
-    for (const Value input : inputs_ ? (*inputs_)[row] : std::span<const Value>()) pack(detail_, input);
+    for (const ValueColumn& column : columns_) pack(entry_, column[row]);
+    for (const Value input : inputs_ ? (*inputs_)[row] : std::span<const Value>()) pack(entry_, input);
     appendRest(document);
-    detail_.appendRaw(static_cast<uint32_t>(detail_.size() - start));
-    isForCheck ? writer_.append(group_.view(), 0, detail_.view()) : first_.add(group_.view(), detail_.view());
+    const size_t rowSize = entry_.size() - rowStart;
+    WindowEntry::appendSize(entry_, partitionSize);
+    WindowEntry::appendSize(entry_, rowSize);
+    isForCheck ? writer_.append(group(), 0, detail()) : first_.add(group(), detail());
   }
 
   std::string_view orderBytes(std::span<const Value> order) {
@@ -123,12 +97,13 @@ class RowWriter final : public ScanWorker {
       fileName_ = shared_.files.emplace_back(place.file, place.collection).first;
     }
     const bool hasOnlyValues = !shared_.isWhole && document.isObject();
-    detail_.appendVarint((place.line != 0 ? file_ * kFileStep : 0) + (hasOnlyValues ? uint64_t{kHasOnlyValues} : 0) +
-                         (document.mark() >= kTotalsMark ? uint64_t{kIsTotals} : 0));
-    detail_.appendVarint(place.line);
+    entry_.appendVarint((place.line != 0 ? file_ * WindowRun::kFileStep : 0) +
+                        (hasOnlyValues ? uint64_t{WindowRun::kHasOnlyValues} : 0) +
+                        (document.mark() >= kTotalsMark ? uint64_t{WindowRun::kIsTotals} : 0));
+    entry_.appendVarint(place.line);
     if (!hasOnlyValues)
-      return pack(detail_, windowing_.setter ? editable(document, arena_) : completed(document, arena_));
-    for (const PathStep& field : shared_.fields) pack(detail_, completed(field.fieldOf(document), arena_));
+      return pack(entry_, windowing_.setter ? editable(document, arena_) : completed(document, arena_));
+    for (const PathStep& field : shared_.fields) pack(entry_, completed(field.fieldOf(document), arena_));
   }
 
   WindowRun& shared_;
@@ -143,147 +118,35 @@ class RowWriter final : public ScanWorker {
   uint64_t position_ = 0;
   uint64_t file_ = 0;
   std::string_view fileName_;
-  Buffer group_;
-  Buffer detail_;
+  Buffer entry_;
   Buffer tie_;
   Arena arena_;
 };
 
-class PartitionReader final : public RangeReader {
- public:
-  PartitionReader(std::shared_ptr<const WindowRun> shared, const Runtime& runtime)
-      : shared_(std::move(shared)),
-        windowing_(shared_->windowing),
-        width_(windowing_.outputs.size() + (windowing_.readsOrder ? 2 : 1)),
-        keeps_(windowing_.keeps != 0 ? windowing_.keeps : UINT64_MAX),
-        checksOrder_(shared_->keys.check.isOpen()),
-        runtime_(runtime),
-        rows_(runtime, runtime.bufferBytes()) {
-    for (const WindowOutput& output : windowing_.outputs) functions_.push_back(output.make());
-  }
-
-  void read(MergedEntries& entries, BatchBuilder& batch) override {
-    rows_.clear();
-    for (std::span<Entry* const> held = entries.takeRest(); !held.empty() || !entries.atEnd();) {
-      // Small partitions share a batch, whose values may lie here.
-      if (rows_.bytes() > kMostHeld || rows_.backing() != nullptr) {
-        if (!batch.flush()) return;
-        rows_.clear();
-      }
-      const size_t start = rows_.size();
-      held.empty() ? gather(entries) : gather(held);
-      if (!addDocuments(rows_.values().subspan(start), batch)) return;
-    }
-  }
-
-  Place locate(uint64_t mark) const override {
-    const auto [file, line] = places_[mark % places_.size()];
-    return {shared_->files[file].first, shared_->files[file].second, line};
-  }
-
- private:
-  /// Between two looks at the interrupt, and two drops of the pages of a partition that has left memory.
-  static constexpr size_t kRowsPerPause = 1024;
-  static constexpr size_t kMostHeld = 32 << 10;
-
-  // These two take the entries of one partition.
-  void gather(std::span<Entry* const>& held) {
-    constexpr size_t kAhead = 8;
-    const std::string_view group = held[0]->key().group();
-    size_t count = 0;
-    for (; count < held.size() && held[count]->key().group() == group; ++count) {
-      __builtin_prefetch(held[std::min(count + kAhead, held.size() - 1)]);
-      gatherRow(held[count]->key().detail(), count, true);
-    }
-    held = held.subspan(count);
-  }
-  void gather(MergedEntries& entries) {
-    group_.assign(entries.peek().group());
-    for (size_t count = 0; !entries.atEnd() && entries.peek().group() == group_; ++count)
-      gatherRow(entries.take().key.detail(), count, false);
-  }
-
-  void gatherRow(std::string_view detail, size_t count, bool lasts) {
-    if (++gathered_ % kRowsPerPause == 0) runtime_.interrupt.check();
-    if (checksOrder_) {
-      if (count == 0) order_.emplace(shared_->keys.check, functions_.empty() ? windowing_.keeps : 0);
-      scratch_.reset();
-      order_->add(shared_->keys.read(detail, scratch_));
-    }
-    if (count >= keeps_ && functions_.empty()) return;
-    const size_t end = detail.size() - sizeof(uint32_t);
-    const size_t size = loadBytes<uint32_t>(detail.data() + end);
-    ByteReader row(lasts ? detail.substr(end - size, size) : rows_.arena().copy(detail.substr(end - size, size)));
-    for (size_t i = 1; i < width_; ++i) rows_.add(unpack(row, rows_.arena()));
-    rows_.add(Value::fromBytes(Type::Binary, row.rest()));
-  }
-
-  Value readDocument(ByteReader& rest, uint64_t flags, Arena& arena) const {
-    if ((flags & kHasOnlyValues) == 0) return unpack(rest, arena);
-    const std::span<Field> fields = arena.allocateArray<Field>(shared_->fields.size());
-    size_t count = 0;
-    for (const PathStep& field : shared_->fields) {
-      fields[count] = {field.name.text(), unpack(rest, arena)};
-      count += fields[count].value.exists() ? 1 : 0;
-    }
-    return Value::objectOf(fields.first(count));
-  }
-
-  Value withOutputs(Value document, Partition partition, size_t row, Arena& arena) {
-    const std::span<Value> outputs = arena.allocateArray<Value>(functions_.size());
-    for (size_t i = 0; i < outputs.size(); ++i, ++partition.inputs.first)
-      outputs[i] = functions_[i]->at(partition, row, arena);
-    if (windowing_.setter) return windowing_.setter->build(document, outputs.data(), arena);
-    // An error names a result by its key.
-    const bool hasKey = windowing_.order.ofResults;
-    const std::span<Field> fields = arena.allocateArray<Field>(outputs.size() + (hasKey ? 2 : 1));
-    fields[0] = {Windowing::kRow, document};
-    for (size_t i = 0; i < outputs.size(); ++i) fields[i + 1] = {shared_->names[i], nullIfMissing(outputs[i])};
-    if (hasKey) fields.back() = {"_id", document["_id"]};
-    return Value::objectOf(fields);
-  }
-
-  bool addDocuments(std::span<const Value> values, BatchBuilder& batch) {
-    const Partition partition{values.size() / width_,
-                              {values.data(), width_},
-                              {values.data() + (windowing_.readsOrder ? 1 : 0), width_},
-                              rows_};
-    for (size_t row = 0; row < std::min<uint64_t>(partition.size, keeps_); ++row) {
-      if (row % kRowsPerPause == kRowsPerPause - 1) rows_.dropPages();
-      ByteReader rest(values[(row + 1) * width_ - 1].bytes());
-      const uint64_t flags = rest.varint();
-      places_[++mark_ % places_.size()] = {flags / kFileStep, rest.varint()};
-      Value document = readDocument(rest, flags, batch.arena());
-      try {
-        if (windowing_.setter || !functions_.empty()) document = withOutputs(document, partition, row, batch.arena());
-      } catch (...) {
-        rethrowAt(placeOf(Document(document, this, mark_)), shared_->label);
-      }
-      const bool isTotals = (flags & kIsTotals) != 0;
-      if (!batch.add(document, isTotals ? mark_ | kTotalsMark : mark_) || (isTotals && !batch.flush())) return false;
-      if (mark_ % Batch::kMostRows == 0) runtime_.interrupt.check();
-    }
-    return true;
-  }
-
-  const std::shared_ptr<const WindowRun> shared_;
-  const Windowing& windowing_;
-  const size_t width_;
-  const uint64_t keeps_;
-  const bool checksOrder_;
-  const Runtime& runtime_;
-  std::vector<std::unique_ptr<WindowFunction>> functions_;
-  std::optional<OrderCheck::Reader> order_;
-  std::string group_;
-  Gathering rows_;
-  Arena scratch_;
-  uint64_t gathered_ = 0;
-  uint64_t mark_ = 0;
-  /// A file's number and a line.
-  std::array<std::pair<uint64_t, uint64_t>, Batch::kMostRows> places_{};
-};
-
 }  // namespace
+
+WindowRun::WindowRun(const Windowing& planned, const Opening& opening)
+    : windowing(planned),
+      label(opening.label),
+      wantsPlaces(opening.wanted.places),
+      needs(planned.looksBack() ? planned.keeps : 0),
+      inTurns(planned.keeps == 0 && !planned.setter && planned.looksBack().value_or(SIZE_MAX) <= kLongestTail),
+      width(planned.outputs.size() + (planned.readsOrder ? 1 : 0)),
+      keys(planned.order, 0) {
+  const PathSet passed = planned.passesOn(opening.wanted.paths);
+  isWhole = planned.setter || passed.isAll();
+  for (const PathSet::Branch& branch : passed.branches()) fields.emplace_back(branch.name);
+  for (size_t i = 0; i < planned.outputs.size(); ++i) names.push_back(Windowing::nameOf(i));
+}
+
+std::optional<size_t> Windowing::looksBack() const {
+  size_t most = 0;
+  for (const WindowOutput& output : outputs) {
+    if (!output.looksBack) return std::nullopt;
+    most = std::max(most, *output.looksBack);
+  }
+  return most;
+}
 
 PathSet Windowing::passesOn(const PathSet& wanted) const {
   if (!wraps()) return setter ? setter->reads(wanted) : wanted;
@@ -301,7 +164,7 @@ std::unique_ptr<Source> windowStage(const Windowing& windowing, Opening opening)
        [&](size_t workers) { return std::make_unique<RowWriter>(*shared, *shuffle, workers); });
   shared->keys.judge();
   return readRanges(run, std::move(shuffle),
-                    [shared, &run] { return std::make_unique<PartitionReader>(shared, run.runtime); });
+                    (shared->inTurns ? readersInTurns : readersOfPartitions)(shared, run.runtime));
 }
 
 }  // namespace mapfold

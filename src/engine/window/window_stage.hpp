@@ -13,6 +13,8 @@ struct Windowing {
   static constexpr std::string_view kRow = "row";
   static std::string nameOf(size_t output) { return std::to_string(output); }
   bool wraps() const { return !setter && !outputs.empty(); }
+  /// As `WindowOutput::looksBack`, for all.
+  std::optional<size_t> looksBack() const;
   /// What its documents need of those of its input.
   PathSet passesOn(const PathSet& wanted) const;
 

@@ -4,6 +4,12 @@
 #include "base/text.hpp"
 
 namespace mapfold {
+namespace {
+
+/// Stands among the names for `[]`. No name of UTF-8 equals it.
+constexpr std::string_view kEachElement = "\xff";
+
+}  // namespace
 
 Layout::Item Layout::next(JsonReader& reader) {
   while (reader.skipSpace()) {
@@ -22,7 +28,7 @@ Layout::Item Layout::next(JsonReader& reader) {
       case Role::Ignored:
         return Item::Ignored;
       case Role::Wrappers:
-        enterWrapper(reader, 0);
+        enterWrapper(reader, open_.back().step);
         break;
       case Role::Wrapper:
         if (!enterField(reader)) return Item::Ignored;
@@ -47,6 +53,17 @@ bool Layout::enterTopLevel(JsonReader& reader) {
 }
 
 void Layout::enterWrapper(JsonReader& reader, size_t step) {
+  const bool isLast = step == records_.size();
+  if (isLast || records_[step] == kEachElement) {
+    if (!reader.take('[')) {
+      reader.fail(concat(option("--records"), " needs an array at ", recordsPath(step),
+                         isLast && reader.peek() == '{'
+                             ? ": for records that are keyed by id, give " +
+                                   option("--records", concat('\'', recordsPath(step), ".*'"))
+                             : ""));
+    }
+    return open_.push_back({isLast ? Role::Documents : Role::Wrappers, step + 1});
+  }
   if (records_[step].empty()) {
     if (!reader.take('{')) {
       reader.fail(concat(
@@ -57,7 +74,8 @@ void Layout::enterWrapper(JsonReader& reader, size_t step) {
   }
   if (!reader.take('{')) {
     reader.fail(concat(option("--records"), " needs an object with the field ", records_[step], step == 0 ? "" : " at ",
-                       recordsPath(step)));
+                       recordsPath(step),
+                       step != 0 && reader.peek() == '[' ? ": write [] after it for each element" : ""));
   }
   open_.push_back({Role::Wrapper, step});
 }
@@ -78,18 +96,33 @@ bool Layout::enterField(JsonReader& reader) {
         start, concat("the field ", recordsPath(depth), " of ", option("--records"), " is repeated: keep one of them"));
   }
   const bool holdsRecords = depth == records_.size() || records_[depth].empty();
-  if (holdsRecords && reader.peek() == 'n') return false;  // null is how many programs write an empty list
-  if (depth < records_.size()) {
-    enterWrapper(reader, depth);
-  } else if (reader.take('[')) {
-    open_.push_back({Role::Documents});
-  } else {
-    reader.fail(concat(option("--records"), " needs an array at ", recordsPath(depth),
-                       reader.peek() == '{' ? ": for records that are keyed by id, give " +
-                                                  option("--records", concat('\'', recordsPath(depth), ".*'"))
-                                            : ""));
-  }
+  reached_ = reached_ || holdsRecords;
+  // Null is how many programs write an empty list.
+  if ((holdsRecords || records_[depth] == kEachElement) && reader.peek() == 'n') return false;
+  enterWrapper(reader, depth);
   return true;
+}
+
+/// Many programs leave an empty list out, so in an array of wrappers it is enough that one has the path.
+void Layout::closeWrapper(const JsonReader& reader) {
+  const Container closed = open_.back();
+  open_.pop_back();
+  if (closed.role == Role::Wrapper && !closed.found) lacked_ = std::max(lacked_, closed.step + 1);
+  if (std::ranges::any_of(open_,
+                          [](const Container& outer) { return outer.role == Role::Wrappers && outer.step != 0; }))
+    return;
+  if (lacked_ != 0 && closed.role == Role::Wrapper) {
+    reader.failAt(reader.position(), concat("the object that ends here has no field ", recordsPath(lacked_), ": check ",
+                                            option("--records")));
+  }
+  if (lacked_ != 0 && !reached_) {
+    reader.failAt(reader.position(),
+                  concat("nothing in the array that ends here has the field ", recordsPath(lacked_), ": check ",
+                         option("--records"), ". If that may be so, step through the arrays with ", option("--select"),
+                         " instead"));
+  }
+  lacked_ = 0;
+  reached_ = false;
 }
 
 /// True if an item follows, false if the container closed.
@@ -98,12 +131,8 @@ bool Layout::passSeparator(JsonReader& reader) {
   const char closer = container.closer();
   if (container.afterItem && !reader.take(',') && reader.peek() != closer) checkClosed(reader);
   if (reader.peek() != closer) return true;
-  if (container.role == Role::Wrapper && !container.found) {
-    reader.failAt(reader.position(), concat("the object that ends here has no field ", recordsPath(container.step + 1),
-                                            ": check ", option("--records")));
-  }
+  closeWrapper(reader);
   reader.take(closer);
-  open_.pop_back();
   return false;
 }
 
@@ -149,7 +178,10 @@ void Layout::load(ByteReader& in) {
 }
 
 std::string Layout::recordsPath(size_t steps) const {
-  return joined(records_.first(steps), ".") + (steps != 0 && records_[steps - 1].empty() ? "*" : "");
+  std::string path;
+  for (const std::string& name : records_.first(steps))
+    path += name == kEachElement ? "[]" : concat(path.empty() ? "" : ".", name.empty() ? "*" : name);
+  return path;
 }
 
 std::vector<std::string> parseRecordsPath(std::string_view path) {
@@ -161,8 +193,12 @@ std::vector<std::string> parseRecordsPath(std::string_view path) {
   if (keyed) path.remove_suffix(2);
   std::vector<std::string> names(1);
   bool quoted = false;
-  for (const char c : path) {
-    if (c == '`') {
+  for (size_t at = 0; at < path.size(); ++at) {
+    const char c = path[at];
+    if (!quoted && (path.substr(at) == "[]" || path.substr(at, 3) == "[]." || path.substr(at, 3) == "[][")) {
+      names.emplace_back(kEachElement);
+      ++at;
+    } else if (c == '`') {
       quoted = !quoted;
     } else if (c == '.' && !quoted) {
       names.emplace_back();
@@ -173,7 +209,7 @@ std::vector<std::string> parseRecordsPath(std::string_view path) {
     }
   }
   if (quoted || std::ranges::any_of(names, &std::string::empty)) {
-    throw Error::usage(concat(option("--records"), " takes a path such as data.rows, not ", written));
+    throw Error::usage(concat(option("--records"), " takes a path such as data.rows or pages[].rows, not ", written));
   }
   if (keyed) names.emplace_back();
   return names;

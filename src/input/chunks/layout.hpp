@@ -53,7 +53,7 @@ class Layout {
   enum class Role { Documents, Ignored, Wrappers, Wrapper, Keyed };
   struct Container {
     Role role;
-    size_t step = 0;  ///< Of a wrapper: which name of the path it must have.
+    size_t step = 0;  ///< Of a wrapper: which name of the path it must have. Of a list of them: theirs.
     bool found = false;
     bool afterItem = false;
 
@@ -63,15 +63,20 @@ class Layout {
   bool enterTopLevel(JsonReader& reader);
   void enterWrapper(JsonReader& reader, size_t step);
   bool enterField(JsonReader& reader);
+  void closeWrapper(const JsonReader& reader);
   bool passSeparator(JsonReader& reader);
   std::string recordsPath(size_t steps) const;
 
   std::span<const std::string> records_;
   std::vector<Container> open_;
+  /// In the open array of wrappers: how many names lead to one that some wrapper lacked, and whether any had them all.
+  size_t lacked_ = 0;
+  bool reached_ = false;
   std::string_view key_;  ///< It points into the text or the arena.
 };
 
-/// The names of a dotted path, in which `odd.name` stands in backticks. A last step `*` is an empty name.
+/// The names of a dotted path, in which `odd.name` stands in backticks. A last step `*` is an empty name,
+/// and `[]` has a name of its own.
 std::vector<std::string> parseRecordsPath(std::string_view path);
 
 }  // namespace mapfold

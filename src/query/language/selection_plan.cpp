@@ -186,6 +186,9 @@ class Compiler {
     }
     if (isPath(syntax)) return compilePath(syntax, need);
     if (isSummary(syntax)) return compileSummary(syntax, need);
+    // These only refuse, which says more than their reducers would as calls.
+    if (syntax.name == "over" || syntax.name == "running")
+      return {compileCall(syntax, std::vector<Expression>(1), zone_)};
     if (syntax.name == "coalesce") need = Need::Optional;
     if (plan_.isCondition && testsForNull(syntax)) need = Need::TestedForNull;
     size_t level = 0;

@@ -121,8 +121,7 @@ Value hash(const Call& call, Value value) {
 
 Expression refuseWindowCall(CallSite& site) {
   site.refuse(concat("a window call stands in ", option("--select"),
-                     ", outside any other and any [condition]: give its value a name there, and use that after ",
-                     option("--then")));
+                     ", outside any [condition]: give its value a name there, and use that after ", option("--then")));
 }
 
 Expression refuseDirection(CallSite& site) {

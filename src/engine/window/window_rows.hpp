@@ -1,0 +1,147 @@
+#pragma once
+
+#include <deque>
+
+#include "engine/shuffle/range_source.hpp"
+#include "engine/stages/sort_keys.hpp"
+#include "engine/window/window_stage.hpp"
+#include "input/tables.hpp"
+#include "value/packed.hpp"
+
+/// How a window's documents lie in its shuffle. An entry's bytes are the partition's key, the sort key, the position, a
+/// *row*, and the sizes of the first and the last of those. A row is the value that it sorts by, each output's input,
+/// and then its *rest*: a number for its file and flags, its line, and the document. Of that, only the values of the
+/// wanted fields may be there.
+namespace mapfold {
+
+/// What the workers of both halves share.
+struct WindowRun {
+  enum RowFlag : uint64_t { kHasOnlyValues = 1, kIsTotals = 2, kFileStep = 4 };
+
+  WindowRun(const Windowing& planned, const Opening& opening);
+
+  const Windowing& windowing;
+  const std::string& label;
+  const bool wantsPlaces;
+  /// Only the first documents of each partition are needed: so many, or if zero, all.
+  const uint64_t needs;
+  /// An entry's group ends after its position, so a partition may lie in many pieces. Otherwise it is the partition's
+  /// key.
+  const bool inTurns;
+  /// The values of a row before its rest.
+  const size_t width;
+  SortKeys keys;
+  bool isWhole;
+  std::vector<PathStep> fields;
+  std::vector<std::string> names;
+  std::mutex mutex;
+  /// Each with its collection.
+  std::deque<std::pair<std::string, std::string>> files{1};
+};
+
+/// Turns rows into documents.
+class WindowReader : public RangeReader {
+ public:
+  Place locate(uint64_t mark) const final {
+    const auto [file, line] = places_[mark % places_.size()];
+    return {shared_->files[file].first, shared_->files[file].second, line};
+  }
+
+ protected:
+  WindowReader(std::shared_ptr<const WindowRun> shared, const Runtime& runtime)
+      : shared_(std::move(shared)), windowing_(shared_->windowing), runtime_(runtime) {}
+
+  /// Adds the document of a row's rest, with the values that `outputsOf(Arena&)` points to. False once the builder says
+  /// so.
+  template <class OutputsOf>
+  [[gnu::always_inline]] bool give(std::string_view bytes, BatchBuilder& batch, const OutputsOf& outputsOf) {
+    ByteReader rest(bytes);
+    const uint64_t flags = rest.varint();
+    places_[++mark_ % places_.size()] = {flags / WindowRun::kFileStep, rest.varint()};
+    Arena& arena = batch.arena();
+    Value document = (flags & WindowRun::kHasOnlyValues) != 0 ? readFields(rest, arena) : unpack(rest, arena);
+    try {
+      const Value* outputs = outputsOf(arena);
+      if (windowing_.setter) {
+        document = windowing_.setter->build(document, outputs, arena);
+      } else if (!shared_->names.empty()) {
+        document = wrapped(document, outputs, arena);
+      }
+    } catch (...) {
+      rethrowAt(placeOf(Document(document, this, mark_)), shared_->label);
+    }
+    if (mark_ % Batch::kMostRows == 0) runtime_.interrupt.check();
+    if ((flags & WindowRun::kIsTotals) == 0) return batch.add(document, mark_);
+    return batch.add(document, mark_ | kTotalsMark) && batch.flush();
+  }
+
+  const std::shared_ptr<const WindowRun> shared_;
+  const Windowing& windowing_;
+  const Runtime& runtime_;
+
+ private:
+  [[gnu::always_inline]] Value readFields(ByteReader& rest, Arena& arena) const {
+    const std::span<Field> fields = arena.allocateArray<Field>(shared_->fields.size());
+    size_t count = 0;
+    for (const PathStep& field : shared_->fields) {
+      fields[count] = {field.name.text(), unpack(rest, arena)};
+      count += fields[count].value.exists() ? 1 : 0;
+    }
+    return Value::objectOf(fields.first(count));
+  }
+
+  [[gnu::always_inline]] Value wrapped(Value document, const Value* outputs, Arena& arena) const {
+    // An error names a result by its key.
+    const bool hasKey = windowing_.order.ofResults;
+    const std::vector<std::string>& names = shared_->names;
+    const std::span<Field> fields = arena.allocateArray<Field>(names.size() + (hasKey ? 2 : 1));
+    fields[0] = {Windowing::kRow, document};
+    for (size_t i = 0; i < names.size(); ++i) fields[i + 1] = {names[i], nullIfMissing(outputs[i])};
+    if (hasKey) fields.back() = {"_id", document["_id"]};
+    return Value::objectOf(fields);
+  }
+
+  uint64_t mark_ = 0;
+  /// A file's number and a line.
+  std::array<std::pair<uint64_t, uint64_t>, Batch::kMostRows> places_{};
+};
+
+/// The parts of an entry.
+struct WindowEntry {
+  /// Each size is a varint with its bytes reversed, to be read from the end.
+  static void appendSize(Buffer& out, size_t size) {
+    const size_t start = out.size();
+    out.appendVarint(size);
+    if (size >= 0x80) std::reverse(out.data() + start, out.data() + out.size());
+  }
+
+  [[gnu::always_inline]] WindowEntry(std::string_view bytes, bool inTurns) {
+    const auto takeSize = [&bytes] {
+      size_t size = 0;
+      for (int shift = 0;; shift += 7) {
+        const auto byte = static_cast<uint8_t>(bytes.back());
+        bytes.remove_suffix(1);
+        size |= size_t{byte & 0x7fU} << shift;
+        if (byte < 0x80) return size;
+      }
+    };
+    const size_t rowSize = takeSize();
+    partition = {bytes.data(), takeSize()};
+    row = {bytes.data() + bytes.size() - rowSize, rowSize};
+    sortKey = {partition.data() + partition.size() + (inTurns ? 0 : EntryKey::kColumnBytes), row.data()};
+  }
+
+  std::string_view partition;
+  /// With more bytes after it.
+  std::string_view sortKey;
+  std::string_view row;
+};
+
+/// Each of these makes the readers of one stage.
+using MakeWindowReader = std::function<std::unique_ptr<RangeReader>()>;
+/// A reader gathers a whole partition, which may spill, before it works out the outputs.
+MakeWindowReader readersOfPartitions(std::shared_ptr<const WindowRun> shared, const Runtime& runtime);
+/// For outputs that only look back. Readers sort and give their pieces in parallel, and take turns only at the outputs.
+MakeWindowReader readersInTurns(std::shared_ptr<const WindowRun> shared, const Runtime& runtime);
+
+}  // namespace mapfold
