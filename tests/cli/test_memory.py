@@ -30,6 +30,23 @@ class Memory(CommandTest):
                 self.assertLess(peak, 1.5 * 64)
                 self.assertEqual(written // size, records)
 
+    def test_large_keys(self):
+        size = 5_000_000
+        with (self.folder / "in.jsonl").open("w") as out:
+            for i in range(20):
+                out.write(f'{{"i": {i}, "k": "{"x" * size}{i * 7 % 20:02}"}}\n')
+        window = '[{$setWindowFields: {sortBy: {i: 1}, output: {s: {$sum: "$i", window: {documents: [-2, 0]}}}}}]'
+        in_order = sorted(range(20), key=lambda i: i * 7 % 20)
+        for expected, *job in [
+            (in_order, "find", "in", "--sort", "{k: 1}", "--select", "{i}"),
+            (in_order, "run", "in", "--map", "emit(k, i)", "--reduce", "max", "--select", "{i: value}"),
+            (list(range(20)), "aggregate", "in", "--pipeline", window),
+        ]:
+            with self.subTest(job):
+                peak, _ = self.peak_and_size(*job, "--memory", "64M")
+                self.assertLess(peak, 1.5 * 64)
+                self.assertEqual([row["i"] for row in json_lines((self.folder / "out").read_text())], expected)
+
     def test_a_long_list_inside_an_object(self):
         self.write("in.jsonl", '{"v": [%s]}\n' % ",".join(["1234"] * 1000) * 5000)
         job = ["run", "in", "--map", "emit(0, {a: v[]})", "--reduce", "{a: push, n: count}", "--memory", "32M"]

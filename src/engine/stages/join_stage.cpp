@@ -8,6 +8,7 @@
 #include "engine/exec/placed_selector.hpp"
 #include "engine/exec/value_list.hpp"
 #include "engine/shuffle/range_source.hpp"
+#include "engine/stages/reshaping.hpp"
 #include "value/key.hpp"
 #include "value/packed.hpp"
 
@@ -27,6 +28,8 @@ struct SideScan {
   size_t findingsNumber;
   /// Of the keys that can match.
   KeyTypes keyTypes;
+  /// What is read of its documents in the results. The key's own paths need not be kept twice.
+  RowLayout kept;
   std::mutex mutex{};
 };
 
@@ -39,6 +42,7 @@ class SideWorker final : public ScanWorker {
         key_(side_.key, option("--on")),
         writer_(shuffle, 2 * workers),
         keyTypes_(side_.keyParts) {
+    for (const RowLayout::Slot& slot : scan.kept.slots()) kept_.emplace_back(slot.step.name.text(), Value());
     key_.obey(shuffle.runtime().interrupt);
   }
 
@@ -86,8 +90,8 @@ class SideWorker final : public ScanWorker {
     appendKey(group_, key.isNull() ? Value(nullptr) : key);
     detail_.clear();
     detail_.appendBigEndian(position_);
-    arena_.reset();
-    pack(detail_, completed(document, arena_));
+    scan_.kept.fill(kept_.data(), 0, document);
+    pack(detail_, kept_[0].value);
     writer_.append(group_.view(), scan_.side, detail_.view());
     ++emits_;
   }
@@ -102,7 +106,7 @@ class SideWorker final : public ScanWorker {
   uint64_t emits_ = 0;
   Buffer group_;
   Buffer detail_;
-  Arena arena_;
+  std::vector<Field> kept_;
 };
 
 class Pairer final : public RangeReader {
@@ -187,8 +191,10 @@ std::unique_ptr<Source> joinStage(const JoinRules& rules, const std::function<st
   PlanRun& run = opening.run;
   auto shuffle = std::make_unique<Shuffle>(run.runtime, std::vector{Column(), Column()}, run.heldBytes());
   const auto read = [&](Side side, const std::unique_ptr<Source>& source) {
+    const PathSet* kept = wantedOf(opening.wanted.paths, splitPath(side == Left ? "value.left" : "value.right"));
     SideScan shared{rules, side, side == Left ? opening.number : SIZE_MAX - opening.number,
-                    KeyTypes((side == Left ? rules.left : rules.right).keyParts)};
+                    KeyTypes((side == Left ? rules.left : rules.right).keyParts),
+                    RowLayout(kept != nullptr ? *kept : PathSet())};
     scan(run, *source, [&](size_t workers) { return std::make_unique<SideWorker>(shared, *shuffle, workers); });
     return shared.keyTypes;
   };

@@ -43,9 +43,19 @@ class SortKeys {
     void finish(JobFacts& facts);
 
    private:
-    std::span<const Value> pick(const Document& document) {
+    [[gnu::always_inline]] bool pickUsual(Value document) {
+      Value* value = picked_.data();
+      for (const Ordering::Part& part : shared_.ordering.parts) {
+        PathView rest = part.usually;
+        const Value found = walk(document, rest);
+        if (part.usually.empty() || !(found.isNumber() || found.isString())) return false;
+        *value++ = found;
+      }
+      return true;
+    }
+    [[gnu::always_inline]] std::span<const Value> pick(const Document& document) {
       try {
-        if (!picked_.empty()) shared_.ordering.pick(document, picked_.data());
+        if (!pickUsual(document)) shared_.ordering.pick(document, picked_.data());
       } catch (...) {
         rethrowAt(placeOf(document), "");
       }

@@ -144,7 +144,7 @@ Ordering Ordering::of(const SortOrder& order, std::string label, bool ofResults)
   Ordering ordering{
       {}, {}, [order](Value document, Value* values) { order.pick(document, values); }, std::move(label), ofResults};
   for (const SortOrder::Part& part : order.parts()) {
-    ordering.parts.push_back({part.descending, part.text});
+    ordering.parts.push_back({part.descending, part.text, "", part.path});
     ordering.paths.add(part.path);
   }
   return ordering;

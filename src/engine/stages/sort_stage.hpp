@@ -14,6 +14,8 @@ struct Ordering {
     std::string path{};
     /// If not empty, the error for documents none of which has a value here.
     std::string ifNowhere{};
+    /// If each part has a number or a text at its path, reached through objects, then `pick` need not be asked.
+    Path usually{};
   };
 
   static Ordering of(const SortOrder& order, std::string label = "", bool ofResults = false);
