@@ -8,6 +8,7 @@
 #include "pipeline/aggregation.hpp"
 #include "pipeline/stages.hpp"
 #include "store/folder.hpp"
+#include "store/folder_listing.hpp"
 #include "value/failure.hpp"
 
 namespace mapfold {
@@ -113,9 +114,9 @@ Job pipelineJob(const Json& pipeline, const CollectionData& input, const Aggrega
 Response Collection::aggregate(const Json& pipeline, const AggregateOptions& options) const {
   Job job = pipelineJob(pipeline, *data_, options);
   job.cache = options.cache;
-  job.identity = identityOf(pipeline, options);
+  job.identity = identityOf(view(stagesOf(pipeline)), options);
   job.follow = options.follow;
-  return job.run(inputOf(pipeline, *data_));
+  return runAsAsked(job, inputOf(pipeline, *data_));
 }
 
 std::string Collection::explainAggregate(const Json& pipeline, const AggregateOptions& options) const {

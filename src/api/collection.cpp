@@ -2,6 +2,7 @@
 #include "api/map_reduce.hpp"
 #include "api/rerun.hpp"
 #include "store/folder.hpp"
+#include "store/folder_listing.hpp"
 #include "store/live_collection.hpp"
 #include "value/json/json_writer.hpp"
 #include "value/values.hpp"
@@ -59,7 +60,7 @@ Response Collection::mapReduce(Map map, Reduce reduce, const Options& options) c
   job.cache = options.cache;
   job.identity = std::move(identity);
   job.follow = options.follow;
-  return job.run(*data_);
+  return runAsAsked(job, *data_);
 }
 
 std::string Collection::explain(Map map, Reduce reduce, const Options& options) const {
@@ -69,13 +70,13 @@ std::string Collection::explain(Map map, Reduce reduce, const Options& options) 
 std::string Collection::explainFind(const FindOptions& options) const { return findJob(options, {}).explain(*data_); }
 
 Collection Collection::find(const FindOptions& options, Skipped* skipped) const {
-  const Response response = findJob(options, {}).run(*data_);
+  const Response response = runAsAsked(findJob(options, {}), *data_);
   if (skipped != nullptr) *skipped = response.skipped;
   return response.results;
 }
 
 uint64_t Collection::count(const FindOptions& options) const {
-  return findJob(options, Output()).run(*data_).counts.output;
+  return runAsAsked(findJob(options, Output()), *data_).counts.output;
 }
 
 std::optional<uint64_t> Collection::knownSize() const {
@@ -83,11 +84,11 @@ std::optional<uint64_t> Collection::knownSize() const {
 }
 
 Skipped Collection::forEach(const std::function<void(const Document&)>& visit, const FindOptions& options) const {
-  return findJob(options, visiting(std::cref(visit))).run(*data_).skipped;
+  return runAsAsked(findJob(options, visiting(std::cref(visit))), *data_).skipped;
 }
 
 Skipped Collection::writeLines(const LineWriter& writer, const FindOptions& options) const {
-  return findJob(options, linesTo(std::cref(writer))).run(*data_).skipped;
+  return runAsAsked(findJob(options, linesTo(std::cref(writer))), *data_).skipped;
 }
 
 Skipped Collection::writeArray(const LineWriter& writer, const FindOptions& options) const {

@@ -1,6 +1,5 @@
 #include "api/job.hpp"
 
-#include "api/rerun.hpp"
 #include "engine/plan/explain.hpp"
 #include "engine/plan/optimizer.hpp"
 #include "input/tables.hpp"
@@ -29,7 +28,6 @@ Job::Job(const Execution& execution, const Strictness& strictness)
 
 Response Job::run(const CollectionData& input) const {
   const Strictness::Scope strictness(runtime->strictness);
-  if (follow.update || !cache.folder.empty()) return runAgain(*this, input);
   Plan whole = plan;
   whole.scan = input.scan(*runtime);
   return deliver(sink, input, whole.files(),

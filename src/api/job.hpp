@@ -28,7 +28,7 @@ struct Job {
   Plan plan;
   Sink sink;
 
-  // For running again.
+  // For `runAsAsked`.
   Cache cache;
   PlanIdentity identity;
   Follow follow;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "api/aggregate.hpp"
 #include "base/option_names.hpp"
 #include "query/mongo/operators.hpp"
 #include "rerun/follow.hpp"
@@ -103,11 +102,10 @@ PlanIdentity identityOf(const Map& map, const Reduce& reduce, const Options& opt
   return std::move(identity).finish();
 }
 
-PlanIdentity identityOf(const Json& pipeline, const AggregateOptions& options) {
+PlanIdentity identityOf(Value stages, const AggregateOptions& options) {
   if (options.cache.folder.empty()) return {};
   IdentityBuilder identity(options);
   identity.add(view(toValue(options.let)));
-  const OwnedValue stages = stagesOf(pipeline);
   for (const Value stage : stages.elements()) {
     identity.add(stage);
     if (isListed(stage.fields()[0].name, "$group $count $sortByCount $bucket")) return std::move(identity).finish();
@@ -119,7 +117,9 @@ PlanIdentity identityOf(const Json& pipeline, const AggregateOptions& options) {
   return std::move(identity).finish();
 }
 
-Response runAgain(const Job& job, const CollectionData& input) {
+Response runAsAsked(const Job& job, const CollectionData& input) {
+  if (!job.follow.update && job.cache.folder.empty()) return job.run(input);
+  const Strictness::Scope strictness(job.runtime->strictness);
   const std::string flag = option(job.follow.update ? "--follow" : "--cache");
   if (job.follow.update && !job.cache.folder.empty())
     throw Error::usage(concat(flag, " keeps its own states, and does not go with ", option("--cache")));

@@ -2,6 +2,7 @@
 
 #include "api/collection_state.hpp"
 #include "api/map_reduce.hpp"
+#include "api/rerun.hpp"
 #include "base/option_names.hpp"
 #include "value/failure.hpp"
 
@@ -91,7 +92,7 @@ Job findJob(const FindOptions& options, std::optional<Output> output) {
 }
 
 Response Collection::findInto(const Out& out, const FindOptions& options) const {
-  return findJobInto(out, options).run(dataOf(*this));
+  return runAsAsked(findJobInto(out, options), dataOf(*this));
 }
 
 }  // namespace mapfold

@@ -7,11 +7,12 @@
 #include "api/collection_state.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "cli/aggregate_command.hpp"
 #include "cli/console.hpp"
+#include "cli/pipeline_options.hpp"
 #include "mapfold/plugin_loader.hpp"
 #include "mapfold/spark.hpp"
 #include "mapfold/streaming.hpp"
+#include "mapfold/task.hpp"
 #include "spark/relay.hpp"
 
 namespace mapfold::cli {
@@ -165,6 +166,29 @@ void runReduceTask(Session& session, const Options& options) {
   if (reducers != nullptr) reportToHadoop(response);
   if (reducers != nullptr && !flags.has("--full-response")) response.counters.clear();
   session.print(response);
+}
+
+void runPipelineTask(Session& session, const TaskPlace& place) {
+  const Flags& flags = session.flags();
+  for (const Option& option :
+       combined({jobOptions(), selectionOptions(), expressionOptions(), topOptions(), outOptions()})) {
+    if (flags.has(option.name) && option.name != "--load" && option.name != "--lenient")
+      throw Error::usage(option.name + " does not go with --pipeline: write it as a stage");
+  }
+  const ClusterJob task =
+      ClusterJob::of(Json(pipelineText(flags)), session.database().folder(), aggregateOptions(session));
+  if (flags.text("PHASE") != "reduce") {
+    const MapEnds ends(session);
+    return task.map(dataOf(ends.input), place, ends.writer);
+  }
+  const Collection input = session.input();
+  if (flags.has("--relay")) return relayTask(task, dataOf(input), flags.text("--relay"), writeOut);
+  if (const char* reducers = std::getenv("mapreduce_job_reduces");
+      reducers != nullptr && reducers != std::string_view("1") && task.goesOnAfterGroup()) {
+    throw Error::usage(concat("the stages after $group need all keys in one reduce task, but this job has ", reducers));
+  }
+  session.print(task.finish(session.database().folder(), {},
+                            [&](const Output& output) { return task.reduce(dataOf(input), output, false); }));
 }
 
 void runTask(Session& session) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "input/bytes/compressor.hpp"
+#include "input/bytes/compressors.hpp"
 #include "input/listing/open_input.hpp"
 #include "value/json/extended_json.hpp"
 #include "value/limits.hpp"
@@ -84,7 +85,7 @@ CollectionWriter::CollectionWriter(const WriteTurn& turn, const Interrupt& inter
   } catch (const Error&) {
     array_ = false;  // a damaged file can still be replaced
   }
-  compressor_ = Compressor::make(compression, [this](std::string_view bytes) { file_.write(bytes); });
+  compressor_ = makeCompressor(compression, [this](std::string_view bytes) { file_.write(bytes); });
 }
 
 CollectionWriter::~CollectionWriter() = default;

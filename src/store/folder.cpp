@@ -128,12 +128,6 @@ void copyPermissions(const fs::path& from, const File& to) {
 
 }  // namespace
 
-bool isCollectionName(const std::string& name) {
-  constexpr size_t kLongestName = 240;  // leaves room for the extensions
-  const auto isBad = [](char c) { return c == '/' || c == '\\' || static_cast<uint8_t>(c) < 0x20; };
-  return !name.empty() && name[0] != '.' && name.size() <= kLongestName && std::ranges::none_of(name, isBad);
-}
-
 void checkCollectionName(const std::string& name) {
   if (!isCollectionName(name)) {
     throw Error::usage(concat(

@@ -11,8 +11,6 @@
 /// A database is a folder, and a collection is its one file with that name and a known extension.
 namespace mapfold {
 
-/// False for a name that could reach outside its folder, or would make a hidden file.
-bool isCollectionName(const std::string& name);
 /// Throws a usage error for such a name.
 void checkCollectionName(const std::string& name);
 

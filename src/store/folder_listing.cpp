@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "input/listing/archive.hpp"
 #include "input/listing/dump_metadata.hpp"
-#include "store/folder.hpp"
+#include "input/listing/files.hpp"
 
 namespace mapfold {
 namespace {
@@ -126,5 +126,11 @@ fs::path pathIn(const fs::path& folder, const std::string& name) {
 std::shared_ptr<const FolderListing> FolderListing::of(const fs::path& folder) { return remembered(folder, false); }
 
 std::shared_ptr<const FolderListing> FolderListing::recent(const fs::path& folder) { return remembered(folder, true); }
+
+bool isCollectionName(const std::string& name) {
+  constexpr size_t kLongestName = 240;  // leaves room for the extensions
+  const auto isBad = [](char c) { return c == '/' || c == '\\' || static_cast<uint8_t>(c) < 0x20; };
+  return !name.empty() && name[0] != '.' && name.size() <= kLongestName && std::ranges::none_of(name, isBad);
+}
 
 }  // namespace mapfold

@@ -29,4 +29,7 @@ struct FolderListing {
 /// Without "./" for the working folder.
 std::filesystem::path pathIn(const std::filesystem::path& folder, const std::string& name);
 
+/// False for a name that could reach outside its folder, or would make a hidden file.
+bool isCollectionName(const std::string& name);
+
 }  // namespace mapfold

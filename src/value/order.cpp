@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "value/number/rational.hpp"
+#include "value/packed.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -71,6 +72,18 @@ std::weak_ordering operator<=>(const Value& left, const Value& right) { return c
 bool operator==(const Value& left, const Value& right) {
   if (left.isString()) return right.isString() && left.bytes() == right.bytes();
   return compare(left, right) == 0;
+}
+
+bool speltBefore(Value left, Value right) {
+  if (left.type() != right.type()) return left.type() < right.type();
+  if (left.isPlainLong() != right.isPlainLong()) return left.isPlainLong();
+  if (holdsBytes(left.type())) return left.bytes() < right.bytes();
+  if (left.size() == 0) return static_cast<uint64_t>(left.bits()) < static_cast<uint64_t>(right.bits());
+  Buffer leftBytes;
+  Buffer rightBytes;
+  pack(leftBytes, left);
+  pack(rightBytes, right);
+  return leftBytes.view() < rightBytes.view();
 }
 
 }  // namespace mapfold

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "value/number/numeral.hpp"
 #include "value/strictness.hpp"
+#include "value/time/date_text.hpp"
 #include "value/time/time_fields.hpp"
 #include "value/time/times.hpp"
 #include "value/values.hpp"

@@ -8,11 +8,8 @@
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
-#include "value/json/json_reader.hpp"
-#include "value/json/json_writer.hpp"
 #include "value/number/decimal.hpp"
 #include "value/number/numeral.hpp"
-#include "value/packed.hpp"
 
 namespace mapfold {
 namespace {
@@ -90,12 +87,6 @@ std::string_view typeName(Type type) {
   return kNames.at(static_cast<size_t>(type));
 }
 
-std::string Value::toString() const {
-  Buffer text;
-  appendJson(text, *this);
-  return std::string(text.view());
-}
-
 std::ostream& operator<<(std::ostream& out, const Value& value) { return out << value.toString(); }
 
 void Value::refuse(std::string_view wanted) const {
@@ -132,30 +123,6 @@ void OwnedValue::copyContent() {
 size_t OwnedValue::heapBytes() const {
   constexpr size_t kAllocatorOverhead = 16;
   return storage_ != nullptr ? contentBytes(*this) + kAllocatorOverhead : 0;
-}
-
-OwnedValue OwnedValue::parse(std::string_view text) {
-  Arena arena;
-  JsonReader reader(text, arena);
-  try {
-    const Value value = reader.readValue();
-    if (reader.skipSpace()) reader.fail("expected the end of the text");
-    return value;
-  } catch (const SyntaxError& error) {
-    throw Error::usage(error.explain(text));
-  }
-}
-
-bool speltBefore(Value left, Value right) {
-  if (left.type() != right.type()) return left.type() < right.type();
-  if (left.isPlainLong() != right.isPlainLong()) return left.isPlainLong();
-  if (holdsBytes(left.type())) return left.bytes() < right.bytes();
-  if (left.size() == 0) return static_cast<uint64_t>(left.bits()) < static_cast<uint64_t>(right.bits());
-  Buffer leftBytes;
-  Buffer rightBytes;
-  pack(leftBytes, left);
-  pack(rightBytes, right);
-  return leftBytes.view() < rightBytes.view();
 }
 
 bool isNaN(Value value) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "mapfold/error.hpp"
+#include "value/time/date_text.hpp"
 #include "value/time/dates.hpp"
 
 using namespace mapfold;

@@ -7,6 +7,7 @@
 #include "support/random_values.hpp"
 #include "value/key.hpp"
 #include "value/number/rational.hpp"
+#include "value/time/date_text.hpp"
 #include "value/time/dates.hpp"
 #include "value/values.hpp"
 

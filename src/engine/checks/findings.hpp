@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "engine/checks/path_subject.hpp"
 #include "query/eval/path_demand.hpp"
 
 namespace mapfold {
@@ -14,25 +15,8 @@ namespace mapfold {
 /// of a cluster's tasks, add up, so a slip is judged over the whole job.
 class Findings {
  public:
-  /// How a path is written, which decides the remedy. A `Field` is a name in the emitted objects. A `Column` is one
-  /// of CSV, whose `seen` has a bit for each way in which a task has read it.
-  enum class Dialect : uint8_t { Expression, JavaScript, Filter, Sort, Field, CountedField, Column };
-
-  struct Subject {
-    /// The flag that has the path, such as "--query". Empty for a functor.
-    std::string flag;
-    Dialect dialect = Dialect::Expression;
-    std::string path;
-    /// The types that a condition on the path compares with. None: any will do.
-    TypeSet wanted = 0;
-    /// Of a job that has several, where another's pass may judge the path.
-    unsigned step = 0;
-
-    bool operator<(const Subject& other) const {
-      return std::tie(step, flag, dialect, path, wanted) <
-             std::tie(other.step, other.flag, other.dialect, other.path, other.wanted);
-    }
-  };
+  using Subject = PathSubject;
+  using Dialect = PathSubject::Dialect;
 
   /// `seen` has the types of the values at the path.
   void report(const Subject& subject, bool needed, bool found, TypeSet seen = 0);

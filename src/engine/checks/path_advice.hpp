@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/checks/findings.hpp"
+#include "engine/checks/path_subject.hpp"
 
 /// The words for a slip: its likely cause, and a remedy in the dialect that the user wrote.
 namespace mapfold {
@@ -10,12 +10,12 @@ namespace mapfold {
 void collectPaths(Value document, std::vector<std::string>& paths);
 
 /// Goes on from "the path P is in none of the documents". `isTested`: the path is in a map's condition.
-std::string adviceForMissingPath(const Findings::Subject& subject, const std::vector<std::string>& known,
-                                 bool ofResults, bool isTested);
+std::string adviceForMissingPath(const PathSubject& subject, const std::vector<std::string>& known, bool ofResults,
+                                 bool isTested);
 
 /// "text or numbers"
 std::string typeNames(TypeSet types);
 
-std::string explainWrongType(const Findings::Subject& subject, TypeSet seen);
+std::string explainWrongType(const PathSubject& subject, TypeSet seen);
 
 }  // namespace mapfold

@@ -3,16 +3,18 @@
 #include <algorithm>
 #include <list>
 
+#include <condition_variable>
+#include <mutex>
 #include "base/parallel.hpp"
-#include "engine/exec/runtime.hpp"
+#include "engine/exec/resources.hpp"
+#include "mapfold/error.hpp"
 
 namespace mapfold {
 
 struct SharedBudget::State {
   static State& of(const SharedBudget& budget) { return *budget.state_; }
 
-  State(const Runtime& whole, unsigned jobs)
-      : limits{whole.threads, whole.memory, jobs}, freeThreads(whole.threads), freeMemory(whole.memory) {}
+  explicit State(const Limits& whole) : limits(whole), freeThreads(whole.threads), freeMemory(whole.memory) {}
 
   void take(const BudgetShare& share, const Interrupt& interrupt) {
     constexpr std::chrono::milliseconds kBetweenChecks{10};
@@ -44,9 +46,10 @@ struct SharedBudget::State {
   uint64_t freeMemory;
 };
 
-SharedBudget::SharedBudget(const Limits& limits)
-    : state_(std::make_unique<State>(Runtime({.threads = limits.threads, .memory = limits.memory}), limits.jobs)) {
+SharedBudget::SharedBudget(const Limits& limits) {
+  const uint64_t memory = memoryToUse(limits.memory);
   if (limits.jobs == 0) throw Error::usage("a shared budget needs room for 1 job at least");
+  state_ = std::make_unique<State>(Limits{threadsToUse(limits.threads, memory), memory, limits.jobs});
 }
 
 SharedBudget::~SharedBudget() = default;

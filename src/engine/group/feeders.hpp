@@ -1,10 +1,27 @@
 #pragma once
 
-#include "engine/group/group_stage.hpp"
+#include "engine/exec/plan_run.hpp"
+#include "engine/group/functors.hpp"
+#include "engine/group/key_folder.hpp"
 #include "query/mongo/expr.hpp"
 
 /// The kinds of map step. The functors and the plan must outlive them.
 namespace mapfold {
+
+/// One worker's map step: it turns batches into emits. It is made, used and destroyed on one thread.
+class Feeder {
+ public:
+  virtual ~Feeder() = default;
+  /// Leaves the folder settled. Returns the number of emits.
+  virtual uint64_t feed(const Batch& batch) = 0;
+  /// May emit too. It counts those emits, and any from before the first batch, itself.
+  virtual void finish(JobFacts& facts, Findings& findings) = 0;
+};
+
+struct MapStep {
+  PathSet paths;
+  std::function<std::unique_ptr<Feeder>(KeyFolder& folder)> makeFeeder;
+};
 
 /// For `Map::State::emitted`: keys and values go from column to state, and no object is built that is only taken apart.
 MapStep emitStep(const Functors& functors, const ReducePlan& plan);

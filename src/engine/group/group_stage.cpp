@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "engine/exec/pass.hpp"
-#include "engine/group/feeders.hpp"
 #include "engine/group/key_reducer.hpp"
 #include "engine/shuffle/range_source.hpp"
 #include "input/tables.hpp"

@@ -1,25 +1,11 @@
 #pragma once
 
 #include "engine/exec/plan_run.hpp"
+#include "engine/group/feeders.hpp"
 #include "engine/group/functors.hpp"
 #include "engine/group/key_folder.hpp"
 
 namespace mapfold {
-
-/// One worker's map step: it turns batches into emits. It is made, used and destroyed on one thread.
-class Feeder {
- public:
-  virtual ~Feeder() = default;
-  /// Leaves the folder settled. Returns the number of emits.
-  virtual uint64_t feed(const Batch& batch) = 0;
-  /// May emit too. It counts those emits, and any from before the first batch, itself.
-  virtual void finish(JobFacts& facts, Findings& findings) = 0;
-};
-
-struct MapStep {
-  PathSet paths;
-  std::function<std::unique_ptr<Feeder>(KeyFolder& folder)> makeFeeder;
-};
 
 /// Maps, shuffles, reduces and finalizes. It gives one document for each key, in key order.
 class Grouping {

@@ -11,8 +11,6 @@ namespace mapfold {
 class Compressor {
  public:
   using Sink = std::function<void(std::string_view)>;
-  /// With `Compression::None`, it passes the bytes on.
-  static std::unique_ptr<Compressor> make(Compression compression, Sink sink);
 
   virtual ~Compressor() = default;
   virtual void write(std::string_view bytes, bool last) = 0;

@@ -7,7 +7,7 @@
 
 #include "base/arena.hpp"
 #include "js/bridge/boxes.hpp"
-#include "js/bridge/interpreter.hpp"
+#include "js/bridge/terms.hpp"
 
 namespace mapfold::js {
 

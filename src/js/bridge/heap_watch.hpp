@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <mutex>
 
-#include "js/bridge/interpreter.hpp"
+#include "js/bridge/terms.hpp"
 #include "mapfold/error.hpp"
 
 namespace mapfold::js {

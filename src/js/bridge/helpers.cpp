@@ -72,24 +72,25 @@ std::string typedJson(Value value) {
   return std::string(text.view());
 }
 
-void installHelpers(Interpreter& interpreter, const Runtime& runtime) {
-  interpreter.define("construct", construct);
-  interpreter.define("content", content);
-  interpreter.define("bsonSize",
-                     [&interpreter](Value arguments) { return bsonSize(arguments[0], interpreter.document()); });
-  interpreter.define("quoteLine", quoteLine);
-  interpreter.define("json", [](Value arguments) { return typedJson(arguments[0]); });
-  interpreter.define("utf8Hex", [](Value arguments) { return toHex(arguments[0].asString()); });
-  interpreter.define("compare", [](Value arguments) { return std::clamp(compare(arguments[0], arguments[1]), -1, 1); });
-  interpreter.define("print", [&runtime](Value arguments) {
+std::vector<std::pair<const char*, HostFunction>> hostHelpers(const Runtime& runtime, std::function<Value()> document) {
+  const auto print = [&runtime](Value arguments) {
     runtime.log(arguments[0].asString());
     return OwnedValue();
-  });
-  interpreter.define("sleep", [&runtime](Value arguments) {
+  };
+  const auto pause = [&runtime](Value arguments) {
     sleep(arguments[0].asDouble(), runtime.interrupt);
     return OwnedValue();
-  });
-  for (const std::string_view module : {modules::types, modules::helpers, modules::asserts}) interpreter.load(module);
+  };
+  return {
+      {"construct", construct},
+      {"content", content},
+      {"bsonSize", [document = std::move(document)](Value arguments) { return bsonSize(arguments[0], document()); }},
+      {"quoteLine", quoteLine},
+      {"json", [](Value arguments) { return typedJson(arguments[0]); }},
+      {"utf8Hex", [](Value arguments) { return toHex(arguments[0].asString()); }},
+      {"compare", [](Value arguments) { return std::clamp(compare(arguments[0], arguments[1]), -1, 1); }},
+      {"print", print},
+      {"sleep", pause}};
 }
 
 }  // namespace mapfold::js

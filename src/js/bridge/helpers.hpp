@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "js/bridge/interpreter.hpp"
+#include "js/bridge/terms.hpp"
 
 namespace mapfold::js {
 
@@ -15,7 +15,7 @@ extern const std::string_view analysis, asserts, helpers, job, tape, types, zone
 /// Extended JSON that reads back with every type.
 std::string typedJson(Value value);
 
-/// Gives an interpreter the globals that MongoDB's server gives its JavaScript.
-void installHelpers(Interpreter& interpreter, const Runtime& runtime);
+/// What the modules of MongoDB's globals call. `document` gives the one that is being mapped.
+std::vector<std::pair<const char*, HostFunction>> hostHelpers(const Runtime& runtime, std::function<Value()> document);
 
 }  // namespace mapfold::js

@@ -11,10 +11,10 @@
 #include "base/bytes.hpp"
 #include "base/known_text.hpp"
 #include "js/bridge/boxes.hpp"
-#include "js/bridge/interpreter.hpp"
 #include "js/bridge/pending.hpp"
 #include "js/bridge/reads.hpp"
 #include "js/bridge/restore.hpp"
+#include "js/bridge/terms.hpp"
 
 namespace mapfold::js {
 

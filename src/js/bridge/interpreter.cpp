@@ -322,8 +322,9 @@ Interpreter::Interpreter(const Runtime& runtime, HeapBudget& budget, Integers in
   } catch (const Pending&) {
     throw Error("JavaScript cannot start: out of memory");
   }
-  installHelpers(*this, runtime);
-  load(modules::tape);
+  for (auto& [name, function] : hostHelpers(runtime, [this] { return document(); })) define(name, std::move(function));
+  for (const std::string_view module : {modules::types, modules::helpers, modules::asserts, modules::tape})
+    load(module);
   state_->run([&] {
     state_->boxes_->connect(state_->native_);
     state_->importer_->connect(state_->native_);

@@ -9,6 +9,7 @@
 #include "value/path_names.hpp"
 #include "value/spelt.hpp"
 #include "value/strictness.hpp"
+#include "value/time/date_text.hpp"
 #include "value/time/dates.hpp"
 
 namespace mapfold {

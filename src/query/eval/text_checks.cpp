@@ -7,6 +7,7 @@
 #include "query/eval/spelt_advice.hpp"
 #include "value/number/numeral.hpp"
 #include "value/strictness.hpp"
+#include "value/time/date_text.hpp"
 #include "value/time/dates.hpp"
 #include "value/values.hpp"
 

@@ -10,6 +10,7 @@
 #include "value/limits.hpp"
 #include "value/number/numeral.hpp"
 #include "value/strictness.hpp"
+#include "value/time/date_text.hpp"
 #include "value/time/dates.hpp"
 #include "value/time/times.hpp"
 #include "value/values.hpp"

@@ -7,6 +7,7 @@
 #include "query/eval/arithmetic.hpp"
 #include "query/eval/calendar.hpp"
 #include "query/language/calls.hpp"
+#include "value/time/date_text.hpp"
 #include "value/time/times.hpp"
 #include "value/values.hpp"
 

@@ -17,7 +17,7 @@
 namespace mapfold {
 namespace {
 
-class AtPath final : public Filter::Node {
+class AtPath final : public FilterNode {
  public:
   AtPath(Path path, bool elementsToo, Condition condition)
       : steps_(std::move(path)), elementsToo_(elementsToo), condition_(std::move(condition)) {}
@@ -71,7 +71,7 @@ class AtPath final : public Filter::Node {
   Condition condition_;
 };
 
-class Membership final : public Filter::Node {
+class Membership final : public FilterNode {
  public:
   Membership(std::span<const Value> values, Checked check) : values_(Value::arrayOf(values)), check_(std::move(check)) {
     for (const Value value : values_.elements()) {
@@ -111,7 +111,7 @@ class Membership final : public Filter::Node {
   std::vector<Condition> regexes_;
 };
 
-class AllOf final : public Filter::Node {
+class AllOf final : public FilterNode {
  public:
   explicit AllOf(std::vector<Condition> conditions) : conditions_(std::move(conditions)) {}
 
@@ -129,7 +129,7 @@ class AllOf final : public Filter::Node {
   std::vector<Condition> conditions_;
 };
 
-class Negation final : public Filter::Node {
+class Negation final : public FilterNode {
  public:
   explicit Negation(Condition condition) : condition_(std::move(condition)) {}
 
@@ -151,7 +151,7 @@ class Negation final : public Filter::Node {
   Condition condition_;
 };
 
-class Truth final : public Filter::Node {
+class Truth final : public FilterNode {
  public:
   explicit Truth(Expr expression) : expression_(std::move(expression)) {}
 
@@ -234,7 +234,7 @@ std::vector<size_t> bitPositions(Value mask) {
 
 }  // namespace
 
-size_t Filter::Node::narrow(const Batch& batch, Arena& scratch, Batch::Row* kept) const {
+size_t FilterNode::narrow(const Batch& batch, Arena& scratch, Batch::Row* kept) const {
   size_t count = 0;
   for (const Batch::Row row : batch.rows) {
     scratch.reset();

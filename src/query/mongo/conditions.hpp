@@ -5,27 +5,27 @@
 #include <string_view>
 #include <vector>
 
+#include "query/eval/path_demand.hpp"
 #include "query/eval/text_checks.hpp"
 #include "query/mongo/expr.hpp"
-#include "query/mongo/filter.hpp"
 
 namespace mapfold {
 
 /// A test of one value: a document, a field or an element.
-class Filter::Node {
+class FilterNode {
  public:
-  virtual ~Node() = default;
+  virtual ~FilterNode() = default;
   virtual bool test(Value value, const Scope& scope) const = 0;
   /// For documents: writes the rows that pass to `kept`, which may be the batch's own, and returns how many.
   virtual size_t narrow(const Batch& batch, Arena& scratch, Batch::Row* kept) const;
 };
 
-using Condition = std::unique_ptr<const Filter::Node>;
+using Condition = std::unique_ptr<const FilterNode>;
 
 /// From a callable `(Value)` or `(Value, const Scope&)`.
 template <class Test>
 Condition makeCondition(Test callable) {
-  struct Adapter final : Filter::Node {
+  struct Adapter final : FilterNode {
     explicit Adapter(Test source) : function(std::move(source)) {}
     bool test(Value value, [[maybe_unused]] const Scope& scope) const override {
       if constexpr (std::is_invocable_v<Test, Value>) {

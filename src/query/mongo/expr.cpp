@@ -30,13 +30,6 @@ std::vector<Value> namedOperands(std::string_view name, Value object, std::strin
   return values;
 }
 
-void checkFieldName(std::string_view name, std::string_view path) {
-  if (name.empty() || (name.starts_with('$') && !isListed(name, "$id $ref $db"))) {
-    throw Error::usage(
-        concat("the path \"", printable(shortened(path)), "\" has a name that is empty or starts with $"));
-  }
-}
-
 Expression folded(Expression expression) { return std::move(expression).folded(); }
 
 /// `use` is how the parent uses the expression.
@@ -329,11 +322,5 @@ std::optional<Value> Expr::constant() const {
 }
 
 void Expr::forEachPath(const std::function<void(const PathUse&)>& visit) const { visitPaths(root_, {}, visit); }
-
-std::vector<PathStep> splitFieldPath(std::string_view path) {
-  std::vector<PathStep> steps = splitPath(path);
-  for (const PathStep& step : steps) checkFieldName(step.name.text(), path);
-  return steps;
-}
 
 }  // namespace mapfold

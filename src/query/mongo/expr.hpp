@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "query/eval/expression.hpp"
+#include "query/mongo/expr_function.hpp"
 
 namespace mapfold {
 
@@ -19,9 +20,6 @@ struct PathUse {
   bool optional = false;
   Value comparedWith{};  ///< The constant that `$eq`, `$gt` or the like compares it with, if any.
 };
-
-/// What a `$function` does. Any thread may call it. Its result lies in the arena.
-using ExprFunction = std::function<Value(std::span<const Value> arguments, Arena& arena)>;
 
 using Draws = std::function<double()>;
 
@@ -73,8 +71,5 @@ class Expr {
   size_t variableCount_ = 0;
   Expression root_;
 };
-
-/// The steps of a path in a sort or an expression, where a name that is empty or starts with `$` is a usage error.
-std::vector<PathStep> splitFieldPath(std::string_view path);
 
 }  // namespace mapfold

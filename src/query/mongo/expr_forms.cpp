@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "query/mongo/expr.hpp"
+#include "query/mongo/expr_function.hpp"
 #include "value/limits.hpp"
 #include "value/values.hpp"
 

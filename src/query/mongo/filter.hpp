@@ -9,12 +9,11 @@
 namespace mapfold {
 
 struct ExprEnvironment;
+class FilterNode;
 
 /// A compiled MongoDB filter. It is immutable, so workers share it.
 class Filter {
  public:
-  class Node;
-
   /// Copies what it needs of `query`. Null and `{}` match everything. A malformed query is a usage error.
   /// `environment` is for `$expr`, `$where` and `$sampleRate`, and may be null.
   explicit Filter(Value query, const ExprEnvironment* environment = nullptr);
@@ -30,7 +29,7 @@ class Filter {
 
  private:
   std::vector<PathDemand> demands_;
-  std::shared_ptr<const Node> root_;
+  std::shared_ptr<const FilterNode> root_;
 };
 
 }  // namespace mapfold

@@ -1,6 +1,5 @@
 #include "query/mongo/operands.hpp"
 
-#include "query/mongo/expr.hpp"
 #include "query/mongo/operators.hpp"
 
 namespace mapfold {
@@ -62,6 +61,19 @@ void blame(std::string_view label) {
     if (error.kind() == Error::Kind::Cancelled) throw;
     throw Error(concat(label, ": ", error.what()), error.kind(), error.code());
   }
+}
+
+void checkFieldName(std::string_view name, std::string_view path) {
+  if (name.empty() || (name.starts_with('$') && !isListed(name, "$id $ref $db"))) {
+    throw Error::usage(
+        concat("the path \"", printable(shortened(path)), "\" has a name that is empty or starts with $"));
+  }
+}
+
+std::vector<PathStep> splitFieldPath(std::string_view path) {
+  std::vector<PathStep> steps = splitPath(path);
+  for (const PathStep& step : steps) checkFieldName(step.name.text(), path);
+  return steps;
 }
 
 }  // namespace mapfold

@@ -33,4 +33,9 @@ inline bool isOperation(Value value) {
 /// Call it in a catch block. Throws the error again with `label` in front.
 [[noreturn]] void blame(std::string_view label);
 
+/// Throws a usage error for a name of that path that is empty or starts with `$`.
+void checkFieldName(std::string_view name, std::string_view path);
+/// The steps of a path in a sort or an expression, where a name that is empty or starts with `$` is a usage error.
+std::vector<PathStep> splitFieldPath(std::string_view path);
+
 }  // namespace mapfold

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "query/eval/arithmetic.hpp"
 #include "query/mongo/expr.hpp"
+#include "query/mongo/operands.hpp"
 #include "value/key.hpp"
 #include "value/values.hpp"
 

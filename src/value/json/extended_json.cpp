@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "value/bson.hpp"
 #include "value/number/decimal.hpp"
+#include "value/time/date_text.hpp"
 #include "value/time/dates.hpp"
 #include "value/values.hpp"
 

@@ -264,4 +264,16 @@ Value JsonReader::readWord(int depth) {
   }
 }
 
+OwnedValue OwnedValue::parse(std::string_view text) {
+  Arena arena;
+  JsonReader reader(text, arena);
+  try {
+    const Value value = reader.readValue();
+    if (reader.skipSpace()) reader.fail("expected the end of the text");
+    return value;
+  } catch (const SyntaxError& error) {
+    throw Error::usage(error.explain(text));
+  }
+}
+
 }  // namespace mapfold

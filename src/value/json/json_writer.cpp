@@ -190,4 +190,10 @@ void appendJson(Buffer& out, Value value, JsonStyle style) {
   appendExtended(out, value, style);
 }
 
+std::string Value::toString() const {
+  Buffer text;
+  appendJson(text, *this);
+  return std::string(text.view());
+}
+
 }  // namespace mapfold

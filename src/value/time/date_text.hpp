@@ -88,4 +88,14 @@ class DateText {
   bool good_ = true;
 };
 
+/// Reads ISO 8601: a date, perhaps with a time after `T` or a space, perhaps with an offset. No offset means UTC.
+/// Digits past the millisecond are cut off, since BSON has no room for them.
+std::optional<int64_t> parseIsoDate(std::string_view text);
+
+/// "+05:30", "-0800" or "+01", in milliseconds.
+std::optional<int64_t> parseOffset(std::string_view text);
+
+/// What a written time has past its millisecond, for `Value::date`.
+uint32_t nanosPastMillisecond(std::string_view time);
+
 }  // namespace mapfold

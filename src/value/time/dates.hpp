@@ -50,16 +50,6 @@ inline std::optional<int64_t> daysSince1970(int year, int month, int day) {
   return std::chrono::sys_days{date}.time_since_epoch().count();
 }
 
-/// Reads ISO 8601: a date, perhaps with a time after `T` or a space, perhaps with an offset. No offset means UTC.
-/// Digits past the millisecond are cut off, since BSON has no room for them.
-std::optional<int64_t> parseIsoDate(std::string_view text);
-
-/// "+05:30", "-0800" or "+01", in milliseconds.
-std::optional<int64_t> parseOffset(std::string_view text);
-
-/// What a written time has past its millisecond, for `Value::date`.
-uint32_t nanosPastMillisecond(std::string_view time);
-
 /// "2024-02-29T23:59:59.999Z", with no fraction when it is zero. With an offset, the local time and then "+01:00".
 std::string formatIsoDate(int64_t millisSince1970, int64_t offset = 0, uint32_t nanos = 0);
 

@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "mapfold/error.hpp"
+#include "value/time/date_text.hpp"
 #include "value/time/dates.hpp"
 
 namespace mapfold {

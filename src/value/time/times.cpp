@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "value/time/date_text.hpp"
 #include "value/time/time_fields.hpp"
 
 namespace mapfold {

@@ -1,4 +1,4 @@
-#include "input/bytes/compressor.hpp"
+#include "input/bytes/compressors.hpp"
 
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
@@ -74,7 +74,7 @@ class ZstdCompressor final : public Compressor {
 
 }  // namespace
 
-std::unique_ptr<Compressor> Compressor::make(Compression compression, Sink sink) {
+std::unique_ptr<Compressor> makeCompressor(Compression compression, Compressor::Sink sink) {
   if (compression == Compression::None) return std::make_unique<Copier>(std::move(sink));
   if (compression == Compression::Zstd) return std::make_unique<ZstdCompressor>(std::move(sink));
   if (const Codec& codec = codecOf(compression); codec.needsArchiveLibrary)
