@@ -21,6 +21,8 @@ class Memory(CommandTest):
         self.write("keys.jsonl", [{"k": k} for k in range(50)])
         for records, *job in [
             (50, "find", "in", "--sort", "{k: 1}"),
+            (50, "find", "in", "--sort", "k", "--select", "{text, n: over(count)}"),
+            (50, "find", "in", "--sort", "k", "--select", "{text, n: row()}"),
             (50, "join", "in", "keys", "--on", "k"),
             (50, "run", "in", "--map", "emit(k, text)", "--reduce", "max"),
             (40, "run", "in", "--map", "emit(k, this)", "--reduce", "first", "--top", "40", "--by", "k"),

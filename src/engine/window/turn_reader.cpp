@@ -33,24 +33,7 @@ class TurnReader final : public WindowReader, private Values::Backing {
   void claim(uint64_t piece) override { piece_ = piece; }
 
   void read(MergedEntries& entries, BatchBuilder& batch) override {
-    load(entries);
-    if (!open_->turns.await(*piece_)) return;
-    size_t done = 0;
-    std::exception_ptr failure;
-    try {
-      computeOutputs(done);
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    failure != nullptr ? open_->turns.close() : open_->turns.next();
-    piece_.reset();
-    const size_t count = windowing_.outputs.size();
-    for (size_t row = 0; row < rows_.size(); ++row) {
-      const auto outputsOf = [&](Arena& /*arena*/) {
-        if (row == done) std::rethrow_exception(failure);
-        return outputs_.data() + row * count;
-      };
-      if (!give(rows_[row].rest, batch, outputsOf)) return;
+    while (readPart(entries, batch) && piece_ && batch.flush()) {
     }
   }
 
@@ -60,6 +43,32 @@ class TurnReader final : public WindowReader, private Values::Backing {
     const char* sortKey;
     bool startsPartition;
   };
+
+  /// A piece that comes from disk may be too large to hold. The turn then lasts until its last part.
+  bool readPart(MergedEntries& entries, BatchBuilder& batch) {
+    load(entries);
+    if (!open_->turns.await(*piece_)) return false;
+    size_t done = 0;
+    std::exception_ptr failure;
+    try {
+      computeOutputs(done);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    if (failure == nullptr && entries.atEnd()) {
+      open_->turns.next();
+      piece_.reset();
+    }
+    const size_t count = windowing_.outputs.size();
+    for (size_t row = 0; row < rows_.size(); ++row) {
+      const auto outputsOf = [&](Arena& /*arena*/) {
+        if (row == done) std::rethrow_exception(failure);
+        return outputs_.data() + row * count;
+      };
+      if (!give(rows_[row].rest, batch, outputsOf)) return false;
+    }
+    return true;
+  }
 
   void dropPages() const override {}
 
@@ -73,7 +82,8 @@ class TurnReader final : public WindowReader, private Values::Backing {
       __builtin_prefetch(held[std::min(i + kAhead, held.size() - 1)]);
       loadRow({held[i]->key().bytes, true});
     }
-    while (!entries.atEnd()) loadRow({arena_.copy(entries.take().key.bytes), true});
+    while (!entries.atEnd() && arena_.usedBytes() <= runtime_.bufferBytes())
+      loadRow({arena_.copy(entries.take().key.bytes), true});
     outputs_.resize(rows_.size() * windowing_.outputs.size());
   }
 
