@@ -249,11 +249,11 @@ class Checks(CommandTest):
                                 ({"find": "in", "sort": {"n": 1}, "projection": {"k": 1}}, [{"k": 2}, {"k": 1}])]:
             self.assertEqual(self.results("command", "-", stdin=json.dumps(command))[0]["cursor"]["firstBatch"], answer)
 
-    def test_a_sort_names_a_first_job(self):
-        for path, select in [("n", "{...this, n: number(n)}"), ("us", '{...this, us: time(us, "%m/%d/%Y")}')]:
-            sort = ["--sort", f"{{{path}: -1}}", "--limit", 1, "--select", "k"]
-            self.refuses("find", "in", *sort, says=f"find --select '{select}'")
-            self.assertEqual(self.results("find", *sort, stdin=self.output("find", "in", "--select", select)), [2])
+    def test_a_sort_names_an_expression(self):
+        for path, remedy in [("n", "desc(number(n))"), ("us", 'desc(time(us, "%m/%d/%Y"))')]:
+            first = ["--limit", 1, "--select", "k"]
+            self.refuses("find", "in", "--sort", f"{{{path}: -1}}", *first, says=f"--sort '{remedy}'")
+            self.assertEqual(self.results("find", "in", "--sort", remedy, *first), [2])
 
     def test_out_spares_every_collection_that_is_read(self):
         kept = (self.folder / "other.jsonl").read_text()
