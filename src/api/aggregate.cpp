@@ -22,7 +22,7 @@ OwnedValue parsed(std::string_view flag, const Json& json) {
 void refuseOtherDatabase(const std::filesystem::path& folder, const std::string& database) {
   if (database.empty() || std::filesystem::weakly_canonical(folder).filename() == database) return;
   throw Error::usage(concat("it names the database ", printable(database), ", but only ",
-                            option("--db", folder.string()), " is open: give the collection's name alone"));
+                            option("Database::folder", folder.string()), " is open: give the collection's name alone"));
 }
 
 pipeline::Terms termsOf(const std::filesystem::path& folder, const AggregateOptions& options,
@@ -42,7 +42,7 @@ pipeline::Terms termsOf(const std::filesystem::path& folder, const AggregateOpti
     refuseOtherDatabase(folder, database);
     return CollectionName{folder, name};
   };
-  return {.let = parsed("--let", options.let),
+  return {.let = parsed("AggregateOptions::let", options.let),
           .lenient = options.lenient,
           .registry = options.registry,
           .execution = options.execution,
@@ -64,7 +64,7 @@ CollectionData inputOf(const Json& pipeline, const CollectionData& given) {
 
 }  // namespace
 
-OwnedValue stagesOf(const Json& pipeline) { return parsed("--pipeline", pipeline); }
+OwnedValue stagesOf(const Json& pipeline) { return parsed("pipeline", pipeline); }
 
 Job pipelineJob(Value stages, pipeline::Terms terms, std::optional<Output> output) {
   const bool strict = !terms.lenient;
@@ -80,7 +80,7 @@ Job pipelineJob(Value stages, pipeline::Terms terms, std::optional<Output> outpu
     job.sink.target = target->collection();
     job.sink.label = target->replaces() ? "$out" : "$merge";
     job.sink.replaces = target->replaces();
-    job.sink.unguarded = option("--lenient");
+    job.sink.unguarded = option("Options::lenient");
     job.sink.refusesTableName = strict;
     job.sink.sparesInputs = job.sink.sparesFromEmptying = strict && target->replaces();
   }
@@ -98,8 +98,8 @@ Job pipelineJob(const Json& pipeline, const CollectionData& input, const Aggrega
   const bool hasOut = options.out.mode != Out::Mode::Inline;
   if (options.then.empty() && !hasOut) return job;
   if (job.sink.store) {
-    throw Error::usage(concat(job.sink.label, " takes the pipeline's results, and leaves none for ", option("--then"),
-                              " or ", option("--out"), ": drop that stage"));
+    throw Error::usage(concat(job.sink.label, " takes the pipeline's results, and leaves none for ",
+                              option("Options::then"), " or ", option("Options::out"), ": drop that stage"));
   }
   addLaterSteps(job, {.scope = options.scope,
                       .then = options.then,

@@ -1,6 +1,7 @@
 #include "api/collection_state.hpp"
 #include "api/map_reduce.hpp"
 #include "api/rerun.hpp"
+#include "api/steps.hpp"
 #include "store/folder.hpp"
 #include "store/folder_listing.hpp"
 #include "store/live_collection.hpp"

@@ -2,6 +2,7 @@
 
 #include "engine/plan/explain.hpp"
 #include "engine/plan/optimizer.hpp"
+#include "engine/plan/running.hpp"
 #include "input/tables.hpp"
 
 namespace mapfold {
@@ -31,7 +32,7 @@ Response Job::run(const CollectionData& input) const {
   Plan whole = plan;
   whole.scan = input.scan(*runtime);
   return deliver(sink, input, whole.files(),
-                 [&](const Output& output) { return whole.run(*runtime, whole.scan.open, output); });
+                 [&](const Output& output) { return runPlan(whole, *runtime, whole.scan.open, output); });
 }
 
 Response Job::deliver(const Sink& to, const CollectionData& input, const std::vector<InputFile>& files,

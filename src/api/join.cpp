@@ -15,11 +15,12 @@ struct SideKey {
   SideKey(const std::string& text, const Vocabulary& known) : syntax(parse(text, known)) {}
 
   static Syntax parse(const std::string& text, const Vocabulary& known) {
-    if (text.empty()) throw Error::usage(concat("a join needs a path for each side, as in ", option("--on", "id")));
+    if (text.empty())
+      throw Error::usage(concat("a join needs a path for each side, as in ", option("JoinOptions::on", "id")));
     Syntax parsed = known.parse(text);
     if (parsed.kind != Syntax::Kind::Literal) return parsed;
-    throw Error::usage(
-        concat(option("--on"), " takes a path, but ", text, " is a constant; an odd name goes in `backticks`"));
+    throw Error::usage(concat(option("JoinOptions::on"), " takes a path, but ", text,
+                              " is a constant; an odd name goes in `backticks`"));
   }
 
   bool composite() const { return syntax.kind == Syntax::Kind::Array || syntax.kind == Syntax::Kind::Object; }

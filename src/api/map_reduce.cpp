@@ -10,16 +10,16 @@ namespace {
 
 void checkResultOptions(const Selection& results, Out::Mode mode) {
   if (!results.top.by.empty() && (results.top.count == 0 || results.sorts())) {
-    throw Error::usage(concat(option("--by"), " goes with ", option("--top"),
-                              results.sorts() ? concat(", but not with ", option("--order")) : ""));
+    throw Error::usage(concat(option("Top::by"), " goes with ", option("Options::top"),
+                              results.sorts() ? concat(", but not with ", option("Options::order")) : ""));
   }
   if (mode == Out::Mode::Reduce && (results.top.count != 0 || results.filters())) {
     throw Error::usage(
-        concat(option(results.filters() ? "--having" : "--top"),
+        concat(option(results.filters() ? "Options::having" : "Options::top"),
                " would keep new values out of the stored totals: reduce them all, and choose in a second job"));
   }
   if ((mode == Out::Mode::Reduce || mode == Out::Mode::Merge) && !results.select.empty()) {
-    throw Error::usage(concat(option("--select"),
+    throw Error::usage(concat(option("Options::select"),
                               " changes the results that are to be matched by _id: store them as they are, "
                               "and select when you read them"));
   }
@@ -27,10 +27,11 @@ void checkResultOptions(const Selection& results, Out::Mode mode) {
 
 void checkWrongCalls(const JobSpec& spec, const Functors& resolved) {
   if ((spec.results.sorts() || !spec.results.per.empty()) && spec.input.limit != 0 && !spec.input.sorts()) {
-    throw Error::usage(concat(option("--limit"), " cuts the input short, and not the results of ",
-                              option(spec.results.sorts() ? "--order" : "--per"), ": for the first results, give ",
-                              option("--top", std::to_string(spec.input.limit)),
-                              "; to read only the first documents, add ", option("--sort", "'{$natural: 1}'")));
+    throw Error::usage(concat(option("Options::limit"), " cuts the input short, and not the results of ",
+                              option(spec.results.sorts() ? "Options::order" : "Options::per"),
+                              ": for the first results, give ",
+                              option("Options::top", std::to_string(spec.input.limit)),
+                              "; to read only the first documents, add ", option("Options::sort", "'{$natural: 1}'")));
   }
   const auto syntaxOf = [](const FunctorInfo& functor, bool isWritten) {
     return isWritten && !functor.javascript ? std::optional(parseSyntax(functor.text)) : std::nullopt;
@@ -94,13 +95,6 @@ JobSpec JobSpec::of(Map map, Reduce reduce, const Options& options) {
           .registry = options.registry,
           .execution = options.execution,
           .later = options.then.empty() ? std::nullopt : std::optional(options)};
-}
-
-Job mapReduceJob(const JobSpec& spec) {
-  Job job(spec.execution, {.on = !spec.lenient, .zone = spec.input.known.zone});
-  inStep(spec.later ? 1 : 0, [&] { addMapReduce(job, spec); });
-  if (spec.later) addLaterSteps(job, *spec.later);
-  return job;
 }
 
 void addMapReduce(Job& job, const JobSpec& spec) {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "api/job.hpp"
 #include "api/selection.hpp"
-#include "api/steps.hpp"
 #include "engine/group/functors.hpp"
 
 namespace mapfold {
@@ -27,9 +27,7 @@ struct JobSpec {
   std::optional<Options> later{};
 };
 
-/// Checks the options and resolves the functors.
-Job mapReduceJob(const JobSpec& spec);
-/// The same for one step of a job. It sets the sink.
+/// Checks the options, resolves the functors, and adds one step to the job. It sets the sink.
 void addMapReduce(Job& job, const JobSpec& spec);
 
 }  // namespace mapfold

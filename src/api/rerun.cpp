@@ -19,7 +19,7 @@ void refuseChance(std::string text) {
     throw Error::usage(
         concat("JavaScript that reads the clock or draws at random gives another answer each time, so it "
                "cannot be right with ",
-               option("--cache"), ": pass the value in with ", option("--scope")));
+               option("Options::cache"), ": pass the value in with ", option("Options::scope")));
   }
 }
 
@@ -75,9 +75,10 @@ Response runWithCache(const Job& job, const CollectionData& input) {
 
 Response runFollowing(const Job& job, const CollectionData& input) {
   const bool onlyNew = !followsTotals(job.plan);
-  if (job.follow.every.count() <= 0) throw Error::usage(concat(option("--every"), " must be a millisecond or more"));
+  if (job.follow.every.count() <= 0)
+    throw Error::usage(concat(option("Follow::every"), " must be a millisecond or more"));
   if (job.sink.store && (onlyNew || !job.sink.replaces)) {
-    throw Error::usage(concat("with ", option("--follow"), ", ", job.sink.label,
+    throw Error::usage(concat("with ", option("Options::follow"), ", ", job.sink.label,
                               " can only replace a collection, and only with the results of a group"));
   }
   Sink sink = job.sink;
@@ -120,9 +121,9 @@ PlanIdentity identityOf(Value stages, const AggregateOptions& options) {
 Response runAsAsked(const Job& job, const CollectionData& input) {
   if (!job.follow.update && job.cache.folder.empty()) return job.run(input);
   const Strictness::Scope strictness(job.runtime->strictness);
-  const std::string flag = option(job.follow.update ? "--follow" : "--cache");
+  const std::string flag = option(job.follow.update ? "Options::follow" : "Options::cache");
   if (job.follow.update && !job.cache.folder.empty())
-    throw Error::usage(concat(flag, " keeps its own states, and does not go with ", option("--cache")));
+    throw Error::usage(concat(flag, " keeps its own states, and does not go with ", option("Options::cache")));
   if (input.paths.empty() && input.name.empty())
     throw Error::usage(concat(flag, " is for files, and not for documents in memory"));
   return job.follow.update ? runFollowing(job, input) : runWithCache(job, input);

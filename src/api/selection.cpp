@@ -53,13 +53,14 @@ Ordering rankingOf(const Top& top) {
   const auto pick = [top](Value result, Value* rank) {
     *rank = top.rankOf(result);
     if (!top.by.empty() || !rank->isObject()) return;
-    throw PlacedError(concat(option("--top"), " needs ", option("--by", "FIELD"), " to compare values such as ",
-                             shortened(rank->toString())),
+    throw PlacedError(concat(option("Options::top"), " needs ", option("Top::by", "FIELD"),
+                             " to compare values such as ", shortened(rank->toString())),
                       Error::Kind::Usage);
   };
-  return {.parts = {{true, top.by, concat(option("--by", top.by), " is in no result's value")}},
+  return {.parts = {{true, top.by, concat(option("Top::by", top.by), " is in no result's value"),
+                     splitPath(top.by.empty() ? "value" : "value." + top.by)}},
           .pick = pick,
-          .label = option("--top"),
+          .label = option("Options::top"),
           .ofResults = true};
 }
 
@@ -85,19 +86,19 @@ class SelectionPlanner {
       : plan_(plan),
         selection_(selection),
         known_(selection.known),
-        queryFlag_(selection.ofResults ? "--having" : "--query"),
-        sortFlag_(selection.ofResults ? "--order" : "--sort"),
+        queryFlag_(selection.ofResults ? "Options::having" : "Options::query"),
+        sortFlag_(selection.ofResults ? "Options::order" : "Options::sort"),
         condition_(selection.condition()) {}
 
   void addNodes(Runtime* runtime) {
     addFilter(runtime);
     if (const Sample& sample = selection_.sample; sample.count != 0)
-      plan_.add(sample, option("--sample"), concat("with the seed ", sample.seed));
+      plan_.add(sample, option("Options::sample"), concat("with the seed ", sample.seed));
     std::optional<Node> sort = sortNode();
     std::optional<Syntax> shape;
     std::vector<WindowCalls> calls;
     if (!selection_.select.empty()) {
-      compiled("--select", [&] {
+      compiled("Options::select", [&] {
         shape = known_.parse(selection_.select);
         if (plan_.strict) checkExpression(*shape);
         if (plan_.strict && condition_) checkAfterCondition(*condition_, queryFlag_, *shape);
@@ -112,12 +113,13 @@ class SelectionPlanner {
                 depth + 1 == calls.size() ? count : 0);
     if (calls.empty()) {
       if (sort) plan_.nodes.push_back(*std::move(sort));
-      plan_.slice(0, count, option(selection_.ofResults ? "--top" : "--limit"));
+      plan_.slice(0, count, option(selection_.ofResults ? "Options::top" : "Options::limit"));
     }
     if (!shape) return;
-    const auto planned = compiled("--select", [&] { return SelectionPlan::ofShape(*shape, known_.zone); });
-    Node& node = plan_.add(op::Project{RowSelector(planned), {"--select"}}, option("--select"), selection_.select);
-    addOrigins(node.demands, *planned, "--select");
+    const auto planned = compiled("Options::select", [&] { return SelectionPlan::ofShape(*shape, known_.zone); });
+    Node& node =
+        plan_.add(op::Project{RowSelector(planned), {"Options::select"}}, option("Options::select"), selection_.select);
+    addOrigins(node.demands, *planned, "Options::select");
   }
 
  private:
@@ -167,9 +169,10 @@ class SelectionPlanner {
         if (plan_.strict) checkExpression(expression);
         if (RowSelector({&expression, 1}, known_.zone).loopCount() == 0) continue;
         const std::string text = printable(shortened(expression.text));
-        throw Error::usage(concat(
-            text, " has a value for each element, where one for the document is needed: write sum(", text, ") or max(",
-            text, "), or give each element a row with ", option("--select"), " and go on after ", option("--then")));
+        throw Error::usage(concat(text,
+                                  " has a value for each element, where one for the document is needed: write sum(",
+                                  text, ") or max(", text, "), or give each element a row with ",
+                                  option("Options::select"), " and go on after ", option("Options::then")));
       }
       return SelectionPlan::ofArguments(expressions, known_.zone);
     });
@@ -239,15 +242,16 @@ class SelectionPlanner {
     std::vector<Watch> demands = sort ? sort->demands : std::vector<Watch>();
     std::vector<std::string> words;
     if (!selection_.per.empty()) {
-      std::vector<Syntax> parts = parseParts("--per", selection_.per);
+      std::vector<Syntax> parts = parseParts("Options::per", selection_.per);
       for (Syntax& part : parts) readAfterWindows(part, depth);
-      refuseConstants(parts, "--per");
-      window.paths.add(window.per.emplace(valuesOf(parts, "--per", demands)).paths());
+      refuseConstants(parts, "Options::per");
+      window.paths.add(window.per.emplace(valuesOf(parts, "Options::per", demands)).paths());
       words.push_back("per " + selection_.per);
     }
     if (sort) words.push_back("by " + sort->text);
-    if (window.wraps()) window.paths.add(window.inputs.emplace(valuesOf(calls.inputs, "--select", demands)).paths());
-    const char* flag = window.wraps() ? "--select" : "--per";
+    if (window.wraps())
+      window.paths.add(window.inputs.emplace(valuesOf(calls.inputs, "Options::select", demands)).paths());
+    const char* flag = window.wraps() ? "Options::select" : "Options::per";
     plan_.add(std::move(window), option(flag), joined(words, ", ")).demands = std::move(demands);
   }
 
@@ -267,9 +271,9 @@ OwnedValue parseOption(std::string_view flag, std::string_view text) {
     value = OwnedValue::parse(text);
   } catch (const Error& error) {
     throw Error::usage(concat(option(flag), " takes JSON, such as '",
-                              flag == "--sort" || flag == "--order" ? "{value: -1}"
-                              : flag == "--pipeline"                ? "[{$count: \"n\"}]"
-                                                                    : "{state: \"open\"}",
+                              flag == "Options::sort" || flag == "Options::order" ? "{value: -1}"
+                              : flag == "pipeline"                                ? "[{$count: \"n\"}]"
+                                                                                  : "{state: \"open\"}",
                               "': ", error.what()));
   }
   Arena arena;
@@ -290,7 +294,7 @@ Selection Selection::of(const FindOptions& options) {
 
 std::optional<Syntax> Selection::condition() const {
   if (!query.isString() || startsObject(query.bytes())) return std::nullopt;
-  return compiled(ofResults ? "--having" : "--query", [this] { return known.parse(query.bytes()); });
+  return compiled(ofResults ? "Options::having" : "Options::query", [this] { return known.parse(query.bytes()); });
 }
 
 void addSelection(Plan& plan, const Selection& selection, Runtime* runtime) {

@@ -5,6 +5,7 @@
 
 #include "api/collection_state.hpp"
 #include "base/option_names.hpp"
+#include "engine/plan/running.hpp"
 #include "store/folder.hpp"
 
 namespace mapfold {
@@ -16,7 +17,7 @@ void refuseFileName(const Sink& sink) {
   if (!parts.isCollection() && !(sink.refusesTableName && isTable)) return;
   throw Error::usage(
       concat(sink.label, " takes a collection's name, with no extension: ", printable(parts.collection),
-             isTable ? concat(". It stores JSON; for a table, drop it and redirect ", option("--format", "csv")) : ""));
+             isTable ? concat(". It stores JSON; for a table, drop it and redirect ", option("format", "csv")) : ""));
 }
 
 void refuseInput(const Sink& sink, const std::filesystem::path& file, const std::vector<InputFile>& inputs) {
@@ -69,7 +70,7 @@ Sink Sink::of(const Runtime& runtime, const Out& out, bool strict, bool sorts, R
   const auto write = [&runtime, replaces, sorts, resume = std::move(resume)](
                          const CollectionName& into, const std::shared_ptr<const Spool>& results, ReplaceGuard* guard,
                          JobFacts& facts) {
-    const auto sort = [&](const Output& sorted) { sortingById().run(runtime, Spool::opener(results), sorted); };
+    const auto sort = [&](const Output& sorted) { runPlan(sortingById(), runtime, Spool::opener(results), sorted); };
     facts.output =
         replaces ? replaceCollection(runtime, into, *results, guard)
                  : mergeIntoCollection(runtime, into, *(sorts ? spooled(runtime, "results", sort) : results), resume);
@@ -77,8 +78,9 @@ Sink Sink::of(const Runtime& runtime, const Out& out, bool strict, bool sorts, R
   return {.store = write,
           .target = {out.db, out.name},
           .replaces = replaces,
-          .label = option("--out"),
-          .unguarded = concat(option("--out-mode", "replace"), strict ? "" : " (in a command, out: {replace: NAME})"),
+          .label = option("Options::out"),
+          .unguarded =
+              concat(option("Out::mode", "Out::Mode::Replace"), strict ? "" : " (in a command, out: {replace: NAME})"),
           .refusesTableName = strict,
           .sparesInputs = guarded,
           .sparesFromEmptying = guarded && strict,

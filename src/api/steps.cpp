@@ -1,7 +1,6 @@
 #include "api/steps.hpp"
 
 #include "api/collection_state.hpp"
-#include "api/map_reduce.hpp"
 #include "api/rerun.hpp"
 #include "base/option_names.hpp"
 #include "value/failure.hpp"
@@ -11,21 +10,21 @@ namespace {
 
 void refuseWithoutReduce(const NextStep& step) {
   const auto refuse = [](bool given, std::string_view flag, const std::string& remedy) {
-    if (given) throw Error::usage(concat(option(flag), " goes with ", option("--reduce"), remedy));
+    if (given) throw Error::usage(concat(option(flag), " goes with ", option("reduce"), remedy));
   };
   const auto instead = [](std::string_view flag) { return ": in a step with none, give " + option(flag); };
-  refuse(partsOf(step.map).isMade() || !step.map.text.empty(), "--map", instead("--select"));
-  refuse(partsOf(step.finalize).make || !step.finalize.text.empty(), "--finalize", instead("--select"));
-  refuse(step.combine, "--combine", "");
-  refuse(!step.having.is_null(), "--having", instead("--query"));
-  refuse(!step.order.is_null(), "--order", instead("--sort"));
-  refuse(step.top.count != 0 || !step.top.by.empty(), step.top.count != 0 ? "--top" : "--by",
-         concat(instead("--limit"), " and ", option("--sort", "'desc(X)'")));
+  refuse(partsOf(step.map).isMade() || !step.map.text.empty(), "map", instead("Options::select"));
+  refuse(partsOf(step.finalize).make || !step.finalize.text.empty(), "Options::finalize", instead("Options::select"));
+  refuse(step.combine, "Options::combine", "");
+  refuse(!step.having.is_null(), "Options::having", instead("Options::query"));
+  refuse(!step.order.is_null(), "Options::order", instead("Options::sort"));
+  refuse(step.top.count != 0 || !step.top.by.empty(), step.top.count != 0 ? "Options::top" : "Top::by",
+         concat(instead("Options::limit"), " and ", option("Options::sort", "'desc(X)'")));
 }
 
 Sink sinkOfDocuments(const Job& job, const Out& out) {
   if (out.mode != Out::Mode::Merge && out.mode != Out::Mode::Reduce) return Sink::of(*job.runtime, out, true);
-  throw Error::usage(concat("keys may repeat in the results of a last step with no ", option("--reduce"),
+  throw Error::usage(concat("keys may repeat in the results of a last step with no ", option("reduce"),
                             ", so they can only replace a collection"));
 }
 
@@ -93,6 +92,13 @@ Job findJob(const FindOptions& options, std::optional<Output> output) {
 
 Response Collection::findInto(const Out& out, const FindOptions& options) const {
   return runAsAsked(findJobInto(out, options), dataOf(*this));
+}
+
+Job mapReduceJob(const JobSpec& spec) {
+  Job job(spec.execution, {.on = !spec.lenient, .zone = spec.input.known.zone});
+  inStep(spec.later ? 1 : 0, [&] { addMapReduce(job, spec); });
+  if (spec.later) addLaterSteps(job, *spec.later);
+  return job;
 }
 
 }  // namespace mapfold

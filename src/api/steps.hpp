@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/job.hpp"
+#include "api/map_reduce.hpp"
 #include "mapfold/options.hpp"
 
 namespace mapfold {
@@ -15,5 +15,7 @@ void addLaterSteps(Job& job, const Options& whole, bool ofPairs = false);
 /// With no `output`, it keeps the documents.
 Job findJob(const FindOptions& options, std::optional<Output> output);
 Job findJobInto(const Out& out, const FindOptions& options);
+
+Job mapReduceJob(const JobSpec& spec);
 
 }  // namespace mapfold

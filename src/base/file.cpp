@@ -30,7 +30,7 @@ File File::open(const std::filesystem::path& path, int flags, mode_t mode) {
 }
 
 File File::temporary(const std::filesystem::path& folder) {
-  const std::string name = concat("a temporary file in ", folder.string(), " (see ", option("--temp-dir"), ')');
+  const std::string name = concat("a temporary file in ", folder.string(), " (see ", option("Execution::tempDir"), ')');
   int descriptor = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
   if (descriptor < 0 && errno == EOPNOTSUPP) {  // NFS
     std::string path = folder / "mapfold-XXXXXX";

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include "cli/option_spelling.hpp"
 
 namespace mapfold::cli {
 

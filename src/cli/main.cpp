@@ -2,10 +2,10 @@
 
 #include <malloc.h>
 
-#include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/help.hpp"
+#include "cli/option_spelling.hpp"
 #include "cli/session.hpp"
 #include "cli/signals.hpp"
 

@@ -19,7 +19,8 @@ std::chrono::milliseconds intervalOf(const std::string& text) {
   const auto unit = kUnits.find(end);
   const double millis = unit != kUnits.end() ? count * unit->second : 0;
   if (millis >= 1 && millis < 1e11) return std::chrono::milliseconds(static_cast<int64_t>(millis));
-  throw Error::usage(concat(option("--every"), " takes a time such as 250ms, 5s, 1m or 1h, not ", printable(text)));
+  throw Error::usage(
+      concat(option("Follow::every"), " takes a time such as 250ms, 5s, 1m or 1h, not ", printable(text)));
 }
 
 void checkFormatOfMatches(const Flags& flags) {
@@ -41,15 +42,15 @@ std::vector<Option> followOptions() {
 
 Cache Session::cache() const {
   if (flags_.has("--cache") ? flags_.text("--cache").empty() : flags_.has("--cache-size"))
-    throw Error::usage(concat(option("--cache"), " needs a folder"));
+    throw Error::usage(concat(option("Options::cache"), " needs a folder"));
   return {.folder = flags_.text("--cache"), .bytes = flags_.size("--cache-size")};
 }
 
 Follow Session::follow() const {
   if (!follows() && flags_.has("--every"))
-    throw Error::usage(concat(option("--every"), " goes with ", option("--follow")));
+    throw Error::usage(concat(option("Follow::every"), " goes with ", option("Options::follow")));
   if (!follows()) return {};
-  if (host_ != nullptr) throw Error::usage(concat(option("--follow"), " is for the command line and C++"));
+  if (host_ != nullptr) throw Error::usage(concat(option("Options::follow"), " is for the command line and C++"));
   const auto update = [this, skipped = uint64_t{0}](const Response& response) mutable {
     const uint64_t before = std::exchange(skipped, response.skipped.count);
     printUpdate(response);

@@ -131,7 +131,7 @@ OwnedValue Extreme::finish() const {
   if (state.worst.exists()) {
     throw PlacedError(concat(place, "reduce ", name, ": it takes values of one type, but this key has ",
                              typeName(state.best.type()), " and ", typeName(state.worst.type()), ": choose one with ",
-                             option("--query"), " and $type"));
+                             option("Options::query"), " and $type"));
   }
   try {
     state.spelt.check(state.best, sign_, Policy::Strict);

@@ -104,7 +104,7 @@ void Ranking::checkSpelt(const std::vector<const Item*>& items) const {
       if (spelt[reading] == expected.by || spelt.isNumber() != expected.by.isNumber()) continue;
       throw Error(
           printable(concat("it would rank ", text.toString(), " before ", expected.value.toString(), ", as these are ",
-                           explainSpelt(text, language_), ". ", option("--lenient"), " compares them as text")));
+                           explainSpelt(text, language_), ". ", option("Options::lenient"), " compares them as text")));
     }
   }
 }

@@ -95,11 +95,11 @@ Functor make(const Entries<Functor>& entries, const Syntax& syntax, const Vocabu
     std::vector<std::string> names;
     for (const auto& each : entries) names.push_back(each.help.name);
     const std::string nearest = didYouMean(call.name, names);
-    throw Error::usage(concat(
-        "there is no ", step, " functor named ", call.name,
-        !nearest.empty() ? nearest
-        : names.empty()  ? ": write JavaScript, or add your own with " + option("--load")
-                         : concat(": choose from ", joined(names, ", "), ", or add your own with ", option("--load"))));
+    throw Error::usage(concat("there is no ", step, " functor named ", call.name,
+                              !nearest.empty() ? nearest
+                              : names.empty()  ? ": write JavaScript, or add your own with " + option("loadPlugin")
+                                              : concat(": choose from ", joined(names, ", "), ", or add your own with ",
+                                                       option("loadPlugin"))));
   }
   try {
     Functor functor = entry->make(Arguments(Arguments::State{call, setting}));
@@ -122,7 +122,7 @@ Reduce makeCalculation(const Syntax& syntax, const Vocabulary& known) {
   const auto selector = std::make_shared<const Selector>(compileSelector({&calculation, 1}, known.zone));
   if (Selector::State::of(*selector).rows.loopCount() != 0) {
     throw Error::usage(concat("reduce gives one value for a key, unlike ", printable(syntax.text),
-                              ": step through the result in ", option("--select")));
+                              ": step through the result in ", option("Options::select")));
   }
   Reduce reduce = Reduce::fields(std::move(members));
   changeParts(reduce).calculation = selector;

@@ -5,7 +5,6 @@
 #include "input/chunks/lines.hpp"
 #include "input/csv/table.hpp"
 #include "input/format.hpp"
-#include "input/tables.hpp"
 
 namespace mapfold {
 namespace {
@@ -97,11 +96,6 @@ class FileSource final : public Source {
 };
 
 }  // namespace
-
-std::unique_ptr<Source> openFiles(InputFiles files, ScanSettings settings) {
-  Tables& tables = settings.tables;
-  return tables.open(std::move(files), std::move(settings));
-}
 
 std::unique_ptr<Source> readFiles(InputFiles files, ScanSettings settings) {
   return std::make_unique<FileSource>(std::move(files), std::move(settings));

@@ -5,10 +5,7 @@
 
 namespace mapfold {
 
-/// The documents of files in any format.
-std::unique_ptr<Source> openFiles(InputFiles files, ScanSettings settings);
-
-/// What `Tables` builds that on: CSV is read by the guesses of `settings.table`.
+/// The documents of files, for `Tables`: CSV is read by the guesses of `settings.table`.
 std::unique_ptr<Source> readFiles(InputFiles files, ScanSettings settings);
 
 /// Ends an attempt. `Tables` starts another, so no user sees it.

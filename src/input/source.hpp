@@ -46,4 +46,7 @@ class Source {
   virtual void stop() = 0;
 };
 
+/// Set in the mark of a file's last row, if that looks like the total of the others. It ends its batch.
+inline constexpr uint64_t kTotalsMark = uint64_t{1} << 63;
+
 }  // namespace mapfold

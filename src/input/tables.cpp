@@ -89,7 +89,7 @@ Tables::Entry& Tables::entryFor(const std::vector<InputFile>& files, const ScanS
   for (const auto& entry : entries_) {
     if (entry->paths == paths && entry->read == settings.read && entry->wanted == settings.paths) return *entry;
   }
-  auto table = std::make_unique<Table>(files, settings, threads_);
+  auto table = std::make_unique<Table>(files, settings, threads_, readFiles);
   return *entries_.emplace_back(
       std::make_unique<Entry>(Entry{std::move(paths), settings.read, settings.paths, std::move(table)}));
 }
@@ -160,7 +160,7 @@ void Tables::checkGivenNames() const {
   for (const auto& entry : entries_) {
     for (const std::string& name : entry->table->rules().names()) {
       if (lenient || known.empty() || std::ranges::count(known, name) != 0) continue;
-      throw Error(concat(option("--types"), " names the column ", printable(name), ", which no header has",
+      throw Error(concat(option("ReadOptions::types"), " names the column ", printable(name), ", which no header has",
                          printable(didYouMean(name, known))));
     }
   }
@@ -183,8 +183,14 @@ void Tables::rethrowExplained() {
 
 void refuseTotalsRow(const Document& row) {
   throw PlacedError(concat(row.place().toString(), ": the last row looks like a total, and would be counted with the ",
-                           "rows that it adds up: leave it out, as with ", option("--query", "'NAME != \"Total\"'"),
-                           " or $match. If it is data, give ", option("--lenient")));
+                           "rows that it adds up: leave it out, as with ",
+                           option("Options::query", "'NAME != \"Total\"'"), " or $match. If it is data, give ",
+                           option("Options::lenient")));
+}
+
+std::unique_ptr<Source> openFiles(InputFiles files, ScanSettings settings) {
+  Tables& tables = settings.tables;
+  return tables.open(std::move(files), std::move(settings));
 }
 
 }  // namespace mapfold

@@ -62,9 +62,6 @@ class Tables {
   std::atomic<bool> committed_ = false;
 };
 
-/// Set in the mark of a file's last row, if that looks like the total of the others. It ends its batch.
-inline constexpr uint64_t kTotalsMark = uint64_t{1} << 63;
-
 [[noreturn]] void refuseTotalsRow(const Document& row);
 
 /// For a stage that groups.
@@ -72,5 +69,8 @@ inline void refuseTotals(const Batch& batch) {
   if (!batch.rows.empty() && batch.marks[batch.rows.back()] >= kTotalsMark) [[unlikely]]
     refuseTotalsRow(batch.document(batch.rows.back()));
 }
+
+/// The documents of files in any format.
+std::unique_ptr<Source> openFiles(InputFiles files, ScanSettings settings);
 
 }  // namespace mapfold

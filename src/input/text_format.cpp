@@ -47,8 +47,9 @@ class TextParser final : public ChunkParser, ParserContext {
     const ScanSettings& settings = chunker.settings();
     const bool isByName = settings.read.format == InputFormat::Auto && FileName(chunk.file->path).extension == ".txt";
     if (chunk.firstLine == 1 && isByName && !settings.lenient && looksLikeTable(text, batch.layout())) {
-      throw Error(concat(chunk.file->name, " looks like a table: give ", option("--input-format", "csv"),
-                         " for its rows, or ", option("--input-format", "text"), " for its lines"));
+      throw Error(concat(chunk.file->name, " looks like a table: give ",
+                         option("ReadOptions::format", "InputFormat::Csv"), " for its rows, or ",
+                         option("ReadOptions::format", "InputFormat::Text"), " for its lines"));
     }
     const bool allText = isPlainText(text);
     for (size_t start = 0, number = 0; start < text.size(); ++number) {

@@ -121,7 +121,7 @@ OwnedValue reduceInSlices(const Values& values, size_t sliceBytes, const Reducer
 
 Error cannotSlice(size_t count, std::string_view reason) {
   return Error(concat("its ", count, " values do not fit in memory and cannot be reduced in slices: ", reason,
-                      ". With a larger ", option("--memory"), ", reduce gets them all at once"));
+                      ". With a larger ", option("Execution::memory"), ", reduce gets them all at once"));
 }
 
 }  // namespace mapfold::js

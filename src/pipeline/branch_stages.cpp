@@ -112,7 +112,7 @@ void parseLookup(const StageCall& call) {
   for (const Field& field : let.fields())
     addDemands(demands, rules.variables.emplace_back(call.setting.compile(field.value)));
   Node& node =
-      call.add(op::Lookup{std::move(rules), pathsOf(demands), instantiate, {{{foreign}, "--pipeline"}}}, demands);
+      call.add(op::Lookup{std::move(rules), pathsOf(demands), instantiate, {{{foreign}, "pipeline"}}}, demands);
   node.text = concat("as ", operand["as"].bytes(),
                      byFields ? concat(", on ", dottedPath(local), " = ", dottedPath(foreign)) : "");
   around.lacksInput = around.lacksInput && shared != 0;
@@ -154,7 +154,7 @@ void parseGraphLookup(const StageCall& call) {
   if (depth.exists())
     branches[1].add(op::Project{Projection::ofSet(view(object({{depth.bytes(), 0}})))}, "", "their depth");
   const std::vector<PathDemand> ofTable = {{key}, {next}};
-  Node& node = call.add(op::Lookup{rules, pathsOf(demands), instantiate, watchesOf(ofTable, "--pipeline")}, demands);
+  Node& node = call.add(op::Lookup{rules, pathsOf(demands), instantiate, watchesOf(ofTable, "pipeline")}, demands);
   node.text = concat("as ", operand["as"].bytes(), ", on from ", dottedPath(next), " to ", dottedPath(key));
   node.branches = std::move(branches);
 }

@@ -130,7 +130,7 @@ void parseStage(std::string_view name, const StageCall& call) {
 
 Node& StageCall::add(NodeOperation operation, std::span<const PathDemand> demands) const {
   Node& node = plan.add(std::move(operation), label, operand.toString());
-  node.demands = watchesOf(demands, "--pipeline");
+  node.demands = watchesOf(demands, "pipeline");
   return node;
 }
 

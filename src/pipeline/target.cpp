@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/lasting.hpp"
+#include "engine/plan/running.hpp"
 #include "engine/stages/reshaping.hpp"
 #include "engine/stages/sort_stage.hpp"
 #include "query/mongo/operands.hpp"
@@ -23,7 +24,7 @@ std::shared_ptr<const Spool> sortedByFirst(const Runtime& runtime, std::shared_p
   Plan plan;
   plan.add(op::Sort{{.parts = {{}}, .pick = [](Value row, Value* values) { *values = row[0]; }}});
   const auto takeRows = [&](const PathSet&) { return Spool::source(std::move(rows)); };
-  return spooled(runtime, "", [&](const Output& sorted) { plan.run(runtime, takeRows, sorted); });
+  return spooled(runtime, "", [&](const Output& sorted) { runPlan(plan, runtime, takeRows, sorted); });
 }
 
 /// Refuses what no collection can hold.
@@ -160,8 +161,8 @@ std::shared_ptr<const Spool> Target::numbered(const WriteTurn& turn, const Spool
     ++number;
   };
   if (turn.exists()) {
-    Plan().run(runtime, CollectionData{.paths = {turn.file()}}.opener(runtime),
-               visiting([&](Value stored) { add(stored, false); }));
+    runPlan(Plan(), runtime, CollectionData{.paths = {turn.file()}}.opener(runtime),
+            visiting([&](Value stored) { add(stored, false); }));
   }
   storedCount = number;
   Spool::Cursor cursor(results);

@@ -25,9 +25,8 @@ bool isSource(const fs::path& file) {
 void checkStamp(const fs::path& built, const std::string& name) {
   const std::string bytes = readWholeFile(built);
   if (!bytes.starts_with("\177ELF")) {
-    throw Error::usage(
-        concat(name, " is neither a C++ file (.cpp, .cc, .cxx) nor a built plug-in (.so)",
-               name.ends_with(".js") ? concat(": give JavaScript as ", option("--map", "@" + name)) : ""));
+    throw Error::usage(concat(name, " is neither a C++ file (.cpp, .cc, .cxx) nor a built plug-in (.so)",
+                              name.ends_with(".js") ? concat(": give JavaScript as ", option("map", "@" + name)) : ""));
   }
   const std::string_view stamp = MAPFOLD_PLUGIN_STAMP;
   const size_t start = bytes.find(stamp);

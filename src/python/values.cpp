@@ -81,7 +81,7 @@ py::object ToPython::operator()(Value value) {
 py::object ToPython::dateOf(Value date) const {
   if (date.dateNanos() % 1000 != 0) {
     throw Error(concat("a datetime has microseconds, unlike ", formatIsoDate(date.bits(), 0, date.dateNanos()),
-                       R"(: cut it with bucket(X, "1ms") in )", option("--select"), ", or read it as Arrow"));
+                       R"(: cut it with bucket(X, "1ms") in )", option("Options::select"), ", or read it as Arrow"));
   }
   const int64_t offset = zone_.offsetAt(date.bits());
   const CivilTime time = toCivil(zone_.toLocal(date.bits()));

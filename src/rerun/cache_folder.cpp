@@ -63,9 +63,9 @@ void pruneEntries(const fs::path& folder, uint64_t limit) {
 
 CacheFolder::CacheFolder(const Cache& cache)
     : folder_(fs::absolute(cache.folder)), limit_(cache.bytes != 0 ? cache.bytes : kDefaultCacheBytes) {
-  if (makePrivateFolder(folder_, concat(" for ", option("--cache")))) return;
+  if (makePrivateFolder(folder_, concat(" for ", option("Options::cache")))) return;
   throw Error(concat("other users can write to ", cache.folder.string(), ", so what it holds cannot be trusted: give ",
-                     option("--cache"), " a new folder, which it makes private"));
+                     option("Options::cache"), " a new folder, which it makes private"));
 }
 
 fs::path CacheFolder::pathOf(Digest key) const { return folder_ / (toHex(bytesOf(key)) + ".states"); }
@@ -146,7 +146,7 @@ void CacheFolder::Draft::write(std::string_view block) {
   tryTo([&] {
     reserved_ = size_;
     if ((folder_.used_ += block.size()) > folder_.limit_)
-      throw Error(concat("their states do not fit the cache: raise ", option("--cache-size")));
+      throw Error(concat("their states do not fit the cache: raise ", option("Cache::bytes")));
     file_.write(block);
   });
 }

@@ -68,7 +68,7 @@ class CachedRun {
  public:
   CachedRun(const Runtime& runtime, const Plan& plan, const CollectionData& input, const Cache& cache)
       : runtime_(runtime),
-        split_(plan, concat("with ", option("--cache"))),
+        split_(plan, concat("with ", option("Options::cache"))),
         threads_(std::min<size_t>(runtime.threads, split_.grouping->functors().workerLimit())),
         reader_(runtime, input, split_.part.scan.paths),
         folder_(cache) {}
@@ -146,8 +146,8 @@ void CachedRun::lookUp(Unit& unit) const {
   if (unit.path() != "-" && ::stat(unit.path().c_str(), &status) != 0)
     throw systemError("open " + unit.path().string());
   if (!S_ISREG(status.st_mode)) {
-    throw Error::usage(concat(option("--cache"), " is for files, and ", unit.files[0].name,
-                              " can be read only once: save it, or drop ", option("--cache")));
+    throw Error::usage(concat(option("Options::cache"), " is for files, and ", unit.files[0].name,
+                              " can be read only once: save it, or drop ", option("Options::cache")));
   }
   unit.version = versionOf(status);
   unit.entry.size = static_cast<uint64_t>(status.st_size);
@@ -335,7 +335,7 @@ JobFacts CachedRun::run(const Output& output, CacheUse& use) {
 JobFacts runCached(const Runtime& runtime, const Plan& plan, const CollectionData& input, const Cache& cache,
                    const PlanIdentity& identity, const Output& output, CacheUse& use) {
   if (const std::filesystem::path folder = inputFolderAround(plan.scan.files, cache.folder); !folder.empty()) {
-    throw Error::usage(concat(option("--cache"), " would write into the folder ", folder.string(),
+    throw Error::usage(concat(option("Options::cache"), " would write into the folder ", folder.string(),
                               ", which this job reads: choose one outside it, or one whose name starts with a dot"));
   }
   CachedRun run(runtime, plan, input, cache);

@@ -159,7 +159,7 @@ class TotalsFollower final : public Follower {
     if (!input_.rewind()) {
       throw Error::usage(
           concat("a column has changed its type, and not all of its earlier rows are still there. Start ",
-                 "again, with its type in ", option("--types"), ". ", explanation));
+                 "again, with its type in ", option("ReadOptions::types"), ". ", explanation));
     }
     facts_ = {};
     statesBytes_ = 0;
@@ -252,18 +252,18 @@ bool followsTotals(const Plan& plan) { return std::ranges::any_of(plan.nodes, &N
 
 void follow(const Runtime& runtime, const Plan& plan, const CollectionData& input, const Following& terms) {
   if (followsTotals(plan)) {
-    const SplitPlan split(plan, concat("with ", option("--follow")));
+    const SplitPlan split(plan, concat("with ", option("Options::follow")));
     return TotalsFollower(runtime, input, split, terms).run(false);
   }
   if (plan.carriesState)
-    throw Error::usage(concat("a function that carries state cannot run with ", option("--follow")));
+    throw Error::usage(concat("a function that carries state cannot run with ", option("Options::follow")));
   Plan head = optimized(plan, Wanted());
   const auto slice = std::ranges::find_if(head.nodes, &Node::is<op::Slice>);
   for (const Node& node : head.nodes) {
     const bool isLimit = node.is<op::Slice>() && &node == &*slice && node.as<op::Slice>()->skip == 0;
     if (isLimit || (!holds(node) && !node.is<op::Slice>() && node.branches.empty())) continue;
-    throw Error::usage(
-        concat(node.label, " needs the whole input, so with ", option("--follow"), " it can only come after a group"));
+    throw Error::usage(concat(node.label, " needs the whole input, so with ", option("Options::follow"),
+                              " it can only come after a group"));
   }
   const uint64_t limit = slice != head.nodes.end() ? slice->as<op::Slice>()->limit : 0;
   Plan tail;

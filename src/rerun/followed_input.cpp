@@ -289,7 +289,7 @@ InputFile FollowedInput::open(Source& source) {
   file.size = source.seen.size - source.at.offset;
   if (source.isPipe && source.at.offset == 0 &&
       InputOpener({read_.encoding, runtime_.memory}).open(file).stream != nullptr) {
-    throw Error::usage(concat(option("--follow"), " reads a pipe as it is, but ", file.name,
+    throw Error::usage(concat(option("Options::follow"), " reads a pipe as it is, but ", file.name,
                               " is compressed or not in UTF-8: pass it through gzip -dc or iconv first"));
   }
   return file;

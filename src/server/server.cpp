@@ -42,8 +42,8 @@ std::string percentEncoded(std::string_view text) {
 
 std::string uriPath(const std::string& database) {
   if (database.empty() || database.find_first_of("/\\. \"$") != std::string::npos) {
-    throw Error::usage(
-        concat("drivers refuse the database name \"", database, "\": give one such as ", option("--db-name", "data")));
+    throw Error::usage(concat("drivers refuse the database name \"", database, "\": give one such as ",
+                              option("SessionOptions::databaseName", "data")));
   }
   return percentEncoded(database);
 }
@@ -88,7 +88,7 @@ class Server {
       onPort = tcp::acceptor(shared_.sockets, {asio::ip::address_v4::loopback(), *options_.port});
     } catch (const asio::system_error& error) {
       throw Error(concat("cannot listen on port ", *options_.port, ": ", error.code().message(), "; ",
-                         option("--port", "0"), " takes a free one"));
+                         option("port", "0"), " takes a free one"));
     }
     onPort.set_option(tcp::no_delay(true));  // connections inherit it
     const uint16_t port = onPort.local_endpoint().port();

@@ -16,7 +16,7 @@ SocketFile::SocketFile()
     : path_(std::filesystem::absolute(Runtime({}).tempDir) / ("mapfold-" + toHex(randomBytes(6))) / "db.sock") {
   if (path_.native().size() >= sizeof(sockaddr_un::sun_path)) {
     throw Error::usage(concat("the path ", path_.string(), " is too long for a socket: set TMPDIR=/tmp, or give ",
-                              option("--port", "0")));
+                              option("port", "0")));
   }
   if (::mkdir(path_.parent_path().c_str(), S_IRWXU) != 0) {
     throw systemError("create the socket's folder in TMPDIR, " + path_.parent_path().parent_path().string());

@@ -62,11 +62,11 @@ struct Catalog::Held {
 Catalog::Catalog(const SessionOptions& options, Allowance& allowance)
     : options_(options), allowance_(allowance), firstDatabase_(options.databaseName) {
   if (!options.db.empty() && !options.root.empty()) {
-    throw Error::usage(
-        concat("give ", option("--db"), " for one database or ", option("--root"), " for many, not both"));
+    throw Error::usage(concat("give ", option("Database::folder"), " for one database or ",
+                              option("SessionOptions::root"), " for many, not both"));
   }
   if (!options.root.empty() && !isFolderOrArchive(options.root)) {
-    throw Error::usage(concat(option("--root", options.root.string()), " is not a folder"));
+    throw Error::usage(concat(option("SessionOptions::root", options.root.string()), " is not a folder"));
   }
   if (options.db.empty() && options.root.empty()) scratch_.emplace(allowance.folder());
   if (firstDatabase_.empty()) firstDatabase_ = options.db.empty() ? "test" : nameOfFolder(options.db);
@@ -91,9 +91,10 @@ fs::path Catalog::folderOf(std::string_view database) const {
                   concat('"', shown, "\" cannot name a database: a name has no slash and no leading dot"));
   }
   if (options_.db.empty()) return (scratch_ ? scratch_->path() : options_.root) / name;
-  throw failure(Code::InvalidNamespace, concat("there is no database ", shown, ", only ", firstDatabase_,
-                                               ": if the folder is ", shown, ", give ", option("--db-name", shown),
-                                               "; for a folder of several databases, give ", option("--root")));
+  throw failure(Code::InvalidNamespace,
+                concat("there is no database ", shown, ", only ", firstDatabase_, ": if the folder is ", shown,
+                       ", give ", option("SessionOptions::databaseName", shown),
+                       "; for a folder of several databases, give ", option("SessionOptions::root")));
 }
 
 Namespace Catalog::resolve(std::string_view database, const std::string& name) const {
@@ -146,8 +147,9 @@ std::string Catalog::obstacleTo(const Namespace& space) {
 
 std::string Catalog::hintForMissing(const Namespace& space) const {
   if (scratch_) {
-    return databases().empty() ? concat(" (the database is temporary: to use your files, give ", option("--db"), ')')
-                               : didYouMean(space.name, listCollections(space.folder));
+    return databases().empty()
+               ? concat(" (the database is temporary: to use your files, give ", option("Database::folder"), ')')
+               : didYouMean(space.name, listCollections(space.folder));
   }
   if (isFolderOrArchive(space.folder)) return suggestCollection(space.folder, space.name);
   return concat(" (there is no folder ", space.folder.string(), ')');
@@ -194,7 +196,8 @@ std::optional<std::vector<OwnedValue>> Catalog::lookUp(const Namespace& space, c
 
 void Catalog::checkWritable() const {
   if (options_.readOnly) {
-    throw refusal(Code::Unauthorized, concat("the database is read-only: to allow writes, give ", option("--write")));
+    throw refusal(Code::Unauthorized, concat("the database is read-only: to allow writes, give ",
+                                             option("SessionOptions::readOnly", "false")));
   }
 }
 
@@ -230,9 +233,9 @@ void Catalog::checkChangeable(const Namespace& space) {
   checkTarget(space);
   if (readsPlainly(space)) return;
   if (!findCollection(space.folder, space.name)) return noteWritten(space);
-  const char* flag = !options_.read.records.empty()    ? "--records"
-                     : !options_.read.encoding.empty() ? "--encoding"
-                                                       : "--input-format";
+  const char* flag = !options_.read.records.empty()    ? "ReadOptions::records"
+                     : !options_.read.encoding.empty() ? "ReadOptions::encoding"
+                                                       : "ReadOptions::format";
   throw failure(Code::IllegalOperation, concat(space.fullName(), " is read with ", option(flag),
                                                ", so it cannot be changed: copy it to a new collection first"));
 }

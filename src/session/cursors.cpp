@@ -130,7 +130,7 @@ OwnedValue Cursors::open(const std::string& name, Queue queue, Limits limits, Li
   return cursorReply("firstBatch", batch, id, name);
 }
 
-OwnedValue Cursors::more(const Call& call, int64_t id, const std::string& name, Limits limits) {
+OwnedValue Cursors::more(const CommandCall& call, int64_t id, const std::string& name, Limits limits) {
   std::unique_lock lock(mutex_);
   const auto found = cursors_.find(id);
   if (found == cursors_.end() || hasExpired(*found->second, Clock::now())) {

@@ -17,7 +17,7 @@
 
 namespace mapfold {
 
-struct Call;
+struct CommandCall;
 
 /// The results that commands have not handed out yet: in memory as far as the allowance goes, and else in one temporary
 /// file. So an open cursor holds no thread, and shows the documents as they were when it was opened. Any thread may use
@@ -49,7 +49,7 @@ class Cursors {
     uint64_t bytesAdded() const { return sealedBytes_ + open_.size(); }
 
     /// If it is set, more documents follow. It adds them, as a part of the command that asks for them.
-    std::function<void(const Call&, Queue&)> addRest;
+    std::function<void(const CommandCall&, Queue&)> addRest;
 
    private:
     struct Block {
@@ -74,7 +74,7 @@ class Cursors {
   /// `{firstBatch, id, ns}`
   OwnedValue open(const std::string& name, Queue queue, Limits limits, Life life = Life::UntilIdle);
   /// `{nextBatch, id, ns}`
-  OwnedValue more(const Call& call, int64_t id, const std::string& name, Limits limits);
+  OwnedValue more(const CommandCall& call, int64_t id, const std::string& name, Limits limits);
   /// False if there is no such cursor.
   bool close(int64_t id);
   void closeIdle();

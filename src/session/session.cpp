@@ -18,7 +18,7 @@ constexpr std::string_view kAnyFields = "*";
 struct CommandKind {
   /// With spaces between other spellings.
   std::string_view names;
-  OwnedValue (*run)(const Call&);
+  OwnedValue (*run)(const CommandCall&);
   std::string_view fields{};
 };
 
@@ -144,7 +144,7 @@ class Session::State {
     const Execution execution = withTimeLimit(given, fields.count("maxTimeMS"));
     Runtime runtime(execution);
     runtime.interrupt.check();
-    return action(kind, Call{options, catalog, cursors, database, fields, execution, runtime, seed});
+    return action(kind, CommandCall{options, catalog, cursors, database, fields, execution, runtime, seed});
   }
 
   /// Checks all steps, and then calls `action(kind, call)` for each.
@@ -152,7 +152,7 @@ class Session::State {
   void runSteps(std::string_view database, Value steps, const Action& action) {
     // A slip in a later step must not come to light after earlier steps have written.
     forEachStep(steps, [&](size_t index, Value command) {
-      prepare(database, command, options.execution, [index](const CommandKind& kind, const Call& call) {
+      prepare(database, command, options.execution, [index](const CommandKind& kind, const CommandCall& call) {
         if (index > 0 && kind.run == commands::mapReduce) checkMapReduce(call);
         if (index > 0 && kind.run == commands::aggregate) checkAggregate(call);
         if (kind.run == commands::dropDatabase) checkDropDatabase(call);
@@ -162,7 +162,7 @@ class Session::State {
   }
 
   /// As `Session::write`, for a command that is no mapReduce.
-  void writeReply(const Call& call, Value reply, const LineWriter& writer) {
+  void writeReply(const CommandCall& call, Value reply, const LineWriter& writer) {
     std::string text = "{";
     for (const auto& [name, value] : reply.fields()) {
       if (name == "ok") continue;
@@ -188,7 +188,7 @@ class Session::State {
   std::atomic<uint64_t> seed = options.seed;
 
  private:
-  void writeCursor(const Call& call, OwnedValue cursor, const LineWriter& writer) {
+  void writeCursor(const CommandCall& call, OwnedValue cursor, const LineWriter& writer) {
     for (bool first = true;;) {
       const Value batch = cursor.fields()[0].value;
       if (const std::string text = batch.toString(); batch.size() != 0) {
@@ -216,7 +216,7 @@ const std::string& Session::databaseName() const { return state_->catalog.firstD
 OwnedValue Session::run(std::string_view database, Value command, const Execution& execution) {
   try {
     return state_->prepare(database, command, execution,
-                           [](const CommandKind& kind, const Call& call) { return kind.run(call); });
+                           [](const CommandKind& kind, const CommandCall& call) { return kind.run(call); });
   } catch (const Error& error) {
     return errorReply(error);
   } catch (const std::bad_alloc&) {
@@ -231,8 +231,8 @@ OwnedValue Session::run(std::string_view database, Value command) {
 }
 
 void Session::write(std::string_view database, Value commands, const LineWriter& writer) {
-  state_->runSteps(database, commands, [&](const CommandKind& kind, const Call& call) {
-    Call whole = call;
+  state_->runSteps(database, commands, [&](const CommandKind& kind, const CommandCall& call) {
+    CommandCall whole = call;
     whole.readsToEnd = true;
     if (kind.run != commands::mapReduce) return state_->writeReply(call, view(kind.run(whole)), writer);
     runMapReduce(call).write(writer);
@@ -255,7 +255,7 @@ Response Database::command(const Json& command, const Options& defaults, const R
                           .registry = defaults.registry,
                           .execution = defaults.execution});
   Response response;
-  session.runSteps(session.catalog.firstDatabase(), steps, [&](const CommandKind& /*kind*/, const Call& call) {
+  session.runSteps(session.catalog.firstDatabase(), steps, [&](const CommandKind& /*kind*/, const CommandCall& call) {
     response = runMapReduce(call);
     if (afterStep) afterStep(response);
   });
@@ -271,23 +271,23 @@ void Session::tidy() {
   state_->catalog.settle(true);
 }
 
-Cursors::Limits Call::limits(uint64_t documents) const {
+Cursors::Limits CommandCall::limits(uint64_t documents) const {
   // As values, documents take several times their bytes, and a reply is copied on its way.
   constexpr size_t kRestOfReply = 1 << 10;
   return {documents, std::clamp<size_t>(runtime.memory / 64, 64 << 10, Session::kMostBatchBytes - kRestOfReply)};
 }
 
-Cursors::Limits Call::firstLimits() const {
+Cursors::Limits CommandCall::firstLimits() const {
   const Value wanted = fields.object("cursor");
   return limits(wanted.exists() ? Fields(wanted, "cursor").allow({"batchSize"}).count("batchSize", kFirstBatch)
                                 : kFirstBatch);
 }
 
-OwnedValue Call::cursorReply(const std::string& name, Cursors::Queue queue) const {
+OwnedValue CommandCall::cursorReply(const std::string& name, Cursors::Queue queue) const {
   return object({{"cursor", cursors.open(name, std::move(queue), firstLimits())}, {"ok", 1.0}});
 }
 
-void Call::report(const Skipped& skipped) const {
+void CommandCall::report(const Skipped& skipped) const {
   if (skipped.count != 0 && options.skipped) options.skipped(skipped);
 }
 

@@ -35,16 +35,16 @@ void refuseIf(bool wrong, std::string_view what, std::string_view remedy) {
 void checkCall(const Spark& spark, const Map& map, const Reduce& reduce, const Options& options) {
   refuseIf(partsOf(map).isMade() || partsOf(reduce).isMade() || partsOf(options.finalize).make,
            "a functor that is a C++ object", "give its name as text, and register your own in a plug-in");
-  const std::array<std::pair<bool, std::string_view>, 7> later = {{{!options.having.is_null(), "--having"},
-                                                                   {!options.order.is_null(), "--order"},
-                                                                   {options.top.count != 0, "--top"},
-                                                                   {!options.per.empty(), "--per"},
-                                                                   {!options.select.empty(), "--select"},
-                                                                   {!options.then.empty(), "--then"},
-                                                                   {options.out.namesCollection(), "--out"}}};
+  const std::array<std::pair<bool, std::string_view>, 7> later = {{{!options.having.is_null(), "Options::having"},
+                                                                   {!options.order.is_null(), "Options::order"},
+                                                                   {options.top.count != 0, "Options::top"},
+                                                                   {!options.per.empty(), "Options::per"},
+                                                                   {!options.select.empty(), "Options::select"},
+                                                                   {!options.then.empty(), "Options::then"},
+                                                                   {options.out.namesCollection(), "Options::out"}}};
   for (const auto& [given, flag] : later) {
     if (spark.output.empty() || !given) continue;
-    throw Error::usage(concat(option("--spark-output"), " takes all results as they are: drop ", option(flag)));
+    throw Error::usage(concat(option("Spark::output"), " takes all results as they are: drop ", option(flag)));
   }
 }
 
@@ -55,7 +55,7 @@ class Submission {
     write("driver.py", kSparkDriver);
     job_["version"] = "mapfold " MAPFOLD_VERSION;
     job_["program"] = spark.sendProgram ? "mapfold" : spark.program.string();
-    job_["programOption"] = option("--executor-mapfold");
+    job_["programOption"] = option("Spark::program");
     job_["programIsSent"] = spark.sendProgram;
     job_["output"] = spark.output.empty() ? "" : toUri(spark.output);
     if (spark.sendProgram) copy(spark.program, "mapfold");
@@ -71,8 +71,8 @@ class Submission {
                                    const ReadOptions& read) {
     refuseIf(inputs.empty() || std::ranges::count(inputs, "-") != 0, "standard input",
              "name a file, a folder or a URI");
-    refuseIf(!read.records.empty(), option("--records"), "make JSON lines first, with `mapfold find`");
-    refuseIf(!read.encoding.empty(), option("--encoding"), "convert the input to UTF-8 first");
+    refuseIf(!read.records.empty(), option("ReadOptions::records"), "make JSON lines first, with `mapfold find`");
+    refuseIf(!read.encoding.empty(), option("ReadOptions::encoding"), "convert the input to UTF-8 first");
     refuseIf(read.format == InputFormat::Bson, "BSON", "make JSON lines first, with `mapfold find`");
     std::vector<InputFile> local;
     for (const std::string& input : inputs) {
@@ -211,7 +211,7 @@ Response aggregateOnSpark(const Spark& spark, const Database& database, const st
                           const Json& pipeline, const AggregateOptions& options, const ReadOptions& read) {
   const ClusterJob job = ClusterJob::of(pipeline, database.folder(), options);
   if (!spark.output.empty() && job.goesOnAfterGroup()) {
-    throw Error::usage(concat(option("--spark-output"), " takes the groups as they are: drop what follows $group"));
+    throw Error::usage(concat(option("Spark::output"), " takes the groups as they are: drop what follows $group"));
   }
   Submission submission(spark, job.runtime());
   const std::vector<InputFile> local = submission.addInputs(database, inputs, read);

@@ -1,6 +1,6 @@
 #include "store/collection_data.hpp"
 
-#include "input/file_source.hpp"
+#include "input/tables.hpp"
 #include "store/folder.hpp"
 #include "store/waiting_writes.hpp"
 

@@ -4,6 +4,7 @@
 
 #include "base/option_names.hpp"
 #include "input/chunks/lines.hpp"
+#include "input/listing/find_file.hpp"
 #include "store/splice.hpp"
 #include "value/json/extended_json.hpp"
 #include "value/json/json_writer.hpp"
@@ -89,7 +90,7 @@ Value DocumentWalk::next() {
   while (!(content_.isBson() ? tryBson(document) : tryJson(document))) {
     if (window_.size() - gap_ > maxDocumentBytes_ + kReadBytes) {
       fail(gap_, concat("a document is larger than the limit of ", maxDocumentBytes_ >> 20, " MiB: see ",
-                        option("--memory")));
+                        option("Execution::memory")));
     }
     readMore();
   }

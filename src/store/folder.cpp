@@ -14,6 +14,7 @@
 #include "input/format.hpp"
 #include "input/listing/archive.hpp"
 #include "input/listing/dump_metadata.hpp"
+#include "input/listing/find_file.hpp"
 #include "store/folder_listing.hpp"
 #include "store/journal.hpp"
 
@@ -130,9 +131,10 @@ void copyPermissions(const fs::path& from, const File& to) {
 
 void checkCollectionName(const std::string& name) {
   if (!isCollectionName(name)) {
-    throw Error::usage(concat(
-        '"', shortened(name),
-        "\" cannot name a collection: a name has no slash and no leading dot. Give the folder as ", option("--db")));
+    throw Error::usage(
+        concat('"', shortened(name),
+               "\" cannot name a collection: a name has no slash and no leading dot. Give the folder as ",
+               option("Database::folder")));
   }
 }
 
@@ -189,7 +191,7 @@ std::string suggestCollection(const fs::path& folder, const std::string& name) {
       } catch (const Error&) {
         continue;  // a folder that may not be entered
       }
-      return concat("; did you mean ", option("--db", pathIn(folder, inner).string()), '?');
+      return concat("; did you mean ", option("Database::folder", pathIn(folder, inner).string()), '?');
     }
   }
   return didYouMean(name, listCollections(folder));
@@ -217,7 +219,7 @@ void refuseChangeInArchive(const fs::path& folder, const std::string& name) {
   throw Error(concat(
       "cannot change ", name, ": ", folder.string(),
       " is an archive, which is only read: name the collection by its path in the archive, and give a folder as ",
-      option("--db")));
+      option("Database::folder")));
 }
 
 bool isFolderOrArchive(const fs::path& folder) {

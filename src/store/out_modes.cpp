@@ -5,8 +5,9 @@
 
 #include "base/option_names.hpp"
 #include "engine/exec/pass.hpp"
+#include "engine/plan/running.hpp"
 #include "engine/stages/sort_stage.hpp"
-#include "input/file_source.hpp"
+#include "input/tables.hpp"
 #include "store/collection_data.hpp"
 #include "store/collection_editor.hpp"
 #include "store/collection_writer.hpp"
@@ -66,8 +67,8 @@ std::unique_ptr<Spool> sortStored(const Runtime& runtime, const WriteTurn& turn)
   }
   rows->finish();
   auto sorted = std::make_unique<Spool>(runtime, "");
-  sortingById().run(
-      runtime, [&](const PathSet&) { return Spool::source(rows); }, sorted->output());
+  runPlan(
+      sortingById(), runtime, [&](const PathSet&) { return Spool::source(rows); }, sorted->output());
   sorted->finish();
   return sorted;
 }

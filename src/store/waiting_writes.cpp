@@ -10,6 +10,7 @@
 #include "input/bytes/steady_file.hpp"
 #include "input/listing/archive.hpp"
 #include "input/listing/dump_metadata.hpp"
+#include "input/listing/find_file.hpp"
 #include "store/folder.hpp"
 #include "store/journal.hpp"
 

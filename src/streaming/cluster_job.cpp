@@ -5,7 +5,9 @@
 #include "api/aggregate.hpp"
 #include "api/collection_state.hpp"
 #include "api/map_reduce.hpp"
+#include "api/steps.hpp"
 #include "base/option_names.hpp"
+#include "engine/plan/running.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/json/json_writer.hpp"
 
@@ -65,7 +67,7 @@ Response ClusterJob::finish(const std::filesystem::path& database, std::vector<I
       if (!emits()) facts.output = facts.keys;
     } else {
       const auto results = spooled(runtime(), "", [&](const Output& all) { facts = groups(all); });
-      facts.output = split_.rest.run(runtime(), Spool::opener(results), output).output;
+      facts.output = runPlan(split_.rest, runtime(), Spool::opener(results), output).output;
     }
     return facts;
   });
@@ -73,7 +75,7 @@ Response ClusterJob::finish(const std::filesystem::path& database, std::vector<I
 
 void mapTask(const Collection& input, Map map, Reduce reduce, const Options& options, const TaskPlace& place,
              const LineWriter& writer) {
-  if (!isGiven(map)) throw Error::usage(concat("a map task needs ", option("--map"), ", such as 'emit(sec, marks)'"));
+  if (!isGiven(map)) throw Error::usage(concat("a map task needs ", option("map"), ", such as 'emit(sec, marks)'"));
   ClusterJob::of(std::move(map), std::move(reduce), options).map(dataOf(input), place, writer);
 }
 

@@ -97,15 +97,15 @@ class Intake {
     const std::lock_guard lock(mutex_);
     if (!first_) first_ = stamp;
     if (stamp.map != (job_.identity().map.empty() ? first_->map : checksum(job_.identity().map))) {
-      throw Error(concat("the line is from a job with another ", option("--map")));
+      throw Error(concat("the line is from a job with another ", option("map")));
     }
     if (stamp.options != first_->options)
-      throw Error(concat("the map tasks did not all have the same ", option("--query"), ", ", option("--scope"),
-                         " and other options"));
+      throw Error(concat("the map tasks did not all have the same ", option("Options::query"), ", ",
+                         option("Options::scope"), " and other options"));
     if (owners_.emplace(stamp.slot, stamp.owner).first->second == stamp.owner) return;
     throw Error(
         concat("the job depends on the order of the input, but two map tasks claim one place in it: give each its own ",
-               option("--part"), ", or under Hadoop name each file as an -input"));
+               option("TaskPlace::part"), ", or under Hadoop name each file as an -input"));
   }
 
   void addFacts(JobFacts& facts, uint64_t firstPiece) {
@@ -137,7 +137,7 @@ void ClusterJob::map(const CollectionData& input, const TaskPlace& place, const 
   if (!known && plan.ordered()) {
     throw Error::usage(
         concat(split_.label, " depends on the order of the input, and this task does not know its place: give ",
-               option("--part", "N"), isSplit ? ", or name each input file once, with no patterns" : ""));
+               option("TaskPlace::part", "N"), isSplit ? ", or name each input file once, with no patterns" : ""));
   }
   const TaskOrder order = known.value_or(TaskOrder());
 

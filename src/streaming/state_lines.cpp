@@ -59,8 +59,8 @@ StateLines::Line StateLines::read(std::string_view text) {
   ByteReader whole(arena_.copy(*payload));
   ByteReader in(whole.take(payload->size() - kChecksumBytes));
   if (whole.raw<uint32_t>() != checksum(in.rest(), checksum(*group, seed_))) {
-    throw Error(concat("the line is damaged, or its map task had another ", option("--reduce"), " or ",
-                       option("--pipeline"), ",", " or was not mapfold " MAPFOLD_VERSION));
+    throw Error(concat("the line is damaged, or its map task had another ", option("reduce"), " or ",
+                       option("pipeline"), ",", " or was not mapfold " MAPFOLD_VERSION));
   }
 
   Line line;

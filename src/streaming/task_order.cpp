@@ -49,7 +49,7 @@ TaskPlace TaskPlace::fromEnvironment() {
 std::optional<TaskOrder> orderOf(const TaskPlace& place) {
   if (place.part) {
     if (*place.part > TaskPlace::kLastPart)
-      throw Error::usage(concat(option("--part"), " is ", TaskPlace::kLastPart, " at most"));
+      throw Error::usage(concat(option("TaskPlace::part"), " is ", TaskPlace::kLastPart, " at most"));
     return TaskOrder{*place.part << kPartShift, kRanks + *place.part, std::random_device()()};
   }
   if (place.file.empty() || !place.offset || *place.offset >= kOffsets) return std::nullopt;

@@ -23,7 +23,7 @@ void refuseCuttingDate(Value date, std::string_view use) {
   throw Error(concat(
       use, " has whole milliseconds, unlike ", formatIsoDate(date.bits(), 0, date.dateNanos()), ": cut it with ",
       Strictness::current().inPipeline ? R"({$dateTrunc: {date: X, unit: "millisecond"}})" : R"(bucket(X, "1ms"))",
-      ", or give ", option("--lenient"), " to cut all"));
+      ", or give ", option("Options::lenient"), " to cut all"));
 }
 
 }  // namespace mapfold

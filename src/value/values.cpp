@@ -205,7 +205,7 @@ Error notANumber(Value value) {
   const std::string remedy = value.isString() ? ": read numbers that are stored as text with number(...), where "
                                                 "try(number(...)) gives null for other text, or leave such "
                                                 "documents out with " +
-                                                    option("--query")
+                                                    option("Options::query")
                              : value.isArray() ? ": step through its elements with [] after the path"
                              : value.type() == Type::Bool
                                  ? ": number(...) makes it 1 or 0, and count(...) counts the true ones"

@@ -8,7 +8,7 @@
 #include "base/file.hpp"
 #include "engine/exec/pass.hpp"
 #include "engine/exec/spool.hpp"
-#include "input/file_source.hpp"
+#include "input/tables.hpp"
 
 namespace mapfold::testing {
 

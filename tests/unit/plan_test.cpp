@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/map_reduce.hpp"
+#include "api/steps.hpp"
 #include "engine/plan/optimizer.hpp"
 #include "functors/rank_selection.hpp"
 #include "mapfold/mapfold.hpp"

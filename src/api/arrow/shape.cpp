@@ -44,7 +44,7 @@ struct Shape::Trail {
     throw Error(
         printable(concat("no Arrow type holds ", stepsToArray == names.size() ? "the elements of " : "",
                          pathTo(names.size()), ", which has ", fault, ": convert it in a further step, as with ",
-                         option("--select", concat('\'', select, '\'')))));
+                         option("Options::select", concat('\'', select, '\'')))));
   }
 
   std::vector<std::string> names;

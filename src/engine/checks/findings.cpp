@@ -53,8 +53,8 @@ std::string Findings::firstSlip(bool inParts, bool nothingEmitted) const {
     }
     if (subject.dialect == Dialect::Column && (seen.types & (seen.types - 1)) != 0) {
       return concat("the map tasks did not all read the column ", printable(subject.path),
-                    " alike, as each saw only its own cells: give them ", option("--types"), " and ",
-                    option("--decimal"), ", or the output of `task columns` as ", option("--evidence"));
+                    " alike, as each saw only its own cells: give them ", option("ReadOptions::types"), " and ",
+                    option("ReadOptions::decimal"), ", or the output of `task columns` as ", option("evidence"));
     }
     if (subject.dialect == Dialect::Field && seen.needed && !seen.found) {
       return concat("reduce has the field ", subject.path,

@@ -37,7 +37,7 @@ std::string explainUnlikeKeys(const KeyPart& left, const KeyPart& right) {
   if (remedy.empty()) remedy = keyConversion(right, left, true);
   return printable(concat("nothing can match, as ", left.text, " holds only ", typeNames(left.types),
                           ", and the other side's ", right.text, " only ", typeNames(right.types), ": ",
-                          remedy.empty() ? "join by paths of one type" : remedy, ". ", option("--lenient"),
+                          remedy.empty() ? "join by paths of one type" : remedy, ". ", option("Options::lenient"),
                           " allows it"));
 }
 

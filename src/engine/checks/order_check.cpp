@@ -154,7 +154,7 @@ void OrderCheck::refuse(size_t part, Value first, Value second) const {
   if (first.isString() && Spelt(first).fits() < Spelt(example).fits()) example = first;
   // A later step may follow a pipeline, but has options of its own.
   Strictness own = Strictness::current();
-  own.inPipeline = own.inPipeline && !ordering_.label.starts_with(option("--sort")) && !ordering_.ofResults;
+  own.inPipeline = own.inPipeline && !ordering_.label.starts_with(option("Options::sort")) && !ordering_.ofResults;
   const Strictness::Scope scope(own);
   std::vector<std::string> parts;
   for (const Ordering::Part& each : ordering_.parts) {
@@ -162,14 +162,14 @@ void OrderCheck::refuse(size_t part, Value first, Value second) const {
     if (parts.size() == part) text = callThatReads(example, text);
     parts.push_back(each.descending ? concat("desc(", text, ')') : text);
   }
-  const std::string remedy =
-      ordering_.ofResults && !ordering_.expressions
-          ? concat("read them with ", callThatReads(example, "..."), " in the job")
-          : "give " + option(ordering_.ofResults ? "--order" : "--sort", concat('\'', joined(parts, ", "), '\''));
-  throw Error(
-      printable(concat(ordering_.label, path.empty() ? "" : " by ", path, " would put ", shortened(first.toString()),
-                       " before ", shortened(second.toString()), ", as these are ",
-                       explainSpeltPath(example, path, remedy), ". ", option("--lenient"), " sorts them as text")));
+  const std::string remedy = ordering_.ofResults && !ordering_.expressions
+                                 ? concat("read them with ", callThatReads(example, "..."), " in the job")
+                                 : "give " + option(ordering_.ofResults ? "Options::order" : "Options::sort",
+                                                    concat('\'', joined(parts, ", "), '\''));
+  throw Error(printable(concat(ordering_.label, path.empty() ? "" : " by ", path, " would put ",
+                               shortened(first.toString()), " before ", shortened(second.toString()), ", as these are ",
+                               explainSpeltPath(example, path, remedy), ". ", option("Options::lenient"),
+                               " sorts them as text")));
 }
 
 std::unique_ptr<Source> checkOrderStage(const Ordering& ordering, Opening opening) {

@@ -11,7 +11,7 @@
 namespace mapfold {
 namespace {
 
-using Dialect = Findings::Dialect;
+using Dialect = PathSubject::Dialect;
 using Known = std::vector<std::string>;
 
 constexpr size_t kMostKnownPaths = 300;
@@ -39,31 +39,30 @@ std::string without(std::string text, std::string_view part) {
 
 std::string inFilterDialect(const std::string& path) { return without(without(path, "[]"), "`"); }
 
-std::string asExpression(const Findings::Subject& subject, const std::string& operand) {
+std::string asExpression(const PathSubject& subject, const std::string& operand) {
   if (subject.dialect <= Dialect::JavaScript) return operand;
-  if (subject.flag == "--pipeline")
+  if (subject.flag == "pipeline")
     return concat("a first job that gives it a plain name: find ",
-                  option("--select", concat("'{...this, key: ", operand, "}'")));
+                  option("Options::select", concat("'{...this, key: ", operand, "}'")));
   if (subject.dialect == Dialect::Filter)
     return "an expression: " + option(subject.flag, concat('\'', operand, " == ...'"));
   return "an expression: " + option(subject.flag, concat('\'', operand, '\''));
 }
 
 /// Causes that are certain. Empty if there is none.
-std::string knownCause(const Findings::Subject& subject, const std::string& path, const Known& known) {
+std::string knownCause(const PathSubject& subject, const std::string& path, const Known& known) {
   const bool isExpression = subject.dialect <= Dialect::JavaScript;
   if (!isExpression && path.find("[]") != std::string::npos) {
     return concat(". Here a path steps through arrays by itself: write ", inFilterDialect(path));
   }
-  if (subject.flag == "--sort" && (path == "value" || path.starts_with("value.") || path == "_id")) {
-    return concat(". ", option("--sort"), " orders the input: for the results use ", option("--top", "N"), " or ",
-                  option("--order"));
+  if (subject.flag == "Options::sort" && (path == "value" || path.starts_with("value.") || path == "_id")) {
+    return concat(". ", option("Options::sort"), " orders the input: for the results use ", option("Options::top", "N"),
+                  " or ", option("Options::order"));
   }
-  if (subject.dialect == Dialect::Expression && path == "count" &&
-      (subject.flag.empty() || subject.flag == "--reduce")) {
+  if (subject.dialect == Dialect::Expression && path == "count" && (subject.flag.empty() || subject.flag == "reduce")) {
     return concat(
         ". Here it is a field, as a reducer cannot stand inside another. For the commonest values of X, give ",
-        option("--map", "'emit(X)'"), ' ', option("--reduce", "count"), ' ', option("--top", "N"));
+        option("map", "'emit(X)'"), ' ', option("reduce", "count"), ' ', option("Options::top", "N"));
   }
   for (const std::string& candidate : known) {
     if (candidate.starts_with("json(")) {
@@ -100,7 +99,7 @@ void collectPaths(Value document, Known& paths) {
   if (document.isObject()) collect(document, "", paths);
 }
 
-std::string adviceForMissingPath(const Findings::Subject& subject, const Known& known, bool ofResults, bool isTested) {
+std::string adviceForMissingPath(const PathSubject& subject, const Known& known, bool ofResults, bool isTested) {
   const bool isExpression = subject.dialect <= Dialect::JavaScript;
   const std::string path = isExpression && subject.path.starts_with("this.") ? subject.path.substr(5) : subject.path;
   if (std::string cause = knownCause(subject, path, known); !cause.empty()) return cause;
@@ -112,7 +111,7 @@ std::string adviceForMissingPath(const Findings::Subject& subject, const Known& 
     const std::string array = candidate.substr(0, candidate.size() - path.size() - 3);
     if (array.find("[]") != std::string::npos) continue;
     return concat(". It is in the elements of ", array, ": if those are the documents, give ",
-                  option("--records", array), "; or write ", spelt.back());
+                  option("ReadOptions::records", array), "; or write ", spelt.back());
   }
   for (std::string& candidate : spelt) {
     if (isSideName(path.substr(0, path.find('.'))) && candidate.starts_with("value.") && candidate != "value." + path)
@@ -121,33 +120,34 @@ std::string adviceForMissingPath(const Findings::Subject& subject, const Known& 
   }
   if (std::string nearest = didYouMean(path, spelt); !nearest.empty()) return nearest;
 
-  const std::string allowed = isTested                                 ? option("--lenient")
+  const std::string allowed = isTested                                 ? option("Options::lenient")
                               : subject.dialect == Dialect::JavaScript ? concat("emitting this.", path, " ?? null")
                               : isExpression                           ? concat("coalesce(", path, ", null)")
-                                                                       : option("--lenient");
+                                                                       : option("Options::lenient");
   const bool mayBeText = isExpression && !subject.flag.empty() && path.find_first_of(".[`") == std::string::npos;
   const std::string quotes = mayBeText ? concat(". If it is text, write \"", path, '"') : "";
   if (ofResults) {
     spelt.resize(std::min<size_t>(spelt.size(), 12));
-    return concat(quotes, ". The results have ", joined(spelt, ", "), ", and ", allowed, " allows a missing path",
-                  isListed(subject.flag, "--having --order --per")
-                      ? concat(". The names that ", option("--select"), " makes are known after ", option("--then"))
-                      : "");
+    return concat(
+        quotes, ". The results have ", joined(spelt, ", "), ", and ", allowed, " allows a missing path",
+        isListed(subject.flag, "Options::having Options::order Options::per")
+            ? concat(". The names that ", option("Options::select"), " makes are known after ", option("Options::then"))
+            : "");
   }
   const auto array = std::ranges::find_if(known, [](const std::string& each) { return each.ends_with("[]"); });
-  return concat(quotes, ". ", subject.flag == "--pipeline" ? "A job with " : "", option("--map", "'fields()'"),
+  return concat(quotes, ". ", subject.flag == "pipeline" ? "A job with " : "", option("map", "'fields()'"),
                 " lists the paths",
                 array == known.end() ? ""
-                                     : concat(", ", option("--records", array->substr(0, array->size() - 2)),
+                                     : concat(", ", option("ReadOptions::records", array->substr(0, array->size() - 2)),
                                               " reads that array's elements as the documents"),
                 ", and ", allowed, " allows a missing one");
 }
 
-std::string explainWrongType(const Findings::Subject& subject, TypeSet seen) {
+std::string explainWrongType(const PathSubject& subject, TypeSet seen) {
   const auto has = [](TypeSet types, Type type) { return (types & typeBit(type)) != 0; };
   const std::string path = asExpressionPath(subject.path);
   const auto converted = [&](const char* call, const char* operand) {
-    if (subject.flag == "--pipeline") {
+    if (subject.flag == "pipeline") {
       return concat("convert them first, as in {$set: {\"", subject.path, "\": {",
                     has(subject.wanted, Type::Date) ? "$toDate" : "$toDouble", ": \"$", subject.path, "\"}}}");
     }
@@ -164,9 +164,9 @@ std::string explainWrongType(const Findings::Subject& subject, TypeSet seen) {
       : wantsText && (has(seen, Type::Int32) || has(seen, Type::Bool)) ? "write the operand without quotes"
       : has(seen, Type::Object) ? concat("name a field of those, as in \"", subject.path, ".name\"")
                                 : "write an operand of that type";
-  return concat(option(subject.flag), subject.flag == "--pipeline" ? " uses " : " compares ", subject.path, " with ",
+  return concat(option(subject.flag), subject.flag == "pipeline" ? " uses " : " compares ", subject.path, " with ",
                 typeNames(subject.wanted), ", but it holds only ", typeNames(seen), ": ", remedy, ". ",
-                option("--lenient"), " answers as MongoDB does");
+                option("Options::lenient"), " answers as MongoDB does");
 }
 
 }  // namespace mapfold

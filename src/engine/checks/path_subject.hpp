@@ -14,7 +14,7 @@ struct PathSubject {
   /// of CSV, whose `seen` has a bit for each way in which a task has read it.
   enum class Dialect : uint8_t { Expression, JavaScript, Filter, Sort, Field, CountedField, Column };
 
-  /// The flag that has the path, such as "--query". Empty for a functor.
+  /// The flag that has the path, such as "Options::query". Empty for a functor.
   std::string flag;
   Dialect dialect = Dialect::Expression;
   std::string path;

@@ -27,7 +27,7 @@ struct Loop {
 };
 
 [[noreturn]] void refuseCall(const std::string& cause) {
-  throw Error::usage(printable(concat(cause, ". ", option("--lenient"), " allows it")));
+  throw Error::usage(printable(concat(cause, ". ", option("Options::lenient"), " allows it")));
 }
 
 /// It looks into the calls that run loops by themselves only if they are among `summaries`.
@@ -148,7 +148,7 @@ class ReducerCheck {
 void checkExpression(const Syntax& expression) { checkTogether({&expression}); }
 
 void checkAfterCondition(const Syntax& condition, const std::string& flag, const Syntax& select) {
-  checkSharedLoops(condition, flag, {&select}, option("--select"));
+  checkSharedLoops(condition, flag, {&select}, option("Options::select"));
 }
 
 void checkFunctors(const std::optional<Syntax>& query, const std::optional<Syntax>& map,
@@ -161,7 +161,7 @@ void checkFunctors(const std::optional<Syntax>& query, const std::optional<Synta
   ReducerCheck reducers(emitsKeyOnly ? &*map : nullptr);
   if (reduce) reducers.check(*reduce, emitsKeyOnly ? ofDocument : Expressions(), nullptr);
   if (emitsKeyOnly) std::ranges::copy(reducers.arguments, std::back_inserter(ofDocument));
-  if (query) checkSharedLoops(*query, "--query", ofDocument, "the job");
+  if (query) checkSharedLoops(*query, "Options::query", ofDocument, "the job");
 }
 
 }  // namespace mapfold

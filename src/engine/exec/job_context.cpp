@@ -28,7 +28,7 @@ void JobFacts::merge(const JobFacts& other) {
 
 void JobFacts::judge(bool inParts) const {
   if (read == 0 && skipped.count != 0) {
-    throw Error(concat(option("--skip-bad"), " passed over every line, so there is no answer. The first was ",
+    throw Error(concat(option("ReadOptions::skipBad"), " passed over every line, so there is no answer. The first was ",
                        skipped.first.at(0)));
   }
   for (const auto& [stage, each] : findings) {

@@ -57,12 +57,13 @@ unsigned allowedCores() {
 uint64_t memoryToUse(uint64_t asked) {
   const uint64_t memory = std::min(asked != 0 ? asked : allowedMemory() / 2, mappableBytes() / 2);
   if (memory < kLeastMemory)
-    throw Error::usage(concat(option("--memory"), " of ", memory, " bytes is too little: give a size such as 256M"));
+    throw Error::usage(
+        concat(option("Execution::memory"), " of ", memory, " bytes is too little: give a size such as 256M"));
   return memory;
 }
 
 unsigned threadsToUse(unsigned asked, uint64_t memory) {
-  if (asked > kMostThreads) throw Error::usage(concat(option("--threads"), " is ", kMostThreads, " at most"));
+  if (asked > kMostThreads) throw Error::usage(concat(option("Execution::threads"), " is ", kMostThreads, " at most"));
   return asked != 0 ? asked : static_cast<unsigned>(std::clamp<uint64_t>(memory / kBytesPerWorker, 1, allowedCores()));
 }
 

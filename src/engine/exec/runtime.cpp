@@ -37,7 +37,7 @@ Runtime::Runtime(const Execution& execution, const Interrupt& started)
       progress_(execution.progress),
       log_(execution.log) {
   if (std::error_code missing; !execution.tempDir.empty() && !fs::is_directory(tempDir, missing)) {
-    throw Error::usage(concat(option("--temp-dir", tempDir.string()), " is not a folder"));
+    throw Error::usage(concat(option("Execution::tempDir", tempDir.string()), " is not a folder"));
   }
 }
 

@@ -175,12 +175,12 @@ void ReducePlan::checkResumable() const {
                                                      : leaf.list()->resume || leaf.order() == ValueOrder::Input;
     const bool isCalculatedWith = leaf.path.size() != leaf.source.size();
     if (resumes && leaf.pivot == nullptr && !isCalculatedWith) continue;
-    throw Error::usage(
-        concat(leaf.label, isCalculatedWith ? ", with calls around it," : "",
-               " cannot resume from a stored result, so ", option("--out-mode", "reduce"), " would be wrong. ",
-               "Store what it is made of and work it out in a second job: {n: count, total: sum} for a mean, ",
-               "push for a median, set for count_distinct, a pivot's name in the key. ",
-               "A C++ accumulator needs resume(stored, fresh)."));
+    throw Error::usage(concat(
+        leaf.label, isCalculatedWith ? ", with calls around it," : "", " cannot resume from a stored result, so ",
+        option("Out::mode", "Out::Mode::Reduce"), " would be wrong. ",
+        "Store what it is made of and work it out in a second job: {n: count, total: sum} for a mean, ",
+        "push for a median, set for count_distinct, a pivot's name in the key. ",
+        "A C++ accumulator needs resume(stored, fresh)."));
   }
 }
 

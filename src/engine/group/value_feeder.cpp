@@ -114,7 +114,7 @@ void ValueFeeder::report(Findings& findings) const {
   for (size_t leaf = 0; leaf < parts_.size(); ++leaf) {
     const ReducePlan::Leaf& plan = plan_.leaves()[leaf];
     const Part& part = parts_[leaf];
-    if (part.arguments && hasFed_) part.arguments->report(findings, "--reduce");
+    if (part.arguments && hasFed_) part.arguments->report(findings, "reduce");
     if (plan.source.empty() || (plan.reduce->countsEmits && !plan.countsField)) continue;
     const auto dialect = plan.countsField ? Findings::Dialect::CountedField : Findings::Dialect::Field;
     findings.report({.flag = "", .dialect = dialect, .path = dottedPath(plan.source)}, part.lacked, part.found);

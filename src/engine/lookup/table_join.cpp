@@ -54,7 +54,7 @@ class KeyedStep : public Step {
       : shared_(shared),
         side_(side),
         builder_(PathSet::all(), locator),
-        key_(side.rules.key, option("--on")),
+        key_(side.rules.key, option("JoinOptions::on")),
         types_(side.rules.keyParts) {}
 
   void obey(const Interrupt& interrupt) final { key_.obey(*(interrupt_ = &interrupt)); }

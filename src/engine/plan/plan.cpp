@@ -2,11 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/exec/attempt.hpp"
-#include "engine/plan/lowering.hpp"
-#include "engine/plan/optimizer.hpp"
-#include "engine/plan/past_limit.hpp"
-
 namespace mapfold {
 
 Node::Node(NodeOperation what) : operation(std::move(what)) {}
@@ -49,20 +44,6 @@ InputFiles Plan::files() const {
   if (all.empty()) return scan.files;
   all.insert(all.begin(), scan.files.begin(), scan.files.end());
   return all;
-}
-
-JobFacts Plan::run(const Runtime& runtime, const OpenInput& input, const Output& output) const {
-  const Plan plan = optimized(*this, output.encoding);
-  const Strictness::Scope strictness(runtime.strictness);
-  std::unique_ptr<PlanRun> running;
-  attempt(runtime, output, [&](const Output& guarded) {
-    if (carriesState) runtime.tables->commit();
-    running.reset();
-    running.reset(new PlanRun(runOf(plan, runtime)));  // NOLINT(modernize-make-unique): it cannot be moved
-    writePlan(plan, *running, input, guarded);
-  });
-  checkPastLimit(plan, *running, input);
-  return std::move(running->facts);
 }
 
 }  // namespace mapfold

@@ -39,7 +39,7 @@ struct Node {
   PathReporting* reporting();
 
   NodeOperation operation;
-  /// Names it in errors: "--query", or "stage 2, $group".
+  /// Names it in errors: "Options::query", or "stage 2, $group".
   std::string label;
   /// What it was given, for `explain`.
   std::string text;
@@ -65,9 +65,6 @@ class Plan {
   void endStep();
   /// Of its scan and its branches'.
   InputFiles files() const;
-
-  /// Optimizes a copy, and writes its documents in order, within the runtime's memory.
-  JobFacts run(const Runtime& runtime, const OpenInput& input, const Output& output) const;
 
   Scan scan;
   std::vector<Node> nodes;

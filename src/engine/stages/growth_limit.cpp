@@ -36,7 +36,7 @@ void GrowthLimit::check(Value before, Value after) const {
   const size_t most = weigh(before, SIZE_MAX, 0) + most_;
   if (weigh(after, most, 0) <= most) return;
   throw Error(concat("it adds over ", most_ >> 20, " MiB to one document, and a stage may add a quarter of ",
-                     option("--memory"), ": copy less of the document into itself, or raise that"));
+                     option("Execution::memory"), ": copy less of the document into itself, or raise that"));
 }
 
 }  // namespace mapfold

@@ -39,7 +39,7 @@ class SideWorker final : public ScanWorker {
   SideWorker(SideScan& scan, Shuffle& shuffle, size_t workers)
       : scan_(scan),
         side_(scan.side == Left ? scan.rules.left : scan.rules.right),
-        key_(side_.key, option("--on")),
+        key_(side_.key, option("JoinOptions::on")),
         writer_(shuffle, 2 * workers),
         keyTypes_(side_.keyParts) {
     for (const RowLayout::Slot& slot : scan.kept.slots()) kept_.emplace_back(slot.step.name.text(), Value());

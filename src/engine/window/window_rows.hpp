@@ -4,7 +4,7 @@
 
 #include "engine/shuffle/range_source.hpp"
 #include "engine/stages/sort_keys.hpp"
-#include "engine/window/window_stage.hpp"
+#include "engine/window/windowing.hpp"
 #include "input/tables.hpp"
 #include "value/packed.hpp"
 

@@ -108,7 +108,7 @@ class RowWriter final : public ScanWorker {
 
   WindowRun& shared_;
   const Windowing& windowing_;
-  const std::string perLabel_ = option("--per");
+  const std::string perLabel_ = option("Options::per");
   SortKeys::Worker keys_;
   std::optional<OptionValues> per_;
   std::optional<OptionValues> inputs_;
@@ -146,14 +146,6 @@ std::optional<size_t> Windowing::looksBack() const {
     most = std::max(most, *output.looksBack);
   }
   return most;
-}
-
-PathSet Windowing::passesOn(const PathSet& wanted) const {
-  if (!wraps()) return setter ? setter->reads(wanted) : wanted;
-  const PathSet* ofRow = wantedOf(wanted, kRow);
-  PathSet passed = ofRow != nullptr ? *ofRow : PathSet();
-  if (order.ofResults) passed.add(splitPath("_id"));
-  return passed;
 }
 
 std::unique_ptr<Source> windowStage(const Windowing& windowing, Opening opening) {

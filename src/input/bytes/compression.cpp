@@ -100,7 +100,7 @@ class ZstdDecoder final : public Decoder {
     if (input.pos + output.pos != 0) inFrame_ = hint != 0;
     frameBytes_ = inFrame_ ? frameBytes_ + output.pos : 0;
     if (const uint64_t held = ZSTD_sizeof_DCtx(context_.get()); std::min(held, frameBytes_) > mostBytes_) {
-      fail(concat("has a window of ", held >> 20, " MiB: give ", option("--memory"), " twice that, ",
+      fail(concat("has a window of ", held >> 20, " MiB: give ", option("Execution::memory"), " twice that, ",
                   2 * (held >> 20) + 2, " MiB"));
     }
     in_->consume(input.pos);

@@ -67,7 +67,8 @@ class TextDecoder final : public Decoder {
     const bool failed = inputLeft != 0 && ::iconv(converter_.get(), &input, &inputLeft, &output, &size) == SIZE_MAX;
     if (failed && errno == EILSEQ && output == to) {
       throw Error(concat(name_, ':', line_, ": the text is not ", encoding_, ": name its encoding with ",
-                         option("--encoding"), replacesAscii_ ? ", which for files from Windows is cp932" : ""));
+                         option("ReadOptions::encoding"),
+                         replacesAscii_ ? ", which for files from Windows is cp932" : ""));
     }
     in_->consume(in_->held().size() - inputLeft);
     if (replacesAscii_) output = restoreAscii(to, output);

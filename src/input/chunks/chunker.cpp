@@ -35,7 +35,7 @@ Chunker::Chunker(InputFiles files, ScanSettings settings)
   bool sized = true;
   for (const InputFile& file : files_) {
     if (hasRecords && file.format != InputFormat::Json) {
-      throw Error::usage(concat(option("--records"), " is for JSON, which ", file.name, " is not"));
+      throw Error::usage(concat(option("ReadOptions::records"), " is for JSON, which ", file.name, " is not"));
     }
     totalBytes_ += file.size;
     std::error_code unknown;
@@ -58,7 +58,7 @@ Error Chunker::tooLarge(const InputFile& file, uint64_t line) const {
   const size_t limit = settings_.maxDocumentBytes;
   const Format& format = formatOf(file.format);
   return Error(concat(file.name, ':', line, ": a ", format.unit, " is larger than the limit of ", limit >> 20, " MiB",
-                      limit < kMaxDocumentBytes ? concat(" (256 MiB with more ", option("--memory"), ")") : "",
+                      limit < kMaxDocumentBytes ? concat(" (256 MiB with more ", option("Execution::memory"), ")") : "",
                       format.adviceForLarge != nullptr ? ": " + format.adviceForLarge() : ""));
 }
 

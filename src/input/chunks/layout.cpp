@@ -56,25 +56,26 @@ void Layout::enterWrapper(JsonReader& reader, size_t step) {
   const bool isLast = step == records_.size();
   if (isLast || records_[step] == kEachElement) {
     if (!reader.take('[')) {
-      reader.fail(concat(option("--records"), " needs an array at ", recordsPath(step),
+      reader.fail(concat(option("ReadOptions::records"), " needs an array at ", recordsPath(step),
                          isLast && reader.peek() == '{'
                              ? ": for records that are keyed by id, give " +
-                                   option("--records", concat('\'', recordsPath(step), ".*'"))
+                                   option("ReadOptions::records", concat('\'', recordsPath(step), ".*'"))
                              : ""));
     }
     return open_.push_back({isLast ? Role::Documents : Role::Wrappers, step + 1});
   }
   if (records_[step].empty()) {
     if (!reader.take('{')) {
-      reader.fail(concat(
-          option("--records", concat('\'', recordsPath(step + 1), '\'')), " needs an object",
-          step != 0 && reader.peek() == '[' ? ": for an array, give " + option("--records", recordsPath(step)) : ""));
+      reader.fail(concat(option("ReadOptions::records", concat('\'', recordsPath(step + 1), '\'')), " needs an object",
+                         step != 0 && reader.peek() == '['
+                             ? ": for an array, give " + option("ReadOptions::records", recordsPath(step))
+                             : ""));
     }
     return open_.push_back({Role::Keyed});
   }
   if (!reader.take('{')) {
-    reader.fail(concat(option("--records"), " needs an object with the field ", records_[step], step == 0 ? "" : " at ",
-                       recordsPath(step),
+    reader.fail(concat(option("ReadOptions::records"), " needs an object with the field ", records_[step],
+                       step == 0 ? "" : " at ", recordsPath(step),
                        step != 0 && reader.peek() == '[' ? ": write [] after it for each element" : ""));
   }
   open_.push_back({Role::Wrapper, step});
@@ -92,8 +93,8 @@ bool Layout::enterField(JsonReader& reader) {
     return list;
   }
   if (std::exchange(wrapper.found, true)) {
-    reader.failAt(
-        start, concat("the field ", recordsPath(depth), " of ", option("--records"), " is repeated: keep one of them"));
+    reader.failAt(start, concat("the field ", recordsPath(depth), " of ", option("ReadOptions::records"),
+                                " is repeated: keep one of them"));
   }
   const bool holdsRecords = depth == records_.size() || records_[depth].empty();
   reached_ = reached_ || holdsRecords;
@@ -113,13 +114,13 @@ void Layout::closeWrapper(const JsonReader& reader) {
     return;
   if (lacked_ != 0 && closed.role == Role::Wrapper) {
     reader.failAt(reader.position(), concat("the object that ends here has no field ", recordsPath(lacked_), ": check ",
-                                            option("--records")));
+                                            option("ReadOptions::records")));
   }
   if (lacked_ != 0 && !reached_) {
     reader.failAt(reader.position(),
                   concat("nothing in the array that ends here has the field ", recordsPath(lacked_), ": check ",
-                         option("--records"), ". If that may be so, step through the arrays with ", option("--select"),
-                         " instead"));
+                         option("ReadOptions::records"), ". If that may be so, step through the arrays with ",
+                         option("Options::select"), " instead"));
   }
   lacked_ = 0;
   reached_ = false;
@@ -203,13 +204,14 @@ std::vector<std::string> parseRecordsPath(std::string_view path) {
     } else if (c == '.' && !quoted) {
       names.emplace_back();
     } else if (c == '*' && !quoted && (path.starts_with("*.") || path.find(".*.") != std::string_view::npos)) {
-      throw Error::usage(concat(option("--records"), " takes * only as its last step, not as in ", written));
+      throw Error::usage(concat(option("ReadOptions::records"), " takes * only as its last step, not as in ", written));
     } else {
       names.back() += c;
     }
   }
   if (quoted || std::ranges::any_of(names, &std::string::empty)) {
-    throw Error::usage(concat(option("--records"), " takes a path such as data.rows or pages[].rows, not ", written));
+    throw Error::usage(
+        concat(option("ReadOptions::records"), " takes a path such as data.rows or pages[].rows, not ", written));
   }
   if (keyed) names.emplace_back();
   return names;

@@ -13,10 +13,10 @@ inline bool isPlainText(std::string_view bytes) { return isUtf8(bytes) && bytes.
 
 /// For a line that is not.
 inline std::string explainNotText(std::string_view line) {
-  return concat(isUtf8(line)
-                    ? concat("a NUL byte: the line is damaged (see ", option("--skip-bad"), "), or needs ",
-                             option("--encoding", "utf-16le"))
-                    : "the text is not UTF-8: name its encoding, such as " + option("--encoding", "windows-1252"),
+  return concat(isUtf8(line) ? concat("a NUL byte: the line is damaged (see ", option("ReadOptions::skipBad"),
+                                      "), or needs ", option("ReadOptions::encoding", "utf-16le"))
+                             : "the text is not UTF-8: name its encoding, such as " +
+                                   option("ReadOptions::encoding", "windows-1252"),
                 ": ", printable(shortened(line)));
 }
 

@@ -150,13 +150,15 @@ void CellReader::refuse(const uint32_t* row, const Column& column, std::string_v
   const std::string start = concat(context_.locator.locate(offset_ + row[0]).toString(), ": the cell \"",
                                    printable(shortened(text)), "\" in ", spellColumn(header_->names[column.index]));
   if (column.type.kind == Kind::Number && column.type.decimal == '\0' && Numeral(text).form() != Numeral::Form::None) {
-    throw Error(concat(start, " needs a decimal mark that its column does not settle: give ", option("--decimal", ","),
-                       " for 1.200,5 or ", option("--decimal", "."), " for 1,200.5"));
+    throw Error(concat(start, " needs a decimal mark that its column does not settle: give ",
+                       option("ReadOptions::decimal", ","), " for 1.200,5 or ", option("ReadOptions::decimal", "."),
+                       " for 1,200.5"));
   }
   const std::string_view wanted = column.type.kind == Kind::Boolean ? "true or false"
                                   : column.type.decimal == ','      ? "a number like 1.200,5"
                                                                     : "a number like 1,200.5";
-  throw Error(concat(start, " is not ", wanted, ", as ", option("--types"), " says: mend it, or drop that type"));
+  throw Error(
+      concat(start, " is not ", wanted, ", as ", option("ReadOptions::types"), " says: mend it, or drop that type"));
 }
 
 }  // namespace mapfold

@@ -34,7 +34,8 @@ TypeRules::TypeRules(const ReadOptions& read) {
   static const auto& kKinds = lasting(
       std::map<std::string_view, Kind>{{"text", Kind::Text}, {"number", Kind::Number}, {"boolean", Kind::Boolean}});
   if (read.decimal != "." && read.decimal != "," && !read.decimal.empty())
-    throw Error::usage(concat(option("--decimal"), " takes a point or a comma, not ", printable(read.decimal)));
+    throw Error::usage(
+        concat(option("ReadOptions::decimal"), " takes a point or a comma, not ", printable(read.decimal)));
   decimal_ = read.decimal.c_str()[0];
   for (const std::string_view part : splitNames(read.types)) {
     const size_t sign = part.rfind('=');
@@ -42,12 +43,13 @@ TypeRules::TypeRules(const ReadOptions& read) {
         sign == std::string_view::npos ? kKinds.end() : kKinds.find(withoutPadding(part.substr(sign + 1)));
     if (kind == kKinds.end()) {
       throw Error::usage(concat("the types are text, number and boolean, as in ",
-                                option("--types", "'zip=text,n=number'"), ", which ", printable(part), " is not like"));
+                                option("ReadOptions::types", "'zip=text,n=number'"), ", which ", printable(part),
+                                " is not like"));
     }
     const std::string_view name = withoutPadding(part.substr(0, sign));
     if (name == "*" ? std::exchange(others_, kind->second).has_value()
                     : !given_.emplace(withoutBackticks(name), kind->second).second) {
-      throw Error::usage(concat(option("--types"), " names ", printable(name), " twice"));
+      throw Error::usage(concat(option("ReadOptions::types"), " names ", printable(name), " twice"));
     }
   }
 }

@@ -209,9 +209,10 @@ class CsvParser final : public ChunkParser, ParserContext {
     // A bad row of several lines may have swallowed good ones.
     if (row.find_first_of("\r\n") != kNone) throw Error(explain());
     if (settings.read.skipBad) return batch.skip(explain);
-    throw Error(concat(explain(), "\nMend the row, ",
-                       cells.size() <= width ? concat("fill short rows with null by ", option("--lenient"), ", ") : "",
-                       "or pass over bad rows with ", option("--skip-bad"), '.'));
+    throw Error(
+        concat(explain(), "\nMend the row, ",
+               cells.size() <= width ? concat("fill short rows with null by ", option("Options::lenient"), ", ") : "",
+               "or pass over bad rows with ", option("ReadOptions::skipBad"), '.'));
   }
 
   /// A job that names no column would not notice that the first row has gone.
@@ -220,8 +221,8 @@ class CsvParser final : public ChunkParser, ParserContext {
     if (!header_->looksLikeData || !paths.branches().empty() || chunker.settings().lenient) return;
     throw Error(concat(chunk.file->name, ':', header_->line,
                        ": the header looks like data: ", printable(shortened(header_->text)),
-                       "\nIf the file has no header, name its columns with ", option("--columns", "a,b,c"),
-                       ". If this is one, give ", option("--header", concat(header_->line)), '.'));
+                       "\nIf the file has no header, name its columns with ", option("ReadOptions::columns", "a,b,c"),
+                       ". If this is one, give ", option("ReadOptions::header", concat(header_->line)), '.'));
   }
 
   /// Empty if the row is sound. `filled` is `starts` with any cells that were added.
@@ -233,8 +234,8 @@ class CsvParser final : public ChunkParser, ParserContext {
     const size_t width = header_->names.size();
     if (const size_t cells = filled.size() - 1; cells != width) {
       return at("the row has ", cells, cells == 1 ? " cell" : " cells", ", but ",
-                header_->text.empty() ? option("--columns") : concat("the header in line ", header_->line), " has ",
-                width,
+                header_->text.empty() ? option("ReadOptions::columns") : concat("the header in line ", header_->line),
+                " has ", width,
                 cells > width ? concat(" (a cell that holds the separator needs quotes; ", adviceOnHeader(), ')') : "");
     }
     if (width > 1 && row.substr(row.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0) == header_->text) {

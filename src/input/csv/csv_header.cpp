@@ -191,9 +191,10 @@ class TopRows {
 
 [[noreturn]] void refuseDelimiter(const Row& row, const std::string& place) {
   if (row.count(',') == 0)
-    throw Error(concat(place, "the header has no comma, semicolon or tab: give ", option("--delimiter", "'|'")));
+    throw Error(
+        concat(place, "the header has no comma, semicolon or tab: give ", option("ReadOptions::delimiter", "'|'")));
   throw Error(concat(place, "the header has as many commas as semicolons: name the separator, as in ",
-                     option("--delimiter", "';'")));
+                     option("ReadOptions::delimiter", "';'")));
 }
 
 void readNames(CsvHeader& header, std::string_view row, const std::string& place, const ReadOptions& read) {
@@ -202,7 +203,7 @@ void readNames(CsvHeader& header, std::string_view row, const std::string& place
   };
   if (!isPlainText(row)) throw Error(place + explainNotText(row));
   if (row.starts_with("{\"") || row.starts_with("[{"))
-    fail("this looks like JSON, not CSV: give " + option("--input-format", "json"));
+    fail("this looks like JSON, not CSV: give " + option("ReadOptions::format", "InputFormat::Json"));
   if (!header.text.empty()) {
     header.names = cellsOf(row, header.delimiter, header.isPadded);
     if (header.names.empty()) fail("a quote in the header is not closed");
@@ -218,7 +219,7 @@ void readNames(CsvHeader& header, std::string_view row, const std::string& place
     if (name.empty() && column != 0) header.unnamed.push_back(column);
     if (name.empty() || seen.insert(name).second) continue;
     const std::string twice = concat(" has the name ", printable(shortened(name)), " twice");
-    if (!read.columns.empty()) throw Error::usage(option("--columns") + twice);
+    if (!read.columns.empty()) throw Error::usage(option("ReadOptions::columns") + twice);
     fail(concat("the header", twice, " (rename one, or ", adviceOnHeader(), ')'));
   }
 }
@@ -233,7 +234,7 @@ std::optional<CsvHeader> CsvHeader::read(std::string_view text, bool end, const 
   TopRows rows(text, end, start, parseDelimiter(read.delimiter));
   if (rows.at(0) == nullptr) {
     if (!end || start == 0) return std::nullopt;
-    throw Error(concat(file.name, " ends before the line of ", option("--header", concat(read.header))));
+    throw Error(concat(file.name, " ends before the line of ", option("ReadOptions::header", concat(read.header))));
   }
   const size_t index = read.header == 0 && read.columns.empty() ? rows.findHeader() : 0;
   const Row& row = *rows.at(index);
@@ -274,12 +275,12 @@ char parseDelimiter(const std::string& written) {
   if (written.empty()) return '\0';
   if (written.size() == 1 && mayDelimit(written[0])) return written[0];
   throw Error::usage(
-      concat(option("--delimiter"), " takes one ASCII character other than a quote, or tab, not ", written));
+      concat(option("ReadOptions::delimiter"), " takes one ASCII character other than a quote, or tab, not ", written));
 }
 
 std::string adviceOnHeader() {
-  return concat("if that is not the header, give its line with ", option("--header"),
-                ", or the names of a file that has none with ", option("--columns"));
+  return concat("if that is not the header, give its line with ", option("ReadOptions::header"),
+                ", or the names of a file that has none with ", option("ReadOptions::columns"));
 }
 
 }  // namespace mapfold

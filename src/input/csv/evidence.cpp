@@ -29,7 +29,9 @@ const Witness& Evidence::first(Traits traits) const {
 std::string Evidence::explain(const std::string& name, const TypeRules& rules) const {
   const std::string column = spellColumn(name);
   const auto cell = [this](Traits traits) { return concat('"', first(traits).text, "\" at ", first(traits).place); };
-  const auto types = [&](const char* type) { return option("--types", concat('\'', column, '=', type, '\'')); };
+  const auto types = [&](const char* type) {
+    return option("ReadOptions::types", concat('\'', column, '=', type, '\''));
+  };
   const auto [type, cause, against] = rules.judge(name, seen_);
   const std::string start = concat("The column ", column, " is ");
   if (type.mayBeVersions) {
@@ -55,8 +57,9 @@ std::string Evidence::explain(const std::string& name, const TypeRules& rules) c
                   against != 0 ? " beside " + cell(against) : "", ". Mend such cells; ", types(kind),
                   " stops at the first.");
   }
-  return concat(start, "text, as the decimal mark of ", cell(cause), " is in doubt. Give ", option("--decimal", ","),
-                " for numbers like 1.200,5 or ", option("--decimal", "."), " for numbers like 1,200.5");
+  return concat(start, "text, as the decimal mark of ", cell(cause), " is in doubt. Give ",
+                option("ReadOptions::decimal", ","), " for numbers like 1.200,5 or ",
+                option("ReadOptions::decimal", "."), " for numbers like 1,200.5");
 }
 
 std::string Evidence::save(const std::map<std::string, Evidence>& columns) {

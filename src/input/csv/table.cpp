@@ -5,7 +5,7 @@
 
 #include "base/option_names.hpp"
 #include "base/parallel.hpp"
-#include "input/file_source.hpp"
+#include "input/source.hpp"
 
 namespace mapfold {
 namespace {
@@ -33,8 +33,8 @@ bool hasWord(std::string_view text, std::string_view word) {
 
 }  // namespace
 
-Table::Table(const std::vector<InputFile>& files, ScanSettings settings, unsigned threads)
-    : settings_(std::move(settings)), rules_(settings_.read), threads_(threads) {
+Table::Table(const std::vector<InputFile>& files, ScanSettings settings, unsigned threads, Open open)
+    : settings_(std::move(settings)), rules_(settings_.read), threads_(threads), open_(open) {
   for (const InputFile& file : files) {
     if (file.format != InputFormat::Csv) continue;
     fileNumbers_.emplace(file.name, files_.size());
@@ -68,7 +68,7 @@ void Table::survey(bool onlyStart) {
   ScanSettings settings = settings_;
   uint64_t bytes = 0;
   if (onlyStart) settings.progress = [&bytes](const Progress& progress) { bytes = progress.bytesRead; };
-  const std::unique_ptr<Source> source = readFiles(files_, std::move(settings));
+  const std::unique_ptr<Source> source = open_(files_, std::move(settings));
   bool isCutShort = false;
   runWorkers(onlyStart ? 1 : std::clamp<uint64_t>(source->mostChunks(), 1, threads_), [&] {
     NoSink sink;
@@ -172,7 +172,7 @@ void Table::checkNames() const {
       continue;
     throw Error(concat(here.place, " names a column ", spellColumn(name), ", and ", there.place, " names one ",
                        spellColumn(other), ": spell them alike, or read both with coalesce(", spellColumn(name), ", ",
-                       spellColumn(other), "). ", option("--lenient"), " takes them as two columns"));
+                       spellColumn(other), "). ", option("Options::lenient"), " takes them as two columns"));
   }
 }
 

@@ -9,6 +9,7 @@
 #include "input/chunks/chunk.hpp"
 #include "input/csv/csv_header.hpp"
 #include "input/csv/evidence.hpp"
+#include "input/source.hpp"
 
 namespace mapfold {
 
@@ -32,8 +33,10 @@ class Table {
     std::atomic<bool> stopped = false;
   };
 
-  /// Reads the first rows.
-  Table(const std::vector<InputFile>& files, ScanSettings settings, unsigned threads);
+  using Open = std::unique_ptr<Source> (*)(InputFiles files, ScanSettings settings);
+
+  /// Reads the first rows. `open` gives a source that reads by its guesses.
+  Table(const std::vector<InputFile>& files, ScanSettings settings, unsigned threads, Open open);
 
   /// From now on, the guesses are the types of the cells so far.
   void guess();
@@ -73,6 +76,7 @@ class Table {
   ScanSettings settings_;
   const TypeRules rules_;
   const unsigned threads_;
+  Open open_;
   std::atomic<bool> settled_ = false;
   std::atomic<bool> wrong_ = false;
 

@@ -18,10 +18,10 @@ bool isJsonAfterPrefix(std::string_view line) {
 std::string explainForeignFile(std::string_view line) {
   if (line.starts_with("```")) return "this is a Markdown code fence, not JSON: remove it, and the one at the end";
   if (line.find_first_of(",;\t") != kNone && line.find(':') == kNone) {
-    return "this looks like CSV, not JSON: give " + option("--input-format", "csv");
+    return "this looks like CSV, not JSON: give " + option("ReadOptions::format", "InputFormat::Csv");
   }
-  return concat("this is not JSON: for lines of text give ", option("--input-format", "text"), ", and for a dump ",
-                option("--input-format", "bson"));
+  return concat("this is not JSON: for lines of text give ", option("ReadOptions::format", "InputFormat::Text"),
+                ", and for a dump ", option("ReadOptions::format", "InputFormat::Bson"));
 }
 
 }  // namespace
@@ -30,14 +30,15 @@ bool JsonFaults::skipOrThrow(JsonReader& reader, size_t start, const SyntaxError
   BadLines lines(chunk_.text, start, fault);
   if (!lines.next()) {
     throw Error(explain(fault, chunk_.text) +
-                (skipBad_ ? concat('\n', option("--skip-bad"),
+                (skipBad_ ? concat('\n', option("ReadOptions::skipBad"),
                                    " cannot tell where the next document starts: it works on JSON lines")
                           : ""));
   }
   const auto explainCurrent = [&] { return explainLine(lines.start(), lines.end(), fault); };
   if (!skipBad_ && isJsonAfterPrefix(lines.text())) throw Error(explainCurrent());
   if (!skipBad_)
-    throw Error(concat(explainCurrent(), "\nMend the line, or pass over bad lines with ", option("--skip-bad"), '.'));
+    throw Error(
+        concat(explainCurrent(), "\nMend the line, or pass over bad lines with ", option("ReadOptions::skipBad"), '.'));
   do {
     reader.seek(lines.end());
     if (!batch_.skip(explainCurrent)) return false;
@@ -57,7 +58,7 @@ std::string JsonFaults::explainLine(size_t start, size_t end, const SyntaxError&
     return concat(place.toString(), ": ", cause, ": ", printable(shortened(line)));
   };
   if (isJsonAfterPrefix(line)) {
-    return about(concat("the line has JSON after a prefix: give ", option("--input-format", "text"),
+    return about(concat("the line has JSON after a prefix: give ", option("ReadOptions::format", "InputFormat::Text"),
                         R"(, and reach a field as json(extract(line, /(\{.*\})/)).level)"));
   }
   if (place.line == 1 && line[0] != '{' && line[0] != '[' && line.find('\0') == kNone)

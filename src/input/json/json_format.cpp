@@ -69,7 +69,8 @@ constinit const Format kJsonFormat = {
     .isText = true,
     .isStored = true,
     .marksOffsets = true,
-    .adviceForLarge = [] { return "if it wraps the documents, name their place with " + option("--records"); },
+    .adviceForLarge =
+        [] { return "if it wraps the documents, name their place with " + option("ReadOptions::records"); },
     .guess = guessElements,
     .makeCutter = [](const InputFile&, const ScanSettings& settings) -> std::unique_ptr<Cutter> {
       return std::make_unique<JsonCutter>(settings.read);

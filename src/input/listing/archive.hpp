@@ -10,7 +10,7 @@
 
 #include "input/bytes/byte_stream.hpp"
 #include "input/listing/dump_archive.hpp"
-#include "input/listing/files.hpp"
+#include "input/listing/input_file.hpp"
 
 /// A zip file, a tar file or mongodump's archive is a folder that cannot be changed. A path goes on into it:
 /// "backup.zip/2024/a.json", or "dump.archive/shop/orders.bson".

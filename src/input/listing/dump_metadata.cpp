@@ -5,6 +5,7 @@
 #include "base/digits.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
+#include "input/listing/find_file.hpp"
 #include "input/listing/open_input.hpp"
 #include "mapfold/value.hpp"
 
@@ -56,10 +57,10 @@ void DumpMetadata::refuseUnlessPlain() const {
                        ", or dump with --viewsAsCollections"));
   }
   if (hasCollation) {
-    throw Error(concat(file.string(), ": ", subject,
-                       " has a collation, by which MongoDB may take \"a\" and \"A\" as equal, ",
-                       "while mapfold compares bytes. If that will do, give the path of its .bson file with ",
-                       option("--input-format", "bson"), ", or remove the collation from the metadata"));
+    throw Error(
+        concat(file.string(), ": ", subject, " has a collation, by which MongoDB may take \"a\" and \"A\" as equal, ",
+               "while mapfold compares bytes. If that will do, give the path of its .bson file with ",
+               option("ReadOptions::format", "InputFormat::Bson"), ", or remove the collation from the metadata"));
   }
 }
 

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "input/format.hpp"
 #include "input/listing/dump_metadata.hpp"
+#include "input/listing/find_file.hpp"
 
 namespace mapfold {
 namespace {
@@ -198,8 +199,8 @@ void InputList::keepOneKind(const fs::path& folder, std::vector<Found>& found, b
   int lowest = kNoData;
   for (const Found& file : found) lowest = std::min(lowest, rankOf(file.path));
   if (lowest == kNoData || (isArchive && lowest == kArchiveRank)) {
-    const std::string remedy =
-        concat(": to read every file in it, name their format, as in ", option("--input-format", "json"));
+    const std::string remedy = concat(": to read every file in it, name their format, as in ",
+                                      option("ReadOptions::format", "InputFormat::Json"));
     throw Error(concat(isArchive ? "the archive " : "the folder ", folder.string(), " has no ", listOfExtensions(),
                        " file", found.empty() ? "" : remedy));
   }
@@ -249,7 +250,7 @@ std::string InputList::describeLeftOut() const {
   std::vector<std::string> lines;
   for (const auto& [reason, paths] : leftOut_) {
     const std::array<std::string, 5> reasons = {
-        "to read every file of a folder, give " + option("--input-format"),
+        "to read every file of a folder, give " + option("ReadOptions::format"),
         "a folder whose name starts with _ is read only if it is named",
         "a link adds nothing that is read by another name",
         "a dump has no documents of a view",

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "input/listing/archive.hpp"
-#include "input/listing/files.hpp"
+#include "input/listing/input_file.hpp"
 
 /// Which files of a folder or an archive are its data.
 namespace mapfold {

@@ -135,7 +135,7 @@ void Exporter::checkSize(const Arena& arena, size_t moreBytes, int depth) const 
   }
   if (arena.usedBytes() + moreBytes > copyLimit_) {
     throw Error(concat("a copy of a value would be larger than the ", copyLimit_ >> 20, " MiB that ",
-                       option("--memory"), " leaves it"));
+                       option("Execution::memory"), " leaves it"));
   }
 }
 

@@ -106,7 +106,8 @@ void HeapWatch::setLive(uint64_t bytes) {
 
 Error outOfMemory(const HeapBudget& budget) {
   return Error(concat("JavaScript ran out of memory: it may use ", budget.limit / kMiB,
-                      " MiB. Look for an array or a string that grows without end, or raise ", option("--memory")));
+                      " MiB. Look for an array or a string that grows without end, or raise ",
+                      option("Execution::memory")));
 }
 
 }  // namespace mapfold::js

@@ -67,7 +67,7 @@ std::string jobThatReads(Value example, std::string_view path) {
   const bool isName = path.find('.') == kNone;
   const std::string select =
       concat("'{...this, ", isName ? operand : "key", ": ", callThatReads(example, operand), "}'");
-  return concat("read them in a first job, find ", option("--select", select), isName ? "" : ", and use key");
+  return concat("read them in a first job, find ", option("Options::select", select), isName ? "" : ", and use key");
 }
 
 std::string explainSpelt(Value example, Policy language) {

@@ -67,7 +67,7 @@ void SpeltExtreme::check(Value winner, int sign, Policy language) const {
     throw Error(printable(concat("as text the answer is ", shortened(winner.toString()), ", not ",
                                  cellText(right, Strictness::current().zone), ", as these are ",
                                  explainSpelt(winner.isString() ? winner : bests_->example, language), ". ",
-                                 option("--lenient"), " compares them as text")));
+                                 option("Options::lenient"), " compares them as text")));
   }
 }
 

@@ -28,7 +28,7 @@ std::string_view offsetText(std::string_view time) {
 
 /// `try` lets it through, as null would hide the slip.
 [[noreturn]] void refuseSlip(const std::string& cause) {
-  throw NumberInDoubt(printable(concat(cause, ". ", option("--lenient"), " allows it")));
+  throw NumberInDoubt(printable(concat(cause, ". ", option("Options::lenient"), " allows it")));
 }
 
 }  // namespace

@@ -9,7 +9,6 @@
 #include "query/language/calls.hpp"
 #include "query/language/loops.hpp"
 #include "query/language/path_forms.hpp"
-#include "query/language/row_selector.hpp"
 #include "query/language/summaries.hpp"
 #include "value/path_names.hpp"
 
@@ -78,20 +77,6 @@ Expression remembered(Expression operand, size_t variable) {
   };
   Expression expression{.form = onRow, .batchForm = onRows, .variable = variable};
   expression.operands.push_back(std::move(operand));
-  return expression;
-}
-
-/// The elements of its operand for which a condition holds, as an array.
-Expression matching(Expression container, size_t condition) {
-  const auto onRow = [](const Expression& self, const Scope& scope) {
-    const Value all = self.operands[0](scope);
-    const std::span<const Value> elements = all.isArray() || all.isNull() ? all.elements() : std::span(&all, 1);
-    const std::span<Value> matches = scope.arena.allocateArray<Value>(elements.size());
-    const auto holds = [&](Value element) { return scope.inner[self.variable].holdsFor(Document(element)); };
-    return Value::arrayOf(std::span(matches.begin(), std::ranges::copy_if(elements, matches.begin(), holds).out));
-  };
-  Expression expression{.form = onRow, .variable = condition};
-  expression.operands.push_back(std::move(container));
   return expression;
 }
 

@@ -120,12 +120,13 @@ Value hash(const Call& call, Value value) {
 // The rest are taken out of an expression before it is compiled, wherever they are allowed.
 
 Expression refuseWindowCall(CallSite& site) {
-  site.refuse(concat("a window call stands in ", option("--select"),
-                     ", outside any [condition]: give its value a name there, and use that after ", option("--then")));
+  site.refuse(concat("a window call stands in ", option("Options::select"),
+                     ", outside any [condition]: give its value a name there, and use that after ",
+                     option("Options::then")));
 }
 
 Expression refuseDirection(CallSite& site) {
-  site.refuse(concat("desc stands around a whole part of ", option("--sort"), " or ", option("--order")));
+  site.refuse(concat("desc stands around a whole part of ", option("Options::sort"), " or ", option("Options::order")));
 }
 
 Expression refuseScope(CallSite& site) { site.refuse("there is no scope here"); }

@@ -85,4 +85,17 @@ bool isSummary(const Syntax& syntax) {
 
 Expression gathering(size_t selector) { return {.form = gather, .variable = selector}; }
 
+Expression matching(Expression container, size_t condition) {
+  const auto onRow = [](const Expression& self, const Scope& scope) {
+    const Value all = self.operands[0](scope);
+    const std::span<const Value> elements = all.isArray() || all.isNull() ? all.elements() : std::span(&all, 1);
+    const std::span<Value> matches = scope.arena.allocateArray<Value>(elements.size());
+    const auto holds = [&](Value element) { return scope.inner[self.variable].holdsFor(Document(element)); };
+    return Value::arrayOf(std::span(matches.begin(), std::ranges::copy_if(elements, matches.begin(), holds).out));
+  };
+  Expression expression{.form = onRow, .variable = condition};
+  expression.operands.push_back(std::move(container));
+  return expression;
+}
+
 }  // namespace mapfold

@@ -13,4 +13,7 @@ bool isSummary(const Syntax& syntax);
 /// The array of all rows of `Scope::inner[selector]`.
 Expression gathering(size_t selector);
 
+/// The elements of the container for which `Scope::inner[condition]` holds, as an array.
+Expression matching(Expression container, size_t condition);
+
 }  // namespace mapfold

@@ -14,9 +14,9 @@ OwnedValue scopeValue(const Syntax& call, Value scope) {
   for (const Field& field : scope.isObject() ? scope.fields() : std::span<const Field>())
     names.emplace_back(field.name);
   const std::string nearest = didYouMean(name.bytes(), names);
-  throw Error::usage(printable(
-      concat("the scope has no ", shortened(name.bytes()),
-             nearest.empty() ? ": give " + option("--scope", concat("'{", name.toString(), ": ...}'")) : nearest)));
+  throw Error::usage(printable(concat(
+      "the scope has no ", shortened(name.bytes()),
+      nearest.empty() ? ": give " + option("Options::scope", concat("'{", name.toString(), ": ...}'")) : nearest)));
 }
 
 void bindNames(Syntax& syntax, const Vocabulary& known, bool ofPairs) {

@@ -286,7 +286,7 @@ void FieldCheck::compare(Value text, Value bound, unsigned accepted) const {
       Strictness::current().inPipeline ? ", and compare with " + asLiteral(spelt[spelt[0].exists() ? 0 : 1]) : "";
   throw Error(printable(concat(explainComparison(text, bound),
                                explainSpeltPath(text, path, asExpression(text, path, accepted, bound)), operand, ". ",
-                               option("--lenient"), " allows it")));
+                               option("Options::lenient"), " allows it")));
 }
 
 Condition comparesTo(unsigned accepted, Value operand, const Checked& check) {

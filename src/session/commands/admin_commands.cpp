@@ -3,6 +3,7 @@
 #include "api/collection_state.hpp"
 #include "base/option_names.hpp"
 #include "input/listing/files.hpp"
+#include "input/listing/find_file.hpp"
 #include "mapfold/database.hpp"
 #include "query/mongo/filter.hpp"
 #include "session/codes.hpp"
@@ -25,7 +26,7 @@ uint64_t bytesOf(const fs::path& folder, const std::string& name) {
 }
 
 struct Sizes {
-  void add(const Call& call, const Namespace& space) {
+  void add(const CommandCall& call, const Namespace& space) {
     documents += scan(call, call.catalog.read(space, call.runtime), {});
     bytes += bytesOf(space.folder, space.name);
   }
@@ -36,7 +37,7 @@ struct Sizes {
   uint64_t bytes = 0;
 };
 
-OwnedValue storageOf(const Call& call, const Namespace& space, const Fields& options) {
+OwnedValue storageOf(const CommandCall& call, const Namespace& space, const Fields& options) {
   Sizes sizes;
   sizes.add(call, space);
   return object({{"ns", space.fullName()},
@@ -53,7 +54,7 @@ OwnedValue storageOf(const Call& call, const Namespace& space, const Fields& opt
 }
 
 /// Of `create` and `collMod`. `harmless` has those that say how a server stores the collection.
-void refuseCollectionOptions(const Call& call, std::string_view harmless) {
+void refuseCollectionOptions(const CommandCall& call, std::string_view harmless) {
   for (const auto& [name, value] : call.fields.all().fields().subspan(1)) {
     const bool isOff = value.isNull() || value == false || value == 0 || (value.isObject() && value.size() == 0);
     const bool isHarmless =
@@ -73,7 +74,7 @@ void requireExisting(const Namespace& space) {
   if (!exists(space)) throw failure(Code::NamespaceNotFound, concat("ns does not exist: ", space.fullName()));
 }
 
-bool createIfMissing(const Call& call, const Namespace& space) {
+bool createIfMissing(const CommandCall& call, const Namespace& space) {
   call.catalog.checkWritable();
   if (exists(space)) return false;
   bool created = false;
@@ -81,7 +82,7 @@ bool createIfMissing(const Call& call, const Namespace& space) {
   return created;
 }
 
-OwnedValue commands::create(const Call& call) {
+OwnedValue commands::create(const CommandCall& call) {
   refuseCollectionOptions(
       call,
       "size max autoIndexId idIndex storageEngine indexOptionDefaults flags usePowerOf2Sizes noPadding "
@@ -93,19 +94,19 @@ OwnedValue commands::create(const Call& call) {
   return success();
 }
 
-OwnedValue commands::collMod(const Call& call) {
+OwnedValue commands::collMod(const CommandCall& call) {
   refuseCollectionOptions(call, "usePowerOf2Sizes noPadding validationLevel validationAction");
   requireExisting(call.target());
   return success();
 }
 
-OwnedValue commands::drop(const Call& call) {
+OwnedValue commands::drop(const CommandCall& call) {
   const Namespace space = call.target();
   if (!call.catalog.drop(space, call.runtime)) return success();
   return object({{"nIndexesWas", 1}, {"ns", space.fullName()}, {"ok", 1.0}});
 }
 
-OwnedValue commands::renameCollection(const Call& call) {
+OwnedValue commands::renameCollection(const CommandCall& call) {
   const Namespace from = call.catalog.resolve(call.fields.text("renameCollection"));
   const Namespace to = call.catalog.resolve(call.fields.text("to"));
   call.catalog.checkChangeable(from);
@@ -124,17 +125,17 @@ OwnedValue commands::renameCollection(const Call& call) {
   return success();
 }
 
-void checkDropDatabase(const Call& call) {
+void checkDropDatabase(const CommandCall& call) {
   call.catalog.checkWritable();
   if (call.fields["dropDatabase"] != 1) call.fields.refuse("dropDatabase", "1");
   if (!call.options.dbIsImplied) return;
   throw refusal(Code::IllegalOperation,
                 concat("dropDatabase would delete every JSON and BSON file of the current folder: name the database's "
                        "folder with ",
-                       option("--db")));
+                       option("Database::folder")));
 }
 
-OwnedValue commands::dropDatabase(const Call& call) {
+OwnedValue commands::dropDatabase(const CommandCall& call) {
   checkDropDatabase(call);
   for (const std::string& name : mapfold::listCollections(call.catalog.folderOf(call.database))) {
     call.catalog.drop(call.catalog.resolve(call.database, name), call.runtime);
@@ -143,7 +144,7 @@ OwnedValue commands::dropDatabase(const Call& call) {
   return object({{"dropped", call.database}, {"ok", 1.0}});
 }
 
-OwnedValue commands::listCollections(const Call& call) {
+OwnedValue commands::listCollections(const CommandCall& call) {
   const Filter filter(call.fields.object("filter"));
   Cursors::Queue queue(call.cursors);
   Arena arena;
@@ -168,7 +169,7 @@ OwnedValue commands::listCollections(const Call& call) {
   return call.cursorReply(concat(call.database, ".$cmd.listCollections"), std::move(queue));
 }
 
-OwnedValue commands::listDatabases(const Call& call) {
+OwnedValue commands::listDatabases(const CommandCall& call) {
   const Filter filter(call.fields.object("filter"));
   const bool nameOnly = call.fields.flag("nameOnly");
   std::vector<OwnedValue> databases;
@@ -190,9 +191,9 @@ OwnedValue commands::listDatabases(const Call& call) {
   return object({{"databases", list}, {"totalSize", Value::fromBits(Type::Int64, total)}, {"ok", 1.0}});
 }
 
-OwnedValue commands::collStats(const Call& call) { return storageOf(call, call.target(), call.fields); }
+OwnedValue commands::collStats(const CommandCall& call) { return storageOf(call, call.target(), call.fields); }
 
-Collection statisticsOf(const Call& call, const Namespace& space, Value operand) {
+Collection statisticsOf(const CommandCall& call, const Namespace& space, Value operand) {
   const Fields wanted = Fields(operand, "$collStats").allow({"storageStats count"});
   requireExisting(space);
   const bool withStorage = wanted.object("storageStats").exists();
@@ -207,7 +208,7 @@ Collection statisticsOf(const Call& call, const Namespace& space, Value operand)
   return collectionOf({.database = space.folder, .spool = std::move(spool)});
 }
 
-OwnedValue commands::dbStats(const Call& call) {
+OwnedValue commands::dbStats(const CommandCall& call) {
   const std::vector<std::string> names = mapfold::listCollections(call.catalog.folderOf(call.database));
   Sizes sizes;
   size_t indexes = 0;
@@ -229,7 +230,7 @@ OwnedValue commands::dbStats(const Call& call) {
                  {"ok", 1.0}});
 }
 
-OwnedValue commands::buildInfo(const Call& call) {
+OwnedValue commands::buildInfo(const CommandCall& call) {
   const auto [major, minor] = call.options.reduceSingleValues ? std::pair(8, 0) : std::pair(4, 2);
   return object({{"version", concat(major, '.', minor, ".0")},
                  {"versionArray", array({major, minor, 0, 0})},
@@ -242,6 +243,6 @@ OwnedValue commands::buildInfo(const Call& call) {
                  {"ok", 1.0}});
 }
 
-OwnedValue commands::ping(const Call& /*call*/) { return success(); }
+OwnedValue commands::ping(const CommandCall& /*call*/) { return success(); }
 
 }  // namespace mapfold

@@ -17,7 +17,7 @@ namespace mapfold {
 struct Response;
 
 /// One command as it runs.
-struct Call {
+struct CommandCall {
   /// Documents, where the command names no number.
   static constexpr uint64_t kFirstBatch = 101;
 
@@ -30,7 +30,7 @@ struct Call {
   OwnedValue cursorReply(const std::string& name, Cursors::Queue queue) const;
   void report(const Skipped& skipped) const;
   /// The same call with other parts.
-  Call with(const Fields& command, const Execution& its, Runtime& running) const {
+  CommandCall with(const Fields& command, const Execution& its, Runtime& running) const {
     return {options, catalog, cursors, database, command, its, running, seed, readsToEnd};
   }
 
@@ -50,34 +50,34 @@ struct Call {
 /// Each gives its reply, or throws.
 namespace commands {
 
-OwnedValue find(const Call& call);
-OwnedValue getMore(const Call& call);
-OwnedValue killCursors(const Call& call);
-OwnedValue count(const Call& call);
-OwnedValue distinct(const Call& call);
-OwnedValue aggregate(const Call& call);
-OwnedValue mapReduce(const Call& call);
-OwnedValue explain(const Call& call);
+OwnedValue find(const CommandCall& call);
+OwnedValue getMore(const CommandCall& call);
+OwnedValue killCursors(const CommandCall& call);
+OwnedValue count(const CommandCall& call);
+OwnedValue distinct(const CommandCall& call);
+OwnedValue aggregate(const CommandCall& call);
+OwnedValue mapReduce(const CommandCall& call);
+OwnedValue explain(const CommandCall& call);
 
-OwnedValue insert(const Call& call);
-OwnedValue update(const Call& call);
-OwnedValue remove(const Call& call);
-OwnedValue findAndModify(const Call& call);
+OwnedValue insert(const CommandCall& call);
+OwnedValue update(const CommandCall& call);
+OwnedValue remove(const CommandCall& call);
+OwnedValue findAndModify(const CommandCall& call);
 
-OwnedValue create(const Call& call);
-OwnedValue collMod(const Call& call);
-OwnedValue drop(const Call& call);
-OwnedValue renameCollection(const Call& call);
-OwnedValue dropDatabase(const Call& call);
-OwnedValue listCollections(const Call& call);
-OwnedValue listDatabases(const Call& call);
-OwnedValue listIndexes(const Call& call);
-OwnedValue createIndexes(const Call& call);
-OwnedValue dropIndexes(const Call& call);
-OwnedValue collStats(const Call& call);
-OwnedValue dbStats(const Call& call);
-OwnedValue buildInfo(const Call& call);
-OwnedValue ping(const Call& call);
+OwnedValue create(const CommandCall& call);
+OwnedValue collMod(const CommandCall& call);
+OwnedValue drop(const CommandCall& call);
+OwnedValue renameCollection(const CommandCall& call);
+OwnedValue dropDatabase(const CommandCall& call);
+OwnedValue listCollections(const CommandCall& call);
+OwnedValue listDatabases(const CommandCall& call);
+OwnedValue listIndexes(const CommandCall& call);
+OwnedValue createIndexes(const CommandCall& call);
+OwnedValue dropIndexes(const CommandCall& call);
+OwnedValue collStats(const CommandCall& call);
+OwnedValue dbStats(const CommandCall& call);
+OwnedValue buildInfo(const CommandCall& call);
+OwnedValue ping(const CommandCall& call);
 
 }  // namespace commands
 
@@ -85,11 +85,11 @@ OwnedValue ping(const Call& call);
 Fields checkedCommand(Value command);
 
 /// A mapReduce command, with its results still in a collection.
-Response runMapReduce(const Call& call);
+Response runMapReduce(const CommandCall& call);
 /// These throw what they can of what their commands would throw, and read no document.
-void checkMapReduce(const Call& call);
-void checkAggregate(const Call& call);
-void checkDropDatabase(const Call& call);
+void checkMapReduce(const CommandCall& call);
+void checkAggregate(const CommandCall& call);
+void checkDropDatabase(const CommandCall& call);
 
 struct Search {
   Value query{};
@@ -102,20 +102,20 @@ struct Search {
 using TakeResult = std::function<void(Value)>;
 
 /// Scans a collection, and returns how many documents it chose. They go to `take`, if there is one.
-uint64_t scan(const Call& call, const Collection& collection, const Search& search, const TakeResult& take = {});
+uint64_t scan(const CommandCall& call, const Collection& collection, const Search& search, const TakeResult& take = {});
 
 bool exists(const Namespace& space);
 void requireExisting(const Namespace& space);
 /// False if it exists.
-bool createIfMissing(const Call& call, const Namespace& space);
+bool createIfMissing(const CommandCall& call, const Namespace& space);
 
 Value newObjectId(Arena& arena);
 /// The `_id`s of which a document must have one to match the query. None if the query does not say, or names many.
 std::vector<Value> idsOf(Value query);
 /// What `scan` would give, through the index of `_id`. None where it takes a scan to tell.
-std::optional<std::vector<OwnedValue>> findByIds(const Call& call, const Namespace& space, const Search& search);
+std::optional<std::vector<OwnedValue>> findByIds(const CommandCall& call, const Namespace& space, const Search& search);
 
 /// The one document that the stage `$collStats` gives.
-Collection statisticsOf(const Call& call, const Namespace& space, Value operand);
+Collection statisticsOf(const CommandCall& call, const Namespace& space, Value operand);
 
 }  // namespace mapfold

@@ -1,6 +1,7 @@
 #include "api/collection_state.hpp"
 #include "engine/plan/explain.hpp"
 #include "engine/plan/optimizer.hpp"
+#include "engine/plan/running.hpp"
 #include "mapfold/builders.hpp"
 #include "session/codes.hpp"
 #include "session/commands/indexes.hpp"
@@ -10,7 +11,7 @@ namespace mapfold {
 namespace {
 
 /// What a command that reads or changes single documents looks for.
-Search searchOf(const Call& call, std::string_view name, OwnedValue& order) {
+Search searchOf(const CommandCall& call, std::string_view name, OwnedValue& order) {
   const bool inStatement = name == "update" || name == "delete";
   const std::span<const Value> statements =
       inStatement ? call.fields.list(concat(name, 's')) : std::span<const Value>();
@@ -30,7 +31,7 @@ OwnedValue statisticsOfRun(const Plan& plan, Runtime& runtime) {
   // How far workers have read when a limit stops them would vary.
   if (std::ranges::any_of(plan.nodes, &Node::is<op::Slice>)) runtime.threads = 1;
   const auto start = std::chrono::steady_clock::now();
-  const JobFacts facts = plan.run(runtime, plan.scan.open, Output());
+  const JobFacts facts = runPlan(plan, runtime, plan.scan.open, Output());
   const auto time = std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
   return object({{"executionSuccess", true},
                  {"nReturned", facts.output},
@@ -43,7 +44,7 @@ OwnedValue statisticsOfRun(const Plan& plan, Runtime& runtime) {
 
 }  // namespace
 
-OwnedValue explained(const Call& call, bool runs) {
+OwnedValue explained(const CommandCall& call, bool runs) {
   const std::string_view name = call.fields.all().fields()[0].name;
   if (!hasWord("find count distinct aggregate mapReduce mapreduce update delete findAndModify findandmodify", name))
     throw refusal(Code::IllegalOperation, concat("the command ", printable(name), " has no plan to explain"));
@@ -77,7 +78,7 @@ OwnedValue explained(const Call& call, bool runs) {
   return reply.set("serverInfo", object({{"version", commands::buildInfo(call)["version"]}})).set("ok", 1.0);
 }
 
-OwnedValue commands::explain(const Call& call) {
+OwnedValue commands::explain(const CommandCall& call) {
   const std::string verbosity = call.fields["verbosity"].isNull() ? "allPlansExecution" : call.fields.text("verbosity");
   if (!hasWord("queryPlanner executionStats allPlansExecution", verbosity))
     throw refusal(Code::BadValue, "verbosity must be queryPlanner, executionStats or allPlansExecution");

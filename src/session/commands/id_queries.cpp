@@ -19,7 +19,8 @@ std::vector<Value> idsOf(Value query) {
   return {ids.begin(), ids.end()};
 }
 
-std::optional<std::vector<OwnedValue>> findByIds(const Call& call, const Namespace& space, const Search& search) {
+std::optional<std::vector<OwnedValue>> findByIds(const CommandCall& call, const Namespace& space,
+                                                 const Search& search) {
   const std::vector<Value> ids = idsOf(search.query);
   if (ids.empty() || search.sort["$natural"].exists()) return std::nullopt;
   const auto candidates = call.catalog.lookUp(space, call.runtime, ids);

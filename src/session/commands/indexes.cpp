@@ -61,14 +61,14 @@ OwnedValue orderOfIndex(const Fields& index) {
 
 OwnedValue idIndex() { return object({{"v", 2}, {"key", object({{"_id", 1}})}, {"name", "_id_"}}); }
 
-std::vector<OwnedValue> indexesOf(const Call& call, const Namespace& space) {
+std::vector<OwnedValue> indexesOf(const CommandCall& call, const Namespace& space) {
   std::vector<OwnedValue> all = {idIndex()};
   call.catalog.changeIndexes(space,
                              [&](std::vector<OwnedValue>& own) { all.insert(all.end(), own.begin(), own.end()); });
   return all;
 }
 
-OwnedValue hintedOrder(const Call& call, const Namespace& space, const Fields& fields, Value sort) {
+OwnedValue hintedOrder(const CommandCall& call, const Namespace& space, const Fields& fields, Value sort) {
   const Value hint = fields["hint"];
   if (!hint.isNull() && !hint.isObject() && !hint.isString()) fields.refuse("hint", "an index's name or key");
   if (hint.size() == 0 || !exists(space)) return sort;
@@ -87,7 +87,7 @@ OwnedValue hintedOrder(const Call& call, const Namespace& space, const Fields& f
   return sort.size() != 0 ? OwnedValue(sort) : order;
 }
 
-OwnedValue commands::listIndexes(const Call& call) {
+OwnedValue commands::listIndexes(const CommandCall& call) {
   const Namespace space = call.target();
   requireExisting(space);
   Cursors::Queue queue(call.cursors);
@@ -95,7 +95,7 @@ OwnedValue commands::listIndexes(const Call& call) {
   return call.cursorReply(space.fullName(), std::move(queue));
 }
 
-OwnedValue commands::createIndexes(const Call& call) {
+OwnedValue commands::createIndexes(const CommandCall& call) {
   constexpr size_t kMostIndexes = 64;
   const Namespace space = call.target();
   for (const Value index : call.fields.list("indexes")) {
@@ -125,7 +125,7 @@ OwnedValue commands::createIndexes(const Call& call) {
                  {"ok", 1.0}});
 }
 
-OwnedValue commands::dropIndexes(const Call& call) {
+OwnedValue commands::dropIndexes(const CommandCall& call) {
   const Namespace space = call.target();
   const Value wanted = call.fields.required("index");
   requireExisting(space);

@@ -8,10 +8,10 @@
 namespace mapfold {
 
 OwnedValue idIndex();
-std::vector<OwnedValue> indexesOf(const Call& call, const Namespace& space);
+std::vector<OwnedValue> indexesOf(const CommandCall& call, const Namespace& space);
 
 /// The order in which a command or statement meets the documents: `sort`, or else that of the index in its `hint`, or
 /// missing. Throws for a hint to an index that is not known, or that may lack documents.
-OwnedValue hintedOrder(const Call& call, const Namespace& space, const Fields& fields, Value sort = {});
+OwnedValue hintedOrder(const CommandCall& call, const Namespace& space, const Fields& fields, Value sort = {});
 
 }  // namespace mapfold

@@ -10,10 +10,10 @@
 namespace mapfold {
 
 /// For the expressions of a command. The call must outlive them.
-pipeline::Terms termsOf(const Call& call, bool allowsWhere);
+pipeline::Terms termsOf(const CommandCall& call, bool allowsWhere);
 
 struct CompiledSearch {
-  CompiledSearch(const Call& call, const Search& search, Runtime& runtime);
+  CompiledSearch(const CommandCall& call, const Search& search, Runtime& runtime);
   /// Returns the projection, if the plan cannot do it.
   const FindProjection* addTo(Plan& plan, const Search& search) const;
 
@@ -29,13 +29,13 @@ struct Question {
   std::string name;
 };
 
-Question questionOf(const Call& call, const Search& search);
-Question distinctQuestion(const Call& call);
+Question questionOf(const CommandCall& call, const Search& search);
+Question distinctQuestion(const CommandCall& call);
 /// `target` gets the collection that the results go to, if any.
-Question mapReduceQuestion(const Call& call, std::optional<Namespace>& target);
-Question aggregateQuestion(const Call& call, std::optional<Namespace>& target, std::optional<Output> output);
+Question mapReduceQuestion(const CommandCall& call, std::optional<Namespace>& target);
+Question aggregateQuestion(const CommandCall& call, std::optional<Namespace>& target, std::optional<Output> output);
 
 /// The reply of `explain` for the call's command. With `runs`, it has the statistics of a run that writes nothing.
-OwnedValue explained(const Call& call, bool runs);
+OwnedValue explained(const CommandCall& call, bool runs);
 
 }  // namespace mapfold

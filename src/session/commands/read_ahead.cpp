@@ -22,14 +22,15 @@ bool isWorthPinning(std::span<const InputFile> files) {
 
 }  // namespace
 
-bool isRepeatable(const Call& call) {
+bool isRepeatable(const CommandCall& call) {
   const std::string text = call.fields.all().toString();
   const auto has = [&](std::string_view word) { return text.find(word) != std::string::npos; };
   return call.fields.count("maxTimeMS") == 0 &&
          std::ranges::none_of(std::array{"$where", "$function", "$$NOW", "$rand", "$sampleRate"}, has);
 }
 
-Cursors::Queue readAhead(const Call& call, const Collection& collection, Cursors::Limits first, ReadResults read) {
+Cursors::Queue readAhead(const CommandCall& call, const Collection& collection, Cursors::Limits first,
+                         ReadResults read) {
   Cursors::Queue queue(call.cursors);
   CollectionData data = dataOf(collection);
   data.listed = data.files(call.runtime);
@@ -62,7 +63,7 @@ Cursors::Queue readAhead(const Call& call, const Collection& collection, Cursors
     });
   } catch (const Error&) {
     if (!paused) throw;
-    queue.addRest = [input, descriptor, count, read, command = OwnedValue(call.fields.all())](const Call& more,
+    queue.addRest = [input, descriptor, count, read, command = OwnedValue(call.fields.all())](const CommandCall& more,
                                                                                               Cursors::Queue& rest) {
       const Fields fields(command, command.fields()[0].name);
       uint64_t seen = 0;

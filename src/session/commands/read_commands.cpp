@@ -2,6 +2,8 @@
 
 #include "api/aggregate.hpp"
 #include "api/collection_state.hpp"
+#include "api/steps.hpp"
+#include "engine/plan/running.hpp"
 #include "session/codes.hpp"
 #include "session/commands/indexes.hpp"
 #include "session/commands/map_reduce_command.hpp"
@@ -13,8 +15,8 @@
 namespace mapfold {
 namespace {
 
-void forEach(const Call& call, const Collection& collection, std::function<void(Value)> visit) {
-  Plan().run(call.runtime, dataOf(collection).opener(call.runtime), visiting(std::move(visit)));
+void forEach(const CommandCall& call, const Collection& collection, std::function<void(Value)> visit) {
+  runPlan(Plan(), call.runtime, dataOf(collection).opener(call.runtime), visiting(std::move(visit)));
 }
 
 TakeResult addingTo(Cursors::Queue& queue) {
@@ -22,7 +24,7 @@ TakeResult addingTo(Cursors::Queue& queue) {
 }
 
 /// For a sort of `{$natural: -1}`.
-void scanBackwards(const Call& call, const Collection& collection, const Search& search, Cursors::Queue& queue) {
+void scanBackwards(const CommandCall& call, const Collection& collection, const Search& search, Cursors::Queue& queue) {
   Cursors::Queue forwards(call.cursors);
   scan(call, collection, {.query = search.query, .projection = search.projection}, addingTo(forwards));
   std::deque<Cursors::Queue> parts;
@@ -57,8 +59,8 @@ void emitValuesAt(Value value, PathView path, Emitter& emit) {
 }
 
 /// The field of a reply that holds results: an array under `name`, or a cursor if the command has that field.
-std::pair<std::string_view, OwnedValue> resultsField(const Call& call, std::string_view name, Cursors::Queue queue,
-                                                     std::string_view remedy) {
+std::pair<std::string_view, OwnedValue> resultsField(const CommandCall& call, std::string_view name,
+                                                     Cursors::Queue queue, std::string_view remedy) {
   if (call.fields["cursor"].exists()) {
     const OwnedValue reply = call.cursorReply(concat(call.database, ".$cmd.", name), std::move(queue));
     return {"cursor", reply["cursor"]};
@@ -69,7 +71,7 @@ std::pair<std::string_view, OwnedValue> resultsField(const Call& call, std::stri
 }
 
 /// The documents of system.js, as an object of their values.
-OwnedValue storedFunctions(const Call& call) {
+OwnedValue storedFunctions(const CommandCall& call) {
   const Namespace space = call.catalog.resolve(call.database, "system.js");
   if (!findCollection(space.folder, space.name)) return {};
   std::map<std::string, OwnedValue> byName;
@@ -83,7 +85,7 @@ OwnedValue storedFunctions(const Call& call) {
   return Value::objectOf(fields);
 }
 
-MapReduceCommand readMapReduce(const Call& call) {
+MapReduceCommand readMapReduce(const CommandCall& call) {
   MapReduceCommand command({call.fields.all(), "the command"}, call.options.registry, call.execution,
                            view(storedFunctions(call)));
   command.job.functors.reduceSingleValues = call.options.reduceSingleValues;
@@ -93,11 +95,11 @@ MapReduceCommand readMapReduce(const Call& call) {
 }
 
 /// An empty `database` is the command's.
-Namespace named(const Call& call, const std::string& database, const std::string& name) {
+Namespace named(const CommandCall& call, const std::string& database, const std::string& name) {
   return call.catalog.resolve(database.empty() ? call.database : database, name);
 }
 
-Namespace outputOf(const Call& call, const Out& out) {
+Namespace outputOf(const CommandCall& call, const Out& out) {
   Namespace space = named(call, out.db, out.name);
   call.catalog.checkTarget(space);
   return space;
@@ -114,7 +116,7 @@ void limitResults(Sink& sink, size_t mostBytes) {
 }
 
 /// `target` gets the collection that `$out` or `$merge` names.
-pipeline::Terms pipelineTerms(const Call& call, std::optional<Namespace>& target) {
+pipeline::Terms pipelineTerms(const CommandCall& call, std::optional<Namespace>& target) {
   pipeline::Terms terms = termsOf(call, false);
   terms.read = [&call](const std::string& database, const std::string& name) {
     return dataOf(call.catalog.read(named(call, database, name), call.runtime));
@@ -134,13 +136,13 @@ pipeline::Terms pipelineTerms(const Call& call, std::optional<Namespace>& target
 }
 
 /// The operand of a first stage `$collStats`, which stands for the pipeline's input.
-Value statisticsWanted(const Call& call) {
+Value statisticsWanted(const CommandCall& call) {
   const Value first = Value::arrayOf(call.fields.list("pipeline"))[0];
   return first.size() == 1 ? first["$collStats"] : Value();
 }
 
 /// `order` is that of the input, if it exists.
-OwnedValue stagesOf(const Call& call, Value order = {}) {
+OwnedValue stagesOf(const CommandCall& call, Value order = {}) {
   const std::span<const Value> given = call.fields.list("pipeline").subspan(statisticsWanted(call).exists() ? 1 : 0);
   if (order["$natural"].exists())
     throw refusal(Code::CommandNotSupported, "a pipeline's hint of {$natural: -1} is not supported: sort by a field");
@@ -150,24 +152,25 @@ OwnedValue stagesOf(const Call& call, Value order = {}) {
 }
 
 /// Whether the pipeline works on one document at a time, and reads nothing else.
-bool onlyStreams(const Call& call) {
+bool onlyStreams(const CommandCall& call) {
   return std::ranges::all_of(call.fields.list("pipeline"), [](Value stage) {
     return stage.isObject() && stage.size() == 1 &&
            hasWord("$match $project $set $addFields $unset $replaceRoot $replaceWith $unwind", stage.fields()[0].name);
   });
 }
 
-void streamPipeline(const Call& call, const Collection& collection, const TakeResult& take) {
+void streamPipeline(const CommandCall& call, const Collection& collection, const TakeResult& take) {
   std::optional<Namespace> none;
   call.report(
       pipelineJob(view(stagesOf(call)), pipelineTerms(call, none), visiting(take)).run(dataOf(collection)).skipped);
 }
 
-void streamFind(const Call& call, const Collection& collection, const TakeResult& take) {
+void streamFind(const CommandCall& call, const Collection& collection, const TakeResult& take) {
   scan(call, collection, {.query = call.fields.object("filter"), .projection = call.fields.object("projection")}, take);
 }
 
-Cursors::Queue findResults(const Call& call, const Namespace& space, const Search& search, Cursors::Limits first) {
+Cursors::Queue findResults(const CommandCall& call, const Namespace& space, const Search& search,
+                           Cursors::Limits first) {
   Cursors::Queue queue(call.cursors);
   if (const auto found = findByIds(call, space, search)) {
     for (const OwnedValue& document : *found) queue.add(document);
@@ -183,7 +186,7 @@ Cursors::Queue findResults(const Call& call, const Namespace& space, const Searc
 
 }  // namespace
 
-pipeline::Terms termsOf(const Call& call, bool allowsWhere) {
+pipeline::Terms termsOf(const CommandCall& call, bool allowsWhere) {
   pipeline::Terms terms{.let = call.fields.object("let"),
                         .lenient = true,
                         .registry = call.options.registry,
@@ -194,7 +197,7 @@ pipeline::Terms termsOf(const Call& call, bool allowsWhere) {
   return terms;
 }
 
-CompiledSearch::CompiledSearch(const Call& call, const Search& search, Runtime& runtime)
+CompiledSearch::CompiledSearch(const CommandCall& call, const Search& search, Runtime& runtime)
     : environment(termsOf(call, true), runtime),
       filter(search.query, &environment.expressions()),
       projection(search.projection, search.query, environment.expressions()) {
@@ -211,7 +214,7 @@ const FindProjection* CompiledSearch::addTo(Plan& plan, const Search& search) co
   return nullptr;
 }
 
-Question questionOf(const Call& call, const Search& search) {
+Question questionOf(const CommandCall& call, const Search& search) {
   const Namespace space = call.target();
   Question question{{call.execution, Strictness()}, call.catalog.read(space, call.runtime), space.fullName()};
   const auto compiled = std::make_shared<const CompiledSearch>(call, search, *question.job.runtime);
@@ -220,7 +223,7 @@ Question questionOf(const Call& call, const Search& search) {
   return question;
 }
 
-uint64_t scan(const Call& call, const Collection& collection, const Search& search, const TakeResult& take) {
+uint64_t scan(const CommandCall& call, const Collection& collection, const Search& search, const TakeResult& take) {
   const CompiledSearch compiled(call, search, call.runtime);
   Plan plan;
   const FindProjection* projection = compiled.addTo(plan, search);
@@ -230,12 +233,12 @@ uint64_t scan(const Call& call, const Collection& collection, const Search& sear
     take(projection != nullptr ? projection->apply(document, arena) : document);
   };
   const Output output = take ? visiting(add) : Output();
-  const JobFacts facts = plan.run(call.runtime, dataOf(collection).opener(call.runtime), output);
+  const JobFacts facts = runPlan(plan, call.runtime, dataOf(collection).opener(call.runtime), output);
   call.report(facts.skipped);
   return facts.output;
 }
 
-OwnedValue commands::find(const Call& call) {
+OwnedValue commands::find(const CommandCall& call) {
   const Fields& fields = call.fields;
   for (const std::string_view name : {"tailable", "awaitData", "returnKey", "showRecordId", "min", "max"}) {
     if (name.size() == 3 ? fields.object(name).size() != 0 : fields.flag(name))
@@ -245,7 +248,7 @@ OwnedValue commands::find(const Call& call) {
   const OwnedValue order = hintedOrder(call, space, fields, fields.object("sort"));
   const Search search{fields.object("filter"), order, fields.count("skip"), fields.count("limit"),
                       fields.object("projection")};
-  const Cursors::Limits limits = call.limits(fields.count("batchSize", Call::kFirstBatch));
+  const Cursors::Limits limits = call.limits(fields.count("batchSize", CommandCall::kFirstBatch));
   using Life = Cursors::Life;
   const Life life = fields.flag("singleBatch")       ? Life::OneBatch
                     : fields.flag("noCursorTimeout") ? Life::UntilClosed
@@ -254,7 +257,7 @@ OwnedValue commands::find(const Call& call) {
   return object({{"cursor", cursor}, {"ok", 1.0}});
 }
 
-OwnedValue commands::getMore(const Call& call) {
+OwnedValue commands::getMore(const CommandCall& call) {
   const uint64_t size = call.fields.count("batchSize");
   const OwnedValue cursor = call.cursors.more(call, call.fields.integer("getMore"),
                                               concat(call.database, '.', call.fields.text("collection")),
@@ -262,7 +265,7 @@ OwnedValue commands::getMore(const Call& call) {
   return object({{"cursor", cursor}, {"ok", 1.0}});
 }
 
-OwnedValue commands::killCursors(const Call& call) {
+OwnedValue commands::killCursors(const CommandCall& call) {
   std::vector<Value> killed;
   std::vector<Value> notFound;
   for (const Value id : call.fields.list("cursors")) (call.cursors.close(id.asInt()) ? killed : notFound).push_back(id);
@@ -273,7 +276,7 @@ OwnedValue commands::killCursors(const Call& call) {
                  {"ok", 1.0}});
 }
 
-OwnedValue commands::count(const Call& call) {
+OwnedValue commands::count(const CommandCall& call) {
   const Namespace space = call.target();
   hintedOrder(call, space, call.fields);  // for its refusals, as order changes no count
   const int64_t limit = std::max(call.fields.integer("limit"), -INT64_MAX);
@@ -283,7 +286,7 @@ OwnedValue commands::count(const Call& call) {
   return object({{"n", scan(call, call.catalog.read(space, call.runtime), search)}, {"ok", 1.0}});
 }
 
-Question distinctQuestion(const Call& call) {
+Question distinctQuestion(const CommandCall& call) {
   const Namespace space = call.target();
   hintedOrder(call, space, call.fields);  // for its refusals, as the values are sorted
   const auto map = [path = splitPath(call.fields.text("key"))](const Document& document, Emitter& emit) {
@@ -296,7 +299,7 @@ Question distinctQuestion(const Call& call) {
           call.catalog.read(space, call.runtime), space.fullName()};
 }
 
-OwnedValue commands::distinct(const Call& call) {
+OwnedValue commands::distinct(const CommandCall& call) {
   const Question question = distinctQuestion(call);
   const Response response = question.job.run(dataOf(question.input));
   call.report(response.skipped);
@@ -306,12 +309,12 @@ OwnedValue commands::distinct(const Call& call) {
   return object({{name, values}, {"ok", 1.0}});
 }
 
-void checkAggregate(const Call& call) {
+void checkAggregate(const CommandCall& call) {
   std::optional<Namespace> target;
   pipelineJob(view(stagesOf(call)), pipelineTerms(call, target), {});
 }
 
-Question aggregateQuestion(const Call& call, std::optional<Namespace>& target, std::optional<Output> output) {
+Question aggregateQuestion(const CommandCall& call, std::optional<Namespace>& target, std::optional<Output> output) {
   pipeline::Terms terms = pipelineTerms(call, target);
   if (terms.lacksInput) {
     return {pipelineJob(view(stagesOf(call)), std::move(terms), std::move(output)), Collection::ofLines("{}"),
@@ -325,7 +328,7 @@ Question aggregateQuestion(const Call& call, std::optional<Namespace>& target, s
           space.fullName()};
 }
 
-OwnedValue commands::aggregate(const Call& call) {
+OwnedValue commands::aggregate(const CommandCall& call) {
   if (call.fields.flag("explain")) return explained(call, false);
   if (call.fields["aggregate"] != 1 && call.fields["hint"].isNull() && onlyStreams(call)) {
     const Namespace space = call.target();
@@ -341,14 +344,14 @@ OwnedValue commands::aggregate(const Call& call) {
   return call.cursorReply(question.name, std::move(queue));
 }
 
-void checkMapReduce(const Call& call) {
+void checkMapReduce(const CommandCall& call) {
   const MapReduceCommand command = readMapReduce(call);
   call.catalog.resolve(call.database, command.collection);
   if (command.job.out.namesCollection()) outputOf(call, command.job.out);
   mapReduceJob(command.job);
 }
 
-Question mapReduceQuestion(const Call& call, std::optional<Namespace>& target) {
+Question mapReduceQuestion(const CommandCall& call, std::optional<Namespace>& target) {
   MapReduceCommand command = readMapReduce(call);
   Out& out = command.job.out;
   if (out.namesCollection()) {
@@ -360,7 +363,7 @@ Question mapReduceQuestion(const Call& call, std::optional<Namespace>& target) {
   return {mapReduceJob(command.job), input, space.fullName()};
 }
 
-Response runMapReduce(const Call& call) {
+Response runMapReduce(const CommandCall& call) {
   std::optional<Namespace> output;
   Question question = mapReduceQuestion(call, output);
   if (output && call.options.mostDocumentBytes != 0) limitResults(question.job.sink, call.options.mostDocumentBytes);
@@ -370,7 +373,7 @@ Response runMapReduce(const Call& call) {
   return response;
 }
 
-OwnedValue commands::mapReduce(const Call& call) {
+OwnedValue commands::mapReduce(const CommandCall& call) {
   const Response response = runMapReduce(call);
   std::pair<std::string_view, OwnedValue> result{"result", response.collection};
   if (response.collection.empty()) {

@@ -17,10 +17,12 @@ namespace mapfold {
 namespace {
 
 /// Before a write, so that no client stores what it cannot read back, or hears of a failure after its change was made.
-Value withinLimit(const Call& call, Value document) { return withinLimit(document, call.options.mostDocumentBytes); }
+Value withinLimit(const CommandCall& call, Value document) {
+  return withinLimit(document, call.options.mostDocumentBytes);
+}
 
 /// With an `_id`, as its first field.
-Value insertable(const Call& call, Value document, Arena& arena) {
+Value insertable(const CommandCall& call, Value document, Arena& arena) {
   if (!document.isObject()) throw refusal(Code::TypeMismatch, concat("insert takes objects, not ", describe(document)));
   const Value id = document["_id"];
   if (id.isArray() || id.type() == Type::Regex || id.type() == Type::Undefined) {
@@ -89,7 +91,7 @@ class WriteErrors {
 };
 
 /// Returns the positions of those whose `_id` is taken.
-std::vector<size_t> store(const Call& call, const Namespace& space, LiveCollection::Insertion insertion) {
+std::vector<size_t> store(const CommandCall& call, const Namespace& space, LiveCollection::Insertion insertion) {
   insertion.scanFindsAny = [&] {
     std::vector<Value> ids;
     ids.reserve(insertion.documents.size());
@@ -121,7 +123,7 @@ struct Outcome {
   OwnedValue upserted;
 };
 
-Outcome editMatches(const Call& call, const Namespace& space, const Statement& statement, const Filter& filter) {
+Outcome editMatches(const CommandCall& call, const Namespace& space, const Statement& statement, const Filter& filter) {
   const SortOrder order(statement.many ? Value() : statement.sort);
   Outcome outcome;
   Arena scratch;
@@ -146,7 +148,7 @@ Outcome editMatches(const Call& call, const Namespace& space, const Statement& s
 }
 
 /// All else in the environment must have been compiled.
-Outcome execute(const Call& call, const Namespace& space, const Statement& statement,
+Outcome execute(const CommandCall& call, const Namespace& space, const Statement& statement,
                 pipeline::Environment& environment) {
   // What it inserted would not match, so each call would insert again.
   if (statement.upsert && holdsExpression(statement.query))
@@ -171,7 +173,7 @@ Outcome execute(const Call& call, const Namespace& space, const Statement& state
 }
 
 /// Checks the form of all statements before any of them runs.
-std::vector<Fields> statementsOf(const Call& call, std::string_view name, std::string_view title,
+std::vector<Fields> statementsOf(const CommandCall& call, std::string_view name, std::string_view title,
                                  std::string_view known) {
   std::vector<Fields> statements;
   for (const Value statement : call.fields.list(name)) {
@@ -198,7 +200,7 @@ Value newObjectId(Arena& arena) {
   return Value::fromBytes(Type::ObjectId, {bytes.data(), bytes.size()});
 }
 
-OwnedValue commands::insert(const Call& call) {
+OwnedValue commands::insert(const CommandCall& call) {
   const Namespace space = call.target();
   call.catalog.checkChangeable(space);
   const std::span<const Value> given = call.fields.list("documents");
@@ -229,7 +231,7 @@ OwnedValue commands::insert(const Call& call) {
   return errors.reply({{"n", inserted}});
 }
 
-OwnedValue commands::update(const Call& call) {
+OwnedValue commands::update(const CommandCall& call) {
   const Namespace space = call.target();
   call.catalog.checkChangeable(space);
   const std::vector<Fields> statements =
@@ -262,7 +264,7 @@ OwnedValue commands::update(const Call& call) {
   return errors.reply(std::move(reply));
 }
 
-OwnedValue commands::remove(const Call& call) {
+OwnedValue commands::remove(const CommandCall& call) {
   const Namespace space = call.target();
   call.catalog.checkChangeable(space);
   const std::vector<Fields> statements = statementsOf(call, "deletes", "a delete", "q limit");
@@ -284,7 +286,7 @@ OwnedValue commands::remove(const Call& call) {
   return errors.reply({{"n", removed}});
 }
 
-OwnedValue commands::findAndModify(const Call& call) {
+OwnedValue commands::findAndModify(const CommandCall& call) {
   const Fields& fields = call.fields;
   const bool removes = fields.flag("remove");
   if (removes == !fields["update"].isNull() || (removes && (fields.flag("upsert") || fields.flag("new")))) {

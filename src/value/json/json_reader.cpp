@@ -63,7 +63,7 @@ void JsonReader::failAt(size_t offset, const std::string& cause, bool atEnd) con
 void JsonReader::fail(const std::string& expectation) const {
   if (at_ < text_.size() && text_[at_] == '\0') {
     failAt(at_, concat("a NUL byte: the file is binary, or UTF-16 with no byte-order mark (then use ",
-                       option("--encoding", "utf-16le"), ')'));
+                       option("ReadOptions::encoding", "utf-16le"), ')'));
   }
   // The same words at the end of the text, so that the message does not depend on where a chunk ends.
   const bool brokeOff = at_ >= text_.size() || text_.substr(tokenEnd_, at_ - tokenEnd_).find_first_of("\r\n") != kNone;
@@ -177,7 +177,8 @@ void JsonReader::checkUtf8(size_t start, size_t end) const {
     UChar32 c = 0;
     U8_NEXT(bytes, at, end, c);
     if (c < 0)
-      failAt(first, "the text is not UTF-8: name its encoding, such as " + option("--encoding", "windows-1252"));
+      failAt(first,
+             "the text is not UTF-8: name its encoding, such as " + option("ReadOptions::encoding", "windows-1252"));
   }
 }
 

@@ -151,7 +151,8 @@ std::string Numeral::asJson(char decimal) const {
 }
 
 void refuseVersionAsKey() {
-  throw Error("a key comes from a column in which a number may be a version: give its type with " + option("--types"));
+  throw Error("a key comes from a column in which a number may be a version: give its type with " +
+              option("ReadOptions::types"));
 }
 
 void refuseVersionsIn(Value key, Value row) {
