@@ -200,6 +200,25 @@ void distinct(uint64_t count) {
   for (uint64_t i = 0; i < count; ++i) std::printf(R"({"k":"%s%)" PRIu64 "\",\"v\":1}\n", token(i, 5).c_str(), i);
 }
 
+void hot(uint64_t count) {
+  for (uint64_t i = 0; i < count; ++i)
+    std::printf(R"({"k":"%s","v":1})"
+                "\n",
+                token(below(2) == 0 ? 0 : below(count), 12).c_str());
+}
+
+void lengthy(uint64_t count) {
+  for (uint64_t i = 0; i < count; ++i) {
+    std::printf(R"({"k":"https://shop.example/catalogue/of/all/the/things/that/are/on/sale/today/%s","v":1})"
+                "\n",
+                token(below(count), 30).c_str());
+  }
+}
+
+void sorted(uint64_t count) {
+  for (uint64_t i = 0; i < count; ++i) std::printf(R"({"k":"%010)" PRIu64 "\",\"v\":1}\n", i / 2);
+}
+
 // A service's log, over some months: a time as text, a message, and JSON inside a string.
 void logs(uint64_t count) {
   for (uint64_t i = 0; i < count; ++i) {
@@ -248,10 +267,11 @@ void customers(uint64_t count) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(uint64_t)> shapes = {
-      {"marks", marks},       {"events", events}, {"issues", issues},      {"wide", wide},
-      {"shuffled", shuffled}, {"deep", deep},     {"escapes", escapes},    {"floats", floats},
-      {"extended", extended}, {"array", array},   {"distinct", distinct},  {"logs", logs},
-      {"table", table},       {"orders", orders}, {"customers", customers}};
+      {"marks", marks},       {"events", events}, {"issues", issues},       {"wide", wide},
+      {"shuffled", shuffled}, {"deep", deep},     {"escapes", escapes},     {"floats", floats},
+      {"extended", extended}, {"array", array},   {"distinct", distinct},   {"logs", logs},
+      {"table", table},       {"orders", orders}, {"customers", customers}, {"hot", hot},
+      {"lengthy", lengthy},   {"sorted", sorted}};
   if (argc != 3 || !shapes.contains(argv[1])) {
     std::fputs("usage: generate SHAPE DOCUMENTS\n", stderr);
     return 2;

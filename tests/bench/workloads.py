@@ -17,6 +17,10 @@ SIZES = {
     "floats": 1_500_000,
     "extended": 2_000_000,
     "array": 5_000_000,
+    "hot": 8_000_000,
+    "distinct": 5_000_000,
+    "lengthy": 2_000_000,
+    "sorted": 8_000_000,
 }
 
 
@@ -62,6 +66,8 @@ POSTS = '{"kind":"commit","commit.operation":"create","commit.collection":"app.f
 FRESH = "coalesce(time_us - lag(time_us) > 1800000000, true)"
 LAMBDA = str(Path(__file__).with_name("lambda.cpp"))
 UNWIND = '[{"$unwind": "$items"}, {"$group": {"_id": "$items.sku", "value": {"$sum": "$items.qty"}}}]'
+TOP_TEN = '[{$group: {_id: "$student", value: {$sum: "$marks"}}}, {$sort: {value: -1, _id: 1}}, {$limit: 10}]'
+ORDER_KEYS = "_id:'BIGINT', customer:'BIGINT'"
 LOOKUP = (
     '[{"$lookup": {"from": "customers", "localField": "customer", "foreignField": "_id", "as": "who"}}, '
     '{"$unwind": "$who"}, {"$group": {"_id": "$who.city", "value": {"$sum": 1}}}]'
@@ -88,8 +94,8 @@ def shape(name: str, layout: str = "newline_delimited") -> Workload:
     table = lines(name, "k:'VARCHAR', v:'BIGINT'", layout)
     return Workload(
         run(name, "emit(k, v)", "sum"),
-        f"SELECT k _id, sum(v)::BIGINT AS value FROM {table} GROUP BY 1",
-        (f"SELECT k _id, sum(v) value FROM {typed(name, 'k String, v Int64')} GROUP BY 1",),
+        f"SELECT k _id, sum(v)::BIGINT AS value FROM {table} GROUP BY 1 ORDER BY 1",
+        (f"SELECT k _id, sum(v) value FROM {typed(name, 'k String, v Int64')} GROUP BY 1 ORDER BY 1",),
     )
 
 
@@ -171,6 +177,30 @@ WORKLOADS = {
         BY_STUDENT + "2 DESC, 1 LIMIT 10",
         (CH_BY_STUDENT + "2 DESC, 1 LIMIT 10",),
     ),
+    "pipeline-top": Workload(
+        ["aggregate", "@marks", "--pipeline", TOP_TEN],
+        BY_STUDENT + "2 DESC, 1 LIMIT 10",
+        (CH_BY_STUDENT + "2 DESC, 1 LIMIT 10",),
+    ),
+    "latest": Workload(
+        run("marks", "emit(student, this)", "last"),
+        "SELECT student _id, arg_max({id: id, student: student, sec: sec, marks: marks}, id) AS value "
+        f"FROM {MARKS} GROUP BY 1 ORDER BY 1",
+        (
+            "SELECT student _id, argMax((id, student, sec, marks), id)"
+            f"::Tuple(id Int64, student String, sec String, marks Int64) value FROM {CH_MARKS} GROUP BY 1 ORDER BY 1",
+        ),
+    ),
+    "join": Workload(
+        ["join", "@orders", "@customers", "--on", "customer=_id", "--select", "{_id: left._id, right.city}"],
+        f"SELECT o._id, city FROM {lines('orders', ORDER_KEYS)} o JOIN {CUSTOMERS} c ON customer = c._id "
+        "ORDER BY customer, o._id",
+        (
+            f"SELECT o._id AS _id, city FROM {typed('orders', '_id Int64, customer Int64')} o "
+            f"JOIN {typed('customers', '_id Int64, city String')} c ON customer = c._id ORDER BY customer, o._id",
+        ),
+    ),
+    "to-csv": Workload(["find", "@marks", "--format", "csv"], f"SELECT * FROM {MARKS}", format="csv"),
     "csv-output": Workload(
         run("marks", "emit(student, marks)", "sum", "--format", "csv"), BY_STUDENT + "1", format="csv"
     ),
@@ -281,6 +311,10 @@ WORKLOADS = {
         ),
         f"SELECT did _id, {{n: count(*), t: sum(time_us % 1000)::BIGINT}} AS value FROM {EVENTS} GROUP BY 1 ORDER BY 1",
     ),
+    "hot-key": shape("hot"),
+    "new-keys": shape("distinct"),
+    "long-keys": shape("lengthy"),
+    "sorted-keys": shape("sorted"),
     "array": shape("array", "array"),
     **{name: shape(name) for name in ["wide", "deep", "shuffled", "escapes", "floats", "extended"]},
 }
