@@ -22,7 +22,9 @@ target_link_libraries(unit_tests PRIVATE internals doctest::doctest)
 target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_precompile_headers(unit_tests PRIVATE <doctest/doctest.h> <nlohmann/json.hpp> <chrono> <filesystem> <random> <thread>)
-set_source_files_properties(unit/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
+# The first has doctest's own code, and the second is as a user's program.
+set_source_files_properties(unit/main.cpp unit/compatibility_test.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 foreach(source IN LISTS unit_sources)
   cmake_path(GET source STEM name)

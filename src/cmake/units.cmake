@@ -1,8 +1,6 @@
 # Compiles the sources of each folder as one unit: parsing the same headers for every file would take most of the build.
-option(MAPFOLD_UNITY "Compile each folder as one unit" ON)
-
 function(compile_by_folder target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${MAPFOLD_UNITY} UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
   foreach(source IN LISTS sources)

@@ -53,7 +53,7 @@ inline Reading readAll(std::string_view content, const ReadOptions& options, siz
   };
   try {
     const auto source =
-        openFiles({{file.path(), "in", "in", format, content.size()}},
+        openFiles(std::vector{InputFile{file.path(), "in", "in", format, content.size()}},
                   {options, chunkBytes, runtime.maxDocumentBytes(), runtime.interrupt, *runtime.tables});
     PlanRun run(runtime, 0);
     run.judges = false;

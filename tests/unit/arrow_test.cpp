@@ -38,7 +38,7 @@ TEST_CASE("documents go through Arrow unchanged, at any thread count and chunk s
     const Execution execution{.threads = threads, .chunkBytes = size_t{100} * threads};
     ArrowArrayStream stream = writeArrow(rows, {.execution = execution});
     const Collection once = readArrow(&stream);
-    CHECK(stream.release == nullptr);
+    CHECK((stream.release == nullptr));
     CHECK((valuesOf(once, execution) == valuesOf(rows)));
     CHECK_THROWS_WITH(once.count(), "arrow: an Arrow stream can be read only once: read it into a table first");
   }
@@ -67,7 +67,7 @@ TEST_CASE("a child that was moved out outlasts its batch and its stream") {
     child = Owned<ArrowArray>(std::exchange(*batch.children[0], {}));
     Owned<ArrowArray> end;
     CHECK(stream.get_next(&stream, &end) == 0);
-    CHECK(end.release == nullptr);
+    CHECK((end.release == nullptr));
   }
   CHECK(static_cast<const int64_t*>(child.buffers[1])[2] == 2);
 }

@@ -11,7 +11,7 @@ using namespace mapfold;
 
 namespace {
 
-const std::vector<Execution> kExecutions = {
+const std::vector<Execution> kJoinExecutions = {
     {.threads = 1},
     {.threads = 3, .chunkBytes = 97},
     {.threads = 1, .memory = 64 << 10, .chunkBytes = 20'000},
@@ -25,7 +25,7 @@ std::string joinEveryWay(const Lines& left, const Lines& right, JoinOptions opti
   const testing::MemoryFile leftFile(joined(left, "\n"));
   const testing::MemoryFile rightFile(joined(right, "\n"));
   Lines outputs;
-  for (const Execution& execution : kExecutions) {
+  for (const Execution& execution : kJoinExecutions) {
     std::string& output = outputs.emplace_back();
     options.execution = execution;
     options.out = Out::lines([&](std::string_view text) { output += text; });

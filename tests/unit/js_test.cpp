@@ -128,7 +128,7 @@ TEST_CASE("JavaScript mixes with callables, in jobs on several threads at once")
 TEST_CASE("functions compile outside a job, on any thread") {
   const Runtime runtime({});
   const OwnedValue texts = object({{"join", "(a, b, c) => ({all: [a, b, c]})"}, {"fail", "function () {\n null.x; }"}});
-  const auto functions = js::prepareFunctions(texts, runtime, true);
+  const auto functions = js::prepareFunctions(texts, Value(), runtime, true, false);
   CHECK_FALSE(functions->carriesState());
   std::string joined;
   std::jthread([&] {
@@ -136,7 +136,7 @@ TEST_CASE("functions compile outside a job, on any thread") {
   }).join();
   CHECK(joined == R"({"all":[1,"b",1152921504606846976]})");
   CHECK_THROWS_WITH_AS(functions->compile("fail")->call({}), doctest::Contains("line 2: TypeError"), Error);
-  CHECK_THROWS_WITH_AS(js::prepareFunctions(view(object({{"body", "function ( {"}})), runtime, true),
+  CHECK_THROWS_WITH_AS(js::prepareFunctions(view(object({{"body", "function ( {"}})), Value(), runtime, true, false),
                        doctest::Contains("body function: line 1: SyntaxError"), Error);
 }
 

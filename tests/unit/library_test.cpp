@@ -209,19 +209,19 @@ TEST_CASE("accumulators give the same results in memory, spilled and side by sid
 
 namespace {
 
-struct Earliest {
+struct FirstLine {
   static constexpr bool ordered = true;
   Position position{UINT64_MAX, UINT64_MAX};
   uint64_t line = 0;
   void add(Value /*value*/, const Origin& origin) { merge({origin.position, origin.place().line}); }
-  void merge(const Earliest& other) { *this = other.position < position ? other : *this; }
+  void merge(const FirstLine& other) { *this = other.position < position ? other : *this; }
   OwnedValue finish(Value key) const { return array({key, line}); }
 };
 
 }  // namespace
 
 TEST_CASE("an accumulator can know its values' order and places, and its key") {
-  CHECK(pairs(Numbers(900, 3).run("emit(k)", Earliest())) == "0=[0,1] 1=[1,2] 2=[2,3]");
+  CHECK(pairs(Numbers(900, 3).run("emit(k)", FirstLine())) == "0=[0,1] 1=[1,2] 2=[2,3]");
 }
 
 TEST_CASE("registered functors take constants, paths and the scope") {

@@ -10,7 +10,7 @@ using namespace mapfold;
 
 namespace {
 
-const std::vector<Execution> kExecutions = {
+const std::vector<Execution> kPipelineExecutions = {
     {.threads = 1},
     {.threads = 3, .chunkBytes = 211},
     {.threads = 1, .memory = 64 << 10, .chunkBytes = 20'000},
@@ -51,7 +51,7 @@ std::string runEveryWay(std::string_view stages) {
   INFO(stages);
   std::string first = run(stages, {.threads = 1}, true);
   REQUIRE(!first.empty());
-  for (const Execution& execution : kExecutions) REQUIRE((run(stages, execution) == first));
+  for (const Execution& execution : kPipelineExecutions) REQUIRE((run(stages, execution) == first));
   return first;
 }
 
