@@ -172,6 +172,26 @@ TEST_CASE("many keys come out sorted, through merges of merged spills") {
   CHECK(std::is_sorted(results.begin(), results.end()));
 }
 
+TEST_CASE("keys that are mostly new give the same bytes from partitions as from one table") {
+  testing::RandomJson random(5);
+  std::string content;
+  for (size_t i = 0; i < 6000; ++i) {
+    const size_t id = random.below(20) == 0 ? 0 : random.below(9000);
+    // Some stretches have only what fits a record.
+    const bool isOdd = i % 1500 > 1000 && random.below(30) == 0;
+    const std::string key =
+        id % 3 == 0 ? concat(id, isOdd ? ".0" : "") : concat('"', std::string(isOdd ? 200 : id % 40, 'k'), id, '"');
+    const std::string plain = random.oneOf(std::vector<std::string>{"null", "-7", "300", "5000000000", "0.1", "1e300"});
+    content += concat("{\"k\":", key, ",\"v\":", isOdd ? random.number() : plain, ",\"n\":", random.below(50), "}\n");
+  }
+  for (const char* reduce :
+       {"sum(v)", "max(v)", "{n: count, mean: avg(v), low: min(n)}", "last(v)", "count_distinct(n)"}) {
+    CAPTURE(reduce);
+    CHECK(parseLines(runEveryWay(content, "emit(k)", reduce)).size() > 4000);
+  }
+  CHECK(parseLines(runEveryWay(content, "emit(k, n)", "sum", {.top = {30}})).size() == 30);
+}
+
 TEST_CASE("a list reducer gets every value in input order, and may keep them, also past the memory limit") {
   bool spilled = false;
   const auto inspect = [&spilled](Value /*key*/, const Values& values) {
