@@ -2,6 +2,7 @@
 
 /// The whole library. A file that only defines functors needs just plugin.hpp, which compiles much faster.
 
+#include "mapfold/arrow.hpp"
 #include "mapfold/builders.hpp"
 #include "mapfold/csv.hpp"
 #include "mapfold/database.hpp"

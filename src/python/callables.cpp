@@ -44,16 +44,15 @@ class Callables::MapCaller final : public Mapper {
   py::handle function_;
 };
 
-/// A reducer or a finalizer.
+/// A reducer or a finalizer. It keeps the GIL to its end: a serial reducer does not combine, so the input has been
+/// read.
 class Callables::KeyCaller {
  public:
   KeyCaller(Callables& job, py::handle function) : job_(job), function_(function) {}
 
   template <class Input>
   OwnedValue operator()(Value key, const Input& input) {
-    const auto gil = gil_ != nullptr ? gil_ : job_.holdGil();
-    // Whoever writes the input may be another thread of Python's.
-    if (!job_.combines_) gil_ = gil;
+    if (gil_ == nullptr) gil_ = job_.holdGil();
     return callingPython([&] {
       const py::object first = job_.toPython_(key);
       const py::object second = convert(input);

@@ -16,9 +16,8 @@ class Callables {
   /// "map", "reduce" or "finalize", the name to register, and the function.
   using Entry = std::tuple<std::string, std::string, py::object>;
 
-  /// With `combines`, reducers also run while the input is read.
-  Callables(std::vector<Entry> entries, const TimeZone& zone, bool combines)
-      : entries_(std::move(entries)), combines_(combines), toPython_(zone), fromPython_(zone) {}
+  Callables(std::vector<Entry> entries, const TimeZone& zone)
+      : entries_(std::move(entries)), toPython_(zone), fromPython_(zone) {}
 
   bool empty() const { return entries_.empty(); }
   /// It needs no GIL, and must outlive the registry's jobs.
@@ -32,7 +31,6 @@ class Callables {
   std::shared_ptr<py::gil_scoped_acquire> holdGil();
 
   const std::vector<Entry> entries_;
-  const bool combines_;
   ToPython toPython_;
   FromPython fromPython_;
   std::weak_ptr<py::gil_scoped_acquire> gil_;

@@ -4,9 +4,9 @@
 #include <variant>
 
 #include "api/collection_state.hpp"
-#include "base/option_names.hpp"
 #include "cli/cluster_commands.hpp"
 #include "cli/console.hpp"
+#include "cli/option_spelling.hpp"
 #include "mapfold/version.hpp"
 #include "python/callables.hpp"
 #include "python/documents.hpp"
@@ -101,8 +101,7 @@ class Call final : public cli::Host {
 
 py::object runWords(std::vector<std::string> words, Inputs inputs, std::vector<Callables::Entry> functions,
                     const std::string& timezone, py::handle writeLog, py::handle showStatus) {
-  const bool combines = std::ranges::count(words, "--combine") != 0;
-  Callables callables(std::move(functions), TimeZone(timezone), combines);
+  Callables callables(std::move(functions), TimeZone(timezone));
   Call call(std::move(inputs), callables, writeLog, showStatus);
   call.run(cli::parseCall(std::move(words)).value());
   if (call.plan) return messageOf(*call.plan);
@@ -116,7 +115,8 @@ py::object runWords(std::vector<std::string> words, Inputs inputs, std::vector<C
 
 /// Those of a command, or of a later step ("then"), that are not about the screen or another engine.
 std::vector<cli::Option> optionsOf(const std::string& name) {
-  const auto others = cli::combined({cli::formatOptions(), cli::engineOptions(), {{"--full-response", "", ""}}});
+  const auto others =
+      cli::combined({cli::formatOptions(), cli::followOptions(), cli::engineOptions(), {{"--full-response", "", ""}}});
   std::vector<cli::Option> options = name == "then"
                                          ? cli::combined({cli::stepOptions(), cli::scopeOptions(), cli::outOptions()})
                                          : std::ranges::find(cli::commands(), name, &cli::Command::name)->options;

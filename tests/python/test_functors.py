@@ -34,8 +34,7 @@ def test_functions_mix_with_text() -> None:
     assert list(both) == [{"_id": ["A", 1], "value": [90, ["A", 1], 4]}]
 
 
-@pytest.mark.parametrize("combine", [False, True])
-def test_functions_run_in_order_on_the_calling_thread(combine: bool) -> None:
+def test_functions_run_in_order_on_the_calling_thread() -> None:
     Path("a.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(60_000)) + "late text\n")
     seen, threads = [], set()
 
@@ -49,7 +48,7 @@ def test_functions_run_in_order_on_the_calling_thread(combine: bool) -> None:
         return sum(values)
 
     results = mapfold.run("a.csv", map=remember, reduce=add, finalize=lambda key, total: add(key, [total]), threads=4,
-                          combine=combine, order={"value": -1}, memory="2M")
+                          combine=True, order={"value": -1}, memory="2M")
     assert seen == [*map(str, range(60_000)), "late text"]
     assert threads == {threading.get_ident()}
     assert list(results)[:2] == [{"_id": 1, "value": 61}, {"_id": 0, "value": 60}]

@@ -57,6 +57,7 @@ def test_explain_gives_the_plan() -> None:
 @pytest.mark.parametrize("keywords, message", [
     (dict(qeury="a"), "run has no keyword qeury; did you mean query?"),
     (dict(format="csv"), "run has no keyword format"),
+    (dict(follow=True), "run has no keyword follow"),
     (dict(reduce=None), "run needs reduce="),
     (dict(lenient="no"), "lenient takes True or False"),
     (dict(limit=True), "limit cannot be a bool"),
@@ -186,6 +187,16 @@ def test_out_stores_a_collection() -> None:
     assert stored.counts == {"input": 1, "emit": 1, "reduce": 1, "output": 1, "skipped": 0}
     mapfold.run(MARKS, out="last", map="emit(sec)", reduce="count", then={"reduce": "max(value)"})
     assert totals(mapfold.find("last")) == {None: 4}
+
+
+def test_cache_reads_only_what_is_new(capsys: pytest.CaptureFixture[str]) -> None:
+    for name, total in ("a", 1), ("b", 2):
+        Path("in").mkdir(exist_ok=True)
+        Path(f"in/{name}.jsonl").write_text('{"n": 1}\n')
+        assert totals(mapfold.run("in", reduce="sum(n)", cache=Path("kept"))) == {None: total}
+    assert "of 2 files" in capsys.readouterr().err
+    assert "is for files" in str(failure(lambda: mapfold.run([{"n": 1}], reduce="sum(n)", cache="kept")))
+    assert "state" in str(failure(lambda: mapfold.run("in", map=lambda _: [(1, 1)], reduce="sum", cache="kept")))
 
 
 def test_results_spill() -> None:

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "value/number/decimal.hpp"
+#include "value/packed_parts.hpp"
 
 namespace mapfold::arrow {
 namespace {
@@ -71,10 +72,15 @@ Owned<ArrowSchema> schemaOf(const Shape& shape, const std::string& timezone) {
   return Parts<ArrowSchema>::attach(std::move(parts), schema);
 }
 
-ColumnBuilder::ColumnBuilder(const Shape& shape) : shape_(shape) {
+ColumnBuilder::ColumnBuilder(const Shape& shape, double share) : shape_(shape) {
   children_.reserve(shape.fields().size());
-  for (const Shape& field : shape.fields()) children_.emplace_back(field);
-  if (shape.kind() == Kind::List) children_.emplace_back(shape.elements());
+  for (const Shape& field : shape.fields()) children_.emplace_back(field, share);
+  if (shape.kind() == Kind::List) children_.emplace_back(shape.elements(), share);
+  const auto part = [share](uint64_t bytes) { return static_cast<size_t>(static_cast<double>(bytes) * share * 1.05); };
+  if (hasOffsets(shape.kind())) offsets_.room(part(4 * shape.count()));
+  // Some consumers take no null pointer, even for no bytes.
+  data_.room(
+      1 + part(shape.kind() == Kind::Integer || shape.kind() == Kind::Double ? 8 * shape.count() : shape.textBytes()));
   if (hasOffsets(shape.kind())) endAt(0);
 }
 
@@ -86,13 +92,16 @@ inline void ColumnBuilder::endAt(size_t offset) {
 inline void ColumnBuilder::addFields(std::span<const Field> fields) {
   size_t guess = 0;
   for (const Field& field : fields) children_[shape_.placeOf(field.name, guess++)].add(field.value);
-  if (fields.size() == children_.size()) return;
+  if (fields.size() != children_.size()) addMissingFields();
+}
+
+void ColumnBuilder::addMissingFields() {
   for (ColumnBuilder& child : children_) {
     if (child.length_ == length_) child.addNull();
   }
 }
 
-void ColumnBuilder::add(Value value) {
+[[gnu::always_inline]] inline void ColumnBuilder::addInline(Value value) {
   if (value.isNull()) return addNull();
   if (nulls_ != 0) appendBit(validity_, length_, true);
   switch (shape_.kind()) {
@@ -127,6 +136,20 @@ void ColumnBuilder::add(Value value) {
   ++length_;
 }
 
+void ColumnBuilder::add(Value value) { addInline(value); }
+
+void ColumnBuilder::addPacked(ByteReader& in, Arena& arena) {
+  const auto count = unpackObjectHead(in);
+  if (!count) return add(unpack(in, arena));
+  if (nulls_ != 0) appendBit(validity_, length_, true);
+  for (size_t guess = 0; guess < *count; ++guess) {
+    ColumnBuilder& child = children_[shape_.placeOf(in.sized(), guess)];
+    child.shape_.kind() == Kind::Struct ? child.addPacked(in, arena) : child.addInline(unpackInline(in, arena));
+  }
+  if (*count != children_.size()) addMissingFields();
+  ++length_;
+}
+
 void ColumnBuilder::addNull() {
   if (nulls_++ == 0) validity_.append(std::string((length_ + 7) / 8, '\xff'));
   appendBit(validity_, length_, false);
@@ -134,7 +157,7 @@ void ColumnBuilder::addNull() {
   if (hasOffsets(kind)) {
     endAt(kind == Kind::List ? children_[0].length_ : data_.size());
   } else if (kind == Kind::Struct) {
-    addFields({});
+    addMissingFields();
   } else if (kind == Kind::Bool) {
     appendBit(data_, length_, false);
   } else if (kind != Kind::Null) {
@@ -147,7 +170,6 @@ Owned<ArrowArray> ColumnBuilder::finish() && {
   const Kind kind = shape_.kind();
   auto parts = std::make_unique<Parts<ArrowArray>>();
   for (ColumnBuilder& child : children_) parts->children.push_back(std::move(child).finish());
-  data_.room(1);  // some consumers take no null pointer, even for no bytes
   if (kind != Kind::Null) parts->buffers.push_back(std::move(validity_));
   if (hasOffsets(kind)) parts->buffers.push_back(std::move(offsets_));
   if (kind != Kind::Null && kind < Kind::List) parts->buffers.push_back(std::move(data_));

@@ -14,15 +14,19 @@ Owned<ArrowSchema> schemaOf(const Shape& shape, const std::string& timezone);
 /// Makes one array, of values that the shape has been settled on.
 class ColumnBuilder {
  public:
-  explicit ColumnBuilder(const Shape& shape);
+  /// It makes room for that share of the values.
+  ColumnBuilder(const Shape& shape, double share);
 
   /// A missing value is null.
   void add(Value value);
+  void addPacked(ByteReader& in, Arena& arena);
   Owned<ArrowArray> finish() &&;
 
  private:
+  void addInline(Value value);
   void addNull();
   void addFields(std::span<const Field> fields);
+  void addMissingFields();
   void endAt(size_t offset);
 
   const Shape& shape_;

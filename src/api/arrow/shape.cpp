@@ -5,6 +5,7 @@
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "value/number/decimal.hpp"
+#include "value/packed_parts.hpp"
 #include "value/path_names.hpp"
 #include "value/values.hpp"
 
@@ -51,26 +52,31 @@ struct Shape::Trail {
   size_t stepsToArray = kNone;
 };
 
-inline void Shape::note(Kind kind, Value value, uint64_t number) {
-  if (has(kind)) return;
+size_t Shape::findPlace(std::string_view name) const {
+  const auto found = places_.find(name);
+  return found != places_.end() ? found->second : fields_.size();
+}
+
+[[gnu::noinline]] void Shape::noteFirst(Kind kind, Value value, uint64_t number) {
   kinds_ |= 1U << static_cast<int>(kind);
   examples_[kind] = exampleOf(value, number);
 }
 
-inline Shape* Shape::field(std::string_view name, size_t guess) {
+[[gnu::always_inline]] inline Shape* Shape::field(std::string_view name, size_t guess) {
   const size_t place = placeOf(name, guess);
   if (place == fields_.size()) [[unlikely]] {
     if (place == kMostFields) return hasTooManyFields_ = true, nullptr;
     places_.emplace(name, place);
-    fields_.emplace_back().name_ = name;
+    fields_.emplace_back().name_ = KnownText(name);
   }
   return &fields_[place];
 }
 
-void Shape::add(Value value, uint64_t number) {
+[[gnu::always_inline]] inline void Shape::addInline(Value value, uint64_t number) {
   ++count_;
   if (value.isString()) {
     note(Kind::Text, value, number);
+    textBytes_ += value.bytes().size();
   } else if (value.isInteger()) {
     note(Kind::Integer, value, number);
     const uint64_t size = magnitudeOf(value.bits());
@@ -87,6 +93,25 @@ void Shape::add(Value value, uint64_t number) {
     note(Kind::Double, value, number);
   } else if (!value.isNull()) {
     addOther(value, number);
+  }
+}
+
+void Shape::add(Value value, uint64_t number) { addInline(value, number); }
+
+void Shape::addPacked(ByteReader& in, Arena& arena, uint64_t number) {
+  // The first object is built, as an example.
+  const auto count = has(Kind::Struct) ? unpackObjectHead(in) : std::nullopt;
+  if (!count) return add(unpack(in, arena), number);
+  ++count_;
+  for (size_t guess = 0; guess < *count; ++guess) {
+    Shape* shape = field(in.sized(), guess);
+    if (shape == nullptr) {
+      unpack(in, arena);
+    } else if (shape->has(Kind::Struct)) {
+      shape->addPacked(in, arena, number);
+    } else {
+      shape->addInline(unpackInline(in, arena), number);
+    }
   }
 }
 
@@ -119,12 +144,13 @@ void Shape::merge(const Shape& later) {
   examples_.insert(later.examples_.begin(), later.examples_.end());
   if (wideExample_.empty()) wideExample_ = later.wideExample_;
   count_ += later.count_;
+  textBytes_ += later.textBytes_;
   largest_ = std::max(largest_, later.largest_);
   wholeDigits_ = std::max(wholeDigits_, later.wholeDigits_);
   scale_ = std::max(scale_, later.scale_);
   hasTooManyFields_ = hasTooManyFields_ || later.hasTooManyFields_;
   for (const Shape& each : later.fields_) {
-    if (Shape* shape = field(each.name_, 0)) shape->merge(each);
+    if (Shape* shape = field(each.name(), 0)) shape->merge(each);
   }
   if (later.elements_.empty()) return;
   elements_.resize(1);
@@ -137,8 +163,8 @@ void Shape::settle(uint64_t documents) {
   Shape table;
   table.kind_ = Kind::Struct;
   table.wraps_ = documents != 0;
-  name_ = "this";
-  if (table.wraps_) *table.field(name_, 0) = std::move(*this);
+  name_ = KnownText("this");
+  if (table.wraps_) *table.field("this", 0) = std::move(*this);
   *this = std::move(table);
 }
 
@@ -171,13 +197,13 @@ void Shape::settle(uint64_t slots, const Trail& trail) {
   if (hasTooManyFields_ || slots * fields_.size() > std::max(kFewSlots, kMostSlotsPerValue * values))
     trail.refuse(concat(hasTooManyFields_ ? "more than " : "", fields_.size(), " names, as if they were data"));
   for (Shape& each : fields_) {
-    if (each.name_.find('\0') != kNone) trail.refuse("a name with a NUL in it");
+    if (each.name().find('\0') != kNone) trail.refuse("a name with a NUL in it");
     Trail inner = trail;
-    inner.names.push_back(each.name_);
+    inner.names.emplace_back(each.name());
     each.settle(slots, inner);
   }
   for (Shape& each : elements_) {
-    each.name_ = "item";
+    each.name_ = KnownText("item");
     each.settle(each.count_, {trail.names, std::min(trail.stepsToArray, trail.names.size())});
   }
 }

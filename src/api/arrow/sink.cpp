@@ -3,6 +3,7 @@
 #include "api/arrow/column_builder.hpp"
 #include "api/collection_state.hpp"
 #include "mapfold/arrow.hpp"
+#include "value/packed_parts.hpp"
 
 namespace mapfold::arrow {
 namespace {
@@ -21,7 +22,8 @@ class SpoolStream {
     }
     const auto judge = [this](size_t batch) {
       Shape shape;
-      forEachDocument(batch, [&](Value document, uint64_t number) { shape.add(document, number); });
+      forEachDocument(batch,
+                      [&](ByteReader& in, Arena& arena, uint64_t number) { shape.addPacked(in, arena, number); });
       return shape;
     };
     for (size_t batch = 0; batch + 1 < starts_.size(); batch += threads_) {
@@ -61,11 +63,13 @@ class SpoolStream {
 
   ArrowArray next() {
     const auto build = [this](size_t batch) {
-      ColumnBuilder rows(shape_);
-      forEachDocument(batch, [&](Value document, uint64_t /*number*/) {
-        const Field only("this", document);
+      ColumnBuilder rows(shape_, static_cast<double>(documentsBefore(batch + 1) - documentsBefore(batch)) /
+                                     static_cast<double>(spool_->size()));
+      forEachDocument(batch, [&](ByteReader& in, Arena& arena, uint64_t /*number*/) {
+        if (ByteReader ahead = in; unpackObjectHead(ahead)) return rows.addPacked(in, arena);
         // A row cannot be null, so its fields are.
-        rows.add(document.isObject() ? document : Value::objectOf({&only, shape_.wrapsDocuments() ? 1U : 0U}));
+        const Field only("this", unpack(in, arena));
+        rows.add(Value::objectOf({&only, shape_.wrapsDocuments() ? 1U : 0U}));
       });
       return std::move(rows).finish();
     };
@@ -74,15 +78,22 @@ class SpoolStream {
     return ready_[given_++ % threads_].give();
   }
 
+  uint64_t documentsBefore(size_t batch) const {
+    return batch + 1 < starts_.size() ? spool_->blocks()[starts_[batch]].documentsBefore : spool_->size();
+  }
+
+  /// `visit` takes each packed value from the reader.
   template <class Visit>
   void forEachDocument(size_t batch, const Visit& visit) const {
     Buffer buffer;
     Arena arena;
     Place place;
-    uint64_t number = spool_->blocks()[starts_[batch]].documentsBefore;
+    uint64_t number = documentsBefore(batch);
     for (size_t block = starts_[batch]; block < starts_[batch + 1]; ++block) {
-      for (ByteReader packed(spool_->load(block, buffer)); !packed.atEnd(); arena.reset())
-        visit(decodeDocument(packed, arena, place), ++number);
+      for (ByteReader packed(spool_->load(block, buffer)); !packed.atEnd(); arena.reset()) {
+        decodePlace(packed, place);
+        visit(packed, arena, ++number);
+      }
     }
   }
 

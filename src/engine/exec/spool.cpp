@@ -40,12 +40,7 @@ Output visiting(std::function<void(const Document&)> visit) {
 }
 
 Value decodeDocument(ByteReader& in, Arena& arena, Place& place) {
-  const uint64_t lineAndNewFile = in.varint();
-  place.line = lineAndNewFile / 2;
-  if (lineAndNewFile % 2 != 0) {
-    place.file = in.sized();
-    place.collection = in.sized();
-  }
+  decodePlace(in, place);
   return unpack(in, arena);
 }
 

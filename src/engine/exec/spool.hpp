@@ -107,5 +107,14 @@ Output visiting(std::function<void(const Document&)> visit);
 
 /// Reads the next document of `Output::Encoding::Packed`. `place` must be that of the document before.
 Value decodeDocument(ByteReader& in, Arena& arena, Place& place);
+/// Its first part, which a packed value follows.
+inline void decodePlace(ByteReader& in, Place& place) {
+  const uint64_t lineAndNewFile = in.varint();
+  place.line = lineAndNewFile / 2;
+  if (lineAndNewFile % 2 != 0) {
+    place.file = in.sized();
+    place.collection = in.sized();
+  }
+}
 
 }  // namespace mapfold
