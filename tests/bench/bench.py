@@ -19,6 +19,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from rerun import cache_rows, follow_rows
 from twins import twins
 from workloads import LAMBDA, SIZES, WORKLOADS, run, shape
 
@@ -44,19 +45,19 @@ class Bench:
         self.agreed = True
 
     def file(self, name: str, documents: int = 0) -> Path:
-        """Generates it on first use. NAME.gz is compressed, and NAME.parts a folder of 16 compressed parts."""
+        """Generates it on first use. NAME.gz is compressed, and NAME.parts and NAME.hundred are folders of gzip."""
         base, _, form = name.partition(".")
-        extension = "parts" if form == "parts" else ("csv" if base == "table" else "json") + name.removeprefix(base)
+        parts = {"parts": 16, "hundred": 100}.get(form)
+        extension = form if parts else ("csv" if base == "table" else "json") + name.removeprefix(base)
         path = Path(self.options.data, f"{base}{f'-{documents}' if documents else ''}.{extension}")
         if path.exists():
             return path
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(".partial")
-        if form == "parts":
+        if parts:
             partial.mkdir(exist_ok=True)
-            subprocess.run(
-                ["split", "-n", "l/16", "--filter", 'gzip >"$FILE.json.gz"', self.file(base), partial / "x"], check=True
-            )
+            split: Command = ["split", "-n", f"l/{parts}", "--filter", 'gzip >"$FILE.json.gz"']
+            subprocess.run([*split, self.file(base), partial / "x"], check=True)
         else:
             generate: Command = [self.options.build / "tests/bench_generate", base, str(documents or SIZES[base])]
             with partial.open("wb") as out:
@@ -218,15 +219,19 @@ def main() -> int:
         "rows",
         nargs="*",
         metavar="ROW",
-        help=f"{', '.join(WORKLOADS)}, csv-late-text, start-up, trial; "
+        help=f"{', '.join(WORKLOADS)}, csv-late-text, start-up, trial, cache, follow; "
         f"only if named, scale, operators, {', '.join(SCRIPTS)}",
     )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options, Path(scratch))
-        for row in options.rows or [*WORKLOADS, "csv-late-text", "start-up", "trial"]:
+        for row in options.rows or [*WORKLOADS, "csv-late-text", "start-up", "trial", "cache", "follow"]:
             if row in WORKLOADS:
                 bench.race(row)
+            elif row == "cache":
+                cache_rows(bench, ROOT / "samples/marks.json")
+            elif row == "follow":
+                follow_rows(bench)
             elif own := {"csv-late-text": bench.late_text, "start-up": bench.start_up, "scale": bench.scale,
                          "operators": bench.operators, "trial": bench.trial}.get(row):
                 own()

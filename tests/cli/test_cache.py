@@ -1,4 +1,4 @@
-"""--cache prints the bytes of a whole run, whatever happens to the files or to the cache, and reads only what is new."""
+"""--cache prints the bytes of a whole run, whatever happens to the files or the cache, and reads only what is new."""
 import gzip
 import json
 import os

@@ -74,7 +74,8 @@ class Follow(CommandTest):
     def test_bytes_in_any_pieces_add_up_to_a_whole_run(self):
         chance = random.Random(1)
         pairs = [(chance.choice("abc"), chance.randrange(1000)) for _ in range(200)]
-        job = ["--map", "emit(k, n)", "--reduce", "{all: push, z: last, kinds: count_distinct}", "--top", "2", "--by", "z"]
+        job = ["--map", "emit(k, n)", "--reduce", "{all: push, z: last, kinds: count_distinct}",
+               "--top", "2", "--by", "z"]
         for name, text in {
             "log.jsonl": "".join(row(*pair) for pair in pairs),
             "log.json": json.dumps([{"k": k, "n": n} for k, n in pairs], indent=1),
