@@ -1,6 +1,7 @@
 #include "api/rerun.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/option_names.hpp"
 #include "query/mongo/operators.hpp"
@@ -29,6 +30,8 @@ class IdentityBuilder {
   explicit IdentityBuilder(const auto& options) {
     add(view(toValue(options.scope)));
     add(options.timezone);
+    const char* processZone = std::getenv("TZ");  // which lenient JavaScript has
+    add(processZone != nullptr ? processZone : "");
     if (options.registry == nullptr) return;
     size_t own = options.registry->size() - Registry().size();
     for (const Registry::Plugin& plugin : options.registry->plugins) {

@@ -45,18 +45,20 @@ void pruneEntries(const fs::path& folder, uint64_t limit) {
   std::string pattern;
   for (size_t i = 0; i < 2 * sizeof(Digest); ++i) pattern += "[0-9a-f]";
   pattern += ".states*";
-  const auto now = fs::file_time_type::clock::now();
-  std::vector<std::tuple<fs::file_time_type, uint64_t, fs::path>> entries;
+  constexpr time_t kLongestDraft = 24 * 3600L;
+  std::vector<std::tuple<time_t, long, uint64_t, std::string>> entries;
   std::error_code failure;
   for (fs::directory_iterator at(folder, failure); at != fs::directory_iterator(); at.increment(failure)) {
-    if (::fnmatch(pattern.c_str(), at->path().filename().c_str(), 0) != 0) continue;
-    const uint64_t size = at->file_size(failure);
-    const fs::file_time_type used = at->last_write_time(failure);
-    const bool isStaleDraft = at->path().extension() != ".states" && used < now - std::chrono::hours(24);
-    if (!failure) entries.emplace_back(used, isStaleDraft ? UINT64_MAX : size, at->path());
+    const std::string& path = at->path().native();
+    struct stat status {};
+    if (::fnmatch(pattern.c_str(), &path[path.rfind('/') + 1], 0) != 0 || ::stat(path.c_str(), &status) != 0) continue;
+    const bool isStaleDraft = !path.ends_with(".states") && status.st_mtim.tv_sec + kLongestDraft < ::time(nullptr);
+    entries.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+                         isStaleDraft ? UINT64_MAX : static_cast<uint64_t>(status.st_size), path);
   }
   std::ranges::sort(entries, std::greater());
-  for (const auto& [used, size, path] : entries) size <= limit ? void(limit -= size) : void(fs::remove(path, failure));
+  for (const auto& [seconds, nanos, size, path] : entries)
+    size <= limit ? void(limit -= size) : void(fs::remove(path, failure));
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ namespace {
 
 /// A smaller file is not worth two passes, and a reader may judge it otherwise once it has more lines.
 constexpr uint64_t kLeastBytesToReadOn = 1024;
+constexpr uint64_t kCostOfFile = 32 << 10;
 
 Digest versionOf(const struct stat& status) {
   return digestOf(concat(status.st_dev, ' ', status.st_ino, ' ', status.st_size, ' ', status.st_ctim.tv_sec, ' ',
@@ -48,6 +49,11 @@ struct Unit {
   }
   Bookmark start() const { return change == Change::Grown ? *old->entry.reached : Bookmark(); }
   uint64_t bytesToRead() const { return change == Change::None ? 0 : entry.size - start().offset; }
+  /// In bytes of input that would take as long to read.
+  uint64_t cost() const { return kCostOfFile + bytesToRead() + (old ? old->bytes : 0); }
+  void keepEvidence() {
+    for (size_t part = 0; part < keptParts().size(); ++part) entry.parts[part].evidence = keptParts()[part].evidence;
+  }
   std::string evidence() const { return entry.parts[0].evidence + entry.parts[1].evidence; }
 
   std::vector<InputFile> files;
@@ -78,7 +84,6 @@ class CachedRun {
   JobFacts run(const Output& output, CacheUse& use);
 
  private:
-  void forEachUnit(const std::function<uint64_t(const Unit&)>& cost, const std::function<void(Unit&, size_t)>& visit);
   void lookUp(Unit& unit) const;
   void compare(Unit& unit, size_t workers) const;
   void reconcile();
@@ -112,14 +117,6 @@ std::string CachedRun::describePart() const {
   return text;
 }
 
-void CachedRun::forEachUnit(const std::function<uint64_t(const Unit&)>& cost,
-                            const std::function<void(Unit&, size_t)>& visit) {
-  std::vector<uint64_t> costs(units_.size());
-  std::ranges::transform(units_, costs.begin(), cost);
-  Lanes lanes(costs, threads_);
-  lanes.run([&] { lanes.work([&](size_t index, size_t workers) { visit(units_[index], workers); }); });
-}
-
 void CachedRun::examine(const std::vector<InputFile>& files, std::string_view job) {
   for (const InputFile& file : files) {
     if (units_.empty() || file.archive == nullptr || file.archive != units_.back().files[0].archive)
@@ -134,9 +131,17 @@ void CachedRun::examine(const std::vector<InputFile>& files, std::string_view jo
       names += concat('\0', file.name, '\0', file.collection, '\0', static_cast<int>(file.format));
     unit.key = digestOf(concat(names.starts_with({"\0/", 2}) ? job : common, names), repeats[names]++);
   }
-  forEachUnit([](const Unit&) { return 0; }, [this](Unit& unit, size_t) { lookUp(unit); });
-  forEachUnit([](const Unit& unit) { return unit.bytesToRead(); },
-              [this](Unit& unit, size_t workers) { compare(unit, workers); });
+  Lanes all(std::vector<uint64_t>(units_.size()), threads_);
+  all.run([&] { all.work([this](size_t index, size_t) { lookUp(units_[index]); }); });
+  std::vector<Unit*> unknown;
+  std::vector<uint64_t> sizes;
+  for (Unit& unit : units_) {
+    if (unit.change == Unit::Change::None) continue;
+    unknown.push_back(&unit);
+    sizes.push_back(unit.entry.size);
+  }
+  Lanes some(std::move(sizes), threads_);
+  some.run([&] { some.work([&](size_t index, size_t workers) { compare(*unknown[index], workers); }); });
   reconcile();
 }
 
@@ -155,39 +160,36 @@ void CachedRun::lookUp(Unit& unit) const {
   if (!unit.old || !unit.old->knowsVersion) return;
   unit.change = Unit::Change::None;
   unit.entry.content = unit.old->entry.content;
+  unit.keepEvidence();
 }
 
 /// Tells by its content what has become of a file, and surveys what is new in it.
 void CachedRun::compare(Unit& unit, size_t workers) const {
   constexpr time_t kCoarsestTick = 2;
   CacheEntry& entry = unit.entry;
-  std::shared_ptr<const SteadyFile> file;
-  if (unit.change != Unit::Change::None) {
-    timespec now{};
-    ::clock_gettime(CLOCK_REALTIME, &now);
-    file = std::make_shared<const SteadyFile>(unit.path());
-    const struct stat status = file->file().status();
-    unit.version = versionOf(status);
-    entry.size = file->sizeAtOpen();
-    unit.isRecent = std::pair(status.st_ctim.tv_sec + kCoarsestTick, status.st_ctim.tv_nsec) >=
-                        std::pair(now.tv_sec, now.tv_nsec) ||
-                    entry.size != static_cast<uint64_t>(status.st_size);
-    const auto digest = [&](uint64_t from, uint64_t to) {
-      return digestOf(file->file(), from, to, workers, runtime_.interrupt);
-    };
-    const CacheEntry* old = unit.old ? &unit.old->entry : nullptr;
-    const bool mayHaveGrown = old != nullptr && old->reached && old->size < entry.size;
-    const uint64_t kept = mayHaveGrown ? startOfBlock(old->reached->offset) : 0;
-    unit.keptContent = digest(0, kept);
-    entry.content = unit.keptContent + digest(kept, entry.size);
-    if (mayHaveGrown && unit.keptContent + digest(kept, old->size) == old->content) unit.change = Unit::Change::Grown;
-    if (old != nullptr && old->size == entry.size && old->content == entry.content) {
-      unit.change = Unit::Change::None;
-      if (!unit.isRecent) folder_.vouch(unit.key, *unit.old, unit.version);
-    }
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME, &now);
+  const auto file = std::make_shared<const SteadyFile>(unit.path());
+  const struct stat status = file->file().status();
+  unit.version = versionOf(status);
+  entry.size = file->sizeAtOpen();
+  unit.isRecent =
+      std::pair(status.st_ctim.tv_sec + kCoarsestTick, status.st_ctim.tv_nsec) >= std::pair(now.tv_sec, now.tv_nsec) ||
+      entry.size != static_cast<uint64_t>(status.st_size);
+  const auto digest = [&](uint64_t from, uint64_t to) {
+    return digestOf(file->file(), from, to, workers, runtime_.interrupt);
+  };
+  const CacheEntry* old = unit.old ? &unit.old->entry : nullptr;
+  const bool mayHaveGrown = old != nullptr && old->reached && old->size < entry.size;
+  const uint64_t kept = mayHaveGrown ? startOfBlock(old->reached->offset) : 0;
+  unit.keptContent = digest(0, kept);
+  entry.content = unit.keptContent + digest(kept, entry.size);
+  if (mayHaveGrown && unit.keptContent + digest(kept, old->size) == old->content) unit.change = Unit::Change::Grown;
+  if (old != nullptr && old->size == entry.size && old->content == entry.content) {
+    unit.change = Unit::Change::None;
+    if (!unit.isRecent) folder_.vouch(unit.key, *unit.old, unit.version);
   }
-  for (size_t part = 0; part < unit.keptParts().size(); ++part)
-    entry.parts[part].evidence = unit.keptParts()[part].evidence;
+  unit.keepEvidence();
   if (unit.change == Unit::Change::None) return;
   forEachPart(unit, file, [&](std::vector<InputFile> files, size_t index, uint64_t) {
     entry.parts[index].evidence += reader_.survey(std::move(files), workers);
@@ -294,15 +296,17 @@ bool CachedRun::isAsCompared(const Unit& unit, const File& file, size_t workers)
 
 JobFacts CachedRun::run(const Output& output, CacheUse& use) {
   std::vector<uint64_t> costs;
+  uint64_t bytes = 0;
   std::vector<InputFile> files;
   for (const Unit& unit : units_) {
-    costs.push_back(unit.bytesToRead());
+    costs.push_back(unit.cost());
+    bytes += unit.bytesToRead();
     files.insert(files.end(), unit.files.begin(), unit.files.end());
   }
-  reader_.expect(std::reduce(costs.begin(), costs.end()));
+  reader_.expect(bytes);
   reader_.announce(std::move(files));
   auto shuffle = split_.grouping->newShuffle(PlanRun(runtime_, runtime_.groupBytes(2)));
-  Lanes lanes(costs, threads_);
+  Lanes lanes(std::move(costs), threads_);
   lanes.run([&] {
     // These two keep the thread's JavaScript compiled from one file to the next.
     const auto scripts = runtime_.enterWorker();
@@ -310,7 +314,7 @@ JobFacts CachedRun::run(const Output& output, CacheUse& use) {
     const Map& map = split_.grouping->functors().map;
     ShuffleWriter all(*shuffle, lanes.count());
     const bool isDone = lanes.work([&](size_t index, size_t workers) {
-      if (map.javascript && mapper == nullptr && costs[index] != 0) mapper = partsOf(map).make();
+      if (map.javascript && mapper == nullptr && units_[index].bytesToRead() != 0) mapper = partsOf(map).make();
       gather(units_[index], workers, all);
     });
     if (isDone) all.finish();

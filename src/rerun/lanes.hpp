@@ -2,27 +2,30 @@
 
 #include <algorithm>
 #include <numeric>
-#include <span>
 
 #include "base/parallel.hpp"
 
 namespace mapfold {
 
-/// Shares threads among tasks that run side by side, each with workers in proportion to its cost. So one large file
-/// gets all of them, and of many compressed files each gets one. Tasks start in order.
+/// Shares threads among tasks that run side by side, the costliest first, each with workers in proportion to its cost.
+/// So one large file gets all of them, and of many compressed files each gets one.
 class Lanes {
  public:
   using Task = std::function<void(size_t index, size_t workers)>;
 
-  Lanes(std::span<const uint64_t> costs, size_t threads)
-      : costs_(costs),
-        total_(std::reduce(costs.begin(), costs.end(), uint64_t{1})),
+  Lanes(std::vector<uint64_t> costs, size_t threads)
+      : costs_(std::move(costs)),
         threads_(threads),
-        free_(threads) {}
+        order_(costs_.size()),
+        costLeft_(std::reduce(costs_.begin(), costs_.end(), uint64_t{1})),
+        free_(threads) {
+    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::stable_sort(order_, std::greater(), [this](size_t index) { return costs_[index]; });
+  }
 
   size_t count() const { return std::clamp<size_t>(costs_.size(), 1, threads_); }
 
-  /// Calls `lane` on `count` threads, where it is to call `work`. Throws the failure of the first task.
+  /// Calls `lane` on `count` threads, where it is to call `work`. Throws the failure with the lowest index.
   void run(const std::function<void()>& lane) {
     runWorkers(count(), lane);
     error_.rethrow();
@@ -30,32 +33,40 @@ class Lanes {
 
   /// Runs tasks until none is left. False if any has failed.
   bool work(const Task& task) {
-    for (;;) {
-      std::unique_lock turn(turn_);
-      if (next_ == costs_.size() || error_.any()) return !error_.any();
-      const size_t index = next_++;
-      const size_t workers = std::clamp<size_t>((costs_[index] * threads_ + total_ / 2) / total_, 1, threads_);
-      for (size_t free = 0; (free = free_) < workers;) free_.wait(free);
+    for (std::unique_lock lock(mutex_);;) {
+      freed_.wait(lock, [this] { return free_ != 0; });
+      if (next_ == order_.size()) return !error_.any();
+      const size_t index = order_[next_++];
+      const size_t workers = std::clamp<size_t>((costs_[index] * threads_ + costLeft_ / 4 * 3) / costLeft_, 1, free_);
+      costLeft_ -= costs_[index];
+      if (index > failed_) continue;
       free_ -= workers;
-      turn.unlock();
+      lock.unlock();
+      size_t failed = SIZE_MAX;
       try {
         task(index, workers);
       } catch (...) {
-        error_.capture(index);
+        error_.capture(failed = index);
       }
+      lock.lock();
+      failed_ = std::min(failed_, failed);
       free_ += workers;
-      free_.notify_all();
+      freed_.notify_all();
     }
   }
 
  private:
-  const std::span<const uint64_t> costs_;
-  const uint64_t total_;
+  const std::vector<uint64_t> costs_;
   const size_t threads_;
-  std::mutex turn_;
-  size_t next_ = 0;
-  std::atomic<size_t> free_;
+  std::vector<size_t> order_;
   FirstError error_;
+
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  size_t next_ = 0;
+  uint64_t costLeft_;
+  size_t free_;
+  size_t failed_ = SIZE_MAX;
 };
 
 }  // namespace mapfold

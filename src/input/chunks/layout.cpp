@@ -166,6 +166,8 @@ void Layout::checkLineAfterDocument(JsonReader& reader, size_t start) {
 
 void Layout::save(Buffer& out) const {
   out.push(before);
+  out.appendVarint(lacked_);
+  out.push(reached_ ? 1 : 0);
   for (const Container& open : open_) {
     for (const size_t part : {static_cast<size_t>(open.role), open.step, size_t{open.found}, size_t{open.afterItem}})
       out.appendVarint(part);
@@ -174,6 +176,8 @@ void Layout::save(Buffer& out) const {
 
 void Layout::load(ByteReader& in) {
   before = in.raw<char>();
+  lacked_ = in.varint();
+  reached_ = in.raw<char>() != 0;
   while (!in.atEnd())
     open_.push_back({static_cast<Role>(in.varint()), in.varint(), in.varint() != 0, in.varint() != 0});
 }
