@@ -52,7 +52,7 @@ class FileReader final : public ChunkReader {
       mark &= ~kTotalsMark;
       // Counting on from the last mark keeps a job that locates every document linear.
       if (mark >= counted_.offset) {
-        counted_.lineEnds += countLineEnds(chunk_.text.substr(counted_.offset, mark - counted_.offset));
+        counted_.lineEnds += countPaddedLineEnds(chunk_.text.substr(counted_.offset, mark - counted_.offset), vectors_);
       } else {
         counted_.lineEnds -= countLineEnds(chunk_.text.substr(mark, counted_.offset - mark));
       }
@@ -68,6 +68,7 @@ class FileReader final : public ChunkReader {
     uint64_t lineEnds = 0;
   };
 
+  const InstructionSet vectors_ = bestInstructionSet();
   Chunker& chunker_;
   Table::Coverage& coverage_;
   Chunk chunk_;

@@ -1,12 +1,13 @@
 #include "engine/lookup/table_join.hpp"
 
 #include <array>
+#include <random>
 
+#include "base/mixing.hpp"
 #include "base/option_names.hpp"
 #include "engine/checks/key_check.hpp"
 #include "engine/exec/placed_selector.hpp"
 #include "engine/lookup/foreign_table.hpp"
-#include "engine/shuffle/entry.hpp"
 #include "engine/stages/reshaping.hpp"
 #include "value/key.hpp"
 
@@ -32,17 +33,23 @@ struct TableJoin {
         right{join.right, "right side", SIZE_MAX - opening.number},
         wantsKeys(wantedOf(opening.wanted.paths, "_id") != nullptr) {}
 
-  /// Leaves zeros after the key in `scratch`.
-  uint64_t hashOf(Buffer& scratch, size_t start) const {
-    storeBytes(scratch.room(8), uint64_t{0});
-    return hash(scratch.data() + start, scratch.size() - start) | 1;
+  /// Eight bytes past the key must be readable.
+  uint64_t hashOf(std::string_view key) const {
+    // A number's content starts after its tag, and is read as it was just written.
+    uint64_t state = seed + key.size() + static_cast<uint8_t>(key[0]);
+    for (size_t at = 1; at + 1 < key.size(); at += 8) {
+      const size_t rest = key.size() - 1 - at;
+      state = mixedBits(state ^ (loadBytes<uint64_t>(key.data() + at) & UINT64_MAX >> (rest < 8 ? 64 - 8 * rest : 0)));
+    }
+    return state | 1;
   }
 
   const Joining& join;
   Side left;
   Side right;
   const bool wantsKeys;
-  const KeyHash hash;
+  /// So that nobody can prepare keys that collide.
+  const uint64_t seed = std::random_device()();
   std::optional<ForeignTable> table;
   std::mutex mutex;
 };
@@ -96,8 +103,8 @@ class KeyedStep : public Step {
         const bool canMatch = shared_.join.canMatch(key);
         if (canMatch) types_.add(key);
         appendKey(bytes_, key);
-        hashes_[i] = canMatch ? shared_.hashOf(bytes_, ends_[i]) : 0;
         ends_[i + 1] = bytes_.size();
+        hashes_[i] = canMatch ? shared_.hashOf(keyAt(i)) : 0;
       }
       use(rows);
     });
@@ -147,10 +154,11 @@ class FillingStep final : public KeyedStep {
           if (hashes_[i] == 0) continue;
           Arena& arena = builder_.arena();
           const std::span<Value> entry = arena.allocateArray<Value>(withDocuments ? 2 : 1);
-          entry[0] = arena.copy(keyAt(i));
+          entry[0] = keyAt(i);
           if (withDocuments) entry[1] = completed(batch.slot(rows.sources[i], 0), arena);
           add(Value::arrayOf(entry), batch.marks[rows.sources[i]]);
         }
+        if (!builder_.flush()) throw Ended();
       });
     });
   }
@@ -244,11 +252,8 @@ std::unique_ptr<Source> tableJoinStage(const Joining& join, const std::function<
     return std::make_unique<FillingStep>(*shared, holdsLeft ? shared->left : shared->right, locator);
   });
   const auto makeHasher = [&]() -> ForeignTable::Hasher {
-    return [&shared, scratch = std::make_shared<Buffer>()](const Batch& batch, size_t row, Arena& /*arena*/,
-                                                           std::vector<uint64_t>& hashes) {
-      scratch->clear();
-      scratch->append(batch.slot(row, 0)[0].bytes());
-      hashes.push_back(shared->hashOf(*scratch, 0));
+    return [&shared](const Batch& batch, size_t row, Arena& /*arena*/, std::vector<uint64_t>& hashes) {
+      hashes.push_back(shared->hashOf(batch.slot(row, 0)[0].bytes()));
     };
   };
   shared->table.emplace(run, std::move(entries), makeHasher, run.tableBytes());

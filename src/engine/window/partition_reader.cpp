@@ -37,16 +37,16 @@ class PartitionReader final : public WindowReader {
   // These two take the entries of one partition.
   void gather(std::span<Entry* const>& held) {
     constexpr size_t kAhead = 8;
-    const std::string_view group = held[0]->key().group();
+    group_ = held[0]->key().group();
     size_t count = 0;
-    for (; count < held.size() && held[count]->key().group() == group; ++count) {
+    for (; count < held.size() && held[count]->key().group() == group_; ++count) {
       __builtin_prefetch(held[std::min(count + kAhead, held.size() - 1)]);
       gatherRow({held[count]->key().bytes, false}, count, true);
     }
     held = held.subspan(count);
   }
   void gather(MergedEntries& entries) {
-    group_.assign(entries.peek().group());
+    group_ = rows_.arena().copy(entries.peek().group());
     for (size_t count = 0; !entries.atEnd() && entries.peek().group() == group_; ++count)
       gatherRow({entries.take().key.bytes, false}, count, false);
   }
@@ -82,7 +82,7 @@ class PartitionReader final : public WindowReader {
               functions_[i]->at({size, {values.data(), stride}, {inputs + i, stride}, rows_, runtime_}, row, arena);
         return outputs.data();
       };
-      if (!give(values[(row + 1) * stride - 1].bytes(), batch, outputsOf)) return false;
+      if (!give(values[(row + 1) * stride - 1].bytes(), group_, batch, outputsOf)) return false;
     }
     return true;
   }
@@ -90,7 +90,7 @@ class PartitionReader final : public WindowReader {
   const bool checksOrder_;
   std::vector<std::unique_ptr<WindowFunction>> functions_;
   std::optional<OrderCheck::Reader> order_;
-  std::string group_;
+  std::string_view group_;
   Gathering rows_;
   Arena scratch_;
   uint64_t gathered_ = 0;

@@ -22,7 +22,7 @@ void StateFold::add(void* state, const Partition& partition, Rows rows) {
   constexpr size_t kAdditionsPerDrop = 256;
   static constexpr std::array<uint64_t, kFan> kNoMarks{};
   std::array<void*, kFan> states;
-  states.fill(state);
+  std::fill_n(states.begin(), std::min(kFan, rows.to - rows.from), state);
   size_t failed = 0;
   for (size_t from = rows.from; from < rows.to; from += kFan) {
     if (++additions_ % kAdditionsPerDrop == 0) partition.backing.dropPages();

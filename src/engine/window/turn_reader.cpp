@@ -40,7 +40,9 @@ class TurnReader final : public WindowReader, private Values::Backing {
  private:
   struct Row {
     std::string_view rest;
-    const char* sortKey;
+    /// Where its entry starts.
+    const char* partition;
+    uint32_t partitionSize;
     bool startsPartition;
   };
 
@@ -65,7 +67,7 @@ class TurnReader final : public WindowReader, private Values::Backing {
         if (row == done) std::rethrow_exception(failure);
         return outputs_.data() + row * count;
       };
-      if (!give(rows_[row].rest, batch, outputsOf)) return false;
+      if (!give(rows_[row].rest, {rows_[row].partition, rows_[row].partitionSize}, batch, outputsOf)) return false;
     }
     return true;
   }
@@ -79,7 +81,9 @@ class TurnReader final : public WindowReader, private Values::Backing {
     values_.assign(open_->tail.size(), Value());
     const std::span<Entry* const> held = entries.takeRest();
     for (size_t i = 0; i < held.size(); ++i) {
-      __builtin_prefetch(held[std::min(i + kAhead, held.size() - 1)]);
+      const char* ahead = reinterpret_cast<const char*>(held[std::min(i + kAhead, held.size() - 1)]);
+      __builtin_prefetch(ahead);
+      __builtin_prefetch(ahead + 64);
       loadRow({held[i]->key().bytes, true});
     }
     while (!entries.atEnd() && arena_.usedBytes() <= runtime_.bufferBytes())
@@ -91,7 +95,8 @@ class TurnReader final : public WindowReader, private Values::Backing {
     if (rows_.empty()) firstKey_ = lastKey_ = entry.partition;
     ByteReader row(entry.row);
     for (size_t i = 0; i < shared_->width; ++i) values_.push_back(unpack(row, arena_));
-    rows_.push_back({row.rest(), entry.sortKey.data(), std::exchange(lastKey_, entry.partition) != entry.partition});
+    rows_.push_back({row.rest(), entry.partition.data(), static_cast<uint32_t>(entry.partition.size()),
+                     !entry.partition.empty() && std::exchange(lastKey_, entry.partition) != entry.partition});
   }
 
   void computeOutputs(size_t& done) {
@@ -123,7 +128,7 @@ class TurnReader final : public WindowReader, private Values::Backing {
     if (row.startsPartition) open_->order.emplace(shared_->keys.check);
     scratch_.reset();
     try {
-      open_->order->add(shared_->keys.read({row.sortKey, row.rest.data()}, scratch_));
+      open_->order->add(shared_->keys.read({row.partition + row.partitionSize, row.rest.data()}, scratch_));
     } catch (const Error&) {
       rethrowAt("", "");  // it is no one row's fault
     }

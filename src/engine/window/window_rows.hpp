@@ -18,6 +18,9 @@ namespace mapfold {
 struct WindowRun {
   enum RowFlag : uint64_t { kHasOnlyValues = 1, kIsTotals = 2, kFileStep = 4 };
 
+  /// Stands for a field whose text is the partition's key.
+  static Value sameAsKey() { return omitted(); }
+
   WindowRun(const Windowing& planned, const Opening& opening);
 
   const Windowing& windowing;
@@ -51,15 +54,17 @@ class WindowReader : public RangeReader {
   WindowReader(std::shared_ptr<const WindowRun> shared, const Runtime& runtime)
       : shared_(std::move(shared)), windowing_(shared_->windowing), runtime_(runtime) {}
 
-  /// Adds the document of a row's rest, with the values that `outputsOf(Arena&)` points to. False once the builder says
-  /// so.
+  /// Adds the document of a row's rest, which must last like the partition's key, with the values that
+  /// `outputsOf(Arena&)` points to. False once the builder says so.
   template <class OutputsOf>
-  [[gnu::always_inline]] bool give(std::string_view bytes, BatchBuilder& batch, const OutputsOf& outputsOf) {
+  [[gnu::always_inline]] bool give(std::string_view bytes, std::string_view partition, BatchBuilder& batch,
+                                   const OutputsOf& outputsOf) {
     ByteReader rest(bytes);
     const uint64_t flags = rest.varint();
     places_[++mark_ % places_.size()] = {flags / WindowRun::kFileStep, rest.varint()};
     Arena& arena = batch.arena();
-    Value document = (flags & WindowRun::kHasOnlyValues) != 0 ? readFields(rest, arena) : unpack(rest, arena);
+    Value document =
+        (flags & WindowRun::kHasOnlyValues) != 0 ? readFields(rest, partition, arena) : unpack(rest, arena);
     try {
       const Value* outputs = outputsOf(arena);
       if (windowing_.setter) {
@@ -80,12 +85,14 @@ class WindowReader : public RangeReader {
   const Runtime& runtime_;
 
  private:
-  [[gnu::always_inline]] Value readFields(ByteReader& rest, Arena& arena) const {
+  [[gnu::always_inline]] Value readFields(ByteReader& rest, std::string_view partition, Arena& arena) const {
     const std::span<Field> fields = arena.allocateArray<Field>(shared_->fields.size());
     size_t count = 0;
     for (const PathStep& field : shared_->fields) {
-      fields[count] = {field.name.text(), unpack(rest, arena)};
-      count += fields[count].value.exists() ? 1 : 0;
+      const Value value = unpack(rest, arena);
+      if (value.exists() || isOmitted(value))
+        fields[count++] = {field.name.text(),
+                           value.exists() ? value : Value(partition.substr(1, partition.size() - 2))};
     }
     return Value::objectOf(fields.first(count));
   }

@@ -14,6 +14,13 @@ namespace {
 /// So many rows are copied from each piece to the next, at most.
 constexpr size_t kLongestTail = 256;
 
+/// Bytes that order as the numbers do, and few for a small one.
+inline void appendInOrder(Buffer& out, uint64_t number) {
+  const bool isSmall = number < 0x8000;
+  storeBytes(out.room(8), __builtin_bswap64(isSmall ? number << 48 : number | uint64_t{1} << 63));
+  out.grow(isSmall ? 2 : 8);
+}
+
 class RowWriter final : public ScanWorker {
  public:
   RowWriter(WindowRun& shared, Shuffle& shuffle, size_t workers)
@@ -26,7 +33,10 @@ class RowWriter final : public ScanWorker {
         first_(writer_, shared.needs, std::min(shuffle.runtime().bufferBytes(), kMostForFirstRows)),
         columns_(windowing_.setter ? windowing_.outputs.size() : 0) {}
 
-  void beginChunk(uint64_t ticket) override { position_ = ticket << 32; }
+  void beginChunk(uint64_t ticket) override {
+    ticket_ = ticket;
+    count_ = 0;
+  }
   void finish(JobFacts& facts) override {
     first_.flush();
     writer_.finish();
@@ -61,10 +71,14 @@ class RowWriter final : public ScanWorker {
   void add(const Document& document, size_t row, Value key, std::span<const Value> order, bool isForCheck) {
     if (key.isArray()) throw Error(concat("partitionBy gives ", describe(key), ": $unwind it, or put it in an object"));
     entry_.clear();
-    for (const Value part : per_ ? (*per_)[row] : std::span<const Value>(&key, 1)) appendKey(entry_, part);
+    if (per_) key = (*per_)[row][0];
+    if (per_ || windowing_.partitionBy || !shared_.inTurns) appendKey(entry_, key);
+    const bool isPlainText = key.isString() && key.binarySubtype() == 0;
+    for (const Value part : per_ ? (*per_)[row].subspan(1) : std::span<const Value>()) appendKey(entry_, part);
     const size_t partitionSize = entry_.size();
     keys_.append(entry_, order, document);
-    entry_.appendBigEndian(position_++);
+    appendInOrder(entry_, ticket_);
+    appendInOrder(entry_, count_++);
     const size_t rowStart = entry_.size();
     const size_t groupSize = shared_.inTurns ? rowStart : partitionSize;
     const auto group = [&] { return std::string_view(entry_.data(), groupSize); };
@@ -75,8 +89,8 @@ class RowWriter final : public ScanWorker {
       pack(entry_, byFirst ? nullIfMissing(order[0]) : Value::fromBytes(Type::Binary, orderBytes(order)));
     }
     for (const ValueColumn& column : columns_) pack(entry_, column[row]);
-    for (const Value input : inputs_ ? (*inputs_)[row] : std::span<const Value>()) pack(entry_, input);
-    appendRest(document);
+    for (const Value input : inputs_ ? (*inputs_)[row] : std::span<const Value>()) append(input);
+    appendRest(document, isPlainText && partitionSize == key.size() + 2 ? key.bytes() : std::string_view());
     const size_t rowSize = entry_.size() - rowStart;
     WindowEntry::appendSize(entry_, partitionSize);
     WindowEntry::appendSize(entry_, rowSize);
@@ -89,21 +103,41 @@ class RowWriter final : public ScanWorker {
     return tie_.view();
   }
 
-  void appendRest(const Document& document) {
-    const Place place = shared_.wantsPlaces ? document.place() : Place();
-    if (place.line != 0 && (file_ == 0 || place.file != fileName_)) {
+  /// Sets `file_`.
+  uint64_t lineOf(const Document& document) {
+    const Place place = document.place();
+    if (place.line != 0 && (file_ == 0 || !fileName_.equals(place.file))) {
       const std::lock_guard lock(shared_.mutex);
       file_ = shared_.files.size();
-      fileName_ = shared_.files.emplace_back(place.file, place.collection).first;
+      fileName_ = KnownText(shared_.files.emplace_back(place.file, place.collection).first);
     }
+    return place.line;
+  }
+
+  /// `keyText` is the partition's key, if that is text whose bytes it has unchanged.
+  void appendRest(const Document& document, std::string_view keyText) {
+    const uint64_t line = shared_.wantsPlaces ? lineOf(document) : 0;
     const bool hasOnlyValues = !shared_.isWhole && document.isObject();
-    entry_.appendVarint((place.line != 0 ? file_ * WindowRun::kFileStep : 0) +
+    entry_.appendVarint((line != 0 ? file_ * WindowRun::kFileStep : 0) +
                         (hasOnlyValues ? uint64_t{WindowRun::kHasOnlyValues} : 0) +
                         (document.mark() >= kTotalsMark ? uint64_t{WindowRun::kIsTotals} : 0));
-    entry_.appendVarint(place.line);
+    entry_.appendVarint(line);
     if (!hasOnlyValues)
       return pack(entry_, windowing_.setter ? editable(document, arena_) : completed(document, arena_));
-    for (const PathStep& field : shared_.fields) pack(entry_, completed(field.fieldOf(document), arena_));
+    for (const PathStep& field : shared_.fields) {
+      const Value value = field.fieldOf(document);
+      const bool isKey = value.isString() && value.binarySubtype() == 0 && value.bytes().data() == keyText.data() && value.size() == keyText.size() &&
+                         !keyText.empty();
+      append(isKey              ? WindowRun::sameAsKey()
+             : value.isObject() ? completed(value, arena_)
+             : value.exists()   ? value
+                                : Value());
+    }
+  }
+
+  [[gnu::always_inline]] void append(Value value) {
+    if (value.type() == Type::Double || !isScalar(value.type())) return pack(entry_, value);
+    entry_.endAt(packScalar(entry_.room(kPackedScalarBytes), value));
   }
 
   WindowRun& shared_;
@@ -115,9 +149,10 @@ class RowWriter final : public ScanWorker {
   ShuffleWriter writer_;
   FirstRows first_;
   std::vector<ValueColumn> columns_;
-  uint64_t position_ = 0;
+  uint64_t ticket_ = 0;
+  uint64_t count_ = 0;
   uint64_t file_ = 0;
-  std::string_view fileName_;
+  KnownText fileName_{""};
   Buffer entry_;
   Buffer tie_;
   Arena arena_;

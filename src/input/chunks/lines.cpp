@@ -33,6 +33,21 @@ template <class Lane, bool kReturns>
 
 }  // namespace
 
+uint64_t countPaddedLineEnds(std::string_view text, InstructionSet set) {
+  constexpr uint64_t kHasReturns = UINT64_MAX;
+  const uint64_t feeds = withVectors(set, [text]<class Vectors>(Vectors) MAPFOLD_INLINE {
+    uint64_t count = 0;
+    uint64_t returns = 0;
+    for (size_t at = 0; at < text.size(); at += 64) {
+      const uint64_t within = UINT64_MAX >> (64 - std::min<size_t>(text.size() - at, 64));
+      count += static_cast<uint64_t>(std::popcount(Vectors::find(text.data() + at, '\n') & within));
+      returns |= Vectors::find(text.data() + at, '\r') & within;
+    }
+    return returns != 0 ? kHasReturns : count;
+  });
+  return feeds != kHasReturns ? feeds : countLineEnds(text, set);
+}
+
 uint64_t countLineEnds(std::string_view text, InstructionSet set) {
   return withVectors(
       text.size() < 1024 ? InstructionSet::Portable : set, [text]<class Vectors>(Vectors) MAPFOLD_INLINE {

@@ -13,6 +13,8 @@ namespace mapfold {
 
 /// An LF at the start counts, so do not begin a text between CR and LF.
 uint64_t countLineEnds(std::string_view text, InstructionSet set = bestInstructionSet());
+/// The same, and quicker for a line or two. 64 bytes past the text must be readable.
+uint64_t countPaddedLineEnds(std::string_view text, InstructionSet set);
 
 /// The offset of the first CR or LF from `from` on, or the text's size.
 inline size_t findLineEnd(std::string_view text, size_t from) {
