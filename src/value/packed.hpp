@@ -64,7 +64,9 @@ Value unpackContent(Type type, ByteReader& in, Arena& arena);
   const bool hasWord = in.rest().size() >= 8;
   const char* from = in.take(bytes).data();
   uint64_t bits = 0;
-  hasWord ? std::memcpy(&bits, from, 8) : std::memcpy(&bits, from, bytes);
+  if (hasWord) bits = loadBytes<uint64_t>(from);
+  // Bytes that were copied one by one could not be loaded as a word without a stall.
+  for (size_t i = 0; !hasWord && i < bytes; ++i) bits |= uint64_t{static_cast<uint8_t>(from[i])} << 8 * i;
   return unpackScalar(head, bits);
 }
 

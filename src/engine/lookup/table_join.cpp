@@ -22,6 +22,8 @@ struct TableJoin {
     const JoinSide& rules;
     const char* title;
     size_t findingsNumber;
+    /// Of its documents in the pairs. Null for nothing.
+    const PathSet* wanted;
     KeyTypes types{rules.keyParts};
     /// All of its first document, for suggestions.
     OwnedValue first{};
@@ -29,8 +31,9 @@ struct TableJoin {
 
   TableJoin(const Joining& planned, const Opening& opening)
       : join(planned),
-        left{join.left, "left side", opening.number},
-        right{join.right, "right side", SIZE_MAX - opening.number},
+        left{join.left, "left side", opening.number, wantedOf(opening.wanted.paths, splitPath("value.left"))},
+        right{join.right, "right side", SIZE_MAX - opening.number,
+              wantedOf(opening.wanted.paths, splitPath("value.right"))},
         wantsKeys(wantedOf(opening.wanted.paths, "_id") != nullptr) {}
 
   /// Eight bytes past the key must be readable.
@@ -62,7 +65,10 @@ class KeyedStep : public Step {
         side_(side),
         builder_(PathSet::all(), locator),
         key_(side.rules.key, option("JoinOptions::on")),
-        types_(side.rules.keyParts) {}
+        types_(side.rules.keyParts) {
+    if (side.wanted == nullptr) return;
+    for (const PathSet::Branch& branch : side.wanted->branches()) wantedNames_.emplace_back(branch.name);
+  }
 
   void obey(const Interrupt& interrupt) final { key_.obey(*(interrupt_ = &interrupt)); }
   void beginChunk(uint64_t ticket) final { ticket_ = ticket; }
@@ -113,6 +119,19 @@ class KeyedStep : public Step {
     return bytes_.view().substr(ends_[index], ends_[index + 1] - ends_[index]);
   }
 
+  /// A plain value, without the fields that only the key needed.
+  Value wantedPart(Value document, Arena& arena) const {
+    if (side_.wanted == nullptr) return Value::objectOf({});
+    if (side_.wanted->isAll() || !isPartial(document)) return completed(document, arena);
+    const std::span<Field> fields = arena.allocateArray<Field>(wantedNames_.size());
+    size_t count = 0;
+    for (const PathStep& name : wantedNames_) {
+      const Value value = name.fieldOf(document);
+      if (value.exists()) fields[count++] = {name.name.text(), value.isObject() ? completed(value, arena) : value};
+    }
+    return Value::objectOf(fields.first(count));
+  }
+
   /// `produce` adds to the builder.
   template <class Produce>
   bool give(DocumentSink& next, const Produce& produce) {
@@ -134,6 +153,7 @@ class KeyedStep : public Step {
   std::array<uint64_t, Batch::kMostRows> hashes_{};
 
  private:
+  std::vector<PathStep> wantedNames_;
   PlacedSelector key_;
   KeyTypes types_;
   Findings findings_;
@@ -155,7 +175,7 @@ class FillingStep final : public KeyedStep {
           Arena& arena = builder_.arena();
           const std::span<Value> entry = arena.allocateArray<Value>(withDocuments ? 2 : 1);
           entry[0] = keyAt(i);
-          if (withDocuments) entry[1] = completed(batch.slot(rows.sources[i], 0), arena);
+          if (withDocuments) entry[1] = wantedPart(batch.slot(rows.sources[i], 0), arena);
           add(Value::arrayOf(entry), batch.marks[rows.sources[i]]);
         }
         if (!builder_.flush()) throw Ended();
@@ -226,7 +246,7 @@ class ProbingStep final : public KeyedStep {
 
   void addPair(const Batch& batch, size_t row, std::string_view key, Value other) {
     Arena& arena = builder_.arena();
-    const Value own = completed(batch.slot(row, 0), arena);
+    const Value own = wantedPart(batch.slot(row, 0), arena);
     const bool isLeft = &side_ == &shared_.left;
     const std::span<Field> fields = arena.allocateArray<Field>(4);
     ByteReader bytes(shared_.wantsKeys ? arena.copy(key) : "");

@@ -29,7 +29,7 @@ struct RangeSource final : Source {
 
 class RangeSource::Reader final : public ChunkReader {
  public:
-  explicit Reader(RangeSource& source) : source_(source), own_(source.makeReader()), batch_(PathSet::all(), *own_) {}
+  explicit Reader(RangeSource& source) : source_(source), own_(source.makeReader()), batch_(own_->layout(), *own_) {}
 
   bool next() override {
     if ((ticket_ = source_.tickets++) >= source_.pieces) return false;

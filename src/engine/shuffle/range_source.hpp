@@ -10,6 +10,8 @@ namespace mapfold {
 class RangeReader : public Locator {
  public:
   virtual ~RangeReader() = default;
+  /// For a reader that fills the slots of rows itself.
+  virtual PathSet layout() const { return PathSet::all(); }
   /// Tells the number of the piece that it is to read next, unless the pass ends first.
   virtual void claim(uint64_t /*piece*/) {}
   /// Adds the documents of one range of keys, until the builder says to stop.

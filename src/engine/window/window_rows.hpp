@@ -37,6 +37,11 @@ struct WindowRun {
   bool isWhole;
   std::vector<PathStep> fields;
   std::vector<std::string> names;
+  /// What is wanted of the wrappers, if their parts can go straight to slots. Otherwise all.
+  PathSet layout = PathSet::all();
+  /// In that layout: the document's slot, and each output's. Zero for none.
+  size_t rowSlot = 0;
+  std::vector<size_t> outputSlots;
   std::mutex mutex;
   /// Each with its collection.
   std::deque<std::pair<std::string, std::string>> files{1};
@@ -49,6 +54,8 @@ class WindowReader : public RangeReader {
     const auto [file, line] = places_[mark % places_.size()];
     return {shared_->files[file].first, shared_->files[file].second, line};
   }
+
+  PathSet layout() const final { return shared_->layout; }
 
  protected:
   WindowReader(std::shared_ptr<const WindowRun> shared, const Runtime& runtime)
@@ -63,6 +70,9 @@ class WindowReader : public RangeReader {
     const uint64_t flags = rest.varint();
     places_[++mark_ % places_.size()] = {flags / WindowRun::kFileStep, rest.varint()};
     Arena& arena = batch.arena();
+    if (mark_ % Batch::kMostRows == 0) runtime_.interrupt.check();
+    if (flags % WindowRun::kFileStep == WindowRun::kHasOnlyValues && !shared_->layout.isAll())
+      return giveInSlots(rest, partition, batch, outputsOf);
     Value document =
         (flags & WindowRun::kHasOnlyValues) != 0 ? readFields(rest, partition, arena) : unpack(rest, arena);
     try {
@@ -75,7 +85,6 @@ class WindowReader : public RangeReader {
     } catch (...) {
       rethrowAt(placeOf(Document(document, this, mark_)), shared_->label);
     }
-    if (mark_ % Batch::kMostRows == 0) runtime_.interrupt.check();
     if ((flags & WindowRun::kIsTotals) == 0) return batch.add(document, mark_);
     return batch.add(document, mark_ | kTotalsMark) && batch.flush();
   }
@@ -85,16 +94,46 @@ class WindowReader : public RangeReader {
   const Runtime& runtime_;
 
  private:
-  [[gnu::always_inline]] Value readFields(ByteReader& rest, std::string_view partition, Arena& arena) const {
+  [[gnu::always_inline]] static Value readField(ByteReader& rest, std::string_view partition, Arena& arena) {
+    const Value value = unpack(rest, arena);
+    return isOmitted(value) ? Value(partition.substr(1, partition.size() - 2)) : value;
+  }
+
+  Value readFields(ByteReader& rest, std::string_view partition, Arena& arena) const {
     const std::span<Field> fields = arena.allocateArray<Field>(shared_->fields.size());
     size_t count = 0;
     for (const PathStep& field : shared_->fields) {
-      const Value value = unpack(rest, arena);
-      if (value.exists() || isOmitted(value))
-        fields[count++] = {field.name.text(),
-                           value.exists() ? value : Value(partition.substr(1, partition.size() - 2))};
+      if (const Value value = readField(rest, partition, arena); value.exists())
+        fields[count++] = {field.name.text(), value};
     }
     return Value::objectOf(fields.first(count));
+  }
+
+  template <class OutputsOf>
+  [[gnu::always_inline]] bool giveInSlots(ByteReader& rest, std::string_view partition, BatchBuilder& batch,
+                                          const OutputsOf& outputsOf) {
+    const RowLayout& layout = batch.layout();
+    const std::span<const RowLayout::Slot> slots = layout.slots();
+    Field* const row = batch.nextRow();
+    const auto fill = [&](size_t slot, Value value) {
+      slots[slot].whole ? void(row[slot].value = value) : layout.fill(row, slot, value);
+    };
+    try {
+      const Value* output = outputsOf(batch.arena());
+      for (const size_t slot : shared_->outputSlots) {
+        if (slot != 0) fill(slot, nullIfMissing(*output));
+        ++output;
+      }
+    } catch (...) {
+      rethrowAt(placeOf(Document(Value(), this, mark_)), shared_->label);
+    }
+    row[0].value = partOfObject({row + slots[0].first, slots[0].count});
+    if (shared_->rowSlot != 0) {
+      const RowLayout::Slot& document = slots[shared_->rowSlot];
+      row[shared_->rowSlot].value = partOfObject({row + document.first, document.count});
+      for (size_t i = 0; i < document.count; ++i) fill(document.first + i, readField(rest, partition, batch.arena()));
+    }
+    return batch.addRow(mark_);
   }
 
   [[gnu::always_inline]] Value wrapped(Value document, const Value* outputs, Arena& arena) const {

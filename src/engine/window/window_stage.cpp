@@ -126,8 +126,8 @@ class RowWriter final : public ScanWorker {
       return pack(entry_, windowing_.setter ? editable(document, arena_) : completed(document, arena_));
     for (const PathStep& field : shared_.fields) {
       const Value value = field.fieldOf(document);
-      const bool isKey = value.isString() && value.binarySubtype() == 0 && value.bytes().data() == keyText.data() && value.size() == keyText.size() &&
-                         !keyText.empty();
+      const bool isKey = value.isString() && value.binarySubtype() == 0 && value.bytes().data() == keyText.data() &&
+                         value.size() == keyText.size() && !keyText.empty();
       append(isKey              ? WindowRun::sameAsKey()
              : value.isObject() ? completed(value, arena_)
              : value.exists()   ? value
@@ -172,6 +172,11 @@ WindowRun::WindowRun(const Windowing& planned, const Opening& opening)
   isWhole = planned.setter || passed.isAll();
   for (const PathSet::Branch& branch : passed.branches()) fields.emplace_back(branch.name);
   for (size_t i = 0; i < planned.outputs.size(); ++i) names.push_back(Windowing::nameOf(i));
+  // Results stay whole, so that an error can name their key.
+  if (!planned.wraps() || isWhole || planned.order.ofResults) return;
+  const RowLayout slots(layout = opening.wanted.paths);
+  rowSlot = slots.childNamed(0, Windowing::kRow).value_or(0);
+  for (const std::string& name : names) outputSlots.push_back(slots.childNamed(0, name).value_or(0));
 }
 
 std::optional<size_t> Windowing::looksBack() const {

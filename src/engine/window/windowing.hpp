@@ -9,9 +9,9 @@ namespace mapfold {
 /// Works out values for each document that depend on the others of its partition. The documents come by partition, and
 /// in order within each.
 struct Windowing {
-  /// With outputs but no `setter`, it gives `{row: DOCUMENT, 0: OUTPUT, 1: ...}`, since a document may be no object.
+  /// With outputs but no `setter`, it gives `{row: DOCUMENT, w0: OUTPUT, w1: ...}`, since a document may be no object.
   static constexpr std::string_view kRow = "row";
-  static std::string nameOf(size_t output) { return std::to_string(output); }
+  static std::string nameOf(size_t output) { return concat('w', output); }
   bool wraps() const { return !setter && !outputs.empty(); }
   /// As `WindowOutput::looksBack`, for all.
   std::optional<size_t> looksBack() const;
