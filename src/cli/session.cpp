@@ -130,6 +130,8 @@ Functor Session::functorOf(const std::string& text) const {
   if (!scripts_.contains(text)) scripts_[text] = readWholeFile(text.substr(1));
   const std::string& script = scripts_[text];
   Functor functor(script.substr(script.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0));
+  if (functor.text.empty())
+    throw Error::usage(concat(printable(text.substr(1)), " is empty: it must have one function"));
   functor.javascript = true;
   return functor;
 }
