@@ -38,7 +38,7 @@ class Emitter : public Context {
   /// Takes whatever makes an `OwnedValue`, and braces for an object: `emit(key, {{"n", 1}})`.
   /// A repeated name has its last value.
   template <class K = std::initializer_list<FieldArgument>, class V = std::initializer_list<FieldArgument>>
-  void operator()(const K& key, const V& value) {
+  [[gnu::flatten]] void operator()(const K& key, const V& value) {
     detail::withValue(key, [&](Value first) { detail::withValue(value, [&](Value second) { emit(first, second); }); });
   }
   template <class K = std::initializer_list<FieldArgument>>

@@ -8,7 +8,7 @@ namespace mapfold {
 namespace {
 
 /// Runs a `Mapper`, and gathers its emits into batches.
-class FunctorFeeder final : public Feeder, public CountingContext<Emitter> {
+class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
  public:
   FunctorFeeder(const Functors& functors, const ReducePlan& plan, const DeclaredPaths& declared, KeyFolder& folder)
       : CountingContext(functors.scope),
@@ -77,10 +77,12 @@ class FunctorFeeder final : public Feeder, public CountingContext<Emitter> {
   [[gnu::always_inline]] void add(Value key, Value value, bool ofDocument) {
     constexpr size_t kMostBytes = 256 << 10;
     try {
-      const size_t emit = folder_.size();
-      const bool copies = value.size() != 0;
-      if (feeder_.splitsObjects() && value.isObject()) {
-        feeder_.split(emit, value, arena_);
+      KeyFolder& folder = folder_;
+      const size_t emit = folder.size();
+      const uint64_t mark = batch_ != nullptr ? batch_->marks[row_] : 0;
+      bool copies = value.size() != 0;
+      if (value.isObject() && feeder_.splitsObjects()) {
+        copies = feeder_.split(emit, value, arena_);
         values_[emit] = ValueFeeder::wasSplit();
       } else {
         values_[emit] = copies ? deepCopy(value, arena_) : value;
@@ -89,8 +91,9 @@ class FunctorFeeder final : public Feeder, public CountingContext<Emitter> {
         subjects_[emit] = ofDocument && batch_ != nullptr ? batch_->slot(row_, 0) : values_[emit];
       if (!key.isString() && dialect_ == Findings::Dialect::JavaScript && batch_ != nullptr)
         refuseVersionsIn(key, batch_->slot(row_, 0));
-      folder_.addKey(key, batch_ != nullptr ? batch_->marks[row_] : 0);
-      if (folder_.full() || folder_.keyBytes() > kMostBytes || (copies && arena_.usedBytes() > kMostBytes)) flush();
+      folder.addKey(key, mark);
+      if (emit + 1 == Batch::kMostRows || folder.keyBytes() > kMostBytes || (copies && arena_.usedBytes() > kMostBytes))
+        flush();
     } catch (...) {
       fail();
     }

@@ -102,27 +102,27 @@ void KeyFolder::addLongKey(Value key, size_t emit) {
   endLongKey(start, plain, emit);
 }
 
-template <class Keys>
-[[gnu::always_inline]] inline void KeyFolder::encodeKeys(const Keys& keys, size_t first, size_t count) {
+[[gnu::always_inline]] inline void KeyFolder::encodeKeys(ValueColumn keys, size_t count) {
   if (recalls_) {
-    for (size_t i = 0; i < count; ++i) encodeKey(keys[i], first + i, true);
+    for (size_t i = 0; i < count; ++i) encodeKey(keys[i], i, true);
   } else {
-    for (size_t i = 0; i < count; ++i) encodeKey(keys[i], first + i, false);
+    for (size_t i = 0; i < count; ++i) encodeKey(keys[i], i, false);
   }
 }
 
 void KeyFolder::addKeys(std::span<const std::string_view> keys, uint64_t mark) {
   std::fill_n(&marks_[count_], keys.size(), mark);
-  encodeKeys(keys, count_, keys.size());
+  for (size_t i = 0; i < keys.size(); ++i) encodeKey(keys[i], count_ + i, false);
   count_ += keys.size();
 }
 
 void KeyFolder::addKeys(size_t count, std::span<const ValueColumn> parts, const ObjectKey* shape, const Batch& batch,
                         const Batch::Row* sources) {
   count_ = count;
+  hasRecalled_ = true;
   const uint64_t* const marks = batch.marks;
   for (size_t row = 0; row < count; ++row) marks_[row] = marks[sources[row]];
-  if (shape == nullptr) return encodeKeys(ValueColumn(parts[0]), 0, count);
+  if (shape == nullptr) return encodeKeys(parts[0], count);
   for (size_t row = 0; row < count; ++row) {
     const size_t start = writer_.keys().size();
     const bool plain = shape->append(writer_.keys(), [&](size_t part) { return parts[part][row]; });
@@ -138,6 +138,7 @@ void KeyFolder::addKeys(size_t count, std::span<const ValueColumn> parts, const 
 
 void KeyFolder::locate(const Locator* locator) {
   locator_ = locator;
+  if (!std::exchange(hasRecalled_, false) && recalls_) recallPlaced();
   hasEntry_.fill(plan_.hasFoldColumn() || isOneList_);
   if (isOneList_) return locateSegments();
   if (!plan_.hasFoldColumn()) return;
@@ -145,6 +146,18 @@ void KeyFolder::locate(const Locator* locator) {
   waits_ = writer_.takesRecords(std::span(groups_).first(count_));
   waitingLeaves_ = 0;
   if (!waits_) locateAll();
+}
+
+void KeyFolder::recallPlaced() {
+  const char* const keys = writer_.keys().data();
+  const size_t count = count_;
+  for (size_t emit = 0; emit < count; ++emit) {
+    if (!ShuffleWriter::isPlaced(groups_[emit])) continue;
+    const char* const words = keys + emit * ShortKey::kBytes;
+    states_[emit] = memo_.find({loadBytes<uint64_t>(words), loadBytes<uint64_t>(words + 8)});
+    if (states_[emit] == nullptr) [[unlikely]]
+      unknown_[unknownCount_++] = static_cast<Batch::Row>(emit);
+  }
 }
 
 /// Also adds the values that were kept for records.

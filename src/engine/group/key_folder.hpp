@@ -40,7 +40,7 @@ class KeyFolder {
   [[gnu::always_inline]] void addKey(Value key, uint64_t mark) {
     const size_t emit = count_;
     marks_[emit] = mark;
-    encodeKey(key, emit, recalls_);
+    encodeKey(key, emit, false);
     count_ = emit + 1;
   }
   void addKeys(std::span<const std::string_view> keys, uint64_t mark);
@@ -79,10 +79,10 @@ class KeyFolder {
     }
     groups_[emit] = ShuffleWriter::placeKey(writer_.keys().data(), emit, words);
   }
-  template <class Keys>
-  void encodeKeys(const Keys& keys, size_t first, size_t count);
+  void encodeKeys(ValueColumn keys, size_t count);
   void addLongKey(Value key, size_t emit);
   void endLongKey(size_t start, bool plain, size_t emit);
+  void recallPlaced();
   void locateAll();
   bool wait(size_t leaf, const Input& input);
   void locateUnknown();
@@ -118,6 +118,8 @@ class KeyFolder {
   /// `unknown_` emits have groups.
   const bool hasOneState_;
   bool recalls_ = hasOneState_;
+  /// The memo was asked as the keys were added. Keys that come one by one wait, so that their look-ups overlap.
+  bool hasRecalled_ = false;
   StateMemo memo_;
   Rows<Batch::Row> unknown_;
   size_t unknownCount_ = 0;

@@ -56,14 +56,15 @@ ValueFeeder::ValueFeeder(const ReducePlan& plan, KeyFolder& folder, bool maySpli
   const auto takesOneField = [](const ReducePlan::Leaf& leaf) { return leaf.source.size() == 1; };
   splitsObjects_ = maySplit && !hasArguments_ && std::ranges::all_of(plan.leaves(), takesOneField);
   for (size_t leaf = 0; splitsObjects_ && leaf < parts_.size(); ++leaf) {
-    parts_[leaf].name = &plan.leaves()[leaf].source[0].name;
-    parts_[leaf].column.resize(Batch::kMostRows);
+    parts_[leaf].name = plan.leaves()[leaf].source[0].name;
   }
+  if (splitsObjects_) splitRows_.resize(Batch::kMostRows * width_);
 }
 
 ValueColumn ValueFeeder::splitFields(size_t leaf, ValueColumn values, size_t count) {
   Part& part = parts_[leaf];
-  Value* const column = part.column.data();
+  const ResultColumn column{splitRows_.data() + leaf, width_};
+  if (part.found && splits_ == count) return {column.first, width_};
   size_t lacking = 0;
   size_t nulls = 0;
   for (size_t emit = 0; emit < count; ++emit) {
@@ -73,7 +74,7 @@ ValueColumn ValueFeeder::splitFields(size_t leaf, ValueColumn values, size_t cou
   }
   part.lacked = part.lacked || lacking != 0;
   part.found = part.found || lacking + nulls != count;
-  return {column};
+  return {column.first, width_};
 }
 
 ValueColumn ValueFeeder::fieldsOf(size_t leaf, ValueColumn values, size_t count, const Batch::Row* emits) {
@@ -108,6 +109,7 @@ void ValueFeeder::feed(ValueColumn values, ValueColumn subjects) {
       folder_.feed(leaf, {rows.count, own, rows.column(0), rows.sources});
     });
   }
+  splits_ = 0;
 }
 
 void ValueFeeder::report(Findings& findings) const {

@@ -21,15 +21,24 @@ class ValueFeeder {
   bool hasArguments() const { return hasArguments_; }
   /// Every leaf takes one field of the emitted objects, so they need not be kept whole.
   bool splitsObjects() const { return splitsObjects_; }
-  /// Keeps what each leaf takes of an emit's object. `feed` then gets `wasSplit` in its place.
-  [[gnu::always_inline]] void split(size_t emit, Value object, Arena& arena) {
+  /// Keeps what each leaf takes of an emit's object. `feed` then gets `wasSplit` in its place. True if it used the
+  /// arena.
+  [[gnu::always_inline]] bool split(size_t emit, Value object, Arena& arena) {
     const std::span<const Field> fields = object.fields();
+    bool copied = false;
+    Value* kept = splitRows_.data() + emit * width_;
     for (Part& part : parts_) {
       // A map mostly emits its fields in one order.
       const bool asBefore = part.index < fields.size() && part.name->equals(fields[part.index].name);
-      const Value value = asBefore ? fields[part.index].value : part.find(fields);
-      part.column[emit] = value.size() != 0 ? deepCopy(value, arena) : value;
+      Value value = asBefore ? fields[part.index].value : part.find(fields);
+      if (value.size() != 0) {
+        value = deepCopy(value, arena);
+        copied = true;
+      }
+      *kept++ = value;
     }
+    ++splits_;
+    return copied;
   }
   static Value wasSplit() { return Value::fromBits(Type::Object); }
 
@@ -50,11 +59,11 @@ class ValueFeeder {
       for (index = 0; index < fields.size(); ++index) {
         if (name->equals(fields[index].name)) return fields[index].value;
       }
+      lacked = true;
       return noSuchField();
     }
-    const KnownText* name = nullptr;
+    std::optional<KnownText> name;
     size_t index = 0;
-    std::vector<Value> column;
   };
 
   ValueColumn splitFields(size_t leaf, ValueColumn values, size_t count);
@@ -66,6 +75,11 @@ class ValueFeeder {
   bool hasArguments_ = false;
   bool splitsObjects_ = false;
   bool hasFed_ = false;
+  /// Of the emits that are yet to be fed.
+  size_t splits_ = 0;
+  /// A row for each emit, with a value for each leaf.
+  std::vector<Value> splitRows_;
+  const size_t width_ = plan_.leaves().size();
   std::array<Value, Batch::kMostRows> column_;
   std::array<Field, Batch::kMostRows> subjects_;
 };
