@@ -1,5 +1,7 @@
 #include "cli/help.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/session.hpp"
@@ -9,6 +11,34 @@ namespace mapfold::cli {
 namespace {
 
 constexpr std::string_view kSummary = "MongoDB-style mapReduce over JSON files";
+
+struct Section {
+  std::string_view heading;
+  /// With a space after each.
+  std::string_view names;
+  std::vector<Option> options{};
+};
+
+/// A command's options under their headings. The first has all that no other names.
+std::vector<Section> sectionsOf(const Command& command) {
+  std::vector<Section> sections = {
+      {"Main options", ""},
+      {"Choosing and ordering", "--sample --having --order --by --per "},
+      {"Functors and expressions", "--finalize --combine --scope --load --timezone --seed --lenient "},
+      {"Output", "--out --out-mode --full-response --verbatim --explain --quiet "},
+      {"Input", "--records --left-records --right-records --input-format --encoding --skip-bad "},
+      {"CSV input", "--delimiter --types --decimal --header --columns "},
+      {"Running again", "--cache --cache-size --follow --every "},
+      {"Resources", "--threads --memory --temp-dir "},
+      {"Spark", "--engine --master --spark-conf --spark-output --executor-mapfold "}};
+  for (const Option& option : command.options) {
+    const auto named = std::ranges::find_if(
+        sections, [&](const Section& each) { return each.names.find(option.name + ' ') != std::string_view::npos; });
+    (named != sections.end() ? *named : sections.front()).options.push_back(option);
+  }
+  std::erase_if(sections, [](const Section& each) { return each.options.empty(); });
+  return sections;
+}
 
 /// Two columns, the right one wrapped to 100.
 std::string row(const std::string& left, const std::string& right, size_t indent) {
@@ -62,15 +92,18 @@ std::string manPage() {
                             "\n.SH SYNOPSIS\n.nf\n");
   for (const Command& command : commands()) page += roff(synopsis(command)) + '\n';
   page +=
-      ".fi\n.SH DESCRIPTION\nmapfold reads JSON, JSON lines, text and BSON files, groups what a map functor emits by "
-      "key, and "
-      "reduces each group. Results are {\"_id\": KEY, \"value\": VALUE} in key order: a table on a terminal, and JSON "
+      ".fi\n.SH DESCRIPTION\nmapfold reads JSON, JSON lines, CSV, text and BSON files, groups what a map functor emits "
+      "by key, and reduces each group. Results are {\"_id\": KEY, \"value\": VALUE} in key order: a table on a "
+      "terminal, and JSON "
       "lines elsewhere.\n"
       ".SH COMMANDS\n";
   for (const Command& command : commands()) {
     page += concat(".SS ", command.name, '\n', roff(command.summary), ".\n");
-    for (const Option& option : command.options)
-      page += concat(".TP\n\\fB", roff(spelling(option)), "\\fR\n", roff(explanation(option)), '\n');
+    for (const Section& section : sectionsOf(command)) {
+      page += concat(".PP\n\\fI", section.heading, "\\fR\n");
+      for (const Option& option : section.options)
+        page += concat(".TP\n\\fB", roff(spelling(option)), "\\fR\n", roff(explanation(option)), '\n');
+    }
     for (const std::string& example : command.examples) page += concat(".PP\n.EX\n", roff(example), "\n.EE\n");
   }
   return page +
@@ -146,14 +179,17 @@ void printManual(Session& session) {
 
 std::string helpText() {
   std::string text = concat("mapfold: ", kSummary, "\n\nCommands:\n");
-  for (const Command& command : commands()) text += row(command.name, command.summary, 12);
+  for (const Command& command : commands()) text += row(command.name, command.summary, 13);
   return concat(text, "\nExample:\n  ", commands().front().examples.front(),
                 "\n\n`mapfold COMMAND --help` gives a command's options, and `mapfold --version` the version.\n");
 }
 
 std::string helpText(const Command& command) {
-  std::string text = concat(command.summary, "\n\nUsage: ", synopsis(command), "\n\n");
-  for (const Option& option : command.options) text += row(spelling(option), explanation(option), 26);
+  std::string text = concat(command.summary, "\n\nUsage: ", synopsis(command), '\n');
+  for (const Section& section : sectionsOf(command)) {
+    text += concat('\n', section.heading, ":\n");
+    for (const Option& option : section.options) text += row(spelling(option), explanation(option), 27);
+  }
   return concat(text, command.examples.size() == 1 ? "\nExample:\n  " : "\nExamples:\n  ",
                 joined(command.examples, "\n  "), '\n');
 }

@@ -186,6 +186,18 @@ class Terminal(CommandTest):
                 self.assertIn(option.replace("-", "\\-"), manual)
         self.assertRegex(self.output("--version"), r"^mapfold \d+\.\d+\.\d+\n$")
 
+    def test_help_groups_options_with_the_common_ones_first(self):
+        parts = self.output("run", "--help").split("\n\n")[2:-1]
+        groups = {part.split(":")[0]: re.findall(r"^  (--[\w-]+)", part, re.M) for part in parts}
+        self.assertEqual(
+            next(iter(groups.values())),
+            "--map --reduce --query --sort --limit --top --select --then --format --db".split(),
+        )
+        self.assertIn("--decimal", groups["CSV input"])
+        completions = re.search(r"run,\*,-\*\) words='(.*) --help'", self.output("manual", "bash"))[1]
+        self.assertCountEqual(sum(groups.values(), []), completions.split())
+        self.assertNotIn("Spark", self.output("find", "--help"))
+
     def test_bash_completion(self):
         for words, wanted in [
             ("fi", "find"),
