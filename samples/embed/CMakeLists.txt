@@ -7,7 +7,7 @@ if(MAPFOLD_GIT)
   FetchContent_Declare(mapfold GIT_REPOSITORY ${MAPFOLD_GIT} GIT_TAG main)
   FetchContent_MakeAvailable(mapfold)
 else()
-  find_package(mapfold 0.2 REQUIRED)
+  find_package(mapfold 0.3 REQUIRED)
 endif()
 
 add_executable(best_marks main.cpp)

@@ -26,10 +26,15 @@ def commands_of(block):
         yield command, expected
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 class Docs(CommandTest):
     def check(self, command, expected):
         # The README's first command builds the program, which is what brought this test here.
-        done = self.shell(re.sub(r"^\./dev run ", "mapfold run ", command))
+        done = self.shell(command.replace("./dev run ", "mapfold run "))
         pattern = ".*".join(map(re.escape, expected.split("...")))
         if not re.fullmatch(pattern, done.stdout, re.S):
             self.assertEqual(done.stdout, expected, command)
@@ -52,7 +57,11 @@ class Docs(CommandTest):
         self.assertGreater(count, 0)
 
     def test_links_lead_somewhere(self):
-        for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "samples").rglob("*.md")]:
+        for page in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md"), *(ROOT / "samples").rglob("*.md")]:
             prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text()))
-            for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", prose):
-                self.assertTrue((page.parent / target).exists(), f"{page.name} links to {target}")
+            for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
+                target = page.parent / path if path else page
+                with self.subTest(page=page.name, path=path, anchor=anchor):
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        self.assertIn(anchor, anchors_of(target))

@@ -69,9 +69,10 @@ class Package(unittest.TestCase):
             self.assertEqual(self.call("bash", f"{job}.sh"), (ROOT / f"{job}.out").read_text())
 
     def check_guide(self) -> None:
-        """The `console installed` blocks of the library guide, which need more than the command."""
+        """The `console installed` blocks of the C++ pages, which need more than the command."""
         count = 0
-        for info, block in BLOCK.findall((ROOT / "docs/library.md").read_text()):
+        pages = "".join((ROOT / "docs" / name).read_text() for name in ("library.md", "embedding.md"))
+        for info, block in BLOCK.findall(pages):
             if name := re.search(r"file=(\S+)", info):
                 (self.folder / name[1]).write_text(block)
             elif info == "console installed":
