@@ -5,7 +5,6 @@
 #include "store/folder.hpp"
 #include "store/folder_listing.hpp"
 #include "store/live_collection.hpp"
-#include "value/json/json_writer.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {

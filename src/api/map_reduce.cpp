@@ -70,7 +70,7 @@ std::string stepsText(const Functors& functors) {
 
 JobSpec JobSpec::of(Map map, Reduce reduce, const Options& options) {
   const Vocabulary known{options.registry, toValue(options.scope), TimeZone(options.timezone)};
-  return {.functors = {.map = partsOf(map).isMade() || !map.text.empty() ? std::move(map) : Map(kMapOfAll),
+  return {.functors = {.map = isGiven(map) ? std::move(map) : Map(kMapOfAll),
                        .reduce = std::move(reduce),
                        .finalize = options.finalize,
                        .scope = known.scope,

@@ -59,21 +59,19 @@ void resolveFunctors(Functors& functors, const Registry* registry, bool combine,
   OwnedValue& scope = functors.scope;
   if (scope.isNull()) scope = Value::objectOf({});
   if (!scope.isObject()) throw Error::usage(concat("scope must be an object, not ", describe(scope)));
-  if (!partsOf(map).isMade() && map.text.empty())
-    throw Error::usage("a job needs a map functor, such as emit(sec, marks)");
-  if (!partsOf(reduce).isMade() && reduce.text.empty()) throw Error::usage("a job needs a reduce functor, such as sum");
+  if (!isGiven(map)) throw Error::usage("a job needs a map functor, such as emit(sec, marks)");
+  if (!isGiven(reduce)) throw Error::usage("a job needs a reduce functor, such as sum");
   std::optional<Registry> builtins;
   if (registry == nullptr) registry = &builtins.emplace();
 
   Vocabulary known{registry, scope, TimeZone(timezone), ofPairs};
-  bool emitsOnlyKeys = false;
+  bool readsDocuments = false;
   if (!partsOf(map).isMade() && isRegisteredCall(map)) {
     const Syntax call = known.parse(map.text);
     map = makeMap(call, known);
-    emitsOnlyKeys = call.name == "emit" ? call.children.size() == 1 : isListed(call.name, "words ngrams");
+    readsDocuments = emitsOnlyKeys(call);
   }
-  // Only then do the reducer's arguments read the document.
-  known.ofPairs = ofPairs && emitsOnlyKeys;
+  known.ofPairs = ofPairs && readsDocuments;
   if (partsOf(reduce).isMade() || isRegisteredCall(reduce)) resolveReduce(reduce, known);
   if (!partsOf(finalize).make && !finalize.text.empty() && isRegisteredCall(finalize))
     finalize = registry->finalize(finalize.text, scope, timezone);

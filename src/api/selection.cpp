@@ -7,7 +7,6 @@
 #include "base/option_names.hpp"
 #include "engine/checks/wrong_calls.hpp"
 #include "engine/stages/sort_stage.hpp"
-#include "engine/stages/streaming_stages.hpp"
 #include "pipeline/environment.hpp"
 #include "query/language/selection_plan.hpp"
 #include "query/mongo/sort_order.hpp"
@@ -157,7 +156,7 @@ class SelectionPlanner {
     if (filter.matchesAll()) return;
     if (environment != nullptr) environment->prepare();
     plan_.carriesState = plan_.carriesState || (environment != nullptr && environment->carriesState());
-    plan_.add(op::Filter{filter, {}, environment}, queryFlag_.substr(2), query.toString()).demands =
+    plan_.add(op::Filter{filter, {}, environment}, option(queryFlag_), query.toString()).demands =
         watchesOf(filter.demands(), queryFlag_);
   }
 

@@ -13,7 +13,7 @@ void refuseWithoutReduce(const NextStep& step) {
     if (given) throw Error::usage(concat(option(flag), " goes with ", option("reduce"), remedy));
   };
   const auto instead = [](std::string_view flag) { return ": in a step with none, give " + option(flag); };
-  refuse(partsOf(step.map).isMade() || !step.map.text.empty(), "map", instead("Options::select"));
+  refuse(isGiven(step.map), "map", instead("Options::select"));
   refuse(partsOf(step.finalize).make || !step.finalize.text.empty(), "Options::finalize", instead("Options::select"));
   refuse(step.combine, "Options::combine", "");
   refuse(!step.having.is_null(), "Options::having", instead("Options::query"));
@@ -49,7 +49,7 @@ bool addStep(Job& job, const NextStep& step, const Options& whole, const Out& ou
                               .lenient = whole.lenient,
                               .registry = whole.registry});
   spec.input.known.ofPairs = ofPairs;
-  if (partsOf(step.reduce).isMade() || !step.reduce.text.empty()) return addMapReduce(job, spec), false;
+  if (isGiven(step.reduce)) return addMapReduce(job, spec), false;
   refuseWithoutReduce(step);
   spec.input.per = step.per;
   spec.input.select = step.select;

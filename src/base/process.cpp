@@ -182,10 +182,4 @@ Finished runToEnd(const Launch& launch, std::function<void()> whileWaiting) {
   return finished;
 }
 
-std::string shellQuoted(std::string_view word) {
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string_view("'\\''") : std::string_view(&c, 1);
-  return quoted + '\'';
-}
-
 }  // namespace mapfold

@@ -79,7 +79,4 @@ struct Finished {
 /// Runs a program to its end, with no input. `whileWaiting` is as in `Process::Handlers`.
 Finished runToEnd(const Launch& launch, std::function<void()> whileWaiting = {});
 
-/// One word for /bin/sh, whatever it holds.
-std::string shellQuoted(std::string_view word);
-
 }  // namespace mapfold

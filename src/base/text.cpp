@@ -123,6 +123,25 @@ std::string didYouMean(std::string_view name, std::span<const std::string> known
   return nearest ? concat("; did you mean ", *nearest, "?") : "";
 }
 
+bool isListed(std::string_view name, std::string_view list) {
+  for (size_t start = 0; start < list.size();) {
+    const size_t end = std::min(list.find(' ', start), list.size());
+    if (list.substr(start, end - start) == name) return true;
+    start = end + 1;
+  }
+  return false;
+}
+
+std::string suggestion(std::string_view name, std::string_view list) {
+  const std::vector<std::string_view> names = split(list, ' ');
+  return didYouMean(name, std::vector<std::string>(names.begin(), names.end()));
+}
+
+std::string inLowerCase(std::string text) {
+  std::ranges::transform(text, text.begin(), lowerAscii);
+  return text;
+}
+
 std::string toHex(std::string_view bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";
   std::string hex;

@@ -27,6 +27,7 @@ std::string concat(const Parts&... parts) {
 }
 
 constexpr bool isDigit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool isAsciiLetter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 constexpr bool isJsonSpace(char c) { return c == ' ' || c == '\n' || c == '\t' || c == '\r'; }
 constexpr bool isLineEnd(char c) { return c == '\n' || c == '\r'; }
 constexpr bool isUtf8Continuation(char c) { return (static_cast<unsigned char>(c) & 0xc0) == 0x80; }
@@ -34,6 +35,8 @@ constexpr bool isUtf8Continuation(char c) { return (static_cast<unsigned char>(c
 inline constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
 
 bool isUtf8(std::string_view text);
+/// Changes only ASCII letters.
+std::string inLowerCase(std::string text);
 
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string joined(std::span<const std::string> parts, std::string_view separator);
@@ -52,6 +55,11 @@ std::string sizeText(double bytes);
 std::optional<std::string> nearestName(std::string_view name, std::span<const std::string> known);
 /// "; did you mean NAME?", or nothing.
 std::string didYouMean(std::string_view name, std::span<const std::string> known);
+
+/// `list` has spaces between its names.
+bool isListed(std::string_view name, std::string_view list);
+/// As `didYouMean`, for such a list.
+std::string suggestion(std::string_view name, std::string_view list);
 
 std::string toHex(std::string_view bytes);
 std::optional<std::string> fromHex(std::string_view hex);

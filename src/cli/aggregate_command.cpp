@@ -1,6 +1,5 @@
 #include "api/aggregate.hpp"
 #include "api/collection_state.hpp"
-#include "base/text.hpp"
 #include "cli/cluster_commands.hpp"
 #include "cli/console.hpp"
 #include "cli/pipeline_options.hpp"

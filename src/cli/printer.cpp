@@ -13,8 +13,7 @@ void writeCsvToTerminal(std::string_view text) {
   std::string safe;
   for (std::string_view line : split(text, '\n')) {
     if (line.ends_with('\r')) line.remove_suffix(1);
-    for (const std::string_view cell : split(line, '\t')) safe += printable(cell) + '\t';
-    safe.back() = '\n';
+    safe += printableLines(line);
   }
   safe.pop_back();
   writeOut(safe);

@@ -4,7 +4,6 @@
 #include "base/text.hpp"
 #include "functors/builtins.hpp"
 #include "query/eval/words.hpp"
-#include "query/language/syntax.hpp"
 #include "value/path_names.hpp"
 #include "value/values.hpp"
 

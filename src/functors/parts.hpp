@@ -71,6 +71,9 @@ const auto& partsOf(const Functor& functor) {
   return held != nullptr ? *held : *kEmpty;
 }
 
+/// A map or a reducer is there, as an object or as text.
+inline bool isGiven(const auto& functor) { return partsOf(functor).isMade() || !functor.text.empty(); }
+
 /// Copies of the functor stay as they are. Use the result before the next is made.
 template <std::derived_from<FunctorInfo> Functor>
 auto& changeParts(Functor& functor) {

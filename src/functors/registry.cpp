@@ -52,9 +52,7 @@ auto findEntry(const std::vector<Entry>& entries, std::string_view name) {
 template <class Entry>
 void addEntry(std::vector<Entry>& entries, Entry entry, std::string_view kind) {
   const std::string& name = entry.help.name;
-  const auto isNameCharacter = [](char c) {
-    return isDigit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
-  };
+  const auto isNameCharacter = [](char c) { return isDigit(c) || c == '_' || isAsciiLetter(c); };
   if (name.empty() || isDigit(name[0]) || !std::ranges::all_of(name, isNameCharacter)) {
     throw Error::usage(concat("the name of a functor has only letters, digits and _, unlike \"", name, '"'));
   }
@@ -161,6 +159,10 @@ Map makeMap(const Syntax& syntax, const Vocabulary& known) {
   return make(known.registry->maps(), syntax, known, "map");
 }
 
+bool emitsOnlyKeys(const Syntax& map) {
+  return map.name == "emit" ? map.children.size() == 1 : isListed(map.name, "words ngrams");
+}
+
 Reduce makeReduce(const Syntax& syntax, const Vocabulary& known) {
   const Registry& registry = *known.registry;
   const bool byFields = syntax.kind == Syntax::Kind::Object && !syntax.hasSpread();
@@ -257,7 +259,10 @@ Finalize Registry::finalize(std::string_view call, Value scope, std::string_view
 
 std::vector<Help> Registry::calls() {
   std::vector<Help> all;
-  for (const CallHelp& call : callHelp()) all.emplace_back(call.name, call.summary, call.example);
+  for (const CallKind& call : callTable()) {
+    if (!call.summary.empty())
+      all.emplace_back(std::string(call.name), std::string(call.summary), std::string(call.example));
+  }
   return all;
 }
 

@@ -11,6 +11,8 @@ namespace mapfold {
 
 Map makeMap(const Syntax& syntax, const Vocabulary& known);
 Reduce makeReduce(const Syntax& syntax, const Vocabulary& known);
+/// Of a map with no value of its own. Only then do the reducer's arguments read the document.
+bool emitsOnlyKeys(const Syntax& map);
 
 /// For calls around reducers, such as `round(sum(a) / count, 2)`: puts what `replace` gives in the place of each
 /// reducer. A path outside all of them is a usage error.

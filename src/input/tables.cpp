@@ -13,12 +13,6 @@ namespace {
 
 bool isCsv(const InputFile& file) { return file.format == InputFormat::Csv; }
 
-bool isPipe(const InputFile& file) {
-  std::error_code unknown;
-  return file.path == "-" ||
-         (file.size == 0 && file.archive == nullptr && !std::filesystem::is_regular_file(file.path, unknown));
-}
-
 }  // namespace
 
 struct Tables::Entry {
@@ -101,9 +95,9 @@ std::unique_ptr<Source> Tables::open(InputFiles files, ScanSettings settings) {
   bool readsOnce = false;
   std::vector<std::shared_ptr<PipeSpool>> spools;
   std::vector<InputFile> withSpools;
-  if (std::ranges::any_of(files, isPipe)) withSpools = files;
+  if (std::ranges::any_of(files, &InputFile::isPipe)) withSpools = files;
   for (InputFile& file : withSpools) {
-    if (!isPipe(file)) continue;
+    if (!file.isPipe()) continue;
     readsOnce = readsOnce || !isCsv(file);
     if (!isCsv(file)) continue;
     std::shared_ptr<PipeSpool>& spool = spools_[file.path];

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "query/mongo/operands.hpp"
-#include "query/mongo/operators.hpp"
 #include "query/mongo/sort_order.hpp"
 
 namespace mapfold::pipeline {
@@ -139,6 +138,8 @@ void StageCall::addStage(std::string_view name, const ValueArgument& its) const 
 }
 
 bool startsWithDocuments(Value stages) { return stages[0]["$documents"].exists(); }
+
+bool startsWithGroup(Value stage) { return isListed(stage.fields()[0].name, "$group $count $sortByCount $bucket"); }
 
 void parseSort(const StageCall& call) {
   const SortOrder order(expectObject("its order", call.operand));

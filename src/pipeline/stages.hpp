@@ -41,6 +41,8 @@ Plan parseStages(Value stages, const Setting& setting, size_t from = 0,
                  const std::function<void(size_t index, const Plan& plan)>& afterEach = {});
 
 bool startsWithDocuments(Value stages);
+/// Of a sound stage: its first node is a group, at which a plan can be split.
+bool startsWithGroup(Value stage);
 
 std::string labelOfStage(size_t index, std::string_view name);
 

@@ -6,7 +6,6 @@
 #include "base/lasting.hpp"
 #include "engine/plan/running.hpp"
 #include "engine/stages/reshaping.hpp"
-#include "engine/stages/sort_stage.hpp"
 #include "query/mongo/operands.hpp"
 #include "query/mongo/operators.hpp"
 #include "store/collection_editor.hpp"
@@ -116,11 +115,7 @@ Value Target::withId(Value document, Arena& arena) const {
   const auto& newId = setting_.shared.terms.newId;
   Value id = editable(document, arena)["_id"];
   if (!id.exists() && newId) id = deepCopy(view(newId()), arena);
-  if (!id.exists() || (document.size() != 0 && document.fields()[0].name == "_id")) return document;
-  const std::span<Field> fields = arena.allocateArray<Field>(document.size() + 1);
-  fields[0] = {"_id", id};
-  const auto isOther = [](const Field& field) { return field.name != "_id"; };
-  return Value::objectOf({fields.begin(), std::ranges::copy_if(document.fields(), fields.begin() + 1, isOther).out});
+  return id.exists() ? withIdFirst(document, id, arena) : document;
 }
 
 uint64_t Target::replace(const Spool& results) const {

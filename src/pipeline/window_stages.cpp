@@ -6,7 +6,6 @@
 #include "pipeline/group/accumulation.hpp"
 #include "pipeline/stages.hpp"
 #include "query/mongo/operands.hpp"
-#include "query/mongo/operators.hpp"
 
 namespace mapfold::pipeline {
 namespace {

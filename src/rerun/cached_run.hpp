@@ -15,7 +15,7 @@ struct PlanIdentity {
   bool needsKey = false;
 };
 
-/// Runs a plan that has its scan. It reads only what the cache lacks, and writes what `Plan::run` would.
+/// Runs a plan that has its scan. It reads only what the cache lacks, and writes what `runPlan` would.
 JobFacts runCached(const Runtime& runtime, const Plan& plan, const CollectionData& input, const Cache& cache,
                    const PlanIdentity& identity, const Output& output, CacheUse& use);
 

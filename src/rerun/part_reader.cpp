@@ -77,14 +77,10 @@ std::unique_ptr<Source> PartReader::open(std::vector<InputFile> part, size_t wor
 std::unique_ptr<PartReader::PartSource> PartReader::open(std::vector<InputFile> part, size_t workers,
                                                          SharedEvidence evidence) const {
   auto source = std::make_unique<PartSource>(runtime_, workers);
-  ScanSettings settings{.read = input_.read,
-                        .chunkBytes = runtime_.chunkBytes,
-                        .maxDocumentBytes = runtime_.maxDocumentBytes(),
-                        .interrupt = runtime_.interrupt,
-                        .tables = source->tables,
-                        .paths = paths_,
-                        .memory = runtime_.memory,
-                        .evidence = std::move(evidence)};
+  ScanSettings settings = input_.scanSettings(runtime_, &source->tables);
+  settings.paths = paths_;
+  settings.evidence = std::move(evidence);
+  settings.progress = nullptr;
   if (totalBytes_ != 0) {
     settings.progress = [this, &own = source->bytesRead](const Progress& progress) {
       // Workers may report out of order, and the sum is right all the same.

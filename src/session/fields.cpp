@@ -9,15 +9,6 @@
 
 namespace mapfold {
 
-bool hasWord(std::string_view list, std::string_view word) {
-  for (size_t start = 0; start < list.size();) {
-    const size_t end = std::min(list.find(' ', start), list.size());
-    if (list.substr(start, end - start) == word) return true;
-    start = end + 1;
-  }
-  return false;
-}
-
 bool isPlainCollation(Value collation) { return collation.size() == 0 || collation["locale"] == "simple"; }
 
 void checkCollation(const Fields& fields) {
@@ -32,11 +23,9 @@ Fields::Fields(Value object, std::string_view title) : object_(object), title_(t
 
 const Fields& Fields::allow(std::initializer_list<std::string_view> lists) const {
   for (const Field& field : object_.fields()) {
-    if (std::ranges::any_of(lists, [&](std::string_view list) { return hasWord(list, field.name); })) continue;
-    const auto words = split(*lists.begin(), ' ');
-    throw refusal(Code::UnknownField,
-                  concat(title_, " has no field ", printable(shortened(field.name)),
-                         didYouMean(field.name, std::vector<std::string>(words.begin(), words.end()))));
+    if (std::ranges::any_of(lists, [&](std::string_view list) { return isListed(field.name, list); })) continue;
+    throw refusal(Code::UnknownField, concat(title_, " has no field ", printable(shortened(field.name)),
+                                             suggestion(field.name, *lists.begin())));
   }
   return *this;
 }

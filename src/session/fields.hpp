@@ -48,7 +48,4 @@ bool isPlainCollation(Value collation);
 /// Throws unless the field `collation` is so.
 void checkCollation(const Fields& fields);
 
-/// Whether a list with spaces between its words has this one.
-bool hasWord(std::string_view list, std::string_view word);
-
 }  // namespace mapfold

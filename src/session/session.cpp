@@ -4,10 +4,10 @@
 #include <array>
 #include <new>
 
+#include "base/text.hpp"
 #include "mapfold/database.hpp"
 #include "session/codes.hpp"
 #include "session/commands/commands.hpp"
-#include "value/values.hpp"
 
 namespace mapfold {
 namespace {
@@ -64,7 +64,7 @@ const CommandKind& kindOf(Value command) {
   for (const std::string_view each : {name, std::string_view(command["mapreduce"].exists()   ? "mapreduce"
                                                              : command["mapReduce"].exists() ? "mapReduce"
                                                                                              : name)}) {
-    const auto* kind = std::ranges::find_if(kCommands, [&](const CommandKind& k) { return hasWord(k.names, each); });
+    const auto* kind = std::ranges::find_if(kCommands, [&](const CommandKind& k) { return isListed(each, k.names); });
     if (kind != kCommands.end()) return *kind;
   }
   std::vector<std::string> known;
@@ -92,7 +92,7 @@ void checkCommonFields(const Fields& command, std::string_view database) {
   if (command.object("readConcern")["atClusterTime"].exists())
     throw refusal(Code::CommandNotSupported, "atClusterTime is not supported: files keep no earlier states");
   // Commands that are copied from a log have it, and those about all databases name admin.
-  const bool mayNameAdmin = hasWord("renameCollection listDatabases", command.all().fields()[0].name);
+  const bool mayNameAdmin = isListed(command.all().fields()[0].name, "renameCollection listDatabases");
   if (command["$db"].isNull() || command["$db"] == database || (mayNameAdmin && command["$db"] == "admin")) return;
   const std::string named = printable(shortened(command.text("$db")));
   throw refusal(Code::InvalidNamespace, concat("the command's $db is ", named, ", but it would run in ",

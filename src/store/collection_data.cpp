@@ -14,12 +14,12 @@ std::vector<InputFile> CollectionData::files(const Runtime& runtime) const {
   return files;
 }
 
-ScanSettings CollectionData::scanSettings(const Runtime& runtime) const {
+ScanSettings CollectionData::scanSettings(const Runtime& runtime, Tables* tables) const {
   return {.read = read,
           .chunkBytes = runtime.chunkBytes,
           .maxDocumentBytes = runtime.maxDocumentBytes(),
           .interrupt = runtime.interrupt,
-          .tables = *runtime.tables,
+          .tables = tables != nullptr ? *tables : *runtime.tables,
           .progress = [&runtime](const Progress& progress) { runtime.report(progress); },
           .memory = runtime.memory,
           .evidence = evidence};

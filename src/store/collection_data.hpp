@@ -43,7 +43,8 @@ struct CollectionData {
   OpenInput opener(const Runtime& runtime) const { return opener(runtime, files(runtime)); }
   /// Lists the files, for a plan that keeps its own copy of this.
   Scan scan(const Runtime& runtime) const;
-  ScanSettings scanSettings(const Runtime& runtime) const;
+  /// With no `tables`, it has the runtime's.
+  ScanSettings scanSettings(const Runtime& runtime, Tables* tables = nullptr) const;
 };
 
 }  // namespace mapfold

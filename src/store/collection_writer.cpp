@@ -7,7 +7,6 @@
 #include "input/listing/open_input.hpp"
 #include "value/json/extended_json.hpp"
 #include "value/limits.hpp"
-#include "value/values.hpp"
 
 namespace mapfold {
 

@@ -9,7 +9,6 @@
 #include "value/json/extended_json.hpp"
 #include "value/json/json_writer.hpp"
 #include "value/limits.hpp"
-#include "value/values.hpp"
 
 namespace mapfold {
 namespace {

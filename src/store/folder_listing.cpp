@@ -10,7 +10,6 @@
 #include "base/text.hpp"
 #include "input/listing/archive.hpp"
 #include "input/listing/dump_metadata.hpp"
-#include "input/listing/files.hpp"
 
 namespace mapfold {
 namespace {

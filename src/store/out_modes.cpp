@@ -3,7 +3,6 @@
 #include <array>
 #include <optional>
 
-#include "base/option_names.hpp"
 #include "engine/exec/pass.hpp"
 #include "engine/plan/running.hpp"
 #include "engine/stages/sort_stage.hpp"

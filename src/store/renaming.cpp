@@ -5,7 +5,6 @@
 
 #include <optional>
 
-#include "input/listing/files.hpp"
 #include "store/folder.hpp"
 #include "store/journal.hpp"
 

@@ -8,7 +8,7 @@
 #include "api/steps.hpp"
 #include "base/option_names.hpp"
 #include "engine/plan/running.hpp"
-#include "query/mongo/operators.hpp"
+#include "pipeline/stages.hpp"
 #include "value/json/json_writer.hpp"
 
 namespace mapfold {
@@ -27,8 +27,6 @@ std::string spelt(Value value) {
   return std::string(text.view());
 }
 
-bool isGiven(const Map& map) { return partsOf(map).isMade() || !map.text.empty(); }
-
 }  // namespace
 
 ClusterJob ClusterJob::of(Map map, Reduce reduce, const Options& options) {
@@ -46,8 +44,7 @@ ClusterJob ClusterJob::of(const Json& pipeline, const std::filesystem::path& dat
   Job job = pipelineJob(pipeline, {.database = database}, options);
   const OwnedValue stages = stagesOf(pipeline);
   const std::span<const Value> all = stages.elements();
-  const auto group = std::ranges::find_if(
-      all, [](Value stage) { return isListed(stage.fields()[0].name, "$group $count $sortByCount $bucket"); });
+  const auto group = std::ranges::find_if(all, pipeline::startsWithGroup);
   if (group == all.end() && !options.then.empty())
     throw Error::usage("on a cluster, a pipeline needs a $group: run this one here");
   Identity identity{"", spelt(Value::arrayOf({all.begin(), group == all.end() ? group : group + 1})), {}};

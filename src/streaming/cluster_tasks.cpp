@@ -8,7 +8,6 @@
 #include "store/collection_data.hpp"
 #include "store/waiting_writes.hpp"
 #include "streaming/cluster_job.hpp"
-#include "streaming/skipped.hpp"
 #include "streaming/task_order.hpp"
 #include "value/failure.hpp"
 
@@ -73,7 +72,7 @@ class Intake {
       }
     });
     error.rethrow();
-    for (const auto& [piece, skipped] : skipped_) addSkipped(facts_.skipped, skipped);
+    for (const auto& [piece, skipped] : skipped_) facts_.merge({.skipped = skipped});
     return std::move(facts_);
   }
 

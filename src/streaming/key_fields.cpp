@@ -25,10 +25,6 @@ bool takeNumber(std::string_view& text, size_t& number) {
   return digits.size() < 10 && std::from_chars(digits.begin(), digits.end(), number).ec == std::errc();
 }
 
-void invert(Buffer& out, size_t start) {
-  for (char* byte = out.data() + start; byte != out.data() + out.size(); ++byte) *byte = static_cast<char>(~*byte);
-}
-
 /// The text's start as `-?digits.digits`, of any length. Text with no such start is zero.
 void appendNumberOrder(Buffer& out, std::string_view text) {
   const bool minus = takeByte(text, '-');
@@ -43,7 +39,7 @@ void appendNumberOrder(Buffer& out, std::string_view text) {
   out.append(whole);
   out.append(fraction);
   out.push('\0');
-  if (negative) invert(out, start);
+  if (negative) invertKey(out, start);
 }
 
 /// Java's arithmetic, with its signed bytes.
@@ -121,7 +117,7 @@ void KeyFields::appendOrder(Buffer& out, std::string_view key) const {
     } else {
       appendKey(out, *part);
     }
-    if (span.reverse) invert(out, start);
+    if (span.reverse) invertKey(out, start);
   }
 }
 

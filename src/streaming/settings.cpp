@@ -82,7 +82,7 @@ void refuseWhatIsNotBuilt(const Properties& properties) {
 }
 
 std::string variableName(std::string property) {
-  const auto isPlain = [](char c) { return isDigit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); };
+  const auto isPlain = [](char c) { return isDigit(c) || isAsciiLetter(c); };
   std::ranges::replace_if(property, std::not_fn(isPlain), '_');
   return property;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "value/path_names.hpp"
+
 namespace mapfold {
 
 Path splitPath(std::string_view text) {
@@ -23,6 +25,21 @@ Value Value::at(std::string_view path) const {
     if (dot == std::string_view::npos) return value;
     path.remove_prefix(dot + 1);
   }
+}
+
+std::vector<std::string> PathSet::spelt() const {
+  if (all_) return {"this"};
+  std::vector<std::string> list;
+  const auto addUnder = [&list](const auto& self, const PathSet& paths, const std::string& above) -> void {
+    if (paths.all_) list.push_back(above);
+    for (const Branch& each : paths.branches_) {
+      std::string path = above;
+      appendPathStep(path, each.name);
+      self(self, each.inner, path);
+    }
+  };
+  addUnder(addUnder, *this, "");
+  return list;
 }
 
 PathSet PathSet::all() {

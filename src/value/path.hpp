@@ -19,6 +19,7 @@ struct PathStep {
   explicit PathStep(std::string_view text) : name(text), index(arrayIndex(text).value_or(kNoIndex)) {}
 
   bool isIndex() const { return index != kNoIndex; }
+  bool operator==(const PathStep& other) const { return name.text() == other.name.text(); }
 
   /// Missing if there is no such field, or if the value is no object.
   Value fieldOf(Value object) const {
@@ -73,6 +74,9 @@ class PathSet {
   bool isAll() const { return all_; }
   /// In byte order of their names. None if `isAll`.
   const std::vector<Branch>& branches() const { return branches_; }
+  /// As expressions write them. All of the document is the one path `this`.
+  std::vector<std::string> spelt() const;
+
   bool operator==(const PathSet& other) const;
 
  private:

@@ -9,8 +9,7 @@
 namespace mapfold {
 
 bool isBareNameCharacter(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || isDigit(c) || c == '_' || c == '$' || c == '@' ||
-         static_cast<uint8_t>(c) >= 0x80;
+  return isAsciiLetter(c) || isDigit(c) || c == '_' || c == '$' || c == '@' || static_cast<uint8_t>(c) >= 0x80;
 }
 
 bool isLiteralWord(std::string_view word) {

@@ -28,11 +28,6 @@ TEST_CASE("a missing program is named" * doctest::skip(std::getenv("MAPFOLD_UNDE
   CHECK_THROWS_WITH(runToEnd({{"no-such-program"}}), "cannot run no-such-program: No such file or directory");
 }
 
-TEST_CASE("a quoted word reaches a program unchanged") {
-  const std::string word = "a 'b' \"$(c)\" `d` \\\n*";
-  CHECK(runToEnd(shell("printf %s " + shellQuoted(word))).output == word);
-}
-
 TEST_CASE("full pipes do not deadlock") {
   const std::string input(4 << 20, 'x');
   size_t bytes = 0;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/text.hpp"
+#include "mapfold/registry.hpp"
 #include "query/eval/call_table.hpp"
 #include "query/language/syntax.hpp"
 #include "value/path.hpp"
@@ -192,7 +193,7 @@ TEST_CASE("arithmetic is exact or fails") {
 TEST_CASE("coalesce stops at the first value") { CHECK(rows("coalesce(a, null, 0, divide(1, 0))") == "[0]"); }
 
 TEST_CASE("every call's example compiles") {
-  for (const CallHelp& help : callHelp()) {
+  for (const Help& help : Registry::calls()) {
     // These need a step around them. The tests of the command run them.
     if (!isListed(help.name, "scope desc over running lag lead row rank")) CHECK_NOTHROW(selectorOf(help.example));
   }

@@ -19,12 +19,6 @@ std::vector<PathDemand> demandsOf(const SortOrder& order) {
   return demands;
 }
 
-PathSet pathsOf(std::span<const PathDemand> demands) {
-  PathSet paths;
-  for (const PathDemand& demand : demands) paths.add(demand.path);
-  return paths;
-}
-
 void addDemands(std::vector<PathDemand>& demands, const Expr& expression) {
   expression.forEachPath([&](const PathUse& use) {
     const Type type = use.comparedWith.type();
@@ -56,8 +50,7 @@ Lead traceInto(Value expression, size_t steps, PathDemand& demand) {
 }
 
 size_t commonSteps(PathView left, PathView right) {
-  const auto name = [](const PathStep& step) -> const std::string& { return step.name.text(); };
-  return static_cast<size_t>(std::ranges::mismatch(left, right, {}, name, name).in1 - left.begin());
+  return static_cast<size_t>(std::ranges::mismatch(left, right).in1 - left.begin());
 }
 
 }  // namespace mapfold

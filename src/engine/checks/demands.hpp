@@ -37,7 +37,6 @@ std::vector<Watch> watchesOf(std::span<const PathDemand> demands, const std::str
                              Findings::Dialect dialect = Findings::Dialect::Filter);
 
 std::vector<PathDemand> demandsOf(const SortOrder& order);
-PathSet pathsOf(std::span<const PathDemand> demands);
 
 void addDemands(std::vector<PathDemand>& demands, const Expr& expression);
 

@@ -5,6 +5,7 @@
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
+#include "functors/written.hpp"
 #include "query/eval/call_table.hpp"
 #include "query/language/loops.hpp"
 #include "query/language/summaries.hpp"
@@ -157,7 +158,7 @@ void checkFunctors(const std::optional<Syntax>& query, const std::optional<Synta
   for (const Syntax& argument : map ? std::span(map->children) : std::span<const Syntax>())
     ofDocument.push_back(&argument);
   checkTogether(ofDocument);
-  const bool emitsKeyOnly = map && (map->name == "emit" ? ofDocument.size() == 1 : isListed(map->name, "words ngrams"));
+  const bool emitsKeyOnly = map && emitsOnlyKeys(*map);
   ReducerCheck reducers(emitsKeyOnly ? &*map : nullptr);
   if (reduce) reducers.check(*reduce, emitsKeyOnly ? ofDocument : Expressions(), nullptr);
   if (emitsKeyOnly) std::ranges::copy(reducers.arguments, std::back_inserter(ofDocument));

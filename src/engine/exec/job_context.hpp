@@ -22,10 +22,10 @@ struct JobFacts {
   uint64_t output = 0;
   /// Some group has a key that sorts otherwise than it compares, as an array does.
   bool oddKeys = false;
-  std::map<std::string, int64_t, std::less<>> counters;
-  Skipped skipped;
+  std::map<std::string, int64_t, std::less<>> counters{};
+  Skipped skipped{};
   /// By the number of the stage.
-  std::map<size_t, Findings> findings;
+  std::map<size_t, Findings> findings{};
 
   void count(std::string_view counter, int64_t amount);
   /// The other's skipped lines come after these.

@@ -92,9 +92,7 @@ uint64_t writeInOrder(PlanRun& run, Source& source, const Output& output, uint64
     reader->finish();
     leave();
   });
-  JobFacts lines;
-  lines.skipped = ordered.skipped();
-  run.report(lines);
+  run.report({.skipped = ordered.skipped()});
   run.endPass(limit == 0 || ordered.written() < limit);
   return ordered.written();
 }

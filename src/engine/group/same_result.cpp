@@ -29,7 +29,7 @@ bool isStamp(Value value) {
 Value lettersOf(std::string_view text, Arena& arena) {
   const std::span<char> letters = arena.copyArray<char>(text);
   const auto end = std::remove_if(letters.begin(), letters.end(), [](char c) {
-    return static_cast<uint8_t>(c) < 0x80 && !isDigit(c) && ((c | 0x20) < 'a' || (c | 0x20) > 'z');
+    return static_cast<uint8_t>(c) < 0x80 && !isDigit(c) && !isAsciiLetter(c);
   });
   std::sort(letters.begin(), end);
   return std::string_view(letters.begin(), end);

@@ -30,10 +30,7 @@ class RecordStep final : public Step {
     bytes_.clear();
     arena_.reset();
     for (const size_t row : batch.rows) add(batch, row);
-    bool more = false;
-    builder_.readChunk(
-        next, [&] { more = builder_.add(Value::fromBytes(Type::Binary, bytes_.view()), 0) && builder_.flush(); });
-    return more;
+    return builder_.readChunk(next, [&] { builder_.add(Value::fromBytes(Type::Binary, bytes_.view()), 0); });
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/mixing.hpp"
 #include "engine/checks/key_check.hpp"
 #include "query/mongo/conditions.hpp"
 #include "query/mongo/expr.hpp"
@@ -67,12 +68,7 @@ class JoinKey {
   KeyTypes foreignTypes;
 
  private:
-  /// The last step of SplitMix64.
-  static uint64_t mixed(uint64_t bits) {
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return (bits ^ bits >> 31) | 1;
-  }
+  static uint64_t mixed(uint64_t bits) { return mixedBits(bits) | 1; }
   uint64_t hashOfAny(std::span<const Value> parts);
   bool hashSide(const Side& side, const Document& document, Arena& arena, std::vector<uint64_t>& hashes);
   void collectForeign(Value document, Arena& arena);

@@ -3,23 +3,12 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "value/path_names.hpp"
 
 namespace mapfold {
 namespace {
 
-void listPaths(const PathSet& paths, const std::string& above, std::vector<std::string>& list) {
-  if (paths.isAll()) return list.push_back(above);
-  for (const PathSet::Branch& branch : paths.branches()) {
-    std::string path = above;
-    appendPathStep(path, branch.name);
-    listPaths(branch.inner, path, list);
-  }
-}
-
 std::string scanText(const Scan& scan) {
-  std::vector<std::string> paths;
-  listPaths(scan.paths, "", paths);
+  const std::vector<std::string> paths = scan.paths.spelt();
   return concat("Scan ", scan.name, ", reading ",
                 scan.paths.isAll() ? "whole documents"
                 : paths.empty()    ? "no paths"

@@ -10,11 +10,6 @@
 namespace mapfold {
 namespace {
 
-bool isPipe(const InputFile& file) {
-  std::error_code unknown;
-  return file.path == "-" || (file.archive == nullptr && !std::filesystem::is_regular_file(file.path, unknown));
-}
-
 /// The nodes that run with the scan, up to the last that has findings.
 Plan watchingPart(Plan plan) {
   auto end = std::ranges::find_if(plan.nodes, [](const Node& node) { return holds(node) || node.is<op::Slice>(); });
@@ -44,7 +39,7 @@ void checkPastLimit(const Plan& plan, PlanRun& run, const OpenInput& input) {
   std::string slip = slipIn(part, run.unjudged, run.facts);
   // Each try reads so much more than the last that all of them cost little more than one.
   constexpr uint64_t kGrowth = 16;
-  bool canRead = plan.scan.open && std::ranges::none_of(plan.scan.files, isPipe);
+  bool canRead = plan.scan.open && std::ranges::none_of(plan.scan.files, &InputFile::isPipe);
   for (uint64_t limit = 4096; canRead && !slip.empty(); limit *= kGrowth) {
     PlanRun again(run, run.runtime, run.heldBytes());
     again.judges = false;

@@ -9,7 +9,7 @@ void rules::cutUnnestedLookups(Plan& plan) {
     auto* lookup = node.as<op::Lookup>();
     const auto* unnest = plan.nodes[index].as<op::Unnest>();
     if (lookup == nullptr || unnest == nullptr || !unnest->index.empty() || !node.branches[1].nodes.empty()) continue;
-    lookup->rules.mayCut = dottedPath(unnest->path) == dottedPath(lookup->rules.as);
+    lookup->rules.mayCut = unnest->path == lookup->rules.as;
   }
 }
 

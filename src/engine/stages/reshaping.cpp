@@ -44,6 +44,14 @@ Value withField(Value object, PathView path, Value value, Arena& arena) {
   return Value::objectOf(fields.first(count));
 }
 
+Value withIdFirst(Value document, Value id, Arena& arena) {
+  if (document.size() != 0 && document.fields()[0].name == "_id") return document;
+  const std::span<Field> fields = arena.allocateArray<Field>(document.size() + 1);
+  fields[0] = {"_id", id};
+  const auto isOther = [](const Field& field) { return field.name != "_id"; };
+  return Value::objectOf({fields.begin(), std::ranges::copy_if(document.fields(), fields.begin() + 1, isOther).out});
+}
+
 Value fieldAt(Value object, PathView path) {
   const Value value = walk(object, path);
   return path.empty() ? value : Value();
@@ -61,10 +69,10 @@ bool FieldSetter::addBuilt(Value document, Value value, uint64_t mark) const {
 }
 
 bool ReshapingStep::take(const Batch& batch, DocumentSink& next) {
-  bool more = false;
   arena_.reset();
-  builder_.readChunk(next, [&] { more = reshape(batch, builder_, arena_) && builder_.flush(batch.backing); });
-  return more;
+  return builder_.readChunk(next, [&] {
+    if (reshape(batch, builder_, arena_)) builder_.flush(batch.backing);
+  });
 }
 
 }  // namespace mapfold

@@ -17,6 +17,8 @@ const PathSet* wantedOf(const PathSet& wanted, PathView path);
 /// A copy of an object with a value at the path, where a missing one removes the field. Anything on the way that is no
 /// object, an array too, gives way to one.
 Value withField(Value object, PathView path, Value value, Arena& arena);
+/// The document with this `_id` as its first field.
+Value withIdFirst(Value document, Value id, Arena& arena);
 /// Follows a path through objects alone.
 Value fieldAt(Value object, PathView path);
 

@@ -6,7 +6,6 @@
 #include "engine/exec/spool.hpp"
 #include "engine/shuffle/range_source.hpp"
 #include "engine/stages/sort_keys.hpp"
-#include "input/tables.hpp"
 #include "query/mongo/sort_order.hpp"
 #include "value/json/json_writer.hpp"
 

@@ -124,8 +124,7 @@ class SelectStep final : public Step {
 
   bool take(const Batch& batch, DocumentSink& next) override {
     struct Ended {};
-    bool more = false;
-    builder_.readChunk(next, [&] {
+    return builder_.readChunk(next, [&] {
       selector_.select(batch, [&](const PlacedSelector::Rows& rows) {
         for (size_t row = 0; row < rows.count; ++row) {
           const Value value = rows.column(0)[row];
@@ -133,9 +132,7 @@ class SelectStep final : public Step {
         }
         if (!builder_.flush(batch.backing)) throw Ended();  // which `readChunk` takes as the end
       });
-      more = true;
     });
-    return more;
   }
 
   void finish(JobFacts& facts) override { selector_.reportPaths(reportTo(facts, reporting_)); }

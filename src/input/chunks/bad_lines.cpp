@@ -17,9 +17,7 @@ size_t indentBefore(std::string_view text, size_t at) {
 
 /// Whether a line starts with a word or number that more follows, as in a log, which no value does.
 bool isProse(std::string_view line) {
-  const auto isWordPart = [](char c) {
-    return isDigit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || isOneOf(c, "-+.:_");
-  };
+  const auto isWordPart = [](char c) { return isDigit(c) || isAsciiLetter(c) || isOneOf(c, "-+.:_"); };
   const auto wordEnd = static_cast<size_t>(std::ranges::find_if_not(line, isWordPart) - line.begin());
   const size_t next = line.find_first_not_of(" \t", wordEnd);
   return wordEnd != 0 && next != kNone && next != wordEnd && line.substr(0, wordEnd) != "new" &&

@@ -16,19 +16,20 @@ class BatchBuilder {
   Arena& arena() { return arena_; }
 
   /// Runs `produce`, which adds the documents of one chunk, and flushes. If it throws, the sink first gets those
-  /// before the fault.
+  /// before the fault. False if the sink ended the chunk.
   template <class Produce>
-  void readChunk(DocumentSink& sink, const Produce& produce) {
+  bool readChunk(DocumentSink& sink, const Produce& produce) {
     sink_ = &sink;
     ended_ = false;
     try {
       produce();
     } catch (...) {
-      if (!flush()) return;
+      if (!flush()) return false;
       throw;
     }
     flush();
     if (samplesLeft_ != kSamples) samplesLeft_ = 0;
+    return !ended_;
   }
 
   // Those that give a bool give false once the sink has ended the chunk.

@@ -11,7 +11,6 @@
 #include "input/csv/csv_header.hpp"
 #include "input/csv/csv_index.hpp"
 #include "input/format.hpp"
-#include "input/tables.hpp"
 #include "value/partial.hpp"
 
 namespace mapfold {

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 
+#include "base/instruction_set.hpp"
 #include "base/line_ends.hpp"
 #include "base/simd.hpp"
 #include "base/text.hpp"
@@ -114,8 +115,7 @@ QuoteRun lastSureRun(std::string_view text, char delimiter, bool& anyQuote) {
 
 void CsvIndex::build(std::string_view text, char delimiter) {
 #ifdef __x86_64__
-  if (text.size() >= 1024 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"))
-    return scanWithAvx2(text, delimiter);
+  if (text.size() >= 1024 && bestInstructionSet() != InstructionSet::Portable) return scanWithAvx2(text, delimiter);
 #endif
   scan(text, delimiter);
 }

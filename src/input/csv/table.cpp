@@ -18,11 +18,6 @@ struct NoSink final : DocumentSink {
   void skip(const std::function<std::string()>& /*explain*/) override {}
 };
 
-std::string inLowerCase(std::string text) {
-  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
-  return text;
-}
-
 bool hasWord(std::string_view text, std::string_view word) {
   const auto joins = [&](size_t at) { return at < text.size() && std::isalnum(static_cast<uint8_t>(text[at])) != 0; };
   for (size_t at = 0; !word.empty() && (at = text.find(word, at)) != std::string_view::npos; ++at) {
@@ -119,7 +114,6 @@ std::vector<Table::Reading> Table::meet(const InputFile& file, const CsvHeader& 
     const Traits seen = guessedFrom_[name];
     reading.type = rules_.judge(name, seen).type;
     reading.type.mayBeVersions = reading.type.mayBeVersions && !settings_.lenient;
-    reading.isGiven = rules_.given(name).has_value();
     if (!rules_.isFinal(name, seen)) reading.known = seen;
   }
   return readings;

@@ -22,8 +22,6 @@ class Table {
     ColumnType type{};
     /// Traits that need no report.
     Traits known = ~Traits{0};
-    /// The type was asked for, so a cell that is not of it is an error.
-    bool isGiven = false;
   };
 
   /// Tells whether one source's parsers have seen all cells.

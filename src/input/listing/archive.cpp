@@ -93,7 +93,7 @@ void listCollections(Archive& archive, std::vector<DumpedCollection> collections
   for (DumpedCollection& collection : collections) {
     const std::string folder = collection.database.empty() ? "" : collection.database + '/';
     const std::string metadata = std::move(collection.metadata);
-    const DumpMetadata facts(metadata.empty() ? "{}" : metadata, archive.file);
+    const DumpMetadata facts(metadata, archive.file);
     if (!metadata.empty()) {
       archive.members[concat(folder, escapeForDump(collection.name), ".metadata.json")] = {
           .content = std::make_shared<std::string>(metadata)};

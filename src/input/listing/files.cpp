@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/file.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "input/listing/folder_rules.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "input/format.hpp"
 
 namespace mapfold {
@@ -11,11 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string lowerExtension(const fs::path& path) {
-  std::string extension = path.extension();
-  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
-  return extension;
-}
+std::string lowerExtension(const fs::path& path) { return inLowerCase(path.extension()); }
 
 }  // namespace
 
@@ -50,5 +47,10 @@ InputFormat FileName::format() const {
 }
 
 bool FileName::isCollection() const { return format() != InputFormat::Auto && formatOf(format()).isStored; }
+
+bool InputFile::isPipe() const {
+  std::error_code unknown;
+  return path == "-" || (size == 0 && archive == nullptr && !std::filesystem::is_regular_file(path, unknown));
+}
 
 }  // namespace mapfold

@@ -33,6 +33,9 @@ struct FileName {
 };
 
 struct InputFile {
+  /// It cannot be read again. Standard input counts as one, whatever it is.
+  bool isPipe() const;
+
   std::filesystem::path path;  ///< "-" for standard input.
   std::string name;            ///< For messages.
   std::string collection;

@@ -7,7 +7,6 @@
 #include "pipeline/group/even_buckets.hpp"
 #include "pipeline/stages.hpp"
 #include "query/mongo/operands.hpp"
-#include "query/mongo/operators.hpp"
 
 /// `$group`, and the stages that are short for one.
 namespace mapfold::pipeline {

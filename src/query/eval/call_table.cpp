@@ -38,14 +38,4 @@ void expectArgumentCount(std::string_view name, size_t count, size_t least, size
   throw Error::usage(concat(name, " takes ", wanted, one ? " argument" : " arguments", ", not ", count));
 }
 
-bool isListed(std::string_view name, std::string_view list) {
-  const std::vector<std::string_view> names = split(list, ' ');
-  return std::ranges::find(names, name) != names.end();
-}
-
-std::string suggestion(std::string_view name, std::string_view list) {
-  const std::vector<std::string_view> names = split(list, ' ');
-  return didYouMean(name, std::vector<std::string>(names.begin(), names.end()));
-}
-
 }  // namespace mapfold

@@ -115,9 +115,4 @@ Expression sortedConstant(Value array);
 void expectArgumentCount(std::string_view name, size_t count, size_t least, size_t most);
 inline constexpr size_t kAnyCount = SIZE_MAX;
 
-/// `list` has spaces between its names.
-bool isListed(std::string_view name, std::string_view list);
-/// "; did you mean NAME?" with a name of the list, or nothing.
-std::string suggestion(std::string_view name, std::string_view list);
-
 }  // namespace mapfold

@@ -19,4 +19,10 @@ struct PathDemand {
   TypeSet types = 0;
 };
 
+inline PathSet pathsOf(std::span<const PathDemand> demands) {
+  PathSet paths;
+  for (const PathDemand& demand : demands) paths.add(demand.path);
+  return paths;
+}
+
 }  // namespace mapfold

@@ -10,7 +10,6 @@
 #include "value/spelt.hpp"
 #include "value/strictness.hpp"
 #include "value/time/date_text.hpp"
-#include "value/time/dates.hpp"
 
 namespace mapfold {
 namespace {

@@ -84,11 +84,11 @@ constexpr auto kSynonyms = std::to_array<Synonyms>({
 const CallKind& callNamed(const std::string& name) {
   if (const CallKind* kind = name.starts_with('$') ? nullptr : findCall(name)) return *kind;
   std::vector<std::string> names;
-  for (const CallHelp& call : callHelp()) names.push_back(call.name);
-  std::string bare;
-  for (const char c : name) {
-    if (c != '_' && c != '$') bare += c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
+  for (const CallKind& kind : callTable()) {
+    if (!kind.summary.empty()) names.emplace_back(kind.name);
   }
+  std::string bare = inLowerCase(name);
+  std::erase_if(bare, [](char c) { return c == '_' || c == '$'; });
   const auto* known = std::ranges::find_if(kSynonyms, [&](const Synonyms& each) { return isListed(bare, each.names); });
   const std::string hint = known != kSynonyms.end() ? concat(": write ", known->advice) : didYouMean(bare, names);
   throw Error::usage(concat("there is no call named ", printable(shortened(name)),
@@ -138,15 +138,6 @@ Expression compileCall(const Syntax& call, std::vector<Expression> operands, con
   } catch (const Error&) {
     return expression;  // NOLINT(bugprone-use-after-move): it fails only if a document gets this far
   }
-}
-
-std::vector<CallHelp> callHelp() {
-  std::vector<CallHelp> help;
-  for (const CallKind& kind : callTable()) {
-    if (kind.summary.empty()) continue;
-    help.push_back({std::string(kind.name), std::string(kind.summary), std::string(kind.example)});
-  }
-  return help;
 }
 
 }  // namespace mapfold

@@ -10,7 +10,6 @@
 #include "query/language/loops.hpp"
 #include "query/language/path_forms.hpp"
 #include "query/language/summaries.hpp"
-#include "value/path_names.hpp"
 
 namespace mapfold {
 namespace {
@@ -304,10 +303,9 @@ class Compiler {
   }
 
   void excuseTestedPaths() {
-    const auto nameOf = [](const PathStep& step) -> const std::string& { return step.name.text(); };
     for (const auto& [level, tested] : tested_) {
       for (SelectionPlan::Probe& probe : plan_.levels[level].probes) {
-        if (std::ranges::mismatch(tested, probe.path, {}, nameOf, nameOf).in1 != tested.end()) continue;
+        if (std::ranges::mismatch(tested, probe.path).in1 != tested.end()) continue;
         probe.optionalSteps = std::max(probe.optionalSteps, tested.size());
       }
     }

@@ -1,22 +1,8 @@
 #include "mapfold/selector.hpp"
 
 #include "query/language/selector_state.hpp"
-#include "value/path_names.hpp"
 
 namespace mapfold {
-
-namespace {
-
-void listPaths(const PathSet& paths, const std::string& prefix, std::vector<std::string>& list) {
-  if (paths.isAll()) list.push_back(prefix.empty() ? "this" : prefix);
-  for (const PathSet::Branch& branch : paths.branches()) {
-    std::string path = prefix;
-    appendPathStep(path, branch.name);
-    listPaths(branch.inner, path, list);
-  }
-}
-
-}  // namespace
 
 Selector compileSelector(std::span<const Syntax> arguments, const TimeZone& zone) {
   return Selector(std::make_unique<Selector::State>(Selector::State{
@@ -36,11 +22,7 @@ Selector& Selector::operator=(Selector other) noexcept {
 
 size_t Selector::size() const { return state_->syntax->size(); }
 
-std::vector<std::string> Selector::paths() const {
-  std::vector<std::string> list;
-  listPaths(state_->rows.paths(), "", list);
-  return list;
-}
+std::vector<std::string> Selector::paths() const { return state_->rows.paths().spelt(); }
 
 std::span<const Value> Selector::select(const Document& document) { return state_->rows.selectOne(document); }
 

@@ -52,15 +52,6 @@ std::vector<Syntax> parseSyntaxList(std::string_view text);
 /// An unknown call or a wrong number of arguments is a usage error.
 Selector compileSelector(std::span<const Syntax> arguments, const TimeZone& zone = {});
 
-struct CallHelp {
-  std::string name;
-  std::string summary;
-  std::string example;
-};
-
-/// The calls that expressions know.
-std::vector<CallHelp> callHelp();
-
 /// Throws a usage error if the name is one of MongoDB's operators, which would only make an object here.
 void refuseOperatorName(std::string_view name);
 

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "query/mongo/conditions.hpp"
 #include "query/mongo/expr.hpp"
+#include "query/mongo/operands.hpp"
 #include "query/mongo/operators.hpp"
 #include "value/values.hpp"
 
@@ -43,11 +44,6 @@ void require(bool condition, std::string_view name, std::string_view wanted, Val
 }
 
 std::string_view firstName(Value value) { return value.isObject() && value.size() != 0 ? value.fields()[0].name : ""; }
-
-/// `{$gt: 1}`, as against a value to compare with.
-bool holdsOperators(Value value) {
-  return firstName(value).starts_with('$') && !(value["$ref"].exists() && value["$id"].exists());
-}
 
 Condition always(bool outcome) {
   return makeCondition([outcome](Value /*value*/) { return outcome; });
@@ -303,12 +299,6 @@ Filter::Filter(Value query, const ExprEnvironment* environment) {
   const ExprEnvironment none;
   if (query.size() != 0)
     root_ = compileQuery(query, {{}, true, demands_, checks, environment != nullptr ? *environment : none});
-}
-
-PathSet Filter::paths() const {
-  PathSet paths;
-  for (const PathDemand& demand : demands_) paths.add(demand.path);
-  return paths;
 }
 
 Batch::Rows Filter::narrow(const Batch& batch, Arena& scratch, Batch::Row* kept) const {

@@ -25,7 +25,7 @@ class Filter {
   Batch::Rows narrow(const Batch& batch, Arena& scratch, Batch::Row* kept) const;
 
   const std::vector<PathDemand>& demands() const { return demands_; }
-  PathSet paths() const;
+  PathSet paths() const { return pathsOf(demands_); }
 
  private:
   std::vector<PathDemand> demands_;

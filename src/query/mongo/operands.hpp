@@ -29,6 +29,10 @@ void checkPlainName(std::string_view name);
 inline bool isOperation(Value value) {
   return value.isObject() && value.size() != 0 && value.fields()[0].name.starts_with('$');
 }
+/// In a query: `{$gt: 1}`, as against a value to compare with, which may be a DBRef.
+inline bool holdsOperators(Value value) {
+  return isOperation(value) && !(value["$ref"].exists() && value["$id"].exists());
+}
 
 /// Call it in a catch block. Throws the error again with `label` in front.
 [[noreturn]] void blame(std::string_view label);

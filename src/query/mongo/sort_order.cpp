@@ -46,8 +46,7 @@ class SortOrder::ArrayWalk {
 
   bool atSameArray(std::span<const Cursor> cursors, size_t a, size_t b) const {
     const auto route = [&](size_t i) { return std::span(parts_[i].path).first(cursors[i].next); };
-    const auto name = [](const PathStep& step) -> const std::string& { return step.name.text(); };
-    if (cursors[a].value.size() == 0) return std::ranges::equal(route(a), route(b), {}, name, name);
+    if (cursors[a].value.size() == 0) return std::ranges::equal(route(a), route(b));
     return cursors[b].value.size() != 0 && cursors[a].value.elements().data() == cursors[b].value.elements().data();
   }
 

@@ -2,7 +2,7 @@
 
 #include "api/collection_state.hpp"
 #include "base/option_names.hpp"
-#include "input/listing/files.hpp"
+#include "base/text.hpp"
 #include "input/listing/find_file.hpp"
 #include "mapfold/database.hpp"
 #include "query/mongo/filter.hpp"
@@ -58,7 +58,7 @@ void refuseCollectionOptions(const CommandCall& call, std::string_view harmless)
   for (const auto& [name, value] : call.fields.all().fields().subspan(1)) {
     const bool isOff = value.isNull() || value == false || value == 0 || (value.isObject() && value.size() == 0);
     const bool isHarmless =
-        name == "collation" ? isPlainCollation(value) : hasWord(harmless, name) || hasWord(kCommonFields, name);
+        name == "collation" ? isPlainCollation(value) : isListed(name, harmless) || isListed(name, kCommonFields);
     if (isOff || isHarmless) continue;
     call.catalog.refuseConstraint(
         call.target(), call.runtime,

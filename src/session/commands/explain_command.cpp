@@ -1,4 +1,5 @@
 #include "api/collection_state.hpp"
+#include "base/text.hpp"
 #include "engine/plan/explain.hpp"
 #include "engine/plan/optimizer.hpp"
 #include "engine/plan/running.hpp"
@@ -18,7 +19,7 @@ Search searchOf(const CommandCall& call, std::string_view name, OwnedValue& orde
   if (inStatement && statements.size() != 1) throw refusal(Code::BadValue, "explain takes one write at a time");
   const Fields fields = inStatement ? Fields(statements[0], name) : call.fields;
   order = hintedOrder(call, call.target(), fields, fields.object("sort"));
-  const bool takesOne = name == "update" ? !fields.flag("multi") : hasWord("findAndModify findandmodify", name);
+  const bool takesOne = name == "update" ? !fields.flag("multi") : isListed(name, "findAndModify findandmodify");
   return {fields.object(inStatement      ? "q"
                         : name == "find" ? "filter"
                                          : "query"),
@@ -46,7 +47,7 @@ OwnedValue statisticsOfRun(const Plan& plan, Runtime& runtime) {
 
 OwnedValue explained(const CommandCall& call, bool runs) {
   const std::string_view name = call.fields.all().fields()[0].name;
-  if (!hasWord("find count distinct aggregate mapReduce mapreduce update delete findAndModify findandmodify", name))
+  if (!isListed(name, "find count distinct aggregate mapReduce mapreduce update delete findAndModify findandmodify"))
     throw refusal(Code::IllegalOperation, concat("the command ", printable(name), " has no plan to explain"));
   std::optional<Namespace> unused;
   OwnedValue order;
@@ -56,10 +57,10 @@ OwnedValue explained(const CommandCall& call, bool runs) {
     query = search.query;
     return questionOf(call, search);
   };
-  const Question question = name == "aggregate"                    ? aggregateQuestion(call, unused, {})
-                            : name == "distinct"                   ? distinctQuestion(call)
-                            : hasWord("mapReduce mapreduce", name) ? mapReduceQuestion(call, unused)
-                                                                   : searching();
+  const Question question = name == "aggregate"                     ? aggregateQuestion(call, unused, {})
+                            : name == "distinct"                    ? distinctQuestion(call)
+                            : isListed(name, "mapReduce mapreduce") ? mapReduceQuestion(call, unused)
+                                                                    : searching();
   Plan plan = question.job.plan;
   plan.scan = dataOf(question.input).scan(*question.job.runtime);
   plan.scan.name = question.name;
@@ -80,7 +81,7 @@ OwnedValue explained(const CommandCall& call, bool runs) {
 
 OwnedValue commands::explain(const CommandCall& call) {
   const std::string verbosity = call.fields["verbosity"].isNull() ? "allPlansExecution" : call.fields.text("verbosity");
-  if (!hasWord("queryPlanner executionStats allPlansExecution", verbosity))
+  if (!isListed(verbosity, "queryPlanner executionStats allPlansExecution"))
     throw refusal(Code::BadValue, "verbosity must be queryPlanner, executionStats or allPlansExecution");
   const Fields command = checkedCommand(call.fields.object("explain"));
   return explained(call.with(command, call.execution, call.runtime), verbosity != "queryPlanner");

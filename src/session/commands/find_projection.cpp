@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "query/mongo/operands.hpp"
 #include "session/codes.hpp"
 #include "value/values.hpp"
 

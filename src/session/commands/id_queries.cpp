@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "query/mongo/operands.hpp"
 #include "query/mongo/sort_order.hpp"
 #include "session/commands/questions.hpp"
 #include "session/update/conditions.hpp"

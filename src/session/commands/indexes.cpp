@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "session/codes.hpp"
 
 namespace mapfold {
@@ -30,7 +31,7 @@ OwnedValue describedIndex(const Fields& index, bool ignoresUnknown) {
   index.text("name");
   std::vector<Field> fields = {{"v", 2}, {"key", index["key"]}, {"name", index["name"]}};
   for (const Field& field : index.all().fields()) {
-    if (!hasWord("v key name", field.name)) fields.push_back(field);
+    if (!isListed(field.name, "v key name")) fields.push_back(field);
   }
   return Value::objectOf(fields);
 }

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/text.hpp"
 #include "session/codes.hpp"
 
 namespace mapfold {
@@ -60,7 +61,7 @@ Out outOf(const Fields& command) {
   if (command["out"].isNull()) throw refusal(Code::MissingField, R"(the command needs out, such as {"inline": 1})");
   if (command["out"].isString()) return command.text("out");
   const auto isKnown = [](const Field& field) {
-    return hasWord("inline replace merge reduce db sharded nonAtomic", field.name);
+    return isListed(field.name, "inline replace merge reduce db sharded nonAtomic");
   };
   if (!command["out"].isObject() || !std::ranges::all_of(command["out"].fields(), isKnown))
     command.refuse("out", kForms);

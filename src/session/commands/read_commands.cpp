@@ -3,6 +3,7 @@
 #include "api/aggregate.hpp"
 #include "api/collection_state.hpp"
 #include "api/steps.hpp"
+#include "base/text.hpp"
 #include "engine/plan/running.hpp"
 #include "session/codes.hpp"
 #include "session/commands/indexes.hpp"
@@ -155,7 +156,7 @@ OwnedValue stagesOf(const CommandCall& call, Value order = {}) {
 bool onlyStreams(const CommandCall& call) {
   return std::ranges::all_of(call.fields.list("pipeline"), [](Value stage) {
     return stage.isObject() && stage.size() == 1 &&
-           hasWord("$match $project $set $addFields $unset $replaceRoot $replaceWith $unwind", stage.fields()[0].name);
+           isListed(stage.fields()[0].name, "$match $project $set $addFields $unset $replaceRoot $replaceWith $unwind");
   });
 }
 

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <random>
 
+#include "engine/stages/reshaping.hpp"
 #include "mapfold/database.hpp"
 #include "query/mongo/sort_order.hpp"
 #include "session/codes.hpp"

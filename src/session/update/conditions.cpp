@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "query/mongo/operands.hpp"
 #include "session/fields.hpp"
 
 namespace mapfold {
@@ -53,14 +55,9 @@ void addConditions(Value query, std::vector<Field>& conditions) {
 
 }  // namespace
 
-bool holdsOperators(Value value) {
-  return value.isObject() && value.size() != 0 && value.fields()[0].name.starts_with('$') &&
-         !(value["$ref"].exists() && value["$id"].exists());
-}
-
 bool holdsExpression(Value query) {
   return query.isObject() && std::ranges::any_of(query.fields(), [](const Field& field) {
-           return field.name == "$expr" || (hasWord("$and $or $nor", field.name) &&
+           return field.name == "$expr" || (isListed(field.name, "$and $or $nor") &&
                                             std::ranges::any_of(clausesOf(field.value), holdsExpression));
          });
 }

@@ -7,8 +7,6 @@
 /// A query as MongoDB simplifies it, before it takes an upsert's fields or the element for `$` from it.
 namespace mapfold {
 
-/// `{$gt: 1}`, as against a value.
-bool holdsOperators(Value value);
 bool holdsExpression(Value query);
 
 /// The paths, with their conditions, that every match meets by the query's own words: those under `$and`, and under an

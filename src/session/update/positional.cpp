@@ -4,6 +4,8 @@
 #include <array>
 #include <tuple>
 
+#include "query/mongo/operands.hpp"
+
 namespace mapfold {
 namespace {
 

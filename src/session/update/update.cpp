@@ -4,6 +4,8 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "engine/stages/reshaping.hpp"
+#include "query/mongo/operands.hpp"
 #include "session/codes.hpp"
 #include "session/fields.hpp"
 #include "store/splice.hpp"
@@ -200,7 +202,7 @@ std::vector<Field> equalitiesOf(Value query) {
 /// The name that all paths of an array filter start with.
 void findIdentifier(Value filter, std::string_view& identifier) {
   for (const auto& [name, value] : filter.fields()) {
-    if (hasWord("$and $or $nor", name)) {
+    if (isListed(name, "$and $or $nor")) {
       for (const Value inner : value.elements()) findIdentifier(inner, identifier);
       continue;
     }
@@ -219,7 +221,7 @@ void checkSameId(Value before, Value after) {
 
 void checkTopLevelNames(Value document, Value before) {
   for (const Field& field : document.fields()) {
-    if (!field.name.starts_with('$') || hasWord("$ref $id $db", field.name) || before[field.name].exists()) continue;
+    if (!field.name.starts_with('$') || isListed(field.name, "$ref $id $db") || before[field.name].exists()) continue;
     throw refusal(Code::DollarPrefixedFieldName,
                   concat("an update cannot store the field ", printable(shortened(field.name)),
                          ": give either operators or a whole document"));
@@ -227,14 +229,6 @@ void checkTopLevelNames(Value document, Value before) {
 }
 
 }  // namespace
-
-Value withIdFirst(Value document, Value id, Arena& arena) {
-  if (document.size() != 0 && document.fields()[0].name == "_id") return document;
-  const std::span<Field> fields = arena.allocateArray<Field>(document.size() + (document["_id"].exists() ? 0 : 1));
-  fields[0] = {"_id", id};
-  std::ranges::copy_if(document.fields(), fields.begin() + 1, [](const Field& field) { return field.name != "_id"; });
-  return Value::objectOf(fields);
-}
 
 Update::Update(Value query, Value update, Value arrayFilters, const ExprEnvironment& environment) : query_(query) {
   if (update.isArray()) {

@@ -52,7 +52,4 @@ class Update {
   std::optional<Positional> positional_;
 };
 
-/// The document with this `_id` as its first field.
-Value withIdFirst(Value document, Value id, Arena& arena);
-
 }  // namespace mapfold

@@ -6,7 +6,9 @@
 #include <optional>
 #include <set>
 
+#include "base/text.hpp"
 #include "query/eval/arithmetic.hpp"
+#include "query/mongo/operands.hpp"
 #include "session/codes.hpp"
 #include "session/fields.hpp"
 #include "session/update/positional.hpp"
@@ -79,7 +81,7 @@ Modifier push(Value operand) {
   const std::vector<Value> added = each ? elementsOf("$each", operand["$each"]) : std::vector{operand};
   const Value clauses = each ? operand : Value();
   for (const Field& clause : clauses.fields()) {
-    if (!hasWord("$each $slice $sort $position", clause.name))
+    if (!isListed(clause.name, "$each $slice $sort $position"))
       throw refusal(Code::BadValue, concat("$push has no clause ", printable(shortened(clause.name))));
   }
   const auto integer = [&](std::string_view name, int64_t absent) {
@@ -128,7 +130,7 @@ Modifier removing(std::string_view name, std::function<bool(Value, Arena&)> test
 
 Modifier pull(Value operand) {
   const bool onValue = operand.type() == Type::Regex ||
-                       (holdsOperators(operand) && !hasWord("$and $or $nor $expr $comment", operand.fields()[0].name));
+                       (holdsOperators(operand) && !isListed(operand.fields()[0].name, "$and $or $nor $expr $comment"));
   if (onValue) {
     return removing("$pull", [filter = Filter(view(object({{"element", operand}})))](Value element, Arena& arena) {
       const Field field{"element", element};
@@ -170,7 +172,7 @@ Modifier currentDate(Value operand) {
 }
 
 Modifier bits(Value operand) {
-  const auto isStep = [](const Field& step) { return hasWord("and or xor", step.name) && step.value.isInteger(); };
+  const auto isStep = [](const Field& step) { return isListed(step.name, "and or xor") && step.value.isInteger(); };
   if (!operand.isObject() || operand.size() == 0 || !std::ranges::all_of(operand.fields(), isStep)) {
     refuse(Code::BadValue, "$bit", "an integer under and, or or xor", operand);
   }
@@ -190,12 +192,10 @@ Modifier bits(Value operand) {
 }  // namespace
 
 void checkUpdateOperator(std::string_view name) {
-  if (hasWord(kOperators, name)) return;
-  const auto words = split(kOperators, ' ');
+  if (isListed(name, kOperators)) return;
   throw refusal(Code::FailedToParse,
                 concat("unknown update operator ", printable(shortened(name)),
-                       name.starts_with('$') ? didYouMean(name, std::vector<std::string>(words.begin(), words.end()))
-                                             : ": put a field under one, such as $set"));
+                       name.starts_with('$') ? suggestion(name, kOperators) : ": put a field under one, such as $set"));
 }
 
 Modifier compileModifier(std::string_view name, Value operand) {

@@ -9,7 +9,6 @@
 #include "value/bson.hpp"
 #include "value/number/decimal.hpp"
 #include "value/time/date_text.hpp"
-#include "value/time/dates.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {

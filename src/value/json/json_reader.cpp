@@ -19,8 +19,7 @@ namespace {
 constexpr char kRecordSeparator = '\x1e';  // RFC 7464, as `jq --seq` writes it
 
 bool isWordCharacter(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || isDigit(c) || c == '_' || c == '$' ||
-         static_cast<uint8_t>(c) >= 0x80;
+  return isAsciiLetter(c) || isDigit(c) || c == '_' || c == '$' || static_cast<uint8_t>(c) >= 0x80;
 }
 
 std::string adviceForWord(std::string_view word) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/text.hpp"
 #include "value/time/date_text.hpp"
 #include "value/time/time_zone.hpp"
 
@@ -23,8 +24,6 @@ struct TimeFields {
   std::optional<bool> afternoon{};
   std::optional<int64_t> offset{};
 };
-
-constexpr bool isAsciiLetter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 
 inline std::string_view takeLetters(DateText& text) {
   size_t count = 0;

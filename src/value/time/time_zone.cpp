@@ -23,7 +23,7 @@ int64_t millisOf(Moment moment) { return moment.time_since_epoch().count() * 100
 /// cctz also opens paths, and "localtime", which differs between machines.
 bool isZoneName(std::string_view name) {
   const auto isAllowed = [](char c) {
-    return isDigit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '/' || c == '_' || c == '-' || c == '+';
+    return isDigit(c) || isAsciiLetter(c) || c == '/' || c == '_' || c == '-' || c == '+';
   };
   return name[0] >= 'A' && name[0] <= 'Z' && std::ranges::all_of(name, isAllowed);
 }
