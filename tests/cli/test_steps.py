@@ -168,6 +168,11 @@ class Small(StepsTest):
             with self.subTest(line):
                 self.assertEqual(self.ask(line), expected)
 
+    def test_an_error_in_a_filter_names_its_option(self):
+        for option in "--query", "--having":
+            self.refuses("run", "--reduce", "count", option, "{$expr: {$divide: [1, {$subtract: ['$value', 1]}]}}",
+                         stdin='{"value": 1}', says=f" {option}: ")
+
     def test_an_error_names_its_step(self):
         count = "run in --map 'emit(k)' --reduce count"
         for line, says in [
