@@ -34,7 +34,7 @@ template <class Lane, bool kReturns>
 }  // namespace
 
 uint64_t countPaddedLineEnds(std::string_view text, InstructionSet set) {
-  constexpr uint64_t kHasReturns = UINT64_MAX;
+  static constexpr uint64_t kHasReturns = UINT64_MAX;
   const uint64_t feeds = withVectors(set, [text]<class Vectors>(Vectors) MAPFOLD_INLINE {
     uint64_t count = 0;
     uint64_t returns = 0;
