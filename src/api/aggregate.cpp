@@ -14,9 +14,9 @@
 namespace mapfold {
 namespace {
 
-OwnedValue parsed(std::string_view flag, const Json& json) {
+OwnedValue parsed(std::string_view optionName, const Json& json) {
   OwnedValue value = toValue(json);
-  return value.isString() ? parseOption(flag, value.bytes()) : value;
+  return value.isString() ? parseOption(optionName, value.bytes()) : value;
 }
 
 void refuseOtherDatabase(const std::filesystem::path& folder, const std::string& database) {

@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "base/option_names.hpp"
-#include "query/mongo/operators.hpp"
+#include "pipeline/stages.hpp"
 #include "rerun/follow.hpp"
 #include "value/packed.hpp"
 
@@ -112,11 +112,11 @@ PlanIdentity identityOf(Value stages, const AggregateOptions& options) {
   identity.add(view(toValue(options.let)));
   for (const Value stage : stages.elements()) {
     identity.add(stage);
-    if (isListed(stage.fields()[0].name, "$group $count $sortByCount $bucket")) return std::move(identity).finish();
+    if (pipeline::startsWithGroup(stage)) return std::move(identity).finish();
   }
   for (NextStep step : options.then) {
     identity.addStep(step.map, step.reduce, step);
-    if (partsOf(step.reduce).isMade() || !step.reduce.text.empty()) break;
+    if (isGiven(step.reduce)) break;
   }
   return std::move(identity).finish();
 }
@@ -124,11 +124,11 @@ PlanIdentity identityOf(Value stages, const AggregateOptions& options) {
 Response runAsAsked(const Job& job, const CollectionData& input) {
   if (!job.follow.update && job.cache.folder.empty()) return job.run(input);
   const Strictness::Scope strictness(job.runtime->strictness);
-  const std::string flag = option(job.follow.update ? "Options::follow" : "Options::cache");
+  const std::string asked = option(job.follow.update ? "Options::follow" : "Options::cache");
   if (job.follow.update && !job.cache.folder.empty())
-    throw Error::usage(concat(flag, " keeps its own states, and does not go with ", option("Options::cache")));
+    throw Error::usage(concat(asked, " keeps its own states, and does not go with ", option("Options::cache")));
   if (input.paths.empty() && input.name.empty())
-    throw Error::usage(concat(flag, " is for files, and not for documents in memory"));
+    throw Error::usage(concat(asked, " is for files, and not for documents in memory"));
   return job.follow.update ? runFollowing(job, input) : runWithCache(job, input);
 }
 

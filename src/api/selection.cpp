@@ -19,18 +19,18 @@ namespace {
 using Dialect = Findings::Dialect;
 
 /// The text is known to be one sound value.
-void refuseRepeatedNames(JsonReader& reader, std::string_view flag) {
+void refuseRepeatedNames(JsonReader& reader, std::string_view optionName) {
   const bool isObject = reader.take('{');
   if (!isObject && !reader.take('[')) return void(reader.readValue());
   std::set<std::string> names;
   for (; !reader.take(isObject ? '}' : ']'); reader.take(',')) {
     if (const std::string name(isObject ? reader.readName() : ""); isObject && !names.insert(name).second) {
       throw Error::usage(
-          concat(option(flag), " has the name ", printable(shortened(name)),
+          concat(option(optionName), " has the name ", printable(shortened(name)),
                  " twice in one object, so the first would be lost. In a filter, join the conditions, as in "
                  "{n: {$gt: 1, $lt: 9}}, or list them under $and"));
     }
-    refuseRepeatedNames(reader, flag);
+    refuseRepeatedNames(reader, optionName);
   }
 }
 
@@ -40,11 +40,11 @@ bool startsObject(std::string_view text) {
 
 /// Names the option in a usage error.
 template <class Compile>
-auto compiled(const std::string& flag, const Compile& compile) {
+auto compiled(const std::string& optionName, const Compile& compile) {
   try {
     return compile();
   } catch (const Error& error) {
-    throw Error::usage(concat(option(flag), ": ", error.what()), error.code());
+    throw Error::usage(concat(option(optionName), ": ", error.what()), error.code());
   }
 }
 
@@ -85,8 +85,8 @@ class SelectionPlanner {
       : plan_(plan),
         selection_(selection),
         known_(selection.known),
-        queryFlag_(selection.ofResults ? "Options::having" : "Options::query"),
-        sortFlag_(selection.ofResults ? "Options::order" : "Options::sort"),
+        queryOption_(selection.ofResults ? "Options::having" : "Options::query"),
+        sortOption_(selection.ofResults ? "Options::order" : "Options::sort"),
         condition_(selection.condition()) {}
 
   void addNodes(Runtime* runtime) {
@@ -100,7 +100,7 @@ class SelectionPlanner {
       compiled("Options::select", [&] {
         shape = known_.parse(selection_.select);
         if (plan_.strict) checkExpression(*shape);
-        if (plan_.strict && condition_) checkAfterCondition(*condition_, queryFlag_, *shape);
+        if (plan_.strict && condition_) checkAfterCondition(*condition_, queryOption_, *shape);
         calls = takeWindowCalls(*shape, known_, selection_.ofResults);
       });
     }
@@ -123,12 +123,13 @@ class SelectionPlanner {
 
  private:
   /// The selector tells which paths it misses, and these whether any document before a filter or a limit had them.
-  static void addOrigins(std::vector<Watch>& demands, const SelectionPlan& planned, const std::string& flag) {
-    for (const auto& [text, path] : planned.origins) demands.push_back({{path, true}, flag, Dialect::Expression, text});
+  static void addOrigins(std::vector<Watch>& demands, const SelectionPlan& planned, const std::string& optionName) {
+    for (const auto& [text, path] : planned.origins)
+      demands.push_back({{path, true}, optionName, Dialect::Expression, text});
   }
 
-  OwnedValue specificationOf(const std::string& flag, const OwnedValue& given) const {
-    const OwnedValue parsed = given.isString() ? parseOption(flag, given.bytes()) : given;
+  OwnedValue specificationOf(const std::string& optionName, const OwnedValue& given) const {
+    const OwnedValue parsed = given.isString() ? parseOption(optionName, given.bytes()) : given;
     Arena arena;
     return known_.ofPairs ? withSidesSpelt(parsed, arena) : view(parsed);
   }
@@ -140,11 +141,11 @@ class SelectionPlanner {
         if (plan_.strict) checkExpression(*condition_);
         return predicate;
       };
-      plan_.add(op::Filter{compiled(queryFlag_, compile), {queryFlag_}}, option(queryFlag_),
+      plan_.add(op::Filter{compiled(queryOption_, compile), {queryOption_}}, option(queryOption_),
                 std::string(selection_.query.bytes()));
       return;
     }
-    const OwnedValue query = specificationOf(queryFlag_, selection_.query);
+    const OwnedValue query = specificationOf(queryOption_, selection_.query);
     if (query.isNull()) return;
     const pipeline::Terms usual{.lenient = !plan_.strict,
                                 .seed = [seed = selection_.sample.seed] { return seed; },
@@ -156,14 +157,14 @@ class SelectionPlanner {
     if (filter.matchesAll()) return;
     if (environment != nullptr) environment->prepare();
     plan_.carriesState = plan_.carriesState || (environment != nullptr && environment->carriesState());
-    plan_.add(op::Filter{filter, {}, environment}, option(queryFlag_), query.toString()).demands =
-        watchesOf(filter.demands(), queryFlag_);
+    plan_.add(op::Filter{filter, {}, environment}, option(queryOption_), query.toString()).demands =
+        watchesOf(filter.demands(), queryOption_);
   }
 
   /// Of expressions that give one value for each document.
-  OptionValues valuesOf(const std::vector<Syntax>& expressions, const std::string& flag,
+  OptionValues valuesOf(const std::vector<Syntax>& expressions, const std::string& optionName,
                         std::vector<Watch>& demands) const {
-    const auto planned = compiled(flag, [&] {
+    const auto planned = compiled(optionName, [&] {
       for (const Syntax& expression : expressions) {
         if (plan_.strict) checkExpression(expression);
         if (RowSelector({&expression, 1}, known_.zone).loopCount() == 0) continue;
@@ -175,36 +176,36 @@ class SelectionPlanner {
       }
       return SelectionPlan::ofArguments(expressions, known_.zone);
     });
-    addOrigins(demands, *planned, flag);
-    return {RowSelector(planned), expressions.size(), flag};
+    addOrigins(demands, *planned, optionName);
+    return {RowSelector(planned), expressions.size(), optionName};
   }
 
-  std::vector<Syntax> parseParts(const std::string& flag, std::string_view text) const {
+  std::vector<Syntax> parseParts(const std::string& optionName, std::string_view text) const {
     std::vector<Syntax> parts;
-    compiled(flag, [&] {
+    compiled(optionName, [&] {
       for (Syntax& part : parseSyntaxList(text)) parts.push_back(known_.bound(std::move(part)));
     });
     return parts;
   }
 
-  void refuseConstants(const std::vector<Syntax>& parts, const std::string& flag) const {
+  void refuseConstants(const std::vector<Syntax>& parts, const std::string& optionName) const {
     const auto constant = std::ranges::find(parts, Syntax::Kind::Literal, &Syntax::kind);
     if (constant == parts.end()) return;
-    throw Error::usage(concat(option(flag), " takes a path or an expression, but ",
+    throw Error::usage(concat(option(optionName), " takes a path or an expression, but ",
                               printable(shortened(constant->text)), " is a constant; an odd name goes in `backticks`"));
   }
 
   Node sortByExpressions(std::string_view text) const {
-    Ordering ordering{.parts = {}, .label = option(sortFlag_), .ofResults = selection_.ofResults};
-    std::vector<Syntax> parts = parseParts(sortFlag_, text);
+    Ordering ordering{.parts = {}, .label = option(sortOption_), .ofResults = selection_.ofResults};
+    std::vector<Syntax> parts = parseParts(sortOption_, text);
     for (Syntax& part : parts) {
       const bool descending = part.kind == Syntax::Kind::Call && part.name == "desc" && part.children.size() == 1;
       if (descending) part = Syntax(std::move(part.children[0]));
       ordering.parts.push_back({descending, part.text});
     }
-    refuseConstants(parts, sortFlag_);
+    refuseConstants(parts, sortOption_);
     std::vector<Watch> demands;
-    ordering.paths = ordering.expressions.emplace(valuesOf(parts, sortFlag_, demands)).paths();
+    ordering.paths = ordering.expressions.emplace(valuesOf(parts, sortOption_, demands)).paths();
     return sortOf(std::move(ordering), std::string(text), std::move(demands));
   }
 
@@ -219,10 +220,10 @@ class SelectionPlanner {
   std::optional<Node> sortNode() const {
     if (selection_.sort.isString() && !startsObject(selection_.sort.bytes()))
       return sortByExpressions(selection_.sort.bytes());
-    const OwnedValue sort = specificationOf(sortFlag_, selection_.sort);
+    const OwnedValue sort = specificationOf(sortOption_, selection_.sort);
     if (const SortOrder order(sort); !order.empty()) {
-      return sortOf(Ordering::of(order, option(sortFlag_), selection_.ofResults), sort.toString(),
-                    watchesOf(demandsOf(order), sortFlag_, Dialect::Sort));
+      return sortOf(Ordering::of(order, option(sortOption_), selection_.ofResults), sort.toString(),
+                    watchesOf(demandsOf(order), sortOption_, Dialect::Sort));
     }
     const Top& top = selection_.top;
     if (top.count == 0) return std::nullopt;
@@ -231,7 +232,7 @@ class SelectionPlanner {
 
   void addWindow(std::optional<Node> sort, WindowCalls calls, size_t depth, uint64_t keeps) {
     if (calls.ranks && !sort)
-      throw Error::usage(concat("rank() needs ", option(sortFlag_), " to tell which rows tie; row() needs none"));
+      throw Error::usage(concat("rank() needs ", option(sortOption_), " to tell which rows tie; row() needs none"));
     op::Window window{.order = sort ? sort->as<op::Sort>()->ordering : Ordering{{}, {}},
                       .outputs = std::move(calls.outputs),
                       .readsOrder = calls.ranks,
@@ -250,34 +251,34 @@ class SelectionPlanner {
     if (sort) words.push_back("by " + sort->text);
     if (window.wraps())
       window.paths.add(window.inputs.emplace(valuesOf(calls.inputs, "Options::select", demands)).paths());
-    const char* flag = window.wraps() ? "Options::select" : "Options::per";
-    plan_.add(std::move(window), option(flag), joined(words, ", ")).demands = std::move(demands);
+    const char* optionName = window.wraps() ? "Options::select" : "Options::per";
+    plan_.add(std::move(window), option(optionName), joined(words, ", ")).demands = std::move(demands);
   }
 
   Plan& plan_;
   const Selection& selection_;
   const Vocabulary& known_;
-  const std::string queryFlag_;
-  const std::string sortFlag_;
+  const std::string queryOption_;
+  const std::string sortOption_;
   const std::optional<Syntax> condition_;
 };
 
 }  // namespace
 
-OwnedValue parseOption(std::string_view flag, std::string_view text) {
+OwnedValue parseOption(std::string_view optionName, std::string_view text) {
   OwnedValue value;
   try {
     value = OwnedValue::parse(text);
   } catch (const Error& error) {
-    throw Error::usage(concat(option(flag), " takes JSON, such as '",
-                              flag == "Options::sort" || flag == "Options::order" ? "{value: -1}"
-                              : flag == "pipeline"                                ? "[{$count: \"n\"}]"
-                                                                                  : "{state: \"open\"}",
+    throw Error::usage(concat(option(optionName), " takes JSON, such as '",
+                              optionName == "Options::sort" || optionName == "Options::order" ? "{value: -1}"
+                              : optionName == "pipeline"                                      ? "[{$count: \"n\"}]"
+                                                                                              : "{state: \"open\"}",
                               "': ", error.what()));
   }
   Arena arena;
   JsonReader reader(text, arena);
-  refuseRepeatedNames(reader, flag);
+  refuseRepeatedNames(reader, optionName);
   return value;
 }
 

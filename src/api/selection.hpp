@@ -39,6 +39,6 @@ struct Selection {
 void addSelection(Plan& plan, const Selection& selection, Runtime* runtime = nullptr);
 
 /// Reads an option's JSON or shell syntax. Unlike data, it may not repeat a name, since one of the two would be lost.
-OwnedValue parseOption(std::string_view flag, std::string_view text);
+OwnedValue parseOption(std::string_view optionName, std::string_view text);
 
 }  // namespace mapfold

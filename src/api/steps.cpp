@@ -9,10 +9,10 @@ namespace mapfold {
 namespace {
 
 void refuseWithoutReduce(const NextStep& step) {
-  const auto refuse = [](bool given, std::string_view flag, const std::string& remedy) {
-    if (given) throw Error::usage(concat(option(flag), " goes with ", option("reduce"), remedy));
+  const auto refuse = [](bool given, std::string_view optionName, const std::string& remedy) {
+    if (given) throw Error::usage(concat(option(optionName), " goes with ", option("reduce"), remedy));
   };
-  const auto instead = [](std::string_view flag) { return ": in a step with none, give " + option(flag); };
+  const auto instead = [](std::string_view optionName) { return ": in a step with none, give " + option(optionName); };
   refuse(isGiven(step.map), "map", instead("Options::select"));
   refuse(partsOf(step.finalize).make || !step.finalize.text.empty(), "Options::finalize", instead("Options::select"));
   refuse(step.combine, "Options::combine", "");

@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include "cli/option_spelling.hpp"
 
 namespace mapfold::cli {
 

@@ -112,7 +112,7 @@ std::string CachedRun::describePart() const {
     text += concat('\n', node.number, node.label);
     const auto* check = node.as<op::Check>();
     for (const Watch& watch : check != nullptr ? std::span(check->watches) : std::span<const Watch>())
-      text += concat(' ', watch.flag, watch.text, watch.demand.optional, watch.demand.types);
+      text += concat(' ', watch.optionName, watch.text, watch.demand.optional, watch.demand.types);
   }
   return text;
 }

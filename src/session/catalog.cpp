@@ -233,10 +233,10 @@ void Catalog::checkChangeable(const Namespace& space) {
   checkTarget(space);
   if (readsPlainly(space)) return;
   if (!findCollection(space.folder, space.name)) return noteWritten(space);
-  const char* flag = !options_.read.records.empty()    ? "ReadOptions::records"
-                     : !options_.read.encoding.empty() ? "ReadOptions::encoding"
-                                                       : "ReadOptions::format";
-  throw failure(Code::IllegalOperation, concat(space.fullName(), " is read with ", option(flag),
+  const char* optionName = !options_.read.records.empty()    ? "ReadOptions::records"
+                           : !options_.read.encoding.empty() ? "ReadOptions::encoding"
+                                                             : "ReadOptions::format";
+  throw failure(Code::IllegalOperation, concat(space.fullName(), " is read with ", option(optionName),
                                                ", so it cannot be changed: copy it to a new collection first"));
 }
 

@@ -42,9 +42,9 @@ void checkCall(const Spark& spark, const Map& map, const Reduce& reduce, const O
                                                                    {!options.select.empty(), "Options::select"},
                                                                    {!options.then.empty(), "Options::then"},
                                                                    {options.out.namesCollection(), "Options::out"}}};
-  for (const auto& [given, flag] : later) {
+  for (const auto& [given, optionName] : later) {
     if (spark.output.empty() || !given) continue;
-    throw Error::usage(concat(option("Spark::output"), " takes all results as they are: drop ", option(flag)));
+    throw Error::usage(concat(option("Spark::output"), " takes all results as they are: drop ", option(optionName)));
   }
 }
 

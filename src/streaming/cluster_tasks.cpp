@@ -40,7 +40,7 @@ void reportColumns(Tables& tables, JobFacts& facts) {
   tables.forEachType([&](const std::string& column, const ColumnType& type) {
     Findings& findings = facts.findings[SIZE_MAX];
     findings.documents = facts.read;
-    findings.report({.flag = "", .dialect = Findings::Dialect::Column, .path = column}, false, true,
+    findings.report({.optionName = "", .dialect = Findings::Dialect::Column, .path = column}, false, true,
                     TypeSet{1} << (static_cast<int>(type.kind) + (type.decimal == ',' ? 1 : 0)));
   });
 }

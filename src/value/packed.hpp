@@ -7,7 +7,7 @@
 #include "mapfold/value.hpp"
 #include "value/values.hpp"
 
-/// A compact form of values that keeps every type, for temporary data. Nothing is stored in it between runs.
+/// A compact form of values that keeps every type, for temporary data and the cache.
 namespace mapfold {
 
 /// Stands for the type of a value that `isPlainLong`.

@@ -6,10 +6,11 @@
 
 namespace mapfold {
 
-std::vector<Watch> watchesOf(std::span<const PathDemand> demands, const std::string& flag, Findings::Dialect dialect) {
+std::vector<Watch> watchesOf(std::span<const PathDemand> demands, const std::string& optionName,
+                             Findings::Dialect dialect) {
   std::vector<Watch> watches;
   watches.reserve(demands.size());
-  for (const PathDemand& demand : demands) watches.push_back({demand, flag, dialect});
+  for (const PathDemand& demand : demands) watches.push_back({demand, optionName, dialect});
   return watches;
 }
 

@@ -25,7 +25,7 @@ enum class Lead {
 struct Watch {
   PathDemand demand;
   /// The option that has the path.
-  std::string flag;
+  std::string optionName;
   Findings::Dialect dialect = Findings::Dialect::Filter;
   /// As an error names it. Empty: the path's names with dots between them, wherever it is judged.
   std::string text{};
@@ -33,7 +33,7 @@ struct Watch {
   unsigned step = 0;
 };
 
-std::vector<Watch> watchesOf(std::span<const PathDemand> demands, const std::string& flag,
+std::vector<Watch> watchesOf(std::span<const PathDemand> demands, const std::string& optionName,
                              Findings::Dialect dialect = Findings::Dialect::Filter);
 
 std::vector<PathDemand> demandsOf(const SortOrder& order);

@@ -43,7 +43,7 @@ std::string Findings::firstSlip(bool inParts, bool nothingEmitted) const {
     if (!(seen.needed || isCause) || seen.found || isField(subject)) continue;
     return concat(
         stepOf(subject), title, title.empty() ? "" : ": ", "the path ", printable(subject.path),
-        subject.flag.empty() ? "" : " of " + option(subject.flag),
+        subject.optionName.empty() ? "" : " of " + option(subject.optionName),
         documents == 1 ? concat(" is not in the one ", noun) : concat(" is in none of the ", documents, ' ', noun, 's'),
         printable(adviceForMissingPath(subject, knownPaths_, ofResults, !seen.needed)));
   }
@@ -71,7 +71,7 @@ std::string Findings::firstSlip(bool inParts, bool nothingEmitted) const {
 void Findings::save(Buffer& out) const {
   for (const uint64_t number : {documents, knownTicket_, paths_.size(), knownPaths_.size()}) out.appendVarint(number);
   for (const auto& [subject, seen] : paths_) {
-    out.appendSized(subject.flag);
+    out.appendSized(subject.optionName);
     out.appendRaw(subject.dialect);
     out.appendSized(subject.path);
     out.appendRaw(subject.wanted);

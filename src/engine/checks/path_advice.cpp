@@ -41,12 +41,12 @@ std::string inFilterDialect(const std::string& path) { return without(without(pa
 
 std::string asExpression(const PathSubject& subject, const std::string& operand) {
   if (subject.dialect <= Dialect::JavaScript) return operand;
-  if (subject.flag == "pipeline")
+  if (subject.optionName == "pipeline")
     return concat("a first job that gives it a plain name: find ",
                   option("Options::select", concat("'{...this, key: ", operand, "}'")));
   if (subject.dialect == Dialect::Filter)
-    return "an expression: " + option(subject.flag, concat('\'', operand, " == ...'"));
-  return "an expression: " + option(subject.flag, concat('\'', operand, '\''));
+    return "an expression: " + option(subject.optionName, concat('\'', operand, " == ...'"));
+  return "an expression: " + option(subject.optionName, concat('\'', operand, '\''));
 }
 
 /// Causes that are certain. Empty if there is none.
@@ -55,11 +55,12 @@ std::string knownCause(const PathSubject& subject, const std::string& path, cons
   if (!isExpression && path.find("[]") != std::string::npos) {
     return concat(". Here a path steps through arrays by itself: write ", inFilterDialect(path));
   }
-  if (subject.flag == "Options::sort" && (path == "value" || path.starts_with("value.") || path == "_id")) {
+  if (subject.optionName == "Options::sort" && (path == "value" || path.starts_with("value.") || path == "_id")) {
     return concat(". ", option("Options::sort"), " orders the input: for the results use ", option("Options::top", "N"),
                   " or ", option("Options::order"));
   }
-  if (subject.dialect == Dialect::Expression && path == "count" && (subject.flag.empty() || subject.flag == "reduce")) {
+  if (subject.dialect == Dialect::Expression && path == "count" &&
+      (subject.optionName.empty() || subject.optionName == "reduce")) {
     return concat(
         ". Here it is a field, as a reducer cannot stand inside another. For the commonest values of X, give ",
         option("map", "'emit(X)'"), ' ', option("reduce", "count"), ' ', option("Options::top", "N"));
@@ -124,18 +125,18 @@ std::string adviceForMissingPath(const PathSubject& subject, const Known& known,
                               : subject.dialect == Dialect::JavaScript ? concat("emitting this.", path, " ?? null")
                               : isExpression                           ? concat("coalesce(", path, ", null)")
                                                                        : option("Options::lenient");
-  const bool mayBeText = isExpression && !subject.flag.empty() && path.find_first_of(".[`") == std::string::npos;
+  const bool mayBeText = isExpression && !subject.optionName.empty() && path.find_first_of(".[`") == std::string::npos;
   const std::string quotes = mayBeText ? concat(". If it is text, write \"", path, '"') : "";
   if (ofResults) {
     spelt.resize(std::min<size_t>(spelt.size(), 12));
     return concat(
         quotes, ". The results have ", joined(spelt, ", "), ", and ", allowed, " allows a missing path",
-        isListed(subject.flag, "Options::having Options::order Options::per")
+        isListed(subject.optionName, "Options::having Options::order Options::per")
             ? concat(". The names that ", option("Options::select"), " makes are known after ", option("Options::then"))
             : "");
   }
   const auto array = std::ranges::find_if(known, [](const std::string& each) { return each.ends_with("[]"); });
-  return concat(quotes, ". ", subject.flag == "pipeline" ? "A job with " : "", option("map", "'fields()'"),
+  return concat(quotes, ". ", subject.optionName == "pipeline" ? "A job with " : "", option("map", "'fields()'"),
                 " lists the paths",
                 array == known.end() ? ""
                                      : concat(", ", option("ReadOptions::records", array->substr(0, array->size() - 2)),
@@ -147,12 +148,12 @@ std::string explainWrongType(const PathSubject& subject, TypeSet seen) {
   const auto has = [](TypeSet types, Type type) { return (types & typeBit(type)) != 0; };
   const std::string path = asExpressionPath(subject.path);
   const auto converted = [&](const char* call, const char* operand) {
-    if (subject.flag == "pipeline") {
+    if (subject.optionName == "pipeline") {
       return concat("convert them first, as in {$set: {\"", subject.path, "\": {",
                     has(subject.wanted, Type::Date) ? "$toDate" : "$toDouble", ": \"$", subject.path, "\"}}}");
     }
     return "convert them in an expression, as in " +
-           option(subject.flag, concat('\'', call, '(', path, ") >= ", operand, '\''));
+           option(subject.optionName, concat('\'', call, '(', path, ") >= ", operand, '\''));
   };
   const bool wantsText = has(subject.wanted, Type::String);
   const std::string remedy =
@@ -164,8 +165,8 @@ std::string explainWrongType(const PathSubject& subject, TypeSet seen) {
       : wantsText && (has(seen, Type::Int32) || has(seen, Type::Bool)) ? "write the operand without quotes"
       : has(seen, Type::Object) ? concat("name a field of those, as in \"", subject.path, ".name\"")
                                 : "write an operand of that type";
-  return concat(option(subject.flag), subject.flag == "pipeline" ? " uses " : " compares ", subject.path, " with ",
-                typeNames(subject.wanted), ", but it holds only ", typeNames(seen), ": ", remedy, ". ",
+  return concat(option(subject.optionName), subject.optionName == "pipeline" ? " uses " : " compares ", subject.path,
+                " with ", typeNames(subject.wanted), ", but it holds only ", typeNames(seen), ": ", remedy, ". ",
                 option("Options::lenient"), " answers as MongoDB does");
 }
 

@@ -14,8 +14,8 @@ struct PathSubject {
   /// of CSV, whose `seen` has a bit for each way in which a task has read it.
   enum class Dialect : uint8_t { Expression, JavaScript, Filter, Sort, Field, CountedField, Column };
 
-  /// The flag that has the path, such as "Options::query". Empty for a functor.
-  std::string flag;
+  /// The option that has the path, such as "Options::query". Empty for a functor.
+  std::string optionName;
   Dialect dialect = Dialect::Expression;
   std::string path;
   /// The types that a condition on the path compares with. None: any will do.
@@ -24,8 +24,8 @@ struct PathSubject {
   unsigned step = 0;
 
   bool operator<(const PathSubject& other) const {
-    return std::tie(step, flag, dialect, path, wanted) <
-           std::tie(other.step, other.flag, other.dialect, other.path, other.wanted);
+    return std::tie(step, optionName, dialect, path, wanted) <
+           std::tie(other.step, other.optionName, other.dialect, other.path, other.wanted);
   }
 };
 

@@ -86,7 +86,7 @@ std::string replaced(std::string text, const std::string& part, std::string_view
   return text;
 }
 
-void checkSharedLoops(const Syntax& condition, const std::string& flag, const Expressions& later,
+void checkSharedLoops(const Syntax& condition, const std::string& optionName, const Expressions& later,
                       const std::string& who) {
   // A list of all elements, or a test of them, is plainly about the whole document.
   const std::vector<Loop> again = loopsOf(later, "count sum avg min max");
@@ -100,7 +100,7 @@ void checkSharedLoops(const Syntax& condition, const std::string& flag, const Ex
     const std::string written = loop.array + loop.step;
     const std::string ofElement = replaced(replaced(test, written + '.', ""), written, "this");
     const std::string filtered = loop.step == "[]" ? concat(loop.array, '[', ofElement, ']') : "a filtered loop";
-    refuseCall(concat(option(flag), " keeps the whole document if ", test, " holds for one element, so ", who,
+    refuseCall(concat(option(optionName), " keeps the whole document if ", test, " holds for one element, so ", who,
                       " would see the other elements too. If that is meant, write any(", test, "); if not, give ", who,
                       ' ', filtered, " in place of ", written));
   }
@@ -148,8 +148,8 @@ class ReducerCheck {
 
 void checkExpression(const Syntax& expression) { checkTogether({&expression}); }
 
-void checkAfterCondition(const Syntax& condition, const std::string& flag, const Syntax& select) {
-  checkSharedLoops(condition, flag, {&select}, option("Options::select"));
+void checkAfterCondition(const Syntax& condition, const std::string& optionName, const Syntax& select) {
+  checkSharedLoops(condition, optionName, {&select}, option("Options::select"));
 }
 
 void checkFunctors(const std::optional<Syntax>& query, const std::optional<Syntax>& map,

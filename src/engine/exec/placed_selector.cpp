@@ -41,9 +41,9 @@ void PlacedSelector::select(const Batch& batch, const Visit& visit) {
   }
 }
 
-void PlacedSelector::report(Findings& findings, const std::string& flag) const {
+void PlacedSelector::report(Findings& findings, const std::string& optionName) const {
   selector_.reportPaths([&](std::string_view path, bool found) {
-    findings.report({.flag = flag, .path = std::string(path)}, true, found);
+    findings.report({.optionName = optionName, .path = std::string(path)}, true, found);
   });
 }
 

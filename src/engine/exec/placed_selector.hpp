@@ -18,8 +18,8 @@ class PlacedSelector {
   void obey(const Interrupt& interrupt) { selector_.obey(&interrupt); }
   PathSet paths() const { return selector_.paths(); }
   void reportPaths(const std::function<void(std::string_view, bool)>& report) const { selector_.reportPaths(report); }
-  /// As needed paths. `flag` is as in `Findings::Subject`.
-  void report(Findings& findings, const std::string& flag = "") const;
+  /// As needed paths. `optionName` is as in `Findings::Subject`.
+  void report(Findings& findings, const std::string& optionName = "") const;
 
  private:
   RowSelector selector_;

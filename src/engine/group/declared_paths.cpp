@@ -36,7 +36,7 @@ void DeclaredPaths::search(const Batch& batch) {
 void DeclaredPaths::report(Findings& findings) const {
   for (const Sought& each : sought_) {
     each.selector.reportPaths([&](std::string_view path, bool seen) {
-      findings.report({.flag = "", .path = std::string(path)}, true, seen || each.found);
+      findings.report({.optionName = "", .path = std::string(path)}, true, seen || each.found);
     });
   }
 }

@@ -119,7 +119,7 @@ void ValueFeeder::report(Findings& findings) const {
     if (part.arguments && hasFed_) part.arguments->report(findings, "reduce");
     if (plan.source.empty() || (plan.reduce->countsEmits && !plan.countsField)) continue;
     const auto dialect = plan.countsField ? Findings::Dialect::CountedField : Findings::Dialect::Field;
-    findings.report({.flag = "", .dialect = dialect, .path = dottedPath(plan.source)}, part.lacked, part.found);
+    findings.report({.optionName = "", .dialect = dialect, .path = dottedPath(plan.source)}, part.lacked, part.found);
   }
 }
 

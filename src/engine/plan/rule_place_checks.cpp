@@ -20,13 +20,14 @@ Watches settled(const Watches& demands) {
       // A test for a path guards the paths inside it too.
       watch.demand.optional = std::ranges::any_of(demands, [&](const Watch& other) {
         const Path& tested = other.demand.path;
-        return other.demand.optional && other.flag == watch.flag && !tested.empty() &&
+        return other.demand.optional && other.optionName == watch.optionName && !tested.empty() &&
                commonSteps(tested, watch.demand.path) == tested.size();
       });
       if (watch.demand.optional && watch.demand.types == 0) continue;  // nothing could be wrong with it
     }
     const auto same = [&](const Watch& known) {
-      return known.flag == watch.flag && known.text == watch.text && known.demand.types == watch.demand.types;
+      return known.optionName == watch.optionName && known.text == watch.text &&
+             known.demand.types == watch.demand.types;
     };
     if (std::ranges::none_of(watches, same)) watches.push_back(std::move(watch));
   }

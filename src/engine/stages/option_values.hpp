@@ -9,11 +9,11 @@ namespace mapfold {
 /// The expressions of one option, such as `--per`, which have no loops. Each worker needs its own copy.
 class OptionValues {
  public:
-  OptionValues(RowSelector selector, size_t count, std::string flag)
-      : selector_(std::move(selector)), count_(count), flag_(std::move(flag)) {}
+  OptionValues(RowSelector selector, size_t count, std::string optionName)
+      : selector_(std::move(selector)), count_(count), optionName_(std::move(optionName)) {}
 
   PathSet paths() const { return selector_.paths(); }
-  const std::string& flag() const { return flag_; }
+  const std::string& optionName() const { return optionName_; }
 
   /// Errors carry no place. See `computeThenUse`.
   void compute(const Batch& batch) {
@@ -25,14 +25,14 @@ class OptionValues {
   std::span<const Value> operator[](size_t row) const { return {rows_[row], count_}; }
 
   void reportPaths(JobFacts& facts, PathReporting reporting) const {
-    reporting.flag = flag_;
+    reporting.optionName = optionName_;
     selector_.reportPaths(reportTo(facts, reporting));
   }
 
  private:
   RowSelector selector_;
   size_t count_;
-  std::string flag_;
+  std::string optionName_;
   std::array<const Value*, Batch::kMostRows> rows_{};
 };
 

@@ -40,8 +40,8 @@ class WatchStep final : public Step {
   void finish(JobFacts& facts) override {
     for (const Look& look : looks_) {
       const Watch& watch = *look.watch;
-      findings_.report({watch.flag, watch.dialect, watch.text, watch.demand.types, watch.step}, !watch.demand.optional,
-                       look.found, look.types);
+      findings_.report({watch.optionName, watch.dialect, watch.text, watch.demand.types, watch.step},
+                       !watch.demand.optional, look.found, look.types);
     }
     facts.findings[number_].merge(findings_);
   }
@@ -203,7 +203,7 @@ PathReport reportTo(JobFacts& facts, const PathReporting& reporting) {
     if (!reporting.judgedWith) return;
     const bool counts = !reporting.onlyOf || std::ranges::count(*reporting.onlyOf, path) != 0;
     facts.findings[*reporting.judgedWith].report(
-        {.flag = reporting.flag, .path = std::string(path), .step = reporting.step}, counts, found);
+        {.optionName = reporting.optionName, .path = std::string(path), .step = reporting.step}, counts, found);
   };
 }
 

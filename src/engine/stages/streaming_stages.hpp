@@ -17,7 +17,7 @@ std::unique_ptr<Source> watchStage(const std::vector<Watch>& watches, bool ofRes
 /// An expression looks for its own paths, as it runs.
 struct PathReporting {
   /// The option that has the expression.
-  std::string flag;
+  std::string optionName;
   /// The number of the watch stage that its paths are judged with. None: they are not.
   std::optional<size_t> judgedWith{};
   /// If set, a path that is missing counts only if it is one of these.
