@@ -258,7 +258,8 @@ class Checks(CommandTest):
     def test_out_spares_every_collection_that_is_read(self):
         kept = (self.folder / "other.jsonl").read_text()
         for stage in [LOOKUP % ("k", "id"), '{$unionWith: "other"}', '{$facet: {a: [{$unionWith: "other"}]}}']:
-            self.refuses("aggregate", "in", "--pipeline", f'[{stage}, {{$out: "other"}}]', says="another name", status=2)
+            self.refuses("aggregate", "in", "--pipeline", f'[{stage}, {{$out: "other"}}]',
+                         says="another name", status=2)
             self.assertEqual((self.folder / "other.jsonl").read_text(), kept)
             self.output("aggregate", "in", "--pipeline", f'[{stage}, {{$out: "third"}}]')
 
@@ -441,7 +442,8 @@ class Rules(CommandTest):
              [True, True, "NaN"]),
             (None, "t.getHours()", 4),
         ]:
-            job = ["run", "--map", f"function () {{ const t = new Date(this.t); emit(0, {code}); }}", "--reduce", "first"]
+            job = ["run", "--map", f"function () {{ const t = new Date(this.t); emit(0, {code}); }}",
+                   "--reduce", "first"]
             self.assertEqual(self.pairs(*job, *(["--timezone", zone] if zone else []), stdin=moment,
                                         env={"TZ": "Europe/Paris"}), [(0, answer)], code)
 

@@ -46,7 +46,8 @@ class Strict(CommandTest):
             ("{n: {$gt: 50}}", "number(n) > 50", "number(n) > 50", 1),
             ("{n: {$in: [7, 8]}}", "number(n)", "number(n) in [7, 8]", 1),
             ('{$expr: {$gt: ["$n", 50]}}', "{$toDouble: ", '{$expr: {$gt: [{$toDouble: "$n"}, 50]}}', 1),
-            ('{at: {$gte: ISODate("2024-03-02")}}', 'time(at) >= ISODate("2024-03-02T', 'time(at) >= ISODate("2024-03-02")', 1),
+            ('{at: {$gte: ISODate("2024-03-02")}}', 'time(at) >= ISODate("2024-03-02T',
+             'time(at) >= ISODate("2024-03-02")', 1),
             ('{"user.id": "1"}', "without quotes", '{"user.id": 1}', 1),
             ('{labels: "bug"}', "labels.name", '{"labels.name": "bug"}', 1),
         ]:

@@ -202,8 +202,8 @@ class Drawer:
         rng = self.rng
         operand = {"from": self.other, "startWith": self.expression(), "connectFromField": self.path(),
                    "connectToField": self.path(), "as": "a"}
-        operand |= rng.choice([{}, {"maxDepth": rng.randrange(3)}]) | rng.choice([{}, {"depthField": "c"}])
-        operand |= rng.choice([{}, {}, {"restrictSearchWithMatch": {"n": {"$gte": 1}}}])
+        extras = {"maxDepth": rng.randrange(3), "depthField": "c", "restrictSearchWithMatch": {"n": {"$gte": 1}}}
+        operand |= {name: value for name, value in extras.items() if rng.random() < 0.5}
         stages = [{"$graphLookup": operand}, {"$set": {"a": {"$sortArray": {"input": "$a", "sortBy": {"_id": 1}}}}}]
         return Stages(stages, list(stages))
 
