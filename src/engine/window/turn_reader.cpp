@@ -113,8 +113,7 @@ class TurnReader final : public WindowReader, private Values::Backing {
       const uintptr_t address =
           reinterpret_cast<uintptr_t>(values_.data()) + (open.reach + done - row) * width * sizeof(Value);
       const auto columnAt = [&](size_t index) {
-        return ValueColumn{reinterpret_cast<const Value*>(address + index * sizeof(Value)),
-                           width};  // NOLINT(performance-no-int-to-ptr)
+        return ValueColumn{std::bit_cast<const Value*>(address + index * sizeof(Value)), width};
       };
       size_t input = windowing_.readsOrder ? 1 : 0;
       for (const auto& function : open.functions)
