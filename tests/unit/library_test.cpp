@@ -259,8 +259,9 @@ TEST_CASE("registered functors take constants, paths and the scope") {
 
 TEST_CASE("an exception names the functor and its document or key") {
   struct Fussy : Range {
-    static void add(Value value) {
+    void add(Value value) {
       if (value == 70) throw std::domain_error("not seventy");
+      Range::add(value);
     }
   };
   struct Unready : Totalling {
