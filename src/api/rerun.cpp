@@ -114,7 +114,7 @@ PlanIdentity identityOf(Value stages, const AggregateOptions& options) {
     identity.add(stage);
     if (pipeline::startsWithGroup(stage)) return std::move(identity).finish();
   }
-  for (NextStep step : options.then) {
+  for (const NextStep& step : options.then) {
     identity.addStep(step.map, step.reduce, step);
     if (isGiven(step.reduce)) break;
   }

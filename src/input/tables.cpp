@@ -79,6 +79,7 @@ void Tables::commit() {
 
 Tables::Entry& Tables::entryFor(const std::vector<InputFile>& files, const ScanSettings& settings) {
   std::vector<std::filesystem::path> paths;
+  paths.reserve(files.size());
   for (const InputFile& file : files) paths.push_back(file.path);
   for (const auto& entry : entries_) {
     if (entry->paths == paths && entry->read == settings.read && entry->wanted == settings.paths) return *entry;

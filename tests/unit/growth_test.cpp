@@ -81,6 +81,7 @@ TEST_CASE("sorted rows are what a sort of the same rows gives") {
     const size_t rank = rng() % model.size();
     REQUIRE(sorted[rank] == model[rank].first);
     std::vector<Value> wanted;
+    wanted.reserve(model.size());
     for (const auto& item : model) wanted.emplace_back(item.first);
     for (const bool distinct : {false, true}) {
       if (distinct) wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
@@ -181,6 +182,7 @@ TEST_CASE("a lookup's table gives a few candidates at a time, in memory and on d
 
 TEST_CASE("a search of a long array is right after the array has changed in place") {
   std::vector<Value> elements;
+  elements.reserve(200);
   for (int i = 0; i < 200; ++i) elements.emplace_back(i * 77 % 200);
   for (int i = 0; i < 200; ++i) REQUIRE(hasElement(elements, i * 1.0));
   for (Value& element : elements) element = 300 - element.asInt();

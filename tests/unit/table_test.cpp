@@ -81,6 +81,7 @@ TEST_CASE("typed tables are read back, by any convention, thread count and size 
     const std::vector<std::string> contents = writer.write(documents);
     const std::vector<testing::MemoryFile> files(contents.begin(), contents.end());
     std::vector<std::filesystem::path> paths;
+    paths.reserve(files.size());
     for (const testing::MemoryFile& file : files) paths.emplace_back(file.path());
     const Collection table = Collection::files(paths, writer.options());
     const Execution execution{.threads = static_cast<unsigned>(1 + writer.below(3)),

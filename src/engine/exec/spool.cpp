@@ -133,7 +133,7 @@ void Spool::addBlock(std::string_view bytes, uint64_t documents) {
     file_.write(bytes);
     fileBytes_ += block.size;
   }
-  blocks_.push_back(std::move(block));
+  blocks_.push_back(block);
   documents_ += documents;
   bytes_ += bytes.size();
 }
