@@ -113,6 +113,7 @@ def test_load_adds_cpp_functors() -> None:
 
 @pytest.mark.parametrize("functor", ["emit(sec, marks)", by_section])
 def test_a_job_releases_the_gil_and_stops_on_ctrl_c(functor: Any) -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts its background jobs with it ignored
     os.mkfifo("pipe")
     ended = threading.Event()
 
