@@ -44,7 +44,16 @@ void appendWrapper(Buffer& out, std::string_view name, std::string_view text) {
   out.push('}');
 }
 
+/// Returns the end, or null unless the number is whole, has up to 15 digits and is not -0.
+[[gnu::always_inline]] inline char* writeWholeDouble(char* to, double number) {
+  if (!(std::abs(number) < 1e15)) return nullptr;
+  const auto whole = static_cast<int64_t>(number);
+  if (std::bit_cast<uint64_t>(static_cast<double>(whole)) != std::bit_cast<uint64_t>(number)) return nullptr;
+  return std::copy_n(".0", 2, writeInteger(to, whole));
+}
+
 void appendDouble(Buffer& out, double number) {
+  if (char* const end = writeWholeDouble(out.room(kNumberRoom), number)) return out.endAt(end);
   if (!std::isfinite(number)) {
     appendWrapper(out, "$numberDouble", std::isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity");
     return;
@@ -87,7 +96,7 @@ void appendDate(Buffer& out, Value date) {
   out.push('"');
 }
 
-/// Most objects have short names, and values that are plain text or integers. Those take no call.
+/// Most objects have short names, and values that are plain text or whole numbers. Those take no call.
 void appendObject(Buffer& out, std::span<const Field> fields, JsonStyle style) {
   char separator = '{';
   for (const auto& [name, value] : fields) {
@@ -96,7 +105,8 @@ void appendObject(Buffer& out, std::span<const Field> fields, JsonStyle style) {
     if (char* const end = writePlainString(to + 1, name)) {
       to = end;
       *to++ = ':';
-      char* const valueEnd = value.type() == Type::Int32 || value.isPlainLong()  ? writeInteger(to, value.bits())
+      char* const valueEnd = value.type() == Type::Int32 || value.isPlainLong() ? writeInteger(to, value.bits())
+                             : value.type() == Type::Double                     ? writeWholeDouble(to, value.asDouble())
                              : value.isString() && style != JsonStyle::KeepTypes ? writePlainString(to, value.bytes())
                                                                                  : nullptr;
       out.endAt(valueEnd != nullptr ? valueEnd : to);
