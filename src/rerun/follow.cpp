@@ -16,7 +16,7 @@
 namespace mapfold {
 namespace {
 
-using Sources = std::vector<FollowedInput::Source*>;
+using Sources = std::vector<FollowedFile*>;
 
 /// The rounds of a followed job, in each of which it reads what is new.
 class Follower {
@@ -53,14 +53,14 @@ class Follower {
   virtual bool takeNewType(const std::string& explanation) = 0;
   virtual void show(bool isEnd) = 0;
 
-  OpenInput opener(FollowedInput::Source& source) {
+  OpenInput opener(FollowedFile& source) {
     return [this, &source](const PathSet&) { return reader_.open({input_.open(source)}, runtime_.threads); };
   }
 
   /// Runs `work` in an attempt that knows the columns.
   void withColumns(const Sources& sources, const std::function<void()>& work) {
     std::vector<InputFile> files;
-    for (const FollowedInput::Source* source : sources) files.push_back(source->input);
+    for (const FollowedFile* source : sources) files.push_back(source->input);
     runtime_.tables->attempt([&] {
       reader_.announce(files);
       runtime_.tables->commit();
@@ -95,14 +95,14 @@ class Follower {
       while (!survey(due)) due = input_.look();
       read(due);
     } catch (const Error& error) {
-      const auto hasGone = [this](FollowedInput::Source* source) { return input_.dropIfGone(*source); };
+      const auto hasGone = [this](FollowedFile* source) { return input_.dropIfGone(*source); };
       if (error.kind() != Error::Kind::Job || std::ranges::none_of(due, hasGone)) throw;
     }
   }
 
   bool survey(const Sources& sources) {
     const PartReader::Types before = reader_.types();
-    for (FollowedInput::Source* source : sources) {
+    for (FollowedFile* source : sources) {
       if (source->input.format == InputFormat::Csv)
         reader_.learn(reader_.survey({input_.open(*source)}, runtime_.threads));
     }
@@ -140,7 +140,7 @@ class TotalsFollower final : public Follower {
       const auto all = split_.newPartShuffle(runtime_, runtime_.groupBytes(4));
       restoreInto(*all);
       ShuffleWriter writer(*all, 1);
-      for (FollowedInput::Source* source : sources) {
+      for (FollowedFile* source : sources) {
         const auto shuffle = split_.newPartShuffle(runtime_, runtime_.groupBytes(2));
         facts.merge(split_.mapInto(*shuffle, opener(*source), (source->number << kFileShift) + source->at.chunks));
         saveStates(*shuffle, workers(), [&](std::string_view block) { restoreStates(block, writer); });
@@ -148,7 +148,7 @@ class TotalsFollower final : public Follower {
       writer.finish();
       saveStates(*all, workers(), [&](std::string_view block) { states.write(block); });
     });
-    for (FollowedInput::Source* source : sources) input_.advance(*source);
+    for (FollowedFile* source : sources) input_.advance(*source);
     isNew_ = isNew_ || facts.read != facts_.read || facts.skipped.count != facts_.skipped.count;
     facts_ = std::move(facts);
     states_ = std::move(states);

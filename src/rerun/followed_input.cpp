@@ -18,35 +18,24 @@ namespace {
 
 using std::chrono::seconds;
 
-constexpr uint64_t kSampleBytes = 1024;
 constexpr size_t kMostOpenFiles = 128;
 constexpr size_t kMostPastFiles = 64;
 constexpr uint64_t kMostPipedBytes = 32 << 20;
-/// For so long a writer may still finish a line of a rotated file, add to it at all, or complete a compressed one.
+/// For so long a writer may still finish a line of a rotated file, or add to it at all.
 constexpr seconds kLinePatience{2};
 constexpr seconds kRotationPatience{60};
-constexpr seconds kCopyPatience{10};
 
 std::pair<dev_t, ino_t> idOf(const struct stat& status) { return {status.st_dev, status.st_ino}; }
 
-auto quietTime(const FollowedInput::Source& source) { return std::chrono::system_clock::now() - source.changed; }
+auto quietTime(const FollowedFile& source) { return std::chrono::system_clock::now() - source.changed; }
 
-bool hasRest(const FollowedInput::Source& source) { return source.isPlain && source.at.offset < source.read.size; }
+bool hasRest(const FollowedFile& source) { return source.isPlain && source.at.offset < source.read.size; }
 
-bool isDue(const FollowedInput::Source& source) {
+bool isDue(const FollowedFile& source) {
   return source.seen.size > source.read.size || (source.isLast && hasRest(source));
 }
 
 }  // namespace
-
-FollowedInput::Samples FollowedInput::Samples::of(const File& file, uint64_t size) {
-  if (size == 0) return {};
-  std::string sample(std::min(size, kSampleBytes), '\0');
-  const auto digestAt = [&](uint64_t offset) {
-    return digestOf({sample.data(), file.readSomeAt(offset, sample.data(), sample.size())});
-  };
-  return {size, digestAt(0), digestAt(size - sample.size())};
-}
 
 FollowedInput::FollowedInput(const Runtime& runtime, const CollectionData& input, std::stop_token stop)
     : runtime_(runtime), read_(input.read), stop_(std::move(stop)) {
@@ -59,11 +48,12 @@ FollowedInput::FollowedInput(const Runtime& runtime, const CollectionData& input
       paths_.push_back(path);
       continue;
     }
-    Source& source = sources_.emplace_back(Source{.input = listInputFiles({&path, 1}, read_.format, {}).at(0),
-                                                  .number = count_++,
-                                                  .file = File::temporary(runtime.tempDir),
-                                                  .pipe = openForReading(path),
-                                                  .isPipe = true});
+    FollowedFile& source =
+        sources_.emplace_back(FollowedFile{.input = listInputFiles({&path, 1}, read_.format, {}).at(0),
+                                           .number = count_++,
+                                           .file = File::temporary(runtime.tempDir),
+                                           .pipe = openForReading(path),
+                                           .isPipe = true});
     source.input.path = source.input.name;
     ::fcntl(source.file.descriptor(), F_SETFL, O_APPEND);
     ::fcntl(source.pipe.descriptor(), F_SETPIPE_SZ, 1 << 20);
@@ -71,7 +61,7 @@ FollowedInput::FollowedInput(const Runtime& runtime, const CollectionData& input
 }
 
 bool FollowedInput::hasEnded() const {
-  return !hasFiles() && std::ranges::none_of(sources_, [](const Source& source) { return source.pipe.isOpen(); });
+  return !hasFiles() && std::ranges::none_of(sources_, [](const FollowedFile& source) { return source.pipe.isOpen(); });
 }
 
 void FollowedInput::wait(Clock::time_point until, bool isEager) {
@@ -80,7 +70,7 @@ void FollowedInput::wait(Clock::time_point until, bool isEager) {
   Buffer block;
   for (uint64_t bytes = 0; !hasEnded() && bytes < kMostPipedBytes;) {
     std::vector<pollfd> wanted = {{stopped.descriptor(), POLLIN, 0}};
-    std::vector<Source*> pipes;
+    std::vector<FollowedFile*> pipes;
     for (auto source = sources_.begin(); source != sources_.end() && source->isPipe; ++source) {
       pipes.push_back(&*source);
       wanted.push_back({source->pipe.descriptor(), POLLIN, 0});
@@ -91,7 +81,7 @@ void FollowedInput::wait(Clock::time_point until, bool isEager) {
     runtime_.interrupt.check();
     for (size_t i = 0; ready > 0 && i < pipes.size(); ++i) {
       if (wanted[i + 1].revents == 0) continue;
-      Source& source = *pipes[i];
+      FollowedFile& source = *pipes[i];
       const size_t count = source.pipe.read(block.room(1 << 20), 1 << 20);
       source.file.write({block.data(), count});
       source.seen.size += count;
@@ -122,32 +112,32 @@ bool FollowedInput::list() {
   return isWhole;
 }
 
-std::vector<FollowedInput::Source*> FollowedInput::look() {
+std::vector<FollowedFile*> FollowedInput::look() {
   const bool isWhole = list();
-  std::map<std::pair<dev_t, ino_t>, Source*> known;
-  for (Source& source : sources_) {
+  std::map<std::pair<dev_t, ino_t>, FollowedFile*> known;
+  for (FollowedFile& source : sources_) {
     if (source.isPipe) continue;
     known.emplace(source.id, &source);
     source.isListed = source.isListed && !isWhole;
   }
-  std::vector<std::pair<Source*, struct stat>> found;
+  std::vector<std::pair<FollowedFile*, struct stat>> found;
   for (const InputFile& file : listed_) {
     if (file.archive != nullptr)
       throw Error::usage(concat(file.archive->file.string(), " is an archive, which cannot be followed: unpack it"));
     struct stat status {};
     if (::stat(file.path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
-    Source*& source = known[idOf(status)];
+    FollowedFile*& source = known[idOf(status)];
     if (source == nullptr && hasWaitingWrites(file.path))
       throw Error(
           concat(file.name, " has writes waiting beside it: read it once with `mapfold find`, and start again"));
-    if (source == nullptr) source = &sources_.emplace_back(Source{file, idOf(status), count_++});
+    if (source == nullptr) source = &sources_.emplace_back(FollowedFile{file, idOf(status), count_++, file.path});
     source->input = file;
     source->isListed = true;
     found.emplace_back(source, status);
   }
 
   // Those that have lost their names come first, since a new file may take over from one.
-  for (Source& source : sources_) {
+  for (FollowedFile& source : sources_) {
     if (source.isListed) continue;
     source.isOrphan = !source.file.isOpen() || source.file.status().st_nlink == 0;
     if (source.file.isOpen()) examine(source, source.file.status());
@@ -156,9 +146,12 @@ std::vector<FollowedInput::Source*> FollowedInput::look() {
   for (const auto& [source, status] : found) {
     source->isLast = source->isOrphan = false;
     examine(*source, status);
+    // What is there at the start counts as in a whole run.
+    source->isNew = source->isNew && hasLooked_;
   }
+  hasLooked_ = true;
 
-  std::vector<Source*> due;
+  std::vector<FollowedFile*> due;
   for (auto source = sources_.begin(); source != sources_.end();) {
     const bool canBeRead = source->isListed || source->file.isOpen();
     if (canBeRead && isDue(*source) && isReady(*source)) due.push_back(&*source);
@@ -177,100 +170,150 @@ std::vector<FollowedInput::Source*> FollowedInput::look() {
   return due;
 }
 
-void FollowedInput::examine(Source& source, const struct stat& status) {
+void FollowedInput::examine(FollowedFile& source, const struct stat& status) {
   const std::chrono::system_clock::time_point changed(std::chrono::duration_cast<std::chrono::system_clock::duration>(
       seconds(status.st_ctim.tv_sec) + std::chrono::nanoseconds(status.st_ctim.tv_nsec)));
   if ((changed == source.changed && static_cast<uint64_t>(status.st_size) == source.seen.size) || !reopen(source))
     return;
   source.changed = changed;
   const uint64_t size = wholeSize(source.file, source.input.path);
-  if (!source.read.fit(source.file, size)) {
-    tell(source.input.name + " was truncated or rewritten, and is read from its start. What it had stays counted");
-    hasLost_ = true;
-    past_.push_front({.input = source.input,
-                      .id = source.id,
-                      .number = source.number,
-                      .isOrphan = true,
-                      .isPlain = source.isPlain,
-                      .read = source.read,
-                      .seen = source.read,
-                      .at = source.at});
-    source.number = count_++;
-    source.read = {};
-    source.at = {};
-    source.isPlain = true;
+  // These come first, so that the check of what was read also vouches for them.
+  const Samples seen = Samples::of(source.file, size);
+  std::string head(std::min(size, Samples::kBytes), '\0');
+  head.resize(source.file.readSomeAt(0, head.data(), head.size()));
+  if (!source.read.fit(source.file, size)) takeTruncation(source);
+  if (std::exchange(source.seen, seen) == seen) return;
+  if (source.isCopy) source.restart();
+  if (!source.isPlain) {
+    throw Error(concat(source.input.name, " has grown, but a file that is decompressed or converted can only be read ",
+                       "whole: follow a plain file in UTF-8"));
   }
-  source.seen = Samples::of(source.file, size);
-  if (source.read.size == 0 && source.isListed) inherit(source);
-  if (source.isPlain || !isDue(source)) return;
-  throw Error(concat(source.input.name, " has grown, but a file that is decompressed or converted can only be read ",
-                     "whole: follow a plain file in UTF-8"));
+  source.isNew = source.read.size == 0 && source.at.offset == 0;
+  source.isPacked = false;
+  source.original.reset();
+  source.head = std::move(head);
 }
 
-/// A file that starts with all of one that is gone is its copy, as an editor or rsync leaves, and must not count twice.
-void FollowedInput::inherit(Source& heir) {
-  for (std::list<Source>* list : {&sources_, &past_}) {
-    for (Source& gone : *list) {
-      if (!gone.isOrphan || gone.id == heir.id || gone.read.size == 0) continue;
-      // Short files may well be alike by chance.
-      if (gone.read.size < kSampleBytes && gone.input.path != heir.input.path) continue;
-      if (!gone.read.fit(heir.file, heir.seen.size)) continue;
-      heir.number = gone.number;
-      heir.isPlain = gone.isPlain;
-      heir.read = std::exchange(gone.read, {});
-      heir.at = std::exchange(gone.at, {});
-      gone.seen = {};
-      gone.file = File();
-      return;
-    }
-  }
-  const auto isPredecessor = [&heir](const Source& gone) {
-    return gone.isOrphan && gone.read.size != 0 && gone.input.path == heir.input.path;
-  };
-  if (heir.seen.size != 0 && std::ranges::any_of(sources_, isPredecessor))
-    tell(heir.input.name + " was replaced, and is read from its start. What it had stays counted");
+void FollowedInput::takeTruncation(FollowedFile& source) {
+  tell(source.input.name + " was truncated or rewritten, and is read from its start. What it had stays counted");
+  const auto twin = std::ranges::find_if(sources_, [&](const FollowedFile& other) {
+    return other.origin != source.origin && other.read.size != 0 && !other.isCopy && startAlike(other, source);
+  });
+  if (twin != sources_.end()) tellDoubt(*twin, source);
+  hasLost_ = true;
+  FollowedFile& gone = past_.emplace_front(std::move(source));
+  source = {.input = gone.input,
+            .id = gone.id,
+            .number = count_++,
+            .origin = gone.input.path,
+            .file = std::exchange(gone.file, File()),
+            .isListed = gone.isListed,
+            .isOrphan = gone.isOrphan,
+            .changed = gone.changed};
+  gone.isOrphan = gone.wasTruncated = true;
 }
 
-/// A compressed file waits until it is complete, and is passed over if it holds a file that has been followed.
-bool FollowedInput::isReady(Source& source) {
-  if (source.isPipe || FileName(source.input.path).compression == Compression::None) return true;
-  const auto isGone = [](const Source& other) { return other.isOrphan && other.seen.size != 0; };
-  const bool mayBeCopy = std::ranges::any_of(sources_, isGone) || std::ranges::any_of(past_, isGone);
-  if (!mayBeCopy && quietTime(source) > kCopyPatience) return true;
-  std::string head;
-  uint64_t size = 0;
+bool FollowedInput::isReady(FollowedFile& source) {
+  if (source.isPipe || source.read.size != 0) return true;
+  // A compressed file waits until it is complete. If it stays broken, reading it names the fault.
+  if (FileName(source.input.path).compression != Compression::None && !source.isPacked && !unpack(source))
+    return quietTime(source) > kCopyPatience;
+  return !source.isNew || admit(source);
+}
+
+bool FollowedInput::unpack(FollowedFile& source) {
+  if (!reopen(source)) return false;
+  const bool isComplete = !source.isNew && quietTime(source) > kCopyPatience;
   try {
-    const OpenedInput opened = InputOpener({read_.encoding, runtime_.memory}).open(open(source));
-    if (opened.stream == nullptr) return true;
-    std::string block(runtime_.chunkBytes + kSampleBytes, '\0');
-    for (size_t count = 0; (count = opened.stream->read(block.data(), block.size())) != 0; size += count) {
-      runtime_.interrupt.check();
-      head.append(block, 0, std::min<size_t>(count, kSampleBytes - head.size()));
-    }
+    UnpackedStart start(source.file, source.input, isComplete ? Samples::kBytes : UINT64_MAX, runtime_.memory,
+                        runtime_.interrupt);
+    source.isPacked = start.wasPacked;
+    source.head = std::move(start.head);
+    source.unpacked = isComplete ? Samples() : start.samples;
+    return true;
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::Cancelled) throw;
-    return quietTime(source) > kCopyPatience;
+    return false;
   }
-  for (std::list<Source>* list : {&sources_, &past_}) {
-    for (const Source& gone : *list) {
-      if (!isGone(gone) || gone.seen.size != size || gone.seen.head != digestOf(head)) continue;
-      tell(concat(source.input.name, " holds what ", gone.input.name, " had, and is passed over"));
-      source.read = source.seen;
-      source.isPlain = false;
-      return false;
-    }
-  }
-  return true;
 }
 
-bool FollowedInput::reopen(Source& source) {
+Kinship FollowedInput::closestKin(FollowedFile& newcomer) {
+  const Kinship::StartsWith startsWith = [&](const Samples& start) {
+    if (!reopen(newcomer)) return false;
+    if (!newcomer.isPacked) return start.fit(newcomer.file, newcomer.seen.size);
+    return UnpackedStart(newcomer.file, newcomer.input, start.size, runtime_.memory, runtime_.interrupt).samples ==
+           start;
+  };
+  const Kinship::Reopen opener = [this](FollowedFile& other) { return reopen(other); };
+  Kinship closest;
+  for (std::list<FollowedFile>* list : {&sources_, &past_}) {
+    for (FollowedFile& other : *list) {
+      if (const Kinship kin = Kinship::of(newcomer, other, startsWith, opener); kin.isCloserThan(closest))
+        closest = kin;
+    }
+  }
+  return closest;
+}
+
+/// Whether there is something to read in it now.
+bool FollowedInput::admit(FollowedFile& newcomer) {
+  using Kind = Kinship::Kind;
+  const Kinship kin = closestKin(newcomer);
+  const std::string& name = newcomer.input.name;
+  if (kin.kind == Kind::Repeats || kin.kind == Kind::Unfinished) {
+    const auto now = std::chrono::system_clock::now();
+    // A large copy is synced to the disk before its original is truncated.
+    const bool isLong = kin.shared >= Samples::kBytes;
+    if (!newcomer.waitsSince && isLong) tell(concat(name, " waits, as it may be a copy of ", kin.other->input.name));
+    if (!newcomer.waitsSince) newcomer.waitsSince = now;
+    if (kin.kind == Kind::Repeats) newcomer.original = kin.other->number;
+    const auto waited = now - (kin.kind == Kind::Repeats ? newcomer.changed : *newcomer.waitsSince);
+    if (waited < (isLong ? kRotationPatience : kCopyPatience)) return false;
+  }
+  newcomer.isNew = false;
+  newcomer.waitsSince.reset();
+  const bool wasCopy = std::exchange(newcomer.isCopy, kin.kind == Kind::Within);
+  const auto isPredecessor = [&newcomer](const FollowedFile& gone) {
+    return gone.isOrphan && gone.read.size != 0 && gone.input.path == newcomer.input.path && &gone != &newcomer;
+  };
+  if (kin.kind >= Kind::Within) {
+    if (!wasCopy && name != kin.other->input.name)
+      tell(concat(name, " holds what ", kin.other->input.name, " had, which does not count again"));
+    if (kin.kind == Kind::Heir) inherit(newcomer, *kin.other);
+    if (newcomer.isCopy) newcomer.isPlain = false;
+    if (!newcomer.isPlain) newcomer.read = newcomer.seen;
+  } else if (wasCopy) {
+    tell(name + " was taken for a copy, but has grown otherwise, and is read from its start");
+  } else if (kin.kind != Kind::None) {
+    tellDoubt(newcomer, *kin.other);
+  } else if (std::ranges::any_of(sources_, isPredecessor)) {
+    tell(name + " was replaced, and is read from its start. What it had stays counted");
+  }
+  return isDue(newcomer);
+}
+
+void FollowedInput::inherit(FollowedFile& heir, FollowedFile& gone) {
+  heir.number = gone.number;
+  heir.origin = gone.origin;
+  heir.isCopy = gone.isCopy;
+  heir.isPlain = gone.isPlain;
+  heir.at = std::move(gone.at);
+  if (!heir.isPacked) heir.read = gone.read;
+  gone.restart();
+  gone.seen = {};
+  gone.head.clear();
+  std::erase(open_, &gone);
+  gone.file = File();
+}
+
+bool FollowedInput::reopen(FollowedFile& source) {
   if (source.file.isOpen()) return true;
   File file(::open(source.input.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), source.input.name);
   if (!file.isOpen() && errno != ENOENT) throw systemError("open " + source.input.name);
   if (!file.isOpen() || idOf(file.status()) != source.id) return false;
   if (open_.size() >= kMostOpenFiles) {
     const auto oldest = std::ranges::min_element(
-        open_, {}, [](const Source* each) { return std::pair(!each->isListed, each->changed); });
+        open_, {}, [](const FollowedFile* each) { return std::pair(!each->isListed, each->changed); });
     (*oldest)->file = File();
     open_.erase(oldest);
   }
@@ -279,14 +322,16 @@ bool FollowedInput::reopen(Source& source) {
   return true;
 }
 
-InputFile FollowedInput::open(Source& source) {
+InputFile FollowedInput::open(FollowedFile& source) {
   if (!reopen(source)) throw Error(concat("cannot open ", source.input.name, ": it has gone"));
   File copy(::fcntl(source.file.descriptor(), F_DUPFD_CLOEXEC, 0), source.input.name);
   if (!copy.isOpen()) throw systemError("open " + source.input.name);
   InputFile file = source.input;
   file.pinned = std::make_shared<const SteadyFile>(std::move(copy), file.path);
-  file.stretch = source.stretch = std::make_shared<Stretch>(Stretch{source.at, source.seen.size, !source.isLast});
-  file.size = source.seen.size - source.at.offset;
+  if (!source.isPipe && !source.seen.fit(source.file, source.seen.size)) throw source.file.rewritten();
+  file.stretch = source.stretch =
+      std::make_shared<Stretch>(Stretch{source.at, source.seen.size, !source.isLast, source.isPacked});
+  file.size = source.seen.size - (source.isPacked ? 0 : source.at.offset);
   if (source.isPipe && source.at.offset == 0 &&
       InputOpener({read_.encoding, runtime_.memory}).open(file).stream != nullptr) {
     throw Error::usage(concat(option("Options::follow"), " reads a pipe as it is, but ", file.name,
@@ -295,9 +340,9 @@ InputFile FollowedInput::open(Source& source) {
   return file;
 }
 
-void FollowedInput::advance(Source& source) {
+void FollowedInput::advance(FollowedFile& source) {
   const std::optional<Bookmark> reached = std::exchange(source.stretch, nullptr)->reached;
-  source.read = source.seen;
+  source.earlier = std::exchange(source.read, source.seen);
   source.isPlain = reached.has_value();
   if (reached) source.at = *reached;
   // Nothing can follow what was read as a file's end.
@@ -309,7 +354,7 @@ void FollowedInput::advance(Source& source) {
               static_cast<off_t>(source.at.offset));
 }
 
-bool FollowedInput::dropIfGone(Source& source) {
+bool FollowedInput::dropIfGone(FollowedFile& source) {
   if (source.isPipe) return false;
   if (reopen(source) && source.seen.fit(source.file, static_cast<uint64_t>(source.file.status().st_size))) return false;
   source.seen = source.read;
@@ -318,16 +363,19 @@ bool FollowedInput::dropIfGone(Source& source) {
 }
 
 bool FollowedInput::rewind() {
-  const auto isLost = [](const Source& source) { return !source.isListed && !source.file.isOpen(); };
+  const auto isLost = [](const FollowedFile& source) { return !source.isListed && !source.file.isOpen(); };
   if (hasLost_ || std::ranges::any_of(sources_, isLost)) return false;
-  for (Source& source : sources_) {
-    source.read = {};
-    source.at = {};
-    source.isPlain = true;
+  for (FollowedFile& source : sources_) {
+    if (!source.isCopy) source.restart();
   }
   return true;
 }
 
 void FollowedInput::tell(const std::string& note) { runtime_.log("note: " + note); }
+
+void FollowedInput::tellDoubt(const FollowedFile& copy, const FollowedFile& original) {
+  tell(concat(copy.input.name, " starts as ", original.input.name,
+              " did, but counts as a file of its own. If it is a copy, its documents count twice"));
+}
 
 }  // namespace mapfold

@@ -1,4 +1,5 @@
 """--follow on files that grow, rotate and appear, and on pipes."""
+import contextlib
 import gzip
 import json
 import os
@@ -19,6 +20,10 @@ PATIENCE = 60
 
 def row(key, number=1):
     return json.dumps({"k": key, "n": number}) + "\n"
+
+
+def rows(start, end):
+    return "".join(json.dumps({"k": "a", "n": 1, "line": line}) + "\n" for line in range(start, end))
 
 
 class Follow(CommandTest):
@@ -57,6 +62,14 @@ class Follow(CommandTest):
 
     def stays_silent(self):
         self.assertRaises(queue.Empty, self.lines.get, timeout=0.1)
+
+    @contextlib.contextmanager
+    def between_looks(self):
+        time.sleep(0.02)
+        self.job.send_signal(signal.SIGSTOP)
+        os.waitpid(self.job.pid, os.WUNTRACED)
+        yield
+        self.job.send_signal(signal.SIGCONT)
 
     def test_half_a_line_waits_and_a_signal_ends_the_job(self):
         self.write("log.jsonl", row("a") + '{"k": "a", "n": 1')
@@ -122,6 +135,86 @@ class Follow(CommandTest):
         self.stays_silent()
         self.append("in/more/c.jsonl.gz", packed[20:])
         self.shows(a=1, b=1, c=1)
+
+    def test_a_log_that_is_copied_and_then_truncated_counts_once(self):
+        for size in (3, 300):
+            log = self.write(f"{size}/log.jsonl", rows(0, size))
+            self.start("run", str(size), *SUM)
+            self.shows(a=size)
+            copy = self.write(f"{size}/log.1.jsonl", rows(0, size)[:size * 15])
+            self.stays_silent()
+            self.append(copy, rows(0, size)[size * 15:])
+            self.append(log, row("late"))
+            self.shows(a=size, late=1)
+            log.write_text("")
+            self.notes_that(f"log.1.jsonl holds what {size}/log.jsonl had")
+            self.append(log, row("b"))
+            self.shows(a=size, b=1, late=1)
+            with self.between_looks():
+                self.write(f"{size}/log.2.jsonl.gz", gzip.compress(copy.read_bytes()))
+                copy.write_text(row("b") + row("unseen"))
+                log.write_text("")
+            self.reaches([{"_id": k, "value": n} for k, n in dict(a=size, b=1, late=1, unseen=1).items()])
+            self.append(log, row("c"))
+            self.shows(a=size, b=1, c=1, late=1, unseen=1)
+
+    def test_a_compressed_copy_is_read_on_from_where_its_original_ended(self):
+        log = self.write("in/log.csv", "k,n\n" + "a,1\n" * 50000)
+        self.start("run", "in", *SUM)
+        self.shows(a=50000)
+        with self.between_looks():
+            self.write("in/monday.csv.gz", gzip.compress(log.read_bytes() + b"b,2\n"))
+            log.write_text("k,n\n")
+        self.shows(a=50000, b=2)
+        self.append(log, "c,3\n")
+        self.shows(a=50000, b=2, c=3)
+        self.write("in/tuesday.csv.gz", gzip.compress(log.read_bytes()))
+        self.stays_silent()
+        log.write_text("k,n\nd,4\n")
+        self.shows(a=50000, b=2, c=3, d=4)
+
+    def test_each_line_counts_once_however_a_log_is_rotated(self):
+        chance = random.Random(1)
+        log = self.write("in/log.jsonl", rows(0, 1))
+        self.start("run", "in", "--map", "emit(k, line)", "--reduce", "{all: count, kinds: count_distinct}",
+                   every="1ms")
+        self.next()
+        total = 1
+        for turn in range(40):
+            for _ in range(chance.randrange(1, 3)):
+                self.append(log, rows(total, total := total + chance.choice([1, 5, 200])))
+                time.sleep(chance.choice([0, 0.01]))
+            old, text = self.folder / f"in/{turn}.jsonl", log.read_bytes()
+            if chance.random() < 0.2:
+                log.rename(old)
+            else:
+                for piece in (text[:len(text) // 3], text[len(text) // 3:]):
+                    self.append(old, piece)
+                    time.sleep(chance.choice([0, 0.01]))
+            log.write_text("")
+            if chance.random() < 0.5:
+                self.write(f"in/{turn}-old.jsonl.gz", gzip.compress(text))
+                time.sleep(chance.choice([0, 0.01]))
+                old.unlink()
+        self.append(log, rows(total, total + 1))
+        while (counts := self.next()[0]["value"])["kinds"] <= total:
+            self.assertEqual(counts["all"], counts["kinds"])
+        self.assertEqual(counts["all"], total + 1)
+        self.stays_silent()
+
+    def test_a_copy_that_cannot_be_told_from_a_file_of_its_own_gets_a_note(self):
+        log = self.write("in/log.jsonl", row("a"))
+        self.write("in/twin.jsonl", row("a"))
+        self.start("run", "in", *SUM)
+        self.shows(a=2)
+        log.write_text(row("b"))
+        self.notes_that("in/twin.jsonl starts as in/log.jsonl did, but counts as a file of its own")
+        self.shows(a=2, b=1)
+        with self.between_looks():
+            self.write("in/short.jsonl", row("b"))
+            log.unlink()
+        self.notes_that("in/short.jsonl starts as in/log.jsonl did")
+        self.shows(a=2, b=2)
 
     def test_more_files_than_stay_open(self):
         for number in range(300):

@@ -23,6 +23,8 @@ struct Stretch {
   uint64_t end = 0;
   /// The file may grow, so a last document or line that could go on is left out.
   bool holdsBack = false;
+  /// The file is a compressed copy of the plain one that `from` lies in, and is read from there to its end.
+  bool isPacked = false;
   /// Where a pass that held back has ended.
   std::optional<Bookmark> reached{};
 };

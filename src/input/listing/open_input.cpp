@@ -102,8 +102,8 @@ std::string OpenedInput::readStart(size_t most) const {
 OpenedInput InputOpener::open(std::span<const InputFile> files) {
   const InputFile& input = files[0];
   Stretch* const stretch = input.stretch.get();
-  if (stretch != nullptr && stretch->from.offset != 0)
-    return {.file = input.pinned, .start = stretch->from.offset, .end = stretch->end};
+  const uint64_t from = stretch != nullptr ? stretch->from.offset : 0;
+  if (from != 0 && !stretch->isPacked) return {.file = input.pinned, .start = from, .end = stretch->end};
   OpenedInput opened;
   if (input.pinned != nullptr) {
     opened.file = input.pinned;
@@ -122,7 +122,14 @@ OpenedInput InputOpener::open(std::span<const InputFile> files) {
 
   opened.compression = decompress(bytes, FileName(input.path).compression, input.name, settings_.memory);
   refuseForeign(*bytes, input, opened.compression != Compression::None);
-  const bool converted = formatOf(input.format).isText && convertToUtf8(bytes, settings_.encoding, input.name);
+  for (uint64_t left = from; left != 0 && !bytes->peek(1 << 16).empty();) {
+    const size_t passed = std::min<uint64_t>(left, bytes->held().size());
+    bytes->consume(passed);
+    left -= passed;
+    if (settings_.whileWaiting) settings_.whileWaiting();
+  }
+  const bool converted =
+      from == 0 && formatOf(input.format).isText && convertToUtf8(bytes, settings_.encoding, input.name);
   if (converted || opened.compression != Compression::None || !sized) {
     if (stretch != nullptr) stretch->holdsBack = false;
     opened.stream = std::move(bytes);
