@@ -1,4 +1,4 @@
-// The limit of mapfold's design: reads a file on all cores and builds simdjson's structural index, and nothing else.
+// The limit of mapfold's design: reads a file on all cores and builds its index of tokens, and nothing else.
 #include "engine/exec/runtime.hpp"
 #include "input/chunks/chunker.hpp"
 #include "input/json/indexed_parser.hpp"

@@ -2,6 +2,7 @@
 
 #include "input/chunks/lines.hpp"
 #include "input/json/brackets.hpp"
+#include "input/json/token_index.hpp"
 #include "support/random_values.hpp"
 #include "support/scan_check.hpp"
 #include "value/json/escapes.hpp"
@@ -38,6 +39,40 @@ TEST_CASE("each instruction set resolves and checks escapes alike") {
       REQUIRE(escapesAreValid(quoted.view().substr(0, quoted.size() - 1), set) == (fault == nullptr));
     }
   }
+}
+
+TEST_CASE("each instruction set finds the same tokens, and the same faults in strings") {
+  testing::RandomJson random(4);
+  const std::vector<std::string> sound = {"{", "}",      "[[[[[[[[[", "]", ",",    ":",
+                                          " ", "\t\r\n", "1",         "é", "\"\"", "\"x\""};
+  const std::vector<std::string> inString = {"\\n", "\\\\", "\\\"", "\\u00e9", "é", "€", "😀", "{,", " ", "\x7f"};
+  const std::vector<std::string> faults = {"\"",           "\\",   "\\u123", "\xc3", "\xa9",
+                                           "\xf0\x9f\x98", "\x1f", "\x0c",   "\n",   {'\0'}};
+  size_t accepted = 0;
+  for (int round = 0; round < 6000; ++round) {
+    std::string text;
+    for (size_t parts = random.below(5); parts-- > 0;) {
+      text += textOf(random, random.below(6), sound) + '"' + textOf(random, random.below(3), inString);
+      text += std::string(random.below(300), 'x') + textOf(random, random.below(8) == 0 ? 1 : 0, faults);
+      text += std::string(random.below(2) * random.below(300), 'x') + '"';
+    }
+    text += textOf(random, random.below(8) == 0 ? 1 : 0, faults);
+    CAPTURE(text);
+    Buffer padded;
+    padded.append(text + '\0');
+    const auto tokensBy = [&](InstructionSet set) {
+      TokenIndex index(set);
+      const Token first = index.build(padded.view().substr(0, text.size()));
+      if (first == nullptr) return std::vector<uint32_t>();
+      std::vector<uint32_t> tokens(first, first + index.tokensFrom(first));
+      tokens.push_back(index.escapes().empty() ? 2 : escapesAreValid(index.escapes(), set) ? 1 : 0);
+      return tokens;
+    };
+    const std::vector<uint32_t> wanted = tokensBy(InstructionSet::Portable);
+    accepted += wanted.empty() ? 0 : 1;
+    for (const InstructionSet set : testing::instructionSets()) REQUIRE(tokensBy(set) == wanted);
+  }
+  CHECK(accepted > 3000);
 }
 
 TEST_CASE("each instruction set counts line ends alike") {

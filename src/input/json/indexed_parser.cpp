@@ -64,7 +64,7 @@ bool mayRepeatNames(std::span<const Field> fields, uint64_t suspects) {
 }  // namespace
 
 IndexedParser::IndexedParser(Arena& arena, const RowLayout& layout, InstructionSet set)
-    : arena_(arena), layout_(layout), set_(set), shapes_(layout) {
+    : arena_(arena), layout_(layout), set_(set), index_(set), shapes_(layout) {
   for (const RowLayout::Slot& slot : layout.slots()) {
     uint64_t& bits = wantedNames_.emplace_back(0);
     for (const auto& child : layout.slots().subspan(slot.first, slot.count)) bits |= bitOfName(child.step.name.text());
@@ -82,9 +82,9 @@ bool IndexedParser::index(std::string_view text) {
   }
   text_ = text.begin();
   end_ = text.end();
-  backslash_ = findBackslash(text_, end_);
+  hasEscapes_ = !index_.escapes().empty();
   // One pass then serves all strings that are skipped. Those that are built are checked as they are resolved.
-  if (!layout_.paths().isAll() && !escapesAreValid({backslash_, end_}, set_)) return false;
+  if (!layout_.paths().isAll() && !escapesAreValid(index_.escapes(), set_)) return false;
   shapes_.startText(text);
   return true;
 }
@@ -98,14 +98,8 @@ bool IndexedParser::parse(Value& value) {
   return (peek() == '{' || peek() == '[') && finish(readValue(token_, value, stack_.get(), 0, shapes_.namesIn(0)));
 }
 
-const char* IndexedParser::backslashFrom(const char* at) {
-  if (backslash_ < at) backslash_ = findBackslash(at, end_);
-  return backslash_;
-}
-
 [[gnu::noinline]] std::string_view IndexedParser::readEscapedString(std::string_view raw) {
-  if (backslashFrom(raw.begin()) >= raw.end()) return raw;
-  backslash_ = findBackslash(raw.end(), end_);
+  if (findBackslash(raw.begin(), raw.end()) == raw.end()) return raw;
   std::string_view text;
   unescape(raw, false, arena_, text, set_);
   return text;

@@ -58,11 +58,10 @@ class IndexedParser {
   /// Goes on with an object after its `known` fields.
   Token readUnknownFields(Token token, Value& value, std::span<Field> known, int depth);
   Token closeObject(Token token, Value& value, std::span<Field> fields, uint64_t suspects);
+  template <class Words = PortableWords>
   bool readString(Token token, std::string_view& text);
   /// Gives no data for a bad escape.
   std::string_view readEscapedString(std::string_view raw);
-  /// The first backslash from `at` on, which is not before the last string that was read.
-  const char* backslashFrom(const char* at);
   bool readScalar(Token token, Value& value);
   bool finishUnusualObject(std::span<Field>& fields, uint64_t suspects, Value& value);
 
@@ -90,23 +89,19 @@ class IndexedParser {
   size_t stackCapacity_ = 0;
   const char* text_ = nullptr;
   const char* end_ = nullptr;
-  const char* backslash_ = nullptr;  ///< There is none between the last string that was read and this.
+  bool hasEscapes_ = false;
   Token token_ = nullptr;
 };
 
 inline bool IndexedParser::finish(Token after) {
-  if (after == nullptr) {
-    // The failed attempt may have passed backslashes of documents that are still to be read.
-    backslash_ = text_ + *token_;
-    return false;
-  }
-  token_ = after;
-  return true;
+  if (after != nullptr) token_ = after;
+  return after != nullptr;
 }
 
+template <class Words>
 [[gnu::always_inline]] inline bool IndexedParser::readString(Token token, std::string_view& text) {
   text = rawString(text_, token);
-  if (backslash_ < text.end()) [[unlikely]] {
+  if (hasEscapes_ && mayHaveEscape<Words>(text)) [[unlikely]] {
     text = readEscapedString(text);
     return text.data() != nullptr;
   }
@@ -119,7 +114,7 @@ template <class Words>
   const char* start = text_ + token[0];
   if (*start == '"') {
     std::string_view text;
-    if (!readString(token, text)) return nullptr;
+    if (!readString<Words>(token, text)) return nullptr;
     value = text;
     return token + 1;
   }

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstring>
 #include <string_view>
 
 #include "base/digits.hpp"
-#include "base/simd.hpp"
 #include "base/text.hpp"
+#include "base/vectors.hpp"
 #include "input/json/token_index.hpp"
 #include "mapfold/value.hpp"
 
@@ -77,6 +78,19 @@ template <class Words = PortableWords>
   const char* close = text + token[1] - 1;
   while (*close != '"') [[unlikely]]-- close;
   return {text + token[0] + 1, close};
+}
+
+template <class Words>
+[[gnu::always_inline]] inline bool mayHaveEscape(std::string_view raw) {
+  static constexpr auto kBackslashes = [] {
+    std::array<char, 32> all{};
+    all.fill('\\');
+    return all;
+  }();
+  const auto plainBytes = [&](size_t at) MAPFOLD_INLINE {
+    return uint64_t{Words::differing(raw.data() + at, kBackslashes.data())};
+  };
+  return raw.size() > static_cast<size_t>(std::countr_one(plainBytes(0) | plainBytes(32) << 32));
 }
 
 /// For the object at `token`: its first name starts with a dollar sign, as that of each Extended JSON wrapper does.

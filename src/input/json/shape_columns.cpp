@@ -108,7 +108,6 @@ size_t ShapeScan::readColumns(Run run, size_t count) {
     prepareRows(documents.count);
     Field* const rows = batch_.nextRow();
     const size_t width = batch_.layout().width();
-    const char* const backslash = parser_.backslashFrom(text + *first);
     for (size_t step = 0; step < last; ++step) {
       const Edge& edge = *steps_[step].edge;
       const Token place = placeOf(step) + edge.tokens;
@@ -147,17 +146,16 @@ size_t ShapeScan::readColumns(Run run, size_t count) {
       } else if (tokens != 1) {
         keepEach([](Token /*token*/, Value& /*value*/) { return false; });
       } else if (text[*place] == '"') {
-        keepEach([text, this](Token token, Value& value) MAPFOLD_INLINE {
+        keepEach([text, hasEscapes = parser_.hasEscapes_](Token token, Value& value) MAPFOLD_INLINE {
           if (text[*token] != '"') return false;
           const std::string_view raw = rawString(text, token);
           value = raw;
-          return parser_.backslash_ >= raw.end();
+          return !hasEscapes || !mayHaveEscape<Vectors>(raw);
         });
       } else {
         keepEach([text](Token token, Value& value)
                      MAPFOLD_INLINE { return readPlainInteger<Vectors>(text + token[0], token[1] - token[0], value); });
       }
-      parser_.backslash_ = backslash;
     }
     return documents.count;
   });

@@ -90,10 +90,8 @@ bool ShapeScan::trace() {
   if (parser_.peek() != '{') return false;
   batch_.layout().fill(row, 0, {});
   steps_.clear();
-  const char* const backslash = parser_.backslashFrom(parser_.text_ + parser_.offset());
   const Token after = follow<PortableWords>(parser_.token_, parser_.shapes_.documents(), row,
                                             [this](Step step) { steps_.push_back(step); });
-  parser_.backslash_ = backslash;
   const bool covered = after != nullptr && std::ranges::find(steps_, nullptr, &Step::edge) == steps_.end();
   steps_.push_back({after, nullptr});
   blankSlots_.clear();

@@ -4,31 +4,38 @@
 #include <memory>
 #include <string_view>
 
+#include "base/instruction_set.hpp"
+
 namespace mapfold {
 
 /// Points into a list of offsets: of each bracket, comma, colon and opening quote, and the start of each other word.
 using Token = const uint32_t*;
 
-/// The tokens of a text, from simdjson's first stage. It proves all strings valid, but for their escapes.
+/// The tokens of a text. It proves all strings valid, but for their escapes.
 class TokenIndex {
  public:
-  TokenIndex();
+  /// One way to find them.
+  class Scanner;
+
+  explicit TokenIndex(InstructionSet set);
   ~TokenIndex();
 
   /// `text` must be followed by a NUL and `Buffer::kPadding`. The last three tokens stand at that NUL. Null if the text
   /// is blank or not UTF-8, or has a string that is not closed or holds a control character.
   Token build(std::string_view text);
+  /// A text with all escapes of that one, and padded as it is. Empty if there are none.
+  std::string_view escapes() const { return escapes_; }
   /// Up to the end of the text.
   size_t tokensFrom(Token token) const { return static_cast<size_t>(end_ - token); }
   /// The size of the largest text that needs no new memory.
   size_t capacity() const { return capacity_; }
 
  private:
-  struct Scanner;
-
+  const InstructionSet set_;
   std::unique_ptr<Scanner> scanner_;
   size_t capacity_ = 0;
   Token end_ = nullptr;
+  std::string_view escapes_;
 };
 
 }  // namespace mapfold

@@ -50,7 +50,7 @@ template <class Vectors>
     }
     if (at < end && (escapeCarry | hexCarry) == 0) at = findBackslash(at, end);
   }
-  return faults == 0;
+  return (faults | escapeCarry | hexCarry) == 0;
 }
 
 #ifdef __x86_64__
