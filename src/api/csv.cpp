@@ -39,23 +39,34 @@ bool looksLikeFormula(std::string_view text) {
 
 /// Not zero if a byte of the word needs quotes. Semicolons and tabs do too: where they are the separator, they would
 /// start a cell of their own.
-inline uint64_t bytesToQuote(uint64_t word) {
+[[gnu::always_inline]] inline uint64_t bytesToQuote(uint64_t word) {
   const auto isAny = [word](auto... bytes) { return (((word ^ bytes * kEveryByte) - kEveryByte) | ...); };
   return isAny(uint64_t{'"'}, uint64_t{','}, uint64_t{';'}, uint64_t{'\t'}, uint64_t{'\r'}, uint64_t{'\n'}) & ~word &
          0x80 * kEveryByte;
 }
 
 /// Unquoted, it would be read back as another type.
-bool spellsValue(std::string_view text) {
-  if (text[0] > '9') return (text.size() == 4 || text.size() == 5) && spellsBoolean(text);
+[[gnu::always_inline]] inline bool spellsValue(std::string_view text) {
+  // Ids start and end with letters or digits at random, so the usual answer takes one branch.
+  if ((int{std::max(text[0], text.back()) <= '9'} | int{text.size() / 2 == 2}) == 0) return false;
+  if (text[0] > '9') return spellsBoolean(text);
   if (text.back() > '9') return false;
   const Numeral numeral(text);
   return numeral.form() != Numeral::Form::None && !numeral.mayBeCode();
 }
 
-[[gnu::noinline]] void appendMarkedText(Buffer& out, std::string_view text, bool quoted, bool guarded) {
+/// So it is no formula.
+inline bool startsPlainly(char first) {
+  return (int{(first | 0x20) >= 'a'} | int{isDigit(first)}) != 0 && first != '@' && first != '\xef';
+}
+
+void appendText(Buffer& out, std::string_view text, bool isString, const CellStyle& style) {
+  if (text.empty()) return out.append("\"\"");
+  const bool isValue = isString && spellsValue(text);
+  const bool isOdd = copyTesting(out.room(text.size()), text, bytesToQuote);
+  const bool quoted = isValue || (isOdd && (!style.tabs || text.find_first_of("\"\t\r\n") != kNone));
   if (quoted) out.push('"');
-  if (guarded) out.push('\'');
+  if (isString && !isValue && !style.verbatim && !startsPlainly(text[0]) && looksLikeFormula(text)) out.push('\'');
   for (size_t quote = 0; quoted && (quote = text.find('"')) != kNone; text.remove_prefix(quote + 1)) {
     out.append(text.substr(0, quote + 1));
     out.push('"');
@@ -64,31 +75,43 @@ bool spellsValue(std::string_view text) {
   if (quoted) out.push('"');
 }
 
-[[gnu::always_inline]] inline void appendText(Buffer& out, std::string_view text, bool isString,
-                                              const CellStyle& style) {
-  if (text.empty()) return out.append("\"\"");
-  const bool startsPlainly = ((text[0] | 0x20) >= 'a' || isDigit(text[0])) && text[0] != '@' && text[0] != '\xef';
-  const bool isValue = isString && spellsValue(text);
-  const bool guarded = isString && !startsPlainly && !isValue && !style.verbatim && looksLikeFormula(text);
-  const bool isOdd = copyTesting(out.room(text.size()), text, bytesToQuote);
-  const bool quoted = isValue || (isOdd && (!style.tabs || text.find_first_of("\"\t\r\n") != kNone));
-  quoted || guarded ? appendMarkedText(out, text, quoted, guarded) : out.grow(text.size());
+/// Null is an empty cell, and empty text is `""`.
+[[gnu::noinline]] void appendCell(Buffer& out, Value cell, const CellStyle& style) {
+  if (cell.isString()) {
+    appendText(out, cell.bytes(), true, style);
+  } else if (cell.type() == Type::Double && std::isfinite(cell.asDouble())) {
+    appendJson(out, cell);
+  } else if (!cell.isNull()) {
+    appendText(out, cellText(cell, style.zone), false, style);
+  }
 }
 
-/// Null is an empty cell, and empty text is `""`.
+/// Writes an integer, or a text that needs no marks, and returns its end. Null for any other cell.
+[[gnu::always_inline]] inline char* writePlainCell(char* to, Value cell) {
+  if (cell.isInteger()) return writeInteger(to, cell.bits());
+  const std::string_view text = cell.bytes();
+  if (!cell.isString() || text.empty()) return nullptr;
+  const auto test = [](uint64_t word) __attribute__((always_inline)) { return bytesToQuote(word); };
+  return !startsPlainly(text[0]) || copyTesting(to, text, test) || spellsValue(text) ? nullptr : to + text.size();
+}
+
 void appendRow(Buffer& out, std::span<const Value> cells, const CellStyle& style) {
+  constexpr size_t kNumberBytes = 24;
+  size_t room = kNumberBytes;
+  for (const Value& cell : cells) room += kNumberBytes + cell.bytes().size();
+  const char separator = style.separator();
+  char* to = out.room(room);
   for (const Value& cell : cells) {
-    if (&cell != cells.data()) out.push(style.separator());
-    if (cell.isString()) {
-      appendText(out, cell.bytes(), true, style);
-    } else if (cell.isInteger()) {
-      out.endAt(writeInteger(out.room(20), cell.bits()));
-    } else if (cell.type() == Type::Double && std::isfinite(cell.asDouble())) {
-      appendJson(out, cell);
-    } else if (!cell.isNull()) {
-      appendText(out, cellText(cell, style.zone), false, style);
+    char* end = writePlainCell(to, cell);
+    if (end == nullptr) {
+      out.endAt(to);
+      appendCell(out, cell, style);
+      end = out.room(room);
     }
+    *end = separator;
+    to = end + 1;
   }
+  out.endAt(cells.empty() ? to : to - 1);
   style.tabs ? out.push('\n') : out.appendRaw(std::array{'\r', '\n'});
 }
 

@@ -26,7 +26,8 @@ std::string cellText(Value value, const TimeZone& zone) {
   }
 }
 
-CellColumns::CellColumns(int depth, const std::vector<std::string>& known) : depth_(depth), nodes_{{"", "this"}} {
+CellColumns::CellColumns(int depth, const std::vector<std::string>& known)
+    : depth_(depth), nodes_{{KnownText(""), "this"}} {
   for (const std::string& name : known) columnOf(name);
 }
 
@@ -46,7 +47,7 @@ void CellColumns::fill(size_t node, Value value, int depth) {
   if (nodes_[node].expected.size() < fields.size()) nodes_[node].expected.resize(fields.size(), kNoColumn);
   for (size_t i = 0; i < fields.size(); ++i) {
     size_t child = nodes_[node].expected[i];
-    if (child == kNoColumn || nodes_[child].name != fields[i].name) {
+    if (child == kNoColumn || !nodes_[child].name.equals(fields[i].name)) {
       child = childOf(node, fields[i].name);
       nodes_[node].expected[i] = child;
     }
@@ -68,7 +69,7 @@ size_t CellColumns::childOf(size_t node, std::string_view name) {
     path.append(node == 0 ? "" : ".").append(name);
   }
   nodes_[node].children.emplace(name, nodes_.size());
-  nodes_.push_back({std::string(name), std::move(path)});
+  nodes_.push_back({KnownText(name), std::move(path)});
   return nodes_.size() - 1;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/known_text.hpp"
 #include "mapfold/value.hpp"
 #include "value/time/time_zone.hpp"
 
@@ -29,7 +30,7 @@ class CellColumns {
 
   /// A path that some document has had.
   struct Node {
-    std::string name;
+    KnownText name;
     std::string path;
     size_t column = kNoColumn;
     std::map<std::string, size_t, std::less<>> children{};
