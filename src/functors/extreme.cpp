@@ -92,7 +92,8 @@ void Extreme::addAny(Value value, Origin origin) {
     state.first = value.isString() ? OwnedValue(shortened(value.bytes(), kShownBytes)) : OwnedValue(value);
     state.firstPlace = origin.locator != nullptr ? origin.place().toString() + ": " : "";
     state.firstPosition = origin.position;
-  } else if (areTexts && (sign_ > 0 ? value.bytes() <= state.best.bytes() : value.bytes() >= state.best.bytes())) {
+  } else if (areTexts &&
+             !(sign_ > 0 ? isBefore(state.best.bytes(), value.bytes()) : isBefore(value.bytes(), state.best.bytes()))) {
     return;
   }
   state.rank(value, sign_);

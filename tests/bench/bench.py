@@ -162,7 +162,7 @@ class Bench:
         shutil.copyfile(self.file("table"), late)
         with late.open("a") as out:
             out.write("0,x,A,absent,x\n")
-        work = ["run", "@table", "--map", "emit(marks)", "--reduce", "count"]
+        work = WORKLOADS["csv"].job
         runs = self.rounds({"clean": self.job(work), "late": self.job(work, late)}, self.options.runs)
         late.unlink()
         print(f"csv-late-text      {ratio(runs, 'late', 'clean'):5.2f}x the time of a clean file", flush=True)
@@ -212,7 +212,7 @@ def main() -> int:
     parser.add_argument("--duckdb", default="duckdb")
     parser.add_argument("--mongod", default=shutil.which("mongod"), help="also time this MongoDB; it needs pymongo")
     parser.add_argument("--clickhouse", type=Path, help="also time ClickHouse: a node_modules folder that has chdb")
-    parser.add_argument("--limits", action="store_true", help="also time one thread, and simdjson's index alone")
+    parser.add_argument("--limits", action="store_true", help="also time one thread, and the index of tokens alone")
     parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir(), "mapfold-bench"))
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument(

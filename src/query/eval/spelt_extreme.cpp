@@ -15,7 +15,27 @@ SpeltExtreme& SpeltExtreme::operator=(SpeltExtreme other) noexcept {
   return *this;
 }
 
-void SpeltExtreme::addAny(Value value, Value best, int sign) {
+/// Most numbers in text are a few digits, and neither the best nor the example.
+inline bool SpeltExtreme::isIdleInteger(std::string_view text, int sign) const {
+  constexpr size_t kMostDigits = 18;
+  if (bests_ == nullptr || !bests_->values[0].isInteger() || !bests_->example.exists() || text.size() > kMostDigits)
+    return false;
+  int64_t number = 0;
+  for (const char digit : text) {
+    if (!isDigit(digit)) return false;
+    number = 10 * number + (digit - '0');
+  }
+  const int64_t best = bests_->values[0].bits();
+  return (sign > 0 ? number <= best : number >= best) && !isBefore(text, bests_->example.bytes());
+}
+
+void SpeltExtreme::add(Value value, Value best, int sign) {
+  if (!best.isString() || !value.isString()) return addAny(value, best, sign);
+  if (!value.bytes().empty() && isIdleInteger(value.bytes(), sign)) return void(++tally_.lead);
+  maySpell(value.bytes()) ? addAny(value, best, sign) : tally_.addWord(value.bytes());
+}
+
+[[gnu::noinline]] void SpeltExtreme::addAny(Value value, Value best, int sign) {
   if (!Strictness::current().on) return;
   if (!best.isString()) rank(best, sign);
   if (!value.isString()) return rank(value, sign);

@@ -7,6 +7,12 @@
 
 namespace mapfold {
 
+/// Most texts differ in their first byte, and then need no call.
+inline bool isBefore(std::string_view text, std::string_view other) {
+  if (text.empty() || other.empty() || text[0] == other[0]) return text < other;
+  return static_cast<uint8_t>(text[0]) < static_cast<uint8_t>(other[0]);
+}
+
 /// The strict check of a least (sign -1) or greatest (sign 1) value, as part of its state: where text is among the
 /// values, the winner must also win as the number or time that it spells.
 class SpeltExtreme {
@@ -18,10 +24,7 @@ class SpeltExtreme {
   ~SpeltExtreme() = default;
 
   /// Call it where either is text. `best` is the winner so far, in BSON order.
-  void add(Value value, Value best, int sign) {
-    if (best.isString() && value.isString() && !maySpell(value.bytes())) return tally_.addWord(value.bytes());
-    addAny(value, best, sign);
-  }
+  void add(Value value, Value best, int sign);
   /// For the winner of a state that has had no text, where it meets one that has.
   void rank(Value value, int sign);
   void merge(const SpeltExtreme& other, int sign);
@@ -40,6 +43,7 @@ class SpeltExtreme {
     OwnedValue example{};
   };
 
+  bool isIdleInteger(std::string_view text, int sign) const;
   void addAny(Value value, Value best, int sign);
   void keep(const Spelt& spelt, int sign);
   void keep(size_t index, Value value, int sign);
