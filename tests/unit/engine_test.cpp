@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <thread>
 
 #include "mapfold/mapfold.hpp"
 #include "support/random_values.hpp"
@@ -203,6 +204,27 @@ TEST_CASE("a list reducer gets every value in input order, and may keep them, al
   };
   CHECK(runEveryWay(numberedLines(5000), "emit(null, this)", inspect) == "{\"_id\":null,\"value\":[5000,5000,1]}\n");
   CHECK(spilled);
+}
+
+TEST_CASE("lists keep input order where the workers' stretches overlap, whether keys come back or not") {
+  testing::RandomJson random(11);
+  std::string content;
+  std::map<size_t, std::string> lists;
+  for (size_t i = 0; i < 9000; ++i) {
+    // Few keys, then only new ones, then both. Some values fill a segment at once.
+    const size_t key = i < 3000 || (i > 6000 && i % 2 == 0) ? random.below(1 + random.below(60)) : i;
+    const std::string value = random.below(40) == 0 ? concat('"', std::string(random.below(900), 'v'), '"') : concat(i);
+    content += concat("{\"k\":", key, ",\"v\":", value, "}\n");
+    lists[key] += concat(lists[key].empty() ? "" : ",", value);
+  }
+  std::string expected;
+  for (const auto& [key, list] : lists) expected += concat("{\"_id\":", key, ",\"value\":[", list, "]}\n");
+  // So that no worker gets all chunks.
+  const auto yielding = [](const Document& document, Emitter& emit) {
+    if (document["k"].asInt() % 16 == 0) std::this_thread::yield();
+    emit(document["k"], document["v"]);
+  };
+  CHECK(runEveryWay(content, yielding, "push") == expected);
 }
 
 TEST_CASE("combine keeps input order") {

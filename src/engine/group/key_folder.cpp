@@ -1,7 +1,6 @@
 #include "engine/group/key_folder.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "engine/shuffle/record.hpp"
 #include "value/failure.hpp"
@@ -11,21 +10,7 @@
 namespace mapfold {
 namespace {
 
-constexpr size_t kOrdinalsBytes = 24;
-
-/// A count of bytes, then that many: short, and in numeric order.
-void appendOrdinal(Buffer& out, uint64_t number) {
-  const auto size = static_cast<size_t>(std::bit_width(number) + 7) / 8;
-  out.push(static_cast<char>(size));
-  if (size == 0) return;
-  storeBytes(out.room(8), __builtin_bswap64(number << (64 - 8 * size)));
-  out.grow(size);
-}
-
-inline void appendOrdinals(Buffer& key, const Buffer& ordinals) {
-  std::memcpy(key.room(kOrdinalsBytes), ordinals.data(), kOrdinalsBytes);
-  key.grow(ordinals.size());
-}
+bool combines(const ReducePlan::Leaf& leaf) { return leaf.list() != nullptr && leaf.list()->combine; }
 
 size_t emitOf(const KeyFolder::Input& input, size_t row) { return input.emits != nullptr ? input.emits[row] : row; }
 
@@ -38,6 +23,7 @@ KeyFolder::KeyFolder(Shuffle& shuffle, size_t workers, const ReducePlan& plan, C
       firstPiece_(firstPiece),
       writer_(shuffle, workers),
       positions_(plan.leaves().size(), {firstPiece, 0}),
+      segments_(runtime_, firstPiece, std::ranges::any_of(plan.leaves(), combines)),
       isOneList_(plan.leaves().size() == 1 && plan.leaves()[0].inSegments() && plan.leaves()[0].pivot == nullptr),
       hasOneState_(plan.onlyFolds() || isOneList_),
       waiting_(plan.columns()[ReducePlan::kFoldColumn].recordWidth * Batch::kMostRows) {
@@ -46,8 +32,7 @@ KeyFolder::KeyFolder(Shuffle& shuffle, size_t workers, const ReducePlan& plan, C
     if (leaf.needsTrial) ++openTrials_;
     if (leaf.needsTrial) recalls_ = false;
     try {
-      const bool combines = leaf.list() != nullptr && leaf.list()->combine;
-      const auto& combiner = combiners_.emplace_back(combines ? leaf.list()->make() : nullptr);
+      const auto& combiner = combiners_.emplace_back(combines(leaf) ? leaf.list()->make() : nullptr);
       if (combiner != nullptr) combiner->begin(context_);
     } catch (...) {
       rethrowAt("", leaf.label);
@@ -56,15 +41,8 @@ KeyFolder::KeyFolder(Shuffle& shuffle, size_t workers, const ReducePlan& plan, C
 }
 
 void KeyFolder::beginPiece(uint64_t piece) {
-  constexpr size_t kMostChunks = 64;
   std::ranges::fill(positions_, Position{piece, 0});
-  const uint64_t stretch = piece / std::clamp<size_t>(runtime_.bufferBytes() / runtime_.chunkBytes / 4, 1, kMostChunks);
-  const bool ended = std::exchange(stretch_, stretch) != stretch;
-  // A segment's key has the number of its chunk or stretch in it.
-  const auto isOver = [ended](const Leaf& leaf) {
-    return leaf.inSegments() && (ended || leaf.order() == ValueOrder::Input);
-  };
-  if (std::ranges::all_of(plan_.leaves(), isOver)) {
+  if (segments_.beginPiece(piece) && std::ranges::all_of(plan_.leaves(), &Leaf::inSegments)) {
     writer_.forgetKeys();
     memo_.clear();
   }
@@ -258,22 +236,14 @@ inline size_t KeyFolder::startEntry(size_t emit, size_t column) {
   return start;
 }
 
-/// Leaves in `packed_` what tells a list's current segments from its earlier ones.
-void KeyFolder::setOrdinals(size_t leaf) {
-  packed_.clear();
-  appendOrdinal(packed_, plan_.leaves()[leaf].order() == ValueOrder::Any ? stretch_ : positions_[leaf].piece);
-  appendOrdinal(packed_, writer_.epoch());
-}
-
 void KeyFolder::locateSegments() {
   const Batch::Rows emits = recalls_ ? Batch::Rows(unknown_).first(unknownCount_) : Batch::firstRows(count_);
   if (emits.empty()) return;
   const size_t column = plan_.leaves()[0].column;
-  setOrdinals(0);
   Rows<Key> keys;
   for (size_t i = 0; i < emits.size(); ++i) {
     const size_t start = startEntry(emits[i], column);
-    appendOrdinals(writer_.keys(), packed_);
+    segments_.appendDetail(writer_.keys());
     keys[i] = writer_.endKey(start, groups_[emits[i]].header.keySize, groups_[emits[i]].header.marked);
   }
   Rows<void*> states;
@@ -287,13 +257,14 @@ void KeyFolder::locateSegments() {
 
 void KeyFolder::feedSegments(const Leaf& leaf, const Input& input) {
   const std::function<bool(Value)>& accept = leaf.list()->accept;
+  const bool inOrder = leaf.order() == ValueOrder::Input;
   size_t growth = 0;
   size_t row = 0;
   try {
     for (; row < input.count; ++row) {
       const Value value = input.values[row];
       if (!accept || accept(value))
-        growth += static_cast<Segment*>(states_[emitOf(input, row)])->addValue(value, packed_);
+        growth += segments_.add(*static_cast<Segment*>(states_[emitOf(input, row)]), value, inOrder);
     }
   } catch (...) {
     fail(emitOf(input, row), leaf.label);
@@ -307,7 +278,6 @@ void KeyFolder::feedColumn(size_t leaf, const Input& input) {
   const bool inSegments = plan.inSegments();
   Buffer& keys = writer_.keys();
   const size_t used = keys.size();
-  setOrdinals(leaf);
   Rows<Key> entries;
   Rows<Batch::Row> rows;
   Rows<bool> dropped;  // such an entry only keeps a pivot's name
@@ -320,7 +290,7 @@ void KeyFolder::feedColumn(size_t leaf, const Input& input) {
       if (!accepted && plan.pivot == nullptr) continue;
       const size_t start = startEntry(emit, plan.column);
       if (plan.pivot != nullptr) appendKey(keys, input.names[row]);
-      if (accepted && inSegments) appendOrdinals(keys, packed_);
+      if (accepted && inSegments) segments_.appendDetail(keys);
       if (accepted && !inSegments && plan.accumulator == nullptr && !appendKey(keys, value) && !plan.onlyCounts)
         pack(keys, value);
       dropped[count] = !accepted;
@@ -336,13 +306,15 @@ void KeyFolder::feedColumn(size_t leaf, const Input& input) {
 
   if (plan.accumulator != nullptr) return accumulate(leaf, input, states.data());
   if (plan.order() == ValueOrder::Distinct) return;
+  const bool inOrder = plan.order() == ValueOrder::Input;
   for (size_t i = 0; i < count; ++i) {
     if (dropped[i]) continue;
     if (!inSegments) {
       ++static_cast<Tally*>(states[i])->count;
       continue;
     }
-    writer_.grew(static_cast<ptrdiff_t>(static_cast<Segment*>(states[i])->addValue(input.values[rows[i]], packed_)));
+    writer_.grew(
+        static_cast<ptrdiff_t>(segments_.add(*static_cast<Segment*>(states[i]), input.values[rows[i]], inOrder)));
   }
 }
 
@@ -382,7 +354,9 @@ void KeyFolder::settle() {
   runtime_.interrupt.check();
   const uint64_t epoch = writer_.epoch();
   writer_.settle();
-  if (writer_.epoch() != epoch) memo_.clear();
+  if (writer_.epoch() == epoch) return;
+  memo_.clear();
+  segments_.beginEpoch(writer_.epoch());
 }
 
 ptrdiff_t KeyFolder::combine(Entry& entry) {
@@ -391,23 +365,22 @@ ptrdiff_t KeyFolder::combine(Entry& entry) {
   ListReducer* combiner = leaf != plan_.leaves().end() ? combiners_[leaf - plan_.leaves().begin()].get() : nullptr;
   if (combiner == nullptr) return 0;
   Segment& segment = *static_cast<Segment*>(entry.state());
-  if (segment.count() < 2) return 0;
-
   arena_.reset();
+  combined_.clear();
+  for (ByteReader packed(segment.packed()); !packed.atEnd();) combined_.push_back(unpack(packed, arena_));
+  if (combined_.size() < 2) return 0;
+
   ByteReader group(entryKey.group());
   const Value key = readKey(group, arena_);
-  const std::span<Value> values = arena_.allocateArray<Value>(segment.count());
-  ByteReader packed(segment.packed());
-  for (Value& value : values) value = unpack(packed, arena_);
   packed_.clear();
   try {
-    pack(packed_, view(combiner->call(key, Values(values), context_)));
+    pack(packed_, view(combiner->call(key, Values(combined_), context_)));
   } catch (...) {
     rethrowAt(placeOfKey(key), leaf->label);
   }
   const auto before = static_cast<ptrdiff_t>(segment.heapBytes());
   segment.clear();
-  segment.addPacked(packed_.view(), 1);
+  segment.addPacked(packed_.view());
   return static_cast<ptrdiff_t>(segment.heapBytes()) - before;
 }
 

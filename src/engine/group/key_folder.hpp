@@ -3,6 +3,7 @@
 #include <array>
 
 #include "engine/group/reduce_plan.hpp"
+#include "engine/group/segment_writer.hpp"
 #include "engine/group/state_memo.hpp"
 #include "engine/group/trial.hpp"
 #include "engine/shuffle/shuffle_writer.hpp"
@@ -87,7 +88,6 @@ class KeyFolder {
   bool wait(size_t leaf, const Input& input);
   void locateUnknown();
   void locateSegments();
-  void setOrdinals(size_t leaf);
   void feedSegments(const Leaf& leaf, const Input& input);
   void beginPiece(uint64_t piece);
   size_t startEntry(size_t emit, size_t column);
@@ -109,8 +109,9 @@ class KeyFolder {
   /// An open trial needs the group of each emit.
   size_t openTrials_ = 0;
 
-  /// Of the segments of unordered lists: several chunks share one, since a segment costs more than a value.
-  uint64_t stretch_ = 0;
+  SegmentWriter segments_;
+  /// What a combiner is given.
+  std::vector<Value> combined_;
 
   /// The reducer is one list, whose segments then stand in for the fold column.
   const bool isOneList_;

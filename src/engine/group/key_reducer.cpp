@@ -116,7 +116,7 @@ void KeyReducer::emitResults(const Interrupt& interrupt, const std::function<boo
   Leaf& leaf = leaves_[0];
   ResultEmitter emitter(*this, interrupt,
                         [&](Value key, Value value) { return take(key, view(finalized(key, value))); });
-  const Values values = leaf.values->values();
+  const Values values = gathered(leaf);
   spilled_ = !values.fitsInMemory();
   try {
     leaf.reducer->emitAll(key_, values, emitter);
@@ -130,12 +130,8 @@ void KeyReducer::emitResults(const Interrupt& interrupt, const std::function<boo
 void KeyReducer::gather(Leaf& leaf, std::string_view detail, void* state) {
   if (leaf.plan->onlyCounts) return void(leaf.count += state != nullptr ? static_cast<Tally*>(state)->count : 1);
   ValueList& list = *leaf.values;
-  if (leaf.plan->inSegments()) {
-    const Segment& segment = *static_cast<Segment*>(state);
-    ByteReader packed(list.arena().copy(segment.packed()));
-    return list.addEach(segment.count(), [&] { return unpack(packed, list.arena()); });
-  }
   if (detail.empty()) return;
+  if (leaf.plan->inSegments()) return leaf.segments.add(detail, *static_cast<Segment*>(state), list);
   ByteReader bytes(list.arena().copy(detail));
   Value value = readKey(bytes, list.arena());
   const bool distinct = leaf.plan->order() == ValueOrder::Distinct;
@@ -147,6 +143,11 @@ void KeyReducer::gather(Leaf& leaf, std::string_view detail, void* state) {
   }
   if (!bytes.atEnd()) value = unpack(bytes, list.arena());
   for (uint64_t n = distinct ? 1 : static_cast<Tally*>(state)->count; n > 0; --n) list.add(value);
+}
+
+Values KeyReducer::gathered(Leaf& leaf) {
+  leaf.segments.finish(*leaf.values);
+  return leaf.values->values();
 }
 
 void KeyReducer::gatherByName(Leaf& leaf, const MergedEntries::Taken& entry) {
@@ -173,7 +174,7 @@ inline OwnedValue KeyReducer::reduceLeaf(Leaf& leaf, void* state) {
   if (leaf.plan->onlyCounts) return std::exchange(leaf.count, 0);
   if (leaf.reducer == nullptr) return finishLeaf(*leaf.plan, state, key_);
   try {
-    const Values values = leaf.values->values();
+    const Values values = gathered(leaf);
     spilled_ = spilled_ || !values.fitsInMemory();
     if (!reduceSingleValues_ && values.size() == 1 && leaf.plan->info->javascript) {
       return OwnedValue::borrowing(values[0]);

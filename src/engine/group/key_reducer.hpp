@@ -4,6 +4,7 @@
 #include "engine/exec/value_list.hpp"
 #include "engine/group/functors.hpp"
 #include "engine/group/reduce_plan.hpp"
+#include "engine/group/segment_reader.hpp"
 #include "engine/shuffle/run.hpp"
 #include "functors/written.hpp"
 #include "value/failure.hpp"
@@ -48,6 +49,7 @@ class KeyReducer final : public CountingContext<Context>, private Values::Backin
     const ReducePlan::Leaf* plan;
     std::unique_ptr<ListReducer> reducer{};
     std::unique_ptr<ValueList> values{};
+    SegmentReader segments{};
     OwnedValue result{};
     /// If it only counts.
     uint64_t count = 0;
@@ -59,6 +61,7 @@ class KeyReducer final : public CountingContext<Context>, private Values::Backin
   void dropPages() const override;
   void finishGroup(void* state);
   void gather(Leaf& leaf, std::string_view detail, void* state);
+  static Values gathered(Leaf& leaf);
   void gatherByName(Leaf& leaf, const MergedEntries::Taken& entry);
   void endName(Leaf& leaf, void* state);
   OwnedValue reduceLeaf(Leaf& leaf, void* state);

@@ -8,10 +8,18 @@
 
 namespace mapfold {
 
-/// The state of a list reducer's entry: values of one key from one stretch of the input, packed in order. A few small
-/// ones need no allocation.
+/// The state of a list reducer's entry: the values of one key that one worker met in a stretch of its chunks, packed in
+/// order. A few small ones need no allocation.
+///
+/// Other workers had the chunks in between. So where order counts, the values of each chunk but the stretch's first
+/// follow a mark: `kMark`, and a `Chunk`.
 class Segment {
  public:
+  /// How many pieces after the stretch's first.
+  using Chunk = uint16_t;
+  static constexpr Chunk kNoChunk = UINT16_MAX;
+  /// No packed value starts with it.
+  static constexpr char kMark = 31;
   static constexpr bool relocatable = true;
 
   Segment() = default;
@@ -19,76 +27,74 @@ class Segment {
   Segment& operator=(const Segment&) = delete;
   ~Segment() { clear(); }
 
-  uint64_t count() const { return count_; }
-  std::string_view packed() const { return {isLarge_ ? large_.bytes : small_.data(), size_}; }
+  std::string_view packed() const {
+    return isLarge() ? std::string_view(large().start, large().end) : std::string_view(bytes_.data(), smallSize_);
+  }
   void clear() {
-    if (isLarge_) std::free(large_.bytes);
-    size_ = 0;
-    count_ = 0;
-    isLarge_ = false;
+    if (isLarge()) std::free(large().start);
+    smallSize_ = 0;
   }
 
-  /// Returns the growth of its heap memory. `scratch` is for a value of unknown size.
-  [[gnu::always_inline]] size_t addValue(Value value, Buffer& scratch) {
-    if (!isScalar(value.type()) || isPossibleVersion(value) || capacity() - size_ < kPackedScalarBytes)
-      return addAny(value, scratch);
-    size_ = static_cast<size_t>(packScalar(bytes() + size_, value) - bytes());
-    ++count_;
-    return 0;
+  /// That of the last value.
+  Chunk chunk() const { return chunk_; }
+  void setChunk(Chunk chunk) { chunk_ = chunk; }
+
+  /// False if it takes more than a few instructions, and then nothing is added.
+  [[gnu::always_inline]] bool addQuickly(Value value) {
+    if (!isLarge() || !isScalar(value.type()) || isPossibleVersion(value)) return false;
+    const Large heap = large();
+    if (static_cast<size_t>(heap.limit - heap.end) < kPackedScalarBytes) return false;
+    setEnd(packScalar(heap.end, value));
+    return true;
   }
 
-  void addPacked(std::string_view more, uint64_t count) {
-    if (more.size() > capacity() - size_) reserve(size_ + more.size());
-    size_ += more.copy(bytes() + size_, more.size());
-    count_ += count;
+  void addPacked(std::string_view more) {
+    if (!isLarge() && more.size() <= bytes_.size() - smallSize_) {
+      smallSize_ += static_cast<uint8_t>(more.copy(bytes_.data() + smallSize_, more.size()));
+      return;
+    }
+    if (!isLarge() || more.size() > static_cast<size_t>(large().limit - large().end)) reserve(more.size());
+    setEnd(std::ranges::copy(more, large().end).out);
   }
 
   void add(Value value) {
     Buffer scratch;
-    addValue(value, scratch);
+    pack(scratch, value);
+    addPacked(scratch.view());
   }
-  void merge(const Segment& other) { addPacked(other.packed(), other.count_); }
-  Value finish() const { return count(); }
-  OwnedValue save() const { return array({count(), packed()}); }
-  void load(Value saved) { addPacked(saved[1].asString(), static_cast<uint64_t>(saved[0].asInt())); }
-  size_t heapBytes() const { return isLarge_ ? large_.capacity + 16 : 0; }
+  void merge(const Segment& other) { addPacked(other.packed()); }
+  Value finish() const { return packed(); }
+  OwnedValue save() const { return packed(); }
+  void load(Value saved) { addPacked(saved.asString()); }
+  size_t heapBytes() const { return isLarge() ? static_cast<size_t>(large().limit - large().start) + 16 : 0; }
 
  private:
+  /// What `bytes_` starts with, once the values have outgrown it.
   struct Large {
-    char* bytes;
-    size_t capacity;
+    char* end;
+    char* limit;
+    char* start;
   };
+  static constexpr uint8_t kLarge = UINT8_MAX;
 
-  [[gnu::noinline]] size_t addAny(Value value, Buffer& scratch) {
-    const size_t before = heapBytes();
-    scratch.clear();
-    pack(scratch, value);
-    // Many small values come, so the next ones are to take the quick way.
-    if (count_ >= 8 && capacity() - size_ < kPackedScalarBytes) reserve(256);
-    addPacked(scratch.view(), 1);
-    return heapBytes() - before;
+  bool isLarge() const { return smallSize_ == kLarge; }
+  Large large() const { return loadBytes<Large>(bytes_.data()); }
+  void setEnd(char* end) { storeBytes(bytes_.data(), end); }
+
+  /// For at least so many more bytes, and for enough that growth is cheap.
+  [[gnu::noinline]] void reserve(size_t more) {
+    const size_t size = packed().size();
+    const size_t capacity = size + std::max(more, size < 4096 ? size + 48 : size / 4);
+    auto* start = static_cast<char*>(std::realloc(isLarge() ? large().start : nullptr, capacity));
+    if (start == nullptr) throw std::bad_alloc();
+    if (!isLarge()) std::memcpy(start, bytes_.data(), size);
+    storeBytes(bytes_.data(), Large{start + size, start + capacity, start});
+    smallSize_ = kLarge;
   }
 
-  /// At least so many bytes, and enough more than it has for growth to be cheap.
-  void reserve(size_t least) {
-    const size_t larger = std::max(least, size_ + (size_ < 4096 ? size_ + 32 : size_ / 4));
-    auto* moved = static_cast<char*>(std::realloc(isLarge_ ? large_.bytes : nullptr, larger));
-    if (moved == nullptr) throw std::bad_alloc();
-    if (!isLarge_) std::memcpy(moved, small_.data(), size_);
-    large_ = {moved, larger};
-    isLarge_ = true;
-  }
-
-  char* bytes() { return isLarge_ ? large_.bytes : small_.data(); }
-  size_t capacity() const { return isLarge_ ? large_.capacity : small_.size(); }
-
-  union {
-    std::array<char, 32> small_{};
-    Large large_;
-  };
-  size_t size_ = 0;
-  uint64_t count_ : 63 = 0;
-  bool isLarge_ : 1 = false;
+  alignas(Large) std::array<char, 29> bytes_{};
+  uint8_t smallSize_ = 0;
+  Chunk chunk_ = kNoChunk;
 };
 
 }  // namespace mapfold
