@@ -7,9 +7,9 @@
 #include <exception>
 #include <utility>
 
+#include "base/codes.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
-#include "server/codes.hpp"
 
 namespace mapfold::server {
 namespace {
@@ -122,7 +122,7 @@ bool Connection::respond(const Execution* job) {
 }
 
 void Connection::refuse(const Error& error) {
-  broken_ |= error.code() == kProtocolError;
+  broken_ |= hasCode(error, Code::ProtocolError);
   // Short enough to need no file, which may be what has failed.
   const Error told(printable(shortened(error.what(), kSmallMessageBytes / 8)), error.kind(), error.code());
   parcel_.emplace(shared_.budget, frameReply(head_, view(errorReply(told))));

@@ -5,8 +5,8 @@
 #include <chrono>
 #include <vector>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
-#include "server/codes.hpp"
 #include "server/limits.hpp"
 
 namespace mapfold::server {
@@ -31,7 +31,7 @@ Value now() {
 
 OwnedValue parameters(Value command, Value release) {
   if (command["getParameter"] != Value("*") && !command["featureCompatibilityVersion"].exists()) {
-    throw Error::usage("no option found to get: the only one is featureCompatibilityVersion", kInvalidOptions);
+    throw refusal(Code::InvalidOptions, "no option found to get: the only one is featureCompatibilityVersion");
   }
   const std::string version = concat(release[0].asInt(), '.', release[1].asInt());
   return object({{"featureCompatibilityVersion", object({{"version", version}})}, {"ok", 1.0}});
@@ -54,16 +54,15 @@ std::optional<OwnedValue> Conversation::answer(const Request& request) {
   }
 
   if (!authenticated()) {
-    throw Error::usage(
-        concat("Command ", shortened(name), " requires authentication: connect with the URI that the server printed"),
-        kUnauthorized);
+    throw refusal(Code::Unauthorized, concat("Command ", shortened(name),
+                                             " requires authentication: connect with the URI that the server printed"));
   }
   if (name == "getParameter") return parameters(request.command, identity_.buildInfo["versionArray"]);
   if (name == "getLog") return object({{"totalLinesWritten", 0}, {"log", array({})}, {"ok", 1.0}});
   if (name == "getCmdLineOpts") return object({{"argv", array({})}, {"parsed", object({})}, {"ok", 1.0}});
   if (name == "refreshSessions" || name == "killSessions") return ok();
   if (request.command["txnNumber"].exists()) {
-    throw Error::usage("there are no transactions: run the commands outside one", kIllegalOperation);
+    throw refusal(Code::IllegalOperation, "there are no transactions: run the commands outside one");
   }
   return std::nullopt;
 }

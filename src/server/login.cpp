@@ -3,8 +3,8 @@
 #include <string>
 #include <utility>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
-#include "server/codes.hpp"
 
 namespace mapfold::server {
 namespace {
@@ -32,13 +32,13 @@ std::optional<std::string_view> Login::user() const {
 
 OwnedValue Login::saslStart(Value command) {
   if (!credential_) {
-    throw Error::usage("Authentication failed. This socket has no users: connect without a name and password",
-                       kAuthenticationFailed);
+    throw refusal(Code::AuthenticationFailed,
+                  "Authentication failed. This socket has no users: connect without a name and password");
   }
   logout();
   if (command["mechanism"] != Value(kMechanism)) {
-    throw Error::usage(concat("the only mechanism is ", kMechanism, ": drop authMechanism from the URI"),
-                       kMechanismUnavailable);
+    throw refusal(Code::MechanismUnavailable,
+                  concat("the only mechanism is ", kMechanism, ": drop authMechanism from the URI"));
   }
   exchange_.emplace(*credential_, payloadOf(command), toBase64(randomBytes(kNonceBytes)));
   endsEmpty_ = command["options"]["skipEmptyExchange"] != Value(true);

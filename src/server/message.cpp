@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
-#include "server/codes.hpp"
 #include "server/limits.hpp"
 #include "value/bson.hpp"
 #include "value/values.hpp"
@@ -34,13 +34,13 @@ constexpr auto kEnvelopeFields =
     std::to_array<std::string_view>({"$db", "lsid", "$clusterTime", "$readPreference", "$queryOptions", "apiVersion",
                                      "apiStrict", "apiDeprecationErrors", "bypassEmptyTsReplacement"});
 
-[[noreturn]] void refuse(const std::string& cause) { throw Error::usage(cause, kProtocolError); }
+[[noreturn]] void refuse(const std::string& cause) { throw refusal(Code::ProtocolError, cause); }
 
 Value readDocument(ByteReader& in, BsonReader& reader) {
   try {
     return reader.read(in, kMaxMessageBytes);
   } catch (const Error& error) {
-    throw Error::usage(concat("a document of the request cannot be read: ", error.what()), kInvalidBson);
+    throw refusal(Code::InvalidBson, concat("a document of the request cannot be read: ", error.what()));
   }
 }
 
@@ -123,9 +123,9 @@ void Head::check(bool authenticated) const {
                   " MiB: send fewer documents at a time"));
   }
   if (!authenticated && length > kSmallMessageBytes) {
-    throw Error::usage(concat("a message of more than ", kSmallMessageBytes >> 10,
-                              " KiB requires authentication: connect with the URI that the server printed"),
-                       kUnauthorized);
+    throw refusal(Code::Unauthorized,
+                  concat("a message of more than ", kSmallMessageBytes >> 10,
+                         " KiB requires authentication: connect with the URI that the server printed"));
   }
 }
 
@@ -151,9 +151,8 @@ Buffer frameReply(const Head& request, Value reply) {
   }
   appendBson(out, reply);
   if (out.size() > kMaxMessageBytes) {
-    throw Error(concat("the reply of ", out.size(), " bytes is past the limit of ", kMaxMessageBytes >> 20,
-                       " MiB: ask for fewer fields"),
-                Error::Kind::Job, kObjectTooLarge);
+    throw failure(Code::BsonObjectTooLarge, concat("the reply of ", out.size(), " bytes is past the limit of ",
+                                                   kMaxMessageBytes >> 20, " MiB: ask for fewer fields"));
   }
   storeBytes(out.data(), static_cast<uint32_t>(out.size()));
   return out;

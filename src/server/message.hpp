@@ -8,7 +8,7 @@
 #include "mapfold/value.hpp"
 
 /// The framing of MongoDB's wire protocol: OP_MSG, and OP_QUERY for commands. After an error with the code
-/// `kProtocolError`, the connection has to be closed.
+/// `ProtocolError`, the connection has to be closed.
 namespace mapfold::server {
 
 /// The start of every request, as it is on the wire.

@@ -8,9 +8,9 @@
 
 #include <utility>
 
+#include "base/codes.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "server/codes.hpp"
 
 namespace mapfold::server {
 namespace {
@@ -88,9 +88,8 @@ std::string ScramExchange::serverFinal(std::string_view clientFinal) const {
 }
 
 void ScramExchange::fail() {
-  throw Error::usage(
-      "Authentication failed. Connect with the URI that the server printed: each start has a new password",
-      kAuthenticationFailed);
+  throw refusal(Code::AuthenticationFailed,
+                "Authentication failed. Connect with the URI that the server printed: each start has a new password");
 }
 
 }  // namespace mapfold::server

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "api/collection_state.hpp"
+#include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "input/listing/dump_metadata.hpp"
 #include "mapfold/database.hpp"
-#include "session/codes.hpp"
 #include "store/document_walk.hpp"
 #include "store/folder.hpp"
 #include "store/folder_listing.hpp"

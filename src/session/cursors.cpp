@@ -2,10 +2,11 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <vector>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
-#include "session/codes.hpp"
 #include "store/side_files.hpp"
 #include "value/packed.hpp"
 
@@ -35,13 +36,31 @@ OwnedValue cursorReply(std::string_view batchName, Value batch, int64_t id, cons
 
 }  // namespace
 
-Cursors::Queue::~Queue() {
+uint64_t Cursors::Queue::bytesInFile() const {
+  uint64_t bytes = 0;
+  for (const Block& block : blocks_) bytes += block.lease ? 0 : block.size;
+  return bytes;
+}
+
+void Cursors::Queue::clear() {
   for (const Block& block : blocks_) {
     if (!block.lease) owner_->release(block.offset, block.size);
   }
+  blocks_.clear();
+  open_ = Buffer();
+  next_ = 0;
+}
+
+/// Only once, or two large cursors that are read in turn would put each other out for ever.
+void Cursors::Queue::refill(const CommandCall& call) {
+  toSkip_ = taken_;
+  hasMore = false;
+  std::exchange(remake, nullptr)(call, *this);
+  seal();
 }
 
 void Cursors::Queue::add(Value document) {
+  if (toSkip_ != 0) return void(--toSkip_);
   if (open_.size() >= kBlockBytes) seal();
   pack(open_, document);
 }
@@ -77,6 +96,7 @@ OwnedValue Cursors::Queue::take(Limits limits) {
       bytes += bsonBound(document);
       if (batch.size() == limits.documents || (bytes > limits.bytes && !batch.empty())) return batch;
       batch.push_back(document);
+      ++taken_;
       next_ += before - in.rest().size();
     }
     if (blocks_.empty()) break;
@@ -87,8 +107,8 @@ OwnedValue Cursors::Queue::take(Limits limits) {
   return batch;
 }
 
-Cursors::Cursors(Allowance& allowance, size_t mostCursors, std::chrono::milliseconds idleTime)
-    : allowance_(allowance), mostCursors_(mostCursors), idleTime_(idleTime) {}
+Cursors::Cursors(Allowance& allowance, uint64_t fileBytes, size_t mostCursors, std::chrono::milliseconds idleTime)
+    : allowance_(allowance), fileBytes_(fileBytes), mostCursors_(mostCursors), idleTime_(idleTime) {}
 
 bool Cursors::hasExpired(const Cursor& cursor, Clock::time_point now) const {
   return idleTime_.count() != 0 && cursor.life == Life::UntilIdle && now - cursor.used > idleTime_;
@@ -98,13 +118,13 @@ uint64_t Cursors::spill(std::string_view bytes) {
   const std::lock_guard lock(fileMutex_);
   if (!file_.isOpen()) file_ = File::temporary(allowance_.folder());
   writeAt(file_, fileEnd_, bytes);
-  ++blocksInFile_;
+  bytesInFile_ += bytes.size();
   return std::exchange(fileEnd_, fileEnd_ + bytes.size());
 }
 
 void Cursors::release(uint64_t offset, size_t size) {
   const std::lock_guard lock(fileMutex_);
-  if (--blocksInFile_ == 0) {
+  if ((bytesInFile_ -= size) == 0) {
     file_ = File();
     fileEnd_ = 0;
   } else {
@@ -113,12 +133,40 @@ void Cursors::release(uint64_t offset, size_t size) {
   }
 }
 
+void Cursors::makeRoom(uint64_t ownBytes) {
+  const std::lock_guard lock(mutex_);
+  if (bytesInFile_ <= std::max(fileBytes_, ownBytes)) return;
+  std::vector<Cursor*> others;
+  others.reserve(cursors_.size());
+  for (const auto& [id, cursor] : cursors_) others.push_back(cursor.get());
+  std::ranges::sort(others, {}, &Cursor::used);
+  uint64_t kept = 0;
+  for (Cursor* other : others) {
+    const std::unique_lock reading(other->reading, std::try_to_lock);
+    if (!reading) continue;
+    if (other->queue.remake && bytesInFile_ > fileBytes_ && other->queue.bytesInFile() != 0) {
+      other->queue.clear();
+      other->queue.hasMore = true;
+    }
+    kept += other->queue.bytesInFile();
+  }
+  if (kept <= fileBytes_ || kept <= std::filesystem::space(allowance_.folder()).available) return;
+  throw failure(Code::OperationFailed,
+                concat("open cursors hold ", kept >> 20, " MiB in ", allowance_.folder().string(),
+                       ", which is more than is left there: close some, or read them to their end"));
+}
+
 OwnedValue Cursors::open(const std::string& name, Queue queue, Limits limits, Life life) {
   const OwnedValue batch = queue.take(limits);
-  if ((queue.empty() && !queue.addRest) || life == Life::OneBatch) return cursorReply("firstBatch", batch, 0, name);
+  if ((queue.empty() && !queue.hasMore) || life == Life::OneBatch) return cursorReply("firstBatch", batch, 0, name);
   queue.seal();
-  const auto cursor = std::make_shared<Cursor>(name, std::move(queue), life);
   closeIdle();
+  if (const uint64_t bytes = queue.bytesInFile(); bytes != 0) {
+    makeRoom(bytes);
+  } else if (!queue.hasMore) {
+    queue.remake = nullptr;
+  }
+  const auto cursor = std::make_shared<Cursor>(name, std::move(queue), life);
   std::unique_lock lock(mutex_);
   if (mostCursors_ != 0 && cursors_.size() >= mostCursors_) {
     throw failure(Code::OperationFailed,
@@ -143,12 +191,9 @@ OwnedValue Cursors::more(const CommandCall& call, int64_t id, const std::string&
   const std::lock_guard reading(cursor->reading);
   try {
     Queue& queue = cursor->queue;
-    if (queue.empty() && queue.addRest) {
-      std::exchange(queue.addRest, nullptr)(call, queue);
-      queue.seal();
-    }
+    if (queue.empty() && queue.hasMore) queue.refill(call);
     const OwnedValue batch = queue.take(limits);
-    if (queue.empty() && !queue.addRest) close(std::exchange(id, 0));
+    if (queue.empty() && !queue.hasMore) close(std::exchange(id, 0));
     return cursorReply("nextBatch", batch, id, name);
   } catch (...) {
     close(id);  // or it would go on without the documents that were taken

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <deque>
@@ -37,9 +38,12 @@ class Cursors {
    public:
     explicit Queue(Cursors& owner) : owner_(&owner) {}
     Queue(Queue&& other) noexcept = default;
-    ~Queue();
+    ~Queue() { clear(); }
 
     void add(Value document);
+    auto adder() {
+      return [this](Value document) { add(document); };
+    }
     bool empty() const { return blocks_.empty() && next_ == open_.size(); }
     /// An array.
     OwnedValue take(Limits limits);
@@ -48,10 +52,19 @@ class Cursors {
     /// Of all that was added.
     uint64_t bytesAdded() const { return sealedBytes_ + open_.size(); }
 
-    /// If it is set, more documents follow. It adds them, as a part of the command that asks for them.
-    std::function<void(const CommandCall&, Queue&)> addRest;
+    /// If it is set, it adds all documents again from the first, as a part of the command that asks for more.
+    std::function<void(const CommandCall&, Queue&)> remake;
+    /// Documents follow that only `remake` can give.
+    bool hasMore = false;
 
    private:
+    friend class Cursors;
+
+    uint64_t bytesInFile() const;
+    /// Drops the documents that it holds.
+    void clear();
+    void refill(const CommandCall& call);
+
     struct Block {
       Allowance::Lease lease;
       std::string bytes;  ///< If it has a lease.
@@ -66,10 +79,14 @@ class Cursors {
     /// In the first block, or with none in `open_`.
     size_t next_ = 0;
     uint64_t sealedBytes_ = 0;
+    uint64_t taken_ = 0;
+    /// Of the next that are added, as they have been taken before.
+    uint64_t toSkip_ = 0;
   };
 
-  /// Zero is no limit.
-  Cursors(Allowance& allowance, size_t mostCursors, std::chrono::milliseconds idleTime);
+  /// Past `fileBytes`, the cursors that were read longest ago drop what they can make again. For the last two, zero is
+  /// no limit.
+  Cursors(Allowance& allowance, uint64_t fileBytes, size_t mostCursors, std::chrono::milliseconds idleTime);
 
   /// `{firstBatch, id, ns}`
   OwnedValue open(const std::string& name, Queue queue, Limits limits, Life life = Life::UntilIdle);
@@ -78,7 +95,7 @@ class Cursors {
   /// False if there is no such cursor.
   bool close(int64_t id);
   void closeIdle();
-  /// The right to keep a file open for `Queue::addRest`. Null if too many are.
+  /// The right to keep a file open for `Queue::remake`. Null if too many are.
   std::shared_ptr<const void> claimDescriptor();
 
  private:
@@ -95,17 +112,19 @@ class Cursors {
   };
 
   bool hasExpired(const Cursor& cursor, Clock::time_point now) const;
+  void makeRoom(uint64_t ownBytes);
   uint64_t spill(std::string_view bytes);
   void release(uint64_t offset, size_t size);
 
   Allowance& allowance_;
+  uint64_t fileBytes_;
   size_t mostCursors_;
   std::chrono::milliseconds idleTime_;
 
   std::mutex fileMutex_;
   File file_;
   uint64_t fileEnd_ = 0;
-  size_t blocksInFile_ = 0;
+  std::atomic<uint64_t> bytesInFile_ = 0;
 
   std::mutex mutex_;
   /// Each claim is a copy.

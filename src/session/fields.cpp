@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
-#include "session/codes.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {

@@ -4,9 +4,9 @@
 #include <array>
 #include <new>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
 #include "mapfold/database.hpp"
-#include "session/codes.hpp"
 #include "session/commands/commands.hpp"
 
 namespace mapfold {
@@ -133,7 +133,7 @@ class Session::State {
       : options(completed(std::move(given))),
         allowance(options.execution.memory / 8, Runtime(options.execution).tempDir),
         catalog(options, allowance),
-        cursors(allowance, options.mostCursors, options.cursorIdleTime) {}
+        cursors(allowance, options.execution.memory, options.mostCursors, options.cursorIdleTime) {}
 
   /// Checks the command's name and fields, and calls `action(kind, call)`.
   template <class Action>
@@ -285,6 +285,17 @@ Cursors::Limits CommandCall::firstLimits() const {
 
 OwnedValue CommandCall::cursorReply(const std::string& name, Cursors::Queue queue) const {
   return object({{"cursor", cursors.open(name, std::move(queue), firstLimits())}, {"ok", 1.0}});
+}
+
+std::pair<std::string_view, OwnedValue> CommandCall::resultsField(std::string_view name, Cursors::Queue queue,
+                                                                  std::string_view remedy) const {
+  if (fields["cursor"].exists()) {
+    const OwnedValue reply = cursorReply(concat(database, ".$cmd.", name), std::move(queue));
+    return {"cursor", reply["cursor"]};
+  }
+  OwnedValue results = queue.take({UINT64_MAX, Session::kMostBatchBytes});
+  if (!queue.empty()) throw failure(Code::BsonObjectTooLarge, concat("the ", name, " take over 16 MiB: ", remedy));
+  return {name, std::move(results)};
 }
 
 void CommandCall::report(const Skipped& skipped) const {

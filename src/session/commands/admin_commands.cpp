@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include "api/collection_state.hpp"
+#include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "input/listing/find_file.hpp"
 #include "mapfold/database.hpp"
 #include "query/mongo/filter.hpp"
-#include "session/codes.hpp"
 #include "session/commands/commands.hpp"
 #include "session/commands/indexes.hpp"
 #include "store/folder.hpp"

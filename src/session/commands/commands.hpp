@@ -23,11 +23,18 @@ struct CommandCall {
 
   /// The collection that the command's first field names.
   Namespace target() const { return catalog.resolve(database, fields.text(fields.all().fields()[0].name)); }
+  /// An empty `other` is the command's database.
+  Namespace resolve(const std::string& other, const std::string& name) const {
+    return catalog.resolve(other.empty() ? database : other, name);
+  }
   /// For a batch of at most so many documents.
   Cursors::Limits limits(uint64_t documents) const;
   // The first batch, and the reply, of a command that takes `cursor: {batchSize}`.
   Cursors::Limits firstLimits() const;
   OwnedValue cursorReply(const std::string& name, Cursors::Queue queue) const;
+  /// The field of a reply that holds results: an array under `name`, or a cursor if the command has that field.
+  std::pair<std::string_view, OwnedValue> resultsField(std::string_view name, Cursors::Queue queue,
+                                                       std::string_view remedy) const;
   void report(const Skipped& skipped) const;
   /// The same call with other parts.
   CommandCall with(const Fields& command, const Execution& its, Runtime& running) const {
@@ -103,6 +110,10 @@ using TakeResult = std::function<void(Value)>;
 
 /// Scans a collection, and returns how many documents it chose. They go to `take`, if there is one.
 uint64_t scan(const CommandCall& call, const Collection& collection, const Search& search, const TakeResult& take = {});
+
+void forEach(const CommandCall& call, const Collection& collection, TakeResult take);
+/// The documents of system.js, as an object of their values.
+OwnedValue storedFunctions(const CommandCall& call);
 
 bool exists(const Namespace& space);
 void requireExisting(const Namespace& space);

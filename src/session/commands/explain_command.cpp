@@ -1,10 +1,10 @@
 #include "api/collection_state.hpp"
+#include "base/codes.hpp"
 #include "base/text.hpp"
 #include "engine/plan/explain.hpp"
 #include "engine/plan/optimizer.hpp"
 #include "engine/plan/running.hpp"
 #include "mapfold/builders.hpp"
-#include "session/codes.hpp"
 #include "session/commands/indexes.hpp"
 #include "session/commands/questions.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/codes.hpp"
 #include "query/mongo/operands.hpp"
-#include "session/codes.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
-#include "session/codes.hpp"
 
 namespace mapfold {
 namespace {

@@ -1,11 +1,12 @@
-#include "session/commands/map_reduce_command.hpp"
-
 #include <algorithm>
 #include <utility>
 #include <vector>
 
+#include "api/collection_state.hpp"
+#include "api/steps.hpp"
+#include "base/codes.hpp"
 #include "base/text.hpp"
-#include "session/codes.hpp"
+#include "session/commands/questions.hpp"
 
 namespace mapfold {
 namespace {
@@ -80,26 +81,99 @@ Out outOf(const Fields& command) {
   return out;
 }
 
-}  // namespace
-
-MapReduceCommand::MapReduceCommand(const Fields& command, const Registry* registry, const Execution& execution,
-                                   Value stored)
-    : collection(command.text(command["mapreduce"].exists() ? "mapreduce" : "mapReduce")) {
-  job.registry = registry;
-  job.execution = execution;
+/// `out.db` is as the command wrote it.
+JobSpec jobOf(const CommandCall& call) {
+  const Fields command(call.fields.all(), "the command");
+  JobSpec job{.functors = {}, .lenient = true, .registry = call.options.registry, .execution = call.execution};
   job.functors.strict = false;
-  job.lenient = true;
+  job.functors.reduceSingleValues = call.options.reduceSingleValues;
+  job.functors.onlyDoubles = call.options.onlyDoubles;
+  job.input.terms = termsOf(call, !call.options.reduceSingleValues);
   Variables variables;
   variables.add(command.object("scope"));
   job.functors.map = functorOf<Map>(command, "map", variables);
   job.functors.reduce = functorOf<Reduce>(command, "reduce", variables);
   if (!command["finalize"].isNull()) job.functors.finalize = functorOf<Finalize>(command, "finalize", variables);
-  job.functors.scope = variables.all(stored);
+  job.functors.scope = variables.all(view(storedFunctions(call)));
   job.input.query = command.object("query");
   job.input.sort = command.object("sort");
   if (command.integer("limit", 1) < 1) command.refuse("limit", "a whole number from 1 up");
   job.input.limit = command.count("limit");
   job.out = outOf(command);
+  return job;
+}
+
+Namespace inputOf(const CommandCall& call) {
+  const Fields command(call.fields.all(), "the command");
+  return call.catalog.resolve(call.database, command.text(command["mapreduce"].exists() ? "mapreduce" : "mapReduce"));
+}
+
+Namespace outputOf(const CommandCall& call, const Out& out) {
+  Namespace space = call.resolve(out.db, out.name);
+  call.catalog.checkTarget(space);
+  return space;
+}
+
+void limitResults(Sink& sink, size_t mostBytes) {
+  sink.store = [store = std::move(sink.store), mostBytes](const CollectionName& target,
+                                                          const std::shared_ptr<const Spool>& results,
+                                                          ReplaceGuard* guard, JobFacts& facts) {
+    Spool::Cursor cursor(*results);
+    for (Value result; (result = cursor.next()).exists();) withinLimit(result, mostBytes);
+    store(target, results, guard, facts);
+  };
+}
+
+}  // namespace
+
+void checkMapReduce(const CommandCall& call) {
+  inputOf(call);
+  const JobSpec job = jobOf(call);
+  if (job.out.namesCollection()) outputOf(call, job.out);
+  mapReduceJob(job);
+}
+
+Question mapReduceQuestion(const CommandCall& call, std::optional<Namespace>& target) {
+  const Namespace space = inputOf(call);
+  JobSpec job = jobOf(call);
+  Out& out = job.out;
+  if (out.namesCollection()) {
+    target = outputOf(call, out);
+    out.db = target->folder;
+  }
+  const Collection input = call.catalog.jobInput(space, call.runtime);
+  return {mapReduceJob(job), input, space.fullName()};
+}
+
+Response runMapReduce(const CommandCall& call) {
+  std::optional<Namespace> output;
+  Question question = mapReduceQuestion(call, output);
+  if (output && call.options.mostDocumentBytes != 0) limitResults(question.job.sink, call.options.mostDocumentBytes);
+  Response response = question.job.run(dataOf(question.input));
+  if (output) call.catalog.noteWritten(*output);
+  call.report(response.skipped);
+  return response;
+}
+
+OwnedValue commands::mapReduce(const CommandCall& call) {
+  const Response response = runMapReduce(call);
+  std::pair<std::string_view, OwnedValue> result{"result", response.collection};
+  if (response.collection.empty()) {
+    Cursors::Queue queue(call.cursors);
+    scan(call, response.results, {}, queue.adder());
+    result = call.resultsField("results", std::move(queue), "name a collection in out");
+  } else if (const Value database = call.fields["out"]["db"]; database.exists()) {
+    result.second = object({{"db", database}, {"collection", response.collection}});
+  }
+  const auto& [input, emit, reduce, output] = response.counts;
+  const OwnedValue counts = object({{"input", input}, {"emit", emit}, {"reduce", reduce}, {"output", output}});
+  std::vector<Field> counters;
+  counters.reserve(response.counters.size());
+  for (const auto& [name, amount] : response.counters) counters.emplace_back(name, amount);
+  std::vector<Field> reply = {{result.first, result.second}, {"timeMillis", response.timeMillis}, {"counts", counts}};
+  if (!counters.empty()) reply.emplace_back("counters", Value::objectOf(counters));
+  reply.emplace_back("ok", 1.0);
+  return Value::objectOf(reply);
 }
 
 }  // namespace mapfold

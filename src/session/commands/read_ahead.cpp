@@ -20,26 +20,36 @@ bool isWorthPinning(std::span<const InputFile> files) {
          files[0].archive == nullptr && files[0].copy == nullptr;
 }
 
-}  // namespace
-
+/// It has no function, which may keep state, no clock, no chance, and no time limit for all of its batches.
 bool isRepeatable(const CommandCall& call) {
-  const std::string text = call.fields.all().toString();
-  const auto has = [&](std::string_view word) { return text.find(word) != std::string::npos; };
-  return call.fields.count("maxTimeMS") == 0 &&
-         std::ranges::none_of(std::array{"$where", "$function", "$$NOW", "$rand", "$sampleRate"}, has);
+  return call.fields.count("maxTimeMS") == 0 && !mentions(call, {"$where", "$function", "$accumulator", "$functor",
+                                                                 "$$NOW", "$rand", "$sampleRate", "$sample\""});
 }
 
-Cursors::Queue readAhead(const CommandCall& call, const Collection& collection, Cursors::Limits first,
-                         ReadResults read) {
+}  // namespace
+
+bool mentions(const CommandCall& call, std::initializer_list<std::string_view> words) {
+  const std::string text = call.fields.all().toString();
+  return std::ranges::any_of(words, [&](std::string_view word) { return text.find(word) != std::string::npos; });
+}
+
+Cursors::Queue readAhead(const CommandCall& call, const Collection& collection, std::optional<Cursors::Limits> first,
+                         const ReadResults& read) {
   Cursors::Queue queue(call.cursors);
   CollectionData data = dataOf(collection);
   data.listed = data.files(call.runtime);
-  const bool mayPause = !call.readsToEnd && isWorthPinning(data.listed) && isRepeatable(call);
-  const auto descriptor = mayPause ? call.cursors.claimDescriptor() : nullptr;
+  const bool mayRepeat = !call.readsToEnd && isWorthPinning(data.listed) && isRepeatable(call);
+  const auto descriptor = mayRepeat ? call.cursors.claimDescriptor() : nullptr;
   if (descriptor != nullptr) data.listed[0].pinned = std::make_shared<const SteadyFile>(data.listed[0].path);
   const Collection input = collectionOf(std::move(data));
-  if (descriptor == nullptr) {
-    read(call, input, [&](Value result) { queue.add(result); });
+  if (descriptor != nullptr) {
+    queue.remake = [input, descriptor, read, command = OwnedValue(call.fields.all())](const CommandCall& more,
+                                                                                      Cursors::Queue& all) {
+      read(more.with(Fields(command, command.fields()[0].name), more.execution, more.runtime), input, all.adder());
+    };
+  }
+  if (descriptor == nullptr || !first) {
+    read(call, input, queue.adder());
     return queue;
   }
 
@@ -51,26 +61,17 @@ Cursors::Queue readAhead(const CommandCall& call, const Collection& collection, 
   };
   Runtime runtime(watched);
   uint64_t count = 0;
-  bool paused = false;
   try {
     read(call.with(call.fields, watched, runtime), input, [&](Value result) {
       const uint64_t bytes = queue.bytesAdded();
-      paused = paused || (bytes >= kBytesAhead && (count >= first.documents || bytes >= first.bytes) &&
-                          bytes * kMostInputPerResult >= bytesRead);
-      if (paused) throw Error("the cursor pauses", Error::Kind::Cancelled);
+      queue.hasMore = queue.hasMore || (bytes >= kBytesAhead && (count >= first->documents || bytes >= first->bytes) &&
+                                        bytes * kMostInputPerResult >= bytesRead);
+      if (queue.hasMore) throw Error("the cursor pauses", Error::Kind::Cancelled);
       queue.add(result);
       ++count;
     });
   } catch (const Error&) {
-    if (!paused) throw;
-    queue.addRest = [input, descriptor, count, read, command = OwnedValue(call.fields.all())](const CommandCall& more,
-                                                                                              Cursors::Queue& rest) {
-      const Fields fields(command, command.fields()[0].name);
-      uint64_t seen = 0;
-      read(more.with(fields, more.execution, more.runtime), input, [&](Value result) {
-        if (++seen > count) rest.add(result);
-      });
-    };
+    if (!queue.hasMore) throw;
   }
   return queue;
 }

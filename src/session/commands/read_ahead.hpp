@@ -4,16 +4,16 @@
 
 namespace mapfold {
 
-/// Runs the call's command over a collection. It streams, and for one command and input it gives the same each time.
-using ReadResults = void (*)(const CommandCall& call, const Collection& collection, const TakeResult& take);
+/// Runs the call's command over a collection, and reads no other.
+using ReadResults = std::function<void(const CommandCall& call, const Collection& collection, const TakeResult& take)>;
 
-/// Whether the command has no function, which may keep state, no clock, no chance, and no time limit for all of its
-/// batches.
-bool isRepeatable(const CommandCall& call);
+/// Whether one of the words is anywhere in the command's text.
+bool mentions(const CommandCall& call, std::initializer_list<std::string_view> words);
 
-/// The results for a cursor, whose client may want only the first. Where they are a large part of a large file, it
-/// stops a little after the first batch and keeps the file open. The queue reads that again for the rest.
-Cursors::Queue readAhead(const CommandCall& call, const Collection& collection, Cursors::Limits first,
-                         ReadResults read);
+/// The results for a cursor, whose client may want only the first. It keeps a large file open, so that the queue can
+/// make them again. `first` is for a command that streams: where the results are a large part of the file, it stops a
+/// little after that batch.
+Cursors::Queue readAhead(const CommandCall& call, const Collection& collection, std::optional<Cursors::Limits> first,
+                         const ReadResults& read);
 
 }  // namespace mapfold

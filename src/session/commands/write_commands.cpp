@@ -3,10 +3,10 @@
 #include <chrono>
 #include <random>
 
+#include "base/codes.hpp"
 #include "engine/stages/reshaping.hpp"
 #include "mapfold/database.hpp"
 #include "query/mongo/sort_order.hpp"
-#include "session/codes.hpp"
 #include "session/commands/indexes.hpp"
 #include "session/commands/questions.hpp"
 #include "session/update/update.hpp"

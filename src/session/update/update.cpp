@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
 #include "engine/stages/reshaping.hpp"
 #include "query/mongo/operands.hpp"
-#include "session/codes.hpp"
 #include "session/fields.hpp"
 #include "store/splice.hpp"
 #include "value/limits.hpp"

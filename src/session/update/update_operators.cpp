@@ -6,10 +6,10 @@
 #include <optional>
 #include <set>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
 #include "query/eval/arithmetic.hpp"
 #include "query/mongo/operands.hpp"
-#include "session/codes.hpp"
 #include "session/fields.hpp"
 #include "session/update/positional.hpp"
 #include "value/values.hpp"

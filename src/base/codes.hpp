@@ -6,13 +6,16 @@
 
 namespace mapfold {
 
-/// MongoDB's numbers for the causes that a session tells apart.
+/// MongoDB's numbers for the causes that are told apart.
 enum class Code {
   BadValue = 2,
   FailedToParse = 9,
   Unauthorized = 13,
   TypeMismatch = 14,
+  ProtocolError = 17,
+  AuthenticationFailed = 18,
   IllegalOperation = 20,
+  InvalidBson = 22,
   NamespaceNotFound = 26,
   IndexNotFound = 27,
   PathNotViable = 28,
@@ -31,6 +34,8 @@ enum class Code {
   CommandNotSupported = 115,
   ExceededMemoryLimit = 146,
   QueryFeatureNotAllowed = 224,
+  ConversionFailure = 241,
+  MechanismUnavailable = 334,
   BsonObjectTooLarge = 10334,
   DuplicateKey = 11000,
   MissingField = 40414,
@@ -43,6 +48,9 @@ inline Error refusal(Code code, const std::string& message) { return Error::usag
 inline Error failure(Code code, const std::string& message) {
   return Error(message, Error::Kind::Job, static_cast<int>(code));
 }
+/// For a value of a type that the job does not expect, or text that spells another type. In CSV, the cell that decided
+/// the column's type is then added.
+inline Error typeError(const std::string& message) { return failure(Code::TypeMismatch, message); }
 inline bool hasCode(const Error& error, Code code) { return error.code() == static_cast<int>(code); }
 
 }  // namespace mapfold
