@@ -117,9 +117,8 @@ void bind(Functors& functors, const Runtime& runtime) {
   if (reduce.javascript && !partsOf(reduce).isMade()) texts.push_back({"reduce", reduce.text});
   if (finalize.javascript && !partsOf(finalize).make) texts.push_back({"finalize", finalize.text});
   const bool strict = functors.strict;
-  const Integers lenient = functors.onlyDoubles ? Integers::Doubles : Integers::Mongo;
   const auto job =
-      std::make_shared<Job>(runtime, Value::objectOf(texts), functors.scope, strict ? Integers::Plain : lenient);
+      std::make_shared<Job>(runtime, Value::objectOf(texts), functors.scope, integersFor(strict, functors.onlyDoubles));
   functors.mostWorkers = std::min<size_t>(functors.mostWorkers, job->budget().workers);
 
   const auto adopt = [&job](std::string_view step, FunctorInfo& info) {

@@ -36,10 +36,7 @@ class JobFunctions final : public ScriptFunctions {
 
 std::unique_ptr<ScriptFunctions> prepareFunctions(Value texts, Value scope, const Runtime& runtime, bool strict,
                                                   bool onlyDoubles) {
-  return std::make_unique<JobFunctions>(texts, scope, runtime,
-                                        strict        ? Integers::Plain
-                                        : onlyDoubles ? Integers::Doubles
-                                                      : Integers::Mongo);
+  return std::make_unique<JobFunctions>(texts, scope, runtime, integersFor(strict, onlyDoubles));
 }
 
 }  // namespace mapfold::js

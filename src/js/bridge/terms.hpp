@@ -31,6 +31,11 @@ enum class Integers {
   Doubles,  ///< The same, and every number comes back as a double, as in MongoDB.
   Plain,    ///< A number, or past `kLargestNumber` a BigInt. Both come back as integers.
 };
+/// See `Functors`.
+constexpr Integers integersFor(bool strict, bool onlyDoubles) {
+  if (strict) return Integers::Plain;
+  return onlyDoubles ? Integers::Doubles : Integers::Mongo;
+}
 constexpr int64_t kLargestNumber = int64_t{1} << 53;
 
 using HostFunction = std::function<OwnedValue(Value arguments)>;
