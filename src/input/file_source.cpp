@@ -15,7 +15,7 @@ class FileReader final : public ChunkReader {
       : chunker_(chunker), coverage_(coverage), batch_(chunker.settings().paths, *this) {}
 
   bool next() override {
-    counted_ = {};
+    lines_.reset();
     if (chunker_.settings().table == nullptr) return chunker_.next(chunk_);
     ++coverage_.openChunks;
     if (chunker_.next(chunk_)) return true;
@@ -48,34 +48,18 @@ class FileReader final : public ChunkReader {
   }
 
   Place locate(uint64_t mark) const override {
-    if (marksOffsets_) {
-      mark &= ~kTotalsMark;
-      // Counting on from the last mark keeps a job that locates every document linear.
-      if (mark >= counted_.offset) {
-        counted_.lineEnds += countPaddedLineEnds(chunk_.text.substr(counted_.offset, mark - counted_.offset), vectors_);
-      } else {
-        counted_.lineEnds -= countLineEnds(chunk_.text.substr(mark, counted_.offset - mark));
-      }
-      counted_.offset = mark;
-      mark = counted_.lineEnds;
-    }
+    if (marksOffsets_) mark = lines_.endsBefore(chunk_.text, mark & ~kTotalsMark);
     return {chunk_.file->name, chunk_.file->collection, chunk_.firstLine + mark};
   }
 
  private:
-  struct Counted {
-    size_t offset = 0;
-    uint64_t lineEnds = 0;
-  };
-
-  const InstructionSet vectors_ = bestInstructionSet();
   Chunker& chunker_;
   Table::Coverage& coverage_;
   Chunk chunk_;
   BatchBuilder batch_;
   std::map<InputFormat, std::unique_ptr<ChunkParser>> parsers_;
   bool marksOffsets_ = false;
-  mutable Counted counted_;
+  mutable LineCounter lines_;
 };
 
 class FileSource final : public Source {

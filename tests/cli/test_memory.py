@@ -80,6 +80,27 @@ class Memory(CommandTest):
         [result] = json_lines((self.folder / "out").read_text())
         self.assertTrue(list(result["value"].items()) == [(str(k), {"n": 1, "m": k}) for k in range(count)])
 
+    def test_a_window_spills_or_is_refused(self):
+        count = 1_200_000
+        self.write("in.jsonl", "".join(f'{{"k": {k}}}\n' for k in range(1000)) * (count // 1000))
+        for call, wanted in [
+            ("over(pivot(k % 2, {n: count, s: max(k)}))", {str(k): {"n": count / 2, "s": 998 + k} for k in (0, 1)}),
+            ("over(set(k % 3))", [0, 1, 2]),
+        ]:
+            with self.subTest(call):
+                peak, _ = self.peak_and_size("find", "in", "--select", call, "--limit", "1", "--memory", "32M")
+                self.assertLess(peak, 1.5 * 32)
+                self.assertEqual(json_lines((self.folder / "out").read_text()), [wanted])
+        self.refuses("find", "in", "--select", "running(median(k))", "--then", "--reduce", "count", "--memory", "8M",
+                     says=["in.jsonl:", "one window has more than", "--memory"])
+
+    def test_a_window_holds_one_copy_of_a_value_that_its_rows_share(self):
+        self.write("in.jsonl", [{"a": list(range(100)), "text": "x" * 1_000_000}])
+        stages = '[{$unwind: "$a"}, {$setWindowFields: {sortBy: {a: 1}, output: {n: {$documentNumber: {}}}}}]'
+        peak, written = self.peak_and_size("aggregate", "in", "--pipeline", stages, "--memory", "32M")
+        self.assertLess(peak, 1.5 * 32)
+        self.assertEqual(written // 1_000_000, 100)
+
     def test_a_member_of_an_archive_takes_about_a_kilobyte(self):
         peaks = []
         for count in (1, 10_000):

@@ -6,10 +6,12 @@
 
 #include "api/aggregate.hpp"
 #include "api/collection_state.hpp"
+#include "base/mixing.hpp"
 #include "engine/lookup/foreign_table.hpp"
 #include "engine/window/sorted_rows.hpp"
 #include "engine/window/window_folds.hpp"
 #include "functors/parts.hpp"
+#include "input/chunks/lines.hpp"
 #include "mapfold/mapfold.hpp"
 #include "query/mongo/element_search.hpp"
 
@@ -177,6 +179,52 @@ TEST_CASE("a lookup's table gives a few candidates at a time, in memory and on d
       for (const ForeignTable::Ref ref : refs) REQUIRE(table.load(ref, arena)["_id"] == next++);
     }
     CHECK(next == kRows);
+  }
+}
+
+TEST_CASE("a table that several workers index finds each hash's documents in order") {
+  constexpr int64_t kCount = 80'000;
+  // A quarter of the documents share 50 keys, so that some buckets are too full and most are not.
+  const auto hashOf = [](int64_t id) { return mixedBits(static_cast<uint64_t>(id % 4 == 0 ? id % 200 : id)) | 1; };
+  CollectionBuilder builder;
+  for (int64_t id = 0; id < kCount; ++id) builder.add(Value(id));
+  const Runtime runtime({.threads = 2});
+  PlanRun run(runtime, 64 << 20);
+  const auto makeHasher = [&]() -> ForeignTable::Hasher {
+    return [&](const Batch& batch, size_t row, Arena&, std::vector<uint64_t>& hashes) {
+      hashes.push_back(hashOf(batch.slot(row, 0).asInt()));
+    };
+  };
+  const Collection input = builder.finish();
+  const ForeignTable table(run, dataOf(input).opener(runtime)(PathSet::all()), makeHasher, 64 << 20);
+  std::vector<ForeignTable::Ref> refs;
+  Arena arena;
+  for (int64_t id = 0; id < kCount; id += id < 200 || id % 4 != 3 ? 1 : 2) {
+    if (id == 200) ++id;
+    const uint64_t hash = hashOf(id);
+    REQUIRE(table.find({&hash, 1}, 0, SIZE_MAX, refs) == ForeignTable::kNone);
+    int64_t next = id;
+    for (const ForeignTable::Ref ref : refs) next += table.load(ref, arena) == next ? 200 : 0;
+    REQUIRE(next == id + (id % 4 == 0 ? kCount : 200));
+    ForeignTable::Ref single = 0;
+    table.findSingles({&hash, 1}, &single);
+    REQUIRE((single == ForeignTable::kUnknown || (refs.size() == 1 && single == refs[0])));
+  }
+  table.findAll(refs = {});
+  CHECK(refs.size() == kCount);
+}
+
+TEST_CASE("lines are told alike for offsets in any order") {
+  std::mt19937 random(1);
+  std::string text;
+  while (text.size() < 100'000) text += std::string(random() % 40, 'x') + std::array{"\n", "\r\n", "\r"}[random() % 3];
+  const std::string padded = text + std::string(64, '\n');
+  LineCounter lines;
+  size_t offset = 0;
+  for (int round = 0; round < 5000; ++round) {
+    offset = round % 4 == 0 ? random() % (text.size() + 1) : std::min<size_t>(offset + random() % 20'000, text.size());
+    if (offset != 0 && text[offset - 1] == '\r' && text[offset] == '\n') ++offset;
+    REQUIRE(lines.endsBefore({padded.data(), text.size()}, offset) == countLineEnds({text.data(), offset}));
   }
 }
 

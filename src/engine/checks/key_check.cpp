@@ -29,8 +29,7 @@ std::string keyConversion(const KeyPart& side, const KeyPart& other, bool isFore
   return concat("convert it first, as in {$set: {\"", side.text, "\": {", name, ": \"$", side.text, "\"}}}");
 }
 
-}  // namespace
-
+/// Empty if something may match.
 std::string explainUnlikeKeys(const KeyPart& left, const KeyPart& right) {
   if (left.types == 0 || right.types == 0 || (left.types & right.types) != 0) return "";
   std::string remedy = keyConversion(left, right, false);
@@ -41,6 +40,8 @@ std::string explainUnlikeKeys(const KeyPart& left, const KeyPart& right) {
                           " allows it"));
 }
 
+}  // namespace
+
 KeyTypes::KeyTypes(const std::vector<std::string>& parts) {
   for (const std::string& text : parts) parts_.push_back({text});
 }
@@ -50,11 +51,18 @@ void KeyTypes::merge(const KeyTypes& other) {
   for (size_t i = 0; i < parts_.size(); ++i) parts_[i].types |= other.parts_[i].types;
 }
 
-std::string KeyTypes::explainUnlike(const KeyTypes& right) const {
-  for (size_t i = 0; parts_.size() == right.parts_.size() && i < parts_.size(); ++i) {
-    if (std::string cause = explainUnlikeKeys(parts_[i], right.parts_[i]); !cause.empty()) return cause;
+void JoinCheck::add(Side side, const KeyTypes& types) {
+  const std::lock_guard lock(mutex_);
+  sides_[side].merge(types);
+}
+
+void JoinCheck::judge(const std::string& label) const {
+  const std::vector<KeyPart>& left = sides_[Left].parts();
+  const std::vector<KeyPart>& right = sides_[Right].parts();
+  for (size_t i = 0; Strictness::current().on && left.size() == right.size() && i < left.size(); ++i) {
+    const std::string cause = explainUnlikeKeys(left[i], right[i]);
+    if (!cause.empty()) throw Error(concat(label, label.empty() ? "" : ": ", cause));
   }
-  return "";
 }
 
 }  // namespace mapfold

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -17,9 +19,6 @@ struct KeyPart {
   TypeSet types = 0;
 };
 
-/// Why nothing can match, with a remedy. Empty if something may.
-std::string explainUnlikeKeys(const KeyPart& left, const KeyPart& right);
-
 /// The keys of one side of a join. A key of several parts is an array or an object of them.
 class KeyTypes {
  public:
@@ -31,11 +30,25 @@ class KeyTypes {
   }
   void add(size_t part, Value key) { parts_[part].add(key); }
   void merge(const KeyTypes& other);
-  /// As `explainUnlikeKeys`, for the first part that cannot match.
-  std::string explainUnlike(const KeyTypes& right) const;
+  const std::vector<KeyPart>& parts() const { return parts_; }
 
  private:
   std::vector<KeyPart> parts_;
+};
+
+/// What all workers have seen of both sides.
+class JoinCheck {
+ public:
+  enum Side : size_t { Left, Right };
+
+  /// Any thread may call it.
+  void add(Side side, const KeyTypes& types);
+  /// In a strict job, it throws for the first part that cannot match, with a remedy. `label` names the stage.
+  void judge(const std::string& label = "") const;
+
+ private:
+  std::mutex mutex_;
+  std::array<KeyTypes, 2> sides_{KeyTypes(), KeyTypes()};
 };
 
 }  // namespace mapfold

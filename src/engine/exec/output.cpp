@@ -97,8 +97,7 @@ bool OrderedOutput::Writer::take(const Batch& batch) {
 inline bool OrderedOutput::Writer::add(const Document& document) {
   if (shared_.output_.encoding == Output::Encoding::Packed) {
     const Place place = document.place();
-    arena_.reset();
-    encodeDocument(bytes_, Output::Encoding::Packed, completed(document, arena_), place, previousFile_);
+    encodeDocument(bytes_, Output::Encoding::Packed, document, place, previousFile_);
     if (place.file != previousFile_) previousFile_ = place.file;
   } else if (encoder_ != nullptr) {
     while (!encoder_->append(bytes_, document)) {

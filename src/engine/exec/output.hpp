@@ -84,7 +84,6 @@ class OrderedOutput {
     std::vector<size_t> ends_;  ///< Of the documents, when there is a limit.
     std::vector<SkippedLine> skipped_;
     std::string previousFile_;
-    Arena arena_;
   };
 
   /// A limit of zero is none.

@@ -55,21 +55,15 @@ struct OtherSide {
   KeyTypes types;
 };
 
-/// What all workers have seen of the keys of its input.
-struct LocalKeys {
-  std::mutex mutex;
-  KeyTypes types;
-};
-
 class LookupStep final : public ReshapingStep {
  public:
   LookupStep(const LookingUp& lookup, const std::string& label, LookupWork work, const ForeignTable& table,
-             LocalKeys& keys, PlanRun& run, const PathSet& wanted, const Locator& locator)
+             JoinCheck& check, PlanRun& run, const PathSet& wanted, const Locator& locator)
       : ReshapingStep(locator, FieldSetter::layoutFor(wanted, lookup.as)),
         lookup_(lookup),
         label_(label),
         table_(table),
-        localKeys_(keys),
+        check_(check),
         runtime_(run.runtime),
         work_(std::move(work)),
         key_(work_.key.get()),
@@ -78,10 +72,7 @@ class LookupStep final : public ReshapingStep {
     if (lookup.graph) graph_.emplace(*lookup.graph, *key_, table, runtime_);
   }
 
-  void finish(JobFacts& /*facts*/) override {
-    const std::lock_guard lock(localKeys_.mutex);
-    localKeys_.types.merge(key_->localTypes);
-  }
+  void finish(JobFacts& /*facts*/) override { check_.add(JoinCheck::Left, key_->localTypes); }
 
  private:
   /// Once the matches take this much, their documents go on.
@@ -214,7 +205,7 @@ class LookupStep final : public ReshapingStep {
   const LookingUp& lookup_;
   const std::string& label_;
   const ForeignTable& table_;
-  LocalKeys& localKeys_;
+  JoinCheck& check_;
   const Runtime& runtime_;
   const LookupWork work_;
   JoinKey* const key_;
@@ -259,14 +250,12 @@ std::unique_ptr<Source> lookupStage(const LookingUp& lookup, const std::function
       rethrowAt("", opening.label);
     }
   }));
-  const auto keys = std::make_shared<LocalKeys>();
-  opening.run.judgeWithPass([keys, other, &label = opening.label] {
-    const std::string unlike = Strictness::current().on ? keys->types.explainUnlike(other->types) : "";
-    if (!unlike.empty()) throw Error(concat(label, ": ", unlike));
-  });
-  return throughSteps(opening, [&lookup, &label = opening.label, makeWork, other, keys, &run = opening.run,
+  const auto check = std::make_shared<JoinCheck>();
+  check->add(JoinCheck::Right, other->types);
+  opening.run.judgeWithPass([check, &label = opening.label] { check->judge(label); });
+  return throughSteps(opening, [&lookup, &label = opening.label, makeWork, other, check, &run = opening.run,
                                 &wanted = opening.wanted](const Locator& locator) {
-    return std::make_unique<LookupStep>(lookup, label, makeWork(), *other->table, *keys, run, wanted.paths, locator);
+    return std::make_unique<LookupStep>(lookup, label, makeWork(), *other->table, *check, run, wanted.paths, locator);
   });
 }
 

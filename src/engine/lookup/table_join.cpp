@@ -4,202 +4,160 @@
 #include <random>
 
 #include "base/mixing.hpp"
-#include "base/option_names.hpp"
-#include "engine/checks/key_check.hpp"
-#include "engine/exec/placed_selector.hpp"
 #include "engine/lookup/foreign_table.hpp"
-#include "engine/stages/reshaping.hpp"
+#include "engine/stages/kept_fields.hpp"
+#include "engine/stages/side_keys.hpp"
 #include "value/key.hpp"
 
-// The table has an array for each key of a document: the key's bytes and, for pairs, the document.
+// The table has a record for each key of a document: the key's bytes and, for pairs, the document's kept fields.
 
 namespace mapfold {
 namespace {
 
 /// What the workers of both sides share.
 struct TableJoin {
-  struct Side {
-    const JoinSide& rules;
-    const char* title;
-    size_t findingsNumber;
-    /// Of its documents in the pairs. Null for nothing.
-    const PathSet* wanted;
-    KeyTypes types{rules.keyParts};
-    /// All of its first document, for suggestions.
-    OwnedValue first{};
-  };
+  using Side = JoinCheck::Side;
 
   TableJoin(const Joining& planned, const Opening& opening)
       : join(planned),
-        left{join.left, "left side", opening.number, wantedOf(opening.wanted.paths, splitPath("value.left"))},
-        right{join.right, "right side", SIZE_MAX - opening.number,
-              wantedOf(opening.wanted.paths, splitPath("value.right"))},
-        wantsKeys(wantedOf(opening.wanted.paths, "_id") != nullptr) {}
+        number(opening.number),
+        wanted(opening.wanted.paths),
+        held(join.table == Joining::Table::Left ? Side::Left : Side::Right),
+        streamed(held == Side::Left ? Side::Right : Side::Left),
+        kept(wantedOfSide(opening.wanted, held)) {}
+
+  bool givesPairs() const { return join.gives == Joining::Gives::Pairs; }
 
   /// Eight bytes past the key must be readable.
   uint64_t hashOf(std::string_view key) const {
-    // A number's content starts after its tag, and is read as it was just written.
-    uint64_t state = seed + key.size() + static_cast<uint8_t>(key[0]);
+    // The last byte is mostly a zero, which leaves a number one word.
+    uint64_t state = seed + key.size() + (uint64_t{static_cast<uint8_t>(key[0])} << 56) +
+                     (uint64_t{static_cast<uint8_t>(key.back())} << 48);
     for (size_t at = 1; at + 1 < key.size(); at += 8) {
       const size_t rest = key.size() - 1 - at;
       state = mixedBits(state ^ (loadBytes<uint64_t>(key.data() + at) & UINT64_MAX >> (rest < 8 ? 64 - 8 * rest : 0)));
     }
-    return state | 1;
+    return (key.size() > 2 ? state : mixedBits(state)) | 1;
   }
 
   const Joining& join;
-  Side left;
-  Side right;
-  const bool wantsKeys;
+  const size_t number;
+  const PathSet& wanted;
+  const Side held;
+  const Side streamed;
+  const KeptFields kept;
   /// So that nobody can prepare keys that collide.
   const uint64_t seed = std::random_device()();
+  /// All of the first document that is held, for suggestions.
+  OwnedValue firstHeld;
   std::optional<ForeignTable> table;
-  std::mutex mutex;
+  JoinCheck check;
 };
 
-/// Works out the keys of one side, for the step that uses them and for the checks.
 class KeyedStep : public Step {
  public:
-  KeyedStep(TableJoin& shared, TableJoin::Side& side, const Locator& locator)
-      : shared_(shared),
-        side_(side),
-        builder_(PathSet::all(), locator),
-        key_(side.rules.key, option("JoinOptions::on")),
-        types_(side.rules.keyParts) {
-    if (side.wanted == nullptr) return;
-    for (const PathSet::Branch& branch : side.wanted->branches()) wantedNames_.emplace_back(branch.name);
-  }
+  KeyedStep(TableJoin& shared, JoinCheck::Side side)
+      : shared_(shared), keys_(shared.join, side, shared.check, shared.number) {}
 
-  void obey(const Interrupt& interrupt) final { key_.obey(*(interrupt_ = &interrupt)); }
+  void obey(const Interrupt& interrupt) final { keys_.obey(*(interrupt_ = &interrupt)); }
   void beginChunk(uint64_t ticket) final { ticket_ = ticket; }
-  void sample(Value document, DocumentSink& next) final {
-    findings_.sample(document, ticket_);
-    if (!shared_.table) {
-      if (ticket_ == 0 && !side_.first.exists()) side_.first = document;
-    } else if (shared_.join.gives != Joining::Gives::Pairs) {
-      next.sample(document);
-    } else {
-      const bool isLeft = &side_ == &shared_.left;
-      const OwnedValue sides = object({{"left", isLeft ? document : view(shared_.left.first)},
-                                       {"right", isLeft ? view(shared_.right.first) : document}});
-      next.sample(view(object({{"value", sides}})));
-    }
-  }
-  void finish(JobFacts& facts) final {
-    facts.input += findings_.documents;
-    findings_.title = side_.title;
-    key_.report(findings_);
-    facts.findings[side_.findingsNumber] = std::move(findings_);
-    const std::lock_guard lock(shared_.mutex);
-    side_.types.merge(types_);
-  }
+  void finish(JobFacts& facts) final { keys_.finish(facts); }
 
  protected:
   /// Ends the work on a batch whose documents are no longer wanted.
   struct Ended {};
 
-  /// Calls `use(rows)` with the keys encoded. One that cannot match has the hash zero.
-  template <class Use>
-  void forKeys(const Batch& batch, const Use& use) {
-    findings_.documents += batch.rows.size();
-    key_.select(batch, [&](const PlacedSelector::Rows& rows) {
-      bytes_.clear();
-      for (size_t i = 0; i < rows.count; ++i) {
-        const Value key = nullIfMissing(rows.column(0)[i]);
-        const bool canMatch = shared_.join.canMatch(key);
-        if (canMatch) types_.add(key);
-        appendKey(bytes_, key);
-        ends_[i + 1] = bytes_.size();
-        hashes_[i] = canMatch ? shared_.hashOf(keyAt(i)) : 0;
-      }
-      use(rows);
-    });
-  }
-  std::string_view keyAt(size_t index) const {
-    return bytes_.view().substr(ends_[index], ends_[index + 1] - ends_[index]);
-  }
-
-  /// A plain value, without the fields that only the key needed.
-  Value wantedPart(Value document, Arena& arena) const {
-    if (side_.wanted == nullptr) return Value::objectOf({});
-    if (side_.wanted->isAll() || !isPartial(document)) return completed(document, arena);
-    const std::span<Field> fields = arena.allocateArray<Field>(wantedNames_.size());
-    size_t count = 0;
-    for (const PathStep& name : wantedNames_) {
-      const Value value = name.fieldOf(document);
-      if (value.exists()) fields[count++] = {name.name.text(), value.isObject() ? completed(value, arena) : value};
-    }
-    return Value::objectOf(fields.first(count));
-  }
-
-  /// `produce` adds to the builder.
-  template <class Produce>
-  bool give(DocumentSink& next, const Produce& produce) {
-    bool more = false;
-    builder_.readChunk(next, [&] {
-      produce();
-      more = builder_.flush();
-    });
-    return more;
-  }
-  void add(Value document, uint64_t mark) {
-    if (!builder_.add(document, mark)) throw Ended();  // which `readChunk` takes as the end
+  std::span<const uint64_t> hashKeys() {
+    for (size_t i = 0; i < keys_.size(); ++i) hashes_[i] = shared_.hashOf(keys_[i]);
+    return {hashes_.data(), keys_.size()};
   }
 
   TableJoin& shared_;
-  TableJoin::Side& side_;
-  BatchBuilder builder_;
+  SideKeys keys_;
   const Interrupt* interrupt_ = nullptr;
-  std::array<uint64_t, Batch::kMostRows> hashes_{};
-
- private:
-  std::vector<PathStep> wantedNames_;
-  PlacedSelector key_;
-  KeyTypes types_;
-  Findings findings_;
   uint64_t ticket_ = 0;
-  Buffer bytes_;
-  std::array<size_t, Batch::kMostRows + 1> ends_{};
+  std::array<uint64_t, Batch::kMostRows> hashes_{};
 };
 
 class FillingStep final : public KeyedStep {
  public:
-  using KeyedStep::KeyedStep;
+  explicit FillingStep(TableJoin& shared) : KeyedStep(shared, shared.held) {}
+
+  void sample(Value document, DocumentSink& /*next*/) override {
+    keys_.sample(document, ticket_);
+    if (ticket_ == 0 && !shared_.firstHeld.exists()) shared_.firstHeld = document;
+  }
 
   bool take(const Batch& batch, DocumentSink& next) override {
-    const bool withDocuments = shared_.join.gives == Joining::Gives::Pairs;
-    return give(next, [&] {
-      forKeys(batch, [&](const PlacedSelector::Rows& rows) {
-        for (size_t i = 0; i < rows.count; ++i) {
-          if (hashes_[i] == 0) continue;
-          Arena& arena = builder_.arena();
-          const std::span<Value> entry = arena.allocateArray<Value>(withDocuments ? 2 : 1);
-          entry[0] = keyAt(i);
-          if (withDocuments) entry[1] = wantedPart(batch.slot(rows.sources[i], 0), arena);
-          add(Value::arrayOf(entry), batch.marks[rows.sources[i]]);
-        }
-        if (!builder_.flush()) throw Ended();
-      });
-    });
+    bool more = true;
+    const auto record = [&](const Batch& some) {
+      keys_.forEach(some, [&] { more = more && addRecords(next); });
+      return more;
+    };
+    return shared_.givesPairs() ? shared_.kept.packThenUse(batch, documents_, 0, record) : record(batch);
   }
+
+ private:
+  bool addRecords(DocumentSink& next) {
+    constexpr size_t kMostBytes = 256 << 10;
+    const std::span<const uint64_t> hashes = hashKeys();
+    for (size_t i = 0; i < hashes.size(); ++i) {
+      if (!keys_.canMatch(i)) continue;
+      const std::string_view key = keys_[i];
+      const std::string_view document = documents_[keys_.rowOf(i)].view();
+      records_.add(hashes.subspan(i, 1), [&](Buffer& out) {
+        char* const to = out.room(key.size() + document.size());
+        out.endAt(copyPadded(copyPadded(to, key), document));
+      });
+      if (records_.bytes() > kMostBytes && !records_.passOn(next)) return false;
+    }
+    return records_.passOn(next);
+  }
+
+  /// From one `Buffer` to another, past whose ends it may read and write. Returns the end.
+  static char* copyPadded(char* to, std::string_view bytes) {
+    constexpr size_t kStep = 32;
+    for (size_t at = 0; at < bytes.size(); at += kStep) std::memcpy(to + at, bytes.data() + at, kStep);
+    return to + bytes.size();
+  }
+
+  RowBytes documents_;
+  ForeignTable::Records records_;
 };
 
 class ProbingStep final : public KeyedStep {
  public:
-  using KeyedStep::KeyedStep;
+  ProbingStep(TableJoin& shared, const Locator& locator)
+      : KeyedStep(shared, shared.streamed), builder_(shared.wanted, locator) {
+    const RowLayout& layout = builder_.layout();
+    idSlot_ = layout.childNamed(0, "_id").value_or(0);
+    valueSlot_ = layout.childNamed(0, "value").value_or(0);
+    wantsWholePairs_ = layout.slots()[valueSlot_].whole;
+    if (valueSlot_ == 0) return;
+    sideSlots_ = {layout.childNamed(valueSlot_, "left").value_or(0),
+                  layout.childNamed(valueSlot_, "right").value_or(0)};
+  }
+
+  void sample(Value document, DocumentSink& next) override {
+    keys_.sample(document, ticket_);
+    if (!shared_.givesPairs()) return next.sample(document);
+    std::array<Field, 4> fields;
+    next.sample(pairOf(nullptr, document, nullIfMissing(shared_.firstHeld), fields));
+  }
 
   bool take(const Batch& batch, DocumentSink& next) override {
-    return shared_.join.gives == Joining::Gives::Pairs ? give(next, [&] { pair(batch); }) : choose(batch, next);
+    if (!shared_.givesPairs()) return choose(batch, next);
+    return builder_.readChunk(next, [&] { keys_.forEach(batch, [&] { addPairs(batch); }); });
   }
 
  private:
   bool choose(const Batch& batch, DocumentSink& next) {
     std::array<bool, Batch::kMostRows> matched{};
-    forKeys(batch, [&](const PlacedSelector::Rows& rows) {
-      shared_.table->findSingles(std::span(hashes_).first(rows.count), singles_.data());
-      for (size_t i = 0; i < rows.count; ++i) {
+    keys_.forEach(batch, [&] {
+      shared_.table->findSingles(hashKeys(), singles_.data());
+      for (size_t i = 0; i < keys_.size(); ++i) {
         builder_.arena().reset();
-        forMatches(i, 1, [&](Value /*entry*/) { return !(matched[rows.sources[i]] = true); });
+        forMatches(i, 1, [&](std::string_view /*document*/) { return !(matched[keys_.rowOf(i)] = true); });
       }
     });
     RowList kept;
@@ -208,33 +166,26 @@ class ProbingStep final : public KeyedStep {
     return kept.rows().empty() || next.take(batch.only(kept.rows()));
   }
 
-  void pair(const Batch& batch) {
+  void addPairs(const Batch& batch) {
     constexpr size_t kMatchesAtOnce = 1024;
-    const bool keepsUnmatched = side_.rules.keepsUnmatched;
-    std::array<bool, Batch::kMostRows> hasKey{};
-    forKeys(batch, [&](const PlacedSelector::Rows& rows) {
-      shared_.table->findSingles(std::span(hashes_).first(rows.count), singles_.data());
-      for (size_t i = 0; i < rows.count; ++i) {
-        const size_t row = rows.sources[i];
-        bool matched = false;
-        forMatches(i, kMatchesAtOnce,
-                   [&](Value entry) { return addPair(batch, row, keyAt(i), entry[1]), matched = true; });
-        if (!matched && keepsUnmatched) addPair(batch, row, keyAt(i), nullptr);
-        hasKey[row] = true;
-      }
-    });
-    for (const size_t row : batch.rows) {
-      if (keepsUnmatched && !hasKey[row]) addPair(batch, row, "", nullptr);
+    shared_.table->findSingles(hashKeys(), singles_.data());
+    for (size_t i = 0; i < keys_.size(); ++i) {
+      bool matched = false;
+      forMatches(i, kMatchesAtOnce, [&](std::string_view other) { return addPair(batch, i, other), matched = true; });
+      if (!matched && keys_.own.keepsUnmatched) addPair(batch, i, {});
     }
   }
 
-  /// Visits the table's entries for a key, while `visit` returns true. They lie in the builder's arena.
+  /// Visits the kept documents of a key, while `visit` returns true. They may lie in the builder's arena.
   template <class Visit>
-  void forMatches(size_t index, size_t atOnce, const Visit& visit) {
-    if (hashes_[index] == 0 || singles_[index] == ForeignTable::kNone) return;
+  [[gnu::always_inline]] void forMatches(size_t index, size_t atOnce, const Visit& visit) {
+    if (!keys_.canMatch(index) || singles_[index] == ForeignTable::kNone) return;
+    const std::string_view key = keys_[index];
+    // No key is the start of another.
     const auto goesOn = [&](ForeignTable::Ref ref) {
-      const Value entry = shared_.table->load(ref, builder_.arena());
-      return entry[0].bytes() != keyAt(index) || visit(entry);
+      const std::string_view record = shared_.table->recordAt(ref, builder_.arena());
+      return record.size() < key.size() || !sameBytes({record.data(), key.size()}, key) ||
+             visit(record.substr(key.size()));
     };
     if (singles_[index] != ForeignTable::kUnknown) return void(goesOn(singles_[index]));
     for (ForeignTable::Ref from = 0; from != ForeignTable::kNone;) {
@@ -244,19 +195,47 @@ class ProbingStep final : public KeyedStep {
     }
   }
 
-  void addPair(const Batch& batch, size_t row, std::string_view key, Value other) {
+  /// `other` is empty for no match.
+  [[gnu::always_inline]] void addPair(const Batch& batch, size_t index, std::string_view other) {
+    const size_t source = keys_.rowOf(index);
+    const RowLayout& layout = builder_.layout();
     Arena& arena = builder_.arena();
-    const Value own = wantedPart(batch.slot(row, 0), arena);
-    const bool isLeft = &side_ == &shared_.left;
-    const std::span<Field> fields = arena.allocateArray<Field>(4);
-    ByteReader bytes(shared_.wantsKeys ? arena.copy(key) : "");
-    fields[0] = {"_id", bytes.atEnd() ? Value(nullptr) : readKey(bytes, arena)};
-    fields[1] = {"value", Value::objectOf(fields.subspan(2))};
-    fields[2] = {"left", isLeft ? own : other};
-    fields[3] = {"right", isLeft ? other : own};
-    add(Value::objectOf(fields.first(2)), batch.marks[row]);
+    Field* const row = builder_.nextRow();
+    if (wantsWholePairs_) {
+      const Value held = other.empty() ? Value(nullptr) : shared_.kept.unpack(other, arena);
+      layout.fill(row, 0, pairOf(keyAt(index), batch.slot(source, 0), held, arena.allocateArray<Field>(4)));
+    } else {
+      for (const size_t slot : {size_t{0}, valueSlot_})
+        row[slot].value = partOfObject({row + layout.slots()[slot].first, layout.slots()[slot].count});
+      if (idSlot_ != 0) layout.fill(row, idSlot_, keyAt(index));
+      if (const size_t slot = sideSlots_[shared_.streamed]) layout.fill(row, slot, batch.slot(source, 0));
+      if (const size_t slot = sideSlots_[shared_.held])
+        other.empty() ? layout.fill(row, slot, nullptr) : shared_.kept.fill(layout, row, slot, other, arena);
+    }
+    if (!builder_.addRow(batch.marks[source])) throw Ended();  // which `readChunk` takes as the end
   }
 
+  Value keyAt(size_t index) {
+    ByteReader bytes(builder_.arena().copy(keys_[index]));
+    return readKey(bytes, builder_.arena());
+  }
+
+  /// It lies in four fields.
+  Value pairOf(Value key, Value streamed, Value held, std::span<Field> fields) const {
+    const bool holdsLeft = shared_.held == JoinCheck::Left;
+    fields[0] = {"_id", key};
+    fields[1] = {"value", Value::objectOf(fields.subspan(2))};
+    fields[2] = {"left", holdsLeft ? held : streamed};
+    fields[3] = {"right", holdsLeft ? streamed : held};
+    return Value::objectOf(fields.first(2));
+  }
+
+  BatchBuilder builder_;
+  bool wantsWholePairs_;
+  /// In the builder's layout. Zero for none.
+  size_t idSlot_;
+  size_t valueSlot_;
+  std::array<size_t, 2> sideSlots_{};
   std::array<ForeignTable::Ref, Batch::kMostRows> singles_{};
   std::vector<ForeignTable::Ref> refs_;
 };
@@ -267,25 +246,16 @@ std::unique_ptr<Source> tableJoinStage(const Joining& join, const std::function<
                                        Opening opening) {
   PlanRun& run = opening.run;
   const auto shared = std::make_shared<TableJoin>(join, opening);
-  const bool holdsLeft = join.table == Joining::Table::Left;
-  auto entries = throughSteps(run, holdsLeft ? std::move(opening.input) : openRight(), [&](const Locator& locator) {
-    return std::make_unique<FillingStep>(*shared, holdsLeft ? shared->left : shared->right, locator);
-  });
-  const auto makeHasher = [&]() -> ForeignTable::Hasher {
-    return [&shared](const Batch& batch, size_t row, Arena& /*arena*/, std::vector<uint64_t>& hashes) {
-      hashes.push_back(shared->hashOf(batch.slot(row, 0)[0].bytes()));
-    };
+  const auto open = [&](JoinCheck::Side side) {
+    return side == JoinCheck::Left ? std::move(opening.input) : openRight();
   };
-  shared->table.emplace(run, std::move(entries), makeHasher, run.tableBytes());
-  run.judgeWithPass([weak = std::weak_ptr(shared), &run] {
-    const auto sides = weak.lock();
-    const std::string unlike = sides != nullptr ? sides->left.types.explainUnlike(sides->right.types) : "";
-    if (run.runtime.strictness.on && !unlike.empty()) throw Error(unlike);
+  const auto makeFiller = [&](const Locator&) { return std::make_unique<FillingStep>(*shared); };
+  shared->table.emplace(run, throughSteps(run, open(shared->held), makeFiller), run.tableBytes());
+  run.judgeWithPass([weak = std::weak_ptr(shared)] {
+    if (const auto sides = weak.lock()) sides->check.judge();
   });
-  return throughSteps(
-      run, holdsLeft ? openRight() : std::move(opening.input), [shared, holdsLeft](const Locator& locator) {
-        return std::make_unique<ProbingStep>(*shared, holdsLeft ? shared->right : shared->left, locator);
-      });
+  return throughSteps(run, open(shared->streamed),
+                      [shared](const Locator& locator) { return std::make_unique<ProbingStep>(*shared, locator); });
 }
 
 }  // namespace mapfold

@@ -2,117 +2,80 @@
 
 #include <algorithm>
 
-#include "base/option_names.hpp"
-#include "engine/checks/key_check.hpp"
 #include "engine/exec/pass.hpp"
-#include "engine/exec/placed_selector.hpp"
 #include "engine/exec/value_list.hpp"
 #include "engine/shuffle/range_source.hpp"
-#include "engine/stages/reshaping.hpp"
+#include "engine/stages/kept_fields.hpp"
+#include "engine/stages/side_keys.hpp"
 #include "value/key.hpp"
-#include "value/packed.hpp"
 
 // Each document is an entry: its key is the group, its side the column, and its position and itself the detail.
 
 namespace mapfold {
 namespace {
 
+using enum JoinCheck::Side;
+
 /// Right comes first in a group: its documents are collected, and the left ones stream past them.
-enum Side : size_t { Right, Left };
+constexpr size_t columnOf(JoinCheck::Side side) { return side == Right ? 0 : 1; }
 
 constexpr size_t kPositionBytes = sizeof(uint64_t);
 
-struct SideScan {
+struct SortedJoin {
   const JoinRules& rules;
-  Side side;
-  size_t findingsNumber;
-  /// Of the keys that can match.
-  KeyTypes keyTypes;
-  /// What is read of its documents in the results. The key's own paths need not be kept twice.
-  RowLayout kept;
-  std::mutex mutex{};
+  size_t number;
+  std::array<KeptFields, 2> kept;
+  JoinCheck check{};
 };
 
 class SideWorker final : public ScanWorker {
  public:
   /// What the first side leaves in memory stays there while the second is read, so each side has half.
-  SideWorker(SideScan& scan, Shuffle& shuffle, size_t workers)
-      : scan_(scan),
-        side_(scan.side == Left ? scan.rules.left : scan.rules.right),
-        key_(side_.key, option("JoinOptions::on")),
-        writer_(shuffle, 2 * workers),
-        keyTypes_(side_.keyParts) {
-    for (const RowLayout::Slot& slot : scan.kept.slots()) kept_.emplace_back(slot.step.name.text(), Value());
-    key_.obey(shuffle.runtime().interrupt);
+  SideWorker(SortedJoin& join, JoinCheck::Side side, Shuffle& shuffle, size_t workers)
+      : kept_(join.kept[side]),
+        column_(columnOf(side)),
+        keys_(join.rules, side, join.check, join.number),
+        writer_(shuffle, 2 * workers) {
+    keys_.obey(shuffle.runtime().interrupt);
   }
 
   void beginChunk(uint64_t ticket) override { position_ = ticket << 32; }
-  void sample(Value document) override { findings_.sample(document, position_ >> 32); }
+  void sample(Value document) override { keys_.sample(document, position_ >> 32); }
 
   void take(const Batch& batch) override {
-    findings_.documents += batch.rows.size();
-    auto keyless = batch.rows.begin();
-    // `tags[]` of an empty list gives no row.
-    const auto addKeylessBefore = [&](size_t row) {
-      for (; keyless != batch.rows.end() && *keyless <= row; ++keyless) {
-        if (*keyless != row) add(nullptr, batch.slot(*keyless, 0));
-      }
-    };
-    key_.select(batch, [&](const PlacedSelector::Rows& rows) {
-      for (size_t row = 0; row < rows.count; ++row) {
-        addKeylessBefore(rows.sources[row]);
-        add(rows.column(0)[row], batch.slot(rows.sources[row], 0));
-      }
-    });
-    addKeylessBefore(Batch::kMostRows);
+    kept_.packThenUse(batch, details_, kPositionBytes,
+                      [this](const Batch& some) { return keys_.forEach(some, [this] { addEntries(); }), true; });
   }
 
   void finish(JobFacts& facts) override {
     writer_.finish();
-    facts.input = findings_.documents;
+    keys_.finish(facts);
     facts.emits = emits_;
-    findings_.title = scan_.side == Left ? "left side" : "right side";
-    key_.report(findings_);
-    facts.findings[scan_.findingsNumber] = std::move(findings_);
-    const std::lock_guard lock(scan_.mutex);
-    scan_.keyTypes.merge(keyTypes_);
   }
 
  private:
-  void add(Value key, Value document) {
-    ++position_;
-    if (scan_.rules.canMatch(key)) {
-      keyTypes_.add(key);
-    } else if (!side_.keepsUnmatched) {
-      return;
+  void addEntries() {
+    for (size_t i = 0; i < keys_.size(); ++i) {
+      Buffer& detail = details_[keys_.rowOf(i)];
+      storeBytes(detail.data(), __builtin_bswap64(++position_));
+      writer_.append(keys_[i], column_, detail.view());
     }
-    group_.clear();
-    appendKey(group_, key.isNull() ? Value(nullptr) : key);
-    detail_.clear();
-    detail_.appendBigEndian(position_);
-    scan_.kept.fill(kept_.data(), 0, document);
-    pack(detail_, kept_[0].value);
-    writer_.append(group_.view(), scan_.side, detail_.view());
-    ++emits_;
+    emits_ += keys_.size();
   }
 
-  SideScan& scan_;
-  const JoinSide& side_;
-  PlacedSelector key_;
+  const KeptFields& kept_;
+  const size_t column_;
+  SideKeys keys_;
   ShuffleWriter writer_;
-  Findings findings_;
-  KeyTypes keyTypes_;
   uint64_t position_ = 0;
   uint64_t emits_ = 0;
-  Buffer group_;
-  Buffer detail_;
-  std::vector<Field> kept_;
+  RowBytes details_;
 };
 
 class Pairer final : public RangeReader {
  public:
-  Pairer(const Runtime& runtime, const JoinRules& rules)
-      : runtime_(runtime), rules_(rules), rights_(runtime, runtime.bufferBytes()) {}
+  Pairer(const Runtime& runtime, std::shared_ptr<const SortedJoin> join)
+      : runtime_(runtime), join_(std::move(join)), rules_(join_->rules), rights_(runtime, runtime.bufferBytes()) {}
 
   void read(MergedEntries& entries, BatchBuilder& batch) override {
     batch_ = &batch;
@@ -135,10 +98,8 @@ class Pairer final : public RangeReader {
     ByteReader group(group_);
     key_ = readKey(group, arena_);
     rights_.startAnew();
-    while (const auto packed = take(entries, Right)) {
-      ByteReader kept(rights_.arena().copy(*packed));
-      rights_.add(unpack(kept, rights_.arena()));
-    }
+    while (const auto packed = take(entries, Right))
+      rights_.add(join_->kept[Right].unpack(rights_.arena().copy(*packed), rights_.arena()));
     const Values rights = rights_.values();
     const bool hasPartners = !rights.empty() && rules_.canMatch(key_);
     bool matched = false;
@@ -148,8 +109,7 @@ class Pairer final : public RangeReader {
         if (!batch_->flush()) return false;
         leftArena_.reset();
       }
-      ByteReader reader(leftArena_.copy(*packed));
-      const Value left = unpack(reader, leftArena_);
+      const Value left = join_->kept[Left].unpack(leftArena_.copy(*packed), leftArena_);
       const Value none = nullptr;
       if (!addEach(left, hasPartners ? rights : Values({&none, 1}))) return false;
       matched = hasPartners;
@@ -158,8 +118,9 @@ class Pairer final : public RangeReader {
   }
 
   /// The next packed document of this key and side. It lasts until the next call that gives one.
-  std::optional<std::string_view> take(MergedEntries& entries, Side side) {
-    if (entries.atEnd() || entries.peek().column() != side || entries.peek().group() != group_) return std::nullopt;
+  std::optional<std::string_view> take(MergedEntries& entries, JoinCheck::Side side) {
+    if (entries.atEnd() || entries.peek().column() != columnOf(side) || entries.peek().group() != group_)
+      return std::nullopt;
     if (++taken_ % 1024 == 0) runtime_.interrupt.check();
     return entries.take().key.detail().substr(kPositionBytes);
   }
@@ -173,6 +134,7 @@ class Pairer final : public RangeReader {
   }
 
   const Runtime& runtime_;
+  const std::shared_ptr<const SortedJoin> join_;
   const JoinRules& rules_;
   BatchBuilder* batch_ = nullptr;
   Arena arena_;
@@ -190,19 +152,17 @@ std::unique_ptr<Source> joinStage(const JoinRules& rules, const std::function<st
                                   Opening opening) {
   PlanRun& run = opening.run;
   auto shuffle = std::make_unique<Shuffle>(run.runtime, std::vector{Column(), Column()}, run.heldBytes());
-  const auto read = [&](Side side, const std::unique_ptr<Source>& source) {
-    const PathSet* kept = wantedOf(opening.wanted.paths, splitPath(side == Left ? "value.left" : "value.right"));
-    SideScan shared{rules, side, side == Left ? opening.number : SIZE_MAX - opening.number,
-                    KeyTypes((side == Left ? rules.left : rules.right).keyParts),
-                    RowLayout(kept != nullptr ? *kept : PathSet())};
-    scan(run, *source, [&](size_t workers) { return std::make_unique<SideWorker>(shared, *shuffle, workers); });
-    return shared.keyTypes;
+  const std::shared_ptr<SortedJoin> join(new SortedJoin{
+      rules,
+      opening.number,
+      {KeptFields(wantedOfSide(opening.wanted, Left)), KeptFields(wantedOfSide(opening.wanted, Right))}});
+  const auto read = [&](JoinCheck::Side side, const std::unique_ptr<Source>& source) {
+    scan(run, *source, [&](size_t workers) { return std::make_unique<SideWorker>(*join, side, *shuffle, workers); });
   };
-  const KeyTypes lefts = read(Left, std::exchange(opening.input, nullptr));
-  const KeyTypes rights = read(Right, openRight());
-  const std::string unlike = lefts.explainUnlike(rights);
-  if (run.runtime.strictness.on && !unlike.empty()) throw Error(unlike);
-  return readRanges(run, std::move(shuffle), [&rules, &run] { return std::make_unique<Pairer>(run.runtime, rules); });
+  read(Left, std::exchange(opening.input, nullptr));
+  read(Right, openRight());
+  join->check.judge();
+  return readRanges(run, std::move(shuffle), [join, &run] { return std::make_unique<Pairer>(run.runtime, join); });
 }
 
 }  // namespace mapfold

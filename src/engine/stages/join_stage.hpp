@@ -1,33 +1,9 @@
 #pragma once
 
-#include <algorithm>
-
 #include "engine/exec/plan_run.hpp"
-#include "query/language/row_selector.hpp"
+#include "engine/stages/join_rules.hpp"
 
 namespace mapfold {
-
-struct JoinSide {
-  /// Of one argument.
-  RowSelector key;
-  /// As they were written. With several, the key is an array or an object of them.
-  std::vector<std::string> keyParts;
-  /// Its documents that match nothing are results too.
-  bool keepsUnmatched;
-};
-
-struct JoinRules {
-  bool canMatch(Value key) const {
-    if (compositeKeys && key.isArray()) return std::ranges::none_of(key.elements(), &Value::isNull);
-    if (compositeKeys && key.isObject()) return std::ranges::none_of(key.fields(), &Value::isNull, &Field::value);
-    return !key.isNull();
-  }
-
-  JoinSide left;
-  JoinSide right;
-  /// Keys are lists or objects of parts, and one null part makes a key match nothing.
-  bool compositeKeys;
-};
 
 /// A reduce-side join of the stage's input, on the left, with another. See `mapfold::join` for its results.
 std::unique_ptr<Source> joinStage(const JoinRules& rules, const std::function<std::unique_ptr<Source>()>& openRight,

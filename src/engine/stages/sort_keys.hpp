@@ -19,20 +19,22 @@ class SortKeys {
           watch_(shared.check),
           picked_(shared.exists_.size()) {}
 
-    /// Calls `use(row, values, isForCheck)` for each row. The last is what `OrderCheck::Watch::add` gave.
+    /// Call it under `computeThenUse`. Its errors have the ordering's label.
+    void compute(const Batch& batch) {
+      if (!shared_.any_) shared_.any_ = true;
+      try {
+        if (expressions_) expressions_->compute(batch);
+      } catch (...) {
+        rethrowAt(placeOf(batch.document(batch.rows[0])), shared_.ordering.label);
+      }
+    }
+    /// Then calls `use(row, values, isForCheck)` for each row. The last is what `OrderCheck::Watch::add` gave.
     template <class Use>
     void forEach(const Batch& batch, const Use& use) {
-      if (!shared_.any_) shared_.any_ = true;
-      const auto compute = [this](const Batch& some) {
-        return expressions_ ? (expressions_->compute(some), true) : false;
-      };
-      computeThenUse(batch, shared_.ordering.label, compute, [&](const Batch& some, bool isComputed) {
-        for (const size_t row : some.rows) {
-          const std::span<const Value> values = isComputed ? (*expressions_)[row] : pick(some.document(row));
-          use(row, values, watch_.add(values));
-        }
-        return true;
-      });
+      for (const size_t row : batch.rows) {
+        const std::span<const Value> values = expressions_ ? (*expressions_)[row] : pick(batch.document(row));
+        use(row, values, watch_.add(values));
+      }
     }
     /// All of the key but the document's position.
     void append(Buffer& key, std::span<const Value> values, Value document) const {

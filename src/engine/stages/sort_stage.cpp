@@ -36,8 +36,12 @@ class SortingWorker final : public ScanWorker {
   }
 
   void take(const Batch& batch) override {
-    keys_.forEach(batch, [&](size_t row, std::span<const Value> values, bool isForCheck) {
-      if (isForCheck || !isPastBound(values[0])) add(batch.document(row), values, isForCheck);
+    const auto compute = [this](const Batch& some) { return keys_.compute(some), true; };
+    computeThenUse(batch, sorting_.ordering.label, compute, [this](const Batch& some, bool /*computed*/) {
+      keys_.forEach(some, [&](size_t row, std::span<const Value> values, bool isForCheck) {
+        if (isForCheck || !isPastBound(values[0])) add(some.document(row), values, isForCheck);
+      });
+      return true;
     });
   }
 
@@ -52,9 +56,7 @@ class SortingWorker final : public ScanWorker {
     if (sorting_.asLines) {
       appendJson(packed_, document);
     } else {
-      arena_.reset();
-      encodeDocument(packed_, Output::Encoding::Packed, completed(document, arena_),
-                     sorting_.wantsPlaces ? document.place() : Place());
+      encodeDocument(packed_, Output::Encoding::Packed, document, sorting_.wantsPlaces ? document.place() : Place());
     }
     writer_.append(key_.view(), 0, packed_.view());
   }
@@ -90,7 +92,6 @@ class SortingWorker final : public ScanWorker {
   uint64_t position_ = 0;
   Buffer key_;
   Buffer packed_;
-  Arena arena_;
   /// Each key with its first part, if that is a plain number.
   std::priority_queue<std::pair<std::string, std::optional<double>>> best_;
   std::optional<double> bound_;

@@ -1,8 +1,11 @@
 #include "engine/window/composite_fold.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <map>
 #include <set>
 
+#include "engine/exec/gathering.hpp"
 #include "engine/window/state_fold.hpp"
 #include "engine/window/window_folds.hpp"
 #include "functors/written.hpp"
@@ -21,9 +24,10 @@ class CompositeFold final : public WindowFunction {
     const WindowBounds::Rows rows = bounds_.at(partition, row, arena);
     if (row == 0 || rows != rows_) {
       arena_.reset();
-      std::vector<Value> inputs;
-      for (size_t i = rows.from; i < rows.to; ++i) inputs.push_back(partition.inputs[i]);
-      result_ = reduced(reduce_, inputs, partition);
+      Partition window = partition;
+      window.size = rows.to - rows.from;
+      window.inputs.first += rows.from * window.inputs.stride;
+      result_ = reduced(reduce_, window, 0);
       rows_ = rows;
     }
     return deepCopy(result_, arena);
@@ -35,38 +39,82 @@ class CompositeFold final : public WindowFunction {
     std::unique_ptr<WindowFunction> function = make();
   };
 
-  static std::vector<Value> partsAt(std::span<const Value> inputs, size_t index) {
-    std::vector<Value> parts;
-    for (const Value input : inputs) parts.push_back(input[index]);
-    return parts;
+  /// The inputs of one depth of the reducer, which spill as the partition does.
+  class Inputs final : public Values::Backing {
+   public:
+    explicit Inputs(const Runtime& runtime) : list_(runtime, runtime.bufferBytes()) {}
+
+    /// Starts with part `index` of each of the window's.
+    std::span<Value> takeParts(const Partition& window, size_t index) {
+      outer_ = &window.backing;
+      list_.clear();
+      forEach(window, [&](Value input) { list_.add(input[index]); });
+      return {const_cast<Value*>(list_.values().data()), window.size};
+    }
+    template <class Visit>
+    void forEach(const Partition& window, const Visit& visit) const {
+      for (size_t row = 0; row < window.size; ++row) {
+        if (row % kRowsPerDrop == kRowsPerDrop - 1) dropPages();
+        visit(window.inputs[row]);
+      }
+    }
+    Partition windowOf(std::span<const Value> values, const Runtime& runtime) const {
+      return {values.size(), {}, {values.data()}, *this, runtime};
+    }
+    void dropPages() const override {
+      list_.dropPages();
+      outer_->dropPages();
+    }
+
+   private:
+    Gathering list_;
+    const Values::Backing* outer_ = nullptr;
+  };
+
+  Inputs& inputsAt(size_t depth, const Runtime& runtime) {
+    return depth < inputs_.size() ? inputs_[depth] : inputs_.emplace_back(runtime);
   }
 
-  Value reduced(const Reduce& reduce, std::span<Value> inputs, const Partition& whole, bool underPivot = false) {
+  Value reduced(const Reduce& reduce, const Partition& window, size_t depth, bool underPivot = false) {
     const Reduce::State& parts = partsOf(reduce);
-    if (parts.pivot != nullptr && !underPivot) return pivoted(reduce, inputs, whole);
+    if (parts.pivot != nullptr && !underPivot) return pivoted(reduce, window, depth);
     if (parts.members.empty()) {
       std::unique_ptr<Leaf>& leaf = leaves_[&parts];
       if (leaf == nullptr) leaf = std::make_unique<Leaf>(Leaf{folding(reduce, {}, scope_)});
-      return leaf->function->at({inputs.size(), {}, {inputs.data()}, whole.backing, whole.runtime}, 0, arena_);
+      return leaf->function->at(window, 0, arena_);
     }
+    Inputs& own = inputsAt(depth, window.runtime);
     const std::span<Field> fields = arena_.allocateArray<Field>(parts.members.size());
     for (size_t i = 0; i < fields.size(); ++i) {
-      std::vector<Value> own = partsAt(inputs, i);
-      fields[i] = {parts.members[i].name, reduced(parts.members[i].reduce, own, whole)};
+      const Partition ofMember = own.windowOf(own.takeParts(window, i), window.runtime);
+      fields[i] = {parts.members[i].name, reduced(parts.members[i].reduce, ofMember, depth + 1)};
     }
     const Value object = Value::objectOf(fields);
     return parts.calculation != nullptr ? calculations_.apply(*parts.calculation, object, arena_) : object;
   }
 
-  Value pivoted(const Reduce& reduce, std::span<Value> inputs, const Partition& whole) {
-    std::ranges::stable_sort(inputs, std::less(), [](Value input) { return input[0]; });
+  /// A counting sort brings each name's inputs together.
+  Value pivoted(const Reduce& reduce, const Partition& window, size_t depth) {
+    constexpr size_t kBytesPerName = 256;
+    Inputs& own = inputsAt(depth, window.runtime);
+    const std::span<Value> sorted = own.takeParts(window, 1);
+    std::map<Value, size_t> ends;
+    own.forEach(window, [&](Value input) {
+      ++ends[input[0]];
+      expectRoomFor(ends.size(), kBytesPerName, "names of a pivot", window.runtime);
+    });
+    size_t total = 0;
+    for (auto& [name, end] : ends) total += std::exchange(end, total);
+    own.forEach(window, [&](Value input) { sorted[ends[input[0]]++] = input[1]; });
+
     std::vector<Field> fields;
     std::set<std::string_view> names;
-    for (auto from = inputs.begin(); from != inputs.end();) {
-      const Value name = (*from)[0];
-      const auto to = std::find_if(from, inputs.end(), [&](Value input) { return input[0] != name; });
-      std::vector<Value> own = partsAt({std::exchange(from, to), to}, 1);
-      fields.emplace_back(arena_.copy(name.isNull() ? "null" : cellText(name)), reduced(reduce, own, whole, true));
+    size_t start = 0;
+    for (const auto& [name, end] : ends) {
+      if (start / kRowsPerDrop != end / kRowsPerDrop) own.dropPages();
+      const Partition ofName = own.windowOf(sorted.first(end).subspan(std::exchange(start, end)), window.runtime);
+      fields.emplace_back(arena_.copy(name.isNull() ? "null" : cellText(name)),
+                          reduced(reduce, ofName, depth + 1, true));
       if (names.insert(fields.back().name).second) continue;
       throw Error(concat("pivot has the name ", printable(shortened(fields.back().name)),
                          " as text and as another type: make them one with text(...)"));
@@ -78,6 +126,7 @@ class CompositeFold final : public WindowFunction {
   const WindowBounds& bounds_;
   const OwnedValue& scope_;
   std::map<const Reduce::State*, std::unique_ptr<Leaf>> leaves_;
+  std::deque<Inputs> inputs_;
   Calculations calculations_;
   Arena arena_;
   WindowBounds::Rows rows_;

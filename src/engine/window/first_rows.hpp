@@ -16,30 +16,16 @@ class FirstRows {
   /// With a count of zero, all are wanted.
   FirstRows(ShuffleWriter& writer, uint64_t count, size_t budget) : writer_(writer), count_(count), budget_(budget) {}
 
-  /// Whether an entry whose detail starts with `key` may be among the first. If so, `add` must follow.
+  bool takesAll() const { return count_ == 0; }
+  /// Whether an entry whose detail starts with `key` may be among the first.
   bool wants(std::string_view group, std::string_view key) {
-    if (count_ == 0) return true;
     ++offered_;
-    auto found = partitions_.find(group);
-    if (found == partitions_.end()) {
-      found = partitions_.try_emplace(std::string(group)).first;
-      bytes_ += group.size() + 2 * kOverhead;
-    }
-    heap_ = &found->second;
-    return heap_->size() < count_ || key < heap_->front();
+    const auto found = partitions_.find(group);
+    return found == partitions_.end() || found->second.size() < count_ || key < found->second.front();
   }
 
   void add(std::string_view group, std::string_view detail) {
-    if (count_ == 0) return writer_.append(group, 0, detail);
-    if (heap_->size() == count_) {
-      std::ranges::pop_heap(*heap_);
-    } else {
-      bytes_ += kOverhead + heap_->emplace_back().capacity();
-    }
-    bytes_ -= heap_->back().capacity();
-    bytes_ += heap_->back().assign(detail).capacity();
-    std::ranges::push_heap(*heap_);
-    if (bytes_ > budget_) flush();
+    takesAll() ? writer_.append(group, 0, detail) : hold(group, detail);
   }
 
   void flush() {
@@ -61,12 +47,30 @@ class FirstRows {
     size_t operator()(std::string_view bytes) const { return std::hash<std::string_view>()(bytes); }
   };
 
+  void hold(std::string_view group, std::string_view detail) {
+    auto found = partitions_.find(group);
+    if (found == partitions_.end()) {
+      found = partitions_.try_emplace(std::string(group)).first;
+      bytes_ += group.size() + 2 * kOverhead;
+    }
+    std::vector<std::string>& heap = found->second;
+    if (heap.size() == count_ && detail > heap.front()) return;
+    if (heap.size() == count_) {
+      std::ranges::pop_heap(heap);
+    } else {
+      bytes_ += kOverhead + heap.emplace_back().capacity();
+    }
+    bytes_ -= heap.back().capacity();
+    bytes_ += heap.back().assign(detail).capacity();
+    std::ranges::push_heap(heap);
+    if (bytes_ > budget_) flush();
+  }
+
   ShuffleWriter& writer_;
   uint64_t count_;
   size_t budget_;
   /// Each has its last entry in front.
   std::unordered_map<std::string, std::vector<std::string>, Hash, std::equal_to<>> partitions_;
-  std::vector<std::string>* heap_ = nullptr;
   size_t bytes_ = 0;
   uint64_t offered_ = 0;
 };

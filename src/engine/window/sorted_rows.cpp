@@ -36,10 +36,21 @@ void SortedRows::clear() {
 }
 
 void SortedRows::insert(Value value, size_t row) {
+  insertAt(blocks_.empty() ? Spot{} : spotOf({value, row}), {value, row});
+}
+
+void SortedRows::insertDistinct(Value value, size_t row) {
+  if (blocks_.empty()) return insert(value, row);
+  const Spot spot = seek([value](const Item& other) { return other.value < value; });
+  std::vector<Item>& items = blocks_[spot.block];
+  if (spot.index == items.size() || items[spot.index].value != value) return insertAt(spot, {value, row});
+  if (speltBefore(value, items[spot.index].value)) items[spot.index] = {value, row};
+}
+
+void SortedRows::insertAt(Spot spot, Item item) {
   constexpr size_t kLeastSplit = 128;
-  const Spot spot = blocks_.empty() ? Spot{} : spotOf({value, row});
   std::vector<Item>& items = blocks_.empty() ? blocks_.emplace_back() : blocks_[spot.block];
-  items.insert(items.begin() + static_cast<ptrdiff_t>(spot.index), {value, row});
+  items.insert(items.begin() + static_cast<ptrdiff_t>(spot.index), item);
   ++size_;
   if (!hasEqualNeighbour(spot)) ++distinct_;
   if (items.size() < kLeastSplit || items.size() * items.size() < size_) return;

@@ -11,8 +11,13 @@ namespace mapfold {
 /// in few steps.
 class SortedRows {
  public:
+  /// With the room that blocks have to grow, and a `list`.
+  static constexpr size_t kBytesPerRow = 56;
+
   void clear();
   void insert(Value value, size_t row);
+  /// Keeps only the first of each set of equal values. None may be erased after it.
+  void insertDistinct(Value value, size_t row);
   /// It must have been inserted.
   void erase(Value value, size_t row);
 
@@ -37,6 +42,7 @@ class SortedRows {
   Spot seek(const IsBefore& isBefore) const;
   Spot spotOf(Item item) const;
   bool hasEqualNeighbour(Spot spot) const;
+  void insertAt(Spot spot, Item item);
 
   /// None is empty.
   std::vector<std::vector<Item>> blocks_;

@@ -38,6 +38,8 @@ class TurnReader final : public WindowReader, private Values::Backing {
   }
 
  private:
+  static constexpr size_t kAhead = 8;
+
   struct Row {
     std::string_view rest;
     /// Where its entry starts.
@@ -63,6 +65,7 @@ class TurnReader final : public WindowReader, private Values::Backing {
     }
     const size_t count = windowing_.outputs.size();
     for (size_t row = 0; row < rows_.size(); ++row) {
+      __builtin_prefetch(rows_[std::min(row + kAhead, rows_.size() - 1)].rest.data());
       const auto outputsOf = [&](Arena& /*arena*/) {
         if (row == done) std::rethrow_exception(failure);
         return outputs_.data() + row * count;
@@ -75,7 +78,6 @@ class TurnReader final : public WindowReader, private Values::Backing {
   void dropPages() const override {}
 
   void load(MergedEntries& entries) {
-    constexpr size_t kAhead = 8;
     arena_.reset();
     rows_.clear();
     values_.assign(open_->tail.size(), Value());
@@ -95,8 +97,9 @@ class TurnReader final : public WindowReader, private Values::Backing {
     if (rows_.empty()) firstKey_ = lastKey_ = entry.partition;
     ByteReader row(entry.row);
     for (size_t i = 0; i < shared_->width; ++i) values_.push_back(unpack(row, arena_));
-    rows_.push_back({row.rest(), entry.partition.data(), static_cast<uint32_t>(entry.partition.size()),
-                     !entry.partition.empty() && std::exchange(lastKey_, entry.partition) != entry.partition});
+    rows_.push_back(
+        {row.rest(), entry.partition.data(), static_cast<uint32_t>(entry.partition.size()),
+         !entry.partition.empty() && !sameBytes(std::exchange(lastKey_, entry.partition), entry.partition)});
   }
 
   void computeOutputs(size_t& done) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/option_names.hpp"
 #include "engine/exec/job_context.hpp"
 #include "engine/exec/value_list.hpp"
 #include "engine/group/trial.hpp"
@@ -38,6 +39,8 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
       : CountingContext(scope),
         options_(*partsOf(reduce).list),
         bounds_(bounds),
+        keepsOnlyDistinct_(options_.order == ValueOrder::Distinct && !bounds.lower.rows && !bounds.lower.value &&
+                           !bounds.upper.value),
         reducer_(options_.make()),
         byRanks_(dynamic_cast<const RankReducer*>(reducer_.get())) {
     reducer_->begin(*this);
@@ -73,18 +76,15 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
   template <class Visit>
   void forEachAccepted(const Partition& partition, Rows rows, const Visit& visit) const {
     for (size_t i = rows.from; i < rows.to; ++i) {
+      if (i % kRowsPerDrop == kRowsPerDrop - 1) partition.backing.dropPages();
       if (!options_.accept || options_.accept(partition.inputs[i])) visit(partition.inputs[i], i);
     }
   }
 
   OwnedValue reduceRows(const Partition& partition, Rows rows) {
-    constexpr size_t kRowsPerDrop = 16 << 10;
     if (!listed_) listed_.emplace(partition.runtime, partition.runtime.bufferBytes());
     listed_->clear();
-    forEachAccepted(partition, rows, [&](Value value, size_t row) {
-      if (row % kRowsPerDrop == kRowsPerDrop - 1) partition.backing.dropPages();
-      listed_->add(value);
-    });
+    forEachAccepted(partition, rows, [&](Value value, size_t /*row*/) { listed_->add(value); });
     return reducer_->call(nullptr, listed_->values(), *this);
   }
 
@@ -95,7 +95,11 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
       forEachAccepted(partition, {std::max(some.from, others.to), some.to}, visit);
     };
     forEachOnlyIn(sortedRows_, rows, [this](Value value, size_t row) { sorted_.erase(value, row); });
-    forEachOnlyIn(rows, sortedRows_, [this](Value value, size_t row) { sorted_.insert(value, row); });
+    forEachOnlyIn(rows, sortedRows_, [&](Value value, size_t row) {
+      keepsOnlyDistinct_ ? sorted_.insertDistinct(value, row) : sorted_.insert(value, row);
+      expectRoomFor(sorted_.size(), SortedRows::kBytesPerRow,
+                    keepsOnlyDistinct_ ? "distinct values" : "values to keep in order", partition.runtime);
+    });
     sortedRows_ = rows;
   }
 
@@ -113,6 +117,8 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
 
   const ListReduce& options_;
   const WindowBounds& bounds_;
+  /// No row ever leaves the window, so repeats need not be kept.
+  const bool keepsOnlyDistinct_;
   std::unique_ptr<ListReducer> reducer_;
   const RankReducer* byRanks_;
   std::optional<ValueList> listed_;
@@ -124,6 +130,14 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
 };
 
 }  // namespace
+
+void expectRoomFor(size_t count, size_t bytesEach, const char* things, const Runtime& runtime) {
+  const size_t most = runtime.groupBytes(runtime.threads) / bytesEach;
+  if (count <= most) return;
+  throw Error(concat("one window has more than ", most, ' ', things, ", which do not fit in memory: raise ",
+                     option("Execution::memory"), runtime.threads > 1 ? ", lower " + option("Execution::threads") : "",
+                     ", or make the windows smaller"));
+}
 
 MakeWindowFunction folding(Reduce reduce, WindowBounds bounds, OwnedValue scope) {
   return [reducer = std::move(reduce), window = std::move(bounds),

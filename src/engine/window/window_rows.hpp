@@ -3,24 +3,19 @@
 #include <deque>
 
 #include "engine/shuffle/range_source.hpp"
+#include "engine/stages/kept_fields.hpp"
 #include "engine/stages/sort_keys.hpp"
 #include "engine/window/windowing.hpp"
 #include "input/tables.hpp"
-#include "value/packed.hpp"
 
 /// How a window's documents lie in its shuffle. An entry's bytes are the partition's key, the sort key, the position, a
 /// *row*, and the sizes of the first and the last of those. A row is the value that it sorts by, each output's input,
-/// and then its *rest*: a number for its file and flags, its line, and the document. Of that, only the values of the
-/// wanted fields may be there.
+/// and then its *rest*: twice its line, plus one for a row of totals; its file's number, if it has a line; and the
+/// document's `KeptFields`.
 namespace mapfold {
 
 /// What the workers of both halves share.
 struct WindowRun {
-  enum RowFlag : uint64_t { kHasOnlyValues = 1, kIsTotals = 2, kFileStep = 4 };
-
-  /// Stands for a field whose text is the partition's key.
-  static Value sameAsKey() { return omitted(); }
-
   WindowRun(const Windowing& planned, const Opening& opening);
 
   const Windowing& windowing;
@@ -34,8 +29,9 @@ struct WindowRun {
   /// The values of a row before its rest.
   const size_t width;
   SortKeys keys;
-  bool isWhole;
-  std::vector<PathStep> fields;
+  /// What is wanted of the documents.
+  const PathSet passed;
+  const KeptFields kept{&passed};
   std::vector<std::string> names;
   /// What is wanted of the wrappers, if their parts can go straight to slots. Otherwise all.
   PathSet layout = PathSet::all();
@@ -67,26 +63,15 @@ class WindowReader : public RangeReader {
   [[gnu::always_inline]] bool give(std::string_view bytes, std::string_view partition, BatchBuilder& batch,
                                    const OutputsOf& outputsOf) {
     ByteReader rest(bytes);
-    const uint64_t flags = rest.varint();
-    places_[++mark_ % places_.size()] = {flags / WindowRun::kFileStep, rest.varint()};
-    Arena& arena = batch.arena();
+    const uint64_t line = rest.varint();
+    places_[++mark_ % places_.size()] = {line > 1 ? rest.varint() : 0, line / 2};
     if (mark_ % Batch::kMostRows == 0) runtime_.interrupt.check();
-    if (flags % WindowRun::kFileStep == WindowRun::kHasOnlyValues && !shared_->layout.isAll())
-      return giveInSlots(rest, partition, batch, outputsOf);
-    Value document =
-        (flags & WindowRun::kHasOnlyValues) != 0 ? readFields(rest, partition, arena) : unpack(rest, arena);
-    try {
-      const Value* outputs = outputsOf(arena);
-      if (windowing_.setter) {
-        document = windowing_.setter->build(document, outputs, arena);
-      } else if (!shared_->names.empty()) {
-        document = wrapped(document, outputs, arena);
-      }
-    } catch (...) {
-      rethrowAt(placeOf(Document(document, this, mark_)), shared_->label);
-    }
-    if ((flags & WindowRun::kIsTotals) == 0) return batch.add(document, mark_);
-    return batch.add(document, mark_ | kTotalsMark) && batch.flush();
+    // Where a field is the key, that is text between a tag and an end.
+    const std::string_view key(partition.data() + 1, partition.size() - std::min<size_t>(partition.size(), 2));
+    const uint64_t mark = line % 2 != 0 ? mark_ | kTotalsMark : mark_;
+    const bool more = shared_->layout.isAll() ? batch.add(built(rest.rest(), key, batch.arena(), outputsOf), mark)
+                                              : (fillSlots(rest.rest(), key, batch, outputsOf), batch.addRow(mark));
+    return more && (mark == mark_ || batch.flush());
   }
 
   const std::shared_ptr<const WindowRun> shared_;
@@ -94,24 +79,21 @@ class WindowReader : public RangeReader {
   const Runtime& runtime_;
 
  private:
-  [[gnu::always_inline]] static Value readField(ByteReader& rest, std::string_view partition, Arena& arena) {
-    const Value value = unpack(rest, arena);
-    return isOmitted(value) ? Value(partition.substr(1, partition.size() - 2)) : value;
-  }
-
-  Value readFields(ByteReader& rest, std::string_view partition, Arena& arena) const {
-    const std::span<Field> fields = arena.allocateArray<Field>(shared_->fields.size());
-    size_t count = 0;
-    for (const PathStep& field : shared_->fields) {
-      if (const Value value = readField(rest, partition, arena); value.exists())
-        fields[count++] = {field.name.text(), value};
+  template <class OutputsOf>
+  Value built(std::string_view kept, std::string_view key, Arena& arena, const OutputsOf& outputsOf) {
+    const Value document = shared_->kept.unpack(kept, arena, key);
+    try {
+      const Value* outputs = outputsOf(arena);
+      if (windowing_.setter) return windowing_.setter->build(document, outputs, arena);
+      return shared_->names.empty() ? document : wrapped(document, outputs, arena);
+    } catch (...) {
+      rethrowAt(placeOf(Document(document, this, mark_)), shared_->label);
     }
-    return Value::objectOf(fields.first(count));
   }
 
   template <class OutputsOf>
-  [[gnu::always_inline]] bool giveInSlots(ByteReader& rest, std::string_view partition, BatchBuilder& batch,
-                                          const OutputsOf& outputsOf) {
+  [[gnu::always_inline]] void fillSlots(std::string_view kept, std::string_view key, BatchBuilder& batch,
+                                        const OutputsOf& outputsOf) {
     const RowLayout& layout = batch.layout();
     const std::span<const RowLayout::Slot> slots = layout.slots();
     Field* const row = batch.nextRow();
@@ -128,12 +110,7 @@ class WindowReader : public RangeReader {
       rethrowAt(placeOf(Document(Value(), this, mark_)), shared_->label);
     }
     row[0].value = partOfObject({row + slots[0].first, slots[0].count});
-    if (shared_->rowSlot != 0) {
-      const RowLayout::Slot& document = slots[shared_->rowSlot];
-      row[shared_->rowSlot].value = partOfObject({row + document.first, document.count});
-      for (size_t i = 0; i < document.count; ++i) fill(document.first + i, readField(rest, partition, batch.arena()));
-    }
-    return batch.addRow(mark_);
+    if (shared_->rowSlot != 0) shared_->kept.fill(layout, row, shared_->rowSlot, kept, batch.arena(), key);
   }
 
   [[gnu::always_inline]] Value wrapped(Value document, const Value* outputs, Arena& arena) const {
@@ -171,14 +148,15 @@ struct WindowEntry {
         if (byte < 0x80) return size;
       }
     };
+    const char* const end = bytes.data() + bytes.size();
     const size_t rowSize = takeSize();
     partition = {bytes.data(), takeSize()};
-    row = {bytes.data() + bytes.size() - rowSize, rowSize};
+    row = {bytes.data() + bytes.size() - rowSize, end};
     sortKey = {partition.data() + partition.size() + (inTurns ? 0 : EntryKey::kColumnBytes), row.data()};
   }
 
   std::string_view partition;
-  /// With more bytes after it.
+  // Both have more bytes after them.
   std::string_view sortKey;
   std::string_view row;
 };

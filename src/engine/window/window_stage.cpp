@@ -14,11 +14,11 @@ namespace {
 /// So many rows are copied from each piece to the next, at most.
 constexpr size_t kLongestTail = 256;
 
-/// Bytes that order as the numbers do, and few for a small one.
-inline void appendInOrder(Buffer& out, uint64_t number) {
+/// Bytes that order as the numbers do, and few for a small one. `to` has room for a word.
+inline char* writeOrdinal(char* to, uint64_t number) {
   const bool isSmall = number < 0x8000;
-  storeBytes(out.room(8), __builtin_bswap64(isSmall ? number << 48 : number | uint64_t{1} << 63));
-  out.grow(isSmall ? 2 : 8);
+  storeBytes(to, __builtin_bswap64(isSmall ? number << 48 : number | uint64_t{1} << 63));
+  return to + (isSmall ? 2 : 8);
 }
 
 class RowWriter final : public ScanWorker {
@@ -31,7 +31,9 @@ class RowWriter final : public ScanWorker {
         inputs_(windowing_.inputs),
         writer_(shuffle, workers),
         first_(writer_, shared.needs, std::min(shuffle.runtime().bufferBytes(), kMostForFirstRows)),
-        columns_(windowing_.setter ? windowing_.outputs.size() : 0) {}
+        columns_(windowing_.setter ? windowing_.outputs.size() : 0),
+        orderWidth_(windowing_.order.parts.size()),
+        order_(Batch::kMostRows * orderWidth_) {}
 
   void beginChunk(uint64_t ticket) override {
     ticket_ = ticket;
@@ -51,14 +53,23 @@ class RowWriter final : public ScanWorker {
       arena_.reset();
       if (inputs_) inputs_->compute(some);
       for (size_t i = 0; i < columns_.size(); ++i) columns_[i] = windowing_.outputs[i].evaluate(some, arena_);
-      return windowing_.partitionBy ? windowing_.partitionBy->evaluate(some, arena_) : ValueColumn{&kNoKey, 0};
+      partitionKeys_ =
+          windowing_.partitionBy ? windowing_.partitionBy->evaluate(some, arena_) : ValueColumn{&kNoKey, 0};
+      keys_.compute(some);
+      keys_.forEach(some, [this](size_t row, std::span<const Value> order, bool isForCheck) {
+        for (size_t i = 0; i < order.size(); ++i) order_[row * order.size() + i] = order[i];
+        isForCheck_[row] = isForCheck;
+      });
+      return true;
     };
+    const auto encode = [this](const Batch& some) { return encodeRows(some.only(encodeKeys(some))); };
     computeThenUse(batch, perLabel_, computeKeys, [&](const Batch& keyed, bool /*hasPer*/) {
-      return computeThenUse(keyed, shared_.label, computeInputs, [this](const Batch& some, ValueColumn keys) {
-        keys_.forEach(some, [&](size_t row, std::span<const Value> order, bool isForCheck) {
-          placed(some, row, shared_.label, [&] { add(some.document(row), row, keys[row], order, isForCheck); });
+      return computeThenUse(keyed, shared_.label, computeInputs, [&](const Batch& some, bool /*computed*/) {
+        return computeThenUse(some, shared_.label, encode, [this](const Batch& /*all*/, Batch::Rows rows) {
+          for (const size_t row : rows)
+            isForCheck_[row] ? writer_.append(group(row), 0, detail(row)) : first_.add(group(row), detail(row));
+          return true;
         });
-        return true;
       });
     });
   }
@@ -68,33 +79,63 @@ class RowWriter final : public ScanWorker {
   static constexpr size_t kMostForFirstRows = 8 << 20;
   static inline const Value kNoKey = nullptr;
 
-  void add(const Document& document, size_t row, Value key, std::span<const Value> order, bool isForCheck) {
-    if (key.isArray()) throw Error(concat("partitionBy gives ", describe(key), ": $unwind it, or put it in an object"));
-    entry_.clear();
-    if (per_) key = (*per_)[row][0];
-    if (per_ || windowing_.partitionBy || !shared_.inTurns) appendKey(entry_, key);
-    const bool isPlainText = key.isString() && key.binarySubtype() == 0;
-    for (const Value part : per_ ? (*per_)[row].subspan(1) : std::span<const Value>()) appendKey(entry_, part);
-    const size_t partitionSize = entry_.size();
-    keys_.append(entry_, order, document);
-    appendInOrder(entry_, ticket_);
-    appendInOrder(entry_, count_++);
-    const size_t rowStart = entry_.size();
-    const size_t groupSize = shared_.inTurns ? rowStart : partitionSize;
-    const auto group = [&] { return std::string_view(entry_.data(), groupSize); };
-    const auto detail = [&] { return std::string_view(entry_.data() + groupSize, entry_.size() - groupSize); };
-    if (!isForCheck && !first_.wants(group(), detail())) return;
+  template <class T>
+  using ForRows = std::array<T, Batch::kMostRows>;
+
+  std::span<const Value> orderOf(size_t row) const { return {order_.data() + row * orderWidth_, orderWidth_}; }
+  std::string_view group(size_t row) {
+    return {entries_[row].data(), shared_.inTurns ? rowStarts_[row] : partitionSizes_[row]};
+  }
+  std::string_view detail(size_t row) { return entries_[row].view().substr(group(row).size()); }
+
+  /// Starts the entries, up to their positions. Returns the rows that are needed.
+  Batch::Rows encodeKeys(const Batch& batch) {
+    entries_.start(batch.rows);
+    const bool hasPartitions = per_ || windowing_.partitionBy || !shared_.inTurns;
+    entries_.addToEach(batch.rows, [&](Buffer& entry, size_t row) {
+      if (windowing_.setter) expectDocument(batch.slot(row, 0));
+      const std::span<const Value> parts = per_ ? (*per_)[row] : std::span(&partitionKeys_[row], hasPartitions ? 1 : 0);
+      if (!per_ && hasPartitions && parts[0].isArray())
+        throw Error(concat("partitionBy gives ", describe(parts[0]), ": $unwind it, or put it in an object"));
+      for (const Value part : parts) appendKey(entry, part);
+      partitionSizes_[row] = entry.size();
+      const bool isPlainText =
+          hasPartitions && parts[0].isString() && parts[0].binarySubtype() == 0 && entry.size() == parts[0].size() + 2;
+      keyTexts_[row] = isPlainText ? parts[0].bytes() : std::string_view();
+      keys_.append(entry, orderOf(row), batch.slot(row, 0));
+      entry.endAt(writeOrdinal(writeOrdinal(entry.room(2 * sizeof(uint64_t)), ticket_), count_++));
+      rowStarts_[row] = entry.size();
+    });
+    if (first_.takesAll()) return batch.rows;
+    const auto isNeeded = [this](size_t row) { return isForCheck_[row] || first_.wants(group(row), detail(row)); };
+    return {needed_.begin(), std::ranges::copy_if(batch.rows, needed_.begin(), isNeeded).out};
+  }
+
+  Batch::Rows encodeRows(const Batch& batch) {
+    const auto addColumn = [&](const auto& valueOf) {
+      entries_.addToEach(batch.rows, [&](Buffer& entry, size_t row) { packInline(entry, valueOf(row)); });
+    };
     if (windowing_.readsOrder) {
-      const bool byFirst = order.size() == 1 || (windowing_.setter && !order.empty());
-      pack(entry_, byFirst ? nullIfMissing(order[0]) : Value::fromBytes(Type::Binary, orderBytes(order)));
+      const bool byFirst = orderWidth_ == 1 || (windowing_.setter && orderWidth_ != 0);
+      addColumn([&](size_t row) {
+        return byFirst ? nullIfMissing(orderOf(row)[0]) : Value::fromBytes(Type::Binary, orderBytes(orderOf(row)));
+      });
     }
-    for (const ValueColumn& column : columns_) pack(entry_, column[row]);
-    for (const Value input : inputs_ ? (*inputs_)[row] : std::span<const Value>()) append(input);
-    appendRest(document, isPlainText && partitionSize == key.size() + 2 ? key.bytes() : std::string_view());
-    const size_t rowSize = entry_.size() - rowStart;
-    WindowEntry::appendSize(entry_, partitionSize);
-    WindowEntry::appendSize(entry_, rowSize);
-    isForCheck ? writer_.append(group(), 0, detail()) : first_.add(group(), detail());
+    for (const ValueColumn& column : columns_) addColumn([&](size_t row) { return column[row]; });
+    for (size_t i = 0; inputs_ && i < windowing_.outputs.size(); ++i)
+      addColumn([&](size_t row) { return (*inputs_)[row][i]; });
+    entries_.addToEach(batch.rows, [&](Buffer& entry, size_t row) {
+      const uint64_t line = shared_.wantsPlaces ? lineOf(batch.document(row)) : 0;
+      entry.appendVarint(2 * line + (batch.marks[row] >= kTotalsMark ? 1 : 0));
+      if (line != 0) entry.appendVarint(file_);
+    });
+    shared_.kept.pack(batch, entries_, keyTexts_.data());
+    entries_.addToEach(batch.rows, [&](Buffer& entry, size_t row) {
+      const size_t rowSize = entry.size() - rowStarts_[row];
+      WindowEntry::appendSize(entry, partitionSizes_[row]);
+      WindowEntry::appendSize(entry, rowSize);
+    });
+    return batch.rows;
   }
 
   std::string_view orderBytes(std::span<const Value> order) {
@@ -114,32 +155,6 @@ class RowWriter final : public ScanWorker {
     return place.line;
   }
 
-  /// `keyText` is the partition's key, if that is text whose bytes it has unchanged.
-  void appendRest(const Document& document, std::string_view keyText) {
-    const uint64_t line = shared_.wantsPlaces ? lineOf(document) : 0;
-    const bool hasOnlyValues = !shared_.isWhole && document.isObject();
-    entry_.appendVarint((line != 0 ? file_ * WindowRun::kFileStep : 0) +
-                        (hasOnlyValues ? uint64_t{WindowRun::kHasOnlyValues} : 0) +
-                        (document.mark() >= kTotalsMark ? uint64_t{WindowRun::kIsTotals} : 0));
-    entry_.appendVarint(line);
-    if (!hasOnlyValues)
-      return pack(entry_, windowing_.setter ? editable(document, arena_) : completed(document, arena_));
-    for (const PathStep& field : shared_.fields) {
-      const Value value = field.fieldOf(document);
-      const bool isKey = value.isString() && value.binarySubtype() == 0 && value.bytes().data() == keyText.data() &&
-                         value.size() == keyText.size() && !keyText.empty();
-      append(isKey              ? WindowRun::sameAsKey()
-             : value.isObject() ? completed(value, arena_)
-             : value.exists()   ? value
-                                : Value());
-    }
-  }
-
-  [[gnu::always_inline]] void append(Value value) {
-    if (value.type() == Type::Double || !isScalar(value.type())) return pack(entry_, value);
-    entry_.endAt(packScalar(entry_.room(kPackedScalarBytes), value));
-  }
-
   WindowRun& shared_;
   const Windowing& windowing_;
   const std::string perLabel_ = option("Options::per");
@@ -149,11 +164,20 @@ class RowWriter final : public ScanWorker {
   ShuffleWriter writer_;
   FirstRows first_;
   std::vector<ValueColumn> columns_;
+  ValueColumn partitionKeys_;
+  const size_t orderWidth_;
+  std::vector<Value> order_;
+  ForRows<bool> isForCheck_{};
+  ForRows<Batch::Row> needed_{};
+  RowBytes entries_;
+  ForRows<size_t> partitionSizes_{};
+  ForRows<size_t> rowStarts_{};
+  /// The partition's key, if that is text whose bytes it has unchanged.
+  ForRows<std::string_view> keyTexts_;
   uint64_t ticket_ = 0;
   uint64_t count_ = 0;
   uint64_t file_ = 0;
   KnownText fileName_{""};
-  Buffer entry_;
   Buffer tie_;
   Arena arena_;
 };
@@ -167,13 +191,11 @@ WindowRun::WindowRun(const Windowing& planned, const Opening& opening)
       needs(planned.looksBack() ? planned.keeps : 0),
       inTurns(planned.keeps == 0 && !planned.setter && planned.looksBack().value_or(SIZE_MAX) <= kLongestTail),
       width(planned.outputs.size() + (planned.readsOrder ? 1 : 0)),
-      keys(planned.order, 0) {
-  const PathSet passed = planned.passesOn(opening.wanted.paths);
-  isWhole = planned.setter || passed.isAll();
-  for (const PathSet::Branch& branch : passed.branches()) fields.emplace_back(branch.name);
+      keys(planned.order, 0),
+      passed(planned.setter ? PathSet::all() : planned.passesOn(opening.wanted.paths)) {
   for (size_t i = 0; i < planned.outputs.size(); ++i) names.push_back(Windowing::nameOf(i));
   // Results stay whole, so that an error can name their key.
-  if (!planned.wraps() || isWhole || planned.order.ofResults) return;
+  if (!planned.wraps() || passed.isAll() || planned.order.ofResults) return;
   const RowLayout slots(layout = opening.wanted.paths);
   rowSlot = slots.childNamed(0, Windowing::kRow).value_or(0);
   for (const std::string& name : names) outputSlots.push_back(slots.childNamed(0, name).value_or(0));

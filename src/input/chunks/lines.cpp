@@ -33,19 +33,30 @@ template <class Lane, bool kReturns>
 
 }  // namespace
 
-uint64_t countPaddedLineEnds(std::string_view text, InstructionSet set) {
-  static constexpr uint64_t kHasReturns = UINT64_MAX;
-  const uint64_t feeds = withVectors(set, [text]<class Vectors>(Vectors) MAPFOLD_INLINE {
-    uint64_t count = 0;
-    uint64_t returns = 0;
-    for (size_t at = 0; at < text.size(); at += 64) {
-      const uint64_t within = UINT64_MAX >> (64 - std::min<size_t>(text.size() - at, 64));
-      count += static_cast<uint64_t>(std::popcount(Vectors::find(text.data() + at, '\n') & within));
-      returns |= Vectors::find(text.data() + at, '\r') & within;
+void LineCounter::moveTo(std::string_view text, size_t offset) {
+  uint64_t count = before_[0];
+  if (offset < start_) {
+    count -= countLineEnds(text.substr(offset, start_ - offset), set_);
+  } else {
+    // A CR LF across the stretch's end has not been counted yet.
+    const size_t counted = start_ + size_ / 64 * 64;
+    count = before_[size_ / 64] + countLineEnds(text.substr(counted, offset - counted), set_);
+  }
+  start_ = offset;
+  text = text.substr(offset, 64 * kBlocks + 1);
+  size_ = std::min(text.size(), 64 * kBlocks);
+  before_[0] = count;
+  withVectors(set_, [this, text]<class Vectors>(Vectors) MAPFOLD_INLINE {
+    uint64_t sum = before_[0];
+    for (size_t at = 0, size = size_; at < size; at += 64) {
+      uint64_t ends = Vectors::find(text.data() + at, '\n');
+      if (const uint64_t returns = Vectors::find(text.data() + at, '\r'); returns != 0) [[unlikely]]
+        ends |= returns & ~(ends >> 1 | uint64_t{at + 64 < text.size() && text[at + 64] == '\n'} << 63);
+      ends_[at / 64] = ends;
+      before_[at / 64 + 1] = sum += static_cast<uint64_t>(std::popcount(ends));
     }
-    return returns != 0 ? kHasReturns : count;
+    return 0;
   });
-  return feeds != kHasReturns ? feeds : countLineEnds(text, set);
 }
 
 uint64_t countLineEnds(std::string_view text, InstructionSet set) {
