@@ -122,7 +122,7 @@ class BlockPass {
   EightOffsets start_ = EightOffsets{} - 64;
 };
 
-class Avx2Scanner final : public TokenIndex::Scanner {
+class Avx2Scanner final : public TokenScanner {
  public:
   explicit Avx2Scanner(size_t capacity)
       : tokens_(std::make_unique_for_overwrite<uint32_t[]>(capacity + 8)),
@@ -165,9 +165,7 @@ class Avx2Scanner final : public TokenIndex::Scanner {
 
 }  // namespace
 
-std::unique_ptr<TokenIndex::Scanner> makeAvx2Scanner(size_t capacity) {
-  return std::make_unique<Avx2Scanner>(capacity);
-}
+std::unique_ptr<TokenScanner> makeAvx2Scanner(size_t capacity) { return std::make_unique<Avx2Scanner>(capacity); }
 
 }  // namespace mapfold
 

@@ -6,7 +6,6 @@
 
 #include "base/bytes.hpp"
 #include "base/text.hpp"
-#include "input/json/token_scanner.hpp"
 #include "value/json/escapes.hpp"
 
 namespace mapfold {
@@ -15,7 +14,7 @@ namespace {
 static_assert(Buffer::kPadding >= simdjson::SIMDJSON_PADDING);
 
 /// simdjson's first stage.
-class SimdjsonScanner final : public TokenIndex::Scanner {
+class SimdjsonScanner final : public TokenScanner {
  public:
   explicit SimdjsonScanner(size_t capacity) {
     if (simdjson::get_active_implementation()->create_dom_parser_implementation(capacity, 1, parser_) !=
@@ -37,7 +36,7 @@ class SimdjsonScanner final : public TokenIndex::Scanner {
   std::unique_ptr<simdjson::internal::dom_parser_implementation> parser_;
 };
 
-std::unique_ptr<TokenIndex::Scanner> makeScanner([[maybe_unused]] InstructionSet set, size_t capacity) {
+std::unique_ptr<TokenScanner> makeScanner([[maybe_unused]] InstructionSet set, size_t capacity) {
 #ifdef __x86_64__
   if (set == InstructionSet::Avx2) return makeAvx2Scanner(capacity);
 #endif
@@ -45,9 +44,6 @@ std::unique_ptr<TokenIndex::Scanner> makeScanner([[maybe_unused]] InstructionSet
 }
 
 }  // namespace
-
-TokenIndex::TokenIndex(InstructionSet set) : set_(set) {}
-TokenIndex::~TokenIndex() = default;
 
 Token TokenIndex::build(std::string_view text) {
   constexpr size_t kKeptCapacity = 4 << 20;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/instruction_set.hpp"
+#include "input/json/token_scanner.hpp"
 
 namespace mapfold {
 
@@ -14,11 +15,7 @@ using Token = const uint32_t*;
 /// The tokens of a text. It proves all strings valid, but for their escapes.
 class TokenIndex {
  public:
-  /// One way to find them.
-  class Scanner;
-
-  explicit TokenIndex(InstructionSet set);
-  ~TokenIndex();
+  explicit TokenIndex(InstructionSet set) : set_(set) {}
 
   /// `text` must be followed by a NUL and `Buffer::kPadding`. The last three tokens stand at that NUL. Null if the text
   /// is blank or not UTF-8, or has a string that is not closed or holds a control character.
@@ -32,7 +29,7 @@ class TokenIndex {
 
  private:
   const InstructionSet set_;
-  std::unique_ptr<Scanner> scanner_;
+  std::unique_ptr<TokenScanner> scanner_;
   size_t capacity_ = 0;
   Token end_ = nullptr;
   std::string_view escapes_;
