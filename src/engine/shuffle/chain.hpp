@@ -62,6 +62,8 @@ class Chain {
     return next_;
   }
   void endAt(char* end) { next_ = end; }
+  /// Ask for a batch's chains in a loop of its own: among the writes, each would wait for the one before.
+  void prefetch() const { __builtin_prefetch(next_, 1); }
   void adopt(EntryBlock block);
   std::span<EntryBlock> blocks() {
     if (next_ != nullptr) blocks_.back().end = next_;

@@ -54,6 +54,7 @@ class RangeFinder {
 
  private:
   bool sharesStart(const Entry& entry) const {
+    if (shared_.size() > sizeof(uint64_t)) return entry.key().bytes.starts_with(shared_);
     bool same = entry.keySize >= shared_.size();
     for (size_t at = 0; same && at < shared_.size(); ++at) same = entry.keyData()[at] == shared_[at];
     return same;
@@ -75,6 +76,7 @@ class Mover {
     for (size_t from = 0; from < entries.size(); from += ranges.size()) {
       const std::span<Entry* const> some = entries.subspan(from, std::min(ranges.size(), entries.size() - from));
       finder_.find(some, ranges.data());
+      for (size_t i = 0; i < some.size(); ++i) ranges_[ranges[i]].prefetch();
       for (size_t i = 0; i < some.size(); ++i) {
         const size_t size = kinds_.sizeOf(*some[i]);
         kinds_.move(*some[i], ranges_[ranges[i]].allocate(size, pool_), size);

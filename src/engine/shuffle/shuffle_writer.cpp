@@ -98,6 +98,7 @@ inline std::array<HashPartition*, Batch::kMostRows> ShuffleWriter::partitionsOf(
 
 void ShuffleWriter::scatter(std::span<const Key> keys, size_t column, void** states) {
   const auto places = partitionsOf(keys);
+  for (size_t i = 0; i < keys.size(); ++i) places[i]->entries.prefetch();
   for (size_t i = 0; i < keys.size(); ++i)
     states[i] =
         reinterpret_cast<char*>(addEntry(places[i]->entries, keys[i], column) + 1) + roundUpTo8(keys[i].header.keySize);
@@ -114,6 +115,7 @@ void ShuffleWriter::addRecords(std::span<const Key> keys, const Value* values) {
   const size_t width = kinds_.columns()[0].recordWidth;
   const size_t emptyEntry = kinds_.sizeOf(0, 0);
   const auto places = partitionsOf(keys);
+  for (size_t i = 0; i < keys.size(); ++i) places[i]->records.prefetch();
   keys_.room(record::kSlack);
   const char* const bytes = keys_.data();
   BlockPool& pool = held_->pool;
