@@ -11,7 +11,7 @@ namespace mapfold {
 /// is one: millions of states then take no allocation each.
 class KeptValue {
  public:
-  /// While it lives, this thread's values go into the arena, which must outlive them and their copies.
+  /// While it lives, what this thread keeps or gets goes into the arena, which must outlive that and its copies.
   class Home {
    public:
     explicit Home(Arena& arena);
@@ -27,27 +27,28 @@ class KeptValue {
   ~KeptValue() { release(); }
   KeptValue& operator=(const KeptValue& other);
   KeptValue& operator=(Value value) {
-    value.size() == 0 && !isPacked_ ? void(value_ = value) : keep(value);
+    value.size() == 0 && !isPacked() ? void(value_ = value) : keep(value);
     return *this;
   }
 
   bool exists() const { return value_.exists(); }
   OwnedValue get() const;
-  size_t heapBytes() const { return isOnHeap_ ? value_.size() : 0; }
+  size_t heapBytes() const { return isOnHeap() ? value_.size() : 0; }
 
  private:
+  static constexpr uint8_t kOnHeap = UINT8_MAX;
+
+  bool isPacked() const { return !value_.bytes().empty(); }
+  bool isOnHeap() const { return isPacked() && value_.binarySubtype() == kOnHeap; }
   void keep(Value value);
   void keepPacked(std::string_view packed);
   void release() {
-    if (isOnHeap_) delete[] value_.bytes().data();
+    if (isOnHeap()) delete[] value_.bytes().data();
   }
 
-  /// The value itself, or else its packed bytes.
+  /// A value with no content, or else packed bytes. Their subtype is `kOnHeap`, or the words in a `Home` that may be
+  /// overwritten.
   Value value_;
-  /// Of those bytes in a `Home`, if they may be overwritten.
-  uint16_t capacity_ = 0;
-  bool isPacked_ = false;
-  bool isOnHeap_ = false;
 };
 
 }  // namespace mapfold

@@ -6,6 +6,7 @@
 #include "engine/group/key_reducer.hpp"
 #include "engine/shuffle/range_source.hpp"
 #include "input/tables.hpp"
+#include "value/kept_value.hpp"
 
 namespace mapfold {
 namespace {
@@ -142,6 +143,8 @@ class ResultReader final : public RangeReader {
       }
       const std::span<Field> fields = arena.allocateArray<Field>(1 + leaves.size());
       fields[0] = {"_id", key};
+      std::optional<KeptValue::Home> home;
+      if (keepsValues) home.emplace(arena);
       for (size_t leaf = 0; leaf < leaves.size(); ++leaf) {
         OwnedValue result = finishLeaf(leaves[leaf], groups[i]->state(), key);
         fields[leaf + 1].name = isBare ? std::string_view("value") : leaves[leaf].path[0].name.text();
@@ -149,6 +152,7 @@ class ResultReader final : public RangeReader {
         fields[leaf + 1].value =
             result.size() == 0 ? nullIfMissing(result) : view(held_.emplace_back(std::move(result)));
       }
+      home.reset();
       ++reducer_.facts.keys;
       if (!batch.add(Value::objectOf(fields), 0)) return false;
       if (heldBytes_ < kMostHeld) continue;
