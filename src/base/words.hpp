@@ -46,9 +46,11 @@ template <class Test>
   constexpr uint64_t kGroup = 100'000'000;
   const auto whole = static_cast<uint64_t>(number);
   if (whole >= kGroup * kGroup) return std::to_chars(to, to + 20, number).ptr;
-  const uint64_t first = eightDigitsOf(whole < kGroup ? whole : whole / kGroup);
-  const int zeros = std::countr_zero(first | uint64_t{1} << 56) / 8;
-  storeBytes(to, (first + '0' * kEveryByte) >> 8 * zeros);
+  const uint64_t first = whole < kGroup ? whole : whole / kGroup;
+  // Not from the digits, so that what is written next need not wait for them. 1233 / 4096 is about log10(2).
+  const auto least = static_cast<size_t>(std::bit_width(first | 1)) * 1233 >> 12;
+  const size_t zeros = 8 - least - ((first | 1) >= kPowersOfTen[least] ? 1 : 0);
+  storeBytes(to, (eightDigitsOf(first) + '0' * kEveryByte) >> 8 * zeros);
   if (whole < kGroup) return to + 8 - zeros;
   storeBytes(to + 8 - zeros, eightDigitsOf(whole % kGroup) + '0' * kEveryByte);
   return to + 16 - zeros;

@@ -26,12 +26,28 @@ std::string cellText(Value value, const TimeZone& zone) {
   }
 }
 
+/// It cannot be taken for a path.
+static bool isPlainColumn(std::string_view name) { return !name.empty() && name.find_first_of(".`") == kNone; }
+
 CellColumns::CellColumns(int depth, const std::vector<std::string>& known)
     : depth_(depth), nodes_{{KnownText(""), "this"}} {
   for (const std::string& name : known) columnOf(name);
 }
 
+/// Its fields are all of the columns, in their order.
+inline bool CellColumns::hasPlainRow(Value document) const {
+  const auto fits = [](const Field& field, const KnownText& name) {
+    return name.equals(field.name) && !field.value.isObject();
+  };
+  return document.isObject() && depth_ != 0 && plainNames_.size() == row_.size() &&
+         std::ranges::equal(document.fields(), plainNames_, fits);
+}
+
 const std::vector<Value>& CellColumns::row(Value document) {
+  if (hasPlainRow(document)) {
+    std::ranges::transform(document.fields(), row_.begin(), &Field::value);
+    return row_;
+  }
   std::ranges::fill(row_, Value());
   fill(0, document, 0);
   return row_;
@@ -62,8 +78,7 @@ void CellColumns::fill(size_t node, Value value, int depth) {
 size_t CellColumns::childOf(size_t node, std::string_view name) {
   if (const auto known = nodes_[node].children.find(name); known != nodes_[node].children.end()) return known->second;
   std::string path = node == 0 ? "" : nodes_[node].path;
-  // Only a name that could be taken for another column's gets backticks.
-  if (name.empty() || name.find_first_of(".`") != std::string_view::npos) {
+  if (!isPlainColumn(name)) {
     appendPathStep(path, name);
   } else {
     path.append(node == 0 ? "" : ".").append(name);
@@ -77,6 +92,7 @@ size_t CellColumns::columnOf(const std::string& path) {
   const auto [column, added] = indexes_.try_emplace(path, names_.size());
   if (added) {
     names_.push_back(path);
+    if (isPlainColumn(path)) plainNames_.emplace_back(path);
     row_.emplace_back();
   }
   return column->second;

@@ -38,6 +38,7 @@ class CellColumns {
     std::vector<size_t> expected{};
   };
 
+  bool hasPlainRow(Value document) const;
   void fill(size_t node, Value value, int depth);
   size_t childOf(size_t node, std::string_view name);
   size_t columnOf(const std::string& path);
@@ -45,6 +46,8 @@ class CellColumns {
   int depth_;
   std::vector<Node> nodes_;
   std::vector<std::string> names_;
+  /// Those of them that are the name of a document's own field.
+  std::vector<KnownText> plainNames_;
   std::map<std::string, size_t> indexes_;
   std::vector<Value> row_;
 };
