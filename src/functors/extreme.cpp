@@ -55,6 +55,16 @@ struct Extreme::Others {
     }
     keepBest(best, value, sign);
   }
+  [[gnu::noinline]] void add(Value value, const Origin& origin, int sign) {
+    if (!precedes(origin.position)) {
+      // Only a message shows it, so a large text is not kept twice.
+      first = value.isString() ? OwnedValue(shortened(value.bytes(), kShownBytes)) : OwnedValue(value);
+      firstPlace = origin.locator != nullptr ? origin.place().toString() + ": " : "";
+      firstPosition = origin.position;
+    }
+    rank(value, sign);
+    measure();
+  }
 };
 
 Extreme::Extreme(int sign) : sign_(static_cast<int8_t>(sign)) {}
@@ -81,23 +91,16 @@ void Extreme::addNumber(Value number) {
   }
 }
 
-void Extreme::addAny(Value value, Origin origin) {
+void Extreme::addAny(Value value, const Origin& origin) {
   if (value.isNull()) return;
   if (value.isNumber()) return addNumber(value);
   Others& state = others();
   if (value.isString()) state.spelt.add(value, state.best, sign_);
-  const bool areTexts = value.isString() && state.best.isString();
-  if (!state.precedes(origin.position)) {
-    // Only a message shows it, so a large text is not kept twice.
-    state.first = value.isString() ? OwnedValue(shortened(value.bytes(), kShownBytes)) : OwnedValue(value);
-    state.firstPlace = origin.locator != nullptr ? origin.place().toString() + ": " : "";
-    state.firstPosition = origin.position;
-  } else if (areTexts &&
-             !(sign_ > 0 ? isBefore(state.best.bytes(), value.bytes()) : isBefore(value.bytes(), state.best.bytes()))) {
-    return;
-  }
-  state.rank(value, sign_);
-  state.measure();
+  const std::string_view text = value.bytes();
+  const std::string_view best = state.best.bytes();
+  const bool loses =
+      value.isString() && state.best.isString() && !(sign_ > 0 ? isBefore(best, text) : isBefore(text, best));
+  if (!loses || !state.precedes(origin.position)) state.add(value, origin, sign_);
 }
 
 void Extreme::merge(const Extreme& other) {

@@ -23,7 +23,9 @@ class Extreme {
       if (sign_ > 0 ? value.bits() > bits_ : value.bits() < bits_) [[unlikely]]
         bits_ = value.bits();
     } else if (value.type() != Type::Double || type_ != Type::Double || !loses(value.asDouble())) {
-      addAny(value, origin);
+      addAny(value, {{origin.position.piece, origin.position.emit},
+                     origin.locator,
+                     origin.mark});  // so that only this path stores it
     }
   }
   void merge(const Extreme& other);
@@ -36,7 +38,7 @@ class Extreme {
  private:
   struct Others;
 
-  void addAny(Value value, Origin origin);
+  void addAny(Value value, const Origin& origin);
   bool loses(double number) const {
     const auto best = __builtin_bit_cast(double, bits_);
     return sign_ > 0 ? number < best : number > best;

@@ -47,8 +47,8 @@ struct Total<Policy::Mongo> {
   }
   OwnedValue finish() const {
     OwnedValue total = sum.finish();
-    if (total.type() == Type::Decimal && widest != Type::Decimal) return sum.dividedBy(1);
-    if (total.isInteger() && widest == Type::Int64) return Value::fromBits(Type::Int64, total.bits());
+    if (total.type() == Type::Decimal && widest != Type::Decimal) total = sum.dividedBy(1);
+    if (total.isInteger() && widest == Type::Int64) total = Value::fromBits(Type::Int64, total.bits());
     return total;
   }
   OwnedValue save() const { return array({sum.save(), static_cast<int>(widest)}); }
