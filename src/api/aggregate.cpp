@@ -3,6 +3,7 @@
 #include "api/collection_state.hpp"
 #include "api/rerun.hpp"
 #include "api/selection.hpp"
+#include "api/shared_options.hpp"
 #include "api/steps.hpp"
 #include "base/option_names.hpp"
 #include "pipeline/aggregation.hpp"
@@ -101,12 +102,9 @@ Job pipelineJob(const Json& pipeline, const CollectionData& input, const Aggrega
     throw Error::usage(concat(job.sink.label, " takes the pipeline's results, and leaves none for ",
                               option("Options::then"), " or ", option("Options::out"), ": drop that stage"));
   }
-  addLaterSteps(job, {.scope = options.scope,
-                      .then = options.then,
-                      .out = hasOut || !options.writer ? options.out : Out::lines(options.writer),
-                      .timezone = options.timezone,
-                      .lenient = options.lenient,
-                      .registry = options.registry});
+  auto whole = withShared<Options>(options);
+  if (!hasOut && options.writer) whole.out = Out::lines(options.writer);
+  addLaterSteps(job, whole);
   job.sink.countsOnlyOutput = true;
   return job;
 }

@@ -2,6 +2,7 @@
 
 #include "api/collection_state.hpp"
 #include "api/selection.hpp"
+#include "api/shared_options.hpp"
 #include "api/steps.hpp"
 #include "base/option_names.hpp"
 #include "engine/checks/wrong_calls.hpp"
@@ -82,14 +83,7 @@ Job joinJob(const Collection& left, const Collection& right, const JoinOptions& 
   const Vocabulary known{options.registry, toValue(options.scope), TimeZone(options.timezone)};
   Job job(options.execution, {.on = !options.lenient, .zone = known.zone});
   const bool ofPairs = inStep(firstStepOf(options.then), [&] { return addJoin(job, right, options, known); });
-  addLaterSteps(job,
-                {.scope = options.scope,
-                 .then = options.then,
-                 .out = options.out,
-                 .timezone = options.timezone,
-                 .lenient = options.lenient,
-                 .registry = options.registry},
-                ofPairs);
+  addLaterSteps(job, withShared<Options>(options), ofPairs);
   return job;
 }
 

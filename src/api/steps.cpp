@@ -2,6 +2,7 @@
 
 #include "api/collection_state.hpp"
 #include "api/rerun.hpp"
+#include "api/shared_options.hpp"
 #include "base/option_names.hpp"
 #include "value/failure.hpp"
 
@@ -30,24 +31,10 @@ Sink sinkOfDocuments(const Job& job, const Out& out) {
 
 /// Returns whether it gives a join's pairs.
 bool addStep(Job& job, const NextStep& step, const Options& whole, const Out& out, bool ofPairs) {
-  JobSpec spec = JobSpec::of(step.map, step.reduce,
-                             {.query = step.query,
-                              .sort = step.sort,
-                              .limit = step.limit,
-                              .sample = step.sample,
-                              .finalize = step.finalize,
-                              .scope = whole.scope,
-                              .combine = step.combine,
-                              .reduceSingleValues = whole.reduceSingleValues,
-                              .having = step.having,
-                              .order = step.order,
-                              .top = step.top,
-                              .per = step.per,
-                              .select = step.select,
-                              .out = out,
-                              .timezone = whole.timezone,
-                              .lenient = whole.lenient,
-                              .registry = whole.registry});
+  Options own = withShared(step, whole);
+  own.then.clear();
+  own.out = out;
+  JobSpec spec = JobSpec::of(step.map, step.reduce, own);
   spec.input.known.ofPairs = ofPairs;
   if (isGiven(step.reduce)) return addMapReduce(job, spec), false;
   refuseWithoutReduce(step);
@@ -75,12 +62,7 @@ Job findJobInto(const Out& out, const FindOptions& options) {
   Job job(options.execution, {.on = !options.lenient, .zone = selection.known.zone});
   job.follow = options.follow;
   inStep(firstStepOf(options.then), [&] { addSelection(job.plan, selection, job.runtime.get()); });
-  addLaterSteps(job, {.scope = options.scope,
-                      .then = options.then,
-                      .out = out,
-                      .timezone = options.timezone,
-                      .lenient = options.lenient,
-                      .registry = options.registry});
+  addLaterSteps(job, withShared<Options>(options, {.out = out}));
   return job;
 }
 

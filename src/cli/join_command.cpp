@@ -1,3 +1,4 @@
+#include "api/shared_options.hpp"
 #include "cli/session.hpp"
 #include "mapfold/join.hpp"
 
@@ -36,23 +37,15 @@ void runJoin(Session& session) {
   };
   const Collection left = open("LEFT", "--left-records");
   const Collection right = open("RIGHT", "--right-records");
-  const JoinOptions options{.on = on.substr(0, separator),
-                            .rightOn = separator == std::string::npos ? "" : on.substr(separator + 1),
-                            .kind = kind == "left"    ? JoinKind::Left
-                                    : kind == "right" ? JoinKind::Right
-                                    : kind == "full"  ? JoinKind::Full
-                                    : kind == "semi"  ? JoinKind::Semi
-                                    : kind == "anti"  ? JoinKind::Anti
-                                                      : JoinKind::Inner,
-                            .having = common.having,
-                            .select = common.select,
-                            .then = common.then,
-                            .scope = common.scope,
-                            .out = common.out,
-                            .timezone = common.timezone,
-                            .lenient = common.lenient,
-                            .execution = common.execution,
-                            .registry = common.registry};
+  const auto options =
+      withShared<JoinOptions>(common, {.on = on.substr(0, separator),
+                                       .rightOn = separator == std::string::npos ? "" : on.substr(separator + 1),
+                                       .kind = kind == "left"    ? JoinKind::Left
+                                               : kind == "right" ? JoinKind::Right
+                                               : kind == "full"  ? JoinKind::Full
+                                               : kind == "semi"  ? JoinKind::Semi
+                                               : kind == "anti"  ? JoinKind::Anti
+                                                                 : JoinKind::Inner});
   session.explains() ? session.printPlan(explainJoin(left, right, options)) : session.print(join(left, right, options));
 }
 

@@ -1,5 +1,6 @@
 #include "cli/pipeline_options.hpp"
 
+#include "api/shared_options.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
@@ -22,18 +23,11 @@ std::string pipelineText(const Flags& flags) {
 
 AggregateOptions aggregateOptions(const Session& session) {
   const Options common = session.options();
-  return {.let = session.flags().has("--let") ? Json(session.flags().text("--let")) : Json(),
-          .writer = common.out.mode == Out::Mode::Lines ? common.out.writer : LineWriter(),
-          .then = common.then,
-          .scope = common.scope,
-          .timezone = common.timezone,
-          .out = common.then.empty() ? Out() : common.out,
-          .cache = common.cache,
-          .follow = common.follow,
-          .lenient = common.lenient,
-          .registry = common.registry,
-          .execution = common.execution,
-          .seed = common.sample.seed};
+  auto options = withShared<AggregateOptions>(common, {.seed = common.sample.seed});
+  if (session.flags().has("--let")) options.let = session.flags().text("--let");
+  if (common.out.mode == Out::Mode::Lines) options.writer = common.out.writer;
+  if (common.then.empty()) options.out = Out();
+  return options;
 }
 
 }  // namespace mapfold::cli

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "api/shared_options.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
@@ -16,20 +17,11 @@ void runScriptFile(Session& session) {
   const auto print = [toTerminal](std::string_view line) {
     writeOut(toTerminal ? printableLines(line) : concat(line, '\n'));
   };
-  const SessionOptions database = sessionOptions(session);
-  const int exitCode = runScript(readWholeFile(file), {.name = file == "-" ? "stdin" : file,
-                                                       .db = database.db,
-                                                       .databaseName = database.databaseName,
-                                                       .root = database.root,
-                                                       .reduceSingleValues = database.reduceSingleValues,
-                                                       .print = print,
-                                                       .read = database.read,
-                                                       .skipped = database.skipped,
-                                                       .registry = database.registry,
-                                                       .execution = database.execution,
-                                                       .seed = database.seed,
-                                                       .allowsLoad = true,
-                                                       .quiet = session.flags().has("--quiet")});
+  const ScriptOptions own{.name = file == "-" ? "stdin" : file,
+                          .print = print,
+                          .allowsLoad = true,
+                          .quiet = session.flags().has("--quiet")};
+  const int exitCode = runScript(readWholeFile(file), withShared(sessionOptions(session), own));
   if (exitCode != 0) throw ExitStatus{exitCode};
 }
 

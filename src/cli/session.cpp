@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "api/shared_options.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
@@ -194,22 +195,14 @@ Collection Session::input() const {
 }
 
 FindOptions Session::findOptions() const {
-  NextStep first = stepOf(flags_);
-  std::vector<NextStep> later;
-  for (const Flags& flags : flags_.then) later.push_back(stepOf(flags));
-  return {.query = std::move(first.query),
-          .sort = std::move(first.sort),
-          .limit = first.limit,
-          .execution = execution(),
-          .sample = first.sample,
-          .per = first.per,
-          .select = first.select,
-          .then = std::move(later),
-          .scope = json("--scope"),
-          .timezone = flags_.text("--timezone"),
-          .lenient = flags_.has("--lenient"),
-          .registry = &registry_,
-          .follow = follow()};
+  FindOptions find = withShared<FindOptions>(stepOf(flags_), {.execution = execution(),
+                                                              .scope = json("--scope"),
+                                                              .timezone = flags_.text("--timezone"),
+                                                              .lenient = flags_.has("--lenient"),
+                                                              .registry = &registry_,
+                                                              .follow = follow()});
+  for (const Flags& flags : flags_.then) find.then.push_back(stepOf(flags));
+  return find;
 }
 
 Out Session::out() const {
@@ -229,28 +222,8 @@ Out Session::out() const {
 }
 
 Options Session::options() const {
-  FindOptions find = findOptions();
-  NextStep first = stepOf(flags_);
-  return {.query = std::move(find.query),
-          .sort = std::move(find.sort),
-          .limit = find.limit,
-          .sample = find.sample,
-          .finalize = first.finalize,
-          .scope = std::move(find.scope),
-          .combine = first.combine,
-          .having = std::move(first.having),
-          .order = std::move(first.order),
-          .top = first.top,
-          .per = find.per,
-          .select = find.select,
-          .then = std::move(find.then),
-          .out = out(),
-          .cache = cache(),
-          .follow = std::move(find.follow),
-          .timezone = find.timezone,
-          .lenient = find.lenient,
-          .registry = &registry_,
-          .execution = std::move(find.execution)};
+  const FindOptions find = findOptions();
+  return withShared(stepOf(flags_), withShared<Options>(find, {.out = out(), .cache = cache()}));
 }
 
 void Session::print(const Response& response) const {

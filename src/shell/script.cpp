@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "api/shared_options.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "js/bridge/interpreter.hpp"
@@ -19,20 +20,9 @@ extern const std::string_view bulk, calls, collection, cursor, database, prompt;
 namespace {
 
 SessionOptions sessionOptions(const ScriptOptions& options) {
-  return {.db = options.db,
-          .databaseName = options.databaseName,
-          .root = options.root,
-          .syncEachWrite = false,
-          .missingInputIsEmpty = false,
-          .reduceSingleValues = options.reduceSingleValues,
-          .read = options.read,
-          .skipped = options.skipped,
-          .registry = options.registry,
-          .execution = options.execution,
-          // Scripts do not close cursors, and may pause for as long as they like.
-          .mostCursors = 0,
-          .cursorIdleTime = {},
-          .seed = options.seed};
+  // Scripts do not close cursors, and may pause for as long as they like.
+  return withShared<SessionOptions>(
+      options, {.syncEachWrite = false, .missingInputIsEmpty = false, .mostCursors = 0, .cursorIdleTime = {}});
 }
 
 void defineHost(js::Interpreter& interpreter, Session& session, const ScriptOptions& options, const Runtime& runtime) {
