@@ -1,6 +1,6 @@
 #include "rerun/saved_states.hpp"
 
-#include "value/failure.hpp"
+#include "engine/shuffle/saved_entries.hpp"
 #include "value/packed.hpp"
 
 namespace mapfold {
@@ -8,23 +8,18 @@ namespace mapfold {
 void saveStates(Shuffle& shuffle, size_t workers, const BlockTaker& take) {
   const Runtime& runtime = shuffle.runtime();
   Buffer block;
-  for (MergedEntries entries = shuffle.read(workers); !entries.atEnd(); runtime.interrupt.check()) {
-    block.clear();
-    block.appendRaw(uint64_t{0});
-    do {
-      const MergedEntries::Taken entry = entries.take();
-      const Column& column = shuffle.kinds().columns()[entry.key.column()];
-      block.appendSized(entry.key.bytes);
-      block.appendVarint(2 * entry.key.groupSize + (entry.marked ? 1 : 0));
-      try {
-        pack(block, view(column.type != nullptr ? column.type->save(entry.state) : OwnedValue()));
-      } catch (...) {
-        rethrowAt("", column.functor);
-      }
-    } while (!entries.atEnd() && block.size() < runtime.chunkBytes);
-    storeBytes(block.data(), uint64_t{block.size()});
-    take(block.view());
-  }
+  MergedEntries entries = shuffle.read(workers);
+  saveEntries(shuffle.kinds().columns(), entries, runtime.interrupt,
+              [&](const EntryKey& key, bool marked, Value saved) {
+                if (block.empty()) block.appendRaw(uint64_t{0});
+                block.appendSized(key.bytes);
+                block.appendVarint(2 * key.groupSize + (marked ? 1 : 0));
+                pack(block, saved);
+                if (block.size() < runtime.chunkBytes && !entries.atEnd()) return;
+                storeBytes(block.data(), uint64_t{block.size()});
+                take(block.view());
+                block.clear();
+              });
 }
 
 void restoreStates(std::string_view block, ShuffleWriter& writer) {

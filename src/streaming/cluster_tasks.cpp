@@ -2,6 +2,7 @@
 
 #include "base/option_names.hpp"
 #include "engine/exec/pass.hpp"
+#include "engine/shuffle/saved_entries.hpp"
 #include "input/chunks/lines.hpp"
 #include "input/csv/column_type.hpp"
 #include "input/tables.hpp"
@@ -9,7 +10,6 @@
 #include "store/waiting_writes.hpp"
 #include "streaming/cluster_job.hpp"
 #include "streaming/task_order.hpp"
-#include "value/failure.hpp"
 
 namespace mapfold {
 namespace {
@@ -152,20 +152,13 @@ void ClusterJob::map(const CollectionData& input, const TaskPlace& place, const 
   StateLines lines = stateLines();
   Buffer block;
   lines.appendFacts(block, stamp, order.firstPiece, facts);
-  for (MergedEntries entries = shuffle->read(group.functors().workerLimit()); !entries.atEnd();) {
-    const MergedEntries::Taken entry = entries.take();
-    const Column& column = plan.columns()[entry.key.column()];
-    try {
-      lines.appendEntry(block, stamp, entry.key, entry.marked,
-                        view(column.type != nullptr ? column.type->save(entry.state) : OwnedValue()));
-    } catch (...) {
-      rethrowAt("", column.functor);
-    }
-    if (block.size() < runtime.chunkBytes) continue;
-    runtime.interrupt.check();
+  MergedEntries entries = shuffle->read(group.functors().workerLimit());
+  saveEntries(plan.columns(), entries, runtime.interrupt, [&](const EntryKey& key, bool marked, Value saved) {
+    lines.appendEntry(block, stamp, key, marked, saved);
+    if (block.size() < runtime.chunkBytes) return;
     writer(block.view());
     block.clear();
-  }
+  });
   if (!block.empty()) writer(block.view());
 }
 

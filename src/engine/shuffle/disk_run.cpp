@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "engine/shuffle/run.hpp"
-#include "value/failure.hpp"
+#include "engine/shuffle/saved_entries.hpp"
 #include "value/packed.hpp"
 
 // An entry on disk: the key's size, the group's size * 2 + marked, the state's size (varints); the key; the packed
@@ -177,18 +177,11 @@ std::unique_ptr<DiskRun> writeDiskRun(const std::vector<Column>& columns, Merged
                                       std::shared_ptr<File> file, const Interrupt& interrupt) {
   auto run = std::make_unique<FileRun>(std::move(file));
   Buffer state;
-  for (uint64_t count = 0; !entries.atEnd(); ++count) {
-    if (count % 4096 == 0) interrupt.check();
-    const MergedEntries::Taken entry = entries.take();
-    const Column& column = columns[entry.key.column()];
+  saveEntries(columns, entries, interrupt, [&](const EntryKey& key, bool marked, Value saved) {
     state.clear();
-    try {
-      if (column.type != nullptr) pack(state, view(column.type->save(entry.state)));
-    } catch (...) {
-      rethrowAt("", column.functor);
-    }
-    run->append(entry.key, entry.marked, state.view());
-  }
+    if (columns[key.column()].type != nullptr) pack(state, saved);
+    run->append(key, marked, state.view());
+  });
   run->finish();
   return run;
 }
