@@ -16,7 +16,7 @@ bool isCsv(const InputFile& file) { return file.format == InputFormat::Csv; }
 }  // namespace
 
 struct Tables::Entry {
-  std::vector<std::filesystem::path> paths;
+  std::vector<std::string> paths;
   ReadOptions read;
   PathSet wanted;
   std::unique_ptr<Table> table;
@@ -78,7 +78,7 @@ void Tables::commit() {
 }
 
 Tables::Entry& Tables::entryFor(const std::vector<InputFile>& files, const ScanSettings& settings) {
-  std::vector<std::filesystem::path> paths;
+  std::vector<std::string> paths;
   paths.reserve(files.size());
   for (const InputFile& file : files) paths.push_back(file.path);
   for (const auto& entry : entries_) {

@@ -41,7 +41,7 @@ std::string inOneLine(std::string_view evidence) {
 struct Unit {
   enum class Change { None, Grown, All };
 
-  const std::filesystem::path& path() const { return files[0].archive ? files[0].archive->file : files[0].path; }
+  const std::string& path() const { return files[0].archive ? files[0].archive->file.native() : files[0].path; }
   /// The old parts that it goes on with.
   std::span<const CacheEntry::Part> keptParts() const {
     if (change == Change::All) return {};
@@ -148,8 +148,7 @@ void CachedRun::examine(const std::vector<InputFile>& files, std::string_view jo
 void CachedRun::lookUp(Unit& unit) const {
   runtime_.interrupt.check();
   struct stat status {};
-  if (unit.path() != "-" && ::stat(unit.path().c_str(), &status) != 0)
-    throw systemError("open " + unit.path().string());
+  if (unit.path() != "-" && ::stat(unit.path().c_str(), &status) != 0) throw systemError("open " + unit.path());
   if (!S_ISREG(status.st_mode)) {
     throw Error::usage(concat(option("Options::cache"), " is for files, and ", unit.files[0].name,
                               " can be read only once: save it, or drop ", option("Options::cache")));

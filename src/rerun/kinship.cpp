@@ -26,7 +26,7 @@ Kinship Kinship::of(const FollowedFile& newcomer, FollowedFile& other, const Sta
   const Samples& content = newcomer.content();
   const bool takesItsName = newcomer.input.path == other.input.path;
   // A log's successor may well start with the same header or greeting.
-  const bool isSuccessor = takesItsName || newcomer.input.path.native() == other.origin;
+  const bool isSuccessor = takesItsName || newcomer.input.path == other.origin;
   const auto isInOther = [&] {
     if (isTwin(other, newcomer)) return true;
     return !other.isPacked && content.size < other.seen.size && reopen(other) &&

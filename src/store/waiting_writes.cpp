@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include <map>
 #include "base/scratch_folder.hpp"
 #include "input/bytes/append_mark.hpp"
 #include "input/bytes/steady_file.hpp"
@@ -113,16 +112,6 @@ bool isLeftByRename(const InputFile& file) {
   return mark != members.end() && members.contains(fs::path(file.member).parent_path() / mark->second.link);
 }
 
-/// It has no side file, and no link that could lead to one. One listing is quicker than asking for each of many files.
-bool isPlainFolder(const fs::path& folder) {
-  std::error_code unknown;
-  for (fs::directory_iterator entry(folder, unknown); !unknown && entry != fs::directory_iterator();
-       entry.increment(unknown)) {
-    if (entry->path().filename().native().starts_with('.') || entry->is_symlink(unknown)) return false;
-  }
-  return !unknown;
-}
-
 }  // namespace
 
 bool hasWaitingWrites(const fs::path& file) {
@@ -133,16 +122,9 @@ bool hasWaitingWrites(const fs::path& file) {
 }
 
 void showAllWrites(std::vector<InputFile>& files, const Runtime& runtime, bool readOnly) {
-  std::map<std::string, bool> plainFolders;
-  const auto isPlain = [&](const InputFile& file) {
-    if (file.folder.empty() || file.archive != nullptr) return false;
-    const auto [known, isNew] = plainFolders.try_emplace(folderOfFile(file.path));
-    if (isNew) known->second = isPlainFolder(known->first);
-    return known->second;
-  };
-  std::erase_if(files, [&](const InputFile& file) { return !isPlain(file) && isLeftByRename(file); });
+  std::erase_if(files, [](const InputFile& file) { return !file.hasNoSideFile && isLeftByRename(file); });
   for (InputFile& file : files) {
-    if (file.path != "-" && !isPlain(file)) showWrites(file, runtime, readOnly);
+    if (file.path != "-" && !file.hasNoSideFile) showWrites(file, runtime, readOnly);
   }
 }
 

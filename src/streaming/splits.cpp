@@ -93,7 +93,8 @@ std::vector<InputFile> listStreamInputs(const CollectionData& data) {
   const auto paths = data.name.empty() ? data.paths : std::vector{requireCollection(data.database, data.name)};
   for (InputFile& file :
        listInputFiles(paths, data.read.format == InputFormat::Bson ? InputFormat::Bson : InputFormat::Text, {})) {
-    if (file.path.filename().native().starts_with('_') && std::ranges::count(paths, file.path) == 0) continue;
+    const std::filesystem::path path = file.path;
+    if (path.filename().native().starts_with('_') && std::ranges::count(paths, path) == 0) continue;
     const std::string extension = FileName(file.path).extension;
     file.format = data.read.format != InputFormat::Auto                ? data.read.format
                   : extension == ".bson"                               ? InputFormat::Bson

@@ -24,7 +24,7 @@ std::vector<InputFile> listInputFiles(std::span<const fs::path> paths, InputForm
 fs::path inputFolderAround(std::span<const InputFile> inputs, const fs::path& folder) {
   std::error_code unknown;
   const fs::path target = fs::weakly_canonical(fs::absolute(folder), unknown);
-  const fs::path* checked = nullptr;
+  const std::string* checked = nullptr;
   for (const InputFile& input : inputs) {
     if (input.folder.empty() || (checked != nullptr && *checked == input.folder)) continue;
     checked = &input.folder;

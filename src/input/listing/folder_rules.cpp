@@ -60,7 +60,7 @@ void InputList::add(const fs::path& path) {
   const bool isData = path == "-" || (name.format() != InputFormat::Auto && name.compression != Compression::None);
   if (path != "-" && isRepeated(path)) return;
   const auto place = isData ? std::nullopt : placeInArchive(path);
-  if (!place || place->archive->members.contains(place->inner)) return addFile(path, {});
+  if (!place || place->archive->members.contains(place->inner)) return addFile({path}, {});
   if (isWorkbook(*place->archive))
     throw Error(concat(path.string(), ": the file is a workbook: save the sheet as CSV"));
   addData(path, walkArchive(*place, path), true);
@@ -81,15 +81,18 @@ std::vector<InputList::Found> InputList::walkFolder(const fs::path& folder) {
     }
     std::error_code error;
     std::vector<fs::directory_entry> entries;
+    bool hasHidden = false;
     for (fs::directory_iterator entry(next.path, error); !error && entry != fs::end(entry); entry.increment(error)) {
-      if (!isBookkeeping(entry->path().filename())) entries.push_back(*entry);
+      const std::string name = entry->path().filename();
+      hasHidden = hasHidden || name.starts_with('.');
+      if (!isBookkeeping(name)) entries.push_back(*entry);
     }
     if (error) throw Error(concat("cannot list ", next.path, ": ", error.message()));
     std::ranges::sort(
         entries, {}, [](const fs::directory_entry& entry) -> auto& { return entry.path().native(); });
     for (const fs::directory_entry& entry : entries) {
       const bool isLink = entry.is_symlink(error);
-      Found inner{entry.path(), next.isLinked || isLink};
+      Found inner{entry.path(), next.isLinked || isLink, !hasHidden && !isLink};
       if (!entry.is_directory(error)) {
         found.push_back(std::move(inner));
       } else if (!isEnteredFolder(entry.path().filename())) {
@@ -144,19 +147,24 @@ void InputList::addData(const fs::path& folder, std::vector<Found> found, bool i
   for (const bool linked : {false, true}) {
     std::erase_if(found, [&](const Found& file) { return file.isLinked == linked && isRepeated(file.path); });
   }
+  refuseTwins(found);
+  if (files_.empty()) files_.reserve(found.size());
+  for (const Found& file : found) {
+    !isArchive&& FileName(file.path).isArchive() ? add(file.path) : addFile(file, isArchive ? "" : folder);
+  }
+}
+
+void InputList::refuseTwins(const std::vector<Found>& found) {
+  const auto isPacked = [](const Found& file) { return FileName(file.path).compression != Compression::None; };
+  if (std::ranges::none_of(found, isPacked)) return;
   for (std::map<std::string, const Found*> unpackedPaths; const Found& file : found) {
     const FileName name(file.path);
     const auto [other, isNew] =
         unpackedPaths.emplace(fs::path(file.path).parent_path() / (name.collection + name.extension), &file);
-    if (!isNew && FileName(other->second->path).compression != name.compression) {
-      throw Error(
-          concat(other->second->path, " and ", file.path,
-                 " may hold the same documents, which would count twice: move one away, or name the files to read"));
-    }
-  }
-  if (files_.empty()) files_.reserve(found.size());
-  for (const Found& file : found) {
-    !isArchive&& FileName(file.path).isArchive() ? add(file.path) : addFile(file.path, isArchive ? "" : folder);
+    if (isNew || FileName(other->second->path).compression == name.compression) continue;
+    throw Error(
+        concat(other->second->path, " and ", file.path,
+               " may hold the same documents, which would count twice: move one away, or name the files to read"));
   }
 }
 
@@ -228,16 +236,18 @@ std::optional<InputList::FileId> InputList::identify(const fs::path& path) {
 bool InputList::isRepeated(const fs::path& path) {
   const auto id = identify(path);
   if (!id) return false;
-  const std::string normal = path.lexically_normal();
+  const size_t normal = std::hash<std::string>()(path.lexically_normal());
   const bool repeated = seen_.try_emplace(*id, normal).first->second != normal;
   if (repeated) leftOut_[Reason::Repeated].push_back(path);
   return repeated;
 }
 
-void InputList::addFile(const fs::path& path, const fs::path& folder) {
+void InputList::addFile(const Found& found, const fs::path& folder) {
+  const fs::path path = found.path;
   std::optional<InputFile> file = findInputFile(path, format_);
   if (!file) throw Error(concat("cannot open ", path.string(), ": No such file or directory"));
   file->folder = folder;
+  file->hasNoSideFile = found.hasNoSideFile;
   if (FileName(path).format() == InputFormat::Bson) {
     if (format_ != InputFormat::Bson) checkDumpedCollection(path);
     file->collection = dumpedName(path);

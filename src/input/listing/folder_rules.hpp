@@ -32,6 +32,7 @@ class InputList {
     /// As text, which takes a fifth of the room.
     std::string path;
     bool isLinked = false;
+    bool hasNoSideFile = false;
   };
   /// A file, and a member's position in it, from 1.
   using FileId = std::tuple<dev_t, ino_t, size_t>;
@@ -40,15 +41,17 @@ class InputList {
   std::vector<Found> walkFolder(const std::filesystem::path& folder);
   std::vector<Found> walkArchive(const ArchivePlace& place, const std::filesystem::path& path);
   void addData(const std::filesystem::path& folder, std::vector<Found> found, bool isArchive);
+  static void refuseTwins(const std::vector<Found>& found);
   void dropDumpBookkeeping(std::vector<Found>& found);
   void keepOneKind(const std::filesystem::path& folder, std::vector<Found>& found, bool isArchive);
   static std::optional<FileId> identify(const std::filesystem::path& path);
   bool isRepeated(const std::filesystem::path& path);
-  void addFile(const std::filesystem::path& path, const std::filesystem::path& folder);
+  void addFile(const Found& found, const std::filesystem::path& folder);
 
   InputFormat format_;
   std::vector<InputFile> files_;
-  std::map<FileId, std::string> seen_;
+  /// With a hash of the path by which each was reached.
+  std::map<FileId, size_t> seen_;
   std::map<Reason, std::vector<std::string>> leftOut_;
 };
 

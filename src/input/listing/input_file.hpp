@@ -36,13 +36,16 @@ struct InputFile {
   /// It cannot be read again. Standard input counts as one, whatever it is.
   bool isPipe() const;
 
-  std::filesystem::path path;  ///< "-" for standard input.
-  std::string name;            ///< For messages.
+  /// "-" for standard input. Paths are text here, which takes a fifth of the room.
+  std::string path;
+  std::string name;  ///< For messages.
   std::string collection;
   InputFormat format = InputFormat::Json;  ///< Never `Auto`.
   uint64_t size = 0;                       ///< Zero for a pipe.
   /// The input that it was found in, if that is a folder.
-  std::filesystem::path folder{};
+  std::string folder{};
+  /// It is no link, and that listing saw no hidden file beside it.
+  bool hasNoSideFile = false;
   /// If it lies in an archive: that, and its path there.
   std::shared_ptr<const Archive> archive{};
   std::string member{};
