@@ -32,8 +32,10 @@ enum class Code {
   InvalidNamespace = 73,
   OperationFailed = 96,
   CommandNotSupported = 115,
+  JsInterpreterFailure = 139,
   ExceededMemoryLimit = 146,
   QueryFeatureNotAllowed = 224,
+  /// Only for a number of CSV that may be a version.
   ConversionFailure = 241,
   MechanismUnavailable = 334,
   BsonObjectTooLarge = 10334,

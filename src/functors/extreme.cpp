@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "query/eval/spelt_extreme.hpp"
@@ -131,16 +132,16 @@ OwnedValue Extreme::finish() const {
   const Others& state = *others_;
   const std::string_view place = state.firstPlace.asString();
   const char* name = sign_ > 0 ? "max" : "min";
-  if (number.exists()) throw PlacedError(concat(place, "reduce ", name, ": ", notANumber(state.first).what()));
-  if (state.worst.exists()) {
-    throw PlacedError(concat(place, "reduce ", name, ": it takes values of one type, but this key has ",
-                             typeName(state.best.type()), " and ", typeName(state.worst.type()), ": choose one with ",
-                             option("Options::query"), " and $type"));
-  }
   try {
+    if (number.exists()) throw notANumber(state.first);
+    if (state.worst.exists()) {
+      throw typeError(concat("it takes values of one type, but this key has ", typeName(state.best.type()), " and ",
+                             typeName(state.worst.type()), ": choose one with ", option("Options::query"),
+                             " and $type"));
+    }
     state.spelt.check(state.best, sign_, Policy::Strict);
   } catch (const Error& error) {
-    throw PlacedError(concat(place, "reduce ", name, ": ", error.what()));
+    throw PlacedError(concat(place, "reduce ", name, ": ", error.what()), error.kind(), error.code());
   }
   return state.best;
 }

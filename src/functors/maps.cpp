@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
 #include "functors/builtins.hpp"
 #include "query/eval/words.hpp"
@@ -28,8 +29,8 @@ class WordRuns {
   void emitRuns(Value text, Emitter& emit) {
     if (text.isNull()) return;
     if (!text.isString()) {
-      throw Error(concat("expected text, found ", describe(text),
-                         text.isArray() ? ": step through its elements with [] after the path" : ""));
+      throw typeError(concat("expected text, found ", describe(text),
+                             text.isArray() ? ": step through its elements with [] after the path" : ""));
     }
     arena_.reset();
     words_.clear();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "query/eval/path_demand.hpp"
@@ -102,7 +103,7 @@ void Ranking::checkSpelt(const std::vector<const Item*>& items) const {
       if (!spelt[reading].exists() || (reading != 0 && spelt.hasOneReading()) || right == asSpelt.end()) continue;
       const Item& expected = **right++;
       if (spelt[reading] == expected.by || spelt.isNumber() != expected.by.isNumber()) continue;
-      throw Error(
+      throw typeError(
           printable(concat("it would rank ", text.toString(), " before ", expected.value.toString(), ", as these are ",
                            explainSpelt(text, language_), ". ", option("Options::lenient"), " compares them as text")));
     }
@@ -114,8 +115,9 @@ OwnedValue Ranking::finish() const {
     const auto name = [](int rank) {
       return rank == typeRank(Type::Int32) ? "number" : typeName(static_cast<Type>(rank));
     };
-    throw Error(concat("it ranks by values of one type, but this key has ", name(std::countr_zero(types_)), " and ",
-                       name(31 - std::countl_zero(types_)), ": convert them, as with try(number(...)) or text(...)"));
+    throw typeError(concat("it ranks by values of one type, but this key has ", name(std::countr_zero(types_)), " and ",
+                           name(31 - std::countl_zero(types_)),
+                           ": convert them, as with try(number(...)) or text(...)"));
   }
   const std::vector<const Item*> items = inOrder(best_);
   checkSpelt(items);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/codes.hpp"
 #include "base/lasting.hpp"
 #include "engine/plan/running.hpp"
 #include "engine/stages/reshaping.hpp"
@@ -14,9 +15,6 @@
 
 namespace mapfold::pipeline {
 namespace {
-
-constexpr int kDuplicateKey = 11000;
-constexpr int kImmutableField = 66;
 
 /// Of documents that are arrays, by their first elements. Ties keep their order.
 std::shared_ptr<const Spool> sortedByFirst(const Runtime& runtime, std::shared_ptr<const Spool> rows) {
@@ -34,7 +32,7 @@ class IdCheck {
   void add(Value document) {
     const Value id = document["_id"];
     if (id.isArray())
-      throw Error(concat("the _id of a stored document cannot be ", describe(id)), Error::Kind::Job, 53);
+      throw failure(Code::InvalidIdField, concat("the _id of a stored document cannot be ", describe(id)));
     if (!id.exists()) return;
     ids_->add(Value::arrayOf({&id, 1}));
     rising_ = rising_ && (!last_.exists() || last_ < id);
@@ -49,9 +47,8 @@ class IdCheck {
     Spool::Cursor cursor(*sorted);
     for (Value row = cursor.next(); row.exists(); last_ = row[0], row = cursor.next()) {
       if (!last_.exists() || last_ != row[0]) continue;
-      throw Error(concat("two documents would have the _id ", shortened(last_.toString()),
-                         ", so nothing was stored: give each its own, or {$unset: \"_id\"}"),
-                  Error::Kind::Job, kDuplicateKey);
+      throw failure(Code::DuplicateKey, concat("two documents would have the _id ", shortened(last_.toString()),
+                                               ", so nothing was stored: give each its own, or {$unset: \"_id\"}"));
     }
   }
 
@@ -180,9 +177,8 @@ Value Target::matched(Value stored, Value fresh, Arena& arena) const {
   const Value id = stored["_id"];
   if (!id.exists()) return made;
   if (!made["_id"].exists() || made["_id"] == id) return withId(withField(made, kId, id, arena), arena);
-  throw Error(concat("it would change the _id ", shortened(id.toString()), " to ", shortened(made["_id"].toString()),
-                     ": add {$unset: \"_id\"} before it"),
-              Error::Kind::Job, kImmutableField);
+  throw failure(Code::ImmutableField, concat("it would change the _id ", shortened(id.toString()), " to ",
+                                             shortened(made["_id"].toString()), ": add {$unset: \"_id\"} before it"));
 }
 
 /// Stored documents keep their order, and new ones follow. Results with one key take effect one after another.
@@ -211,8 +207,7 @@ uint64_t Target::merge(const Spool& results) const {
           throw Error(concat(turn.file().string(), " has the key ", shown(),
                              " twice, so a result has no one place to go: remove one, or add a field to on"));
         } else if (current.exists() && whenMatched_ == "fail") {
-          throw Error(concat("the key ", shown(), " is taken, and whenMatched is \"fail\""), Error::Kind::Job,
-                      kDuplicateKey);
+          throw failure(Code::DuplicateKey, concat("the key ", shown(), " is taken, and whenMatched is \"fail\""));
         } else if (current.exists()) {
           current = matched(current, row[2], arena);
         } else if (whenNotMatched_ == "fail") {

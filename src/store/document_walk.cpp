@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "input/chunks/lines.hpp"
 #include "input/listing/find_file.hpp"
@@ -16,8 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kReadBytes = 64 << 10;
-constexpr int kDollarPrefixedFieldName = 52;
-constexpr int kObjectTooLarge = 10334;
 
 void checkStorable(Value value, int depth, Arena& arena) {
   if (!value.isArray() && !value.isObject()) return;
@@ -36,10 +35,10 @@ void checkStorable(Value value, int depth, Arena& arena) {
     }
   };
   if (isWrapper()) {
-    throw Error::usage(concat("the object ", printable(shortened(value.toString())),
-                              " cannot be stored, as Extended JSON spells another type so: store a value of that type, "
-                              "or name the field without the $"),
-                       kDollarPrefixedFieldName);
+    throw refusal(Code::DollarPrefixedFieldName,
+                  concat("the object ", printable(shortened(value.toString())),
+                         " cannot be stored, as Extended JSON spells another type so: store a value of that type, "
+                         "or name the field without the $"));
   }
   for (const Field& field : value.fields()) checkStorable(field.value, depth + 1, arena);
 }
@@ -170,9 +169,9 @@ void appendStored(Buffer& out, Value document, bool bson, size_t maxDocumentByte
     bson ? appendSplicedBson(out, old, document) : appendSplicedJson(out, old, document);
   }
   if (out.size() - start <= maxDocumentBytes) return;
-  throw Error(concat("the document with _id ", printable(shortened(document["_id"].toString())),
-                     " is larger than the limit of ", maxDocumentBytes >> 20, " MiB, so it could not be read back"),
-              Error::Kind::Job, kObjectTooLarge);
+  throw failure(Code::BsonObjectTooLarge,
+                concat("the document with _id ", printable(shortened(document["_id"].toString())),
+                       " is larger than the limit of ", maxDocumentBytes >> 20, " MiB, so it could not be read back"));
 }
 
 }  // namespace mapfold

@@ -4,6 +4,7 @@
 #include <exception>
 #include <unordered_set>
 
+#include "base/codes.hpp"
 #include "store/collection_editor.hpp"
 #include "store/collection_view.hpp"
 #include "store/waiting_writes.hpp"
@@ -193,10 +194,8 @@ std::vector<size_t> LiveCollection::insert(const Runtime& runtime, const Inserti
 
 void LiveCollection::append(const Runtime& runtime, std::span<const Value> documents) {
   const auto duplicate = [this](Value id) {
-    constexpr int kDuplicateKey = 11000;
-    return Error(concat(printable(name_), " would have the _id ", printable(shortened(id.toString())),
-                        " twice, so nothing was inserted"),
-                 Error::Kind::Job, kDuplicateKey);
+    return failure(Code::DuplicateKey, concat(printable(name_), " would have the _id ",
+                                              printable(shortened(id.toString())), " twice, so nothing was inserted"));
   };
   IdSet ids;
   std::vector<Value> named;

@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "base/codes.hpp"
 #include "engine/exec/pass.hpp"
 #include "engine/plan/running.hpp"
 #include "engine/stages/sort_stage.hpp"
@@ -121,14 +122,12 @@ std::optional<uint64_t> mergeInOrder(const Runtime& runtime, const WriteTurn& tu
 }  // namespace
 
 Value withinLimit(Value document, size_t mostBytes) {
-  constexpr int kTooLarge = 10334;
   if (mostBytes == 0 || !document.isObject()) return document;
   Buffer bson;
   appendBson(bson, document);
   if (bson.size() <= mostBytes) return document;
-  throw Error(concat("a document of ", bson.size(), " bytes is past the limit of ", mostBytes >> 20,
-                     " MiB, so it was not changed or stored"),
-              Error::Kind::Job, kTooLarge);
+  throw failure(Code::BsonObjectTooLarge, concat("a document of ", bson.size(), " bytes is past the limit of ",
+                                                 mostBytes >> 20, " MiB, so it was not changed or stored"));
 }
 
 void ReplaceGuard::check(const std::filesystem::path& file) {

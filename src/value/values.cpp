@@ -6,6 +6,7 @@
 #include <numeric>
 #include <ostream>
 
+#include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "value/number/decimal.hpp"
@@ -90,7 +91,7 @@ std::string_view typeName(Type type) {
 std::ostream& operator<<(std::ostream& out, const Value& value) { return out << value.toString(); }
 
 void Value::refuse(std::string_view wanted) const {
-  throw Error(concat("expected a value of type ", wanted, ", found ", describe(*this)));
+  throw typeError(concat("expected a value of type ", wanted, ", found ", describe(*this)));
 }
 
 void Value::refuseUnsigned() {
@@ -106,7 +107,7 @@ void Value::refuseUndeclared(const std::string_view* name) {
 int64_t Value::convertToInt() const {
   if (!isNumber()) throw notANumber(*this);
   if (const auto whole = exactInt(*this)) return *whole;
-  throw Error(concat("expected a whole number of 64 bits, found ", describe(*this)));
+  throw typeError(concat("expected a whole number of 64 bits, found ", describe(*this)));
 }
 
 double Value::convertToDouble() const {
@@ -210,7 +211,7 @@ Error notANumber(Value value) {
                              : value.type() == Type::Bool
                                  ? ": number(...) makes it 1 or 0, and count(...) counts the true ones"
                                  : "";
-  return Error(concat("expected a number, found ", describe(value), remedy));
+  return typeError(concat("expected a number, found ", describe(value), remedy));
 }
 
 }  // namespace mapfold

@@ -1,5 +1,6 @@
 #include "engine/checks/findings.hpp"
 
+#include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "engine/checks/path_advice.hpp"
 
@@ -30,8 +31,8 @@ void Findings::forgetSlips() {
   std::erase_if(paths_, [](const auto& path) { return path.first.dialect <= Dialect::Field; });
 }
 
-std::string Findings::firstSlip(bool inParts, bool nothingEmitted) const {
-  if (documents == 0) return "";
+std::optional<Error> Findings::firstSlip(bool inParts, bool nothingEmitted) const {
+  if (documents == 0) return std::nullopt;
   const char* noun = ofResults ? "result" : "document";
   const auto isField = [](const Subject& subject) { return subject.dialect >= Dialect::Field; };
   const auto stepOf = [](const Subject& subject) {
@@ -41,31 +42,31 @@ std::string Findings::firstSlip(bool inParts, bool nothingEmitted) const {
     // JavaScript may well test for a path that is not there, unless that is why the job has no answer.
     const bool isCause = nothingEmitted && subject.dialect == Dialect::JavaScript;
     if (!(seen.needed || isCause) || seen.found || isField(subject)) continue;
-    return concat(
+    return Error(concat(
         stepOf(subject), title, title.empty() ? "" : ": ", "the path ", printable(subject.path),
         subject.optionName.empty() ? "" : " of " + option(subject.optionName),
         documents == 1 ? concat(" is not in the one ", noun) : concat(" is in none of the ", documents, ' ', noun, 's'),
-        printable(adviceForMissingPath(subject, knownPaths_, ofResults, !seen.needed)));
+        printable(adviceForMissingPath(subject, knownPaths_, ofResults, !seen.needed))));
   }
   for (const auto& [subject, seen] : paths_) {
     if (subject.wanted != 0 && seen.types != 0 && (subject.wanted & seen.types) == 0) {
-      return stepOf(subject) + printable(explainWrongType(subject, seen.types));
+      return typeError(stepOf(subject) + printable(explainWrongType(subject, seen.types)));
     }
     if (subject.dialect == Dialect::Column && (seen.types & (seen.types - 1)) != 0) {
-      return concat("the map tasks did not all read the column ", printable(subject.path),
-                    " alike, as each saw only its own cells: give them ", option("ReadOptions::types"), " and ",
-                    option("ReadOptions::decimal"), ", or the output of `task columns` as ", option("evidence"));
+      return Error(concat("the map tasks did not all read the column ", printable(subject.path),
+                          " alike, as each saw only its own cells: give them ", option("ReadOptions::types"), " and ",
+                          option("ReadOptions::decimal"), ", or the output of `task columns` as ", option("evidence")));
     }
     if (subject.dialect == Dialect::Field && seen.needed && !seen.found) {
-      return concat("reduce has the field ", subject.path,
-                    ", which no emitted value has: use the same names in map and reduce");
+      return Error(concat("reduce has the field ", subject.path,
+                          ", which no emitted value has: use the same names in map and reduce"));
     }
     if (subject.dialect == Dialect::CountedField && seen.needed && seen.found && inParts) {
-      return concat("only some emitted values have the field ", subject.path,
-                    ", which not every reduce task can know: write count(", subject.path, ") to count those");
+      return Error(concat("only some emitted values have the field ", subject.path,
+                          ", which not every reduce task can know: write count(", subject.path, ") to count those"));
     }
   }
-  return "";
+  return std::nullopt;
 }
 
 void Findings::save(Buffer& out) const {

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
 
 #include "base/bytes.hpp"
 #include "engine/checks/path_subject.hpp"
+#include "mapfold/error.hpp"
 #include "query/eval/path_demand.hpp"
 
 namespace mapfold {
@@ -29,8 +31,8 @@ class Findings {
   /// For a lenient job. It keeps only what tells whether a cluster's tasks agree.
   void forgetSlips();
 
-  /// The message for it, or nothing. `inParts`: not every reducer has seen these findings.
-  std::string firstSlip(bool inParts = false, bool nothingEmitted = false) const;
+  /// `inParts`: not every reducer has seen these findings.
+  std::optional<Error> firstSlip(bool inParts = false, bool nothingEmitted = false) const;
 
   void save(Buffer& out) const;
   static Findings load(ByteReader& in);

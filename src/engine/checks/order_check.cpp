@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "engine/exec/step.hpp"
 #include "query/eval/spelt_advice.hpp"
@@ -166,10 +167,10 @@ void OrderCheck::refuse(size_t part, Value first, Value second) const {
                                  ? concat("read them with ", callThatReads(example, "..."), " in the job")
                                  : "give " + option(ordering_.ofResults ? "Options::order" : "Options::sort",
                                                     concat('\'', joined(parts, ", "), '\''));
-  throw Error(printable(concat(ordering_.label, path.empty() ? "" : " by ", path, " would put ",
-                               shortened(first.toString()), " before ", shortened(second.toString()), ", as these are ",
-                               explainSpeltPath(example, path, remedy), ". ", option("Options::lenient"),
-                               " sorts them as text")));
+  throw typeError(printable(concat(ordering_.label, path.empty() ? "" : " by ", path, " would put ",
+                                   shortened(first.toString()), " before ", shortened(second.toString()),
+                                   ", as these are ", explainSpeltPath(example, path, remedy), ". ",
+                                   option("Options::lenient"), " sorts them as text")));
 }
 
 std::unique_ptr<Source> checkOrderStage(const Ordering& ordering, Opening opening) {

@@ -32,7 +32,7 @@ void JobFacts::judge(bool inParts) const {
                        skipped.first.at(0)));
   }
   for (const auto& [stage, each] : findings) {
-    if (const std::string slip = each.firstSlip(inParts, emits == 0); !slip.empty()) throw Error(slip);
+    if (const std::optional<Error> slip = each.firstSlip(inParts, emits == 0)) throw Error(*slip);
   }
 }
 

@@ -20,15 +20,15 @@ Plan watchingPart(Plan plan) {
 }
 
 /// `later` has what the nodes after the limit found and missed.
-std::string slipIn(const Plan& part, std::map<size_t, Findings> early, const JobFacts& later) {
+std::optional<Error> slipIn(const Plan& part, std::map<size_t, Findings> early, const JobFacts& later) {
   for (const Node& node : part.nodes) {
     const auto findings = early.find(node.number);
     if (findings == early.end()) continue;
     if (const auto more = later.findings.find(node.number); more != later.findings.end())
       findings->second.merge(more->second);
-    if (std::string slip = findings->second.firstSlip(); !slip.empty()) return slip;
+    if (std::optional<Error> slip = findings->second.firstSlip()) return slip;
   }
-  return "";
+  return std::nullopt;
 }
 
 }  // namespace
@@ -36,11 +36,11 @@ std::string slipIn(const Plan& part, std::map<size_t, Findings> early, const Job
 void checkPastLimit(const Plan& plan, PlanRun& run, const OpenInput& input) {
   if (!plan.strict || run.unjudged.empty()) return;
   const Plan part = watchingPart(plan);
-  std::string slip = slipIn(part, run.unjudged, run.facts);
+  std::optional<Error> slip = slipIn(part, run.unjudged, run.facts);
   // Each try reads so much more than the last that all of them cost little more than one.
   constexpr uint64_t kGrowth = 16;
   bool canRead = plan.scan.open && std::ranges::none_of(plan.scan.files, &InputFile::isPipe);
-  for (uint64_t limit = 4096; canRead && !slip.empty(); limit *= kGrowth) {
+  for (uint64_t limit = 4096; canRead && slip; limit *= kGrowth) {
     PlanRun again(run, run.runtime, run.heldBytes());
     again.judges = false;
     bool hasEnded = false;
@@ -51,9 +51,9 @@ void checkPastLimit(const Plan& plan, PlanRun& run, const OpenInput& input) {
       if (error.kind() == Error::Kind::Cancelled) throw;
       canRead = false;  // a fault past the limit is not this job's
     }
-    if (hasEnded && !slip.empty()) throw Error(slip);
+    if (hasEnded && slip) throw Error(*slip);
   }
-  if (!slip.empty()) run.runtime.log("note: as far as the input could be read, " + slip);
+  if (slip) run.runtime.log(concat("note: as far as the input could be read, ", slip->what()));
 }
 
 }  // namespace mapfold

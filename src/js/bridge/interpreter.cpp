@@ -13,6 +13,7 @@
 #include <optional>
 #include <thread>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
 #include "js/bridge/context.hpp"
 #include "js/bridge/exporter.hpp"
@@ -173,7 +174,7 @@ class Interpreter::State {
       arguments[1].setString(stack);
       if (JS_CallFunctionName(cx_, native_, "explain", arguments, &message) && message.isString()) {
         Arena arena;
-        throw Error(std::string(exporter_->text(message.toString(), arena)));
+        throw failure(Code::JsInterpreterFailure, std::string(exporter_->text(message.toString(), arena)));
       }
     }
     JS_ClearPendingException(cx_);

@@ -1,5 +1,6 @@
 #include "query/eval/spelt_extreme.hpp"
 
+#include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "query/eval/spelt_advice.hpp"
@@ -84,10 +85,10 @@ void SpeltExtreme::check(Value winner, int sign, Policy language) const {
     if (((tally_.readings() & spelt.fits()) >> reading & 1) == 0 || !right.exists() ||
         sign * compare(right, spelt[reading]) <= 0)
       continue;
-    throw Error(printable(concat("as text the answer is ", shortened(winner.toString()), ", not ",
-                                 cellText(right, Strictness::current().zone), ", as these are ",
-                                 explainSpelt(winner.isString() ? winner : bests_->example, language), ". ",
-                                 option("Options::lenient"), " compares them as text")));
+    throw typeError(printable(concat("as text the answer is ", shortened(winner.toString()), ", not ",
+                                     cellText(right, Strictness::current().zone), ", as these are ",
+                                     explainSpelt(winner.isString() ? winner : bests_->example, language), ". ",
+                                     option("Options::lenient"), " compares them as text")));
   }
 }
 

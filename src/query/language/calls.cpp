@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
 #include "query/language/added_calls.hpp"
 #include "value/values.hpp"
@@ -116,7 +117,7 @@ void refuseValue(std::string_view wanted, Value found, std::string_view remedy) 
     remedy = found.isArray() ? "step through its elements with [] after the path"
                              : "put try(...) around it to take such values as null";
   }
-  throw Error(concat("expected ", wanted, ", found ", describe(found), ": ", remedy));
+  throw typeError(concat("expected ", wanted, ", found ", describe(found), ": ", remedy));
 }
 
 int64_t wholeOf(Value value) {

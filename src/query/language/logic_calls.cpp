@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
 #include "query/eval/logic.hpp"
 #include "query/eval/policy.hpp"
@@ -26,7 +27,7 @@ bool comparable(Value left, Value right) { return typeRank(left.type()) == typeR
       : number && date ? "read the number with epoch(N, UNIT), or the date's year with year(...)"
       : text           ? "convert the other with text(...)"
                        : "test type(...) first";
-  throw Error(concat("cannot compare ", describe(left), " with ", describe(right), ": ", remedy));
+  throw typeError(concat("cannot compare ", describe(left), " with ", describe(right), ": ", remedy));
 }
 
 /// Objects are equal with their fields in any order.

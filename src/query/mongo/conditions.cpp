@@ -4,6 +4,7 @@
 #include <bitset>
 #include <unordered_set>
 
+#include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "query/eval/arithmetic.hpp"
@@ -273,10 +274,10 @@ Condition atPath(Path path, bool elementsToo, Condition condition) {
 
 void FieldCheck::passOver(Value text, Value operand, unsigned accepted) const {
   if (expectsText || !spellsTypeOf(text, operand)) return;
-  throw Error(printable(concat("the condition on ", path, " would pass over ", describe(text), ", but there are ",
-                               explainSpeltPath(text, path, asExpression(text, path, accepted, operand)),
-                               ". To leave text out, add $type: \"",
-                               operand.isNumber() ? "number" : typeName(operand.type()), "\" to the condition")));
+  throw typeError(printable(concat("the condition on ", path, " would pass over ", describe(text), ", but there are ",
+                                   explainSpeltPath(text, path, asExpression(text, path, accepted, operand)),
+                                   ". To leave text out, add $type: \"",
+                                   operand.isNumber() ? "number" : typeName(operand.type()), "\" to the condition")));
 }
 
 void FieldCheck::compare(Value text, Value bound, unsigned accepted) const {

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "base/codes.hpp"
 #include "base/lasting.hpp"
 #include "base/text.hpp"
 #include "query/eval/calendar.hpp"
@@ -28,7 +29,7 @@ const TimeZone& zoneOf(Value name) {
 int64_t millisOf(Value date) {
   const auto millis = date.type() == Type::Date ? date.bits() : momentOf(date);
   if (!millis) {
-    throw Error(concat(wrongOperand("a date", date).what(), date.isString() ? ": convert it with $toDate" : ""));
+    throw typeError(concat(wrongOperand("a date", date).what(), date.isString() ? ": convert it with $toDate" : ""));
   }
   return *millis;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
 #include "query/mongo/expr_function.hpp"
 #include "value/limits.hpp"
@@ -28,7 +29,7 @@ Value follow(Value value, std::span<const PathStep> path, Arena& arena) {
 Value inputOf(const Expression& self, const Scope& scope) {
   const Value input = self.operands[0](scope);
   if (!input.isNull() && !input.isArray())
-    throw Error(concat(self.label, ": ", wrongOperand("an array", input).what()));
+    throw typeError(concat(self.label, ": ", wrongOperand("an array", input).what()));
   return input.isArray() ? input : nullptr;
 }
 

@@ -1,13 +1,14 @@
 #include "query/mongo/operators.hpp"
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
 
 Error wrongOperand(std::string_view wanted, Value found) {
-  return Error(concat("expected ", wanted, ", found ", describe(found),
-                      found.isNull() ? ": give it a default with $ifNull" : ""));
+  return typeError(concat("expected ", wanted, ", found ", describe(found),
+                          found.isNull() ? ": give it a default with $ifNull" : ""));
 }
 
 std::string_view textOperand(Value value) {

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/codes.hpp"
 #include "base/text.hpp"
 #include "query/eval/arithmetic.hpp"
 #include "query/mongo/operators.hpp"
@@ -114,7 +115,7 @@ Value convert(Value value, std::optional<Type> target, Arena& arena) {
                        : target == Type::ObjectId ? (value.type() == target ? value : toObjectId(value, arena))
                                                   : Value();
   if (result.exists()) return result;
-  throw Error(concat("cannot convert ", describe(value), " to ", target ? typeName(*target) : "that type"));
+  throw typeError(concat("cannot convert ", describe(value), " to ", target ? typeName(*target) : "that type"));
 }
 
 template <Type Target>

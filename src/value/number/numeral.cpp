@@ -4,6 +4,7 @@
 #include <array>
 #include <span>
 
+#include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "value/partial.hpp"
@@ -151,8 +152,9 @@ std::string Numeral::asJson(char decimal) const {
 }
 
 void refuseVersionAsKey() {
-  throw Error("a key comes from a column in which a number may be a version: give its type with " +
-              option("ReadOptions::types"));
+  throw failure(Code::ConversionFailure,
+                "a key comes from a column in which a number may be a version: give its type with " +
+                    option("ReadOptions::types"));
 }
 
 void refuseVersionsIn(Value key, Value row) {

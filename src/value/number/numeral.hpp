@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/codes.hpp"
 #include "mapfold/value.hpp"
 
 /// Numbers as people write them, by one of two conventions that are known by their decimal mark: 1,200.5 or 1.200,5.
@@ -54,7 +55,7 @@ class Numeral {
 /// For a number with two readings, and for a strict check of spelt text. `try` lets it through: null would hide it.
 class NumberInDoubt : public Error {
  public:
-  using Error::Error;
+  explicit NumberInDoubt(const std::string& message) : Error(typeError(message)) {}
 };
 
 /// For text: it is an amount with two readings.
