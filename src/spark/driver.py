@@ -21,13 +21,15 @@ from functools import partial
 from itertools import accumulate, chain, groupby, islice
 from operator import itemgetter, methodcaller
 from pathlib import Path
-from typing import IO, Any, Callable, Iterable, Iterator, NamedTuple
+from typing import IO, Any, Callable, Generator, Iterable, Iterator, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from pyspark import SparkContext, SparkFiles, StorageLevel, TaskContext
+from pyspark.accumulators import AddingAccumulatorParam
 from pyspark.sql import SparkSession
 
 SAMPLED_KEYS = 200  # from each split, to choose the ranges
+SHOWN_LINES = 20  # of what the map tasks print, such as the note of a title above a header
 SPLIT_TO_RANGE = 64  # a range is worth a task of its own if it has this fraction of a split's bytes
 PACKED = (".gz", ".zst", ".xz", ".bz2", ".lz4", ".deflate", ".snappy")
 # How a compressed file starts, and the ending by which Hadoop would choose the right codec. Its .lz4 is another format.
@@ -136,7 +138,8 @@ def feed_lines(lines: Iterable[bytes], task: IO[bytes]) -> None:
         task.write(b"\n".join(batch) + b"\n")
 
 
-def pipe(arguments: list[str], feed: Callable[[IO[bytes]], None], variables: dict[str, str]) -> Iterator[bytes]:
+def pipe(arguments: list[str], feed: Callable[[IO[bytes]], None],
+         variables: dict[str, str]) -> Generator[bytes, None, str]:
     """A task reads all of its input before it writes, so one thread can serve both ends."""
     with tempfile.TemporaryFile() as messages:
         task = subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=messages,
@@ -158,6 +161,7 @@ def pipe(arguments: list[str], feed: Callable[[IO[bytes]], None], variables: dic
     if status != 0:
         cause = re.split("(?m)^mapfold: ", said)
         raise Failure(cause[-1] if len(cause) > 1 else f"a task ended with status {status}: {said[-1000:]}")
+    return said
 
 
 def walk(path: str) -> Iterator[InputFile]:
@@ -234,7 +238,13 @@ def map_task(job: dict[str, Any], split: Split, feed: Callable[[IO[bytes]], None
     arguments = command(job, job.get("phase", "map"))
     arguments += [f"--part={split.part}", f"--input-format={split.file.format(job['format'])}"]
     variables = {"mapreduce_map_input_file": split.file.name, "mapreduce_map_input_start": str(split.start)}
-    for line in pipe(arguments, feed, variables):
+
+    def lines() -> Iterator[bytes]:
+        said = yield from pipe(arguments, feed, variables)
+        if said:
+            job["said"].add(((split.part, tuple(said.splitlines()[:SHOWN_LINES + 1])),))
+
+    for line in lines():
         key, _, state = line.partition(b"\t")
         yield key, state
 
@@ -399,13 +409,17 @@ def run(context: Any, job: dict[str, Any], folder: Path) -> None:
         feed = partial(feed_lines, map(b"\t".join, pairs))
         return pipe(command(job, "reduce") + [f"--relay={job['relay']}"], feed, {})
 
-    mapped, split_size = map_phase(context, job, folder)
+    said = context.accumulator((), AddingAccumulatorParam(()))
+    mapped, split_size = map_phase(context, {**job, "said": said}, folder)
     bounds = choose_bounds(mapped, split_size // SPLIT_TO_RANGE + 1)
     # One range needs no shuffle: its task fetches the pairs that the sampling has stored.
     ranges = mapped.partitionBy(len(bounds) + 1, partial(bisect_right, bounds)) if bounds else mapped.coalesce(1)
     lines = ranges.mapPartitions(reduce_range).persist(StorageLevel.DISK_ONLY)
     # All ranges are reduced at once, and must succeed, before any result is written. Retries count only once this way.
     facts = lines.filter(lambda line: line.startswith(b"!")).collect()
+    notes = [line for _, of_task in sorted(set(said.value)) for line in of_task]
+    notes[SHOWN_LINES:] = ["(the executors' logs have more)"] if notes[SHOWN_LINES:] else []
+    (folder / "notes").write_bytes("\n".join(notes).encode())
     results = lines.filter(lambda line: not line.startswith(b"!"))
     with open(folder / "results", "wb") as answer:
         if job["output"]:

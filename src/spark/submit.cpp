@@ -145,6 +145,7 @@ class Submission {
     const ExitStatus status = submit->finish();
     if (fs::exists(path("error"))) throw Error(readWholeFile(path("error")));
     if (!status.succeeded()) throw Error(concat("spark-submit ", status.toString(), lastWords.toString()));
+    if (const std::string notes = readWholeFile(path("notes")); !notes.empty()) runtime_.log(notes);
     return readRelayed(runtime_, path("results"), output);
   }
 

@@ -145,8 +145,10 @@ class OnSpark(CommandTest):  # type: ignore[misc]
         self.write("1.csv", "Sales\nzip;n;id\n10001;1.200;7\n")
         self.write("2.csv", "zip;n;id\n10001;0,5;7\n02134;2;8\n")
         job = ["1.csv", "2.csv", "--map", "emit({zip, id}, n)", "--reduce", "sum", "--types", "id=text"]
-        self.assertEqual(self.pairs("run", *job, *ONE_PROCESS),
+        done = self.call("run", *job, *ONE_PROCESS)
+        self.assertEqual([tuple(json.loads(line).values()) for line in done.stdout.splitlines()],
                          [({"zip": "02134", "id": "8"}, 2), ({"zip": "10001", "id": "7"}, 1200.5)])
+        self.assertEqual(done.stderr.count('1.csv:2: took this line as the header'), 1, done.stderr)
 
     def test_bad_bytes_are_reported_and_not_replaced(self) -> None:
         self.write("bad.jsonl", b'{"k":"a"}\n{"k":"\xff"}\n')
