@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <mutex>
 #include <queue>
 #include <span>
@@ -48,20 +49,22 @@ class OrderCheck {
    public:
     explicit Watch(OrderCheck& check) : check_(check), seen_(check.seen_.size()) {}
 
-    /// True if the reader needs the row even though it is past the sort's limit.
-    bool add(Row row) {
-      bool isSuspect = false;
-      for (size_t i = 0; i < seen_.size(); ++i) {
-        seen_[i].add(row[i]);
-        isSuspect |= seen_[i].mayBeOutOfOrder();
+    /// `valueAt(row, part)`
+    template <class ValueAt>
+    void add(Batch::Rows rows, const ValueAt& valueAt) {
+      for (size_t part = 0; part < seen_.size(); ++part) {
+        for (const size_t row : rows) seen_[part].add(valueAt(row, part));
       }
-      return isSuspect && mayBeWithinLimit(row);
     }
+    void add(Row row) {
+      add(Batch::firstRows(1), [row](size_t /*only*/, size_t part) { return row[part]; });
+    }
+    bool isSuspect() const { return std::ranges::any_of(seen_, &Seen::mayBeOutOfOrder); }
+    /// Ask it of each row once it `isSuspect`. True if the reader needs the row even if it is past the sort's limit.
+    bool mayBeWithinLimit(Row row);
     void finish();
 
    private:
-    bool mayBeWithinLimit(Row row);
-
     OrderCheck& check_;
     std::vector<Seen> seen_;
     /// The best keys by what the rows spell.

@@ -4,6 +4,43 @@
 
 namespace mapfold {
 
+void SortKeys::Worker::compute(const Batch& batch) {
+  if (!shared_.any_) shared_.any_ = true;
+  try {
+    expressions_ ? expressions_->compute(batch) : pick(batch);
+  } catch (...) {
+    rethrowAt(placeOf(batch.document(batch.rows[0])), expressions_ ? shared_.ordering.label : "");
+  }
+}
+
+void SortKeys::Worker::pick(const Batch& batch) {
+  const Ordering& sorted = shared_.ordering;
+  const size_t parts = parts_;
+  Value* const picked = picked_.data();
+  const auto isUsual = [](Value value) { return value.isNumber() || value.isString(); };
+  bool allUsual = true;
+  for (size_t part = 0; part < parts; ++part) {
+    const PathInBatch path(batch, sorted.parts[part].usually);
+    const bool hasUsual = !sorted.parts[part].usually.empty();
+    for (const size_t row : batch.rows) {
+      PathView rest;
+      allUsual &= isUsual(picked[row * parts + part] = hasUsual ? path.walk(row, rest) : Value());
+    }
+  }
+  for (const size_t row : allUsual ? Batch::Rows() : batch.rows) {
+    if (!std::ranges::all_of(valuesOf(row), isUsual)) sorted.pick(batch.document(row), picked + row * parts);
+  }
+  for (size_t part = 0; part < parts; ++part) {
+    const auto exists = [&](size_t row) { return picked[row * parts + part].exists(); };
+    if (!shared_.exists_[part] && std::ranges::any_of(batch.rows, exists)) shared_.exists_[part] = true;
+  }
+}
+
+bool SortKeys::Worker::watch(Batch::Rows rows) {
+  watch_.add(rows, [this](size_t row, size_t part) { return valuesOf(row)[part]; });
+  return watch_.isSuspect();
+}
+
 void SortKeys::Worker::finish(JobFacts& facts) {
   watch_.finish();
   if (expressions_) expressions_->reportPaths(facts, shared_.ordering.reporting);

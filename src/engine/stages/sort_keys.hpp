@@ -17,23 +17,17 @@ class SortKeys {
         : shared_(shared),
           expressions_(shared.ordering.expressions),
           watch_(shared.check),
-          picked_(shared.exists_.size()) {}
+          picked_(expressions_ ? 0 : Batch::kMostRows * parts_) {}
 
-    /// Call it under `computeThenUse`. Its errors have the ordering's label.
-    void compute(const Batch& batch) {
-      if (!shared_.any_) shared_.any_ = true;
-      try {
-        if (expressions_) expressions_->compute(batch);
-      } catch (...) {
-        rethrowAt(placeOf(batch.document(batch.rows[0])), shared_.ordering.label);
-      }
-    }
-    /// Then calls `use(row, values, isForCheck)` for each row. The last is what `OrderCheck::Watch::add` gave.
+    /// Call it under `computeThenUse`. Errors of expressions have the ordering's label.
+    void compute(const Batch& batch);
+    /// Then calls `use(row, values, isForCheck)` for each row. See `OrderCheck::Watch::mayBeWithinLimit` for the last.
     template <class Use>
     void forEach(const Batch& batch, const Use& use) {
+      const bool isSuspect = watch(batch.rows);
       for (const size_t row : batch.rows) {
-        const std::span<const Value> values = expressions_ ? (*expressions_)[row] : pick(batch.document(row));
-        use(row, values, watch_.add(values));
+        const std::span<const Value> values = valuesOf(row);
+        use(row, values, isSuspect && watch_.mayBeWithinLimit(values));
       }
     }
     /// All of the key but the document's position.
@@ -45,29 +39,15 @@ class SortKeys {
     void finish(JobFacts& facts);
 
    private:
-    [[gnu::always_inline]] bool pickUsual(Value document) {
-      Value* value = picked_.data();
-      for (const Ordering::Part& part : shared_.ordering.parts) {
-        PathView rest = part.usually;
-        const Value found = walk(document, rest);
-        if (part.usually.empty() || !(found.isNumber() || found.isString())) return false;
-        *value++ = found;
-      }
-      return true;
-    }
-    [[gnu::always_inline]] std::span<const Value> pick(const Document& document) {
-      try {
-        if (!pickUsual(document)) shared_.ordering.pick(document, picked_.data());
-      } catch (...) {
-        rethrowAt(placeOf(document), "");
-      }
-      for (size_t i = 0; i < picked_.size(); ++i) {
-        if (!shared_.exists_[i].load(std::memory_order_relaxed) && picked_[i].exists()) shared_.exists_[i] = true;
-      }
-      return picked_;
+    void pick(const Batch& batch);
+    /// True if the check is suspect after these rows.
+    bool watch(Batch::Rows rows);
+    std::span<const Value> valuesOf(size_t row) const {
+      return expressions_ ? (*expressions_)[row] : std::span(picked_).subspan(row * parts_, parts_);
     }
 
     SortKeys& shared_;
+    const size_t parts_ = shared_.ordering.parts.size();
     std::optional<OptionValues> expressions_;
     OrderCheck::Watch watch_;
     std::vector<Value> picked_;
