@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include "mapfold/detail/emit_room.hpp"
 #include "mapfold/value.hpp"
 
 namespace mapfold {
@@ -38,16 +39,31 @@ class Emitter : public Context {
   /// Takes whatever makes an `OwnedValue`, and braces for an object: `emit(key, {{"n", 1}})`.
   /// A repeated name has its last value.
   template <class K = std::initializer_list<FieldArgument>, class V = std::initializer_list<FieldArgument>>
-  [[gnu::flatten]] void operator()(const K& key, const V& value) {
-    detail::withValue(key, [&](Value first) { detail::withValue(value, [&](Value second) { emit(first, second); }); });
+  [[gnu::always_inline]] void operator()(const K& key, const V& value) {
+    if constexpr (detail::Viewable<K> && std::same_as<V, std::initializer_list<FieldArgument>>) {
+      if (room_.take(key, value)) return;
+    } else if constexpr (detail::Viewable<K> && detail::Viewable<V>) {
+      if (room_.take(key, Value(value))) return;
+    }
+    convertAndEmit(key, value);
   }
   template <class K = std::initializer_list<FieldArgument>>
   void operator()(const K& key) {
-    detail::withValue(key, [&](Value only) { emitKey(only); });
+    detail::withValue(key, [&](Value only) {
+      if (!room_.take(only, Value(1))) emitKey(only);
+    });
   }
 
  protected:
   ~Emitter() = default;
+
+  detail::EmitRoom room_;
+
+ private:
+  template <class K, class V>
+  [[gnu::flatten]] void convertAndEmit(const K& key, const V& value) {
+    detail::withValue(key, [&](Value first) { detail::withValue(value, [&](Value second) { emit(first, second); }); });
+  }
 };
 
 }  // namespace mapfold

@@ -47,6 +47,14 @@ std::string_view typeName(Type type);
 struct Field;
 class OwnedValue;
 
+namespace detail {
+/// As `==`, which a large unit may leave as a call even where one text is a literal.
+[[gnu::always_inline]] inline bool sameText(std::string_view text, std::string_view known) {
+  return text.size() == known.size() &&
+         (known.empty() || __builtin_memcmp(text.data(), known.data(), known.size()) == 0);
+}
+}  // namespace detail
+
 /// A view of one value. Like `std::string_view` it is small, is passed by value and owns nothing: a value of a
 /// document lives until the functor returns. Copy it to an `OwnedValue` to keep it.
 ///
@@ -111,9 +119,11 @@ class Value {
 
   bool asBool() const { return expect(Type::Bool).bits() != 0; }
   /// Any number that is whole and fits.
-  int64_t asInt() const { return isInteger() ? bits() : convertToInt(); }
+  int64_t asInt() const { return isInteger() ? bits() : copy().convertToInt(); }
   /// The double nearest to any number.
-  double asDouble() const { return type() == Type::Double ? __builtin_bit_cast(double, bits()) : convertToDouble(); }
+  double asDouble() const {
+    return type() == Type::Double ? __builtin_bit_cast(double, bits()) : copy().convertToDouble();
+  }
   std::string_view asString() const { return expect(Type::String).bytes(); }
   /// Milliseconds since 1970, UTC.
   int64_t asDate() const { return expect(Type::Date).bits(); }
@@ -126,7 +136,7 @@ class Value {
   }
 
   /// Empty for null and missing values, so that an optional list needs no test. Other types throw.
-  std::span<const Value> elements() const {
+  [[gnu::always_inline]] std::span<const Value> elements() const {
     if (isNull()) return {};
     return {static_cast<const Value*>(expect(Type::Array).pointer()), count()};
   }
@@ -182,8 +192,10 @@ class Value {
   std::span<const Field> heldFields() const;
   size_t count() const { return meta_ >> kSizeShift; }
   const void* pointer() const { return reinterpret_cast<const void*>(payload_); }  // NOLINT(performance-no-int-to-ptr)
-  Value expect(Type wanted) const {
-    if (type() != wanted) refuse(typeName(wanted));
+  /// For a rare call, which would otherwise take this value's address, and so keep it out of registers.
+  Value copy() const { return *this; }
+  [[gnu::always_inline]] Value expect(Type wanted) const {
+    if (type() != wanted) copy().refuse(typeName(wanted));
     return *this;
   }
   [[noreturn]] void refuse(std::string_view wanted) const;
@@ -212,7 +224,7 @@ inline Value Value::objectOf(std::span<const Field> fields) { return {Type::Obje
 
 inline std::span<const Field> Value::heldFields() const { return {static_cast<const Field*>(pointer()), count()}; }
 
-inline std::span<const Field> Value::fields() const {
+[[gnu::always_inline]] inline std::span<const Field> Value::fields() const {
   if (isNull()) return {};
   return {static_cast<const Field*>(expect(Type::Object).pointer()), size()};
 }
@@ -220,9 +232,12 @@ inline std::span<const Field> Value::fields() const {
 inline Value Value::operator[](std::string_view name) const {
   if (!isObject()) return {};
   for (const Field& field : heldFields()) {
-    if (field.name == name) return field.value;
+    if (detail::sameText(field.name, name)) return field.value;
   }
-  if (isPartial()) refuseUndeclared(&name);
+  if (isPartial()) {
+    const std::string_view undeclared = name;
+    refuseUndeclared(&undeclared);
+  }
   return {};
 }
 

@@ -18,14 +18,6 @@ class ScriptMapper final : public Mapper {
         named_(strict ? job->plan()["named"] : Value()),
         function_(worker_.interpreter->make("compileMap", {job->step("map"), job->plan()["reads"]})) {}
 
-  void map(const Document& document, Emitter& emit) override {
-    const Field field("", Value(document));
-    const uint8_t row = 0;
-    const uint64_t mark = document.mark();
-    size_t selected = 0;
-    mapBatch(Documents(&field, 1, {&row, 1}, nullptr, &mark, selected), emit);
-  }
-
   void mapBatch(const Documents& documents, Emitter& emit) override {
     for (size_t i = 0; i < documents.size() && !named_.allFound(); ++i) named_.search(documents[i]);
     emittedUndefined_ |= worker_.interpreter->callMap(function_, reads_, documents, emit);

@@ -15,7 +15,8 @@ class Callables::MapCaller final : public Mapper {
     callingPython([&] { documents.forEach([&](const Document& document) { map(document, emit); }); });
   }
 
-  void map(const Document& document, Emitter& emit) override {
+ private:
+  void map(const Document& document, Emitter& emit) {
     const py::object pairs = checked(PyObject_CallOneArg(function_.ptr(), job_.toPython_(document).ptr()));
     if (pairs.is_none()) return;
     // A tuple could be one pair or several, and a dict would give its keys.
@@ -34,7 +35,6 @@ class Callables::MapCaller final : public Mapper {
     if (PyErr_Occurred() != nullptr) throw py::error_already_set();
   }
 
- private:
   [[noreturn]] static void refuse(py::handle given) {
     throw Error(concat("it gave ", shortened(py::repr(given).cast<std::string>()),
                        ": write `yield key, value` for each pair, or `return [(key, value)]`"));

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <random>
 #include <thread>
 #include <unordered_set>
 
@@ -236,4 +237,60 @@ TEST_CASE("jobs that share a budget stay within its threads") {
 
 TEST_CASE("a functor's text names no file") {
   CHECK_THROWS_WITH(lines("@/dev/null", "sum"), Contains("cannot be read from a file"));
+}
+
+TEST_CASE("emits that take no call give what the others give, however they are mixed") {
+  // `variety` bounds the kinds of emit, so that the first runs fill whole batches with one.
+  const auto mapWith = [](bool isQuick, uint64_t variety) {
+    return [=](const Document& document, Emitter& emit) {
+      const int64_t n = document["n"].asInt();
+      std::mt19937_64 random(static_cast<uint64_t>(n));
+      for (uint64_t count = variety == 1 ? 1 : random() % 4; count > 0; --count) {
+        std::string text(random() % (variety == 1 ? 3 : 20), static_cast<char>('a' + n % 2));
+        const Value key = variety > 2 && random() % 4 == 0 ? Value(n % 3 << 31) : Value(text);
+        std::string name = "a";
+        const auto give = [&](std::initializer_list<FieldArgument> fields) {
+          isQuick ? emit(key, fields) : emit.emit(key, view(object(fields)));
+        };
+        switch (random() % variety) {
+          case 0:
+            give({{name, n}, {"b", -n}});
+            break;
+          case 1:
+            give({{"b", n}, {name, 0.5}});
+            break;
+          case 2:
+            give({{name, n}, {"b", document["text"]}, {"other", true}});
+            break;
+          case 3:
+            give({{"b", nullptr}});
+            break;
+          case 4:
+            give({{name, 1}, {name, 2}});
+            break;
+          default:
+            isQuick ? emit(key, n) : emit.emit(key, n);
+        }
+        text.assign(text.size(), '!');
+        name[0] = '!';
+      }
+    };
+  };
+  const Options lenient = {.lenient = true};
+  for (const char* reduce : {"{a: sum, b: last, n: count}", "{b: push}", "push", "last"}) {
+    for (const uint64_t variety : {1, 2, 5, 6}) {
+      CAPTURE(reduce);
+      CAPTURE(variety);
+      CHECK(lines(mapWith(true, variety), reduce, lenient, 1500) ==
+            lines(mapWith(false, variety), reduce, lenient, 1500));
+    }
+  }
+}
+
+TEST_CASE("a reducer's error names the document of an emit that took no call") {
+  const auto map = [](const Document& document, Emitter& emit) {
+    const int64_t n = document["n"].asInt();
+    emit(document["k"], n == 300 ? Value(true) : Value(n));
+  };
+  CHECK_THROWS_WITH(lines(map, "sum", {}, 500), Contains("numbers:301"));
 }

@@ -52,9 +52,10 @@ class Documents {
   void select(size_t index) const { *selectedRow_ = rows_[index]; }
   template <class Visit>
   void forEach(const Visit& visit) const {
-    for (size_t index = 0; index < size(); ++index) {
-      const Document document = (*this)[index];
-      select(index);
+    const Documents all = *this;  // a copy, which no emit can alias
+    for (size_t index = 0; index < all.size(); ++index) {
+      const Document document = all[index];
+      all.select(index);
       visit(document);
     }
   }
@@ -73,11 +74,7 @@ class Mapper {
  public:
   virtual ~Mapper() = default;
   virtual void begin(Emitter& /*emit*/) {}
-  virtual void map(const Document& document, Emitter& emit) = 0;
-  /// What the engine calls.
-  virtual void mapBatch(const Documents& documents, Emitter& emit) {
-    documents.forEach([&](const Document& document) { map(document, emit); });
-  }
+  virtual void mapBatch(const Documents& documents, Emitter& emit) = 0;
   virtual void end(Emitter& /*emit*/) {}
 };
 
@@ -85,7 +82,6 @@ template <class F>
 struct MapperOf final : Mapper {
   explicit MapperOf(F source) : functor(std::move(source)) {}
   void begin(Emitter& emit) override { beginHook(functor, emit); }
-  void map(const Document& document, Emitter& emit) override { functor(document, emit); }
   void mapBatch(const Documents& documents, Emitter& emit) override {
     documents.forEach([&](const Document& document) { functor(document, emit); });
   }

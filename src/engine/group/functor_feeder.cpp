@@ -19,21 +19,26 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
         folder_(folder),
         feeder_(plan, folder, true),
         mapper_(partsOf(functors.map).make()) {
+    room_.keys = keys_.data();
+    room_.values = values_.data();
     facts.emits += run([this] { mapper_->begin(*this); });
   }
 
   uint64_t feed(const Batch& batch) override {
     batch_ = &batch;
-    row_ = batch.rows[0];
+    room_.row = batch.rows[0];
+    room_.end = feeder_.hasArguments() ? 0 : Batch::kMostRows;
+    hasSetColumns_ = false;
     sought_.search(batch);
     const bool asItIs = declared_.paths().isAll() || batch.layout->paths() == declared_.paths();
     const Documents documents(asItIs ? batch.fields : narrowed(batch), (asItIs ? *batch.layout : declared_).width(),
-                              batch.rows, batch.locator, batch.marks, row_);
+                              batch.rows, batch.locator, batch.marks, room_.row);
     return run([&] { mapper_->mapBatch(documents, *this); });
   }
 
   void finish(JobFacts& total, Findings& findings) override {
     batch_ = nullptr;
+    room_.end = 0;
     facts.emits += run([this] { mapper_->end(*this); });
     feeder_.report(findings);
     sought_.report(findings);
@@ -47,10 +52,12 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
   void emitKeys(std::span<const std::string_view> keys) override {
     if (feeder_.hasArguments() || batch_ == nullptr) return Emitter::emitKeys(keys);
     try {
+      catchUp();
       while (!keys.empty()) {
         const size_t count = std::min(keys.size(), Batch::kMostRows - folder_.size());
         std::fill_n(&values_[folder_.size()], count, Value(1));
-        folder_.addKeys(keys.first(count), batch_->marks[row_]);
+        folder_.addKeys(keys.first(count), batch_->marks[room_.row]);
+        room_.count += count;
         keys = keys.subspan(count);
         if (folder_.full()) flush();
       }
@@ -77,21 +84,24 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
   [[gnu::always_inline]] void add(Value key, Value value, bool ofDocument) {
     constexpr size_t kMostBytes = 256 << 10;
     try {
+      catchUp();
       KeyFolder& folder = folder_;
       const size_t emit = folder.size();
-      const uint64_t mark = batch_ != nullptr ? batch_->marks[row_] : 0;
+      const uint64_t mark = batch_ != nullptr ? batch_->marks[room_.row] : 0;
       bool copies = value.size() != 0;
       if (value.isObject() && feeder_.splitsObjects()) {
         copies = feeder_.split(emit, value, arena_);
         values_[emit] = ValueFeeder::wasSplit();
+        if (!std::exchange(hasSetColumns_, true)) room_.columns = feeder_.columnsFor(value);
       } else {
         values_[emit] = copies ? deepCopy(value, arena_) : value;
       }
       if (feeder_.hasArguments())
-        subjects_[emit] = ofDocument && batch_ != nullptr ? batch_->slot(row_, 0) : values_[emit];
+        subjects_[emit] = ofDocument && batch_ != nullptr ? batch_->slot(room_.row, 0) : values_[emit];
       if (!key.isString() && dialect_ == Findings::Dialect::JavaScript && batch_ != nullptr)
-        refuseVersionsIn(key, batch_->slot(row_, 0));
+        refuseVersionsIn(key, batch_->slot(room_.row, 0));
       folder.addKey(key, mark);
+      room_.count = emit + 1;
       if (emit + 1 == Batch::kMostRows || folder.keyBytes() > kMostBytes || (copies && arena_.usedBytes() > kMostBytes))
         flush();
     } catch (...) {
@@ -99,7 +109,29 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
     }
   }
 
+  /// Leaves room for one more emit, after those that the map has put into the room by itself.
+  [[gnu::always_inline]] void catchUp() {
+    if (room_.count > folder_.size()) room_.count == Batch::kMostRows ? flush() : addFromRoom(false);
+  }
+
+  /// Their keys are of kinds that are never refused.
+  [[gnu::noinline]] void addFromRoom(bool areLast) {
+    const size_t first = folder_.size();
+    const size_t end = room_.count;
+    if (feeder_.splitsObjects()) feeder_.finishSplits(first, std::span(values_).subspan(first, end - first));
+    if (first != 0 || !areLast) {
+      for (size_t emit = first; emit < end; ++emit) folder_.addKey(keys_[emit].value, batch_->marks[keys_[emit].row]);
+      return;
+    }
+    std::array<Batch::Row, Batch::kMostRows> rows;
+    for (size_t emit = 0; emit < end; ++emit) rows[emit] = static_cast<Batch::Row>(keys_[emit].row);
+    const ValueColumn keys{&keys_[0].value, sizeof keys_[0] / sizeof(Value)};
+    folder_.addKeys(end, {&keys, 1}, nullptr, *batch_, rows.data());
+  }
+
   [[gnu::noinline]] void flush() {
+    if (room_.count > folder_.size()) addFromRoom(true);
+    room_.count = 0;
     if (folder_.size() == 0) return;
     emits_ += folder_.size();
     folder_.locate(batch_ != nullptr ? batch_->locator : nullptr);
@@ -115,12 +147,13 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
   /// Call it in a catch block. The failure is kept, since a functor that catches what emit throws must not make the job
   /// succeed with a value missing.
   [[noreturn, gnu::noinline]] void fail() {
+    room_.end = 0;
     try {
       try {
         if (failure_ == nullptr) flush();  // a gathered value of an earlier document may be at fault too
         throw;
       } catch (...) {
-        rethrowAt(batch_ != nullptr ? placeOf(batch_->document(row_)) : "", label_);
+        rethrowAt(batch_ != nullptr ? placeOf(batch_->document(room_.row)) : "", label_);
       }
     } catch (...) {
       if (failure_ == nullptr) failure_ = std::current_exception();
@@ -151,7 +184,8 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
   std::vector<Field> rows_;
 
   const Batch* batch_ = nullptr;
-  size_t row_ = 0;
+  bool hasSetColumns_ = false;
+  std::array<detail::EmitRoom::Key, Batch::kMostRows> keys_;
   std::array<Value, Batch::kMostRows> values_;
   std::array<Value, Batch::kMostRows> subjects_;
   Arena arena_;

@@ -58,13 +58,42 @@ ValueFeeder::ValueFeeder(const ReducePlan& plan, KeyFolder& folder, bool maySpli
   for (size_t leaf = 0; splitsObjects_ && leaf < parts_.size(); ++leaf) {
     parts_[leaf].name = plan.leaves()[leaf].source[0].name;
   }
-  if (splitsObjects_) splitRows_.resize(Batch::kMostRows * width_);
+  if (splitsObjects_) splitColumns_.resize(Batch::kMostRows * (parts_.size() + 1));
+}
+
+std::span<const detail::EmitRoom::Column> ValueFeeder::columnsFor(Value object) {
+  constexpr size_t kMostFields = 16;
+  if (object.size() > kMostFields) return {};
+  names_.reset();
+  columns_.clear();
+  lackingLeaves_.clear();
+  Value* const untaken = &splitColumns_[parts_.size() * Batch::kMostRows];
+  for (const Field& field : object.fields()) columns_.push_back({names_.copy(field.name), untaken});
+  for (size_t leaf = 0; leaf < parts_.size(); ++leaf) {
+    const auto column = std::ranges::find(columns_, parts_[leaf].name->text(), &detail::EmitRoom::Column::name);
+    if (column == columns_.end()) {
+      lackingLeaves_.push_back(leaf);
+    } else if (std::exchange(column->values, &splitColumns_[leaf * Batch::kMostRows]) != untaken) {
+      return {};
+    }
+  }
+  return columns_;
+}
+
+void ValueFeeder::finishSplits(size_t first, std::span<const Value> values) {
+  const auto objects = static_cast<size_t>(std::ranges::count_if(values, [](Value each) { return each.isObject(); }));
+  if (objects == 0) return;
+  splits_ += objects;
+  for (const size_t leaf : lackingLeaves_) {
+    parts_[leaf].lacked = true;
+    std::fill_n(&splitColumns_[leaf * Batch::kMostRows + first], values.size(), noSuchField());
+  }
 }
 
 ValueColumn ValueFeeder::splitFields(size_t leaf, ValueColumn values, size_t count) {
   Part& part = parts_[leaf];
-  const ResultColumn column{splitRows_.data() + leaf, width_};
-  if (part.found && splits_ == count) return {column.first, width_};
+  Value* const column = &splitColumns_[leaf * Batch::kMostRows];
+  if (part.found && splits_ == count) return {column};
   size_t lacking = 0;
   size_t nulls = 0;
   for (size_t emit = 0; emit < count; ++emit) {
@@ -74,7 +103,7 @@ ValueColumn ValueFeeder::splitFields(size_t leaf, ValueColumn values, size_t cou
   }
   part.lacked = part.lacked || lacking != 0;
   part.found = part.found || lacking + nulls != count;
-  return {column.first, width_};
+  return {column};
 }
 
 ValueColumn ValueFeeder::fieldsOf(size_t leaf, ValueColumn values, size_t count, const Batch::Row* emits) {

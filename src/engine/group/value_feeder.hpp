@@ -26,7 +26,7 @@ class ValueFeeder {
   [[gnu::always_inline]] bool split(size_t emit, Value object, Arena& arena) {
     const std::span<const Field> fields = object.fields();
     bool copied = false;
-    Value* kept = splitRows_.data() + emit * width_;
+    Value* kept = splitColumns_.data() + emit;
     for (Part& part : parts_) {
       // A map mostly emits its fields in one order.
       const bool asBefore = part.index < fields.size() && part.name->equals(fields[part.index].name);
@@ -35,12 +35,17 @@ class ValueFeeder {
         value = deepCopy(value, arena);
         copied = true;
       }
-      *kept++ = value;
+      *kept = value;
+      kept += Batch::kMostRows;
     }
     ++splits_;
     return copied;
   }
   static Value wasSplit() { return Value::fromBits(Type::Object); }
+  /// Where to put the fields of objects with this one's names, in place of `split`. It lasts until the next call.
+  std::span<const detail::EmitRoom::Column> columnsFor(Value object);
+  /// For the emits from `first` on, whose objects had their fields put there.
+  void finishSplits(size_t first, std::span<const Value> values);
 
   /// For the folder's emits, once they are located. Arguments are read from `subjects`.
   void feed(ValueColumn values, ValueColumn subjects);
@@ -77,9 +82,12 @@ class ValueFeeder {
   bool hasFed_ = false;
   /// Of the emits that are yet to be fed.
   size_t splits_ = 0;
-  /// A row for each emit, with a value for each leaf.
-  std::vector<Value> splitRows_;
-  const size_t width_ = plan_.leaves().size();
+  /// One for each leaf, and one for the fields that no leaf takes.
+  std::vector<Value> splitColumns_;
+  /// These three are of `columnsFor`.
+  Arena names_;
+  std::vector<detail::EmitRoom::Column> columns_;
+  std::vector<size_t> lackingLeaves_;
   std::array<Value, Batch::kMostRows> column_;
   std::array<Field, Batch::kMostRows> subjects_;
 };
