@@ -88,6 +88,16 @@ class PathInBatch {
   bool hasSlot() const { return rest_.empty(); }
   Value inSlot(size_t row) const { return fields_[row * width_ + slot_].value; }
 
+  /// The usual case, in which `rows` have no gap and each of their `sources` has a value in that slot. False if not.
+  template <class Column>
+  bool copyFromSlot(const Batch::Row* sources, Batch::Rows rows, Column results) const {
+    if (!hasSlot() || rows.back() + size_t{1} != rows.size()) return false;
+    // A load may have to wait for the addresses of all earlier stores, and these need no load.
+    bool allExist = true;
+    for (size_t row = 0; row < rows.size(); ++row) allExist &= (results[row] = inSlot(sources[row])).exists();
+    return allExist;
+  }
+
   /// As `walk` from the row's document. `rest` gets the steps that remain.
   [[gnu::always_inline]] Value walk(size_t row, PathView& rest) const {
     const Field* fields = fields_ + row * width_;

@@ -46,12 +46,7 @@ Value fromDocument(const Expression& self, const Scope& scope) { return follow(s
 void fromDocuments(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {
   const PathInBatch path(table.batch, self.path);
   const Batch::Row* sources = table.sources;
-  if (path.hasSlot() && rows.back() + size_t{1} == rows.size()) {
-    // A load may have to wait for the addresses of all earlier stores, and these need no load.
-    bool allExist = true;
-    for (size_t row = 0; row < rows.size(); ++row) allExist &= (results[row] = path.inSlot(sources[row])).exists();
-    if (allExist) return;
-  }
+  if (path.copyFromSlot(sources, rows, results)) return;
   for (const size_t row : rows) {
     PathView rest;
     const Value value = path.walk(sources[row], rest);

@@ -71,6 +71,7 @@ Value documentPath(const Expression& self, const Scope& scope) {
 
 void documentPaths(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {
   const PathInBatch path(table.batch, self.path);
+  if (path.copyFromSlot(table.sources, rows, results)) return;
   for (const size_t row : rows) {
     PathView rest;
     const Value value = path.walk(table.sources[row], rest);
