@@ -40,9 +40,10 @@ bool looksLikeFormula(std::string_view text) {
 /// Not zero if a byte of the word needs quotes. Semicolons and tabs do too: where they are the separator, they would
 /// start a cell of their own.
 [[gnu::always_inline]] inline uint64_t bytesToQuote(uint64_t word) {
-  const auto isAny = [word](auto... bytes) { return (((word ^ bytes * kEveryByte) - kEveryByte) | ...); };
-  return isAny(uint64_t{'"'}, uint64_t{','}, uint64_t{';'}, uint64_t{'\t'}, uint64_t{'\r'}, uint64_t{'\n'}) & ~word &
-         0x80 * kEveryByte;
+  using Bytes = uint8_t __attribute__((vector_size(8)));
+  const auto bytes = std::bit_cast<Bytes>(word);
+  return std::bit_cast<uint64_t>((bytes == '"') | (bytes == ',') | (bytes == ';') | (bytes == '\t') | (bytes == '\r') |
+                                 (bytes == '\n'));
 }
 
 /// Unquoted, it would be read back as another type.
@@ -57,7 +58,13 @@ bool looksLikeFormula(std::string_view text) {
 
 /// So it is no formula.
 inline bool startsPlainly(char first) {
-  return (int{(first | 0x20) >= 'a'} | int{isDigit(first)}) != 0 && first != '@' && first != '\xef';
+  static constexpr auto kPlain = [] {
+    std::array<bool, 256> plain{};
+    for (int byte = 0; byte < 128; ++byte) plain[byte] = (byte | 0x20) >= 'a' || (byte >= '0' && byte <= '9');
+    for (int byte = 128; byte < 256; ++byte) plain[byte] = byte != 0xef;
+    return plain;
+  }();
+  return kPlain[static_cast<uint8_t>(first)];
 }
 
 void appendText(Buffer& out, std::string_view text, bool isString, const CellStyle& style) {

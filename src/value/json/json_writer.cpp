@@ -79,9 +79,9 @@ void appendDate(Buffer& out, Value date) {
 /// Writes ASCII that needs no escape, with its quotes, and returns the end. Null for any other text.
 [[gnu::always_inline]] inline char* writePlainString(char* to, std::string_view text) {
   const auto isSpecial = [](uint64_t word) {
-    const auto below = [](uint64_t bytes, uint64_t bound) { return (bytes - bound * kEveryByte) & ~bytes; };
-    return (word | below(word, 0x20) | below(word ^ '"' * kEveryByte, 1) | below(word ^ '\\' * kEveryByte, 1)) &
-           0x80 * kEveryByte;
+    using Bytes = int8_t __attribute__((vector_size(8)));  // so those beyond ASCII are negative
+    const auto bytes = std::bit_cast<Bytes>(word);
+    return std::bit_cast<uint64_t>((bytes < ' ') | (bytes == '"') | (bytes == '\\'));
   };
   *to++ = '"';
   if (copyTesting(to, text, isSpecial)) return nullptr;
