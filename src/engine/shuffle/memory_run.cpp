@@ -15,6 +15,16 @@ std::vector<Chain*> chainsOf(HeldEntries& held) {
   return chains;
 }
 
+/// Calls `visit(entry, bytes)` with what each state of a list owns, if the entries are few. Their blocks then do not
+/// tell how much work they are.
+template <class Visit>
+void weighLists(HeldEntries& held, const Visit& visit) {
+  constexpr size_t kFewEntries = 64 << 10;
+  if (!held.kinds.hasStates() || held.count > kFewEntries) return;
+  forEachEntry(held.kinds, held.unique,
+               [&](Entry& entry, size_t /*size*/) { visit(entry, held.kinds.heapBytes(entry)); });
+}
+
 /// Tells the range of an entry, mostly by one word of its key after the bytes that all splitters share.
 class RangeFinder {
  public:
@@ -236,6 +246,7 @@ MemoryRun::MemoryRun(const EntryKinds& kinds, std::vector<std::unique_ptr<HeldEn
   for (const auto& each : held_) {
     if (partitioned && each->partitions.empty()) each->scatter();
     bytes += each->pool.usedBytes();
+    weighLists(*each, [&](Entry& /*entry*/, size_t owned) { bytes += owned; });
   }
   if (partitioned && !hasUnique && terms.groupsInAnyOrder) {
     piecesArePartitions_ = true;
@@ -284,18 +295,22 @@ std::vector<HashPartition*> MemoryRun::partition(size_t index) const {
   return parts;
 }
 
-/// The first keys of some blocks.
+/// The first keys of some blocks, and those of heavy states.
 std::vector<KeySample> MemoryRun::samples(size_t pieceBytes) const {
   constexpr size_t kSamplesInPiece = 8;
   std::vector<KeySample> samples;
   size_t passed = 0;
+  const auto pass = [&](size_t bytes, const auto& group) {
+    if ((passed += bytes) < pieceBytes / kSamplesInPiece) return;
+    samples.push_back({std::string(group().substr(0, KeySample::kMostBytes)), std::exchange(passed, 0)});
+  };
   const auto sample = [&](Chain& chain, const auto& groupAt) {
     for (const EntryBlock& block : chain.blocks()) {
-      if (block.size() == 0 || (passed += block.size()) < pieceBytes / kSamplesInPiece) continue;
-      samples.push_back({std::string(groupAt(block.start).substr(0, KeySample::kMostBytes)), std::exchange(passed, 0)});
+      if (block.size() != 0) pass(block.size(), [&] { return groupAt(block.start); });
     }
   };
   for (const auto& each : held_) {
+    weighLists(*each, [&](Entry& entry, size_t owned) { pass(owned, [&] { return entry.key().group(); }); });
     for (Chain* chain : chainsOf(*each))
       sample(*chain, [](const char* start) { return reinterpret_cast<const Entry*>(start)->key().group(); });
     for (HashPartition& part : each->partitions) sample(part.records, record::keyAt);
