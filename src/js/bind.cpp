@@ -38,11 +38,14 @@ class ScriptMapper final : public Mapper {
 
 /// Reduce or finalize.
 template <class Input>
-class ScriptKeyFunction : public KeyFunction<Input> {
+class ScriptKeyFunction : public KeyFunction<Input>, public BatchFunction {
  public:
   ScriptKeyFunction(const std::shared_ptr<Job>& job, std::string_view step)
       : worker_(job), function_(worker_.interpreter->make("compile", {job->step(step)})) {}
 
+  void callSome(std::span<const Call> calls, Arena& arena, std::vector<Value>& results) final {
+    worker_.interpreter->callSome(function_, calls, arena, results);
+  }
   void end(Context& /*context*/) final { worker_.checkSharedObjects(); }
 
  protected:

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/text.hpp"
-#include "js/bridge/helpers.hpp"
+#include "js/bridge/modules.hpp"
 #include "value/spelt.hpp"
 
 namespace mapfold::js {
@@ -13,6 +13,7 @@ Job::Job(const Runtime& runtime, Value texts, Value scope, Integers integers)
     : runtime_(runtime), scope_(scope.isObject() ? scope : Value::objectOf({})), integers_(integers), budget_(runtime) {
   home_ = std::make_shared<Interpreter>(runtime_, budget_, integers_);
   prepare(*home_);
+  home_->load(modules::forms);
   home_->load(modules::analysis);
   plan_ = home_->call("plan", {texts, scope_});
   if (plan_["refusal"].exists()) throw Error::usage(std::string(plan_["refusal"].asString()));

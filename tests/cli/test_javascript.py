@@ -1,4 +1,5 @@
 """JavaScript functors. Where a value is MongoDB's to define, the expected one is what 8.0 gives."""
+import functools
 import hashlib
 import json
 import random
@@ -263,6 +264,42 @@ class Batches(JavaScriptTest):
         [(_, got)] = self.pairs(*job)
         self.assertTrue(json.dumps(got) == json.dumps([each for d in documents for each in (d["v"], 1)]))
 
+    def test_documents_of_changing_shapes_in_one_batch(self):
+        chance = random.Random(4)
+        parts = [True, False, None, 7, 2.5, "s", "t" * 20, "u" * 40, [1], {}, {"b": True}, {"x": 1, "b": {"c": "v" * 30}}]
+        documents = [dict(chance.sample([(name, chance.choice(parts)) for name in "apz"], chance.randrange(4)))
+                     for _ in range(600)]
+        emits = "emit(0, [this.a === true, this.a?.b?.c ?? null, this.z ?? null])"
+
+        def below(value, name):
+            return value.get(name) if isinstance(value, dict) else None
+
+        wanted = [[d.get("a") is True, below(below(d.get("a"), "b"), "c"), d.get("z")] for d in documents]
+        self.assertEqual(self.pairs(*self.job(documents, function(emits), "push")), [(0, wanted)])
+
+
+    def test_long_lists_of_numbers_of_each_kind(self):
+        ints, fractions = list(range(-3000, 3000)), [n / 4 for n in range(5000)]
+        values = ints + [2 ** 40, 0.1] + fractions + [None] + ints + ["7", 2 ** 60] + fractions
+        self.assertTrue(self.pairs(*self.job([{"v": v} for v in values], "emit(0, v)", self.ALL)) == [(0, values)])
+
+    def test_literals_are_emitted_as_any_object_is(self):
+        documents = [{"v": v} for v in [1, "t" * 300, [2], None, {"w": 0.5}] * 60]
+        for body, wanted in {
+            "emit(0, {b: this.v, 'a b': 1})": lambda v: [{"b": v, "a b": 1}],
+            "emit(0, {b: 0, 2: 1, b: this.v})": lambda v: [{"2": 1, "b": v}],
+            "emit(0, {a: 1, b: this.v}); emit(0, {b: 2, a: 3})": lambda v: [{"a": 1, "b": v}, {"b": 2, "a": 3}],
+            "emit(0, {a: 1}); var e = emit; e(0, {z: this.v})": lambda v: [{"a": 1}, {"z": v}],
+            "emit(0, {a: 1}); eval('emit(0, {z: 2})')": lambda v: [{"a": 1}, {"z": 2}],
+            "emit(0, {a: 1, ...{z: this.v}})": lambda v: [{"a": 1, "z": v}],
+            "emit(0, {a: 1, ['z']: 2})": lambda v: [{"a": 1, "z": 2}],
+            "var n = 0; emit(0, {get a() { return ++n; }, v: this.v})": lambda v: [{"a": 1, "v": v}],
+        }.items():
+            with self.subTest(body):
+                [(_, got)] = self.pairs(*self.job(documents, function(body), "push"))
+                self.assertTrue(json.dumps(got) == json.dumps([each for d in documents for each in wanted(d["v"])]))
+        self.refuses(*self.job([{}], function("emit(0, {a: 1})"), function("emit(0, {a: 1})")), says="only by map")
+
     def test_a_failed_emit_that_is_caught_leaves_nothing(self):
         body = "emit(0, 1); try { emit(0, {a: [2], b: new Set()}); } catch (e) { emit(0, {c: 3}); }"
         self.assertEqual(self.pairs(*self.job([{}] * 2, function(body), self.ALL)), [(0, [1, {"c": 3}] * 2)])
@@ -286,6 +323,45 @@ class Batches(JavaScriptTest):
         for size in (600, 20000):
             self.assertEqual(self.pairs(*self.job([{"n": size}], function(body), "first")),
                              [(0, {f"n{i}": i for i in range(size)})])
+
+
+class ManyAtOnce(JavaScriptTest):
+    """Small keys are reduced and finalized many at once, which must not show."""
+    KEYS = [{"i": i} for i in range(700)]
+    EMIT = "emit(i, i)"
+
+    def test_keys_and_results_of_all_sizes_keep_their_order(self):
+        sizes = [[1, 2, 3, 300, 1, 1, 1, 5000][i % 8] if i % 50 < 8 else 2 for i in range(400)]
+        documents = [{"k": k, "v": n} for n in range(5000) for k, size in enumerate(sizes) if n < size]
+        reduce = """(k, values) => k % 97 == 5 ? undefined :
+                    ({text: 'x'.repeat(k % 31 ? 1 : 300000), hash: values.reduce((h, v) => (h * 31 + v) % 1000003)})"""
+        finalize = "(k, r) => r && (k % 41 ? [r.text.length, r.hash] : [r.text.length, r.hash, 'y'.repeat(300000)])"
+
+        def result(k):
+            hash_ = functools.reduce(lambda h, v: (h * 31 + v) % 1000003, range(sizes[k]))
+            return None if k % 97 == 5 else [1 if k % 31 else 300000, hash_] + ["y" * 300000] * (k % 41 == 0)
+
+        job = self.job(documents, "emit(k, v)", reduce, "--finalize", finalize)
+        for options in (["--threads", 1], ["--threads", 3, "--memory", "16MB"]):
+            self.assertTrue(self.pairs(*job, *options) == [(k, result(k)) for k in range(400)])
+
+    def test_the_first_key_to_fail_is_named_and_no_call_is_made_twice(self):
+        def failing(at):
+            return f"function (k) {{\n print('call', k); if (k >= {at}) throw 'no'; return 1; }}"
+
+        done = self.refuses(*self.job(self.KEYS, self.EMIT, failing(200)), says="key 200: reduce function: line 2")
+        self.assertEqual(done.stderr.count("call 199\n"), 1)
+        self.refuses(*self.job(self.KEYS, self.EMIT, failing(200), "--finalize", failing(199)),
+                     says="key 199: finalize function: line 2")
+        self.refuses(*self.job(self.KEYS, self.EMIT, "k => k == 140 ? new Set() : 1"), says=["key 140:", "a Set"])
+
+    def test_a_limit_comes_before_a_later_failure(self):
+        job = self.job(self.KEYS, self.EMIT, "function (k) { if (k == 3) throw 'no'; return k; }")
+        self.assertEqual(self.pairs(*job, "--then", "--limit", 2), [(0, 0), (1, 1)])
+
+    def test_finalize_follows_its_own_reduce_where_state_shows_it(self):
+        job = self.job(self.KEYS, self.EMIT, "k => last = k", "--finalize", "() => last", "--scope", "{last: 0}")
+        self.assertEqual(self.pairs(*job), [(i, i) for i in range(700)])
 
 
 class State(JavaScriptTest):

@@ -93,18 +93,10 @@ class ResultReader final : public RangeReader {
 
   void read(MergedEntries& entries, BatchBuilder& batch) override {
     if (grouping_.plan().onlyFolds() && !readWhole(entries.takeRest(true), batch)) return;
-    const bool emits = grouping_.plan().emits();
-    bool more = true;
-    const auto take = [&](Value key, Value result) { return more = pass(batch, deepCopy(key, batch.arena()), result); };
-    while (more && !entries.atEnd()) {
-      if (reducer_.facts.keys % 64 == 0) runtime_.interrupt.check();
-      reducer_.reduceNext(entries);
-      if (emits) {
-        reducer_.emitResults(runtime_.interrupt, take);
-      } else {
-        take(reducer_.key(), reducer_.result());
-      }
-    }
+    const KeyReducer::Take take = [&](Value key, Value result) {
+      return pass(batch, deepCopy(key, batch.arena()), result);
+    };
+    for (bool more = true; more && !entries.atEnd();) more = reducer_.reduceSome(entries, take);
   }
 
   void finish(JobFacts& facts) override {
@@ -137,8 +129,7 @@ class ResultReader final : public RangeReader {
       Arena& arena = batch.arena();
       const Value key = readWholeKey(groups[i]->key().bytes, arena);
       if (!spreads && !isBare) {
-        reducer_.reduceFolded(key, groups[i]->state());
-        if (!pass(batch, key, reducer_.result())) return false;
+        if (!pass(batch, key, reducer_.reduceFolded(key, groups[i]->state()))) return false;
         continue;
       }
       const std::span<Field> fields = arena.allocateArray<Field>(1 + leaves.size());

@@ -258,6 +258,13 @@ void KeyFolder::locateSegments() {
 void KeyFolder::feedSegments(const Leaf& leaf, const Input& input) {
   const std::function<bool(Value)>& accept = leaf.list()->accept;
   const bool inOrder = leaf.order() == ValueOrder::Input;
+  if (!recalls_ || unknownCount_ > count_ / 4) {
+    // With many keys, these are not in the cache.
+    for (size_t emit = 0; emit < count_; ++emit)
+      __builtin_prefetch(static_cast<char*>(states_[emit]) + sizeof(Segment) - 1, 1);
+    for (size_t emit = 0; emit < count_; ++emit)
+      __builtin_prefetch(static_cast<Segment*>(states_[emit])->packed().end(), 1);
+  }
   size_t growth = 0;
   size_t row = 0;
   try {

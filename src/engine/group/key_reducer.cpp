@@ -16,9 +16,11 @@ constexpr size_t kNamesPerDrop = 4096;
 
 KeyReducer::KeyReducer(const Runtime& runtime, const Functors& functors, const ReducePlan& plan, bool forResuming)
     : CountingContext(functors.scope),
+      runtime_(runtime),
       plan_(plan),
       forResuming_(forResuming),
       emits_(plan.emits()),
+      isBare_(plan.leaves().size() == 1 && plan.leaves()[0].path.empty() && plan.leaves()[0].pivot == nullptr),
       reduceSingleValues_(functors.reduceSingleValues),
       finalizeLabel_(concat("finalize", functors.finalize.text.empty() ? "" : " ", functors.finalize.text)),
       byColumn_(plan.columns().size()) {
@@ -45,6 +47,17 @@ KeyReducer::KeyReducer(const Runtime& runtime, const Functors& functors, const R
   } catch (...) {
     rethrowAt("", finalizeLabel_);
   }
+  // Functions with state could tell that reduce runs ahead of finalize.
+  if (isBare_ && !forResuming && !(functors.serial() && finalizer_ != nullptr)) startBatching();
+}
+
+void KeyReducer::startBatching() {
+  const Leaf& leaf = leaves_[0];
+  auto* const reduce = dynamic_cast<BatchFunction*>(leaf.reducer.get());
+  if (reduce == nullptr) return;
+  reduceStep_.emplace(*reduce, leaf.plan->label, skipsSingles(leaf));
+  if (auto* const finalize = dynamic_cast<BatchFunction*>(finalizer_.get()))
+    finalizeStep_.emplace(*finalize, finalizeLabel_, false);
 }
 
 void KeyReducer::finish() {
@@ -59,15 +72,54 @@ void KeyReducer::finish() {
   end(finalizer_, finalizeLabel_);
 }
 
-void KeyReducer::reduceNext(MergedEntries& entries) {
+bool KeyReducer::reduceSome(MergedEntries& entries, const Take& take) {
+  if (reduceStep_ || facts.keys % 64 == 0) runtime_.interrupt.check();
+  forgetGroups();
+  if (reduceStep_) return reduceBatch(entries, take);
+  void* const state = gatherGroup(entries);
+  return emits_ ? emitResults(take) : take(key_, finishGroup(state));
+}
+
+/// The key that fills the batch, which may be a large one, is reduced by itself.
+bool KeyReducer::reduceBatch(MergedEntries& entries, const Take& take) {
+  const size_t mostBytes = std::min<size_t>(runtime_.bufferBytes() / 8, 64 << 10);
+  ValueList& list = *leaves_[0].values;
+  calls_.clear();
+  size_t bytes = 0;
+  bool isFull = false;
+  while (!isFull && calls_.size() < Batch::kMostRows && !entries.atEnd()) {
+    list.startAnew();
+    bytes += entries.peek().groupSize;
+    gatherGroup(entries);
+    const Value values = gathered(leaves_[0]).asArray();
+    bytes += values.size() * sizeof(Value);
+    isFull = bytes + list.arena().usedBytes() > mostBytes;
+    if (!isFull) calls_.push_back({key_, Value::arrayOf(arena_.copyArray(values.elements()))});
+  }
+  const BatchStep::Next takeEach = [&](std::span<const BatchFunction::Call> results) {
+    return std::ranges::all_of(results, [&](const auto& each) {
+      ++facts.keys;
+      return finalizeStep_ ? take(each.key, each.input) : take(each.key, view(finalized(each.key, each.input)));
+    });
+  };
+  const auto finalizeEach = [&](auto reduced) {
+    return finalizeStep_ ? finalizeStep_->run(reduced, takeEach) : takeEach(reduced);
+  };
+  return reduceStep_->run(calls_, finalizeEach) && (!isFull || take(key_, finishGroup(nullptr)));
+}
+
+void KeyReducer::forgetGroups() {
   arena_.reset();
-  lastDistinctLeaf_ = nullptr;
   spilled_ = false;
   for (Leaf& leaf : leaves_) {
     if (leaf.values != nullptr) leaf.values->clear();
     if (leaf.byName != nullptr) leaf.byName->clear();
   }
+}
 
+/// Sets `key_`, and gives the state of the fold column.
+void* KeyReducer::gatherGroup(MergedEntries& entries) {
+  lastDistinctLeaf_ = nullptr;
   const std::string_view group = entries.peekLasts() ? entries.peek().group() : arena_.copy(entries.peek().group());
   ByteReader groupBytes(group);
   key_ = readKey(groupBytes, arena_);
@@ -90,32 +142,33 @@ void KeyReducer::reduceNext(MergedEntries& entries) {
   } while (!entries.atEnd() && entries.peek().groupSize != entries.peek().bytes.size() &&
            entries.peek().group() == group);
   if (ByteReader spelling(asEmitted); !plain && !asEmitted.empty()) key_ = unpack(spelling, arena_);
-  finishGroup(state);
+  return state;
 }
 
-void KeyReducer::reduceFolded(Value key, void* state) {
+Value KeyReducer::reduceFolded(Value key, void* state) {
   key_ = key;
   arena_.reset();
-  finishGroup(state);
+  return finishGroup(state);
 }
 
-void KeyReducer::finishGroup(void* state) {
+Value KeyReducer::finishGroup(void* state) {
   ++facts.keys;
-  if (emits_) return;
   for (Leaf& leaf : leaves_) {
     if (leaf.plan->pivot == nullptr) leaf.result = reduceLeaf(leaf, state);
     if (!leaf.name.empty()) endName(leaf, nullptr);
   }
   Leaf* next = leaves_.data();
-  result_ = finalized(key_, leaves_.size() == 1 && leaves_[0].plan->path.empty() && leaves_[0].plan->pivot == nullptr
-                                ? view(next->result)
-                                : assemble(plan_.reduce(), next, arena_));
+  result_ = finalized(key_, isBare_ ? view(next->result) : assemble(plan_.reduce(), next, arena_));
+  return result_;
 }
 
-void KeyReducer::emitResults(const Interrupt& interrupt, const std::function<bool(Value, Value)>& take) {
+/// Runs a reducer that emits, and finalizes each pair.
+bool KeyReducer::emitResults(const Take& take) {
+  ++facts.keys;
   Leaf& leaf = leaves_[0];
-  ResultEmitter emitter(*this, interrupt,
-                        [&](Value key, Value value) { return take(key, view(finalized(key, value))); });
+  bool more = true;
+  ResultEmitter emitter(*this, runtime_.interrupt,
+                        [&](Value key, Value value) { return more = take(key, view(finalized(key, value))); });
   const Values values = gathered(leaf);
   spilled_ = !values.fitsInMemory();
   try {
@@ -125,6 +178,7 @@ void KeyReducer::emitResults(const Interrupt& interrupt, const std::function<boo
     rethrowAt(placeOfKey(key_), leaf.plan->label);
   }
   emitter.rethrowFailure();
+  return more;
 }
 
 void KeyReducer::gather(Leaf& leaf, std::string_view detail, void* state) {
@@ -176,9 +230,7 @@ inline OwnedValue KeyReducer::reduceLeaf(Leaf& leaf, void* state) {
   try {
     const Values values = gathered(leaf);
     spilled_ = spilled_ || !values.fitsInMemory();
-    if (!reduceSingleValues_ && values.size() == 1 && leaf.plan->info->javascript) {
-      return OwnedValue::borrowing(values[0]);
-    }
+    if (values.size() == 1 && skipsSingles(leaf)) return OwnedValue::borrowing(values[0]);
     OwnedValue result = leaf.reducer->call(key_, values, *this);
     if (forResuming_) checkIdempotent(leaf, key_, result);
     return result;

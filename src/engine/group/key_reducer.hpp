@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
+
 #include "engine/exec/job_context.hpp"
 #include "engine/exec/value_list.hpp"
+#include "engine/group/batch_step.hpp"
 #include "engine/group/functors.hpp"
 #include "engine/group/reduce_plan.hpp"
 #include "engine/group/segment_reader.hpp"
@@ -27,15 +30,13 @@ class KeyReducer final : public CountingContext<Context>, private Values::Backin
   /// `forResuming`: results will be reduced again, so list reducers are tested for that.
   KeyReducer(const Runtime& runtime, const Functors& functors, const ReducePlan& plan, bool forResuming);
 
-  /// Takes all entries of the next group. The results below last until the next call.
-  void reduceNext(MergedEntries& entries);
-  /// The same for a group that has only that state of the fold column.
-  void reduceFolded(Value key, void* state);
-  Value key() const { return key_; }
-  Value result() const { return result_; }
-  /// Where the plan `emits`, this stands in for `result`. It runs the reducer, and finalizes each pair for `take`,
-  /// which returns false when it wants no more.
-  void emitResults(const Interrupt& interrupt, const std::function<bool(Value key, Value result)>& take);
+  /// Gets a result, which lasts until it returns. False if it wants no more.
+  using Take = std::function<bool(Value key, Value result)>;
+
+  /// Takes all entries of one group or of several. False once `take` has given that.
+  bool reduceSome(MergedEntries& entries, const Take& take);
+  /// For a group that has only that state of the fold column. The result lasts until the next call.
+  Value reduceFolded(Value key, void* state);
   /// Null unless the result may lie in temporary files.
   const Values::Backing* backing() const { return spilled_ ? this : nullptr; }
 
@@ -59,7 +60,13 @@ class KeyReducer final : public CountingContext<Context>, private Values::Backin
   };
 
   void dropPages() const override;
-  void finishGroup(void* state);
+  bool skipsSingles(const Leaf& leaf) const { return !reduceSingleValues_ && leaf.plan->info->javascript; }
+  void startBatching();
+  void forgetGroups();
+  void* gatherGroup(MergedEntries& entries);
+  Value finishGroup(void* state);
+  bool emitResults(const Take& take);
+  bool reduceBatch(MergedEntries& entries, const Take& take);
   void gather(Leaf& leaf, std::string_view detail, void* state);
   static Values gathered(Leaf& leaf);
   void gatherByName(Leaf& leaf, const MergedEntries::Taken& entry);
@@ -72,14 +79,21 @@ class KeyReducer final : public CountingContext<Context>, private Values::Backin
   void checkNames(std::span<const Field> fields, std::span<const Field> ofText) const;
   OwnedValue finalized(Value key, Value reduced);
 
+  const Runtime& runtime_;
   const ReducePlan& plan_;
   const bool forResuming_;
   const bool emits_;
+  /// The result is that of the one leaf.
+  const bool isBare_;
   const bool reduceSingleValues_;
   const std::string finalizeLabel_;
   std::vector<Leaf> leaves_;
   std::vector<Leaf*> byColumn_;
   std::unique_ptr<Finalizer> finalizer_;
+  /// If small keys are reduced, and finalized, many at once.
+  std::optional<BatchStep> reduceStep_;
+  std::optional<BatchStep> finalizeStep_;
+  std::vector<BatchFunction::Call> calls_;
   Calculations calculations_;
   Arena arena_;
   Buffer lastDistinct_;

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "js/bridge/latin1.hpp"
 #include "js/bridge/pending.hpp"
 #include "value/values.hpp"
 

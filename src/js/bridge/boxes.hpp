@@ -4,7 +4,6 @@
 #include <jsapi.h>
 
 #include <array>
-#include <string_view>
 #include <utility>
 
 #include "base/arena.hpp"
@@ -39,16 +38,5 @@ constexpr std::array<std::pair<char, uint8_t>, 4> kRegexFlags = {{{'i', JS::RegE
                                                                   {'m', JS::RegExpFlag::Multiline},
                                                                   {'s', JS::RegExpFlag::DotAll},
                                                                   {'u', JS::RegExpFlag::Unicode}}};
-
-inline bool isAscii(std::string_view text) {
-  unsigned char all = 0;
-  for (const char c : text) all |= static_cast<unsigned char>(c);
-  return all < 0x80;
-}
-
-inline std::string_view latin1Of(JSLinearString* string, const JS::AutoCheckCannotGC& noGc) {
-  return {reinterpret_cast<const char*>(JS::GetLatin1LinearStringChars(noGc, string)),
-          JS::GetLinearStringLength(string)};
-}
 
 }  // namespace mapfold::js

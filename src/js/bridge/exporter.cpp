@@ -14,6 +14,7 @@
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
+#include "js/bridge/latin1.hpp"
 #include "js/bridge/pending.hpp"
 #include "value/limits.hpp"
 #include "value/number/decimal.hpp"

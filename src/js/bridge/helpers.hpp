@@ -1,16 +1,12 @@
 #pragma once
 
 #include <string>
-#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "js/bridge/terms.hpp"
 
 namespace mapfold::js {
-
-/// The texts of the .js files in this folder, which the build embeds.
-namespace modules {
-extern const std::string_view analysis, asserts, helpers, job, tape, types, zone;
-}
 
 /// Extended JSON that reads back with every type.
 std::string typedJson(Value value);

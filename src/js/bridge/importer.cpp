@@ -1,6 +1,7 @@
 #include "js/bridge/importer.hpp"
 
 #include <js/Array.h>
+#include <js/ArrayBuffer.h>
 #include <js/BigInt.h>
 #include <js/Date.h>
 #include <js/RegExp.h>
@@ -9,6 +10,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "js/bridge/latin1.hpp"
 #include "value/number/decimal.hpp"
 #include "value/strictness.hpp"
 #include "value/values.hpp"
@@ -37,6 +39,27 @@ JSString* newJoined(JSContext* cx, std::string_view ascii) {
   if (head == ascii.size()) return first;
   const JS::RootedString second(cx, check(JS_NewStringCopyN(cx, ascii.data() + head, ascii.size() - head)));
   return check(JS_ConcatStrings(cx, first, second));
+}
+
+/// Sets each `width`th value to that field of the object beside it. The objects of a batch mostly share their names'
+/// bytes, so the field is sought only where the one in its last place has other bytes.
+void selectField(const PathStep& step, const Value* objects, Value* values, size_t width, size_t end) {
+  size_t place = SIZE_MAX;
+  std::string_view name;
+  for (size_t at = 0; at < end; at += width) {
+    const std::span<const Field> fields = objects[at].isObject() ? heldFields(objects[at]) : std::span<const Field>();
+    if (place >= fields.size() || fields[place].name.data() != name.data() ||
+        fields[place].name.size() != name.size()) {
+      const auto found = std::ranges::find_if(fields, [&](const Field& each) { return step.name.equals(each.name); });
+      if (found == fields.end()) {
+        values[at] = step.fieldOf(objects[at]);  // which tells a missing field from an undeclared one
+        continue;
+      }
+      place = static_cast<size_t>(found - fields.begin());
+      name = found->name;
+    }
+    values[at] = fields[place].value;
+  }
 }
 
 }  // namespace
@@ -77,25 +100,99 @@ void Importer::connect(JS::HandleObject native) {
   for (uint32_t tool = 0; tool < kTools; ++tool) check(JS_GetElement(cx_, tools, tool, tools_[tool]));
 }
 
+[[gnu::noinline]] void Importer::appendGrowing(JS::Value item) { check(tape_.append(item)); }
+
+[[gnu::always_inline]] inline Importer::ShortText Importer::ShortText::of(std::string_view text) {
+  if (text.size() >= 8) return {loadBytes<uint64_t>(text.data()), loadBytes<uint64_t>(text.end() - 8), text.size()};
+  uint64_t head = 0;
+  for (const char c : text) head = head << 8 | static_cast<uint8_t>(c);
+  return {head, 0, text.size()};
+}
+
+inline size_t Importer::ShortText::slot() const { return (((head * kSpread + tail) * kSpread) >> 32) % kShortTexts; }
+
+[[gnu::always_inline]] inline JS::Value Importer::atOnce(Value value) const {
+  if (value.type() == Type::Int32) return JS::Int32Value(static_cast<int32_t>(value.bits()));
+  if (value.isString() && value.size() <= kShortText) {
+    const ShortText text = ShortText::of(value.bytes());
+    return shortTexts_[text.slot()] == text ? strings_[text.slot()] : tools_[kNext];
+  }
+  if (value.type() == Type::Double) return JS::NumberValue(JS::CanonicalizeNaN(value.asDouble()));
+  if (value.isNull()) return value.type() == Type::Null ? JS::NullValue() : JS::UndefinedValue();
+  const bool isNumber = value.isPlainLong() && integers_ == Integers::Plain && value.bits() >= -kLargestNumber &&
+                        value.bits() <= kLargestNumber;
+  return isNumber ? JS::DoubleValue(static_cast<double>(value.bits())) : tools_[kNext];
+}
+
+[[gnu::always_inline]] inline void Importer::putInLoop(Value value) {
+  const JS::Value item = atOnce(value);
+  item.isObject() ? putAny(value) : append(item);
+}
+
+void Importer::put(Value value) { putInLoop(value); }
+
 JS::Value Importer::toJs(Value value) {
+  if (const JS::Value known = atOnce(value); !known.isObject()) return known;
   if (!value.isObject() && !value.isArray()) return scalar(value);
   Stretch stretch(*this);
   put(value);
   return stretch.passTo(tools_[kRead], JS::UndefinedHandleValue);
 }
 
-[[gnu::flatten]] void Importer::putParts(Value value, const Reads& reads) {
-  if (reads.whole) return put(value);
-  append(JS::BooleanValue(value.isObject()));
-  if (!value.isObject()) return put(value);
-  for (const Reads& field : reads.fields) {
-    const Value part = field.step.fieldOf(value);
-    field.whole ? put(part) : putParts(part, field);
+// The tape starts with a table: a row for each document, and in it an item for each part. Most are known at once, and
+// are placed column by column. The others are then put after the table, in order.
+size_t Importer::passDocuments(JS::HandleValue loop, const Reads& reads, const Documents& documents, size_t start) {
+  const size_t width = reads.parts().size();
+  size_t rows = std::clamp<size_t>(kLongStretch / 2 / width, 1, documents.size() - start);
+  const size_t items = rows * width;
+  Stretch stretch(*this);
+  const size_t table = tape_.length();
+  check(tape_.growBy(items));
+  if (parts_.size() < items) parts_.resize(items);
+  for (size_t row = 0; row < rows; ++row) parts_[row * width] = documents[start + row];
+  bool isComplete = true;
+  for (size_t column = 0; column < width; ++column)
+    isComplete = placeColumn(reads, column, rows, tape_.begin() + table) && isComplete;
+  if (!isComplete) {
+    rows = putSome(stretch, rows, [&](size_t row) {
+      for (size_t column = 0, at = row * width; column < width; ++column, ++at) {
+        if (tape_[table + at].isObject()) completeItem(table + at, parts_[at], reads.parts()[column].whole);
+      }
+    });
   }
+  const JS::RootedValue first(cx_, count(start));
+  stretch.passTo(loop, first, start + rows, items);
+  return start + rows;
+}
+
+bool Importer::placeColumn(const Reads& reads, size_t column, size_t rows, JS::Value* table) {
+  const Reads::Part& part = reads.parts()[column];
+  const size_t width = reads.parts().size();
+  const size_t end = rows * width;
+  Value* const values = parts_.data() + column;
+  if (column != 0) selectField(part.step, parts_.data() + part.parent, values, width, end);
+  const bool whole = part.whole;
+  bool isComplete = true;
+  for (size_t at = 0; at < end; at += width) {
+    const JS::Value item = !whole && values[at].isObject() ? JS::TrueValue() : atOnce(values[at]);
+    table[at + column] = item;
+    isComplete &= !item.isObject();
+  }
+  return isComplete;
+}
+
+/// The table gets the value's first item. If that is a function, it stays before the items that it reads too.
+void Importer::completeItem(size_t place, Value value, bool whole) {
+  const size_t first = tape_.length();
+  // There, true stands for an object.
+  if (!whole && value.type() == Type::Bool) append(tools_[kNext]);
+  putAny(value);
+  tape_[place].set(tape_[first]);
+  if (tape_.length() == first + 1) tape_.popBack();
 }
 
 [[gnu::noinline]] void Importer::putAny(Value value) {
-  if (value.isString()) return putText(value.bytes());
+  if (value.isString() && value.size() > kShortText) return putText(value.bytes());
   if (value.isObject()) return putObject(value.fields());
   if (value.isArray()) return putArray(value.elements());
   // These are functions, which the reader would call.
@@ -122,24 +219,45 @@ void Importer::putArray(std::span<const Value> elements) {
   if (elements.size() <= kShort) {
     append(tools_[kReadArray]);
     append(count(elements.size()));
-    for (const Value element : elements) put(element);
+    for (const Value element : elements) putInLoop(element);
     return;
   }
   // A stretch at a time, so that a number takes only its 8 bytes in the array.
   const JS::RootedValue array(cx_, JS::ObjectValue(*check(JS::NewArrayObject(cx_, elements.size()))));
   for (size_t end = 0; end < elements.size();) {
-    Stretch stretch(*this);
     const size_t start = end;
-    while (end < elements.size() && !stretch.isLong()) put(elements[end++]);
+    if ((end += fillNumbers(array, start, elements.subspan(start))) != start) continue;
+    Stretch stretch(*this);
+    while (end < elements.size() && !stretch.isLong()) putInLoop(elements[end++]);
     stretch.passTo(tools_[kFill], array, start, end);
   }
   append(array);
 }
 
+size_t Importer::fillNumbers(JS::HandleValue array, size_t start, std::span<const Value> elements) {
+  JSObject* const buffer = &tools_[kNumbers].toObject();
+  elements = elements.first(std::min(elements.size(), JS::GetArrayBufferByteLength(buffer) / sizeof(double)));
+  const bool areIntegers = std::ranges::all_of(elements, [](Value each) { return each.type() == Type::Int32; });
+  {
+    const JS::AutoCheckCannotGC noGc;
+    bool isShared = false;
+    char* const to = reinterpret_cast<char*>(JS::GetArrayBufferData(buffer, &isShared, noGc));
+    for (size_t i = 0; areIntegers && i < elements.size(); ++i)
+      storeBytes(to + i * sizeof(int32_t), static_cast<int32_t>(elements[i].bits()));
+    for (size_t i = 0; !areIntegers && i < elements.size(); ++i) {
+      const JS::Value item = atOnce(elements[i]);
+      if (!item.isNumber()) return 0;
+      storeBytes(to + i * sizeof(double), item.toNumber());
+    }
+  }
+  Stretch(*this).passTo(tools_[areIntegers ? kFillIntegers : kFillDoubles], array, start, start + elements.size());
+  return elements.size();
+}
+
 void Importer::putObject(std::span<const Field> fields) {
   if (const JS::Value builder = builderFor(fields); builder.isObject()) {
     append(builder);
-    for (const Field& field : fields) put(field.value);
+    for (const Field& field : fields) putInLoop(field.value);
     return;
   }
   append(tools_[kReadObject]);
@@ -151,10 +269,19 @@ void Importer::putObject(std::span<const Field> fields) {
   }
 }
 
+inline bool Importer::Shape::fits(std::span<const Field> fields) const {
+  if (names.size() != fields.size()) return false;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (!names[i].equals(fields[i].name)) return false;
+  }
+  return true;
+}
+
 JS::Value Importer::builderFor(std::span<const Field> fields) {
   constexpr size_t kMostFields = 128;
   constexpr unsigned kFrequent = 32;
   if (fields.empty() || fields.size() > kMostFields) return JS::UndefinedValue();
+  if (builders_[lastShape_].isObject() && shapes_[lastShape_].fits(fields)) return builders_[lastShape_];
   uint64_t hash = 0;
   for (const Field& field : fields) {
     const std::string_view name = field.name;
@@ -163,7 +290,7 @@ JS::Value Importer::builderFor(std::span<const Field> fields) {
   }
   const size_t slot = (hash >> 40) % kShapes;
   Shape& shape = shapes_[slot];
-  if (!std::ranges::equal(shape.names, fields, &KnownText::equals, {}, &Field::name)) {
+  if (!shape.fits(fields)) {
     if (shape.uses > 0) {
       --shape.uses;
     } else {
@@ -173,6 +300,7 @@ JS::Value Importer::builderFor(std::span<const Field> fields) {
     }
     return JS::UndefinedValue();
   }
+  lastShape_ = slot;
   if (shape.uses < kFrequent) {
     ++shape.uses;
   } else if (builders_[slot].isUndefined() && compilesLeft_ > 0) {
@@ -190,22 +318,13 @@ JS::Value Importer::builderFor(std::span<const Field> fields) {
 
 JS::Value Importer::scalar(Value value) {
   switch (value.type()) {
-    case Type::Missing:
-    case Type::Undefined:
-      return JS::UndefinedValue();
-    case Type::Null:
-      return JS::NullValue();
     case Type::Bool:
       return JS::BooleanValue(value.asBool());
-    case Type::Int32:
-      return JS::Int32Value(static_cast<int32_t>(value.bits()));
     case Type::Int64:
-      return integers_ == Integers::Plain && value.isPlainLong() ? plainInteger(value) : boxes_.box(value);
+      return integers_ == Integers::Plain && value.isPlainLong() ? bigInteger(value) : boxes_.box(value);
     case Type::Decimal:
-      return integers_ == Integers::Plain && Decimal::of(value).isLargeInteger() ? plainInteger(value)
+      return integers_ == Integers::Plain && Decimal::of(value).isLargeInteger() ? bigInteger(value)
                                                                                  : boxes_.box(value);
-    case Type::Double:
-      return JS::NumberValue(JS::CanonicalizeNaN(value.asDouble()));
     case Type::String:
       return JS::StringValue(stringFor(value.bytes()));
     case Type::Regex:
@@ -222,26 +341,18 @@ JS::Value Importer::scalar(Value value) {
   }
 }
 
-JS::Value Importer::plainInteger(Value value) {
+JS::Value Importer::bigInteger(Value value) {
   if (value.type() == Type::Decimal) {
     const std::string digits = Decimal::of(value).toString();
     return JS::BigIntValue(check(JS::SimpleStringToBigInt(cx_, mozilla::Span(digits.data(), digits.size()), 10)));
   }
-  const int64_t number = value.bits();
-  if (number >= -kLargestNumber && number <= kLargestNumber) return JS::DoubleValue(static_cast<double>(number));
-  return JS::BigIntValue(check(JS::NumberToBigInt(cx_, number)));
+  return JS::BigIntValue(check(JS::NumberToBigInt(cx_, value.bits())));
 }
 
 JSString* Importer::stringFor(std::string_view text) {
   if (text.size() > kShortText) return newString(text);
-  ShortText key{.size = text.size()};
-  if (text.size() >= 8) {
-    key.head = loadBytes<uint64_t>(text.data());
-    key.tail = loadBytes<uint64_t>(text.data() + text.size() - 8);
-  } else {
-    for (const char c : text) key.head = key.head << 8 | static_cast<uint8_t>(c);
-  }
-  const size_t slot = (((key.head * kSpread + key.tail) * kSpread) >> 32) % kShortTexts;
+  const ShortText key = ShortText::of(text);
+  const size_t slot = key.slot();
   if (shortTexts_[slot] != key) {
     strings_[slot].setString(newString(text));
     shortTexts_[slot] = key;

@@ -20,6 +20,7 @@
 #include "js/bridge/heap_watch.hpp"
 #include "js/bridge/helpers.hpp"
 #include "js/bridge/importer.hpp"
+#include "js/bridge/modules.hpp"
 #include "js/bridge/outbox.hpp"
 #include "js/bridge/restore.hpp"
 
@@ -69,6 +70,7 @@ class Interpreter::State {
     check(JS_DefineFunction(cx_, native_, "hold", enter<&State::hold>, 2, 0));
     check(JS_DefineFunction(cx_, native_, "takeEmits", enter<&State::takeEmits>, 0, 0));
     check(JS_DefineFunction(cx_, native_, "takeResult", enter<&State::takeResult>, 0, 0));
+    check(JS_DefineFunction(cx_, native_, "takeResults", enter<&State::takeResults>, 0, 0));
     check(JS_DefineFunction(cx_, native_, "evaluate", enter<&State::evaluate>, 2, 0));
     check(JS_DefineFunction(cx_, native_, "box", enter<&State::box>, 1, 0));
     check(JS_DefineFunction(cx_, native_, "boxedNumber", Boxes::number, 0, 0));
@@ -217,22 +219,11 @@ class Interpreter::State {
     call.rval().setUndefined();
   }
 
-  /// Maps the documents from `start` on that fill a stretch of the tape, and gives where it stopped.
-  size_t mapSome(JS::HandleValue loop, const Reads& reads, size_t start) {
-    const size_t size = documents_->size();
-    size_t end = start;
-    Importer::Stretch stretch(*importer_);
-    outbox_->cells.document = static_cast<int32_t>(start);
-    try {
-      for (; end < size && !stretch.isLong(); ++end) importer_->putParts((*documents_)[end], reads);
-    } catch (const Error& error) {
-      // The documents before it come first. It will fail again as the first of the next stretch.
-      if (end == start || error.kind() == Error::Kind::Cancelled) throw;
-    }
-    const Restore open(outbox_->cells.mayEmit, 1);
-    const JS::RootedValue first(cx_, JS::Int32Value(static_cast<int32_t>(start)));
-    stretch.passTo(loop, first, end);
-    return end;
+  /// `native.takeResults(...tape)`. Gives whether there is room for more.
+  void takeResults(const JS::CallArgs& call) {
+    constexpr size_t kMostBytes = 256 << 10;
+    outbox_->takeResults(call.array(), *resultArena_, *results_);
+    call.rval().setBoolean(resultArena_->usedBytes() < kMostBytes);
   }
 
   /// `native.evaluate(source, file)`
@@ -294,7 +285,10 @@ class Interpreter::State {
   std::optional<HeapWatch> heap_;
   std::deque<HostFunction> hosts_;
 
+  /// Where the running call's results or emits go.
   OwnedValue result_;
+  Arena* resultArena_ = nullptr;
+  std::vector<Value>* results_ = nullptr;
   const Documents* documents_ = nullptr;
   Emitter* emitter_ = nullptr;
   std::exception_ptr fatal_;
@@ -324,7 +318,8 @@ Interpreter::Interpreter(const Runtime& runtime, HeapBudget& budget, Integers in
     throw Error("JavaScript cannot start: out of memory");
   }
   for (auto& [name, function] : hostHelpers(runtime, [this] { return document(); })) define(name, std::move(function));
-  for (const std::string_view module : {modules::types, modules::helpers, modules::asserts, modules::tape})
+  for (const std::string_view module :
+       {modules::types, modules::helpers, modules::errors, modules::asserts, modules::tape})
     load(module);
   state_->run([&] {
     state_->boxes_->connect(state_->native_);
@@ -385,6 +380,26 @@ OwnedValue Interpreter::call(Function function, std::span<const Value> arguments
   });
 }
 
+void Interpreter::callSome(Function function, std::span<const BatchFunction::Call> calls, Arena& arena,
+                           std::vector<Value>& results) {
+  State& state = *state_;
+  state.resultArena_ = &arena;
+  state.results_ = &results;
+  try {
+    state.run([&] {
+      Importer::Stretch stretch(*state.importer_);
+      const size_t count = Importer::putSome(stretch, calls.size(), [&](size_t index) {
+        state.importer_->put(calls[index].key);
+        state.importer_->put(calls[index].input);
+      });
+      stretch.passTo(state.functions_[static_cast<size_t>(function)], JS::UndefinedHandleValue, count);
+    });
+  } catch (...) {
+    if (state.outbox_->cells.end != 0) call("flushResults", {});
+    throw;
+  }
+}
+
 bool Interpreter::callMap(Function function, const Reads& reads, const Documents& documents, Emitter& emitter) {
   State& state = *state_;
   Outbox& outbox = *state.outbox_;
@@ -393,8 +408,10 @@ bool Interpreter::callMap(Function function, const Reads& reads, const Documents
   state.exporter_->sawUndefined = false;
   try {
     state.run([&] {
+      const Restore open(outbox.cells.mayEmit, 1);
       for (size_t next = 0; next < documents.size();) {
-        next = state.mapSome(state.functions_[static_cast<size_t>(function)], reads, next);
+        outbox.cells.document = static_cast<int32_t>(next);
+        next = state.importer_->passDocuments(state.functions_[static_cast<size_t>(function)], reads, documents, next);
       }
     });
   } catch (...) {

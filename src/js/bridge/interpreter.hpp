@@ -1,23 +1,21 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
 #include <memory>
-#include <mutex>
 #include <span>
-#include <string>
 #include <string_view>
 
 #include "engine/exec/runtime.hpp"
+#include "engine/group/batch_function.hpp"
 #include "functors/parts.hpp"
 #include "js/bridge/terms.hpp"
 
 /// The adapter. Only the files behind it know SpiderMonkey.
 namespace mapfold::js {
 
-struct Reads;
+class Reads;
 
 /// One JavaScript global with MongoDB's types and helpers, and with no files, network or processes. It is made, used
 /// and destroyed on one thread, where it may nest inside a call of another.
@@ -43,6 +41,9 @@ class Interpreter {
   Function make(const char* name, std::initializer_list<Value> arguments);
   /// For a function of tape.js's `callable`.
   OwnedValue call(Function function, std::span<const Value> arguments);
+  /// For such a function too: as `BatchFunction::callSome`.
+  void callSome(Function function, std::span<const BatchFunction::Call> calls, Arena& arena,
+                std::vector<Value>& results);
   /// For a function of tape.js's `mapLoop`, with the same `reads`. Gives whether it emitted `undefined` or NaN.
   bool callMap(Function function, const Reads& reads, const Documents& documents, Emitter& emitter);
   /// What map is running on. Missing outside it.

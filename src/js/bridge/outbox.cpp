@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "base/digits.hpp"
+#include "js/bridge/latin1.hpp"
 #include "js/bridge/pending.hpp"
 #include "js/bridge/restore.hpp"
+#include "value/values.hpp"
 
 namespace mapfold::js {
 namespace {
@@ -69,9 +71,18 @@ void Outbox::takeEmits(const JS::Value* tape, const Documents& documents, Emitte
       documents.select(static_cast<size_t>(cells.document));
       pair_.reset();
       const Value key = read(item, pair_);
-      emitter.emit(key.isNull() ? Value(nullptr) : key, read(item, pair_));
+      emitter(key.isNull() ? Value(nullptr) : key, read(item, pair_));
     }
     cells.document = running;
+  }
+  dropHeld();
+}
+
+void Outbox::takeResults(const JS::Value* tape, Arena& arena, std::vector<Value>& results) {
+  const Restore notEmitted(exporter_.sawUndefined, false);
+  for (const JS::Value *item = tape, *end = tape + std::exchange(cells.end, 0); item != end;) {
+    const Value result = read(item, arena);
+    results.push_back(result.isNull() ? Value(nullptr) : held_.empty() ? result : deepCopy(result, arena));
   }
   dropHeld();
 }

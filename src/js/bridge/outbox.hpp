@@ -30,6 +30,8 @@ class Outbox {
   size_t hold(JS::HandleValue value, int depth);
   /// Passes on the emits that are on the tape, whose items are rooted. If one fails, `cells.document` is its document.
   void takeEmits(const JS::Value* tape, const Documents& documents, Emitter& emitter);
+  /// The same for the results of a batch of calls, which are copied into `arena`. Undefined becomes null.
+  void takeResults(const JS::Value* tape, Arena& arena, std::vector<Value>& results);
   OwnedValue takeResult(const JS::Value* tape);
 
   Cells cells;

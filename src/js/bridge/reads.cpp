@@ -5,28 +5,13 @@
 #include "value/path_names.hpp"
 
 namespace mapfold::js {
-namespace {
 
-void addPaths(const Reads& reads, const std::string& prefix, std::vector<std::string>& paths) {
-  for (const Reads& field : reads.fields) {
-    std::string path = prefix;
-    appendPathStep(path, field.step.name.text());
-    if (field.fields.empty()) paths.push_back(path);
-    addPaths(field, path, paths);
-  }
-}
-
-}  // namespace
-
-Reads::Reads(Value plan, std::string_view name) : step(name), whole(plan.isNull()) {
-  for (const Value field : plan.elements()) fields.emplace_back(field["reads"], field["name"].asString());
-}
-
-std::optional<std::vector<std::string>> Reads::paths() const {
-  if (whole) return std::nullopt;
-  std::vector<std::string> all;
-  addPaths(*this, "", all);
-  return all;
+void Reads::add(Value plan, size_t parent, std::string_view name, std::string path) {
+  const size_t own = parts_.size();
+  parts_.push_back({parent, PathStep(name), plan.isNull()});
+  if (own != 0) appendPathStep(path, name);
+  if (own != 0 && plan.size() == 0) paths_.push_back(path);
+  for (const Value field : plan.elements()) add(field["reads"], own, field["name"].asString(), path);
 }
 
 NamedPaths::NamedPaths(Value plan) { addInner(root_, plan); }

@@ -9,17 +9,30 @@
 namespace mapfold::js {
 
 /// The parts of a document that a map can read, in the order in which its compiled loop builds them.
-struct Reads {
+class Reads {
+ public:
+  /// The first is the document, and any other is a field of an earlier one.
+  struct Part {
+    size_t parent;
+    PathStep step;
+    /// If not, an object is built with only the fields that are parts.
+    bool whole;
+  };
+
   /// From `reads` of the plan.
-  explicit Reads(Value plan, std::string_view name = {});
+  explicit Reads(Value plan) { add(plan, 0, "", ""); }
 
+  const std::vector<Part>& parts() const { return parts_; }
   /// For `Map::paths`. None for the whole document.
-  std::optional<std::vector<std::string>> paths() const;
+  std::optional<std::vector<std::string>> paths() const {
+    return parts_[0].whole ? std::nullopt : std::optional(paths_);
+  }
 
-  PathStep step;
-  /// If not, an object is built with only `fields`.
-  bool whole;
-  std::vector<Reads> fields;
+ private:
+  void add(Value plan, size_t parent, std::string_view name, std::string path);
+
+  std::vector<Part> parts_;
+  std::vector<std::string> paths_;
 };
 
 /// The paths that a map's code names, and which of them the documents have had.

@@ -2,68 +2,7 @@
 // Then the job is serial. And which fields can map read? Only those are built. In doubt, the answers are yes and all.
 (function (native) {
   'use strict';
-
-  // ---- From text to a function
-
-  const isFunction = (node) => /^(Function|ArrowFunction)Expression$/.test(node?.type);
-  const statementsOf = (nodes) => nodes.filter(({type}) => type !== 'EmptyStatement');
-  // Nothing follows the repetition, so it never backtracks.
-  const LEADING_COMMENTS = /^(?:\s+|\/\/.*|\/\*[^]*?\*\/)*/;
-  // SpiderMonkey's versions count columns from 0 or from 1, and in characters or in UTF-16 units.
-  const [FIRST_COLUMN, COLUMN_AFTER_PAIR] = native.parse('"\u{10000}";x').body.map(({loc}) => loc.start.column);
-  const columnsOf = (line) => COLUMN_AFTER_PAIR - FIRST_COLUMN === 4 ? [...line] : line.split('');
-  const STARTS_AS_FUNCTION = /^(function\b|(\([^()]*\)|[\w$]+)\s*=>)/;
-
-  /** The function that `0,text` evaluates to, if the text is nothing more. */
-  function soleFunction(text, parse) {
-    let statements;
-    try {
-      statements = statementsOf(parse(`0,${text}`).body);
-    } catch (error) {
-      return {error};
-    }
-    const parts = statements[0].expression.expressions;
-    return statements.length === 1 && parts.length === 2 && isFunction(parts[1]) ? {tree: parts[1]} : {};
-  }
-
-  /** Takes a function, `var name = function`, or a bare body. The source that it gives keeps the lines of the text. */
-  function readFunction(text, file, title) {
-    native.addSource(file, title, text);
-    const parse = (source) => native.parse(source, {source: file});
-    const asWhere = (source) =>
-      `function (obj) { return (function () { return !!(${source}\n).call(obj); }).call(obj); }`;
-    const finished = file.startsWith('$where') ? asWhere : String;
-    const unit = (tree, source) => ({tree, plan: {file, title, text, source: `0,${finished(source)}`}});
-
-    const [comments] = LEADING_COMMENTS.exec(text);
-    const code = text.slice(comments.length);
-    const bare = comments + code.replace(/^(?:var|let|const) +[\w$]+ *=/, '');
-    const {tree, error} = soleFunction(bare, parse);
-    if (tree?.type === 'ArrowFunctionExpression' && file === 'map') {
-      // An arrow has no `this` of its own. It gets the document as that, and as its argument.
-      return unit(tree, `function () { const $arrow = ${bare}\n; $arrow(this); }`);
-    }
-    if (tree) return unit(tree, bare);
-
-    const asBody = (body) => `function () { ${body}\n}`;
-    const body = soleFunction(asBody(text), parse);
-    if (!body.tree) {
-      throw (STARTS_AS_FUNCTION.test(code) && error) || body.error || new SyntaxError('its braces do not match');
-    }
-    const statements = statementsOf(body.tree.body.body);
-    if (statements.every(({type}) => type.endsWith('Declaration'))) {
-      throw new SyntaxError('it must be one function. Put helper functions inside it, or in the scope');
-    }
-    const last = statements.at(-1);
-    if (file === 'map' || last.type !== 'ExpressionStatement') return unit(body.tree, asBody(text));
-    // As in MongoDB, a body gives the value of its last expression.
-    const lines = `0,${asBody(text)}`.split('\n').map(columnsOf);
-    lines[last.loc.start.line - 1].splice(last.loc.start.column - FIRST_COLUMN, 0, ';return ');
-    const source = lines.map((line) => line.join('')).join('\n').slice(2);
-    const returning = soleFunction(source, parse);
-    if (!returning.tree) throw new SyntaxError('write it as a function with a return statement');
-    return unit(returning.tree, source);
-  }
+  const {isFunction, readFunction} = native;
 
   // ---- What an expression may evaluate to: a list of these origins. A primitive has none.
 
@@ -178,6 +117,8 @@
       this.seesAll = false;
       this.computesNames = false;
       this.pass = 0;
+      /** For each mention of `emit`: if it is called with an object literal, its names as JSON, and otherwise null. */
+      this.emitted = new Map();
     }
 
     /** Gives the steps that carry state. Its work is at most linear in the size of the code. */
@@ -193,6 +134,12 @@
         this.pass = NaN;
         return units.map(({plan}) => plan.file);
       }
+    }
+
+    /** The names of the one kind of object literal that all emitted values are, or else null. */
+    get emittedNames() {
+      const kinds = new Set(this.emitted.values());
+      return kinds.size === 1 && !this.seesAll ? JSON.parse([...kinds][0]) : null;
     }
 
     spend(work) {
@@ -457,6 +404,7 @@
         targets = this.callMethod(receiver, name);
       } else {
         targets = this.walk(callee);
+        if (this.emitted.has(callee) && list.length === 2) this.emitted.set(callee, literalNames(list[1]));
       }
       if (targets.includes(MACHINERY)) this.giveUp();
       this.inspect(targets);
@@ -597,6 +545,7 @@
         case 'ThisExpression':
           return this.place.self;
         case 'Identifier':
+          if (node.name === 'emit') this.emitted.set(node, null);
           return [...this.local(node.name) ?? this.readGlobal(node.name, this.place.assigned.has(node.name))];
         case 'MemberExpression': case 'OptionalMemberExpression':
           return this.member(walk(node.object), this.nameOf(node));
@@ -663,6 +612,16 @@
     }
   }
 
+  /** As JSON. Null unless the node makes an object that has just these, in this order, as data. */
+  function literalNames(node) {
+    if (node.type !== 'ObjectExpression') return null;
+    const names = node.properties.map(({kind, key}) =>
+      kind !== 'init' ? undefined : key.type === 'Identifier' ? key.name : key.value);
+    const isPlain = (name, index) =>
+      typeof name === 'string' && /^(?!\d)[ -~]+$/.test(name) && names.indexOf(name) === index;
+    return names.length <= 32 && names.every(isPlain) ? JSON.stringify(names) : null;
+  }
+
   function boundNames(pattern) {
     switch (pattern?.type) {
       case 'Identifier': return [pattern.name];
@@ -717,6 +676,7 @@
         stateful,
         watches: stateful.length === 0 && analysis.computesNames,
         reads: analysis.seesAll ? null : analysis.document.reads,
+        emittedNames: analysis.emittedNames,
         named: analysis.document.namedIn(analysis.pass),
       };
     } catch (error) {

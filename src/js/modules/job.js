@@ -51,7 +51,8 @@
     return null;
   };
 
-  native.start = (scope, {scopeFunctions, watches}) => {
+  native.start = (scope, {scopeFunctions, watches, emittedNames}) => {
+    if (emittedNames !== null) globalThis.emit = native.emitOfLiterals(emittedNames);
     let next = 0;
     native.replaceCode(scope, 'scope', () => compile(scopeFunctions[next++]));
     if (watches) {

@@ -7,7 +7,7 @@
   const {isArray} = Array;
   const {defineProperty, getPrototypeOf, hasOwn, prototype: objectPrototype} = Object;
   const {apply} = Reflect;
-  const {dress, hold, takeEmits, takeResult} = native;
+  const {dress, hold, takeEmits, takeResult, takeResults} = native;
 
   /** Shared with `Outbox::Cells`. */
   const cells = native.cells;
@@ -60,13 +60,13 @@
     return array;
   }
 
-  const substring = Function.prototype.call.bind(String.prototype.substring);
+  const {substring} = String.prototype;
   /** The tape's last item holds such texts end to end. */
   function readText() {
     const texts = input[input.length - 1];
     const start = next();
     const end = next();
-    return end - start === texts.length ? texts : substring(texts, start, end);
+    return end - start === texts.length ? texts : substring.call(texts, start, end);
   }
 
   function readArray() {
@@ -101,8 +101,15 @@
     return dressed ? () => dress(build(), names) : build;
   }
 
+  /** Stretches of a long array that are all numbers come in here, and not on the tape. */
+  const numbers = new ArrayBuffer(32768);
+  const fillFrom = (source) => (tape, array, start, end) => {
+    for (let i = start; i < end; i++) array[i] = source[i - start];
+  };
+
   // In the order of `Importer::Tool`.
-  native.importTools = [next, readText, readArray, readObject, reading(read), reading(fill), compileShape];
+  native.importTools = [next, readText, readArray, readObject, reading(read), reading(fill), compileShape, numbers,
+    fillFrom(new Int32Array(numbers)), fillFrom(new Float64Array(numbers))];
 
   // ---- Out. The tape as its own item is followed by a count and a kind. Any other item is a value.
 
@@ -159,7 +166,7 @@
   /** As a call's arguments, the items reach C++ in one copy. */
   function send(take, output, end, usualLength) {
     if (output.length > 2 * end + usualLength) output.length = end + usualLength;
-    apply(take, undefined, output);
+    return apply(take, undefined, output);
   }
 
   const flush = native.flush = () => send(takeEmits, emits, cells[END], 512);
@@ -196,29 +203,79 @@
     if (cells[END] > cells[FLUSH_AT]) flush();
   };
 
-  // ---- The functions that `Interpreter::call` and `callMap` take
+  /**
+   * An `emit` for a job whose values are all object literals with these few names. It need not ask for them, and so the
+   * compiler mostly makes no object.
+   */
+  native.emitOfLiterals = (names) => {
+    const quoted = names.map((name) => JSON.stringify(name));
+    const items = [`cells[${DOCUMENT}]`, 'key', 'emits', names.length << 2 | OBJECT,
+      ...quoted.flatMap((name, i) => [name, `value${i}`])];
+    return native.evaluate(`(emits, cells, isSimple, flush, emitAny) => function emit(key, value) {
+      'use strict';
+      if (arguments.length !== 2) return emitAny();
+      ${quoted.map((name, i) => `const value${i} = value[${name}];`).join(' ')}
+      if (cells[${MAY_EMIT}] === 0 || !isSimple(key) ${names.map((name, i) => `|| !isSimple(value${i})`).join(' ')}) {
+        return emitAny(key, value);
+      }
+      const place = cells[${END}];
+      ${items.map((item, i) => `emits[place + ${i}] = ${item};`).join(' ')}
+      if ((cells[${END}] = place + ${items.length}) > cells[${FLUSH_AT}]) flush();
+    }`)(emits, cells, isSimple, flush, native.emit);
+  };
 
-  native.callable = (target) => reading((count) => {
-    const result = count === 2 ? target(read(), read()) : target(...fill([], 0, count));
+  // ---- The functions that `Interpreter::call`, `callSome` and `callMap` take
+
+  function callOnce(target, tape, count) {
+    seek(tape, 0);
+    const first = count === 2 ? read() : fill([], 0, count);
+    const second = count === 2 ? read() : undefined;
+    input = undefined;
+    const result = count === 2 ? target(first, second) : target(...first);
     if (isSimple(result)) takeResult(result);
     else send(takeResult, results, writeComposite(results, result, 0, 0), 16);
-  });
+  }
+
+  const flushResults = native.flushResults = () => send(takeResults, emits, cells[END], 512);
+
+  /** No map runs meanwhile, so the results go where its emits would. */
+  function callEach(target, tape, calls) {
+    for (let place = 0; calls > 0; calls--) {
+      seek(tape, place);
+      const key = read();
+      const value = read();
+      place = at;
+      input = undefined;
+      cells[END] = write(emits, target(key, value), cells[END], 0);
+      if (cells[END] > cells[FLUSH_AT] && !flushResults()) return;
+    }
+    flushResults();
+  }
+
+  /** Makes one call with `count` values, or else so many `calls` with a key and a value each. */
+  native.callable = (target) => (tape, count, calls) =>
+    calls === 0 ? callOnce(target, tape, count) : callEach(target, tape, calls);
 
   /**
-   * The loop over a batch, for `Importer::putParts`. The compiler sees the literal that builds a document together with
+   * The loop over a batch, for `Importer::passDocuments`. The compiler sees the literal that builds a document together with
    * the map that reads it, and mostly makes no object at all.
    */
   native.mapLoop = (map, reads) => {
-    // As `read`, with the place in a register. Map may call C++, which answers on another tape.
-    const value = `(typeof (item = tape[at++]) !== 'function' ? item :
-        (seek(tape, at), item = item(), at = tell(), item))`;
-    const object = (fields) => literal(fields.map(({name}) => name), (index) => build(fields[index].reads));
-    const build = (fields) => fields === null ? value : `tape[at++] === true ? ${object(fields)} : ${value}`;
-    return native.evaluate(`(map, seek, tell, cells, flush) => (tape, start, end) => {
+    let width = 0;
+    function build(fields) {
+      const item = `(item = tape[row + ${width++}])`;
+      // As `read`, with the place in a register. Map may call C++, which answers on another tape.
+      const value = `(typeof ${fields === null ? item : 'item'} !== 'function' ? item :
+          (seek(tape, at + 1), item = item(), at = tell(), item))`;
+      if (fields === null) return value;
+      return `${item} === true ? ${literal(fields.map(({name}) => name), (i) => build(fields[i].reads))} : ${value}`;
+    }
+    const document = build(reads);
+    return native.evaluate(`(map, seek, tell, cells, flush) => (tape, start, end, at) => {
       'use strict';
-      for (let i = start, at = 0, item; i < end; i++) {
+      for (let i = start, row = 0, item; i < end; i++, row += ${width}) {
         cells[${DOCUMENT}] = i;
-        map.call(${build(reads)});
+        map.call(${document});
       }
       flush();
     }`)(map, seek, tell, cells, flush);
