@@ -16,6 +16,12 @@
   const FLUSH_AT = 2;
   const MAY_EMIT = 3;
 
+  /**
+   * Calls a function that has a long loop. If it were inlined, it would run unoptimized until its caller had been called
+   * a thousand times more.
+   */
+  const outOfLine = (loop, ...values) => apply(loop, undefined, values);
+
   // ---- In. A function on the tape builds a value from the items after it. Any other item is a value.
 
   let input;
@@ -38,7 +44,7 @@
   /** Makes a function that C++ calls with a tape. Users' code may run only when all of it has been read. */
   const reading = (use) => (tape, first, second, third) => {
     seek(tape, 0);
-    const result = use(first, second, third);
+    const result = outOfLine(use, first, second, third);
     input = undefined;
     return result;
   };
@@ -254,7 +260,7 @@
 
   /** Makes one call with `count` values, or else so many `calls` with a key and a value each. */
   native.callable = (target) => (tape, count, calls) =>
-    calls === 0 ? callOnce(target, tape, count) : callEach(target, tape, calls);
+    calls === 0 ? callOnce(target, tape, count) : outOfLine(callEach, target, tape, calls);
 
   /**
    * The loop over a batch, for `Importer::passDocuments`. The compiler sees the literal that builds a document together with
