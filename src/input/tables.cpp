@@ -168,7 +168,7 @@ void Tables::rethrowExplained() {
   } catch (const Error& error) {
     std::vector<std::string> lines = {error.what()};
     for (const auto& entry : entries_) {
-      if (entry->inUse) entry->table->explain(error.what(), lines);
+      if (entry->inUse) entry->table->explain(error, lines);
     }
     if (lines.size() == 1) throw;
     lines.resize(std::min(lines.size(), 1 + kMostLines));

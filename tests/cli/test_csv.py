@@ -56,6 +56,18 @@ class Csv(CommandTest):
                     found = [row["v"] for row in self.results("find", "in.csv")]
                     self.assertEqual(repr(found), repr(wanted[::order] * 8))
 
+    def test_an_error_gets_the_deciding_cell_by_its_kind_and_not_by_its_words(self):
+        self.write("in.csv", "k,v\n1,2\n2,tbd\n")
+        self.write("other.jsonl", [{"id": 2}])
+        cell = 'The column v is text, because of "tbd" at in.csv:3'
+        for job in [["find", "--select", "v + 1"], ["find", "--query", "{v: 2}"], ["find", "--select", "v > k"],
+                    ["aggregate", "--pipeline", "[{$set: {n: {$abs: '$v'}}}]"],
+                    ["join", "--on", "id=v", "other.jsonl"],
+                    ["run", "--map", "function() { emit(1, this.v.toFixed()); }", "--reduce", "count"]]:
+            self.refuses(*job, "in.csv", says=cell)
+        done = self.refuses("find", "in.csv", "--select", "[v, text, number]", says="is in none of the")
+        self.assertNotIn("The column", done.stderr)
+
     def test_the_last_cell_decides_for_every_command(self):
         text = "k,v\n" + "7,1\n" * 70000 + "007,1\n"
         self.write("in.csv", text)

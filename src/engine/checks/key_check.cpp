@@ -1,5 +1,6 @@
 #include "engine/checks/key_check.hpp"
 
+#include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "engine/checks/path_advice.hpp"
@@ -61,7 +62,7 @@ void JoinCheck::judge(const std::string& label) const {
   const std::vector<KeyPart>& right = sides_[Right].parts();
   for (size_t i = 0; Strictness::current().on && left.size() == right.size() && i < left.size(); ++i) {
     const std::string cause = explainUnlikeKeys(left[i], right[i]);
-    if (!cause.empty()) throw Error(concat(label, label.empty() ? "" : ": ", cause));
+    if (!cause.empty()) throw typeError(concat(label, label.empty() ? "" : ": ", cause));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "base/parallel.hpp"
 #include "input/source.hpp"
@@ -170,12 +171,13 @@ void Table::checkNames() const {
   }
 }
 
-/// Errors about types come from all over, and know nothing of columns. So their words have to tell.
-void Table::explain(std::string_view error, std::vector<std::string>& lines) const {
-  const auto says = [error](std::string_view part) { return error.find(part) != std::string_view::npos; };
-  const bool isOfVersions = says("may be a version");
-  const bool isOfTypes = (says("text") || says("string")) && (says("number") || says("bool") || says("true or false"));
-  if (!isOfVersions && !isOfTypes) return;
+/// An error knows nothing of columns, so those come first whose name or deciding cell it quotes.
+void Table::explain(const Error& error, std::vector<std::string>& lines) const {
+  const bool isOfVersions = hasCode(error, Code::ConversionFailure);
+  const bool isOfTypes = hasCode(error, Code::TypeMismatch);
+  // JavaScript does not say what went wrong.
+  if (!isOfVersions && !isOfTypes && !hasCode(error, Code::JsInterpreterFailure)) return;
+  const std::string_view text = error.what();
   std::vector<std::string> named;
   std::vector<std::string> surprising;
   const std::lock_guard lock(mutex_);
@@ -186,11 +188,11 @@ void Table::explain(std::string_view error, std::vector<std::string>& lines) con
     const Traits seen = evidence.seen();
     if (isOfVersions && !type.mayBeVersions) continue;
     const Traits odd = seen == (kName | kGap) ? kGap : seen & kWord;
-    if (!isOfVersions && odd != 0 && says(concat('"', evidence.first(odd).text, '"'))) {
+    if (!isOfVersions && odd != 0 && text.find(concat('"', evidence.first(odd).text, '"')) != kNone) {
       named.push_back(evidence.explain(name, rules_));
     } else if (isOfVersions || (isText && (seen & (kNumber | kBoolean)) != 0)) {
-      (hasWord(error, name) ? named : surprising).push_back(evidence.explain(name, rules_));
-    } else if ((!isText || seen == (kName | kGap)) && (hasWord(error, name) || says("keys"))) {
+      (hasWord(text, name) ? named : surprising).push_back(evidence.explain(name, rules_));
+    } else if (isOfTypes && (!isText || seen == (kName | kGap)) && hasWord(text, name)) {
       surprising.push_back(evidence.explain(name, rules_));
     }
   }

@@ -60,8 +60,8 @@ class Table {
   std::string note() const;
   /// Throws if files spell a column in different cases.
   void checkNames() const;
-  /// Adds lines about the columns that an error may be due to.
-  void explain(std::string_view error, std::vector<std::string>& lines) const;
+  /// Adds lines about the columns that an error may be due to, if its code says that it is about types.
+  void explain(const Error& error, std::vector<std::string>& lines) const;
 
  private:
   bool reads(const std::string& column) const;
