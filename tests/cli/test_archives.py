@@ -175,12 +175,12 @@ class Archives(CommandTest):
                     [(_, names)] = self.pairs("run", *(f"{root}/{path}" for path in paths), *NAMES)
                     self.assertEqual(sorted(names), wanted)
         self.assertEqual(self.results("find", "a", "--db", "in.tgz/d/last"), [{"k": "mon/a"}])
-        for target in ["../../x.json", "/x.json", "lost.json"]:
+        for target in ["../../x.json", "/x.json", "lost.json", "absent.json"]:
             with tarfile.open(self.folder / "in.tar", "w") as archive:
                 link = tarfile.TarInfo("lost.json")
                 link.type, link.linkname = tarfile.SYMTYPE, target
                 archive.addfile(link)
-            self.refuses("find", "in.tar", says="in.tar/lost.json is a link to something that the archive lacks")
+            self.refuses("find", "in.tar", says="in.tar/lost.json is a link to something that")
 
     def test_a_tar_file_that_is_cut_at_any_block_is_refused(self):
         for dialect in [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT]:

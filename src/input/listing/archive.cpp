@@ -258,6 +258,7 @@ std::unique_ptr<ByteStream> MemberReader::open(std::span<const InputFile> files)
 void MemberReader::moveTo(const InputFile& file) {
   const size_t position = memberOf(file).position;
   if (reader_ == nullptr || position < nextPosition_) {
+    reader_.reset();  // first, as each holds the whole directory of a zip file
     reader_ = startReading(*archive_, reopen(*archive_, memory_));
     nextPosition_ = 0;
   }
