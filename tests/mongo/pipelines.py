@@ -39,7 +39,7 @@ def difference(got: Any, want: Any) -> str:
     elif isinstance(want, list):
         same, inner = len(got) == len(want), list(zip(range(len(want)), got, want))
     elif isinstance(want, (float, Decimal128)):  # MongoDB rounds at each step, and mapfold once
-        same = math.isclose(float(str(got)), float(str(want)), rel_tol=1e-9, abs_tol=1e-9)
+        same = math.isclose(float(str(got)), float(str(want)), rel_tol=1e-9, abs_tol=1e-6)  # deviations drift
     else:
         same = got == want
     if not same:
@@ -55,7 +55,8 @@ def by_name(value: Any) -> Any:
 
 def may_move_fields(pipeline: list[Document]) -> bool:
     """MongoDB may keep the place of a field that one stage removed for a later one, and `$merge` sorts new fields."""
-    writers = re.findall(r'"\$(set|unset|project|unwind|lookup|setWindowFields|merge)"', to_json(pipeline))
+    writers = re.findall(r'"\$?(set|unset|project|unwind|includeArrayIndex|lookup|setWindowFields|merge)"',
+                         to_json(pipeline))
     return len(writers) > 1 or "merge" in writers
 
 

@@ -153,7 +153,10 @@ class Drawer:
 
     @staticmethod
     def sorting_sets(fields: dict[str, Document]) -> list[Document]:
-        return [{"$set": {name: {"$sortArray": {"input": "$" + name, "sortBy": 1}}}}
+        """The set of a sliding window may hold a missing value, which only a later stage sees."""
+        there = {"$ne": [{"$type": "$$this"}, "missing"]}
+        return [{"$set": {name: {"$sortArray": {"input": {"$filter": {"input": "$" + name, "cond": there}},
+                                                "sortBy": 1}}}}
                 for name, accumulator in fields.items() if "$addToSet" in accumulator]
 
     def group(self) -> Stages:
@@ -200,9 +203,10 @@ class Drawer:
 
     def graph(self) -> Stages:
         rng = self.rng
-        operand = {"from": self.other, "startWith": self.expression(), "connectFromField": self.path(),
-                   "connectToField": self.path(), "as": "a"}
-        extras = {"maxDepth": rng.randrange(3), "depthField": "c", "restrictSearchWithMatch": {"n": {"$gte": 1}}}
+        operand: Document = {"from": self.other, "startWith": self.expression(), "connectFromField": self.path(),
+                             "connectToField": self.path(), "as": "a"}
+        depth = "d" if operand["connectFromField"].startswith("c") else "c"  # or MongoDB would follow the depth
+        extras = {"maxDepth": rng.randrange(3), "depthField": depth, "restrictSearchWithMatch": {"n": {"$gte": 1}}}
         operand |= {name: value for name, value in extras.items() if rng.random() < 0.5}
         stages = [{"$graphLookup": operand}, {"$set": {"a": {"$sortArray": {"input": "$a", "sortBy": {"_id": 1}}}}}]
         return Stages(stages, list(stages))
