@@ -266,7 +266,8 @@ class Batches(JavaScriptTest):
 
     def test_documents_of_changing_shapes_in_one_batch(self):
         chance = random.Random(4)
-        parts = [True, False, None, 7, 2.5, "s", "t" * 20, "u" * 40, [1], {}, {"b": True}, {"x": 1, "b": {"c": "v" * 30}}]
+        parts = [True, False, None, 7, 2.5, "s", "t" * 20, "u" * 40, [1], {}, {"b": True},
+                 {"x": 1, "b": {"c": "v" * 30}}]
         documents = [dict(chance.sample([(name, chance.choice(parts)) for name in "apz"], chance.randrange(4)))
                      for _ in range(600)]
         emits = "emit(0, [this.a === true, this.a?.b?.c ?? null, this.z ?? null])"
@@ -276,7 +277,6 @@ class Batches(JavaScriptTest):
 
         wanted = [[d.get("a") is True, below(below(d.get("a"), "b"), "c"), d.get("z")] for d in documents]
         self.assertEqual(self.pairs(*self.job(documents, function(emits), "push")), [(0, wanted)])
-
 
     def test_long_lists_of_numbers_of_each_kind(self):
         ints, fractions = list(range(-3000, 3000)), [n / 4 for n in range(5000)]

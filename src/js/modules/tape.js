@@ -17,8 +17,8 @@
   const MAY_EMIT = 3;
 
   /**
-   * Calls a function that has a long loop. If it were inlined, it would run unoptimized until its caller had been called
-   * a thousand times more.
+   * Calls a function that has a long loop. If it were inlined, it would run unoptimized until its caller had been
+   * called a thousand times more.
    */
   const outOfLine = (loop, ...values) => apply(loop, undefined, values);
 
@@ -263,8 +263,8 @@
     calls === 0 ? callOnce(target, tape, count) : outOfLine(callEach, target, tape, calls);
 
   /**
-   * The loop over a batch, for `Importer::passDocuments`. The compiler sees the literal that builds a document together with
-   * the map that reads it, and mostly makes no object at all.
+   * The loop over a batch, for `Importer::passDocuments`. The compiler sees the literal that builds a document
+   * together with the map that reads it, and mostly makes no object at all.
    */
   native.mapLoop = (map, reads) => {
     let width = 0;
