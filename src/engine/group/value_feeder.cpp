@@ -62,8 +62,8 @@ ValueFeeder::ValueFeeder(const ReducePlan& plan, KeyFolder& folder, bool maySpli
 }
 
 std::span<const detail::EmitRoom::Column> ValueFeeder::columnsFor(Value object) {
-  constexpr size_t kMostFields = 16;
-  if (object.size() > kMostFields) return {};
+  constexpr size_t kMostColumns = 16;
+  if (object.size() > kMostColumns) return {};
   names_.reset();
   columns_.clear();
   lackingLeaves_.clear();
