@@ -1,7 +1,7 @@
 #include "rerun/cache_folder.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -29,7 +29,7 @@ std::string_view bytesOf(const T& number) {
 Digest digestOfBoth(Digest first, Digest second) { return digestOf(bytesOf(std::array{first, second})); }
 
 template <class T>
-T numberAt(const File& file, uint64_t offset) {
+T numberAt(const CacheFolder::Stored& file, uint64_t offset) {
   T number = 0;
   file.readAt(offset, reinterpret_cast<char*>(&number), sizeof number);
   return number;
@@ -42,23 +42,25 @@ void writeStamp(const File& file, Digest seal, Digest version) {
 
 /// Only entries, and drafts that a kill has left, are ever removed.
 void pruneEntries(const fs::path& folder, uint64_t limit) {
-  std::string pattern;
-  for (size_t i = 0; i < 2 * sizeof(Digest); ++i) pattern += "[0-9a-f]";
-  pattern += ".states*";
   constexpr time_t kLongestDraft = 24 * 3600L;
   std::vector<std::tuple<time_t, long, uint64_t, std::string>> entries;
-  std::error_code failure;
-  for (fs::directory_iterator at(folder, failure); at != fs::directory_iterator(); at.increment(failure)) {
-    const std::string& path = at->path().native();
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
+  if (listing == nullptr) return;
+  const int descriptor = ::dirfd(listing.get());
+  while (const dirent* each = ::readdir(listing.get())) {
+    const std::string_view name = each->d_name;
+    const std::string_view rest = name.substr(std::min(name.find_first_not_of("0123456789abcdef"), name.size()));
     struct stat status {};
-    if (::fnmatch(pattern.c_str(), &path[path.rfind('/') + 1], 0) != 0 || ::stat(path.c_str(), &status) != 0) continue;
-    const bool isStaleDraft = !path.ends_with(".states") && status.st_mtim.tv_sec + kLongestDraft < ::time(nullptr);
+    if (name.size() - rest.size() != 2 * sizeof(Digest) || !rest.starts_with(".states") ||
+        ::fstatat(descriptor, each->d_name, &status, 0) != 0)
+      continue;
+    const bool isStaleDraft = rest != ".states" && status.st_mtim.tv_sec + kLongestDraft < ::time(nullptr);
     entries.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
-                         isStaleDraft ? UINT64_MAX : static_cast<uint64_t>(status.st_size), path);
+                         isStaleDraft ? UINT64_MAX : static_cast<uint64_t>(status.st_size), name);
   }
   std::ranges::sort(entries, std::greater());
-  for (const auto& [seconds, nanos, size, path] : entries)
-    size <= limit ? void(limit -= size) : void(fs::remove(path, failure));
+  for (const auto& [seconds, nanos, size, name] : entries)
+    size <= limit ? void(limit -= size) : void(::unlinkat(descriptor, name.c_str(), 0));
 }
 
 }  // namespace
@@ -70,13 +72,36 @@ CacheFolder::CacheFolder(const Cache& cache)
                      option("Options::cache"), " a new folder, which it makes private"));
 }
 
-fs::path CacheFolder::pathOf(Digest key) const { return folder_ / (toHex(bytesOf(key)) + ".states"); }
+CacheFolder::Stored::Stored(File file) : file_(std::move(file)), size_(static_cast<uint64_t>(file_.status().st_size)) {
+  constexpr uint64_t kMostHeld = 4 << 10;
+  if (size_ <= kMostHeld) {
+    held_.resize(size_);
+    file_.readAt(0, held_.data(), size_);
+  }
+  ::futimens(file_.descriptor(), nullptr);
+  if (size_ <= kMostHeld) file_ = File();
+}
+
+void CacheFolder::Stored::readAt(uint64_t offset, char* to, size_t size) const {
+  if (!isHeld()) return file_.readAt(offset, to, size);
+  if (offset > size_ || held_.copy(to, size, offset) != size) ByteReader::fail();
+}
+
+std::string CacheFolder::pathOf(Digest key) const {
+  return concat(folder_.native(), '/', toHex(bytesOf(key)), ".states");
+}
+
+std::shared_ptr<const CacheFolder::Stored> CacheFolder::open(Digest key) const {
+  File file(::open(pathOf(key).c_str(), O_RDONLY | O_CLOEXEC), "");
+  return file.isOpen() ? std::make_shared<const Stored>(std::move(file)) : nullptr;
+}
 
 std::optional<CacheFolder::Found> CacheFolder::find(Digest key, Digest version) const {
-  const File file(::open(pathOf(key).c_str(), O_RDONLY | O_CLOEXEC), "");
-  if (!file.isOpen()) return std::nullopt;
   try {
-    const auto bytes = static_cast<uint64_t>(file.status().st_size);
+    const std::shared_ptr<const Stored> stored = open(key);
+    if (stored == nullptr) return std::nullopt;
+    const Stored& file = *stored;
+    const uint64_t bytes = file.size();
     if (bytes < kStampBytes + kFooterBytes) return std::nullopt;
     const auto size = numberAt<uint64_t>(file, bytes - kFooterBytes);
     if (size > bytes - kFooterBytes) return std::nullopt;
@@ -84,24 +109,26 @@ std::optional<CacheFolder::Found> CacheFolder::find(Digest key, Digest version) 
     file.readAt(bytes - kFooterBytes - size, saved.data(), size);
     const Digest seal = digestOfBoth(key, digestOf(saved));
     if (seal != numberAt<Digest>(file, bytes - sizeof seal)) return std::nullopt;
-    return Found{CacheEntry::load(saved), bytes, numberAt<Digest>(file, 0) == digestOfBoth(seal, version), seal};
+    return Found{CacheEntry::load(saved), bytes, numberAt<Digest>(file, 0) == digestOfBoth(seal, version), seal,
+                 file.isHeld() ? stored : nullptr};
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
-File CacheFolder::openStates(Digest key, std::span<const CacheEntry::Part> parts) const {
+std::shared_ptr<const CacheFolder::Stored> CacheFolder::openStates(Digest key, const Found& found,
+                                                                   std::span<const CacheEntry::Part> parts) const {
   try {
-    File file = File::open(pathOf(key), O_RDONLY);
+    std::shared_ptr<const Stored> file = found.stored != nullptr ? found.stored : open(key);
+    if (file == nullptr) return nullptr;
     for (const CacheEntry::Part& part : parts) {
       CacheEntry::Part read{part.from, part.from};
-      readBlocks(file, part.from, part.to, [&](std::string_view block) { read.addBlock(block); });
-      if (read.states != part.states) return {};
+      readBlocks(*file, part.from, part.to, [&](std::string_view block) { read.addBlock(block); });
+      if (read.states != part.states) return nullptr;
     }
-    ::futimens(file.descriptor(), nullptr);
     return file;
   } catch (const Error&) {
-    return {};
+    return nullptr;
   }
 }
 
@@ -119,7 +146,7 @@ std::string CacheFolder::finish() const {
 }
 
 CacheFolder::Draft::Draft(CacheFolder& folder, Digest key)
-    : folder_(folder), key_(key), path_(folder.pathOf(key).string() + "-XXXXXX"), size_(0) {
+    : folder_(folder), key_(key), path_(folder.pathOf(key) + "-XXXXXX"), size_(0) {
   tryTo([this] {
     file_ = File(::mkostemp(path_.data(), O_CLOEXEC), "to " + folder_.folder_.string());
     if (!file_.isOpen()) throw systemError("write " + file_.name());

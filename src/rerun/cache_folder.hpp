@@ -12,12 +12,30 @@ namespace mapfold {
 /// without its digests, so nothing needs a lock or a sync. Failing to read or write one is no failure of the job.
 class CacheFolder {
  public:
+  /// An entry's file. Most are so small that one read takes all of it, and it need not be opened again.
+  class Stored {
+   public:
+    /// It counts as used from now on.
+    explicit Stored(File file);
+
+    uint64_t size() const { return size_; }
+    bool isHeld() const { return !file_.isOpen(); }
+    void readAt(uint64_t offset, char* to, size_t size) const;
+
+   private:
+    File file_;
+    uint64_t size_;
+    std::string held_;
+  };
+
   struct Found {
     CacheEntry entry;
     uint64_t bytes;
     /// It vouches that the input file with this version has the entry's content.
     bool knowsVersion;
     Digest seal;
+    /// Null unless it is held.
+    std::shared_ptr<const Stored> stored;
   };
 
   /// An entry that is being written: its blocks, and then the rest.
@@ -46,8 +64,9 @@ class CacheFolder {
   explicit CacheFolder(const Cache& cache);
 
   std::optional<Found> find(Digest key, Digest version) const;
-  /// The entry's file, if the blocks of these parts are sound. It then counts as used.
-  File openStates(Digest key, std::span<const CacheEntry::Part> parts) const;
+  /// The entry's file, if the blocks of these parts are sound. Otherwise null.
+  std::shared_ptr<const Stored> openStates(Digest key, const Found& found,
+                                           std::span<const CacheEntry::Part> parts) const;
   void vouch(Digest key, const Found& found, Digest version) const;
   /// Sets room aside for an entry that this run goes on using. Drafts get only what is left.
   void keep(const Found& found) { used_ += found.bytes; }
@@ -56,7 +75,9 @@ class CacheFolder {
   std::string finish() const;
 
  private:
-  std::filesystem::path pathOf(Digest key) const;
+  std::string pathOf(Digest key) const;
+  /// Null if there is none.
+  std::shared_ptr<const Stored> open(Digest key) const;
 
   const std::filesystem::path folder_;
   const uint64_t limit_;

@@ -17,7 +17,9 @@ namespace {
 
 /// A smaller file is not worth two passes, and a reader may judge it otherwise once it has more lines.
 constexpr uint64_t kLeastBytesToReadOn = 1024;
-constexpr uint64_t kCostOfFile = 32 << 10;
+constexpr uint64_t kCostOfFile = 16 << 10;
+/// A compressed byte stands for several, each of which takes longer to decode than to parse.
+constexpr uint64_t kCostOfCompressedByte = 12;
 
 Digest versionOf(const struct stat& status) {
   return digestOf(concat(status.st_dev, ' ', status.st_ino, ' ', status.st_size, ' ', status.st_ctim.tv_sec, ' ',
@@ -50,7 +52,10 @@ struct Unit {
   Bookmark start() const { return change == Change::Grown ? *old->entry.reached : Bookmark(); }
   uint64_t bytesToRead() const { return change == Change::None ? 0 : entry.size - start().offset; }
   /// In bytes of input that would take as long to read.
-  uint64_t cost() const { return kCostOfFile + bytesToRead() + (old ? old->bytes : 0); }
+  uint64_t cost() const {
+    const bool decodes = bytesToRead() != 0 && FileName(path()).compression != Compression::None;
+    return kCostOfFile + bytesToRead() * (decodes ? kCostOfCompressedByte : 1) + (old ? old->bytes : 0);
+  }
   void keepEvidence() {
     for (size_t part = 0; part < keptParts().size(); ++part) entry.parts[part].evidence = keptParts()[part].evidence;
   }
@@ -88,7 +93,7 @@ class CachedRun {
   void compare(Unit& unit, size_t workers) const;
   void reconcile();
   void gather(Unit& unit, size_t workers, ShuffleWriter& all);
-  void read(Unit& unit, const File& oldStates, size_t workers, ShuffleWriter& all);
+  void read(Unit& unit, const CacheFolder::Stored* oldStates, size_t workers, ShuffleWriter& all);
   bool isAsCompared(const Unit& unit, const File& file, size_t workers) const;
   /// Gives `visit` the files of each part that is to be read, and its index. Returns where the first has ended.
   static std::optional<Bookmark> forEachPart(
@@ -240,17 +245,18 @@ void CachedRun::reconcile() {
 
 void CachedRun::gather(Unit& unit, size_t workers, ShuffleWriter& all) {
   runtime_.interrupt.check();
-  const File states = unit.change != Unit::Change::All ? folder_.openStates(unit.key, unit.keptParts()) : File();
-  if (!states.isOpen()) unit.change = Unit::Change::All;
+  const auto states =
+      unit.change != Unit::Change::All ? folder_.openStates(unit.key, *unit.old, unit.keptParts()) : nullptr;
+  if (states == nullptr) unit.change = Unit::Change::All;
   unit.facts = {};
-  if (unit.change != Unit::Change::None) return read(unit, states, workers, all);
+  if (unit.change != Unit::Change::None) return read(unit, states.get(), workers, all);
   for (const CacheEntry::Part& part : unit.keptParts()) {
-    readBlocks(states, part.from, part.to, [&](std::string_view block) { restoreStates(block, all); });
+    readBlocks(*states, part.from, part.to, [&](std::string_view block) { restoreStates(block, all); });
     unit.facts.merge(part.facts);
   }
 }
 
-void CachedRun::read(Unit& unit, const File& oldStates, size_t workers, ShuffleWriter& all) {
+void CachedRun::read(Unit& unit, const CacheFolder::Stored* oldStates, size_t workers, ShuffleWriter& all) {
   CacheEntry entry = unit.entry;
   CacheFolder::Draft draft(folder_, unit.key);
   const auto file = std::make_shared<const SteadyFile>(unit.path());
@@ -261,7 +267,7 @@ void CachedRun::read(Unit& unit, const File& oldStates, size_t workers, ShuffleW
     if (index == 0 && unit.change == Unit::Change::Grown) {
       const CacheEntry::Part& old = unit.keptParts()[0];
       ShuffleWriter writer(*shuffle, 1);
-      readBlocks(oldStates, old.from, old.to, [&](std::string_view block) { restoreStates(block, writer); });
+      readBlocks(*oldStates, old.from, old.to, [&](std::string_view block) { restoreStates(block, writer); });
       writer.finish();
       part.facts = old.facts;
     }

@@ -31,14 +31,4 @@ void restoreStates(std::string_view block, ShuffleWriter& writer) {
   }
 }
 
-void readBlocks(const File& file, uint64_t from, uint64_t to, const BlockTaker& take) {
-  Buffer block;
-  for (uint64_t size = 0; from < to; from += size) {
-    file.readAt(from, reinterpret_cast<char*>(&size), sizeof size);
-    if (size < sizeof size || size > to - from) ByteReader::fail();
-    file.readAt(from, block.room(size), size);
-    take({block.data(), size});
-  }
-}
-
 }  // namespace mapfold

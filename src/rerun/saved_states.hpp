@@ -13,7 +13,15 @@ using BlockTaker = std::function<void(std::string_view block)>;
 void saveStates(Shuffle& shuffle, size_t workers, const BlockTaker& take);
 void restoreStates(std::string_view block, ShuffleWriter& writer);
 
-/// Reads the blocks that lie one after another in this range.
-void readBlocks(const File& file, uint64_t from, uint64_t to, const BlockTaker& take);
+/// Reads the blocks that lie one after another in this range of a `File`, or of what reads like one.
+void readBlocks(const auto& file, uint64_t from, uint64_t to, const BlockTaker& take) {
+  Buffer block;
+  for (uint64_t size = 0; from < to; from += size) {
+    file.readAt(from, reinterpret_cast<char*>(&size), sizeof size);
+    if (size < sizeof size || size > to - from) ByteReader::fail();
+    file.readAt(from, block.room(size), size);
+    take({block.data(), size});
+  }
+}
 
 }  // namespace mapfold
