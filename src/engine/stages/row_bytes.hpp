@@ -23,6 +23,7 @@ class RowBytes {
  public:
   /// Leaves each with `gap` bytes, which are not set.
   void start(Batch::Rows rows, size_t gap = 0) {
+    isSingle_ = rows.size() == 1;
     if (large_ != nullptr) buffers_[rows[0]].swap(*std::exchange(large_, &buffers_[rows[0]]));
     for (const size_t row : rows) {
       buffers_[row].clear();
@@ -35,7 +36,7 @@ class RowBytes {
     for (const size_t row : rows) {
       write(buffers_[row], row);
       if (buffers_[row].size() > kLarge) [[unlikely]]
-        noteLarge(buffers_[row], rows.size());
+        noteLarge(buffers_[row]);
     }
   }
   Buffer& operator[](size_t row) { return buffers_[row]; }
@@ -44,13 +45,14 @@ class RowBytes {
   static constexpr size_t kLarge = 32 << 10;
   struct NeedsRowsSingly {};
 
-  void noteLarge(Buffer& buffer, size_t rows) {
+  void noteLarge(Buffer& buffer) {
     if (large_ != nullptr && large_ != &buffer) *large_ = Buffer();
     large_ = &buffer;
-    if (rows > 1) throw NeedsRowsSingly();
+    if (!isSingle_) throw NeedsRowsSingly();
   }
 
   std::array<Buffer, Batch::kMostRows> buffers_;
+  bool isSingle_ = false;
   /// Only one keeps much memory.
   Buffer* large_ = nullptr;
 };

@@ -60,7 +60,7 @@ class PartitionReader final : public WindowReader {
     }
     if (shared_->needs != 0 && count >= shared_->needs) return;
     ByteReader row(lasts ? entry.row : rows_.arena().copy(entry.row));
-    for (size_t i = 0; i < shared_->width; ++i) rows_.add(unpack(row, rows_.arena()));
+    for (size_t i = 0; i < shared_->width; ++i) rows_.add(unpackInline(row, rows_.arena()));
     rows_.add(Value::fromBytes(Type::Binary, row.rest()));
   }
 
@@ -82,7 +82,8 @@ class PartitionReader final : public WindowReader {
               functions_[i]->at({size, {values.data(), stride}, {inputs + i, stride}, rows_, runtime_}, row, arena);
         return outputs.data();
       };
-      if (!give(values[(row + 1) * stride - 1].bytes(), group_, batch, outputsOf)) return false;
+      const size_t rest = (row + 1) * stride - 1;
+      if (!give(values[rest].bytes(), group_, stride > 1 ? values[rest - 1] : Value(), batch, outputsOf)) return false;
     }
     return true;
   }

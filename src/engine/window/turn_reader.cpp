@@ -64,13 +64,17 @@ class TurnReader final : public WindowReader, private Values::Backing {
       piece_.reset();
     }
     const size_t count = windowing_.outputs.size();
+    const size_t width = shared_->width;
+    const size_t tail = open_->reach * width;
     for (size_t row = 0; row < rows_.size(); ++row) {
       __builtin_prefetch(rows_[std::min(row + kAhead, rows_.size() - 1)].rest.data());
       const auto outputsOf = [&](Arena& /*arena*/) {
         if (row == done) std::rethrow_exception(failure);
         return outputs_.data() + row * count;
       };
-      if (!give(rows_[row].rest, {rows_[row].partition, rows_[row].partitionSize}, batch, outputsOf)) return false;
+      const Value last = width != 0 ? values_[tail + (row + 1) * width - 1] : Value();
+      if (!give(rows_[row].rest, {rows_[row].partition, rows_[row].partitionSize}, last, batch, outputsOf))
+        return false;
     }
     return true;
   }
@@ -96,7 +100,7 @@ class TurnReader final : public WindowReader, private Values::Backing {
   [[gnu::always_inline]] void loadRow(const WindowEntry& entry) {
     if (rows_.empty()) firstKey_ = lastKey_ = entry.partition;
     ByteReader row(entry.row);
-    for (size_t i = 0; i < shared_->width; ++i) values_.push_back(unpack(row, arena_));
+    for (size_t i = 0; i < shared_->width; ++i) values_.push_back(unpackInline(row, arena_));
     rows_.push_back(
         {row.rest(), entry.partition.data(), static_cast<uint32_t>(entry.partition.size()),
          !entry.partition.empty() && !sameBytes(std::exchange(lastKey_, entry.partition), entry.partition)});

@@ -58,19 +58,20 @@ class WindowReader : public RangeReader {
       : shared_(std::move(shared)), windowing_(shared_->windowing), runtime_(runtime) {}
 
   /// Adds the document of a row's rest, which must last like the partition's key, with the values that
-  /// `outputsOf(Arena&)` points to. False once the builder says so.
+  /// `outputsOf(Arena&)` points to. `last` is the row's value before its rest, if any. False once the builder says so.
   template <class OutputsOf>
-  [[gnu::always_inline]] bool give(std::string_view bytes, std::string_view partition, BatchBuilder& batch,
+  [[gnu::always_inline]] bool give(std::string_view bytes, std::string_view partition, Value last, BatchBuilder& batch,
                                    const OutputsOf& outputsOf) {
     ByteReader rest(bytes);
-    const uint64_t line = rest.varint();
-    places_[++mark_ % places_.size()] = {line > 1 ? rest.varint() : 0, line / 2};
+    const uint64_t line = unpackNumber(rest);
+    places_[++mark_ % places_.size()] = {line > 1 ? unpackNumber(rest) : 0, line / 2};
     if (mark_ % Batch::kMostRows == 0) runtime_.interrupt.check();
     // Where a field is the key, that is text between a tag and an end.
     const std::string_view key(partition.data() + 1, partition.size() - std::min<size_t>(partition.size(), 2));
+    const KnownValues known = {key, last};
     const uint64_t mark = line % 2 != 0 ? mark_ | kTotalsMark : mark_;
-    const bool more = shared_->layout.isAll() ? batch.add(built(rest.rest(), key, batch.arena(), outputsOf), mark)
-                                              : (fillSlots(rest.rest(), key, batch, outputsOf), batch.addRow(mark));
+    const bool more = shared_->layout.isAll() ? batch.add(built(rest.rest(), known, batch.arena(), outputsOf), mark)
+                                              : (fillSlots(rest.rest(), known, batch, outputsOf), batch.addRow(mark));
     return more && (mark == mark_ || batch.flush());
   }
 
@@ -80,8 +81,8 @@ class WindowReader : public RangeReader {
 
  private:
   template <class OutputsOf>
-  Value built(std::string_view kept, std::string_view key, Arena& arena, const OutputsOf& outputsOf) {
-    const Value document = shared_->kept.unpack(kept, arena, key);
+  Value built(std::string_view kept, const KnownValues& known, Arena& arena, const OutputsOf& outputsOf) {
+    const Value document = shared_->kept.unpack(kept, arena, known);
     try {
       const Value* outputs = outputsOf(arena);
       if (windowing_.setter) return windowing_.setter->build(document, outputs, arena);
@@ -92,7 +93,7 @@ class WindowReader : public RangeReader {
   }
 
   template <class OutputsOf>
-  [[gnu::always_inline]] void fillSlots(std::string_view kept, std::string_view key, BatchBuilder& batch,
+  [[gnu::always_inline]] void fillSlots(std::string_view kept, const KnownValues& known, BatchBuilder& batch,
                                         const OutputsOf& outputsOf) {
     const RowLayout& layout = batch.layout();
     const std::span<const RowLayout::Slot> slots = layout.slots();
@@ -110,7 +111,7 @@ class WindowReader : public RangeReader {
       rethrowAt(placeOf(Document(Value(), this, mark_)), shared_->label);
     }
     row[0].value = partOfObject({row + slots[0].first, slots[0].count});
-    if (shared_->rowSlot != 0) shared_->kept.fill(layout, row, shared_->rowSlot, kept, batch.arena(), key);
+    if (shared_->rowSlot != 0) shared_->kept.fill(layout, row, shared_->rowSlot, kept, batch.arena(), known);
   }
 
   [[gnu::always_inline]] Value wrapped(Value document, const Value* outputs, Arena& arena) const {

@@ -101,7 +101,7 @@ class RowWriter final : public ScanWorker {
       partitionSizes_[row] = entry.size();
       const bool isPlainText =
           hasPartitions && parts[0].isString() && parts[0].binarySubtype() == 0 && entry.size() == parts[0].size() + 2;
-      keyTexts_[row] = isPlainText ? parts[0].bytes() : std::string_view();
+      known_[row][0] = isPlainText ? parts[0] : Value();
       keys_.append(entry, orderOf(row), batch.slot(row, 0));
       entry.endAt(writeOrdinal(writeOrdinal(entry.room(2 * sizeof(uint64_t)), ticket_), count_++));
       rowStarts_[row] = entry.size();
@@ -113,7 +113,8 @@ class RowWriter final : public ScanWorker {
 
   Batch::Rows encodeRows(const Batch& batch) {
     const auto addColumn = [&](const auto& valueOf) {
-      entries_.addToEach(batch.rows, [&](Buffer& entry, size_t row) { packInline(entry, valueOf(row)); });
+      entries_.addToEach(batch.rows,
+                         [&](Buffer& entry, size_t row) { packInline(entry, known_[row][1] = valueOf(row)); });
     };
     if (windowing_.readsOrder) {
       const bool byFirst = orderWidth_ == 1 || (windowing_.setter && orderWidth_ != 0);
@@ -129,7 +130,7 @@ class RowWriter final : public ScanWorker {
       entry.appendVarint(2 * line + (batch.marks[row] >= kTotalsMark ? 1 : 0));
       if (line != 0) entry.appendVarint(file_);
     });
-    shared_.kept.pack(batch, entries_, keyTexts_.data());
+    shared_.kept.pack(batch, entries_, known_.data());
     entries_.addToEach(batch.rows, [&](Buffer& entry, size_t row) {
       const size_t rowSize = entry.size() - rowStarts_[row];
       WindowEntry::appendSize(entry, partitionSizes_[row]);
@@ -172,8 +173,8 @@ class RowWriter final : public ScanWorker {
   RowBytes entries_;
   ForRows<size_t> partitionSizes_{};
   ForRows<size_t> rowStarts_{};
-  /// The partition's key, if that is text whose bytes it has unchanged.
-  ForRows<std::string_view> keyTexts_;
+  /// The partition's key, if that is text whose bytes it has unchanged; and the row's last value before its rest.
+  ForRows<KnownValues> known_;
   uint64_t ticket_ = 0;
   uint64_t count_ = 0;
   uint64_t file_ = 0;

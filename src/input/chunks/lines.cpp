@@ -47,14 +47,30 @@ void LineCounter::moveTo(std::string_view text, size_t offset) {
   size_ = std::min(text.size(), 64 * kBlocks);
   before_[0] = count;
   withVectors(set_, [this, text]<class Vectors>(Vectors) MAPFOLD_INLINE {
-    uint64_t sum = before_[0];
-    for (size_t at = 0, size = size_; at < size; at += 64) {
-      uint64_t ends = Vectors::find(text.data() + at, '\n');
-      if (const uint64_t returns = Vectors::find(text.data() + at, '\r'); returns != 0) [[unlikely]]
-        ends |= returns & ~(ends >> 1 | uint64_t{at + 64 < text.size() && text[at + 64] == '\n'} << 63);
-      ends_[at / 64] = ends;
-      before_[at / 64 + 1] = sum += static_cast<uint64_t>(std::popcount(ends));
-    }
+    using Lane = typename Vectors::Lane;
+    Lane returns{};
+    const auto mark = [&](const auto& endsAt) MAPFOLD_INLINE {
+      uint64_t sum = before_[0];
+      for (size_t block = 0, blocks = (size_ + 63) / 64; block < blocks; ++block)
+        before_[block + 1] = sum +=
+            static_cast<uint64_t>(std::popcount(ends_[block] = endsAt(text.data() + 64 * block)));
+    };
+    mark([&](const char* block) MAPFOLD_INLINE {
+      for (size_t at = 0; at < 64; at += sizeof(Lane)) {
+        Lane lane;
+        std::memcpy(&lane, block + at, sizeof lane);
+        returns |= reinterpret_cast<Lane>(lane == '\r');
+      }
+      return Vectors::find(block, '\n');
+    });
+    bool hasReturns = false;
+    for (size_t i = 0; i < sizeof(Lane); ++i) hasReturns |= returns[i] != 0;
+    if (!hasReturns) return 0;
+    mark([&](const char* block) MAPFOLD_INLINE {
+      const uint64_t feeds = Vectors::find(block, '\n');
+      const bool feedFollows = block + 64 < text.data() + text.size() && block[64] == '\n';
+      return feeds | (Vectors::find(block, '\r') & ~(feeds >> 1 | uint64_t{feedFollows} << 63));
+    });
     return 0;
   });
 }
