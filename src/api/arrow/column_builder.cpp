@@ -1,5 +1,6 @@
 #include "api/arrow/column_builder.hpp"
 
+#include <sys/mman.h>
 #include <array>
 
 #include "base/text.hpp"
@@ -49,6 +50,14 @@ void appendBit(Buffer& bits, size_t index, bool set) {
   byte = static_cast<char>((byte & ~(1 << index % 8)) | (set ? 1 : 0) << index % 8);
 }
 
+/// One call costs far less than a fault for each page. Where it fails, the faults do the same.
+void reserveTouched(Buffer& buffer, size_t bytes) {
+  constexpr size_t kPage = 4 << 10;
+  char* const start = buffer.room(bytes);
+  const size_t skip = -reinterpret_cast<uintptr_t>(start) % kPage;
+  if (bytes > 16 * kPage) ::madvise(start + skip, (bytes - skip) / kPage * kPage, MADV_POPULATE_WRITE);
+}
+
 Int128 scaledDecimal(Value number, int scale) {
   const Decimal decimal = Decimal::of(number);
   if (decimal.coefficient == 0) return 0;
@@ -77,10 +86,10 @@ ColumnBuilder::ColumnBuilder(const Shape& shape, double share) : shape_(shape) {
   for (const Shape& field : shape.fields()) children_.emplace_back(field, share);
   if (shape.kind() == Kind::List) children_.emplace_back(shape.elements(), share);
   const auto part = [share](uint64_t bytes) { return static_cast<size_t>(static_cast<double>(bytes) * share * 1.05); };
-  if (hasOffsets(shape.kind())) offsets_.room(part(4 * shape.count()));
+  if (hasOffsets(shape.kind())) reserveTouched(offsets_, part(4 * shape.count()));
   // Some consumers take no null pointer, even for no bytes.
-  data_.room(
-      1 + part(shape.kind() == Kind::Integer || shape.kind() == Kind::Double ? 8 * shape.count() : shape.textBytes()));
+  reserveTouched(data_, 1 + part(shape.kind() == Kind::Integer || shape.kind() == Kind::Double ? 8 * shape.count()
+                                                                                               : shape.textBytes()));
   if (hasOffsets(shape.kind())) endAt(0);
 }
 
@@ -130,7 +139,8 @@ void ColumnBuilder::addMissingFields() {
       addFields(value.fields());
       break;
     default:
-      data_.append(value.bytes());
+      copyTesting(data_.room(value.size()), value.bytes(), [](uint64_t /*word*/) { return uint64_t{0}; });
+      data_.grow(value.size());
       if (shape_.kind() != Kind::Uuid) endAt(data_.size());
   }
   ++length_;
@@ -138,14 +148,20 @@ void ColumnBuilder::addMissingFields() {
 
 void ColumnBuilder::add(Value value) { addInline(value); }
 
-void ColumnBuilder::addPacked(ByteReader& in, Arena& arena) {
+void ColumnBuilder::addPacked(ByteReader& packed, Arena& arena) {
+  ByteReader in = packed;
   const auto count = unpackObjectHead(in);
-  if (!count) return add(unpack(in, arena));
+  if (!count) return add(unpack(packed, arena));
   if (nulls_ != 0) appendBit(validity_, length_, true);
   for (size_t guess = 0; guess < *count; ++guess) {
-    ColumnBuilder& child = children_[shape_.placeOf(in.sized(), guess)];
-    child.shape_.kind() == Kind::Struct ? child.addPacked(in, arena) : child.addInline(unpackInline(in, arena));
+    ColumnBuilder& child = children_[shape_.placeOf(unpackText(in), guess)];
+    if (child.shape_.kind() == Kind::Struct) {
+      readApart(in, [&](ByteReader& inner) { child.addPacked(inner, arena); });
+    } else {
+      child.addInline(unpackInline(in, arena));
+    }
   }
+  packed = in;
   if (*count != children_.size()) addMissingFields();
   ++length_;
 }

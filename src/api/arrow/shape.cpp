@@ -98,21 +98,21 @@ size_t Shape::findPlace(std::string_view name) const {
 
 void Shape::add(Value value, uint64_t number) { addInline(value, number); }
 
-void Shape::addPacked(ByteReader& in, Arena& arena, uint64_t number) {
+void Shape::addPacked(ByteReader& packed, Arena& arena, uint64_t number) {
+  ByteReader in = packed;
   // The first object is built, as an example.
   const auto count = has(Kind::Struct) ? unpackObjectHead(in) : std::nullopt;
-  if (!count) return add(unpack(in, arena), number);
+  if (!count) return add(unpack(packed, arena), number);
   ++count_;
   for (size_t guess = 0; guess < *count; ++guess) {
-    Shape* shape = field(in.sized(), guess);
-    if (shape == nullptr) {
-      unpack(in, arena);
-    } else if (shape->has(Kind::Struct)) {
-      shape->addPacked(in, arena, number);
-    } else {
-      shape->addInline(unpackInline(in, arena), number);
+    Shape* shape = field(unpackText(in), guess);
+    if (shape != nullptr && shape->has(Kind::Struct)) {
+      readApart(in, [&](ByteReader& inner) { shape->addPacked(inner, arena, number); });
+    } else if (const Value value = unpackInline(in, arena); shape != nullptr) {
+      shape->addInline(value, number);
     }
   }
+  packed = in;
 }
 
 void Shape::addOther(Value value, uint64_t number) {

@@ -15,6 +15,8 @@ class SpoolStream {
       : spool_(std::move(spool)), threads_(runtime.threads), timezone_(std::move(zone)) {
     // Large enough for a data frame's chunk or a row group of Parquet.
     const size_t batchBytes = std::min(32 * runtime.chunkBytes, runtime.bufferBytes());
+    // A new thread may take as long to start as a batch takes to make.
+    atOnce_ = threads_ * std::min<size_t>(runtime.bufferBytes() / batchBytes, 16);
     for (size_t block = 0, bytes = 0; block < spool_->blocks().size(); ++block) {
       if ((bytes += spool_->blocks()[block].size) < batchBytes && block + 1 < spool_->blocks().size()) continue;
       starts_.push_back(block + 1);
@@ -26,7 +28,7 @@ class SpoolStream {
                       [&](ByteReader& in, Arena& arena, uint64_t number) { shape.addPacked(in, arena, number); });
       return shape;
     };
-    for (size_t batch = 0; batch + 1 < starts_.size(); batch += threads_) {
+    for (size_t batch = 0; batch + 1 < starts_.size(); batch += atOnce_) {
       runtime.interrupt.check();
       for (const Shape& shape : sideBySide(batch, judge)) shape_.merge(shape);
     }
@@ -74,8 +76,8 @@ class SpoolStream {
       return std::move(rows).finish();
     };
     if (given_ + 1 == starts_.size()) return {};
-    if (given_ % threads_ == 0) ready_ = sideBySide(given_, build);
-    return ready_[given_++ % threads_].give();
+    if (given_ % atOnce_ == 0) ready_ = sideBySide(given_, build);
+    return ready_[given_++ % atOnce_].give();
   }
 
   uint64_t documentsBefore(size_t batch) const {
@@ -97,14 +99,13 @@ class SpoolStream {
     }
   }
 
-  /// Of a batch for each thread, from `first` on.
+  /// Of the batches that are made at once, from `first` on.
   template <class Make>
   std::vector<std::invoke_result_t<Make, size_t>> sideBySide(size_t first, const Make& make) const {
-    std::vector<std::invoke_result_t<Make, size_t>> made(std::min(threads_, starts_.size() - 1 - first));
+    std::vector<std::invoke_result_t<Make, size_t>> made(std::min(atOnce_, starts_.size() - 1 - first));
     std::atomic<size_t> taken = 0;
-    runWorkers(made.size(), [&] {
-      const size_t own = taken++;
-      made[own] = make(first + own);
+    runWorkers(std::min(threads_, made.size()), [&] {
+      for (size_t own = 0; (own = taken++) < made.size();) made[own] = make(first + own);
     });
     return made;
   }
@@ -112,6 +113,7 @@ class SpoolStream {
   const std::shared_ptr<const Spool> spool_;
   const size_t threads_;
   const std::string timezone_;
+  size_t atOnce_;
   /// The first block of each batch, and the end.
   std::vector<size_t> starts_ = {0};
   Shape shape_;
