@@ -48,7 +48,7 @@ std::string asFlag(std::string_view member, std::optional<std::string_view> valu
 std::string asKeyword(std::string_view member, std::optional<std::string_view> value) {
   std::string keyword = asFlag(member, std::nullopt).substr(2);
   std::ranges::replace(keyword, '-', '_');
-  if (!value) return keyword;
+  if (!value) return member == "Options::lenient" || member == "ReadOptions::skipBad" ? keyword + "=True" : keyword;
   if (const auto text = textOfOption(*value)) return concat(keyword, '=', pythonText(*text));
   return concat(keyword, '=', value->find("::") != kNone ? pythonText(lastPartOf(*value, '-')) : std::string(*value));
 }

@@ -20,6 +20,8 @@ class Callables {
       : entries_(std::move(entries)), toPython_(zone), fromPython_(zone) {}
 
   bool empty() const { return entries_.empty(); }
+  /// The job's limit, which bounds a reducer's list.
+  void limitMemory(uint64_t bytes) { toPython_.memory = bytes; }
   /// It needs no GIL, and must outlive the registry's jobs.
   void addTo(Registry& registry);
 

@@ -7,6 +7,7 @@
 #include "cli/cluster_commands.hpp"
 #include "cli/console.hpp"
 #include "cli/option_spelling.hpp"
+#include "engine/exec/resources.hpp"
 #include "mapfold/version.hpp"
 #include "python/callables.hpp"
 #include "python/documents.hpp"
@@ -49,6 +50,7 @@ class Call final : public cli::Host {
           std::ranges::all_of(inputs_, [](const auto& input) { return input.second.index() == 0; })) {
         throw Error::usage("no input is a file of JSON, CSV or text, so leave out the options for reading those");
       }
+      if (!callables_.empty()) callables_.limitMemory(memoryToUse(session.execution().memory));
       call.command->run(session);
     };
     callables_.empty() ? job_.runApart(work) : job_.runHere(work);

@@ -78,6 +78,33 @@ py::object ToPython::operator()(Value value) {
   return dict;
 }
 
+namespace {
+
+/// About what CPython takes for it, with its place in a list or a dict.
+uint64_t bytesInPython(Value value) {
+  uint64_t bytes = value.size() == 0 ? 40 : 64 + value.size();
+  if (value.isArray()) {
+    for (const Value element : value.elements()) bytes += bytesInPython(element);
+  } else if (value.isObject()) {
+    bytes += 120;
+    for (const Field& field : value.fields()) bytes += 24 + bytesInPython(field.value);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+py::object ToPython::listOf(const Values& values) {
+  uint64_t bytes = 0;
+  if (!values.fitsInMemory()) {
+    for (const Value value : values) bytes += bytesInPython(value);
+  }
+  if (bytes <= memory / 2) return listOf<Values>(values);
+  throw Error(concat("the list of its ", values.size(), " values would take about ", (bytes >> 20) + 1, " MiB: give ",
+                     option("Execution::memory", concat('\'', 2 * ((bytes >> 20) + 1), "M'")),
+                     ", or a reducer that needs no list, such as \"sum\""));
+}
+
 py::object ToPython::dateOf(Value date) const {
   if (date.dateNanos() % 1000 != 0) {
     throw Error(concat("a datetime has microseconds, unlike ", formatIsoDate(date.bits(), 0, date.dateNanos()),

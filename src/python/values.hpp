@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/arena.hpp"
-#include "mapfold/value.hpp"
+#include "mapfold/values.hpp"
 #include "value/time/time_zone.hpp"
 
 /// Values as Python's objects, and back. All of it needs the GIL, destruction too.
@@ -40,6 +40,10 @@ class ToPython {
     for (const Value value : values) PyList_SET_ITEM(list.ptr(), index++, (*this)(value).release().ptr());
     return list;
   }
+  /// Throws if that list would take more than half of `memory`.
+  py::object listOf(const Values& values);
+
+  uint64_t memory = UINT64_MAX;
 
  private:
   struct Name {

@@ -54,6 +54,21 @@ def test_functions_run_in_order_on_the_calling_thread() -> None:
     assert list(results)[:2] == [{"_id": 1, "value": 61}, {"_id": 0, "value": 60}]
 
 
+def test_a_list_past_the_memory_limit_is_refused() -> None:
+    Path("a.jsonl").write_text('{"n": 1000}\n' * 200_000)
+
+    def total(memory: str) -> list[Any]:
+        return list(mapfold.run("a.jsonl", map="emit(0, n)", reduce=lambda _, values: sum(values), memory=memory))
+
+    error = failure(lambda: total("4M"))
+    assert error.place == "key 0" and 'give memory="16M"' in error.cause
+    assert total("16M") == [{"_id": 0, "value": 200_000_000}]
+
+
+def test_a_remedy_gives_a_switch_its_value() -> None:
+    assert "lenient=True" in str(failure(lambda: mapfold.find([{"a": 1}], query={"b": 1})))
+
+
 def test_an_exception_keeps_its_traceback_and_gains_a_place() -> None:
     Path("a.jsonl").write_text('{"n": 1}\n\n{"n": 0}\n{"n": 0}\n')
 

@@ -81,7 +81,7 @@ def test_errors_have_a_place_and_a_remedy(capsys: pytest.CaptureFixture[str]) ->
     Path("a.jsonl").write_text('{"a": 1}\n{"a": ]\n{"a": 2}\n')
     error = failure(lambda: mapfold.find("a.jsonl"))
     assert (error.kind, error.place, str(error)) == ("job", "a.jsonl:2", f"a.jsonl:2: {error.cause}")
-    assert "skip_bad" in error.cause
+    assert "skip_bad=True" in error.cause
     results = mapfold.find("a.jsonl", skip_bad=True)
     assert (list(results), results.counts["skipped"]) == ([{"a": 1}, {"a": 2}], 1)
     assert "skipped 1 bad line" in capsys.readouterr().err
