@@ -144,11 +144,11 @@ std::string inLowerCase(std::string text) {
 
 std::string toHex(std::string_view bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string hex;
-  hex.reserve(2 * bytes.size());
+  std::string hex(2 * bytes.size(), '0');
+  char* to = hex.data();
   for (const char c : bytes) {
-    hex += kDigits[static_cast<uint8_t>(c) >> 4];
-    hex += kDigits[static_cast<uint8_t>(c) & 15];
+    *to++ = kDigits[static_cast<uint8_t>(c) >> 4];
+    *to++ = kDigits[static_cast<uint8_t>(c) & 15];
   }
   return hex;
 }

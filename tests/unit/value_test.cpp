@@ -135,5 +135,8 @@ TEST_CASE("dates") {
   for (const char* text : {"01/02/2024", "2024-13-01", "2024-1-1", "2024-01-01T25:00", "2024-01-01T10:00 PST", ""})
     CHECK(!parseIsoDate(text));
   CHECK(formatIsoDate(-1) == "1969-12-31T23:59:59.999Z");
+  CHECK(formatIsoDate(0, -90 * 60'000, 5000) == "1969-12-31T22:30:00.000005-01:30");
+  CHECK(formatIsoDate(-62'198'755'200'000, 0, 7) == "-001-01-01T00:00:00.000000007Z");
+  CHECK(formatIsoDate(INT64_MAX) == "292278994-08-17T07:12:55.807Z");
   CHECK(toCivil(INT64_MAX).year == 292'278'994);
 }

@@ -116,7 +116,9 @@ Traits CellReader::traitsOf(std::string_view text, const Numeral& numeral) const
   if (numeral.form() == Numeral::Form::None)
     return spellsGap(text) ? trait::kGap : spellsBoolean(text) ? trait::kBoolean : trait::kWord;
   // Some numbers have too many digits, or too large an exponent, to be held.
-  const bool mayNotFit = text.size() > Decimal::kDigits || (text.size() > 4 && text.find_first_of("eE") != text.npos);
+  const auto startsExponent = [](char c) { return c == 'e' || c == 'E'; };
+  const bool mayNotFit =
+      text.size() > Decimal::kDigits || (text.size() > 4 && std::ranges::any_of(text, startsExponent));
   if (mayNotFit && !parseNumber(numeral.asJson(numeral.fits('.') ? '.' : ','), context_.batch.arena()))
     return trait::kWord;
   Traits traits = trait::ofForm(numeral.form(), header_->delimiter) | (numeral.mayBeCode() ? trait::kCode : 0);

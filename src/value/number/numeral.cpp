@@ -140,14 +140,17 @@ bool Numeral::fits(char decimal) const {
 }
 
 std::string Numeral::asJson(char decimal) const {
-  std::string json = negative_ ? "-" : "";
   std::string_view digits = digits_;
   while (digits.size() > 1 && digits[0] == '0' && isDigit(digits[1])) digits.remove_prefix(1);
-  if (!isDigit(digits[0])) json += '0';
+  std::string json(digits.size() + 3, '-');
+  char* to = json.data() + (negative_ ? 1 : 0);
+  if (!isDigit(digits[0])) *to++ = '0';
   for (const char c : digits) {
-    if (isDigit(c) || c == decimal) json += c == decimal ? '.' : c;
+    *to = c == decimal ? '.' : c;
+    to += isDigit(c) || c == decimal ? 1 : 0;
   }
-  if (json.ends_with('.')) json += '0';
+  if (to[-1] == '.') *to++ = '0';
+  json.resize(static_cast<size_t>(to - json.data()));
   return json += exponent_;
 }
 

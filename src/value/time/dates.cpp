@@ -2,10 +2,9 @@
 
 #include <array>
 #include <chrono>
-#include <cinttypes>
-#include <cstdio>
 #include <cstdlib>
 
+#include "base/digits.hpp"
 #include "base/text.hpp"
 
 namespace mapfold {
@@ -38,13 +37,28 @@ std::string formatIsoDate(int64_t millisSince1970, int64_t offset, uint32_t nano
   if (__builtin_add_overflow(millisSince1970, minutes * kMillisPerMinute, &local))
     return formatIsoDate(millisSince1970, 0, nanos);
   const CivilTime time = toCivil(local);
-  std::array<char, 96> text{};
-  const int length =
-      std::snprintf(text.data(), text.size(), "%04" PRId64 "-%02d-%02dT%02d:%02d:%02d.%03d%06" PRIu32, time.year,
-                    time.month, time.day, time.hour, time.minute, time.second, time.millisecond, nanos);
-  const int zeros = nanos % 1000 != 0 ? 0 : nanos != 0 ? 3 : time.millisecond != 0 ? 6 : 10;
-  const std::string_view clock(text.data(), static_cast<size_t>(length - zeros));
-  if (minutes == 0) return concat(clock, 'Z');
+  std::array<char, 64> text;
+  char* to = text.data();
+  const auto write = [&to](char before, int64_t number, int width) {
+    if (before != '\0') *to++ = before;
+    for (int at = width; at-- > 0; number /= 10) to[at] = static_cast<char>('0' + number % 10);
+    to += width;
+  };
+  // A minus takes one of the year's four places.
+  int yearWidth = time.year < 0 ? 3 : 4;
+  while (static_cast<uint64_t>(std::abs(time.year)) >= kPowersOfTen[yearWidth]) ++yearWidth;
+  write(time.year < 0 ? '-' : '\0', std::abs(time.year), yearWidth);
+  write('-', time.month, 2);
+  write('-', time.day, 2);
+  write('T', time.hour, 2);
+  write(':', time.minute, 2);
+  write(':', time.second, 2);
+  if (time.millisecond != 0 || nanos != 0) write('.', time.millisecond, 3);
+  if (nanos != 0) write('\0', nanos / 1000, 3);
+  if (nanos % 1000 != 0) write('\0', nanos % 1000, 3);
+  if (minutes == 0) *to++ = 'Z';
+  const std::string_view clock(text.data(), to);
+  if (minutes == 0) return std::string(clock);
   const int size = std::abs(minutes);
   return concat(clock, minutes < 0 ? '-' : '+', size / 600, size / 60 % 10, ':', size % 60 / 10, size % 10);
 }
