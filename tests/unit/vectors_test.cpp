@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <map>
+
 #include "input/chunks/lines.hpp"
 #include "input/json/brackets.hpp"
 #include "input/json/token_index.hpp"
@@ -49,6 +51,7 @@ TEST_CASE("each instruction set finds the same tokens, and the same faults in st
   const std::vector<std::string> faults = {"\"",           "\\",   "\\u123", "\xc3", "\xa9",
                                            "\xf0\x9f\x98", "\x1f", "\x0c",   "\n",   {'\0'}};
   size_t accepted = 0;
+  std::map<InstructionSet, TokenIndex> indexes;  // each goes by its last text
   for (int round = 0; round < 6000; ++round) {
     std::string text;
     for (size_t parts = random.below(5); parts-- > 0;) {
@@ -61,7 +64,7 @@ TEST_CASE("each instruction set finds the same tokens, and the same faults in st
     Buffer padded;
     padded.append(text + '\0');
     const auto tokensBy = [&](InstructionSet set) {
-      TokenIndex index(set);
+      TokenIndex& index = indexes.try_emplace(set, set).first->second;
       const Token first = index.build(padded.view().substr(0, text.size()));
       if (first == nullptr) return std::vector<uint32_t>();
       std::vector<uint32_t> tokens(first, first + index.tokensFrom(first));

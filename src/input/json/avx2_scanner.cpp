@@ -1,5 +1,5 @@
-// simdjson takes a step for each token, and guesses at each block whether it is ASCII. Here a table turns eight bits at
-// a time into offsets, and blocks that need a closer look are only listed. So no branch depends on the text.
+// simdjson takes a step for each token. Here a table turns eight bits at a time into offsets, and the *odd* blocks,
+// which have a backslash or a byte beyond ASCII, are only listed, to be checked together.
 #ifdef __x86_64__
 
 #include <array>
@@ -37,9 +37,9 @@ class BlockPass {
   BlockPass(uint32_t* tokens, uint32_t* oddBlocks) : tokensEnd(tokens), oddBlocksEnd(oddBlocks) {}
 
   /// The tokens of a block are written with the next, so that they need not wait for its tests.
-  template <bool kMayEscape>
+  template <bool kOftenOdd>
   [[MAPFOLD_AVX2, gnu::always_inline]] void read(const char* block, size_t offset) {
-    const uint64_t found = tokensIn<kMayEscape>(block, offset);
+    const uint64_t found = tokensIn<kOftenOdd>(block, offset);
     writeTokens();
     waiting_ = found;
   }
@@ -63,11 +63,11 @@ class BlockPass {
   bool stringsAreSound() const { return (inString_ | controlsInStrings_) == 0; }
 
   uint32_t* tokensEnd;
-  /// Of those with a backslash or a byte beyond ASCII, and those that such an escape or character may reach into.
+  /// With them are those that an escape or a character may reach into.
   uint32_t* oddBlocksEnd;
 
  private:
-  template <bool kMayEscape>
+  template <bool kOftenOdd>
   [[MAPFOLD_AVX2, gnu::always_inline]] uint64_t tokensIn(const char* block, size_t offset) {
     static constexpr auto kSpaces = byLowBits(" \t\n\r");
     static constexpr auto kMarks = byLowBits(",:{}");
@@ -75,16 +75,19 @@ class BlockPass {
     const __m256i high = load(block + 32);
 
     uint64_t quotes = Avx2Vectors::find(block, '"');
-    uint64_t odd = topBits(_mm256_setzero_si256(), _mm256_or_si256(low, high));
-    if constexpr (kMayEscape) {
+    const __m256i beyondAscii = _mm256_or_si256(low, high);
+    const __m256i backslash = _mm256_set1_epi8('\\');
+    const __m256i anyOdd = _mm256_or_si256(
+        _mm256_or_si256(_mm256_cmpeq_epi8(low, backslash), _mm256_cmpeq_epi8(high, backslash)), beyondAscii);
+    if (kOftenOdd || __builtin_expect((static_cast<uint32_t>(_mm256_movemask_epi8(anyOdd)) | oddCarry_) != 0, 0)) {
+      constexpr int kLongestEscape = 6;
       const uint64_t backslashes = Avx2Vectors::find(block, '\\');
       quotes &= ~escapedBytes(backslashes, escapeCarry_);
-      odd |= backslashes;
+      const uint64_t odd = backslashes | topBits(_mm256_setzero_si256(), beyondAscii);
+      *oddBlocksEnd = static_cast<uint32_t>(offset);
+      oddBlocksEnd += (odd | oddCarry_) != 0 ? 1 : 0;
+      oddCarry_ = odd >> (64 - (kLongestEscape - 1));
     }
-    constexpr int kLongestEscape = 6;
-    *oddBlocksEnd = static_cast<uint32_t>(offset);
-    oddBlocksEnd += (odd | oddCarry_) != 0 ? 1 : 0;
-    oddCarry_ = odd >> (64 - (kLongestEscape - 1));
 
     const uint64_t inString = Avx2Vectors::prefixXor(quotes) ^ inString_;
     inString_ = static_cast<uint64_t>(static_cast<int64_t>(inString) >> 63);
@@ -130,17 +133,20 @@ class Avx2Scanner final : public TokenScanner {
 
   [[MAPFOLD_AVX2]] std::span<uint32_t> scan(std::string_view text, std::string_view& escapes) override {
     const size_t whole = text.size() / Block::kSize * Block::kSize;
-    const size_t unescaped = (text.size() - escapes.size()) / Block::kSize * Block::kSize;
     BlockPass pass(tokens_.get(), oddBlocks_.get());
-    for (size_t at = 0; at < unescaped; at += Block::kSize) pass.read<false>(text.data() + at, at);
-    for (size_t at = unescaped; at < whole; at += Block::kSize) pass.read<true>(text.data() + at, at);
+    if (isOftenOdd_) {
+      for (size_t at = 0; at < whole; at += Block::kSize) pass.read<true>(text.data() + at, at);
+    } else {
+      for (size_t at = 0; at < whole; at += Block::kSize) pass.read<false>(text.data() + at, at);
+    }
     const Block last(text.data() + whole, text.size() - whole);
     pass.read<true>(reinterpret_cast<const char*>(&last), whole);
     pass.writeTokens();
 
     const std::string_view odd = oddPart(text, {oddBlocks_.get(), pass.oddBlocksEnd});
+    isOftenOdd_ = odd.size() > text.size() / 3;
     if (!pass.stringsAreSound() || !isUtf8(odd)) return {};
-    if (odd.size() < escapes.size()) escapes = odd;
+    escapes = odd;
     return {tokens_.get(), pass.tokensEnd};
   }
 
@@ -149,7 +155,7 @@ class Avx2Scanner final : public TokenScanner {
   std::string_view oddPart(std::string_view text, std::span<const uint32_t> blocks) {
     constexpr size_t kMostCopied = 256 << 10;
     const size_t bytes = blocks.size() * Block::kSize;
-    if (bytes == 0) return {};
+    if (bytes == 0) return {text.end(), text.end()};
     if (bytes > std::min(text.size() / 2, kMostCopied)) return text;
     char* const start = odd_.room(bytes);
     for (size_t i = 0; i < blocks.size(); ++i)
@@ -161,6 +167,8 @@ class Avx2Scanner final : public TokenScanner {
   const std::unique_ptr<uint32_t[]> tokens_;
   const std::unique_ptr<uint32_t[]> oddBlocks_;
   Buffer odd_;
+  /// Of the last text. Then to treat each block as odd costs less than to guess which are.
+  bool isOftenOdd_ = false;
 };
 
 }  // namespace

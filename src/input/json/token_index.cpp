@@ -55,9 +55,10 @@ Token TokenIndex::build(std::string_view text) {
     scanner_ = makeScanner(set_, capacity);
     capacity_ = capacity;
   }
-  escapes_ = {findBackslash(text.begin(), text.end()), text.end()};
+  escapes_ = text;
   const std::span<uint32_t> tokens = scanner_->scan(text, escapes_);
   if (tokens.empty()) return nullptr;
+  escapes_ = {findBackslash(escapes_.begin(), escapes_.end()), escapes_.end()};
   end_ = tokens.data() + tokens.size();
   std::fill_n(tokens.end(), 3, static_cast<uint32_t>(text.size()));
   return tokens.data();

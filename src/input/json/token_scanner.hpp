@@ -11,8 +11,8 @@ namespace mapfold {
 class TokenScanner {
  public:
   virtual ~TokenScanner() = default;
-  /// The tokens have room for three more, and are none if the text is refused. `escapes` comes as the text from its
-  /// first backslash on, and may be narrowed.
+  /// The tokens have room for three more, and are none if the text is refused. `escapes` comes as the text, and may be
+  /// changed for a shorter one with all of its escapes.
   virtual std::span<uint32_t> scan(std::string_view text, std::string_view& escapes) = 0;
 };
 
