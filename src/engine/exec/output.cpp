@@ -84,13 +84,15 @@ bool OrderedOutput::Writer::runTask(uint64_t ticket, const std::function<void()>
 }
 
 bool OrderedOutput::Writer::take(const Batch& batch) {
+  constexpr size_t kMostHeld = 4 << 20;
   const bool inPieces = batch.backing != nullptr && shared_.output_.encoding == Output::Encoding::JsonLines &&
                         shared_.limit_ == UINT64_MAX;
+  const size_t mostBytes = std::min(shared_.runtime_.bufferBytes(), kMostHeld);
   return std::ranges::all_of(batch.rows, [&](size_t row) {
-    if (!inPieces) return add(batch.document(row));
+    if (!inPieces) return add(batch.document(row)) && endDocument(mostBytes);
     if (!addInPieces(batch.document(row), *batch.backing)) return false;
     bytes_.push('\n');
-    return endDocument();
+    return endDocument(mostBytes);
   });
 }
 
@@ -106,7 +108,7 @@ inline bool OrderedOutput::Writer::add(const Document& document) {
   } else {
     encodeDocument(bytes_, shared_.output_.encoding, document);
   }
-  return endDocument();
+  return true;
 }
 
 /// Writes as it goes, so that neither the value nor its text has to be in memory at once.
@@ -133,11 +135,10 @@ void OrderedOutput::Writer::skip(const std::function<std::string()>& explain) {
   skipped_.push_back({documents_, skipped_.size() < Skipped::kShown ? explain() : ""});
 }
 
-inline bool OrderedOutput::Writer::endDocument() {
-  constexpr size_t kMostHeld = 4 << 20;
+inline bool OrderedOutput::Writer::endDocument(size_t mostBytes) {
   ++documents_;
   if (shared_.limit_ != UINT64_MAX) ends_.push_back(bytes_.size());
-  if (documents_ < shared_.limit_ && bytes_.size() < std::min(shared_.runtime_.bufferBytes(), kMostHeld)) return true;
+  if (documents_ < shared_.limit_ && bytes_.size() < mostBytes) return true;
   shared_.runtime_.interrupt.check();
   return drain();
 }

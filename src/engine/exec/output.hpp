@@ -73,7 +73,7 @@ class OrderedOutput {
 
     bool add(const Document& document);
     bool addInPieces(Value value, const Values::Backing& backing);
-    bool endDocument();
+    bool endDocument(size_t mostBytes);
     bool drain();
 
     OrderedOutput& shared_;

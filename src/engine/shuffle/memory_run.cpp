@@ -30,7 +30,7 @@ class RangeFinder {
  public:
   explicit RangeFinder(const std::vector<std::string>& splitters) : splitters_(splitters) {
     if (!splitters.empty())
-      shared_.assign(splitters[0].begin(), std::ranges::mismatch(splitters[0], splitters.back()).in1);
+      shared_.append({splitters[0].begin(), std::ranges::mismatch(splitters[0], splitters.back()).in1});
     for (const std::string& splitter : splitters) {
       uint64_t word = 0;
       splitter.copy(reinterpret_cast<char*>(&word), sizeof word, shared_.size());
@@ -64,14 +64,18 @@ class RangeFinder {
 
  private:
   bool sharesStart(const Entry& entry) const {
-    if (shared_.size() > sizeof(uint64_t)) return entry.key().bytes.starts_with(shared_);
-    bool same = entry.keySize >= shared_.size();
-    for (size_t at = 0; same && at < shared_.size(); ++at) same = entry.keyData()[at] == shared_[at];
-    return same;
+    const size_t size = shared_.size();
+    if (entry.keySize < size) return false;
+    uint64_t differing = 0;
+    for (size_t at = 0; at < size; at += 8) {
+      const uint64_t within = UINT64_MAX >> 8 * (8 - std::min<size_t>(size - at, 8));
+      differing |= (loadBytes<uint64_t>(entry.keyData() + at) ^ loadBytes<uint64_t>(shared_.data() + at)) & within;
+    }
+    return differing == 0;
   }
 
   const std::vector<std::string>& splitters_;
-  std::string shared_;
+  Buffer shared_;
   std::vector<uint64_t> words_;
 };
 
