@@ -181,13 +181,15 @@ class Bench:
                 "bounded": self.job(work, keys, "--memory", "256M"),
                 "free": self.job(work, keys),
                 "tenth": self.job(work, self.file("distinct", 2_000_000)),
+                "bounded tenth": self.job(work, self.file("distinct", 2_000_000), "--memory", "256M"),
             },
             3,
         )
         print(
             f"20 million keys under --memory 256M: {median(runs['bounded'], 1):.0f} MiB, "
             f"{ratio(runs, 'bounded', 'free'):.2f}x the unbounded time{self.compare('bounded', 'free')}\n"
-            f"ten times the keys: {ratio(runs, 'free', 'tenth'):.1f}x the time",
+            f"ten times the keys: {ratio(runs, 'free', 'tenth'):.1f}x the time, "
+            f"and {ratio(runs, 'bounded', 'bounded tenth'):.1f}x under that limit",
             flush=True,
         )
         large = self.file("array", 82_000_000)
