@@ -12,7 +12,8 @@ void fuzz(std::string_view input) {
     InputOpener opener({.memory = 1 << 20});
     const std::vector<InputFile> files = listInputFiles({&path, 1}, InputFormat::Auto, {});
     for (std::span rest(files); !rest.empty(); rest = rest.subspan(1)) {
-      require(rest[0].path.native().starts_with(path.native()) && rest[0].path == rest[0].path.lexically_normal(),
+      const std::filesystem::path member = rest[0].path;
+      require(member.native().starts_with(path.native()) && member == member.lexically_normal(),
               "a member's path leads out of its archive");
       if (opener.open(rest).readStart(1 << 20).size() >= 1 << 20) return;
     }
