@@ -16,6 +16,9 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${MAPFOLD_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  add_compile_options(-Wno-dangling-reference)  # it guesses so of any call that takes a temporary and gives a reference
+endif()
 # GCC would move a Value, which comes in two registers, as one vector through the stack, and wait for both stores.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 if(MAPFOLD_SANITIZE)

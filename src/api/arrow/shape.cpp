@@ -164,7 +164,7 @@ void Shape::settle(uint64_t documents) {
   table.kind_ = Kind::Struct;
   table.wraps_ = documents != 0;
   name_ = KnownText("this");
-  if (table.wraps_) *table.field("this", 0) = std::move(*this);
+  if (table.wraps_) *table.field(name_.text(), 0) = std::move(*this);
   *this = std::move(table);
 }
 

@@ -7,7 +7,9 @@
 namespace mapfold {
 
 const void* PlanRun::once(const void* key, const std::function<std::shared_ptr<const void>()>& make) {
-  Made& made = (std::lock_guard(mutex_), made_[key]);
+  std::unique_lock finding(mutex_);
+  Made& made = made_[key];
+  finding.unlock();
   const std::lock_guard lock(made.mutex);
   if (made.thing == nullptr) made.thing = make();
   return made.thing.get();
