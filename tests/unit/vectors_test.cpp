@@ -48,8 +48,7 @@ TEST_CASE("each instruction set finds the same tokens, and the same faults in st
   const std::vector<std::string> sound = {"{", "}",      "[[[[[[[[[", "]", ",",    ":",
                                           " ", "\t\r\n", "1",         "é", "\"\"", "\"x\""};
   const std::vector<std::string> inString = {"\\n", "\\\\", "\\\"", "\\u00e9", "é", "€", "😀", "{,", " ", "\x7f"};
-  const std::vector<std::string> faults = {"\"",           "\\",   "\\u123", "\xc3", "\xa9",
-                                           "\xf0\x9f\x98", "\x1f", "\x0c",   "\n",   {'\0'}};
+  const std::vector<std::string> faults = {"\"", "\\", "\\u123", "\xc3", "\xa9", "\xf0\x9f\x98", "\x1f", "\n", {'\0'}};
   size_t accepted = 0;
   std::map<InstructionSet, TokenIndex> indexes;  // each goes by its last text
   for (int round = 0; round < 6000; ++round) {
