@@ -73,7 +73,7 @@ void appendText(Buffer& out, std::string_view text, bool isString, const CellSty
   const bool isOdd = copyTesting(out.room(text.size()), text, bytesToQuote);
   const bool quoted = isValue || (isOdd && (!style.tabs || text.find_first_of("\"\t\r\n") != kNone));
   if (quoted) out.push('"');
-  if (isString && !isValue && !style.verbatim && !startsPlainly(text[0]) && looksLikeFormula(text)) out.push('\'');
+  if (isString && !isValue && !style.verbatim && looksLikeFormula(text)) out.push('\'');
   for (size_t quote = 0; quoted && (quote = text.find('"')) != kNone; text.remove_prefix(quote + 1)) {
     out.append(text.substr(0, quote + 1));
     out.push('"');
