@@ -35,6 +35,11 @@ constexpr bool isUtf8Continuation(char c) { return (static_cast<unsigned char>(c
 inline constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
 
 bool isUtf8(std::string_view text);
+inline bool isAscii(std::string_view text) {
+  unsigned char all = 0;
+  for (const char c : text) all |= static_cast<unsigned char>(c);
+  return all < 0x80;
+}
 /// Changes only ASCII letters.
 std::string inLowerCase(std::string text);
 

@@ -53,8 +53,7 @@ constexpr auto kFixedSizes = [] {
 }
 
 std::string_view checkedText(std::string_view text) {
-  const bool ascii =
-      text.size() < 32 && std::ranges::all_of(text, [](char c) { return static_cast<uint8_t>(c) < 0x80; });
+  const bool ascii = text.size() < 32 && isAscii(text);
   if (!ascii && !isUtf8(text)) throw Error(concat("its text is not UTF-8: ", printable(shortened(text))));
   return text;
 }

@@ -189,8 +189,7 @@ Value makeRegex(std::string_view pattern, std::string_view options, Arena& arena
   std::string bytes = concat(pattern, '\0', options);
   if (std::ranges::count(bytes, '\0') != 1) throw Error("a regular expression cannot hold a NUL: write \\x00");
   // Letters beyond ASCII mean nothing there, and must not be torn apart.
-  if (std::ranges::all_of(options, [](char c) { return static_cast<uint8_t>(c) < 0x80; }))
-    std::sort(bytes.end() - static_cast<ptrdiff_t>(options.size()), bytes.end());
+  if (isAscii(options)) std::sort(bytes.end() - static_cast<ptrdiff_t>(options.size()), bytes.end());
   return Value::fromBytes(Type::Regex, arena.copy(bytes));
 }
 

@@ -25,10 +25,8 @@ void expectSuccess(UErrorCode status, const char* what) {
   if (U_FAILURE(status) != 0) throw Error(std::string("cannot ") + what + ": " + u_errorName(status));
 }
 
-bool isAscii(char c) { return static_cast<uint8_t>(c) < 0x80; }
-
 std::string_view changeCase(std::string_view text, bool upper, Arena& arena) {
-  if (std::ranges::all_of(text, isAscii)) {
+  if (isAscii(text)) {
     const char first = upper ? 'a' : 'A';
     char* changed = arena.allocate(text.size());
     std::ranges::transform(text, changed,
