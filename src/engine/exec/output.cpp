@@ -1,7 +1,6 @@
 #include "engine/exec/output.hpp"
 
 #include <algorithm>
-
 #include <array>
 
 #include "value/bson.hpp"
@@ -71,6 +70,7 @@ bool OrderedOutput::Writer::runTask(uint64_t ticket, const std::function<void()>
     } catch (...) {
       failure = std::current_exception();
     }
+    if (failure == nullptr && leaveToOthers()) return !shared_.turns_.closed();
     // A limited run has to know whether the limit came before the failure. Otherwise a task gives all or nothing.
     if (failure != nullptr && shared_.limit_ == UINT64_MAX ? !shared_.turns_.await(ticket_) : !drain()) return false;
     if (failure != nullptr) std::rethrow_exception(failure);
@@ -79,15 +79,62 @@ bool OrderedOutput::Writer::runTask(uint64_t ticket, const std::function<void()>
     shared_.turns_.close();
     return false;
   }
-  shared_.turns_.next();
+  shared_.endTurn();
+  return true;
+}
+
+/// Before the task's turn, its bytes may be left to the worker ahead. So one slow task does not hold up the others.
+bool OrderedOutput::Writer::leaveToOthers() {
+  constexpr size_t kMostTasks = 64;
+  if (shared_.limit_ != UINT64_MAX || encoder_ != nullptr || !skipped_.empty()) return false;
+  const std::lock_guard lock(shared_.mutex_);
+  if (shared_.turn_ == ticket_ || shared_.left_.size() == kMostTasks ||
+      shared_.leftBytes_ + bytes_.capacity() > shared_.mostHeldBytes())
+    return false;
+  shared_.leftBytes_ += bytes_.capacity();
+  shared_.left_.emplace(ticket_, Left{std::move(bytes_), std::exchange(documents_, 0)});
+  if (shared_.spare_.empty()) return true;
+  bytes_.swap(shared_.spare_.back());
+  shared_.spare_.pop_back();
+  return true;
+}
+
+/// Also takes the turns of the next tasks that have left their bytes.
+void OrderedOutput::endTurn() {
+  for (std::unique_lock lock(mutex_);;) {
+    const uint64_t ticket = ++turn_;
+    turns_.next();
+    auto next = left_.extract(ticket);
+    if (next.empty() || turns_.closed()) return;
+    Left& left = next.mapped();
+    lock.unlock();
+    write(ticket, left.bytes.view(), left.documents, nullptr);
+    lock.lock();
+    leftBytes_ -= left.bytes.capacity();
+    left.bytes.clear();
+    spare_.push_back(std::move(left.bytes));
+  }
+}
+
+/// False if the output has failed.
+bool OrderedOutput::write(uint64_t ticket, std::string_view bytes, uint64_t documents, Encoder* encoder) {
+  try {
+    if (!bytes.empty()) output_.write(bytes, documents);
+    if (!bytes.empty() && encoder != nullptr) encoder->wrote(bytes.size());
+  } catch (...) {
+    // Caught here, so that no caller takes the output's failure for its functor's.
+    error_.capture(ticket);
+    turns_.close();
+    return false;
+  }
+  written_ += documents;
   return true;
 }
 
 bool OrderedOutput::Writer::take(const Batch& batch) {
-  constexpr size_t kMostHeld = 4 << 20;
   const bool inPieces = batch.backing != nullptr && shared_.output_.encoding == Output::Encoding::JsonLines &&
                         shared_.limit_ == UINT64_MAX;
-  const size_t mostBytes = std::min(shared_.runtime_.bufferBytes(), kMostHeld);
+  const size_t mostBytes = shared_.mostHeldBytes();
   return std::ranges::all_of(batch.rows, [&](size_t row) {
     if (!inPieces) return add(batch.document(row)) && endDocument(mostBytes);
     if (!addInPieces(batch.document(row), *batch.backing)) return false;
@@ -153,16 +200,7 @@ bool OrderedOutput::Writer::drain() {
     if (line.documentsBefore >= wanted) break;
     if (shared_.skipped_.count++ < Skipped::kShown) shared_.skipped_.first.push_back(std::move(line.message));
   }
-  try {
-    if (!bytes_.empty()) shared_.output_.write(bytes_.view(), count);
-    if (!bytes_.empty() && encoder_ != nullptr) encoder_->wrote(bytes_.size());
-  } catch (...) {
-    // Caught here, so that no caller takes the output's failure for its functor's.
-    shared_.error_.capture(ticket_);
-    shared_.turns_.close();
-    return false;
-  }
-  shared_.written_ += count;
+  if (!shared_.write(ticket_, bytes_.view(), count, encoder_.get())) return false;
   bytes_.clear();
   ends_.clear();
   skipped_.clear();

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -74,6 +76,7 @@ class OrderedOutput {
     bool add(const Document& document);
     bool addInPieces(Value value, const Values::Backing& backing);
     bool endDocument(size_t mostBytes);
+    bool leaveToOthers();
     bool drain();
 
     OrderedOutput& shared_;
@@ -98,6 +101,16 @@ class OrderedOutput {
   const Skipped& skipped() const { return skipped_; }
 
  private:
+  /// What a task that ended before its turn has left to be written.
+  struct Left {
+    Buffer bytes;
+    uint64_t documents;
+  };
+
+  size_t mostHeldBytes() const { return std::min<size_t>(runtime_.bufferBytes(), 4 << 20); }
+  bool write(uint64_t ticket, std::string_view bytes, uint64_t documents, Encoder* encoder);
+  void endTurn();
+
   const Runtime& runtime_;
   Output output_;
   uint64_t limit_;
@@ -105,6 +118,13 @@ class OrderedOutput {
   FirstError error_;
   uint64_t written_ = 0;
   Skipped skipped_;
+
+  /// For the rest, and for the passing of turns.
+  std::mutex mutex_;
+  uint64_t turn_ = 0;
+  std::map<uint64_t, Left> left_;
+  size_t leftBytes_ = 0;
+  std::vector<Buffer> spare_;
 };
 
 }  // namespace mapfold
