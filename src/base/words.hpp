@@ -31,6 +31,12 @@ template <class Test>
   return test(three | three << 24 | three << 48) != 0;
 }
 
+/// For text that is mostly too short to repay a call. Returns the end.
+[[gnu::always_inline]] inline char* copyShort(char* to, std::string_view text) {
+  copyTesting(to, text, [](uint64_t /*word*/) { return uint64_t{0}; });
+  return to + text.size();
+}
+
 /// The eight digits of a number below 10^8, one in each byte, in the order of text.
 [[gnu::always_inline]] inline uint64_t eightDigitsOf(uint64_t number) {
   // Each step splits all parts of the word in two, with the higher digits first.

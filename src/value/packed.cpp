@@ -19,9 +19,8 @@ Type packedTypeOf(Value value) {
 }
 
 [[gnu::always_inline]] inline char* writeShort(char* to, std::string_view text) {
-  *to++ = static_cast<char>(text.size());
-  copyTesting(to, text, [](uint64_t /*word*/) { return uint64_t{0}; });
-  return to + text.size();
+  *to = static_cast<char>(text.size());
+  return copyShort(to + 1, text);
 }
 
 /// Most fields have a short name, and an integer or a short text. Those take no call.

@@ -15,8 +15,7 @@ namespace mapfold {
     char* const to = out.room(2 + value.size());
     to[0] = static_cast<char>(Type::String);
     to[1] = static_cast<char>(value.size());
-    copyTesting(to + 2, value.bytes(), [](uint64_t /*word*/) { return uint64_t{0}; });
-    return out.endAt(to + 2 + value.size());
+    return out.endAt(copyShort(to + 2, value.bytes()));
   }
   if (value.type() == Type::Double || !isScalar(value.type())) return pack(out, value);
   out.endAt(packScalar(out.room(kPackedScalarBytes), value));

@@ -9,6 +9,7 @@
 #include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 #include "value/number/decimal.hpp"
 #include "value/number/numeral.hpp"
 
@@ -33,26 +34,11 @@ size_t innerBytes(Value container) {
   return value.isArray() || value.isObject() ? innerBytes(value) : roundUpTo8(value.size());
 }
 
-/// Most names and texts are too short to repay a call.
 template <class Allocate>
 [[gnu::always_inline]] inline std::string_view copyBytesInto(std::string_view bytes, const Allocate& allocate) {
-  const char* const from = bytes.data();
-  const size_t size = bytes.size();
-  char* const to = allocate(size);
-  if (size > 16) {
-    std::memcpy(to, from, size);
-  } else if (size >= 8) {
-    std::memcpy(to, from, 8);
-    std::memcpy(to + size - 8, from + size - 8, 8);
-  } else if (size >= 4) {
-    std::memcpy(to, from, 4);
-    std::memcpy(to + size - 4, from + size - 4, 4);
-  } else if (size != 0) {
-    to[0] = from[0];
-    to[size / 2] = from[size / 2];
-    to[size - 1] = from[size - 1];
-  }
-  return {to, size};
+  char* const to = allocate(bytes.size());
+  bytes.size() > 16 ? std::memcpy(to, bytes.data(), bytes.size()) : copyShort(to, bytes);
+  return {to, bytes.size()};
 }
 
 template <class Allocate>

@@ -139,7 +139,7 @@ void ColumnBuilder::addMissingFields() {
       addFields(value.fields());
       break;
     default:
-      copyTesting(data_.room(value.size()), value.bytes(), [](uint64_t /*word*/) { return uint64_t{0}; });
+      copyShort(data_.room(value.size()), value.bytes());
       data_.grow(value.size());
       if (shape_.kind() != Kind::Uuid) endAt(data_.size());
   }
