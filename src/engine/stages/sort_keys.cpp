@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "value/field_finder.hpp"
+
 namespace mapfold {
 
 void SortKeys::Worker::compute(const Batch& batch) {
@@ -20,11 +22,17 @@ void SortKeys::Worker::pick(const Batch& batch) {
   const auto isUsual = [](Value value) { return value.isNumber() || value.isString(); };
   bool allUsual = true;
   for (size_t part = 0; part < parts; ++part) {
-    const PathInBatch path(batch, sorted.parts[part].usually);
-    const bool hasUsual = !sorted.parts[part].usually.empty();
+    const PathView usually = sorted.parts[part].usually;
+    const PathInBatch path(batch, usually);
+    if (usually.size() == 1 && !path.hasSlot()) {
+      FieldFinder finder(usually[0]);
+      for (const size_t row : batch.rows)
+        allUsual &= isUsual(picked[row * parts + part] = finder.fieldOf(path.inSlot(row)));
+      continue;
+    }
     for (const size_t row : batch.rows) {
       PathView rest;
-      allUsual &= isUsual(picked[row * parts + part] = hasUsual ? path.walk(row, rest) : Value());
+      allUsual &= isUsual(picked[row * parts + part] = usually.empty() ? Value() : path.walk(row, rest));
     }
   }
   for (const size_t row : allUsual ? Batch::Rows() : batch.rows) {

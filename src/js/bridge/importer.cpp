@@ -11,6 +11,7 @@
 
 #include "base/text.hpp"
 #include "js/bridge/latin1.hpp"
+#include "value/field_finder.hpp"
 #include "value/number/decimal.hpp"
 #include "value/strictness.hpp"
 #include "value/values.hpp"
@@ -39,27 +40,6 @@ JSString* newJoined(JSContext* cx, std::string_view ascii) {
   if (head == ascii.size()) return first;
   const JS::RootedString second(cx, check(JS_NewStringCopyN(cx, ascii.data() + head, ascii.size() - head)));
   return check(JS_ConcatStrings(cx, first, second));
-}
-
-/// Sets each `width`th value to that field of the object beside it. The objects of a batch mostly share their names'
-/// bytes, so the field is sought only where the one in its last place has other bytes.
-void selectField(const PathStep& step, const Value* objects, Value* values, size_t width, size_t end) {
-  size_t place = SIZE_MAX;
-  std::string_view name;
-  for (size_t at = 0; at < end; at += width) {
-    const std::span<const Field> fields = objects[at].isObject() ? heldFields(objects[at]) : std::span<const Field>();
-    if (place >= fields.size() || fields[place].name.data() != name.data() ||
-        fields[place].name.size() != name.size()) {
-      const auto found = std::ranges::find_if(fields, [&](const Field& each) { return step.name.equals(each.name); });
-      if (found == fields.end()) {
-        values[at] = step.fieldOf(objects[at]);  // which tells a missing field from an undeclared one
-        continue;
-      }
-      place = static_cast<size_t>(found - fields.begin());
-      name = found->name;
-    }
-    values[at] = fields[place].value;
-  }
 }
 
 }  // namespace
@@ -170,7 +150,9 @@ bool Importer::placeColumn(const Reads& reads, size_t column, size_t rows, JS::V
   const size_t width = reads.parts().size();
   const size_t end = rows * width;
   Value* const values = parts_.data() + column;
-  if (column != 0) selectField(part.step, parts_.data() + part.parent, values, width, end);
+  FieldFinder finder(part.step);
+  const Value* const parents = parts_.data() + part.parent;
+  for (size_t at = 0; column != 0 && at < end; at += width) values[at] = finder.fieldOf(parents[at]);
   const bool whole = part.whole;
   bool isComplete = true;
   for (size_t at = 0; at < end; at += width) {
