@@ -18,6 +18,8 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
         declared_(declared.paths()),
         folder_(folder),
         feeder_(plan, folder, true),
+        // A C++ map may emit a partial object, which `pack` would not refuse.
+        packs_(functors.map.javascript && folder.takesPacked() && !feeder_.hasArguments()),
         mapper_(partsOf(functors.map).make()) {
     room_.keys = keys_.data();
     room_.values = values_.data();
@@ -93,6 +95,10 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
         copies = feeder_.split(emit, value, arena_);
         values_[emit] = ValueFeeder::wasSplit();
         if (!std::exchange(hasSetColumns_, true)) room_.columns = feeder_.columnsFor(value);
+      } else if (copies && packs_) {
+        const size_t start = packed_.size();
+        pack(packed_, value);
+        values_[emit] = SegmentWriter::prepacked(packed_.view().substr(start));
       } else {
         values_[emit] = copies ? deepCopy(value, arena_) : value;
       }
@@ -102,7 +108,8 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
         refuseVersionsIn(key, batch_->slot(room_.row, 0));
       folder.addKey(key, mark);
       room_.count = emit + 1;
-      if (emit + 1 == Batch::kMostRows || folder.keyBytes() > kMostBytes || (copies && arena_.usedBytes() > kMostBytes))
+      if (emit + 1 == Batch::kMostRows || folder.keyBytes() > kMostBytes ||
+          (copies && arena_.usedBytes() + packed_.size() > kMostBytes))
         flush();
     } catch (...) {
       fail();
@@ -134,6 +141,7 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
     room_.count = 0;
     if (folder_.size() == 0) return;
     emits_ += folder_.size();
+    if (!packed_.empty()) repointPacked();
     folder_.locate(batch_ != nullptr ? batch_->locator : nullptr);
     try {
       feeder_.feed({values_.data()}, {subjects_.data()});
@@ -142,6 +150,15 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
     }
     folder_.settle();
     arena_.reset();
+    packed_.clear();
+  }
+
+  /// Their bytes may have moved as they grew.
+  void repointPacked() {
+    ByteReader bytes(packed_.view());
+    for (Value& value : std::span(values_).first(folder_.size())) {
+      if (SegmentWriter::isPrepacked(value)) value = SegmentWriter::prepacked(bytes.take(value.size()));
+    }
   }
 
   /// Call it in a catch block. The failure is kept, since a functor that catches what emit throws must not make the job
@@ -180,6 +197,8 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
   const RowLayout declared_;
   KeyFolder& folder_;
   ValueFeeder feeder_;
+  /// Values are packed as they come, in place of a copy.
+  const bool packs_;
   std::unique_ptr<Mapper> mapper_;
   std::vector<Field> rows_;
 
@@ -189,6 +208,7 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
   std::array<Value, Batch::kMostRows> values_;
   std::array<Value, Batch::kMostRows> subjects_;
   Arena arena_;
+  Buffer packed_;
   uint64_t emits_ = 0;
   std::exception_ptr failure_;
   Findings findings_;

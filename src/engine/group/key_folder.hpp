@@ -36,6 +36,10 @@ class KeyFolder {
 
   size_t size() const { return count_; }
   bool full() const { return count_ == Batch::kMostRows; }
+  /// The reducer is one list that looks at no value as it comes, so it takes `SegmentWriter::prepacked`.
+  bool takesPacked() const {
+    return isOneList_ && plan_.leaves()[0].source.empty() && !plan_.leaves()[0].list()->accept;
+  }
   size_t keyBytes() { return writer_.keys().size(); }
 
   [[gnu::always_inline]] void addKey(Value key, uint64_t mark) {

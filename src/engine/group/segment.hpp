@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <utility>
 
 #include "value/number/numeral.hpp"
 #include "value/packed.hpp"
@@ -48,14 +49,16 @@ class Segment {
     return true;
   }
 
-  void addPacked(std::string_view more) {
-    if (!isLarge() && more.size() <= bytes_.size() - smallSize_) {
-      smallSize_ += static_cast<uint8_t>(more.copy(bytes_.data() + smallSize_, more.size()));
-      return;
-    }
-    if (!isLarge() || more.size() > static_cast<size_t>(large().limit - large().end)) reserve(more.size());
-    setEnd(std::ranges::copy(more, large().end).out);
+  /// Makes it longer by so many bytes, which the caller then writes.
+  [[gnu::always_inline]] char* extend(size_t more) {
+    if (!isLarge() && more <= bytes_.size() - smallSize_)
+      return bytes_.data() + std::exchange(smallSize_, static_cast<uint8_t>(smallSize_ + more));
+    if (!isLarge() || more > static_cast<size_t>(large().limit - large().end)) reserve(more);
+    char* const start = large().end;
+    setEnd(start + more);
+    return start;
   }
+  void addPacked(std::string_view more) { std::ranges::copy(more, extend(more.size())); }
 
   void add(Value value) {
     Buffer scratch;

@@ -5,6 +5,7 @@
 
 #include "engine/exec/value_list.hpp"
 #include "engine/group/segment_writer.hpp"
+#include "value/packed_parts.hpp"
 
 namespace mapfold {
 
@@ -40,28 +41,12 @@ class SegmentReader {
 
   [[gnu::flatten]] void readChunk(const Rest& rest, ValueList& list) {
     ByteReader bytes(rest.packed);
-    while (!bytes.atEnd() && bytes.rest()[0] != Segment::kMark) {
-      list.add(unpack(bytes, list.arena()));
-      bytes.take(readNumbers(bytes.rest(), list));
-    }
+    while (!bytes.atEnd() && bytes.rest()[0] != Segment::kMark) list.add(unpackInline(bytes, list.arena()));
     if (bytes.atEnd()) return;
     bytes.take(1);
     const auto chunk = bytes.raw<Segment::Chunk>();
     rests_.push_back({rest.firstPiece + chunk, rest.firstPiece, bytes.rest()});
     std::ranges::push_heap(rests_, std::greater(), &Rest::piece);
-  }
-
-  /// As `unpack`, with the place in a register. Gives how many bytes it has read.
-  static size_t readNumbers(std::string_view packed, ValueList& list) {
-    size_t at = 0;
-    while (at + sizeof(uint64_t) < packed.size()) {
-      const auto head = static_cast<uint8_t>(packed[at]);
-      const auto type = static_cast<Type>(head & 31);
-      if ((type < Type::Int32 || type > Type::Double) && type != kPackedPlainLong) break;
-      list.add(unpackScalar(head, loadBytes<uint64_t>(&packed[at + 1])));
-      at += 1 + packedScalarBytes(head);
-    }
-    return at;
   }
 
   /// A heap, with at most one of each worker.

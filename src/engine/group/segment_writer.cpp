@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "base/words.hpp"
+
 namespace mapfold {
 namespace {
 
@@ -74,20 +76,26 @@ void SegmentWriter::startStretch() {
 }
 
 size_t SegmentWriter::addAny(Segment& segment, Value value, bool inOrder) {
+  constexpr size_t kMarkBytes = 1 + sizeof(Segment::Chunk);
+  constexpr size_t kShort = 64;
+  const bool isFirstOfChunk = segment.chunk() != chunk_;
+  const bool isNew = segment.chunk() == Segment::kNoChunk;
+  made_ += isNew ? 1 : 0;
+  continued_ += isFirstOfChunk && !isNew ? 1 : 0;
+  segment.setChunk(chunk_);
+
   packed_.clear();
-  if (segment.chunk() != chunk_) {
-    const bool isNew = segment.chunk() == Segment::kNoChunk;
-    made_ += isNew ? 1 : 0;
-    continued_ += isNew ? 0 : 1;
-    segment.setChunk(chunk_);
-    if (inOrder && chunk_ != 0) {
-      packed_.push(Segment::kMark);
-      packed_.appendRaw(chunk_);
-    }
-  }
-  pack(packed_, value);
+  if (!isPrepacked(value)) pack(packed_, value);
+  const std::string_view bytes = isPrepacked(value) ? value.bytes() : packed_.view();
+  const bool marks = isFirstOfChunk && inOrder && chunk_ != 0;
   const size_t before = segment.heapBytes();
-  segment.addPacked(packed_.view());
+  char* to = segment.extend((marks ? kMarkBytes : 0) + bytes.size());
+  if (marks) {
+    *to = Segment::kMark;
+    storeBytes(to + 1, chunk_);
+    to += kMarkBytes;
+  }
+  bytes.size() > kShort ? std::memcpy(to, bytes.data(), bytes.size()) : copyShort(to, bytes);
   isOver_ = isOver_ || segment.heapBytes() > largeBytes_;
   return segment.heapBytes() - before;
 }

@@ -24,6 +24,10 @@ class SegmentWriter {
   }
   static uint64_t firstPieceOf(std::string_view detail);
 
+  /// Stands for the value that has these packed bytes. Only `add` takes it.
+  static Value prepacked(std::string_view bytes) { return Value::fromBytes(Type::Code, bytes, UINT8_MAX); }
+  static bool isPrepacked(Value value) { return value.type() == Type::Code && value.binarySubtype() == UINT8_MAX; }
+
   /// Returns the growth of the segment's heap memory.
   [[gnu::always_inline]] size_t add(Segment& segment, Value value, bool inOrder) {
     return segment.chunk() == chunk_ && segment.addQuickly(value) ? 0 : addAny(segment, value, inOrder);

@@ -73,7 +73,7 @@ void HeapWatch::endTurn() {
 // A collection costs in proportion to what is live.
 void HeapWatch::noteGarbage(uint64_t bytes) {
   garbage_ += bytes;
-  if (garbage_ > 2 * kMiB + 2 * live_) collect();
+  if (garbage_ > std::clamp(budget_.share / 16, 2 * kMiB, 8 * kMiB) + 2 * live_) collect();
 }
 
 uint64_t HeapWatch::keptBytes() {

@@ -68,6 +68,7 @@ class Interpreter::State {
     heap_.emplace(cx_, budget, runtime.interrupt);
     check(JS_InitReflectParse(cx_, global_));
     check(JS_DefineFunction(cx_, native_, "hold", enter<&State::hold>, 2, 0));
+    check(JS_DefineFunction(cx_, native_, "nameLiterals", enter<&State::nameLiterals>, 1, 0));
     check(JS_DefineFunction(cx_, native_, "takeEmits", enter<&State::takeEmits>, 0, 0));
     check(JS_DefineFunction(cx_, native_, "takeResult", enter<&State::takeResult>, 0, 0));
     check(JS_DefineFunction(cx_, native_, "takeResults", enter<&State::takeResults>, 0, 0));
@@ -205,6 +206,13 @@ class Interpreter::State {
     } catch (const Error& error) {
       raise(error.what());
     }
+  }
+
+  /// `native.nameLiterals(names)`
+  void nameLiterals(const JS::CallArgs& call) {
+    Arena arena;
+    outbox_->nameLiterals(exporter_->fromJs(call.get(0), arena));
+    call.rval().setUndefined();
   }
 
   /// `native.takeEmits(...tape)`

@@ -14,7 +14,7 @@
 namespace mapfold::js {
 namespace {
 
-enum Kind { kArray, kObject, kHeld };
+enum Kind { kArray, kObject, kHeld, kLiteral };
 
 constexpr int32_t kItemsPerFlush = 384;
 constexpr size_t kHeldBytesPerFlush = 256 << 10;
@@ -100,6 +100,12 @@ Value Outbox::readComposite(const JS::Value*& item, Arena& arena) {
   const auto count = static_cast<size_t>(code >> 2);
   item += 2;
   if ((code & 3) == kHeld) return held_[count];
+  if ((code & 3) == kLiteral) {
+    const std::span<const Value> names = literalNames_.elements();
+    const std::span<Field> fields = arena.allocateArray<Field>(names.size());
+    for (size_t i = 0; i < names.size(); ++i) fields[i] = {names[i].bytes(), read(item, arena)};
+    return Value::objectOf(fields);
+  }
   if ((code & 3) == kArray) {
     const std::span<Value> elements = arena.allocateArray<Value>(count);
     for (Value& element : elements) element = read(item, arena);

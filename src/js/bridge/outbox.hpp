@@ -28,6 +28,8 @@ class Outbox {
 
   /// Copies a value that does not go on the tape, and gives its index.
   size_t hold(JS::HandleValue value, int depth);
+  /// An array of distinct texts: the names of the objects that have only their values on the tape.
+  void nameLiterals(Value names) { literalNames_ = names; }
   /// Passes on the emits that are on the tape, whose items are rooted. If one fails, `cells.document` is its document.
   void takeEmits(const JS::Value* tape, const Documents& documents, Emitter& emitter);
   /// The same for the results of a batch of calls, which are copied into `arena`. Undefined becomes null.
@@ -45,6 +47,7 @@ class Outbox {
 
   JSContext* cx_;
   Exporter& exporter_;
+  OwnedValue literalNames_;
   std::vector<Value> held_;
   Arena heldArena_;
   Arena pair_;

@@ -7,7 +7,7 @@
   const {isArray} = Array;
   const {defineProperty, getPrototypeOf, hasOwn, prototype: objectPrototype} = Object;
   const {apply} = Reflect;
-  const {dress, hold, takeEmits, takeResult, takeResults} = native;
+  const {dress, hold, nameLiterals, takeEmits, takeResult, takeResults} = native;
 
   /** Shared with `Outbox::Cells`. */
   const cells = native.cells;
@@ -127,6 +127,8 @@
   const OBJECT = 1;
   /** What is large, deep or of a special type, C++ copies at once, and checks. The count is then its index there. */
   const HELD = 2;
+  /** An object with the names that `nameLiterals` was given. Only its values follow. */
+  const LITERAL = 3;
 
   const isSimple = (value) => typeof value === 'number' ||
       (typeof value === 'string' ? value.length <= 256 : typeof value === 'boolean' || value == null);
@@ -215,8 +217,8 @@
    */
   native.emitOfLiterals = (names) => {
     const quoted = names.map((name) => JSON.stringify(name));
-    const items = [`cells[${DOCUMENT}]`, 'key', 'emits', names.length << 2 | OBJECT,
-      ...quoted.flatMap((name, i) => [name, `value${i}`])];
+    const items = [`cells[${DOCUMENT}]`, 'key', 'emits', LITERAL, ...names.map((name, i) => `value${i}`)];
+    nameLiterals(names);
     return native.evaluate(`(emits, cells, isSimple, flush, emitAny) => function emit(key, value) {
       'use strict';
       if (arguments.length !== 2) return emitAny();
