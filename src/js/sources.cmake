@@ -16,9 +16,18 @@ endfunction()
 embed_js_modules(${CMAKE_CURRENT_LIST_DIR}/modules js::modules js_modules.cpp)
 embed_js_modules(${CMAKE_CURRENT_SOURCE_DIR}/shell shell shell_modules.cpp)
 
-target_compile_options(mapfold PRIVATE
-  -idirafter${MAPFOLD_MOZJS_INCLUDEDIR}/${MAPFOLD_MOZJS_MODULE_NAME}
-  # Merging the two words of a value into vector moves makes the processor wait on its stores.
-  -fno-tree-slp-vectorize
-  # JS::Rooted lists its own address for as long as it lives.
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-pointer>)
+add_executable(mapfold_js_snapshot ${CMAKE_CURRENT_LIST_DIR}/snapshot/writer.cpp)
+target_compile_features(mapfold_js_snapshot PRIVATE cxx_std_20)
+target_include_directories(mapfold_js_snapshot PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(mapfold_js_snapshot PRIVATE ${MAPFOLD_MOZJS_LINK_LIBRARIES} ${CMAKE_DL_LIBS})
+set(snapshot ${CMAKE_CURRENT_BINARY_DIR}/generated/js_snapshot.cpp)
+add_custom_command(OUTPUT ${snapshot} COMMAND mapfold_js_snapshot ${snapshot} DEPENDS mapfold_js_snapshot)
+set_source_files_properties(${snapshot} PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+target_sources(mapfold PRIVATE ${snapshot})
+
+foreach(target IN ITEMS mapfold mapfold_js_snapshot)
+  target_compile_options(${target} PRIVATE
+    -idirafter${MAPFOLD_MOZJS_INCLUDEDIR}/${MAPFOLD_MOZJS_MODULE_NAME}
+    # JS::Rooted lists its own address for as long as it lives.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-pointer>)
+endforeach()

@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "js/bridge/helper_threads.hpp"
 #include "js/bridge/pending.hpp"
+#include "js/snapshot/snapshot.hpp"
 #include "mapfold/error.hpp"
 
 namespace mapfold::js {
@@ -52,6 +53,7 @@ class Library {
     if (mappableBytes() < uint64_t{4} << 30) JS::DisableJitBackend();
     if (const char* fault = JS_InitWithFailureDiagnostic()) throw Error(concat("JavaScript cannot start: ", fault));
     HelperThreads::install();
+    snapshot::nameEngine();
   }
 
   /// These fence a browser's tabs off from each other, at a cost on every call. The options are the process's.
@@ -70,6 +72,12 @@ class Library {
   size_t contexts_ = 0;
   std::optional<HelperThreads> helpers_;
 };
+
+/// Empty where SpiderMonkey has been upgraded since the build, and then it parses its own source.
+JS::SelfHostedCache libraryBytecode() {
+  static const bool kFits = snapshot::engineOfBytecode == snapshot::loadedEngine();
+  return {reinterpret_cast<const uint8_t*>(snapshot::bytecode.data()), kFits ? snapshot::bytecode.size() : 0};
+}
 
 /// Three quarters of this thread's stack. The rest is for the C++ that JavaScript calls.
 size_t stackQuota() {
@@ -94,8 +102,8 @@ std::shared_ptr<JSContext> threadContext(JSRuntime* parent, JSInterruptCallback 
   // Nearly all objects die with their batch, and a small nursery costs fewer pages and cache misses.
   JS_SetGCParameter(cx, JSGC_MAX_NURSERY_BYTES, 2 << 20);
   JS::ContextOptionsRef(cx).setWasm(false).setAsmJS(false);
-  check(::js::UseInternalJobQueues(cx) && JS::InitSelfHostedCode(cx) && JS_AddInterruptCallback(cx, onInterrupt) &&
-        JS_SetDefaultLocale(JS_GetRuntime(cx), "en-US"));
+  check(::js::UseInternalJobQueues(cx) && JS::InitSelfHostedCode(cx, libraryBytecode()) &&
+        JS_AddInterruptCallback(cx, onInterrupt) && JS_SetDefaultLocale(JS_GetRuntime(cx), "en-US"));
   JS::SetPromiseRejectionTrackerCallback(cx, onRejection);
   current = context;
   return context;
