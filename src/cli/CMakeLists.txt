@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 # What the command shares with the Python module.
-set(own_sources main.cpp serve_command.cpp)
+set(own_sources fmod.cpp main.cpp serve_command.cpp)
 file(GLOB shared_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM shared_sources ${own_sources})
 add_library(mapfold_commands STATIC ${shared_sources})

@@ -2,7 +2,9 @@
 import functools
 import hashlib
 import json
+import math
 import random
+import shutil
 import signal
 import subprocess
 
@@ -144,6 +146,21 @@ class Types(JavaScriptTest):
                 ["function", True, True, {"$maxKey": 1}],
         }, {"n": {"$numberLong": "9007199254740993"}, "whole": {"a": 5.0}, "ref": {"$ref": "c", "$id": 4}},
             env={"TZ": "UTC"})
+
+    def test_remainders_are_exact(self):
+        rng = random.Random(5)
+        numbers = [0.0, -0.0, 1.0, -1.0, 0.1, 1000.0, 2.0 ** 63, -2.0 ** 63, 2.0 ** 63 - 1024, 1e300, 5e-324]
+        numbers += [float(rng.randint(-2 ** 62, 2 ** 62) >> rng.randrange(62)) / rng.choice([1, 1, 8]) for _ in range(30)]
+        rows = [{"x": repr(x), "y": repr(y), "rest": repr(math.fmod(x, y)) if y else "NaN"}
+                for x in numbers for y in numbers]
+        job = self.job(rows, function("emit(Object.is(+this.x % +this.y, +this.rest), 1);"), "sum")
+        self.assertEqual(self.pairs(*job), [(True, len(rows))])
+
+    def test_another_build_of_the_engine_parses_its_own_library(self):
+        listed = subprocess.check_output(["ldd", MAPFOLD], text=True).split()
+        name = next(word for word in listed if word.startswith("libmozjs"))
+        shutil.copyfile(listed[listed.index(name) + 2], self.folder / name)
+        self.check({"[2, 1].map(String).sort().join()": "1,2"}, env={"LD_LIBRARY_PATH": str(self.folder)})
 
     def test_md5(self):
         self.check({f"hex_md5({json.dumps(text)})": hashlib.md5(text.encode()).hexdigest()
@@ -299,6 +316,14 @@ class Batches(JavaScriptTest):
                 [(_, got)] = self.pairs(*self.job(documents, function(body), "push"))
                 self.assertTrue(json.dumps(got) == json.dumps([each for d in documents for each in wanted(d["v"])]))
         self.refuses(*self.job([{}], function("emit(0, {a: 1})"), function("emit(0, {a: 1})")), says="only by map")
+
+    def test_a_list_gets_small_and_large_values_of_one_batch_in_order(self):
+        rng = random.Random(9)
+        values = [rng.choice([i, "é" * rng.randrange(3000), {"a": [i, "x" * rng.randrange(90)]}, [], None])
+                  for i in range(3000)]
+        job = self.job([{"k": i % 3, "v": value} for i, value in enumerate(values)], function("emit(this.k, this.v);"),
+                       "function (key, values) { return values; }")
+        self.assertEqual(self.pairs(*job), [(key, values[key::3]) for key in range(3)])
 
     def test_a_failed_emit_that_is_caught_leaves_nothing(self):
         body = "emit(0, 1); try { emit(0, {a: [2], b: new Set()}); } catch (e) { emit(0, {c: 3}); }"
