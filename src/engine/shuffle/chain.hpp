@@ -61,6 +61,7 @@ class Chain {
     __builtin_prefetch(next_ + size + 64, 1);
     return next_;
   }
+  size_t roomLeft() const { return static_cast<size_t>(limit_ - next_); }
   void endAt(char* end) { next_ = end; }
   /// Ask for a batch's chains in a loop of its own: among the writes, each would wait for the one before.
   void prefetch() const { __builtin_prefetch(next_, 1); }

@@ -97,10 +97,15 @@ class KeyHash {
     uint64_t state = seed_ + size;
     for (; size > 16; key += 16, size -= 16)
       state = mix(loadBytes<uint64_t>(key), loadBytes<uint64_t>(key + 8) ^ state);
-    return mix(loadBytes<uint64_t>(key), loadBytes<uint64_t>(key + (size > 8 ? 8 : 0)) ^ state) * 0x9e3779b97f4a7c15;
+    return finish(loadBytes<uint64_t>(key), loadBytes<uint64_t>(key + (size > 8 ? 8 : 0)), state);
   }
+  /// The same for a key of one word or two.
+  uint64_t ofShort(uint64_t first, uint64_t last, size_t size) const { return finish(first, last, seed_ + size); }
 
  private:
+  uint64_t finish(uint64_t first, uint64_t last, uint64_t state) const {
+    return mix(first, last ^ state) * 0x9e3779b97f4a7c15;
+  }
   uint64_t mix(uint64_t first, uint64_t second) const {
     const Uint128 product = Uint128{first ^ otherSeed_} * second;
     return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
@@ -122,6 +127,13 @@ class EntryKinds {
   }
   size_t sizeOf(const Entry& entry) const { return sizeOf(entry.keySize, entry.key().column()); }
   size_t heapBytes(Entry& entry) const;
+
+  /// A state that owns memory mostly starts with an address in it, far from the entry. Any other word does no harm.
+  void prefetchOwned(Entry& entry) const {
+    if (stateSizes_[entry.key().column()] == 0) return;
+    const auto owned = loadBytes<uintptr_t>(entry.state());
+    for (const uintptr_t address : {owned - 64, owned}) __builtin_prefetch(std::bit_cast<const void*>(address));
+  }
 
   /// For an entry that has its header and key.
   void construct(Entry& entry, size_t column) const {

@@ -5,9 +5,11 @@
 namespace mapfold {
 
 void EntryTable::clear(size_t slots) {
+  constexpr size_t kSlotsOnManyPages = 32 << 10;
   // A table that is cleared often keeps its memory, unless it is far too large.
-  if (pages_.size() < slots * sizeof(Slot) || pages_.size() > 4 * slots * sizeof(Slot)) {
-    pages_ = Pages(slots * sizeof(Slot));
+  const size_t bytes = std::max(slots * sizeof(Slot), hasRoom_ && slots >= kSlotsOnManyPages ? Pages::kHugePage : 0);
+  if (pages_.size() < slots * sizeof(Slot) || pages_.size() > 4 * bytes) {
+    pages_ = Pages(bytes);
   } else {
     std::fill_n(slots_, slots, 0);
   }

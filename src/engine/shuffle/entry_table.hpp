@@ -13,7 +13,8 @@ class EntryTable {
   /// A slot is an entry's address above 16 bits of its key's hash. Zero is free.
   using Slot = uint64_t;
 
-  explicit EntryTable(const KeyHash& hash) : hash_(hash) { clear(kFewestSlots); }
+  /// `hasRoom`: it may take a huge page before it needs one, which is quicker to reach than many small ones.
+  EntryTable(const KeyHash& hash, bool hasRoom) : hash_(hash), hasRoom_(hasRoom) { clear(kFewestSlots); }
 
   size_t size() const { return size_; }
   size_t slotCount() const { return mask_ + 1; }
@@ -42,13 +43,21 @@ class EntryTable {
     }
   }
 
-  /// Gives 1 if it has added the entry, with no branch. Tell `noteAdded` how many there were.
-  [[gnu::always_inline]] size_t addIfFirstIsFree(Entry* entry, uint64_t hash) {
-    Slot& slot = slots_[hash >> 24 & mask_];
-    const size_t isFree = slot == 0 ? 1 : 0;
-    slot |= slotOf(entry, hash) & (0 - isFree);
-    return isFree;
-  }
+  /// For a loop that stores bytes, after which it would have to read the table's own members again.
+  struct Slots {
+    Slot* start;
+    size_t mask;
+
+    Slot* placeOf(uint64_t hash) const { return start + (hash >> 24 & mask); }
+    /// Gives 1 if it has added the entry, with no branch. Tell `noteAdded` how many there were.
+    [[gnu::always_inline]] size_t addIfFirstIsFree(Entry* entry, uint64_t hash) const {
+      Slot& slot = *placeOf(hash);
+      const size_t isFree = slot == 0 ? 1 : 0;
+      slot |= slotOf(entry, hash) & (0 - isFree);
+      return isFree;
+    }
+  };
+  Slots slots() const { return {slots_, mask_}; }
   void noteAdded(size_t count) { size_ += count; }
 
   static constexpr size_t kFewestSlots = 1024;
@@ -60,6 +69,7 @@ class EntryTable {
   static Slot slotOf(Entry* entry, uint64_t hash) { return reinterpret_cast<uintptr_t>(entry) << 16 | tagOf(hash); }
 
   const KeyHash hash_;
+  const bool hasRoom_;
   Pages pages_;
   Slot* slots_ = nullptr;
   size_t mask_ = 0;

@@ -83,7 +83,7 @@ class RangeFinder {
 class Mover {
  public:
   Mover(const EntryKinds& kinds, const RangeFinder& finder, BlockPool& pool, std::vector<Chain>& ranges)
-      : kinds_(kinds), finder_(finder), pool_(pool), ranges_(ranges), counts_(kinds.hash) {}
+      : kinds_(kinds), finder_(finder), pool_(pool), ranges_(ranges), counts_(kinds.hash, false) {}
 
   void move(std::span<Entry* const> entries) {
     std::array<uint32_t, RangeFinder::kBatch> ranges;
@@ -176,7 +176,8 @@ class MemoryRun::Cursor final : public RunCursor {
       load(nextPiece_++);
     }
     constexpr size_t kAhead = 8;
-    if (next_ + kAhead < current_.entries.size()) __builtin_prefetch(current_.entries[next_ + kAhead]);
+    if (next_ + 2 * kAhead < current_.entries.size()) __builtin_prefetch(current_.entries[next_ + 2 * kAhead]);
+    if (next_ + kAhead < current_.entries.size()) run_.kinds_.prefetchOwned(*current_.entries[next_ + kAhead]);
     entry = current_.entries[next_++];
     key = entry->key();
     marked = entry->marked;

@@ -69,8 +69,9 @@ ptrdiff_t HeldEntries::compact(bool isFull) {
 }
 
 std::span<Entry*> PartitionFolder::fold(std::span<HashPartition* const> parts, BlockPool& pool) {
-  // Partitions are alike, so the last one tells the size.
-  table_.clear(std::bit_ceil(std::max(3 * count_, EntryTable::kFewestSlots)));
+  // Partitions are alike, so the last one tells the size. Within one huge page, a sparser table is quicker.
+  const size_t sparse = std::min(6 * count_, Pages::kHugePage / sizeof(EntryTable::Slot));
+  table_.clear(std::bit_ceil(std::max({3 * count_, sparse, EntryTable::kFewestSlots})));
   count_ = recordCount_ = recordGrowth_ = 0;
   std::array<Entry*, kBatch> batch;
   size_t size = 0;
@@ -84,7 +85,10 @@ std::span<Entry*> PartitionFolder::fold(std::span<HashPartition* const> parts, B
   foldBatch({batch.data(), size});
   for (HashPartition* part : parts) {
     for (const EntryBlock& block : part->records.blocks()) {
-      for (const char* at = block.start; at != block.end;) at = foldRecords(at, block.end, part->entries, pool);
+      for (const char* at = block.start; at != block.end;) {
+        at = record::withWidth(kinds_.columns()[0].recordWidth,
+                               [&](auto width) { return foldRecords(width, at, block.end, part->entries, pool); });
+      }
     }
     part->records.clear(pool);
   }
@@ -97,33 +101,41 @@ inline void PartitionFolder::makeRoom() {
 }
 
 /// Takes one batch, and returns the start of the next. As in `foldBatch`, no branch depends on whether a key is new.
-const char* PartitionFolder::foldRecords(const char* start, const char* end, Chain& entries, BlockPool& pool) {
+template <class Width>
+[[gnu::noinline]] const char* PartitionFolder::foldRecords(Width width, const char* start, const char* end,
+                                                           Chain& entries, BlockPool& pool) {
   constexpr size_t kHeadWords = 1 + record::kMostKeyBytes / 8;
   const Column& column = kinds_.columns()[0];
-  const size_t width = column.recordWidth;
   const size_t stateBytes = kinds_.sizeOf(0, 0) - sizeof(Entry);
   heads_.resize(kBatch * kHeadWords);
   values_.resize(kBatch * width);
   makeRoom();
 
+  // The batch ends where its entries might not fit into the chain's block, so that no later loop asks for room.
+  char* to = entries.room(kinds_.sizeOf(record::keyAt(start).size(), 0), pool);
+  size_t room = entries.roomLeft();
   const KeyHash hash = kinds_.hash;
+  const EntryTable::Slots slots = table_.slots();
   std::array<uint64_t, kBatch> hashes;
-  std::array<char*, kBatch + 1> heads = {reinterpret_cast<char*>(heads_.data())};
+  std::array<char*, kBatch + 1> heads;
   const auto headOf = [&heads](size_t i) { return reinterpret_cast<const Entry*>(heads[i]); };
   const auto bytesOf = [&heads](size_t i) { return static_cast<size_t>(heads[i + 1] - heads[i]); };
   size_t count = 0;
   const char* at = start;
+  char* head = heads[0] = reinterpret_cast<char*>(heads_.data());
   for (Value* value = values_.data(); count < kBatch && at != end; ++count) {
     __builtin_prefetch(at + 1024);
-    const size_t keySize = static_cast<uint8_t>(*at);
-    at = record::readKey(at, heads[count]);
+    const size_t keySize = record::keyAt(at).size();
+    const size_t headBytes = sizeof(Entry) + roundUpTo8(keySize);
+    if (__builtin_sub_overflow(room, headBytes + stateBytes, &room)) break;
+    hashes[count] = record::readKey(at, head, hash);
+    at += 1 + keySize;
     for (size_t i = 0; i < width; ++i) at = record::readValue(at, *value++);
-    heads[count + 1] = heads[count] + sizeof(Entry) + roundUpTo8(keySize);
-    hashes[count] = hash(headOf(count)->keyData(), keySize);
-    __builtin_prefetch(table_.placeOf(hashes[count]), 1);
+    heads[count + 1] = head += headBytes;
+    __builtin_prefetch(slots.placeOf(hashes[count]), 1);
   }
   recordCount_ += count;
-  recordGrowth_ += static_cast<size_t>((heads[count] - heads[0]) - (at - start)) + count * stateBytes;
+  recordGrowth_ += static_cast<size_t>((head - heads[0]) - (at - start)) + count * stateBytes;
 
   std::array<void*, kBatch> states;
   std::array<uint8_t, kBatch + 1> others;
@@ -131,25 +143,28 @@ const char* PartitionFolder::foldRecords(const char* start, const char* end, Cha
   Entry** const firstNew = left_.data() + count_;
   Entry** left = firstNew;
   for (size_t i = 0; i < count; ++i) {
-    const size_t size = bytesOf(i) + stateBytes;
-    char* const to = entries.room(size, pool);
-    EntryKinds::copyWords(to, heads[i], bytesOf(i));
+    const size_t headBytes = bytesOf(i);
+    EntryKinds::copyWords(to, heads[i], headBytes);
     *left = reinterpret_cast<Entry*>(to);
-    const size_t isNew = table_.addIfFirstIsFree(*left, hashes[i]);
-    entries.endAt(to + (size & (0 - isNew)));
-    states[i] = to + bytesOf(i);
+    const size_t isNew = slots.addIfFirstIsFree(reinterpret_cast<Entry*>(to), hashes[i]);
+    states[i] = to + headBytes;
+    to += (headBytes + stateBytes) & (0 - isNew);
     others[otherCount] = static_cast<uint8_t>(i);
     left += isNew;
     otherCount += 1 - isNew;
   }
+  entries.endAt(to);
   table_.noteAdded(count - otherCount);
-  for (const size_t i : std::span(others).first(otherCount))
-    __builtin_prefetch(EntryTable::entryOf(*table_.placeOf(hashes[i])), 1);
+  for (const size_t i : std::span(others).first(otherCount)) {
+    const char* const entry = reinterpret_cast<char*>(EntryTable::entryOf(*slots.placeOf(hashes[i])));
+    __builtin_prefetch(entry, 1);
+    __builtin_prefetch(entry + bytesOf(i) + stateBytes - 1, 1);
+  }
   for (const size_t i : std::span(others).first(otherCount)) {
     Entry* const entry = table_.findOrAdd(headOf(i)->keyData(), headOf(i)->keySize, hashes[i], [&] {
-      char* const to = entries.allocate(bytesOf(i) + stateBytes, pool);
-      EntryKinds::copyWords(to, heads[i], bytesOf(i));
-      return *left++ = reinterpret_cast<Entry*>(to);
+      char* const made = entries.allocate(bytesOf(i) + stateBytes, pool);
+      EntryKinds::copyWords(made, heads[i], bytesOf(i));
+      return *left++ = reinterpret_cast<Entry*>(made);
     });
     entry->marked = 1;
     states[i] = reinterpret_cast<char*>(entry) + bytesOf(i);
@@ -168,16 +183,17 @@ const char* PartitionFolder::foldRecords(const char* start, const char* end, Cha
 void PartitionFolder::foldBatch(std::span<Entry* const> entries) {
   makeRoom();
   const KeyHash hash = kinds_.hash;
+  const EntryTable::Slots slots = table_.slots();
   std::array<uint64_t, kBatch> hashes;
   for (size_t i = 0; i < entries.size(); ++i) {
     hashes[i] = hash(entries[i]->keyData(), entries[i]->keySize);
-    __builtin_prefetch(table_.placeOf(hashes[i]), 1);
+    __builtin_prefetch(slots.placeOf(hashes[i]), 1);
   }
   std::array<uint8_t, kBatch + 1> others;
   size_t otherCount = 0;
   Entry** left = left_.data() + count_;
   for (size_t i = 0; i < entries.size(); ++i) {
-    const size_t isNew = table_.addIfFirstIsFree(entries[i], hashes[i]);
+    const size_t isNew = slots.addIfFirstIsFree(entries[i], hashes[i]);
     *left = entries[i];
     others[otherCount] = static_cast<uint8_t>(i);
     left += isNew;

@@ -54,7 +54,7 @@ class HeldEntries {
 /// Merges the entries of one partition that have the same key, and adds its records to them. One serves one worker.
 class PartitionFolder {
  public:
-  explicit PartitionFolder(const EntryKinds& kinds) : kinds_(kinds), table_(kinds.hash) {}
+  explicit PartitionFolder(const EntryKinds& kinds) : kinds_(kinds), table_(kinds.hash, true) {}
 
   /// Those that are left. They stay in their chains, and the list lasts until the next call. The records are gone.
   std::span<Entry*> fold(std::span<HashPartition* const> parts, BlockPool& pool);
@@ -67,7 +67,8 @@ class PartitionFolder {
 
   void makeRoom();
   void foldBatch(std::span<Entry* const> entries);
-  const char* foldRecords(const char* start, const char* end, Chain& entries, BlockPool& pool);
+  template <class Width>
+  const char* foldRecords(Width width, const char* start, const char* end, Chain& entries, BlockPool& pool);
 
   const EntryKinds& kinds_;
   EntryTable table_;

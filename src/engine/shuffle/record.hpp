@@ -26,18 +26,28 @@ inline size_t mostBytes(size_t keySize, size_t values) { return 1 + keySize + 9 
 
 inline std::string_view keyAt(const char* record) { return {record + 1, static_cast<uint8_t>(*record)}; }
 
-/// Writes the header and key of an entry, which is dead until it has a state.
-[[gnu::always_inline]] inline const char* readKey(const char* from, char* entry) {
+/// Writes the header and key of an entry, which is dead until it has a state, and gives the key's hash.
+[[gnu::always_inline]] inline uint64_t readKey(const char* from, char* entry, const KeyHash& hash) {
   const size_t size = static_cast<uint8_t>(*from++);
   Entry header = Entry::headerOf(size, size, true);
   header.dead = 1;
   storeBytes(entry, header);
   char* const key = entry + sizeof(Entry);
   const size_t last = (size - 1) & ~size_t{7};
-  std::memcpy(key, from, 8);
-  for (size_t at = 8; at < last; at += 8) std::memcpy(key + at, from + at, 8);
-  storeBytes(key + last, loadBytes<uint64_t>(from + last) & UINT64_MAX >> 8 * (last + 8 - size));
-  return from + size;
+  const uint64_t lastWord = loadBytes<uint64_t>(from + last) & UINT64_MAX >> 8 * (last + 8 - size);
+  const uint64_t firstWord = last == 0 ? lastWord : loadBytes<uint64_t>(from);
+  storeBytes(key, firstWord);
+  storeBytes(key + last, lastWord);
+  if (size <= 16) [[likely]]
+    return hash.ofShort(firstWord, lastWord, size);
+  std::memcpy(key + 8, from + 8, last - 8);
+  return hash(key, size);
+}
+
+/// Calls `use(width)`, with a constant for the usual one.
+template <class Use>
+[[gnu::always_inline]] inline auto withWidth(size_t width, const Use& use) {
+  return width == 1 ? use(std::integral_constant<size_t, 1>()) : use(width);
 }
 
 [[gnu::always_inline]] inline const char* readValue(const char* from, Value& value) {

@@ -30,7 +30,7 @@ ShuffleWriter::ShuffleWriter(Shuffle& shuffle, size_t workers)
       kinds_(shuffle.kinds()),
       budget_(shuffle.bytes() / workers),
       held_(shuffle.newHeld(budget_)),
-      table_(kinds_.hash),
+      table_(kinds_.hash, budget_ >= 32 * Pages::kHugePage),
       judgeAt_(fewKeys(shuffle.runtime())),
       compactAt_(firstCompaction(shuffle.runtime())) {
   keys_.room(kShortKeysBytes);
@@ -112,23 +112,25 @@ bool ShuffleWriter::takesRecords(std::span<const Key> keys) const {
 }
 
 void ShuffleWriter::addRecords(std::span<const Key> keys, const Value* values) {
-  const size_t width = kinds_.columns()[0].recordWidth;
   const size_t emptyEntry = kinds_.sizeOf(0, 0);
   const auto places = partitionsOf(keys);
   for (size_t i = 0; i < keys.size(); ++i) places[i]->records.prefetch();
   keys_.room(record::kSlack);
   const char* const bytes = keys_.data();
   BlockPool& pool = held_->pool;
-  size_t growth = 0;
-  for (size_t i = 0; i < keys.size(); ++i) {
-    const size_t keySize = keys[i].header.keySize;
-    char* const start = places[i]->records.room(record::mostBytes(keySize, width), pool);
-    char* to = record::writeKey(start, bytes + keys[i].start, keySize);
-    for (size_t value = 0; value < width; ++value) to = packScalar(to, values[value * Batch::kMostRows + i]);
-    places[i]->records.endAt(to);
-    growth += emptyEntry + roundUpTo8(keySize) - static_cast<size_t>(to - start);
-  }
-  held_->recordGrowth += growth;
+  held_->recordGrowth += record::withWidth(kinds_.columns()[0].recordWidth, [&](auto width) {
+    size_t growth = keys.size() * emptyEntry;
+    for (size_t i = 0; i < keys.size(); ++i) {
+      const size_t keySize = keys[i].header.keySize;
+      Chain& records = places[i]->records;
+      char* const start = records.room(record::mostBytes(keySize, width), pool);
+      char* to = record::writeKey(start, bytes + keys[i].start, keySize);
+      for (size_t value = 0; value < width; ++value) to = packScalar(to, values[value * Batch::kMostRows + i]);
+      records.endAt(to);
+      growth += roundUpTo8(keySize) - static_cast<size_t>(to - start);
+    }
+    return growth;
+  });
 }
 
 /// Each loop but the last has no branch that depends on the table, so the loads of the whole batch are in flight
