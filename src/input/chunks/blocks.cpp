@@ -38,8 +38,6 @@ bool BlockDealer::deal(Buffer& storage, Dealt& block) {
     spare_.push_back(std::exchange(storage, std::move(feed.ahead.front().storage)));
     feed.ahead.pop_front();
     aheadBytes_ -= kHeadroom + settings_.chunkBytes;
-  } else if (feed.canAdvance()) {
-    block.size = advance(feed, storage, lock);
   }
   if (block.size == 0 && feed.failure != nullptr) {
     stopped_ = true;
@@ -68,19 +66,27 @@ bool BlockDealer::deal(Buffer& storage, Dealt& block) {
   return true;
 }
 
-/// Until the first feed is free. False if no more blocks are wanted, or left.
+/// Until the first feed has a block, or is free and has no more to decode. False if no more blocks are wanted, or left.
 bool BlockDealer::awaitTurn(Lock& lock) {
-  while (!stopped_ && (!feeds_.empty() || nextFile_ != files_.size())) {
+  for (bool hasDecoded = false; !stopped_ && (!feeds_.empty() || nextFile_ != files_.size());) {
     if (feeds_.empty()) feeds_.push_back({nextFile_++});
-    if (!feeds_.front().busy) return true;
-    if (Feed* later = feedToReadAhead()) {
-      readAhead(*later, lock);
-      continue;
+    Feed& first = feeds_.front();
+    // While others wait for its blocks, a worker goes on decoding: to hand that over would leave the stream idle.
+    hasDecoded = first.canAdvance() && first.ahead.size() <= (hasDecoded ? idle_ : 0);
+    if (hasDecoded) {
+      decode(first, lock);
+    } else if (!first.busy || !first.ahead.empty()) {
+      return true;
+    } else if (Feed* later = feedToReadAhead()) {
+      decode(*later, lock);
+    } else {
+      const uint64_t seen = releases_;
+      ++idle_;
+      lock.unlock();
+      released_.await(seen + 1);
+      lock.lock();
+      --idle_;
     }
-    const uint64_t seen = releases_;
-    lock.unlock();
-    released_.await(seen + 1);
-    lock.lock();
   }
   return false;
 }
@@ -101,20 +107,13 @@ BlockDealer::Feed* BlockDealer::feedToReadAhead() {
   return &feeds_.emplace_back(Feed{.index = nextFile_++, .stateBytes = stateBytes});
 }
 
-void BlockDealer::readAhead(Feed& feed, Lock& lock) {
+/// Opens the file if need be, and reads a block if it is a stream, both with no lock. A failure waits for its turn.
+void BlockDealer::decode(Feed& feed, Lock& lock) {
   Buffer storage;
   if (!spare_.empty()) {
     storage = std::move(spare_.back());
     spare_.pop_back();
   }
-  const size_t size = advance(feed, storage, lock);
-  if (size == 0) return spare_.push_back(std::move(storage));
-  feed.ahead.push_back({std::move(storage), size});
-  aheadBytes_ += kHeadroom + settings_.chunkBytes;
-}
-
-/// Opens the file if need be, and reads a block if it is a stream, both with no lock. A failure waits for its turn.
-size_t BlockDealer::advance(Feed& feed, Buffer& storage, Lock& lock) {
   feed.busy = true;
   lock.unlock();
   size_t size = 0;
@@ -135,7 +134,9 @@ size_t BlockDealer::advance(Feed& feed, Buffer& storage, Lock& lock) {
   feed.busy = false;
   ++releases_;
   released_.next();
-  return size;
+  if (size == 0) return spare_.push_back(std::move(storage));
+  feed.ahead.push_back({std::move(storage), size});
+  aheadBytes_ += kHeadroom + settings_.chunkBytes;
 }
 
 }  // namespace mapfold

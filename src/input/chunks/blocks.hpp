@@ -58,8 +58,7 @@ class BlockDealer {
 
   bool awaitTurn(Lock& lock);
   Feed* feedToReadAhead();
-  void readAhead(Feed& feed, Lock& lock);
-  size_t advance(Feed& feed, Buffer& storage, Lock& lock);
+  void decode(Feed& feed, Lock& lock);
 
   const std::span<const InputFile> files_;
   const ScanSettings& settings_;
@@ -73,6 +72,8 @@ class BlockDealer {
   size_t nextFile_ = 0;
   size_t aheadBytes_ = 0;
   std::vector<Buffer> spare_;
+  /// The workers that wait for a block.
+  size_t idle_ = 0;
   /// Counts the times that a feed has become free.
   uint64_t releases_ = 0;
   Turnstile released_;
