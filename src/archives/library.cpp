@@ -1,7 +1,5 @@
-#include <archive.h>
-#include <archive_entry.h>
-
 #include "archives/library_reader.hpp"
+#include "archives/on_demand.hpp"
 #include "base/text.hpp"
 
 namespace mapfold {

@@ -1,13 +1,11 @@
 #include "archives/library_reader.hpp"
 
-#include <archive.h>
-#include <archive_entry.h>
-
 #include <algorithm>
 #include <clocale>
 #include <cstdio>
 #include <utility>
 
+#include "archives/on_demand.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 

@@ -63,7 +63,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION utils)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ (>= 4:12), tzdata")  # for --load and --timezone
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ (>= 4:12), tzdata, libarchive13")  # for --load, --timezone and archives
   set(CPACK_MAPFOLD_CMAKE_PACKAGES ${simdjson_CONFIG} ${nlohmann_json_CONFIG} ${MAPFOLD_CCTZ})
   set(CPACK_MAPFOLD_PKG_CONFIG_MODULES ${MAPFOLD_PKG_CONFIG_MODULES})
   set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/debian.cmake)
