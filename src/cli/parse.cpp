@@ -64,9 +64,14 @@ std::optional<Given> parseOptions(const Command& command, std::vector<std::strin
   CLI::App parser;
   parser.allow_extras();
   Given given;
+  // CLI11 compares each new option with all others, so it is told only of those that may be there. Positional words are
+  // taken from what remains, because it would read a file named [a,b] as a list.
+  const auto isParsed = [all = words](const Option& option) {
+    return !option.positional() &&
+           std::ranges::any_of(all, [&](const std::string& word) { return word.starts_with(option.name); });
+  };
   for (const Option& option : command.options) {
-    // Positional words are taken from what remains, because CLI11 would read a file named [a,b] as a list.
-    if (option.positional()) continue;
+    if (!isParsed(option)) continue;
     if (option.value.empty()) {
       parser.add_flag(option.name)->disable_flag_override();
     } else {
@@ -93,7 +98,7 @@ std::optional<Given> parseOptions(const Command& command, std::vector<std::strin
   rest.insert(rest.end(), literal.begin(), literal.end());
   for (const Option& option : command.options) {
     std::vector<std::string> values;
-    if (!option.positional()) values = parser.get_option(option.name)->results();
+    if (isParsed(option)) values = parser.get_option(option.name)->results();
     for (; option.positional() && !rest.empty() && (option.repeatable || values.empty()); rest.erase(rest.begin())) {
       values.push_back(rest.front());
     }

@@ -40,8 +40,10 @@ void writeStamp(const File& file, Digest seal, Digest version) {
   file.write(bytesOf(digestOfBoth(seal, version)));
 }
 
-/// Only entries, and drafts that a kill has left, are ever removed.
-void pruneEntries(const fs::path& folder, uint64_t limit) {
+std::string nameOfEntry(Digest key) { return toHex(bytesOf(key)) + ".states"; }
+
+/// Only entries, and drafts that a kill has left, are ever removed. The `spared` ones do not count.
+void pruneEntries(const fs::path& folder, uint64_t limit, const std::set<std::string, std::less<>>& spared) {
   constexpr time_t kLongestDraft = 24 * 3600L;
   std::vector<std::tuple<time_t, long, uint64_t, std::string>> entries;
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
@@ -51,7 +53,7 @@ void pruneEntries(const fs::path& folder, uint64_t limit) {
     const std::string_view name = each->d_name;
     const std::string_view rest = name.substr(std::min(name.find_first_not_of("0123456789abcdef"), name.size()));
     struct stat status {};
-    if (name.size() - rest.size() != 2 * sizeof(Digest) || !rest.starts_with(".states") ||
+    if (name.size() - rest.size() != 2 * sizeof(Digest) || !rest.starts_with(".states") || spared.contains(name) ||
         ::fstatat(descriptor, each->d_name, &status, 0) != 0)
       continue;
     const bool isStaleDraft = rest != ".states" && status.st_mtim.tv_sec + kLongestDraft < ::time(nullptr);
@@ -87,9 +89,7 @@ void CacheFolder::Stored::readAt(uint64_t offset, char* to, size_t size) const {
   if (offset > size_ || held_.copy(to, size, offset) != size) ByteReader::fail();
 }
 
-std::string CacheFolder::pathOf(Digest key) const {
-  return concat(folder_.native(), '/', toHex(bytesOf(key)), ".states");
-}
+std::string CacheFolder::pathOf(Digest key) const { return concat(folder_.native(), '/', nameOfEntry(key)); }
 
 std::shared_ptr<const CacheFolder::Stored> CacheFolder::open(Digest key) const {
   File file(::open(pathOf(key).c_str(), O_RDONLY | O_CLOEXEC), "");
@@ -140,8 +140,18 @@ void CacheFolder::vouch(Digest key, const Found& found, Digest version) const {
   }
 }
 
+void CacheFolder::keep(Digest key, const Found& found) {
+  used_ += found.bytes;
+  keptBytes_ += found.bytes;
+  kept_.insert(nameOfEntry(key));
+}
+
 std::string CacheFolder::finish() const {
-  if (hasGrown_ || used_ > limit_) pruneEntries(folder_, limit_);
+  if (used_ > limit_) {
+    pruneEntries(folder_, limit_, {});
+  } else if (hasGrown_) {
+    pruneEntries(folder_, limit_ - keptBytes_, kept_);
+  }
   return failure_.empty() ? "" : "note: the next run has to read some files again: " + failure_;
 }
 

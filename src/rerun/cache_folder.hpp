@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <set>
 
 #include "mapfold/rerun.hpp"
 #include "rerun/cache_entry.hpp"
@@ -69,7 +70,7 @@ class CacheFolder {
                                            std::span<const CacheEntry::Part> parts) const;
   void vouch(Digest key, const Found& found, Digest version) const;
   /// Sets room aside for an entry that this run goes on using. Drafts get only what is left.
-  void keep(const Found& found) { used_ += found.bytes; }
+  void keep(Digest key, const Found& found);
 
   /// Removes what was used longest ago, down to the limit. Returns a note on what could not be kept, or nothing.
   std::string finish() const;
@@ -82,6 +83,9 @@ class CacheFolder {
   const std::filesystem::path folder_;
   const uint64_t limit_;
   std::atomic<uint64_t> used_ = 0;
+  /// The names of the kept entries, and their bytes.
+  std::set<std::string, std::less<>> kept_;
+  uint64_t keptBytes_ = 0;
   std::atomic<bool> hasGrown_ = false;
   std::mutex mutex_;
   std::string failure_;

@@ -239,7 +239,7 @@ void CachedRun::reconcile() {
     if (!split_.grouping->plan().ordered()) unit.entry.slot = old.slot;
     if (old.slot != unit.entry.slot || old.types != digestOfTypes(reader_.typesOf(evidence)))
       unit.change = Unit::Change::All;
-    if (unit.change == Unit::Change::None) folder_.keep(*unit.old);
+    if (unit.change == Unit::Change::None) folder_.keep(unit.key, *unit.old);
   }
 }
 

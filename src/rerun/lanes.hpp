@@ -21,9 +21,13 @@ class Lanes {
         free_(threads) {
     std::iota(order_.begin(), order_.end(), 0);
     std::ranges::stable_sort(order_, std::greater(), [this](size_t index) { return costs_[index]; });
+    const uint64_t most = costs_.empty() ? 0 : costs_[order_[0]];
+    const bool isRestSlight = workersFor(most) == threads_ && costLeft_ - most < kSlightCost;
+    count_ = isRestSlight ? 1 : std::clamp<size_t>(costs_.size(), 1, threads_);
   }
 
-  size_t count() const { return std::clamp<size_t>(costs_.size(), 1, threads_); }
+  /// Tasks that cost little in all need no second lane, which would only wait for the first task's workers.
+  size_t count() const { return count_; }
 
   /// Calls `lane` on `count` threads, where it is to call `work`. Throws the failure with the lowest index.
   void run(const std::function<void()>& lane) {
@@ -37,7 +41,7 @@ class Lanes {
       freed_.wait(lock, [this] { return free_ != 0; });
       if (next_ == order_.size()) return !error_.any();
       const size_t index = order_[next_++];
-      const size_t workers = std::clamp<size_t>((costs_[index] * threads_ + costLeft_ / 4 * 3) / costLeft_, 1, free_);
+      const size_t workers = workersFor(costs_[index]);
       costLeft_ -= costs_[index];
       if (index > failed_) continue;
       free_ -= workers;
@@ -56,9 +60,17 @@ class Lanes {
   }
 
  private:
+  /// In bytes of input: a few milliseconds.
+  static constexpr uint64_t kSlightCost = 4 << 20;
+
+  size_t workersFor(uint64_t cost) const {
+    return std::clamp<size_t>((cost * threads_ + costLeft_ / 4 * 3) / costLeft_, 1, free_);
+  }
+
   const std::vector<uint64_t> costs_;
   const size_t threads_;
   std::vector<size_t> order_;
+  size_t count_;
   FirstError error_;
 
   std::mutex mutex_;

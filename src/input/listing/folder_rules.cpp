@@ -28,7 +28,7 @@ bool isBookkeeping(const std::string& name) {
 constexpr int kArchiveRank = 100;
 constexpr int kNoData = 101;
 
-int rankOf(const fs::path& path) {
+int rankOf(const std::string& path) {
   const FileName name(path);
   if (name.collection.starts_with("~$")) return kNoData;  // Excel's lock
   if (name.format() != InputFormat::Auto) return formatOf(name.format()).rank;
@@ -159,8 +159,8 @@ void InputList::refuseTwins(const std::vector<Found>& found) {
   if (std::ranges::none_of(found, isPacked)) return;
   for (std::map<std::string, const Found*> unpackedPaths; const Found& file : found) {
     const FileName name(file.path);
-    const auto [other, isNew] =
-        unpackedPaths.emplace(fs::path(file.path).parent_path() / (name.collection + name.extension), &file);
+    const auto [other, isNew] = unpackedPaths.emplace(
+        concat(file.path.substr(0, file.path.rfind('/') + 1), name.collection, name.extension), &file);
     if (isNew || FileName(other->second->path).compression == name.compression) continue;
     throw Error(
         concat(other->second->path, " and ", file.path,
@@ -174,9 +174,9 @@ void InputList::dropDumpBookkeeping(std::vector<Found>& found) {
   std::set<fs::path> dumpRoots;
   std::set<fs::path> dumped;
   for (const Found& file : found) {
-    const fs::path path = file.path;
-    const FileName name(path);
+    const FileName name(file.path);
     if (name.format() != InputFormat::Bson) continue;
+    const fs::path path = file.path;
     dumpFolders.insert(path.parent_path());
     dumpRoots.insert(path.parent_path().parent_path());
     dumped.insert(path.parent_path() / name.collection);
@@ -220,7 +220,7 @@ void InputList::keepOneKind(const fs::path& folder, std::vector<Found>& found, b
 }
 
 /// None for a pipe or the like, and in a dump, which has no links.
-std::optional<InputList::FileId> InputList::identify(const fs::path& path) {
+std::optional<InputList::FileId> InputList::identify(const std::string& path) {
   if (struct stat status{}; ::stat(path.c_str(), &status) == 0) {
     return S_ISREG(status.st_mode) ? std::optional(FileId(status.st_dev, status.st_ino, 0)) : std::nullopt;
   }
@@ -233,10 +233,11 @@ std::optional<InputList::FileId> InputList::identify(const fs::path& path) {
 }
 
 /// Whether it has been reached by another path. Who names one path twice wants it twice.
-bool InputList::isRepeated(const fs::path& path) {
+bool InputList::isRepeated(const std::string& path) {
   const auto id = identify(path);
   if (!id) return false;
-  const size_t normal = std::hash<std::string>()(path.lexically_normal());
+  const bool isNormal = path.find("./") == kNone && path.find("//") == kNone;
+  const size_t normal = std::hash<std::string>()(isNormal ? path : fs::path(path).lexically_normal().native());
   const bool repeated = seen_.try_emplace(*id, normal).first->second != normal;
   if (repeated) leftOut_[Reason::Repeated].push_back(path);
   return repeated;

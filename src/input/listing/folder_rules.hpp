@@ -44,8 +44,8 @@ class InputList {
   static void refuseTwins(const std::vector<Found>& found);
   void dropDumpBookkeeping(std::vector<Found>& found);
   void keepOneKind(const std::filesystem::path& folder, std::vector<Found>& found, bool isArchive);
-  static std::optional<FileId> identify(const std::filesystem::path& path);
-  bool isRepeated(const std::filesystem::path& path);
+  static std::optional<FileId> identify(const std::string& path);
+  bool isRepeated(const std::string& path);
   void addFile(const Found& found, const std::filesystem::path& folder);
 
   InputFormat format_;

@@ -19,7 +19,8 @@ struct Stretch;
 
 /// What a file's name tells: "marks.jsonl.gz" is the collection "marks", with the extension ".jsonl", in gzip.
 struct FileName {
-  explicit FileName(const std::filesystem::path& path);
+  explicit FileName(const std::string& path);
+  explicit FileName(const std::filesystem::path& path) : FileName(path.native()) {}
 
   /// `Auto` if the extension is that of no format.
   InputFormat format() const;
