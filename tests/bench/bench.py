@@ -79,16 +79,23 @@ class Bench:
             *extra,
         ]
 
-    def timed(self, name: str, command: Command) -> tuple[float, float]:
-        """Seconds and peak MiB. GNU time measures memory, because a child of this process would inherit its peak."""
+    def seconds(self, name: str, command: Command) -> float:
+        """Of the whole process, which writes to the scratch file of that name."""
         (self.scratch / name).unlink(missing_ok=True)
-        if command[0] == "node":
-            environment = os.environ | {"NODE_PATH": str(self.options.clickhouse)}
-            return float(subprocess.check_output([*command, self.scratch / name], env=environment)), 0
         with (self.scratch / name).open("wb") as out:
             start = time.perf_counter()
-            subprocess.run(["/usr/bin/time", "-f", "%M", "-o", self.scratch / "peak", *command], stdout=out, check=True)
-            return time.perf_counter() - start, int((self.scratch / "peak").read_text()) / 1024
+            subprocess.run(command, stdout=out, check=True)
+            return time.perf_counter() - start
+
+    def timed(self, name: str, command: Command) -> tuple[float, float]:
+        """Seconds and peak MiB. GNU time measures memory, because a child of this process would inherit its peak. It
+        adds 2 ms, so it is not for the shortest jobs."""
+        if command[0] == "node":
+            (self.scratch / name).unlink(missing_ok=True)
+            environment = os.environ | {"NODE_PATH": str(self.options.clickhouse)}
+            return float(subprocess.check_output([*command, self.scratch / name], env=environment)), 0
+        seconds = self.seconds(name, ["/usr/bin/time", "-f", "%M", "-o", self.scratch / "peak", *command])
+        return seconds, int((self.scratch / "peak").read_text()) / 1024
 
     def rounds(self, commands: dict[str, Command], runs: int) -> dict[str, list[tuple[float, float]]]:
         rounds = [[self.timed(*each) for each in commands.items()] for _ in range(runs + 1)][1:]

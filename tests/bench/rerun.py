@@ -22,7 +22,7 @@ def time_ratio(bench: "Bench", cached: "Command", other: "Command", prepare: Cal
     ratios = []
     for _ in range(runs + 1):
         prepare()
-        ratios.append(bench.timed("cached", cached)[0] / bench.timed("other", other)[0])
+        ratios.append(bench.seconds("cached", cached) / bench.seconds("other", other))
     return statistics.median(ratios[1:])
 
 
