@@ -7,6 +7,7 @@ import resource
 import signal
 import subprocess
 import time
+import zlib
 
 from harness import ENV, MAPFOLD, CommandTest, json_lines
 
@@ -106,6 +107,24 @@ class Store(CommandTest):
             self.assertTrue(check(path.read_bytes()), name)
             self.assertEqual(path.stat().st_mode & 0o777, 0o640)
             path.unlink()
+
+    def test_each_compression_is_written_as_its_own_tool_reads_it(self):
+        def tool(*command):
+            return lambda data: subprocess.run(command, input=data, capture_output=True, check=True).stdout
+
+        codecs = {extension: (tool(name, "-c"), tool(name, "-dc")) for extension, name in
+                  {"gz": "gzip", "zst": "zstd", "bz2": "bzip2", "xz": "xz", "lz4": "lz4"}.items()}
+        noise = random.Random(1).randbytes(150_000).hex()
+        for extension, (pack, unpack) in (codecs | {"deflate": (zlib.compress, zlib.decompress)}).items():
+            with self.subTest(extension=extension):
+                path = self.write(f"{extension}.jsonl.{extension}", pack(b'{"_id":"z"}\n'))
+                for command, wanted in [
+                    ({"insert": extension, "documents": [{"_id": noise}]}, [{"_id": "z"}, {"_id": noise}]),
+                    ({"delete": extension, "deletes": [{"q": {}, "limit": 0}]}, []),
+                ]:
+                    self.output("command", "-", stdin=json.dumps(command))
+                    self.assertEqual(json_lines(unpack(path.read_bytes()).decode()), wanted)
+                    self.assertEqual(self.results("find", extension), wanted)
 
     def test_a_merge_keeps_the_bytes_of_other_documents(self):
         exact = '{ "_id": "%s", "x": 0.12345678901234567890123, "at": {"$date": "2024-01-01T00:00:00.123456Z"} }'

@@ -1,6 +1,7 @@
 #include "input/bytes/compressors.hpp"
 
 #include <isa-l/igzip_lib.h>
+#include <lz4frame.h>
 #include <zstd.h>
 #include <array>
 #include <exception>
@@ -72,14 +73,59 @@ class ZstdCompressor final : public Compressor {
   std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
 };
 
+class Lz4Compressor final : public Compressor {
+ public:
+  explicit Lz4Compressor(Sink sink) : sink_(std::move(sink)) {
+    LZ4F_cctx* context = nullptr;
+    if (LZ4F_isError(LZ4F_createCompressionContext(&context, LZ4F_VERSION)) != 0) throw std::bad_alloc();
+    context_.reset(context);
+    LZ4F_preferences_t preferences{};
+    preferences.frameInfo.blockMode = LZ4F_blockIndependent;  // as the lz4 command writes, and all readers take
+    preferences.frameInfo.contentChecksumFlag = LZ4F_contentChecksumEnabled;
+    out_.resize(LZ4F_compressBound(kStepBytes, &preferences));
+    pass(LZ4F_compressBegin(context, out_.data(), out_.size(), &preferences));
+  }
+
+  void write(std::string_view bytes, bool last) override {
+    for (size_t at = 0; at < bytes.size(); at += kStepBytes) {
+      const std::string_view step = bytes.substr(at, kStepBytes);
+      pass(LZ4F_compressUpdate(context_.get(), out_.data(), out_.size(), step.data(), step.size(), nullptr));
+    }
+    if (last) pass(LZ4F_compressEnd(context_.get(), out_.data(), out_.size(), nullptr));
+  }
+
+ private:
+  static constexpr size_t kStepBytes = 128 << 10;
+
+  void pass(size_t size) {
+    if (LZ4F_isError(size) != 0) throw Error(concat("cannot compress with lz4: ", LZ4F_getErrorName(size)));
+    sink_({out_.data(), size});
+  }
+
+  Sink sink_;
+  std::string out_;
+  std::unique_ptr<LZ4F_cctx, size_t (*)(LZ4F_cctx*)> context_{nullptr, LZ4F_freeCompressionContext};
+};
+
 }  // namespace
 
 std::unique_ptr<Compressor> makeCompressor(Compression compression, Compressor::Sink sink) {
-  if (compression == Compression::None) return std::make_unique<Copier>(std::move(sink));
-  if (compression == Compression::Zstd) return std::make_unique<ZstdCompressor>(std::move(sink));
-  if (const Codec& codec = codecOf(compression); codec.needsArchiveLibrary)
-    return ArchiveLibrary::registered(codec.name).compress(compression, std::move(sink));
-  return std::make_unique<Deflater>(std::move(sink), compression == Compression::Gzip ? IGZIP_GZIP : IGZIP_ZLIB);
+  switch (compression) {
+    case Compression::None:
+      break;
+    case Compression::Gzip:
+      return std::make_unique<Deflater>(std::move(sink), IGZIP_GZIP);
+    case Compression::Zlib:
+      return std::make_unique<Deflater>(std::move(sink), IGZIP_ZLIB);
+    case Compression::Zstd:
+      return std::make_unique<ZstdCompressor>(std::move(sink));
+    case Compression::Lz4:
+      return std::make_unique<Lz4Compressor>(std::move(sink));
+    case Compression::Bzip2:
+    case Compression::Xz:
+      return ArchiveLibrary::registered(codecOf(compression).name).compress(compression, std::move(sink));
+  }
+  return std::make_unique<Copier>(std::move(sink));
 }
 
 }  // namespace mapfold
