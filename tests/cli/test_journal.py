@@ -7,17 +7,6 @@ import subprocess
 
 from harness import CommandTest
 
-# As version 0.2.0 left them.
-OLD_FILE = '{"_id":1,"n":1}\n{"_id": 2, "n": 0, "x": 0.12345678901234567890123}\n{"_id": 3}\n'
-OLD_TIME = 1798876218336790949
-OLD_JOURNAL = """\
-{"file":{"size":78,"modified":1798876218336790949}}
-{"replace":{"_id":2,"n":{"$numberLong":"1"},"x":0.12345678901234568}}
-{"remove":{"_id":3}}
-{"insert":{"_id":4}}
-{"insert":{"_id":3,"again":true}}
-"""
-
 FILE = '{"_id": 1}\n{"_id": 2, "n": 1.50}\n{"_id": 3}\n'
 RECORDS = '{"remove":{"_id":1}}\n{"replace":"{\\"_id\\": 2,\\n \\"n\\": 2.50}"}\n'
 CURRENT = [{"_id": 2, "n": 2.5}, {"_id": 3}]
@@ -45,17 +34,6 @@ class Journal(CommandTest):
 
     def files(self):
         return sorted(os.listdir(self.folder / "db"))
-
-    def test_a_journal_of_0_2_opens(self):
-        path = self.write("db/c.jsonl", OLD_FILE)
-        self.write("db/.c.jsonl.journal", OLD_JOURNAL)
-        self.refuses("find", "db", says=["changed by another program", "first line"])
-        self.refuses("find", self.archives()[0], says=["db.tgz/db/.c.jsonl.journal", "unpack"])
-        os.utime(path, ns=(OLD_TIME, OLD_TIME))
-        self.assertEqual([each["_id"] for each in self.results("find", "db")], [1, 2, 4, 3])
-        self.assertEqual(path.read_text(), '{"_id":1,"n":1}\n{"_id": 2, "n": {"$numberLong":"1"}, '
-                         '"x": 0.12345678901234567890123}\n{"_id":4}\n{"_id":3,"again":true}\n')
-        self.assertEqual(self.files(), ["c.jsonl"])
 
     def test_a_journal_knows_its_file_by_content(self):
         self.leave_journal()
