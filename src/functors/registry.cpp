@@ -93,11 +93,13 @@ Functor make(const Entries<Functor>& entries, const Syntax& syntax, const Vocabu
     std::vector<std::string> names;
     for (const auto& each : entries) names.push_back(each.help.name);
     const std::string nearest = didYouMean(call.name, names);
-    throw Error::usage(concat("there is no ", step, " functor named ", call.name,
-                              !nearest.empty() ? nearest
-                              : names.empty()  ? ": write JavaScript, or add your own with " + option("loadPlugin")
-                                              : concat(": choose from ", joined(names, ", "), ", or add your own with ",
-                                                       option("loadPlugin"))));
+    throw Error::usage(
+        concat("there is no ", step, " functor named ", call.name,
+               !nearest.empty() ? nearest
+               : names.empty()
+                   ? ": write JavaScript, or add your own with " + option("loadPlugin")
+                   : concat(": choose from ", joined(names, ", "), ", or add your own with ", option("loadPlugin")),
+               step == "map" && nearest.empty() ? concat(". To group by it, write emit(", call.text, ')') : ""));
   }
   try {
     Functor functor = entry->make(Arguments(Arguments::State{call, setting}));

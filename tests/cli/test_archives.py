@@ -180,7 +180,7 @@ class Archives(CommandTest):
                 link = tarfile.TarInfo("lost.json")
                 link.type, link.linkname = tarfile.SYMTYPE, target
                 archive.addfile(link)
-            self.refuses("find", "in.tar", says="in.tar/lost.json is a link to something that")
+            self.refuses("find", "in.tar", says="in.tar/lost.json is a link to something that the archive lacks")
 
     def test_a_tar_file_that_is_cut_at_any_block_is_refused(self):
         for dialect in [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT]:

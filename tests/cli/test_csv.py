@@ -4,6 +4,7 @@ import gzip
 import io
 import itertools
 import random
+import re
 
 from harness import CommandTest, json_lines
 
@@ -142,6 +143,21 @@ class Csv(CommandTest):
         self.refuses("run", "in.csv", "--query", 'v != "tbd"', *SUM[:3], "max", says="number(")
         self.refuses("run", "in.csv", *SUM, "--types", "v=number", says=["in.csv:3", "--decimal"])
         self.refuses("run", "in.csv", *SUM, "--types", "v=number", "--decimal", ",", says=["in.csv:4", "tbd"])
+
+    def test_the_formats_that_an_error_offers_read_the_date(self):
+        for cell, wanted in [("01/03/2024", ["2024-03-01T00:00:00Z", "2024-01-03T00:00:00Z"]),
+                             ("14.03.24 9:05", ["2024-03-14T09:05:00Z"]),
+                             ("3/14/2024 1:05:09 PM", ["2024-03-14T13:05:09Z"]),
+                             ("14-03-2024 23:30:00.25", ["2024-03-14T23:30:00.250Z"]),
+                             ("2017-07-04T11:56.02", ["2017-07-04T11:56:02Z"]),
+                             ("31/31/2024", []), ("week 3", []), ("1/2/2024 %", []), ("1.2.24.4.5.6.7.8", [])]:
+            with self.subTest(cell=cell):
+                self.write("in.csv", f"k,day\n1,{cell}\n")
+                said = self.refuses("find", "in.csv", "--select", "month(day)", says="give its format").stderr
+                self.assertNotIn("Mend such cells", said)
+                found = [self.results("find", "in.csv", "--select", f"time(day, {layout})")[0]["$date"]
+                         for layout in re.findall(r'time\(X, ("[^"]*")\) if', said)]
+                self.assertEqual(found, wanted)
 
     def test_what_may_be_versions_is_no_key(self):
         self.write("in.csv", "k,v\n3.9,1\n3.10,1\n3.1,1\n")

@@ -102,6 +102,8 @@ class Functors(CommandTest):
             ("emit(k, t)", "sum", 1, "found the date"),
             ("words(k)", "sum", 1, "expected text"),
             ("emitt(k)", "sum", 2, "did you mean emit?"),
+            ("k", "sum", 2, "write emit(k)"),
+            ("lower(k)", "sum", 2, "write emit(lower(k))"),
             ("emit()", "sum", 2, "1 to 2 arguments"),
             ("emit(k)", "sum(k, k)", 2, "0 to 1 arguments"),
             ("emit(k)", "percentile(101)", 2, "0 to 100"),

@@ -52,6 +52,8 @@ std::string Evidence::explain(const std::string& name, const TypeRules& rules) c
   if (cause == kText && Numeral::ofAmount(first(kWord).text).form() != Numeral::Form::None)
     return concat(start, "text, because of ", cell(kWord), ". number(", column, ") reads such amounts, which ",
                   types("number"), " refuses.");
+  if (cause == kText && (seen_ & (kNumber | kBoolean | kCode)) == 0)
+    return concat(start, "text, as none of its cells is a number.");
   if (cause == kText || against != 0 || rules.decimal() != '\0') {
     return concat(start, "text, because of ", cell(cause == kText ? kWord : cause),
                   against != 0 ? " beside " + cell(against) : "", ". Mend such cells; ", types(kind),

@@ -246,8 +246,11 @@ bool InputList::isRepeated(const std::string& path) {
 void InputList::addFile(const Found& found, const fs::path& folder) {
   const fs::path path = found.path;
   std::optional<InputFile> file = findInputFile(path, format_);
-  if (!file && found.isLinked)
-    throw Error(concat(found.path, " is a link to something that is not there: remove it, or name the files to read"));
+  if (!file && found.isLinked) {
+    throw Error(concat(found.path, " is a link to something that ",
+                       folder.empty() ? "the archive lacks: unpack it, or name the members to read"
+                                      : "is not there: remove it, or name the files to read"));
+  }
   if (!file) throw Error(concat("cannot open ", path.string(), ": No such file or directory"));
   file->folder = folder;
   file->hasNoSideFile = found.hasNoSideFile;

@@ -169,7 +169,7 @@ std::optional<Pattern::Match> Pattern::find(std::string_view text, size_t from) 
 
 void Pattern::giveUp(std::string_view text, int code) const {
   throw Error(concat("the regular expression ", shown(source_), " gave up on ", describe(text), ": ", explain(code),
-                     "; write it so that it backtracks less, as [ab]* does than (a|b)*"));
+                     "; write it so that it backtracks less, as with [ab]* in place of (a|b)*"));
 }
 
 }  // namespace mapfold

@@ -124,6 +124,36 @@ std::string_view adviceOnCount(Value number) {
          R"(day such as 45352, epoch(X, "excel"))";
 }
 
+/// The format of a text whose numbers are the parts of a date in this order, and then a clock. None if it does not fit.
+std::optional<std::string> formatOf(std::string_view text, std::string_view order) {
+  const bool hasHalfOfDay = text.ends_with("AM") || text.ends_with("PM");
+  const std::string letters = concat(order, hasHalfOfDay ? "IMS" : "HMS", 'f');
+  std::string format;
+  size_t part = 0;
+  for (std::string_view rest = text.substr(0, text.size() - (hasHalfOfDay ? 2 : 0)); !rest.empty();) {
+    const size_t digits = std::min(rest.find_first_not_of("0123456789"), rest.size());
+    if (digits == 0 ? rest.find_first_of(" /.-:,T") != 0 : part == letters.size()) return std::nullopt;
+    const char letter = digits == 0 ? '\0' : letters[part++];
+    format += digits == 0 ? concat(rest[0]) : concat('%', letter == 'Y' && digits == 2 ? 'y' : letter);
+    rest.remove_prefix(std::max<size_t>(digits, 1));
+  }
+  if (hasHalfOfDay) format += "%p";
+  const bool fits = part >= order.size() && TimeFormat(format, TimeFormat::Dialect::Posix).read(text, TimeZone());
+  return fits ? std::optional(format) : std::nullopt;
+}
+
+/// For a text with digits that has no one meaning as a time.
+std::string adviceOnFormat(std::string_view text) {
+  const bool startsWithYear = text.find_first_not_of("0123456789") == 4;
+  std::vector<std::string> ways;
+  for (const auto& [order, first] : {std::pair("dmY", "day"), {"mdY", "month"}, {"Ymd", "year"}}) {
+    const auto format = startsWithYear == (order[0] == 'Y') ? formatOf(text, order) : std::nullopt;
+    if (format) ways.push_back(concat("time(X, \"", *format, "\") if the ", first, " comes first"));
+  }
+  if (ways.empty()) return R"(if it is one, give its format, such as time(X, "%d %b %Y %H:%M"))";
+  return concat("give its format: ", joined(ways, ", or "));
+}
+
 Expression buildEpoch(CallSite& site) {
   constexpr std::string_view kUnits = R"("s", "ms", "us", "ns" or "excel")";
   const OwnedValue unit = site.takeLiteral(kUnits);
@@ -173,10 +203,8 @@ int64_t timeOf(Value value, const TimeZone& zone) {
   refuseValue("a time", value,
               isCount ? R"(for seconds since 1970, write epoch(number(X), "s"), and for 20240131120000, )"
                         R"(time(X, "%Y%m%d%H%M%S"))"
-              : std::ranges::any_of(text, isDigit)
-                  ? R"(give its format, as in time(X, "%d/%m/%Y %H:%M") if the day comes first, or "%m/%d/%Y" if the )"
-                    "month does"
-                  : "");
+              : std::ranges::any_of(text, isDigit) ? adviceOnFormat(text)
+                                                   : "");
 }
 
 Expression bucketOfTime(CallSite& site) {
