@@ -20,14 +20,14 @@ void aggregate(Session& session) {
 }  // namespace
 
 Command aggregateCommand() {
-  const Option lenient{"--lenient", "",
-                       "Answer as MongoDB does where a path or a collection does not exist, or types cannot match"};
+  const Option lenient{"--lenient", "", "Turn the strict checks off, and answer as MongoDB does"};
   return {"aggregate",
           "Run a MongoDB aggregation pipeline",
           {R"(mapfold aggregate samples/marks.json --pipeline '[{$group: {_id: "$sec", best: {$max: "$marks"}}}]')"},
           combined({inputArguments(),
                     pipelineOptions(),
-                    {lenient, {"--seed", "N", "Changes what $rand, $sampleRate and $sample draw (default 0)"}},
+                    {lenient},
+                    seedOptions(),
                     thenOptions(),
                     loadOptions(),
                     cacheOptions(),

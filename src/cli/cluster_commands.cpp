@@ -266,7 +266,11 @@ Command taskCommand() {
       {"--evidence", "FILE", "What `task columns` printed for all CSV of the job, so that map tasks agree on types"},
       {"--relay", "FORM", "How a reduce task answers the Spark driver", {"json", "packed", "resumable"}}};
   std::vector<Option> job = combined({jobOptions(), pipelineOptions()});
-  for (Option& option : job) option.required = false;
+  for (Option& option : job) {
+    option.required = false;
+    if (option.name == "--map")
+      option.help = "A functor such as 'emit(sec, marks)', a JavaScript function, or @file.js";
+  }
   return {"task",
           "Run one phase of a job as a filter, for a cluster",
           {"mapfold task map samples/marks.json --map 'emit(sec, marks)' --reduce avg | LC_ALL=C sort | mapfold task "

@@ -9,8 +9,8 @@ std::vector<Option> databaseOptions(const std::string& dbHelp) {
       {"--db", "DIR", dbHelp},
       {"--db-name", "NAME", "What the database is called (default: as the folder of --db, or test)"},
       {"--root", "DIR", "A folder with a folder for each database, as mongodump writes it"},
-      {"--mongodb", "VERSION", "4.2 passes over reduce for a key with one value (default 8.0)", {"4.2", "8.0"}},
-      {"--seed", "N", "Changes what $rand, $sampleRate and $sample draw (default 0)"}};
+      {"--mongodb", "VERSION", "4.2 passes over reduce for a key with one value (default: 8.0)", {"4.2", "8.0"}},
+      seedOptions().front()};
   for (const Option& option : readOptions()) {
     if (option.name != "--db") options.push_back(option);
   }

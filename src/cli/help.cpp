@@ -10,7 +10,7 @@
 namespace mapfold::cli {
 namespace {
 
-constexpr std::string_view kSummary = "MongoDB-style mapReduce over JSON files";
+constexpr std::string_view kSummary = "MongoDB-style mapReduce over JSON and CSV files";
 
 struct Section {
   std::string_view heading;
@@ -62,8 +62,7 @@ std::string spelling(const Option& option) {
 }
 
 std::string explanation(const Option& option) {
-  return concat(option.help, option.choices.empty() ? "" : " (", joined(option.choices, ", "),
-                option.choices.empty() ? "" : ")");
+  return concat(option.help, option.choices.empty() ? "" : ". Choices: ", joined(option.choices, ", "));
 }
 
 std::string synopsis(const Command& command) {

@@ -24,7 +24,7 @@ std::vector<Option> functorOptions() {
            "A functor such as 'emit(sec, marks)', a JavaScript function, or @file.js (default: one key, null)"},
           {.name = "--reduce",
            .value = "F",
-           .help = "Likewise: sum, '{n: count, mean: round(avg(marks), 1)}'",
+           .help = "Folds each key's values, and is written as --map is: sum, '{n: count, mean: round(avg(marks), 1)}'",
            .required = true},
           {"--finalize", "F", "Changes each reduced value"},
           {"--combine", "", "The list reducer may also run on partial results, which saves memory"}};
@@ -42,9 +42,13 @@ std::vector<Option> scopeOptions() {
   return {{"--scope", "JSON", "An object of values for scope(NAME) and functors; global variables in JavaScript"}};
 }
 
+std::vector<Option> seedOptions() {
+  return {{"--seed", "N", "Changes what samples, $rand and $sampleRate draw (default: 0)"}};
+}
+
 std::vector<Option> rowOptions() {
   return {{"--sample", "N", "Take N input documents at random, the same ones each time"},
-          {"--seed", "N", "Makes --sample, $rand and $sampleRate take others"},
+          seedOptions().front(),
           {"--per", "EXPR",
            "Makes window calls and --top (in find, --limit) work within each value of this, and orders by it first"}};
 }

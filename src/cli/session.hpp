@@ -22,6 +22,7 @@ std::vector<Option> outOptions();         ///< --out, --out-mode, --full-respons
 std::vector<Option> topOptions();         ///< --having, --order, --top, --by
 std::vector<Option> expressionOptions();  ///< --select, --timezone, --lenient
 std::vector<Option> scopeOptions();
+std::vector<Option> seedOptions();
 std::vector<Option> rowOptions();  ///< --sample, --seed, --per
 std::vector<Option> thenOptions();
 /// All that each step has of its own.
