@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/simd.hpp"
 #include "value/key.hpp"
 
 namespace mapfold {
@@ -13,7 +14,10 @@ struct ShortKey {
   [[gnu::always_inline]] bool encode(Value value) {
     if (value.isString()) return encodeText(value.bytes());
     if (value.type() != Type::Int32) return false;
-    fill(Type::Int32, __builtin_bswap64(key_detail::orderedBits(static_cast<double>(value.bits()))), 0, 8);
+    const uint64_t content = __builtin_bswap64(key_detail::orderedBits(static_cast<double>(value.bits())));
+    first = static_cast<uint64_t>(key_detail::tagOf(Type::Int32)) | content << 8;
+    second = content >> 56;
+    size = 10;
     return true;
   }
 
@@ -22,36 +26,33 @@ struct ShortKey {
   size_t size = 0;
 
  private:
-  using Words = std::array<uint64_t, 2>;
+  using Words [[gnu::vector_size(kBytes)]] = uint64_t;
+  using Lane = Block::Lane;
+  static_assert(sizeof(Lane) == kBytes);
 
   /// Reads past the text, but never past its page, and the caller masks what is not the text's.
-  __attribute__((no_sanitize("address", "thread"))) static Words wordsAt(const char* text) {
-    using Word [[gnu::may_alias, gnu::aligned(1)]] = uint64_t;
-    return {reinterpret_cast<const Word*>(text)[0], reinterpret_cast<const Word*>(text)[1]};
-  }
-
-  void fill(Type type, uint64_t low, uint64_t high, size_t bytes) {
-    first = static_cast<uint64_t>(key_detail::tagOf(type)) | low << 8;
-    second = low >> 56 | high << 8;
-    size = bytes + 2;
+  __attribute__((no_sanitize("address", "thread"))) static Lane laneAt(const char* text) {
+    using Loose [[gnu::vector_size(kBytes), gnu::may_alias, gnu::aligned(1)]] = uint8_t;
+    return *reinterpret_cast<const Loose*>(text);
   }
 
   [[gnu::always_inline]] bool encodeText(std::string_view text) {
     constexpr uintptr_t kPage = 4096;
-    static constexpr auto kMasks = [] {
-      std::array<Words, kBytes - 1> masks{};
-      for (size_t bytes = 1; bytes < masks.size(); ++bytes) {
-        masks[bytes] = masks[bytes - 1];
-        masks[bytes][(bytes - 1) / 8] |= uint64_t{0xff} << (bytes - 1) % 8 * 8;
-      }
+    alignas(kBytes) static constexpr auto kMasks = [] {
+      std::array<std::array<uint8_t, kBytes>, kBytes - 1> masks{};
+      for (size_t bytes = 1; bytes < masks.size(); ++bytes) std::fill_n(&masks[bytes][1], bytes, UINT8_MAX);
       return masks;
     }();
     if (text.size() - 1 >= kBytes - 2 || reinterpret_cast<uintptr_t>(text.data()) % kPage > kPage - kBytes)
       return false;
-    const Words words = wordsAt(text.data());
-    const Words& mask = kMasks[text.size()];
-    fill(Type::String, words[0] & mask[0], words[1] & mask[1], text.size());
-    return ((key_detail::bytesToEscape(words[0]) & mask[0]) | (key_detail::bytesToEscape(words[1]) & mask[1])) == 0;
+    const auto mask = loadBytes<Lane>(&kMasks[text.size()]);
+    const Lane moved = __builtin_shufflevector(Lane{}, laneAt(text.data()), 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25,
+                                               26, 27, 28, 29, 30);
+    const auto words = std::bit_cast<Words>((moved & mask) | Lane{key_detail::tagOf(Type::String)});
+    first = words[0];
+    second = words[1];
+    size = text.size() + 2;
+    return Block::maskOf((moved | ~mask) < 2) == 0;
   }
 };
 

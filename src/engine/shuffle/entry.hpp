@@ -94,17 +94,18 @@ class KeyHash {
 
   /// The key is followed by zeros up to a multiple of 8 bytes.
   [[gnu::always_inline]] uint64_t operator()(const char* key, size_t size) const {
-    uint64_t state = seed_ + size;
+    uint64_t state = seed_;
     for (; size > 16; key += 16, size -= 16)
       state = mix(loadBytes<uint64_t>(key), loadBytes<uint64_t>(key + 8) ^ state);
-    return finish(loadBytes<uint64_t>(key), loadBytes<uint64_t>(key + (size > 8 ? 8 : 0)), state);
+    const uint64_t hasSecond = size > 8 ? 1 : 0;
+    return finish(loadBytes<uint64_t>(key), loadBytes<uint64_t>(key + 8 * hasSecond) & (0 - hasSecond), state);
   }
-  /// The same for a key of one word or two.
-  uint64_t ofShort(uint64_t first, uint64_t last, size_t size) const { return finish(first, last, seed_ + size); }
+  /// The same for a key that these two words hold.
+  uint64_t ofShort(uint64_t first, uint64_t second) const { return finish(first, second, seed_); }
 
  private:
-  uint64_t finish(uint64_t first, uint64_t last, uint64_t state) const {
-    return mix(first, last ^ state) * 0x9e3779b97f4a7c15;
+  uint64_t finish(uint64_t first, uint64_t second, uint64_t state) const {
+    return mix(first, second ^ state) * 0x9e3779b97f4a7c15;
   }
   uint64_t mix(uint64_t first, uint64_t second) const {
     const Uint128 product = Uint128{first ^ otherSeed_} * second;

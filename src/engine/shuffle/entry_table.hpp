@@ -23,8 +23,6 @@ class EntryTable {
   void clear(size_t slots);
   void doubleSlots();
 
-  /// The hash's first bits choose a partition, so they are the same in one partition's table.
-  const Slot* placeOf(uint64_t hash, size_t further = 0) const { return slots_ + (((hash >> 24) + further) & mask_); }
   static bool mayHold(Slot slot, uint64_t hash) { return static_cast<uint16_t>(slot) == tagOf(hash); }
   static Entry* entryOf(Slot slot) { return std::bit_cast<Entry*>(slot >> 16); }
 
@@ -48,7 +46,8 @@ class EntryTable {
     Slot* start;
     size_t mask;
 
-    Slot* placeOf(uint64_t hash) const { return start + (hash >> 24 & mask); }
+    /// The hash's first bits choose a partition, so they are the same in one partition's table.
+    Slot* placeOf(uint64_t hash, size_t further = 0) const { return start + (((hash >> 24) + further) & mask); }
     /// Gives 1 if it has added the entry, with no branch. Tell `noteAdded` how many there were.
     [[gnu::always_inline]] size_t addIfFirstIsFree(Entry* entry, uint64_t hash) const {
       Slot& slot = *placeOf(hash);

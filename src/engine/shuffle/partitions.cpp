@@ -201,7 +201,7 @@ void PartitionFolder::foldBatch(std::span<Entry* const> entries) {
   }
   table_.noteAdded(entries.size() - otherCount);
   for (const size_t i : std::span(others).first(otherCount))
-    __builtin_prefetch(EntryTable::entryOf(*table_.placeOf(hashes[i])), 1);
+    __builtin_prefetch(EntryTable::entryOf(*slots.placeOf(hashes[i])), 1);
   for (const size_t i : std::span(others).first(otherCount)) {
     Entry& entry = *entries[i];
     Entry* const first = table_.findOrAdd(entry.keyData(), entry.keySize, hashes[i], [&] { return *left++ = &entry; });

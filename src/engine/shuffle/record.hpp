@@ -39,7 +39,7 @@ inline std::string_view keyAt(const char* record) { return {record + 1, static_c
   storeBytes(key, firstWord);
   storeBytes(key + last, lastWord);
   if (size <= 16) [[likely]]
-    return hash.ofShort(firstWord, lastWord, size);
+    return hash.ofShort(firstWord, last == 0 ? 0 : lastWord);
   std::memcpy(key + 8, from + 8, last - 8);
   return hash(key, size);
 }

@@ -23,6 +23,14 @@ inline uint64_t selectIf(bool condition, uint64_t chosen, uint64_t other) {
   return other ^ ((chosen ^ other) & (0 - static_cast<uint64_t>(condition)));
 }
 
+/// A placed key has two words, whatever its size.
+[[gnu::always_inline]] inline uint64_t hashOf(const KeyHash& hash, const char* keys, const ShuffleWriter::Key& key,
+                                              bool isPlaced) {
+  const char* const start = keys + key.start;
+  return isPlaced ? hash.ofShort(loadBytes<uint64_t>(start), loadBytes<uint64_t>(start + 8))
+                  : hash(start, key.header.keySize);
+}
+
 }  // namespace
 
 ShuffleWriter::ShuffleWriter(Shuffle& shuffle, size_t workers)
@@ -78,7 +86,7 @@ void ShuffleWriter::locate(std::span<const Key> keys, size_t column, void** stat
   if (unlookedKeys_ != 0 && !kind.keepsOrder && !kind.staysWithGroup) return scatter(keys, column, states);
   while (isFull(table_.size() + keys.size())) table_.doubleSlots();
   const size_t before = table_.size();
-  lookUp(keys, column, states);
+  areAllPlaced() ? lookUp<true>(keys, column, states) : lookUp<false>(keys, column, states);
   if (kind.keepsOrder) return;
   lookUps_ += keys.size();
   added_ += table_.size() - before;
@@ -88,8 +96,10 @@ inline std::array<HashPartition*, Batch::kMostRows> ShuffleWriter::partitionsOf(
   const KeyHash hash = kinds_.hash;
   HashPartition* const partitions = held_->partitions.data();
   std::array<HashPartition*, Batch::kMostRows> places;
+  const char* const bytes = keys_.data();
+  const bool arePlaced = areAllPlaced();
   for (size_t i = 0; i < keys.size(); ++i)
-    places[i] = partitions + HeldEntries::partitionOf(hash(keys_.data() + keys[i].start, keys[i].header.keySize));
+    places[i] = partitions + HeldEntries::partitionOf(hashOf(hash, bytes, keys[i], arePlaced));
   noteSize(keys_.size());
   held_->count += keys.size();
   unlookedKeys_ -= std::min(unlookedKeys_, keys.size());
@@ -106,7 +116,7 @@ void ShuffleWriter::scatter(std::span<const Key> keys, size_t column, void** sta
 
 bool ShuffleWriter::takesRecords(std::span<const Key> keys) const {
   return unlookedKeys_ != 0 && kinds_.columns()[0].recordWidth != 0 &&
-         (keys_.size() == kShortKeysBytes || std::ranges::all_of(keys, [](const Key& key) {
+         (areAllPlaced() || std::ranges::all_of(keys, [](const Key& key) {
             return key.header.marked && key.header.keySize <= record::kMostKeyBytes;
           }));
 }
@@ -135,11 +145,12 @@ void ShuffleWriter::addRecords(std::span<const Key> keys, const Value* values) {
 
 /// Each loop but the last has no branch that depends on the table, so the loads of the whole batch are in flight
 /// together, and keys that are new cost no mispredictions.
-void ShuffleWriter::lookUp(std::span<const Key> keys, size_t column, void** states) {
+template <bool ArePlaced>
+[[gnu::noinline]] void ShuffleWriter::lookUp(std::span<const Key> keys, size_t column, void** states) {
   const char* const bytes = keys_.data();
   const KeyHash hasher = kinds_.hash;
   std::array<uint64_t, Batch::kMostRows> hashes;
-  const auto hash = [&](size_t i) { return hashes[i] = hasher(bytes + keys[i].start, keys[i].header.keySize); };
+  const auto hash = [&](size_t i) { return hashes[i] = hashOf(hasher, bytes, keys[i], ArePlaced); };
   const auto stateOf = [&](Entry * entry, size_t i) __attribute__((always_inline))->void* {
     const size_t size = keys[i].header.keySize;
     const bool found = entry != nullptr && std::bit_cast<uint64_t>(*entry) == std::bit_cast<uint64_t>(keys[i].header) &&
@@ -147,19 +158,21 @@ void ShuffleWriter::lookUp(std::span<const Key> keys, size_t column, void** stat
     return found ? reinterpret_cast<char*>(entry + 1) + roundUpTo8(size) : findOrAdd(keys[i], hashes[i], column);
   };
   if (table_.slotCount() <= kCachedSlots) {
-    for (size_t i = 0; i < keys.size(); ++i) states[i] = stateOf(EntryTable::entryOf(*table_.placeOf(hash(i))), i);
+    for (size_t i = 0; i < keys.size(); ++i)
+      states[i] = stateOf(EntryTable::entryOf(*table_.slots().placeOf(hash(i))), i);
     return;
   }
 
+  const EntryTable::Slots slots = table_.slots();
   for (size_t i = 0; i < keys.size(); ++i) {
-    __builtin_prefetch(table_.placeOf(hash(i)), 1);
-    __builtin_prefetch(table_.placeOf(hashes[i], 3), 1);
+    __builtin_prefetch(slots.placeOf(hash(i)), 1);
+    __builtin_prefetch(slots.placeOf(hashes[i], 3), 1);
   }
   std::array<uint64_t, 2> noEntry{};
   std::array<char*, Batch::kMostRows> entries;
   for (size_t i = 0; i < keys.size(); ++i) {
-    const EntryTable::Slot first = *table_.placeOf(hashes[i]);
-    const EntryTable::Slot second = *table_.placeOf(hashes[i], 1);
+    const EntryTable::Slot first = *slots.placeOf(hashes[i]);
+    const EntryTable::Slot second = *slots.placeOf(hashes[i], 1);
     const EntryTable::Slot slot = selectIf(EntryTable::mayHold(first, hashes[i]), first, second);
     entries[i] = std::bit_cast<char*>(
         selectIf(EntryTable::mayHold(slot, hashes[i]), slot >> 16, reinterpret_cast<uintptr_t>(noEntry.data())));
@@ -171,14 +184,14 @@ void ShuffleWriter::lookUp(std::span<const Key> keys, size_t column, void** stat
   for (size_t i = 0; i < keys.size(); ++i) {
     const size_t size = keys[i].header.keySize;
     const char* const key = bytes + keys[i].start;
-    const char* const held = entries[i] + sizeof(Entry);
+    char* const held = entries[i] + sizeof(Entry);
     const uint64_t otherHeader = loadBytes<uint64_t>(entries[i]) ^ std::bit_cast<uint64_t>(keys[i].header);
     const size_t last = selectIf(otherHeader == 0, (size - 1) & ~size_t{7}, 0);
     const auto differ = [&](size_t at) { return loadBytes<uint64_t>(held + at) ^ loadBytes<uint64_t>(key + at); };
     uint64_t differing = otherHeader | differ(0) | differ(last);
-    for (size_t at = 8; at < last; at += 8) differing |= differ(at);
+    for (size_t at = 8; !ArePlaced && at < last; at += 8) differing |= differ(at);
+    states[i] = held + last + 8;
     isOpen[i] = differing != 0;
-    states[i] = entries[i] + sizeof(Entry) + roundUpTo8(size);
   }
   for (size_t i = 0; i < keys.size(); ++i) {
     if (isOpen[i]) states[i] = findOrAdd(keys[i], hashes[i], column);

@@ -86,6 +86,8 @@ class ShuffleWriter {
   Entry* addEntry(Chain& chain, const Key& key, size_t column);
   Entry& addUnique(std::string_view head, size_t column, std::string_view detail, size_t groupSize);
   void* findOrAdd(const Key& key, uint64_t hash, size_t column);
+  bool areAllPlaced() const { return keys_.size() == kShortKeysBytes; }
+  template <bool ArePlaced>
   void lookUp(std::span<const Key> keys, size_t column, void** states);
   std::array<HashPartition*, Batch::kMostRows> partitionsOf(std::span<const Key> keys);
   void scatter(std::span<const Key> keys, size_t column, void** states);
