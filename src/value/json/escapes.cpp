@@ -102,15 +102,22 @@ const char* unescape(std::string_view raw, bool shellSyntax, Arena& arena, std::
 #ifdef __x86_64__
   if (set == InstructionSet::Avx512) at += unescapeLetters(raw, out, size);
 #endif
+  const auto passPlain = [&](uint64_t backslashes) {
+    const auto plain = static_cast<size_t>(std::countr_zero(backslashes));
+    at += plain;
+    size += plain;
+    return plain;
+  };
   while (at != end) {
-    if (static_cast<size_t>(end - at) >= sizeof(Lane)) {
-      // The text only shrinks, so a whole lane fits.
+    // The text only shrinks, so a whole block or lane fits.
+    if (static_cast<size_t>(end - at) >= Block::kSize) {
+      const Block block(at);
+      block.store(out + size, [](Lane lane) { return lane; });
+      if (passPlain(block.equal('\\')) == Block::kSize) continue;
+    } else if (static_cast<size_t>(end - at) >= sizeof(Lane)) {
       const auto lane = loadBytes<Lane>(at);
       storeBytes(out + size, lane);
-      const auto plain = static_cast<size_t>(std::countr_zero(Block::maskOf(lane == '\\') | 1 << sizeof(Lane)));
-      at += plain;
-      size += plain;
-      if (plain == sizeof(Lane)) continue;
+      if (passPlain(Block::maskOf(lane == '\\') | 1 << sizeof(Lane)) == sizeof(Lane)) continue;
     } else if (*at != '\\') {
       out[size++] = *at++;
       continue;
