@@ -15,6 +15,7 @@ namespace mapfold::cli {
 namespace {
 
 std::atomic<int> caught = 0;
+std::atomic<bool> hasEndedWell = false;
 /// Posted by the handler and at the end: one of the few things that a handler may do.
 sem_t events;
 
@@ -56,11 +57,11 @@ SignalWatch::SignalWatch() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     if (std::signal(number, onSignal) == SIG_IGN) std::signal(number, SIG_IGN);  // as under nohup
   }
-  watcher_ = std::thread([this] {
+  watcher_ = std::thread([source = source_]() mutable {
     while (::sem_wait(&events) != 0) {
     }
-    if (caught == 0) return;
-    source_.request_stop();
+    if (hasEndedWell) return;
+    source.request_stop();
     abandonWaits();
     for (int waits = 0; waits < 500 && ::sem_trywait(&events) != 0; ++waits) {
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
@@ -72,8 +73,9 @@ SignalWatch::SignalWatch() {
 }
 
 SignalWatch::~SignalWatch() {
+  hasEndedWell = caught == 0;
   ::sem_post(&events);
-  watcher_.join();
+  hasEndedWell ? watcher_.detach() : watcher_.join();  // a small job would notice the wait
 }
 
 }  // namespace mapfold::cli
