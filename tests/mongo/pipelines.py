@@ -27,7 +27,7 @@ READING = json_util.JSONOptions(datetime_conversion=json_util.DatetimeConversion
 Answer = list[Document] | str  # the documents in order, or an error
 
 
-def difference(got: Any, want: Any) -> str:
+def difference(got: Any, want: Any, slack: float = 1e-9) -> str:
     """The first one, in types and in the order of fields too, or nothing."""
     inner: list[tuple[Any, Any, Any]] = []
     if type(want) is Int64 and type(got) is int and abs(got) >= 2**31:
@@ -39,12 +39,12 @@ def difference(got: Any, want: Any) -> str:
     elif isinstance(want, list):
         same, inner = len(got) == len(want), list(zip(range(len(want)), got, want))
     elif isinstance(want, (float, Decimal128)):  # MongoDB rounds at each step, and mapfold once
-        same = math.isclose(float(str(got)), float(str(want)), rel_tol=1e-9, abs_tol=1e-6)  # deviations drift
+        same = math.isclose(float(str(got)), float(str(want)), rel_tol=1e-9, abs_tol=slack)
     else:
         same = got == want
     if not same:
         return f"\nMongoDB  {to_json(want)[:600]}\nmapfold  {to_json(got)[:600]}"
-    return next((f".{name}{found}" for name, *pair in inner if (found := difference(*pair))), "")
+    return next((f".{name}{found}" for name, ours, theirs in inner if (found := difference(ours, theirs, slack))), "")
 
 
 def by_name(value: Any) -> Any:
@@ -110,6 +110,9 @@ class Round:
             return "with the same documents" if wanted else "with no documents in both"
         if may_move_fields(drawn.ours) and not (found := difference(by_name(got), by_name(wanted))):
             return "with a field in another place"
+        slides = re.search(r'"\$setWindowFields".*"\$stdDev', to_json(drawn.ours))
+        if slides and not difference(by_name(got), by_name(wanted), 1e-6):
+            return "with a sliding deviation that drifts in MongoDB"
         if "parallel arrays" in wanted:
             return "sorted by two copies of one array"
         unoptimised = [each for stage in drawn.theirs for each in ({"$_internalInhibitOptimization": {}}, stage)]
