@@ -5,6 +5,7 @@ Version 0.2.0 wrote the files of stored/. Version 0.1.0 wrote the same bytes, bu
 import os
 import struct
 import subprocess
+import zlib
 
 from harness import ROOT, CommandTest
 
@@ -38,6 +39,12 @@ class OldFormats(CommandTest):
                 self.output("run", "--map", "emit(2)", "--reduce", "count", "--out", name, "--out-mode", "merge",
                             stdin="{}")
                 self.assertEqual(self.output("find", name), NUMBERS + '{"_id":2,"value":1}\n' + TIMES + OTHERS)
+
+    def test_an_lz4_collection_that_was_stored_as_zlib_opens_and_becomes_lz4(self):
+        path = self.write("c.jsonl.lz4", zlib.compress((NUMBERS + TIMES).encode()))
+        self.assertEqual(self.output("find", "c"), NUMBERS + TIMES)
+        self.output("run", "--map", "emit(2)", "--reduce", "count", "--out", "c", "--out-mode", "merge", stdin="{}")
+        self.assertEqual(subprocess.check_output(["lz4", "-dc", path]).count(b"\n"), 3)
 
     def test_a_journal_of_0_2_is_applied_to_each_form(self):
         records = '{"remove":{"_id":1}}\n{"insert":{"_id":4}}\n{"replace":{"_id":4,"n":1}}\n{"insert":{"_id":5'

@@ -165,8 +165,9 @@ Compression recognise(Lookahead& bytes, Compression named) {
     const std::string_view start = bytes.peek(10);  // the level, and the mark of a block or of the end
     if (start.ends_with("1AY&SY") || start.ends_with("\x17rE8P\x90")) return Compression::Bzip2;
   }
-  // zlib's signature is too short to go by alone.
-  return named == Compression::Zlib && bytes.startsWith("\x78") ? named : Compression::None;
+  // zlib's signature is too short to go by alone. Some builds before 0.3.0 stored an .lz4 collection so.
+  const bool mayBeZlib = named == Compression::Zlib || named == Compression::Lz4;
+  return mayBeZlib && bytes.startsWith("\x78") ? Compression::Zlib : Compression::None;
 }
 
 }  // namespace
