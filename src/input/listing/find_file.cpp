@@ -4,26 +4,38 @@
 #include <cerrno>
 
 #include "base/file.hpp"
-#include "input/listing/archive.hpp"
 
 namespace mapfold {
+namespace {
+
+InputFile inputNamed(const std::string& path, InputFormat format) {
+  const std::string shown = path == "-" ? "stdin" : path;
+  const FileName name(shown);
+  if (format == InputFormat::Auto) format = name.format() != InputFormat::Auto ? name.format() : InputFormat::Json;
+  return {path, shown, name.collection, format};
+}
+
+}  // namespace
 
 std::optional<InputFile> findInputFile(const std::filesystem::path& path, InputFormat format) {
-  const bool standardInput = path == "-";
-  const FileName name(standardInput ? "stdin" : path);
-  if (format == InputFormat::Auto) format = name.format() != InputFormat::Auto ? name.format() : InputFormat::Json;
-  InputFile file{path, standardInput ? "stdin" : path.string(), name.collection, format};
-  if (struct stat status{}; (standardInput ? ::fstat(0, &status) : ::stat(path.c_str(), &status)) == 0) {
+  if (struct stat status{}; (path == "-" ? ::fstat(0, &status) : ::stat(path.c_str(), &status)) == 0) {
+    InputFile file = inputNamed(path, format);
     file.size = S_ISREG(status.st_mode) ? static_cast<uint64_t>(status.st_size) : 0;
     return file;
   }
   if (errno == ENOENT || errno == ENAMETOOLONG) return std::nullopt;
   if (errno != ENOTDIR) throw systemError("open " + path.string());
   auto place = placeInArchive(path);
-  if (!place || !place->archive->members.contains(place->inner)) return std::nullopt;
-  file.size = place->archive->members.at(place->inner).size;
-  file.archive = std::move(place->archive);
-  file.member = std::move(place->inner);
+  return place ? findInputFile(path, format, *std::move(place)) : std::nullopt;
+}
+
+std::optional<InputFile> findInputFile(const std::string& path, InputFormat format, ArchivePlace place) {
+  const auto member = place.archive->members.find(place.inner);
+  if (member == place.archive->members.end()) return std::nullopt;
+  InputFile file = inputNamed(path, format);
+  file.size = member->second.size;
+  file.archive = std::move(place.archive);
+  file.member = std::move(place.inner);
   return file;
 }
 

@@ -2,11 +2,13 @@
 
 #include <optional>
 
-#include "input/listing/input_file.hpp"
+#include "input/listing/archive.hpp"
 
 namespace mapfold {
 
 /// The one file at a path, which may lead into an archive.
 std::optional<InputFile> findInputFile(const std::filesystem::path& path, InputFormat format = InputFormat::Auto);
+/// The same, if the path is known to lead to that place.
+std::optional<InputFile> findInputFile(const std::string& path, InputFormat format, ArchivePlace place);
 
 }  // namespace mapfold

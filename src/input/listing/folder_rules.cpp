@@ -58,7 +58,7 @@ void InputList::add(const fs::path& path) {
   // To look into a compressed file costs time, so its name is believed.
   const FileName name(path);
   const bool isData = path == "-" || (name.format() != InputFormat::Auto && name.compression != Compression::None);
-  if (path != "-" && isRepeated(path)) return;
+  if (path != "-" && isRepeated({path})) return;
   const auto place = isData ? std::nullopt : placeInArchive(path);
   if (!place || place->archive->members.contains(place->inner)) return addFile({path}, {});
   if (isWorkbook(*place->archive))
@@ -113,6 +113,8 @@ std::vector<InputList::Found> InputList::walkArchive(const ArchivePlace& place, 
     throw Error(concat(archive.file.string(), " has no member ", place.inner));
   std::vector<Found> found;
   std::set<fs::path> passedFolders;
+  const bool hasHidden = std::ranges::any_of(
+      archive.members, [](const auto& each) { return each.first.starts_with('.') || each.first.find("/.") != kNone; });
   // A link to a folder adds it here, unless it is in one that is here already.
   std::vector<std::pair<std::string, fs::path>> entered = {{place.inner, path}};
   for (size_t i = 0; i < entered.size(); ++i) {
@@ -120,7 +122,8 @@ std::vector<InputList::Found> InputList::walkArchive(const ArchivePlace& place, 
     for (const std::string& member : archive.below(root)) {
       const fs::path inside = member.substr(root.empty() ? 0 : root.size() + 1);
       if (std::any_of(inside.begin(), inside.end(), isBookkeeping)) continue;
-      const bool isLink = !archive.members.at(member).link.empty();
+      const auto& [name, content] = *archive.members.find(member);
+      const bool isLink = !content.link.empty();
       const auto target = isLink ? archive.resolve(member) : std::nullopt;
       const bool isFolder = target && !archive.below(*target).empty();
       const auto holdsTarget = [&](const auto& each) {
@@ -130,7 +133,7 @@ std::vector<InputList::Found> InputList::walkArchive(const ArchivePlace& place, 
       if (!std::all_of(folder.begin(), folder.end(), isEnteredFolder)) {
         if (passedFolders.insert(rootPath / folder).second) leftOut_[Reason::Underscore].push_back(rootPath / folder);
       } else if (!isFolder) {
-        found.push_back({rootPath / inside, isLink || i != 0});
+        found.push_back({rootPath / inside, isLink || i != 0, !hasHidden && !isLink, &place, isLink ? nullptr : &name});
       } else if (std::ranges::any_of(entered, holdsTarget)) {
         leftOut_[Reason::Repeated].push_back(rootPath / inside);
       } else {
@@ -145,7 +148,7 @@ void InputList::addData(const fs::path& folder, std::vector<Found> found, bool i
   dropDumpBookkeeping(found);
   if (format_ == InputFormat::Auto) keepOneKind(folder, found, isArchive);
   for (const bool linked : {false, true}) {
-    std::erase_if(found, [&](const Found& file) { return file.isLinked == linked && isRepeated(file.path); });
+    std::erase_if(found, [&](const Found& file) { return file.isLinked == linked && isRepeated(file); });
   }
   refuseTwins(found);
   if (files_.empty()) files_.reserve(found.size());
@@ -220,11 +223,11 @@ void InputList::keepOneKind(const fs::path& folder, std::vector<Found>& found, b
 }
 
 /// None for a pipe or the like, and in a dump, which has no links.
-std::optional<InputList::FileId> InputList::identify(const std::string& path) {
-  if (struct stat status{}; ::stat(path.c_str(), &status) == 0) {
+std::optional<InputList::FileId> InputList::identify(const Found& file) {
+  if (struct stat status{}; file.member == nullptr && ::stat(file.path.c_str(), &status) == 0) {
     return S_ISREG(status.st_mode) ? std::optional(FileId(status.st_dev, status.st_ino, 0)) : std::nullopt;
   }
-  const auto place = placeInArchive(path);
+  const auto place = file.member != nullptr ? file.place() : placeInArchive(file.path);
   if (!place || place->archive->kind == Archive::Kind::Dump) return std::nullopt;
   const Archive& archive = *place->archive;
   const auto member = archive.members.find(place->inner);
@@ -233,8 +236,9 @@ std::optional<InputList::FileId> InputList::identify(const std::string& path) {
 }
 
 /// Whether it has been reached by another path. Who names one path twice wants it twice.
-bool InputList::isRepeated(const std::string& path) {
-  const auto id = identify(path);
+bool InputList::isRepeated(const Found& file) {
+  const std::string& path = file.path;
+  const auto id = identify(file);
   if (!id) return false;
   const bool isNormal = path.find("./") == kNone && path.find("//") == kNone;
   const size_t normal = std::hash<std::string>()(isNormal ? path : fs::path(path).lexically_normal().native());
@@ -245,7 +249,8 @@ bool InputList::isRepeated(const std::string& path) {
 
 void InputList::addFile(const Found& found, const fs::path& folder) {
   const fs::path path = found.path;
-  std::optional<InputFile> file = findInputFile(path, format_);
+  std::optional<InputFile> file =
+      found.member != nullptr ? findInputFile(found.path, format_, found.place()) : findInputFile(path, format_);
   if (!file && found.isLinked) {
     throw Error(concat(found.path, " is a link to something that ",
                        folder.empty() ? "the archive lacks: unpack it, or name the members to read"

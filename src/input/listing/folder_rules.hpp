@@ -29,10 +29,15 @@ class InputList {
 
  private:
   struct Found {
+    ArchivePlace place() const { return {listed->archive, *member}; }
+
     /// As text, which takes a fifth of the room.
     std::string path;
     bool isLinked = false;
     bool hasNoSideFile = false;
+    /// For a member that is no link, which saves following its path: its archive, and its name there.
+    const ArchivePlace* listed = nullptr;
+    const std::string* member = nullptr;
   };
   /// A file, and a member's position in it, from 1.
   using FileId = std::tuple<dev_t, ino_t, size_t>;
@@ -44,8 +49,8 @@ class InputList {
   static void refuseTwins(const std::vector<Found>& found);
   void dropDumpBookkeeping(std::vector<Found>& found);
   void keepOneKind(const std::filesystem::path& folder, std::vector<Found>& found, bool isArchive);
-  static std::optional<FileId> identify(const std::string& path);
-  bool isRepeated(const std::string& path);
+  static std::optional<FileId> identify(const Found& file);
+  bool isRepeated(const Found& file);
   void addFile(const Found& found, const std::filesystem::path& folder);
 
   InputFormat format_;
