@@ -202,13 +202,9 @@ Value readContent(uint8_t tag, ByteReader& in, Arena& arena) {
 }  // namespace
 
 bool key_detail::append(Buffer& out, std::string_view between, Value value) {
-  // Times and ids are often longs, and nearly always equal a double.
+  // Times and ids are often longs, and nearly always equal a double. Then their key is made as that of an int is.
   if (value.type() == Type::Int64 && between.empty() && static_cast<uint64_t>(value.bits()) >> 53 == 0) {
-    char* const to = out.room(kQuickBytes);
-    to[0] = tagOf(Type::Int64);
-    storeBytes(to + 1, __builtin_bswap64(orderedBits(static_cast<double>(value.bits()))));
-    to[9] = 0;
-    out.grow(10);
+    out.endAt(writeQuickly(out.room(kQuickBytes), {}, Value::fromBits(Type::Int32, value.bits())));
     return value.isPlainLong();
   }
   out.push(tagOf(value.type()));

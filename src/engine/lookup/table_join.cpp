@@ -4,6 +4,7 @@
 #include <random>
 
 #include "base/mixing.hpp"
+#include "base/same_bytes.hpp"
 #include "engine/lookup/foreign_table.hpp"
 #include "engine/stages/kept_fields.hpp"
 #include "engine/stages/side_keys.hpp"

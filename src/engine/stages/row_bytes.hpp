@@ -7,15 +7,6 @@
 
 namespace mapfold {
 
-/// For keys, which are mostly too short to repay a call.
-[[gnu::always_inline]] inline bool sameBytes(std::string_view left, std::string_view right) {
-  if (left.size() != right.size() || left.size() < 8) return left == right;
-  const auto differ = [&](size_t at) { return loadBytes<uint64_t>(&left[at]) ^ loadBytes<uint64_t>(&right[at]); };
-  uint64_t differing = differ(left.size() - 8);
-  for (size_t at = 0; at + 8 < left.size(); at += 8) differing |= differ(at);
-  return differing == 0;
-}
-
 /// Some bytes for each row of a batch, which are written a column at a time: then no store waits for the size of the
 /// one before it. Fill it under `computeThenUse`, since it throws if one of several rows is large. They might all share
 /// one huge value.

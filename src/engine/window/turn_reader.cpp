@@ -1,4 +1,5 @@
 #include "base/parallel.hpp"
+#include "base/same_bytes.hpp"
 #include "engine/window/window_rows.hpp"
 
 namespace mapfold {

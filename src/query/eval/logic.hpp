@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/same_bytes.hpp"
 #include "query/eval/expression.hpp"
 #include "query/eval/text_checks.hpp"
 #include "value/values.hpp"
@@ -30,22 +31,13 @@ inline bool isPlainReal(Value value, double& real) {
   return value.type() == Type::Int32 || (value.type() == Type::Double && __builtin_isnan(real) == 0);
 }
 
-/// For a short text, no branch depends on the bytes, since whether two are equal is hard to predict.
-inline bool sameText(std::string_view left, std::string_view right) {
-  constexpr size_t kShort = 8;
-  if (left.size() != right.size() || left.size() > kShort) return left == right;
-  unsigned difference = 0;
-  for (size_t i = 0; i < left.size(); ++i) difference |= static_cast<unsigned char>(left[i] ^ right[i]);
-  return difference == 0;
-}
-
 /// Decides for integers, doubles and texts with no call, and leaves other pairs to `otherwise`.
 template <Relation Which, class Otherwise>
 [[gnu::always_inline]] inline Value relate(Value left, Value right, Otherwise otherwise) {
   if (left.isInteger() && right.isInteger()) return related<Which>(left.bits(), right.bits());
   if (left.isString() && right.isString()) {
     return kOrders<Which> ? related<Which>(left.bytes(), right.bytes())
-                          : related<Which>(sameText(left.bytes(), right.bytes()), true);
+                          : related<Which>(sameBytes(left.bytes(), right.bytes()), true);
   }
   double first = 0;
   double second = 0;
