@@ -7,7 +7,7 @@ namespace mapfold {
 template <class To, class From>
 To withShared(const From& from, To to = {}) {
 #define MAPFOLD_SHARE(name) \
-  if constexpr (requires { to.name = from.name; }) to.name = from.name
+  if constexpr (requires { to.name, from.name; }) to.name = from.name
   MAPFOLD_SHARE(query);
   MAPFOLD_SHARE(sort);
   MAPFOLD_SHARE(limit);
