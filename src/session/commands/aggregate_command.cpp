@@ -56,7 +56,7 @@ bool onlyStreams(const CommandCall& call) {
 }
 
 bool readsOnlyItsInput(const CommandCall& call) {
-  return !mentions(call, {"$lookup", "$graphLookup", "$unionWith", "$collStats", "$out\"", "$merge\""});
+  return !mentions(call.fields.all(), "$lookup $graphLookup $unionWith $collStats $out $merge");
 }
 
 }  // namespace

@@ -22,15 +22,19 @@ bool isWorthPinning(std::span<const InputFile> files) {
 
 /// It has no function, which may keep state, no clock, no chance, and no time limit for all of its batches.
 bool isRepeatable(const CommandCall& call) {
-  return call.fields.count("maxTimeMS") == 0 && !mentions(call, {"$where", "$function", "$accumulator", "$functor",
-                                                                 "$$NOW", "$rand", "$sampleRate", "$sample\""});
+  return call.fields.count("maxTimeMS") == 0 &&
+         !mentions(call.fields.all(), "$where $function $accumulator $functor $$NOW $rand $sampleRate $sample");
 }
 
 }  // namespace
 
-bool mentions(const CommandCall& call, std::initializer_list<std::string_view> words) {
-  const std::string text = call.fields.all().toString();
-  return std::ranges::any_of(words, [&](std::string_view word) { return text.find(word) != std::string::npos; });
+bool mentions(Value value, std::string_view words) {
+  if (value.isString())
+    return value.bytes().starts_with("$$") && isListed(value.bytes().substr(0, value.bytes().find('.')), words);
+  if (value.isArray()) return std::ranges::any_of(value.elements(), [&](Value each) { return mentions(each, words); });
+  return value.isObject() && std::ranges::any_of(value.fields(), [&](const Field& field) {
+           return isListed(field.name, words) || mentions(field.value, words);
+         });
 }
 
 Cursors::Queue readAhead(const CommandCall& call, const Collection& collection, std::optional<Cursors::Limits> first,
