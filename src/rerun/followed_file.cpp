@@ -3,7 +3,7 @@
 namespace mapfold {
 namespace {
 
-/// Leaves the descriptor's own position alone.
+/// A `FileStream` would fail the job if the file's times changed meanwhile, as they do when gzip has finished it.
 class StreamFromStart final : public ByteStream {
  public:
   explicit StreamFromStart(const File& file) : file_(file) {}
@@ -19,15 +19,21 @@ class StreamFromStart final : public ByteStream {
   uint64_t offset_ = 0;
 };
 
+/// It is shorter if the file is.
+std::string sampleAt(const File& file, uint64_t offset, size_t size) {
+  std::string sample(size, '\0');
+  if (size != 0) sample.resize(file.readSomeAt(offset, sample.data(), size));
+  return sample;
+}
+
 }  // namespace
 
-Samples Samples::of(const File& file, uint64_t size) {
+std::string Samples::headOf(const File& file, uint64_t size) { return sampleAt(file, 0, std::min(size, kBytes)); }
+
+Samples Samples::of(const File& file, uint64_t size, std::string_view head) {
   if (size == 0) return {};
-  std::string sample(std::min(size, kBytes), '\0');
-  const auto digestAt = [&](uint64_t offset) {
-    return digestOf({sample.data(), file.readSomeAt(offset, sample.data(), sample.size())});
-  };
-  return {size, digestAt(0), digestAt(size - sample.size())};
+  const Digest first = digestOf(head.substr(0, size));
+  return {size, first, size <= kBytes ? first : digestOf(sampleAt(file, size - kBytes, kBytes))};
 }
 
 UnpackedStart::UnpackedStart(const File& file, const InputFile& input, uint64_t most, uint64_t memory,

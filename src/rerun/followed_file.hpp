@@ -12,8 +12,14 @@ namespace mapfold {
 struct Samples {
   static constexpr uint64_t kBytes = 1024;
 
-  static Samples of(const File& file, uint64_t size);
-  bool fit(const File& file, uint64_t sizeNow) const { return size <= sizeNow && of(file, size) == *this; }
+  /// Up to `kBytes` of a file of this size.
+  static std::string headOf(const File& file, uint64_t size);
+  /// `head` is that of the file at this size or a larger one.
+  static Samples of(const File& file, uint64_t size, std::string_view head);
+  bool fit(const File& file, uint64_t sizeNow, std::string_view headNow) const {
+    return size <= sizeNow && of(file, size, headNow) == *this;
+  }
+  bool fit(const File& file, uint64_t sizeNow) const { return fit(file, sizeNow, headOf(file, size)); }
   bool operator==(const Samples& other) const = default;
 
   uint64_t size = 0;

@@ -27,8 +27,6 @@ constexpr seconds kRotationPatience{60};
 
 std::pair<dev_t, ino_t> idOf(const struct stat& status) { return {status.st_dev, status.st_ino}; }
 
-auto quietTime(const FollowedFile& source) { return std::chrono::system_clock::now() - source.changed; }
-
 bool hasRest(const FollowedFile& source) { return source.isPlain && source.at.offset < source.read.size; }
 
 bool isDue(const FollowedFile& source) {
@@ -112,7 +110,8 @@ bool FollowedInput::list() {
   return isWhole;
 }
 
-std::vector<FollowedFile*> FollowedInput::look() {
+std::vector<FollowedFile*> FollowedInput::look(FollowedFile::Time now) {
+  now_ = now;
   const bool isWhole = list();
   std::map<std::pair<dev_t, ino_t>, FollowedFile*> known;
   for (FollowedFile& source : sources_) {
@@ -138,10 +137,12 @@ std::vector<FollowedFile*> FollowedInput::look() {
 
   // Those that have lost their names come first, since a new file may take over from one.
   for (FollowedFile& source : sources_) {
+    // One that has left its folder empty may still grow.
+    if (source.isListed && !isWhole && !source.isPipe && source.file.isOpen()) examine(source, source.file.status());
     if (source.isListed) continue;
     source.isOrphan = !source.file.isOpen() || source.file.status().st_nlink == 0;
     if (source.file.isOpen()) examine(source, source.file.status());
-    source.isLast = source.seen == source.read && quietTime(source) > kLinePatience;
+    source.isLast = source.seen == source.read && now_ - source.changed > kLinePatience;
   }
   for (const auto& [source, status] : found) {
     source->isLast = source->isOrphan = false;
@@ -155,7 +156,7 @@ std::vector<FollowedFile*> FollowedInput::look() {
   for (auto source = sources_.begin(); source != sources_.end();) {
     const bool canBeRead = source->isListed || source->file.isOpen();
     if (canBeRead && isDue(*source) && isReady(*source)) due.push_back(&*source);
-    if (source->isListed || (canBeRead && (isDue(*source) || quietTime(*source) < kRotationPatience))) {
+    if (source->isListed || (canBeRead && (isDue(*source) || now_ - source->changed < kRotationPatience))) {
       ++source;
       continue;
     }
@@ -178,10 +179,9 @@ void FollowedInput::examine(FollowedFile& source, const struct stat& status) {
   source.changed = changed;
   const uint64_t size = wholeSize(source.file, source.input.path);
   // These come first, so that the check of what was read also vouches for them.
-  const Samples seen = Samples::of(source.file, size);
-  std::string head(std::min(size, Samples::kBytes), '\0');
-  head.resize(source.file.readSomeAt(0, head.data(), head.size()));
-  if (!source.read.fit(source.file, size)) takeTruncation(source);
+  std::string head = Samples::headOf(source.file, size);
+  const Samples seen = Samples::of(source.file, size, head);
+  if (!source.read.fit(source.file, size, head)) takeTruncation(source);
   if (std::exchange(source.seen, seen) == seen) return;
   if (source.isCopy) source.restart();
   if (!source.isPlain) {
@@ -217,13 +217,13 @@ bool FollowedInput::isReady(FollowedFile& source) {
   if (source.isPipe || source.read.size != 0) return true;
   // A compressed file waits until it is complete. If it stays broken, reading it names the fault.
   if (FileName(source.input.path).compression != Compression::None && !source.isPacked && !unpack(source))
-    return quietTime(source) > kCopyPatience;
+    return now_ - source.changed > kCopyPatience;
   return !source.isNew || admit(source);
 }
 
 bool FollowedInput::unpack(FollowedFile& source) {
   if (!reopen(source)) return false;
-  const bool isComplete = !source.isNew && quietTime(source) > kCopyPatience;
+  const bool isComplete = !source.isNew && now_ - source.changed > kCopyPatience;
   try {
     UnpackedStart start(source.file, source.input, isComplete ? Samples::kBytes : UINT64_MAX, runtime_.memory,
                         runtime_.interrupt);
@@ -261,13 +261,12 @@ bool FollowedInput::admit(FollowedFile& newcomer) {
   const Kinship kin = closestKin(newcomer);
   const std::string& name = newcomer.input.name;
   if (kin.kind == Kind::Repeats || kin.kind == Kind::Unfinished) {
-    const auto now = std::chrono::system_clock::now();
     // A large copy is synced to the disk before its original is truncated.
     const bool isLong = kin.shared >= Samples::kBytes;
     if (!newcomer.waitsSince && isLong) tell(concat(name, " waits, as it may be a copy of ", kin.other->input.name));
-    if (!newcomer.waitsSince) newcomer.waitsSince = now;
+    if (!newcomer.waitsSince) newcomer.waitsSince = now_;
     if (kin.kind == Kind::Repeats) newcomer.original = kin.other->number;
-    const auto waited = now - (kin.kind == Kind::Repeats ? newcomer.changed : *newcomer.waitsSince);
+    const auto waited = now_ - (kin.kind == Kind::Repeats ? newcomer.changed : *newcomer.waitsSince);
     if (waited < (isLong ? kRotationPatience : kCopyPatience)) return false;
   }
   newcomer.isNew = false;

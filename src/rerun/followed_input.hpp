@@ -24,8 +24,8 @@ class FollowedInput {
   bool hasEnded() const;
   /// Reads the pipes until then, or until they have ended, have given very much or, if `isEager`, have given anything.
   void wait(Clock::time_point until, bool isEager);
-  /// Those that have something new.
-  std::vector<FollowedFile*> look();
+  /// Those that have something new. The waits for copies and rotated files are measured against `now`.
+  std::vector<FollowedFile*> look(FollowedFile::Time now = std::chrono::system_clock::now());
   /// What the last look has listed.
   const std::vector<InputFile>& listed() const { return listed_; }
 
@@ -61,6 +61,8 @@ class FollowedInput {
   /// Some that have ended, whose content may turn up under another name.
   std::list<FollowedFile> past_;
   std::vector<FollowedFile*> open_;
+  /// Of the last look.
+  FollowedFile::Time now_;
   uint64_t count_ = 0;
   bool hasLooked_ = false;
   bool hasLost_ = false;
