@@ -45,6 +45,16 @@ class AgainstPython(StepsTest):
         self.write("in.jsonl", self.rows)
         self.by_user = [sorted(rows, key=lambda row: row["t"]) for rows in groups(self.rows, lambda row: row["user"])]
 
+    def test_first_rows_of_many_partitions(self):
+        chance = random.Random(33)
+        rows = [{"i": i, "k": chance.randrange(3000), "s": "long and alike at first " * 2 + str(chance.random()) + "x",
+                 "pad": "p" * chance.randrange(200)} for i in range(12000)]
+        self.write("many.jsonl", rows)
+        by_key = groups(rows, lambda row: row["k"])
+        for limit in (1, 5):
+            expected = [row for each in by_key for row in sorted(each, key=lambda row: row["s"])[:limit]]
+            self.same(self.every_way(f"find many --per k --sort s --limit {limit}"), expected)
+
     def test_calls_that_look_back(self):
         for per, partitions in [("--per user", self.by_user), ("", [sorted(self.rows, key=lambda row: row["t"])])]:
             expected = []

@@ -30,6 +30,10 @@ class SortKeys {
         use(row, values, isSuspect && watch_.mayBeWithinLimit(values));
       }
     }
+    /// Of a row that was computed last.
+    std::span<const Value> valuesOf(size_t row) const {
+      return expressions_ ? (*expressions_)[row] : std::span(picked_).subspan(row * parts_, parts_);
+    }
     /// All of the key but the document's position.
     void append(Buffer& key, std::span<const Value> values, Value document) const {
       const Ordering& sorted = shared_.ordering;
@@ -42,9 +46,6 @@ class SortKeys {
     void pick(const Batch& batch);
     /// True if the check is suspect after these rows.
     bool watch(Batch::Rows rows);
-    std::span<const Value> valuesOf(size_t row) const {
-      return expressions_ ? (*expressions_)[row] : std::span(picked_).subspan(row * parts_, parts_);
-    }
 
     SortKeys& shared_;
     const size_t parts_ = shared_.ordering.parts.size();

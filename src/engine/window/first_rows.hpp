@@ -1,11 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <string>
-#include <unordered_map>
-#include <vector>
+#include <optional>
 
 #include "engine/shuffle/shuffle_writer.hpp"
+#include "engine/stages/key_map.hpp"
 
 namespace mapfold {
 
@@ -17,61 +16,90 @@ class FirstRows {
   FirstRows(ShuffleWriter& writer, uint64_t count, size_t budget) : writer_(writer), count_(count), budget_(budget) {}
 
   bool takesAll() const { return count_ == 0; }
-  /// Whether an entry whose detail starts with `key` may be among the first.
-  bool wants(std::string_view group, std::string_view key) {
-    ++offered_;
-    const auto found = partitions_.find(group);
-    return found == partitions_.end() || found->second.size() < count_ || key < found->second.front();
+  /// Finds the partition of each row, for the next two, unless it takes all. `groupOf(row)` is its key.
+  template <class GroupOf>
+  void locate(Batch::Rows rows, const GroupOf& groupOf) {
+    if (!partitions_) partitions_.emplace();
+    partitions_->locate(rows, groupOf, heaps_.data());
+    offered_ += rows.size();
   }
-
-  void add(std::string_view group, std::string_view detail) {
-    takesAll() ? writer_.append(group, 0, detail) : hold(group, detail);
+  /// Whether an entry whose detail starts with `key`, which no other does, may be among the first.
+  bool wants(size_t row, std::string_view key) const {
+    const Heap& heap = *heaps_[row];
+    if (heap.size < count_) return true;
+    const Lead lead = leadOf(key);
+    return lead != heap.lastLead ? lead < heap.lastLead : key < heap.details[0].bytes;
+  }
+  void add(size_t row, std::string_view group, std::string_view detail) {
+    if (takesAll()) return writer_.append(group, 0, detail);
+    if (wants(row, detail)) hold(*heaps_[row], detail);
+  }
+  /// Call it after the rows that were located.
+  void settle() {
+    if (!partitions_) return;
+    const size_t count = partitions_->size();
+    const bool areAllNew = count > kEnoughToTell && offered_ < count + count / 64;
+    if (areAllNew || partitions_->bytes() > budget_) flush();
   }
 
   void flush() {
+    if (!partitions_) return;
     uint64_t kept = 0;
-    for (const auto& [group, details] : partitions_) {
-      for (const std::string& detail : details) writer_.append(group, 0, detail);
-      kept += details.size();
-    }
+    partitions_->forEach([&](std::string_view group, const Heap& heap) {
+      for (const Detail& detail : std::span(heap.details, heap.size)) writer_.append(group, 0, detail.bytes);
+      kept += heap.size;
+    });
     if (2 * kept > std::exchange(offered_, 0)) count_ = 0;
-    partitions_.clear();
-    bytes_ = 0;
+    partitions_.reset();
   }
 
  private:
-  static constexpr size_t kOverhead = 64;
+  static constexpr size_t kEnoughToTell = 64 << 10;
 
-  struct Hash {
-    using is_transparent = void;
-    size_t operator()(std::string_view bytes) const { return std::hash<std::string_view>()(bytes); }
+  /// A detail's first 16 bytes as numbers in their order. They settle most comparisons.
+  using Lead = std::pair<uint64_t, uint64_t>;
+
+  struct Detail {
+    std::string_view bytes;
+    std::span<char> room;
+  };
+  /// It has its last entry in front.
+  struct Heap {
+    Lead lastLead;
+    Detail* details;
+    size_t size;
   };
 
-  void hold(std::string_view group, std::string_view detail) {
-    auto found = partitions_.find(group);
-    if (found == partitions_.end()) {
-      found = partitions_.try_emplace(std::string(group)).first;
-      bytes_ += group.size() + 2 * kOverhead;
-    }
-    std::vector<std::string>& heap = found->second;
-    if (heap.size() == count_ && detail > heap.front()) return;
-    if (heap.size() == count_) {
-      std::ranges::pop_heap(heap);
+  static Lead leadOf(std::string_view bytes) {
+    std::array<char, 16> padded{};
+    bytes.copy(padded.data(), padded.size());
+    return {__builtin_bswap64(loadBytes<uint64_t>(&padded[0])), __builtin_bswap64(loadBytes<uint64_t>(&padded[8]))};
+  }
+
+  void hold(Heap& heap, std::string_view bytes) {
+    Arena& arena = partitions_->arena();
+    if (heap.size == count_) {
+      std::ranges::pop_heap(heap.details, heap.details + heap.size, {}, &Detail::bytes);
     } else {
-      bytes_ += kOverhead + heap.emplace_back().capacity();
+      if ((heap.size & (heap.size - 1)) == 0) {
+        Detail* const larger = arena.allocateArray<Detail>(std::clamp<size_t>(2 * heap.size, 1, count_)).data();
+        std::copy_n(std::exchange(heap.details, larger), heap.size, larger);
+      }
+      heap.details[heap.size++] = {};
     }
-    bytes_ -= heap.back().capacity();
-    bytes_ += heap.back().assign(detail).capacity();
-    std::ranges::push_heap(heap);
-    if (bytes_ > budget_) flush();
+    Detail& detail = heap.details[heap.size - 1];
+    // What takes its place later may be a little longer.
+    if (detail.room.size() < bytes.size()) detail.room = arena.allocateArray<char>(bytes.size() + bytes.size() / 4);
+    detail.bytes = {detail.room.data(), bytes.copy(detail.room.data(), bytes.size())};
+    std::ranges::push_heap(heap.details, heap.details + heap.size, {}, &Detail::bytes);
+    heap.lastLead = leadOf(heap.details[0].bytes);
   }
 
   ShuffleWriter& writer_;
   uint64_t count_;
   size_t budget_;
-  /// Each has its last entry in front.
-  std::unordered_map<std::string, std::vector<std::string>, Hash, std::equal_to<>> partitions_;
-  size_t bytes_ = 0;
+  std::optional<KeyMap<Heap>> partitions_;
+  std::array<Heap*, Batch::kMostRows> heaps_{};
   uint64_t offered_ = 0;
 };
 

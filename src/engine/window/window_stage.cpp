@@ -31,9 +31,7 @@ class RowWriter final : public ScanWorker {
         inputs_(windowing_.inputs),
         writer_(shuffle, workers),
         first_(writer_, shared.needs, std::min(shuffle.runtime().bufferBytes(), kMostForFirstRows)),
-        columns_(windowing_.setter ? windowing_.outputs.size() : 0),
-        orderWidth_(windowing_.order.parts.size()),
-        order_(Batch::kMostRows * orderWidth_) {}
+        columns_(windowing_.setter ? windowing_.outputs.size() : 0) {}
 
   void beginChunk(uint64_t ticket) override {
     ticket_ = ticket;
@@ -56,10 +54,7 @@ class RowWriter final : public ScanWorker {
       partitionKeys_ =
           windowing_.partitionBy ? windowing_.partitionBy->evaluate(some, arena_) : ValueColumn{&kNoKey, 0};
       keys_.compute(some);
-      keys_.forEach(some, [this](size_t row, std::span<const Value> order, bool isForCheck) {
-        for (size_t i = 0; i < order.size(); ++i) order_[row * order.size() + i] = order[i];
-        isForCheck_[row] = isForCheck;
-      });
+      keys_.forEach(some, [this](size_t row, auto /*order*/, bool isForCheck) { isForCheck_[row] = isForCheck; });
       return true;
     };
     const auto encode = [this](const Batch& some) { return encodeRows(some.only(encodeKeys(some))); };
@@ -67,7 +62,8 @@ class RowWriter final : public ScanWorker {
       return computeThenUse(keyed, shared_.label, computeInputs, [&](const Batch& some, bool /*computed*/) {
         return computeThenUse(some, shared_.label, encode, [this](const Batch& /*all*/, Batch::Rows rows) {
           for (const size_t row : rows)
-            isForCheck_[row] ? writer_.append(group(row), 0, detail(row)) : first_.add(group(row), detail(row));
+            isForCheck_[row] ? writer_.append(group(row), 0, detail(row)) : first_.add(row, group(row), detail(row));
+          first_.settle();
           return true;
         });
       });
@@ -75,14 +71,13 @@ class RowWriter final : public ScanWorker {
   }
 
  private:
-  /// Past it, a look-up misses the cache, and costs as much as the shuffle does.
-  static constexpr size_t kMostForFirstRows = 8 << 20;
+  /// Up to so much copying is lost where it turns out that few rows share a partition.
+  static constexpr size_t kMostForFirstRows = 32 << 20;
   static inline const Value kNoKey = nullptr;
 
   template <class T>
   using ForRows = std::array<T, Batch::kMostRows>;
 
-  std::span<const Value> orderOf(size_t row) const { return {order_.data() + row * orderWidth_, orderWidth_}; }
   std::string_view group(size_t row) {
     return {entries_[row].data(), shared_.inTurns ? rowStarts_[row] : partitionSizes_[row]};
   }
@@ -102,12 +97,13 @@ class RowWriter final : public ScanWorker {
       const bool isPlainText =
           hasPartitions && parts[0].isString() && parts[0].binarySubtype() == 0 && entry.size() == parts[0].size() + 2;
       known_[row][0] = isPlainText ? parts[0] : Value();
-      keys_.append(entry, orderOf(row), batch.slot(row, 0));
+      keys_.append(entry, keys_.valuesOf(row), batch.slot(row, 0));
       entry.endAt(writeOrdinal(writeOrdinal(entry.room(2 * sizeof(uint64_t)), ticket_), count_++));
       rowStarts_[row] = entry.size();
     });
     if (first_.takesAll()) return batch.rows;
-    const auto isNeeded = [this](size_t row) { return isForCheck_[row] || first_.wants(group(row), detail(row)); };
+    first_.locate(batch.rows, [this](size_t row) { return group(row); });
+    const auto isNeeded = [this](size_t row) { return isForCheck_[row] || first_.wants(row, detail(row)); };
     return {needed_.begin(), std::ranges::copy_if(batch.rows, needed_.begin(), isNeeded).out};
   }
 
@@ -117,9 +113,11 @@ class RowWriter final : public ScanWorker {
                          [&](Buffer& entry, size_t row) { packInline(entry, known_[row][1] = valueOf(row)); });
     };
     if (windowing_.readsOrder) {
-      const bool byFirst = orderWidth_ == 1 || (windowing_.setter && orderWidth_ != 0);
+      const size_t parts = windowing_.order.parts.size();
+      const bool byFirst = parts == 1 || (windowing_.setter && parts != 0);
       addColumn([&](size_t row) {
-        return byFirst ? nullIfMissing(orderOf(row)[0]) : Value::fromBytes(Type::Binary, orderBytes(orderOf(row)));
+        const std::span<const Value> order = keys_.valuesOf(row);
+        return byFirst ? nullIfMissing(order[0]) : Value::fromBytes(Type::Binary, orderBytes(order));
       });
     }
     for (const ValueColumn& column : columns_) addColumn([&](size_t row) { return column[row]; });
@@ -166,8 +164,6 @@ class RowWriter final : public ScanWorker {
   FirstRows first_;
   std::vector<ValueColumn> columns_;
   ValueColumn partitionKeys_;
-  const size_t orderWidth_;
-  std::vector<Value> order_;
   ForRows<bool> isForCheck_{};
   ForRows<Batch::Row> needed_{};
   RowBytes entries_;
