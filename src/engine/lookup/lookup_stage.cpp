@@ -75,14 +75,19 @@ class LookupStep final : public ReshapingStep {
   void finish(JobFacts& /*facts*/) override { check_.add(JoinCheck::Left, key_->localTypes); }
 
  private:
+  using Answer = MatchMemo::Answer;
+
   /// Once the matches take this much, their documents go on.
   static constexpr size_t kBatchBytes = 256 << 10;
+  /// Up to so much copying is lost where it turns out that few searches start alike.
+  static constexpr size_t kMostForSearches = 32 << 20;
 
   bool reshape(const Batch& batch, BatchBuilder& builder, Arena& arena) override {
-    matches_.clear();
-    start_ = 0;
+    clearMatches();
+    memo_.settle();
     const FieldSetter setter(builder, lookup_.as);
-    if (own_ || graph_ || !key_->byFields()) {
+    if (graph_) return search(batch, setter, builder, arena);
+    if (own_ || !key_->byFields()) {
       return std::ranges::all_of(batch.rows, [&](size_t row) { return joinAny(batch, row, setter, builder, arena); });
     }
     // Most joins have a plain key on each side, and one match at most.
@@ -121,11 +126,10 @@ class LookupStep final : public ReshapingStep {
   }
 
   bool joinAny(const Batch& batch, size_t row, const FieldSetter& setter, BatchBuilder& builder, Arena& arena) {
-    placed(batch, row, label_, [&] {
+    const Answer* const known = placed(batch, row, label_, [&] {
       expectDocument(batch.slot(row, 0));
-      if (graph_) return graph_->run(lookup_.variables[0].evaluate(batch.document(row), arena), matches_);
       takeLocal(batch.document(row), arena);
-      if (own_) refine();
+      return own_ ? refine() : nullptr;
     });
     const auto add = [&](ForeignTable::Ref ref) {
       const Value foreign = table_.load(ref, matches_.arena());
@@ -135,7 +139,7 @@ class LookupStep final : public ReshapingStep {
       matches_.add(cuts ? table_.load(ref, matches_.arena()) : foreign);
       return true;
     };
-    return (own_ || graph_ || forEachCandidate(add)) && emit(batch, row, setter, builder);
+    return (own_ || forEachCandidate(add)) && emit(batch, row, setter, builder, known);
   }
 
   void takeLocal(const Document& document, Arena& arena) {
@@ -161,12 +165,30 @@ class LookupStep final : public ReshapingStep {
     return true;
   }
 
-  void refine() {
+  bool search(const Batch& batch, const FieldSetter& setter, BatchBuilder& builder, Arena& arena) {
+    const auto evaluate = [&](const Batch& some) {
+      for (const size_t row : some.rows) expectDocument(some.slot(row, 0));
+      return lookup_.variables[0].evaluate(some, arena);
+    };
+    return computeThenUse(batch, label_, evaluate, [&](const Batch& some, ValueColumn starts) {
+      std::array<Answer*, Batch::kMostRows> answers{};
+      if (!memo_.isFutile()) memo_.findEach(some.rows, starts, answers.data());
+      return std::ranges::all_of(some.rows, [&](size_t row) {
+        if (memo_.recall(answers[row])) return emit(some, row, setter, builder, answers[row]);
+        placed(some, row, label_, [&] { graph_->run(starts[row], matches_); });
+        memo_.remember(answers[row], matches_.values().subspan(start_));
+        return emit(some, row, setter, builder);
+      });
+    });
+  }
+
+  /// Adds the matches, unless it returns them.
+  const Answer* refine() {
     // With fewer candidates, to run the stages again costs little.
     constexpr size_t kWorthRemembering = 16;
     runtime_.interrupt.check();
-    const bool asks = !memo_.empty();
-    if (asks && question().recall(matches_)) return;
+    Answer* const earlier = memo_.empty() ? nullptr : ask();
+    if (memo_.recall(earlier)) return earlier;
     size_t count = 0;
     const auto candidates = [&](BatchBuilder& batch) {
       forEachCandidate([&](ForeignTable::Ref ref) {
@@ -177,29 +199,36 @@ class LookupStep final : public ReshapingStep {
     };
     own_->run(candidates, matches_);
     if (work_.isRepeatable && count >= kWorthRemembering)
-      (asks ? memo_ : question()).remember(matches_.values().subspan(start_));
+      memo_.remember(earlier != nullptr ? earlier : ask(), matches_.values().subspan(start_));
+    return nullptr;
   }
 
-  MatchMemo& question() {
+  Answer* ask() {
     memo_.start();
     for (const auto& variable : work_.variables) memo_.dependOn(*variable);
     for (const Value key : key_->localValues()) memo_.dependOn(key);
-    return memo_;
+    return memo_.find();
   }
 
-  /// Adds the document with the matches since the last call.
-  bool emit(const Batch& batch, size_t row, const FieldSetter& setter, BatchBuilder& builder) {
-    const bool flushes = matches_.bytes() > kBatchBytes;
+  /// Adds the document with the matches that are `known`, or else those since the last call.
+  bool emit(const Batch& batch, size_t row, const FieldSetter& setter, BatchBuilder& builder,
+            const Answer* known = nullptr) {
+    if (known != nullptr) recalledBytes_ += known->bytes;
+    const bool flushes = matches_.bytes() + recalledBytes_ > kBatchBytes;
     if (flushes && !builder.flush()) return false;
     std::span<const Value> found = matches_.values().subspan(std::exchange(start_, matches_.size()));
-    if (!flushes) found = builder.arena().copyArray(found);
+    found = known != nullptr ? known->matches : flushes ? found : builder.arena().copyArray(found);
     if (!setter.add(batch.slot(row, 0), Value::arrayOf(found), batch.marks[row])) return false;
     if (!flushes) return true;
     runtime_.interrupt.check();
     const bool more = builder.flush(matches_.backing());
-    matches_.clear();
-    start_ = 0;
+    clearMatches();
     return more;
+  }
+
+  void clearMatches() {
+    matches_.clear();
+    start_ = recalledBytes_ = 0;
   }
 
   const LookingUp& lookup_;
@@ -211,12 +240,14 @@ class LookupStep final : public ReshapingStep {
   JoinKey* const key_;
   std::optional<Refiner> own_;
   std::optional<GraphSearch> graph_;
-  MatchMemo memo_{runtime_.bufferBytes()};
+  MatchMemo memo_{std::min(runtime_.bufferBytes(), lookup_.graph ? kMostForSearches : SIZE_MAX)};
   std::vector<uint64_t> hashes_;
   bool isHashed_ = false;
   std::vector<ForeignTable::Ref> refs_;
   Gathering matches_;
   size_t start_ = 0;
+  /// Of the matches that lie in the memo.
+  size_t recalledBytes_ = 0;
 };
 
 std::shared_ptr<const OtherSide> readTable(PlanRun& outermost, const std::function<LookupWork()>& makeWork,
