@@ -117,6 +117,26 @@ class Stages(CommandTest):
         buckets = self.every_way('[{$bucketAuto: {groupBy: "$up", buckets: 4, output: {d: {$last: "$$ROOT"}}}}]')
         self.assertEqual([each["d"]["_id"] for each in buckets], [1499, 2999, 4499, 5999])
 
+    def test_searches_that_start_alike_or_not(self):
+        for start, of in [("$k", lambda i: i % 3), ("$up", lambda i: i // 2), ("$_id", lambda i: i)]:
+            found = self.every_way("""[{$graphLookup: {from: "in", startWith: "%s", as: "all", depthField: "d",
+                connectFromField: "up", connectToField: "_id"}}, {$project: {i: "$all._id", d: "$all.d"}}]""" % start)
+            depths = [list(range(of(i).bit_length() + 1)) for i in range(self.COUNT)]
+            self.assertTrue(found == [{"_id": i, "i": [of(i) >> d for d in each], "d": each}
+                                      for i, each in enumerate(depths)], start)
+
+    def test_buckets_keep_the_order_of_their_documents(self):
+        buckets = self.every_way('[{$bucketAuto: {groupBy: "$k", buckets: 3, output: {i: {$push: "$_id"}}}}]')
+        self.assertTrue([each["i"] for each in buckets] == [list(range(k, self.COUNT, 3)) for k in range(3)])
+        many = self.every_way('[{$bucketAuto: {groupBy: "$_id", buckets: 1000000}}]')
+        self.assertTrue(many == [{"_id": {"min": i, "max": min(i + 1, self.COUNT - 1)}, "count": 1}
+                                 for i in range(self.COUNT)])
+
+    def test_buckets_of_spelt_numbers_name_their_path(self):
+        self.write("text.jsonl", [{"price": "9"}, {"price": "10"}])
+        self.refuses("aggregate", "text", "--pipeline", '[{$bucketAuto: {groupBy: "$price", buckets: 2}}]',
+                     says="$bucketAuto by price would put")
+
     def test_slips(self):
         graph = '{$graphLookup: {from: "in", startWith: "$up", connectFromField: "%s", connectToField: "%s", as: "a"}}'
         for stage, says in [(graph % ("upp", "_id"), "did you mean up?"), (graph % ("up", "id"), "the path id"),

@@ -38,8 +38,9 @@ std::string nodeText(const Node& node) {
             [](const op::Window& window) {
               return window.keeps != 0 ? concat("Window keeping ", window.keeps) : "Window";
             },
-            [](const op::Join&) -> Text { return "Join"; }, [](const op::Lookup&) -> Text { return "Lookup"; },
-            [](const op::Union&) -> Text { return "Union"; }, [](const op::Facet&) -> Text { return "Facet"; }},
+            [](const op::Bucket&) -> Text { return "Bucket"; }, [](const op::Join&) -> Text { return "Join"; },
+            [](const op::Lookup&) -> Text { return "Lookup"; }, [](const op::Union&) -> Text { return "Union"; },
+            [](const op::Facet&) -> Text { return "Facet"; }},
       node.operation);
   const auto* sort = node.as<op::Sort>();
   const auto* group = node.as<op::Group>();

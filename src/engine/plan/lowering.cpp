@@ -55,6 +55,10 @@ Opened openNode(const Node& node, PlanRun& run, Opened input) {
       },
       [&](const op::Sample& sample) { return sampleStage(sample, opening()); },
       [&](const op::Window& window) { return windowStage(window, opening()); },
+      [&](const op::Bucket& bucket) {
+        return bucketStage(
+            bucket, [&](const OpenInput& all) { return openPlan(node.branches[0], run, all); }, opening());
+      },
       [&](const op::Join& join) {
         const auto openRight = [&] { return openBranch(node.branches[0], run); };
         return join.table == op::Join::Table::None ? joinStage(join, openRight, opening())

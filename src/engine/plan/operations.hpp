@@ -5,6 +5,7 @@
 #include "engine/group/group_stage.hpp"
 #include "engine/lookup/lookup_stage.hpp"
 #include "engine/lookup/table_join.hpp"
+#include "engine/stages/bucket_stage.hpp"
 #include "engine/stages/projection.hpp"
 #include "engine/stages/sample_stage.hpp"
 #include "engine/stages/sort_stage.hpp"
@@ -72,6 +73,9 @@ using Sample = mapfold::Sample;
 
 using Window = Windowing;
 
+/// Its branch reads the input, and counts the keys.
+using Bucket = Bucketing;
+
 /// Its branch is the right side.
 using Join = Joining;
 
@@ -97,7 +101,7 @@ struct Facet {
 }  // namespace op
 
 using NodeOperation = std::variant<op::Check, op::Filter, op::Project, op::Unnest, op::Group, op::Sort, op::Slice,
-                                   op::Sample, op::Window, op::Join, op::Lookup, op::Union, op::Facet>;
+                                   op::Sample, op::Window, op::Bucket, op::Join, op::Lookup, op::Union, op::Facet>;
 
 /// For `std::visit`.
 template <class... Lambdas>

@@ -47,6 +47,11 @@ Lead traceWindowed(const op::Window& window, PathDemand& demand) {
   return Lead::Before;
 }
 
+Lead traceBucketed(PathDemand& demand) {
+  if (demand.path[0].name.text() != op::Bucket::kKey) return Lead::Before;
+  return demand.path.size() == 1 ? madeHere(demand) : Lead::Here;
+}
+
 Lead traceLookedUp(const Path& as, PathDemand& demand) {
   const size_t common = commonSteps(demand.path, as);
   if (common == demand.path.size()) return madeHere(demand);
@@ -85,6 +90,7 @@ PathSet pathsReadBy(const Node& node) {
                    [&](const op::Sort& sort) { paths.add(sort.ordering.paths); }, [](const op::Slice&) {},
                    [](const op::Sample&) {},
                    [&](const op::Window& window) { (paths = window.passesOn(wanted)).add(window.paths); },
+                   [&](const op::Bucket&) { (paths = wanted).add(node.branches[0].scan.paths); },
                    [&](const op::Join& join) { paths = pathsOfSide(join, true, wanted); },
                    [&](const op::Lookup& lookup) { (paths = wanted).add(lookup.paths); },
                    [&](const op::Union&) { paths = wanted; },
@@ -104,6 +110,7 @@ Lead trace(const Node& node, PathDemand& demand) {
             [&](const op::Unnest& unnest) { return traceUnnested(unnest, demand); },
             [&](const op::Group& group) { return traceGrouped(group, demand); },
             [&](const op::Window& window) { return traceWindowed(window, demand); },
+            [&](const op::Bucket&) { return traceBucketed(demand); },
             [](const op::Join& join) { return join.gives == op::Join::Gives::Pairs ? Lead::Here : Lead::Before; },
             [&](const op::Lookup& lookup) { return traceLookedUp(lookup.rules.as, demand); },
             [](const op::Union&) { return Lead::Unknown; },
@@ -117,7 +124,7 @@ Lead trace(const Node& node, PathDemand& demand) {
 bool holds(const Node& node) {
   if (const auto* join = node.as<op::Join>()) return join->table == op::Join::Table::None;
   return node.is<op::Group>() || node.is<op::Sort>() || node.is<op::Sample>() || node.is<op::Window>() ||
-         node.is<op::Facet>();
+         node.is<op::Bucket>() || node.is<op::Facet>();
 }
 
 /// A user's map is not trusted to: it may keep something from one document to the next.

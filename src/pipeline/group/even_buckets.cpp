@@ -45,56 +45,6 @@ std::vector<int> seriesNamed(std::string_view name) {
   return thinned(e192, count);
 }
 
-class EvenBuckets {
- public:
-  EvenBuckets(int64_t count, std::optional<Granularity> granularity)
-      : count_(count), granularity_(std::move(granularity)) {}
-
-  Value operator()(const Partition& rows, size_t row, Arena& arena) {
-    if (row == 0) number_ = 0;
-    if (row == 0 || row == end_) start(rows, row);
-    return deepCopy(bucket_, arena);
-  }
-
- private:
-  /// The first row from `from` on whose value is not `isInside`.
-  template <class IsInside>
-  static size_t endOf(const Partition& rows, size_t from, const IsInside& isInside) {
-    for (size_t to = rows.size; from < to;) {
-      const size_t middle = from + (to - from) / 2;
-      isInside(rows.order[middle]) ? from = middle + 1 : to = middle;
-    }
-    return from;
-  }
-
-  void start(const Partition& rows, size_t first) {
-    const auto size =
-        static_cast<size_t>(std::max(1.0, std::round(static_cast<double>(rows.size) / static_cast<double>(count_))));
-    end_ = ++number_ == count_ ? rows.size : std::min(first + size, rows.size);
-    OwnedValue least = rows.order[first];
-    OwnedValue most = rows.order[end_ - 1];
-    end_ = endOf(rows, end_, [&](Value value) { return value == most; });
-    if (!granularity_) {
-      if (end_ != rows.size) most = rows.order[end_];
-    } else {
-      for (const Value value : {rows.order[0], rows.order[rows.size - 1]}) {
-        if (!value.isNumber() || value < 0) throw wrongOperand("a number from 0 up, for the granularity", value);
-      }
-      least = first == 0 ? granularity_->beyond(least, false) : OwnedValue(bucket_["max"]);
-      most = granularity_->beyond(most, true);
-      end_ = endOf(rows, end_, [&](Value value) { return value < most; });
-      if (most == 0 && end_ != rows.size) most = granularity_->beyond(rows.order[end_], false);
-    }
-    bucket_ = object({{"min", least}, {"max", most}});
-  }
-
-  int64_t count_;
-  std::optional<Granularity> granularity_;
-  int64_t number_ = 0;
-  size_t end_ = 0;
-  OwnedValue bucket_;
-};
-
 }  // namespace
 
 Granularity::Granularity(std::string_view name) : series_(seriesNamed(name)) {}
@@ -131,8 +81,36 @@ OwnedValue Granularity::beyond(Value number, bool upwards) const {
   return at(index, number);
 }
 
-MakeWindowFunction evenBuckets(int64_t count, std::optional<Granularity> granularity) {
-  return copiesOf(EvenBuckets(count, std::move(granularity)));
+void cutEvenly(int64_t count, const std::optional<Granularity>& granularity, uint64_t documents, Spool::Cursor& counts,
+               const Bucketing::Add& add) {
+  const auto size =
+      static_cast<uint64_t>(std::max(1.0, std::round(static_cast<double>(documents) / static_cast<double>(count))));
+  // The next key, which is missing at the end, and the number of documents up to its last.
+  Value key;
+  uint64_t reached = 0;
+  const auto advance = [&] {
+    const Value counted = counts.next();
+    key = counted["_id"];
+    if (!key.exists()) return;
+    reached += static_cast<uint64_t>(counted["value"].bits());
+    if (granularity && (!key.isNumber() || key < 0)) throw wrongOperand("a number from 0 up, for the granularity", key);
+  };
+  advance();
+  OwnedValue most;
+  for (uint64_t number = 1, before = 0; key.exists(); ++number) {
+    const OwnedValue first = key;
+    const OwnedValue least = !granularity ? first : number == 1 ? granularity->beyond(first, false) : most;
+    const uint64_t end = number == static_cast<uint64_t>(count) ? documents : std::min(before + size, documents);
+    while (reached < end) advance();
+    most = granularity ? granularity->beyond(key, true) : OwnedValue(key);
+    do {
+      before = reached;
+      advance();
+    } while (granularity && key.exists() && key < most);
+    if (key.exists() && !granularity) most = key;
+    if (key.exists() && granularity && most == 0) most = granularity->beyond(key, false);
+    add(first, view(object({{"min", least}, {"max", most}})));
+  }
 }
 
 }  // namespace mapfold::pipeline

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "engine/window/window_functions.hpp"
+#include "engine/stages/bucket_stage.hpp"
 
 namespace mapfold::pipeline {
 
@@ -22,7 +22,8 @@ class Granularity {
   std::vector<int> series_;
 };
 
-/// Parts the rows into at most `count` buckets of about one size, by their order. Each gets `{min, max}`.
-MakeWindowFunction evenBuckets(int64_t count, std::optional<Granularity> granularity);
+/// A `Bucketing::cut` into at most `count` buckets of about one size. Each is `{min, max}`.
+void cutEvenly(int64_t count, const std::optional<Granularity>& granularity, uint64_t documents, Spool::Cursor& counts,
+               const Bucketing::Add& add);
 
 }  // namespace mapfold::pipeline

@@ -98,19 +98,6 @@ OwnedValue fieldsReadBy(Value accumulators, const StageCall& call) {
   return fields;
 }
 
-/// Sets one field of each document, by a function of the order alone.
-void addWindow(const StageCall& call, std::string_view name, MakeWindowFunction make, Value sortBy) {
-  static const Value kNull(nullptr);
-  const auto noInput = [](const Batch& /*batch*/, Arena& /*arena*/) { return ValueColumn{&kNull, 0}; };
-  const SortOrder order(sortBy);
-  const Windowing window{.order = Ordering::of(order, call.label),
-                         .outputs = {{noInput, std::move(make)}},
-                         .paths = pathsOf(demandsOf(order)),
-                         .partitionBy = Expr(nullptr),
-                         .setter = Projection::ofSet(view(object({{name, nullptr}})))};
-  call.add(window).text = concat("for each document's ", name);
-}
-
 }  // namespace
 
 void parseGroup(const StageCall& call) {
@@ -160,7 +147,8 @@ void parseBucket(const StageCall& call) {
   addGroup(call, expectPathOrOperation("groupBy", operand["groupBy"]), outputOfBuckets(operand), classify);
 }
 
-/// A window over all documents gives each its bucket. They are wrapped for that, so that `$$ROOT` stays as it is.
+/// Each document gets its bucket, and is then grouped by it. They are wrapped for that, so that `$$ROOT` stays as it
+/// is.
 void parseBucketAuto(const StageCall& call) {
   const Value operand = call.operand;
   expectFields(operand, "groupBy buckets output granularity", 2);
@@ -169,18 +157,21 @@ void parseBucketAuto(const StageCall& call) {
   std::optional<Granularity> granularity;
   if (operand["granularity"].exists()) granularity.emplace(textOf("granularity", operand["granularity"]));
   const Value output = outputOfBuckets(operand);
-  const OwnedValue key = array({expectPathOrOperation("groupBy", operand["groupBy"])});
-  call.addStage("$replaceWith", object({{"key", key}, {"document", fieldsReadBy(output, call)}}));
+  const Value key = expectPathOrOperation("groupBy", operand["groupBy"]);
+  call.addStage("$replaceWith", object({{Bucketing::kKey, key}, {"document", fieldsReadBy(output, call)}}));
 
-  const bool needsOrder = std::ranges::any_of(output.fields(), [&](const Field& field) {
-    const auto accumulation = accumulationOf(field, call.setting);
-    const Reduce::State& parts = partsOf(accumulation->reduce());
-    return parts.list ? parts.list->order == ValueOrder::Input : parts.accumulator->ordered();
-  });
-  if (needsOrder) addWindow(call, "position", ranking(false, false), {});
-  addWindow(call, "bucket", evenBuckets(count, granularity), view(object({{"key", 1}})));
-  if (needsOrder) call.addStage("$sort", object({{"position", 1}}));
-  addGroup(call, "$bucket", output, {}, splitPath("document"));
+  static const OwnedValue& kKeyPath = lasting(OwnedValue(concat('$', Bucketing::kKey)));
+  static const OwnedValue& kCount = lasting(counting("value"));
+  Plan counts;
+  counts.scan.name = "its input";
+  addGroup({kKeyPath, call.setting, call.label, counts}, kKeyPath, kCount);
+  counts.nodes[0].demands.clear();
+  Ordering order = Ordering::of(SortOrder(view(object({{"_id", 1}}))), call.label);
+  order.parts[0].path = key.isString() ? key.bytes().substr(1) : Bucketing::kKey;
+  Node& node = call.add(op::Bucket{std::bind_front(cutEvenly, count, granularity), std::move(order)});
+  node.text = concat("into ", count, " at most");
+  node.branches.push_back(std::move(counts));
+  addGroup(call, kKeyPath, output, {}, splitPath("document"));
 }
 
 }  // namespace mapfold::pipeline
