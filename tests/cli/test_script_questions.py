@@ -125,6 +125,12 @@ class Stages(CommandTest):
             self.assertTrue(found == [{"_id": i, "i": [of(i) >> d for d in each], "d": each}
                                       for i, each in enumerate(depths)], start)
 
+    def test_long_starts_that_differ_at_their_ends(self):
+        found = self.every_way("""[{$limit: 4}, {$graphLookup: {from: "in", as: "all", maxDepth: 0,
+            startWith: {$concatArrays: [{$range: [-900, 0]}, ["$_id"]]}, connectFromField: "up",
+            connectToField: "_id"}}, {$project: {i: "$all._id"}}]""")
+        self.assertEqual([each["i"] for each in found], [[0], [1], [2], [3]])
+
     def test_buckets_keep_the_order_of_their_documents(self):
         buckets = self.every_way('[{$bucketAuto: {groupBy: "$k", buckets: 3, output: {i: {$push: "$_id"}}}}]')
         self.assertTrue([each["i"] for each in buckets] == [list(range(k, self.COUNT, 3)) for k in range(3)])
