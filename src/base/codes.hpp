@@ -17,7 +17,6 @@ enum class Code {
   IllegalOperation = 20,
   InvalidBson = 22,
   NamespaceNotFound = 26,
-  IndexNotFound = 27,
   PathNotViable = 28,
   ConflictingUpdateOperators = 40,
   CursorNotFound = 43,
