@@ -150,7 +150,8 @@ class Types(JavaScriptTest):
     def test_remainders_are_exact(self):
         rng = random.Random(5)
         numbers = [0.0, -0.0, 1.0, -1.0, 0.1, 1000.0, 2.0 ** 63, -2.0 ** 63, 2.0 ** 63 - 1024, 1e300, 5e-324]
-        numbers += [float(rng.randint(-2 ** 62, 2 ** 62) >> rng.randrange(62)) / rng.choice([1, 1, 8]) for _ in range(30)]
+        numbers += [float(rng.randint(-2 ** 62, 2 ** 62) >> rng.randrange(62)) / rng.choice([1, 1, 8])
+                    for _ in range(30)]
         rows = [{"x": repr(x), "y": repr(y), "rest": repr(math.fmod(x, y)) if y else "NaN"}
                 for x in numbers for y in numbers]
         job = self.job(rows, function("emit(Object.is(+this.x % +this.y, +this.rest), 1);"), "sum")
