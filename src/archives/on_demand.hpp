@@ -32,6 +32,7 @@ struct LibarchiveFunction {
   mutable std::atomic<void*> address = nullptr;
 };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares that name
 #define MAPFOLD_ON_DEMAND(name) \
   inline const LibarchiveFunction<decltype(::name)> name { #name }
 MAPFOLD_ON_DEMAND(archive_entry_filetype);
