@@ -24,7 +24,7 @@ std::vector<Option> functorOptions() {
            "A functor such as 'emit(sec, marks)', a JavaScript function, or @file.js (default: one key, null)"},
           {.name = "--reduce",
            .value = "F",
-           .help = "Folds each key's values, and is written as --map is: sum, '{n: count, mean: round(avg(marks), 1)}'",
+           .help = "Folds each key's values, and is written as a map is: sum, '{n: count, mean: round(avg(marks), 1)}'",
            .required = true},
           {"--finalize", "F", "Changes each reduced value"},
           {"--combine", "", "The list reducer may also run on partial results, which saves memory"}};
