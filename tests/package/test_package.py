@@ -117,8 +117,9 @@ class Package(unittest.TestCase):
         git = ("git", "--git-dir=origin/.git", f"--work-tree={ROOT}", "-c", "user.name=test", "-c", "user.email=test")
         self.call(*git, "add", "--all")
         self.call(*git, "commit", "--quiet", "--no-gpg-sign", "--message=Test")
-        # With no build type nothing is optimised, which keeps this quick.
+        # With no build type nothing is optimised, which keeps this quick. So does clang.
         self.check_embedding(f"-DMAPFOLD_GIT=file://{self.folder}/origin", "-DMAPFOLD_JAVASCRIPT=OFF",
+                             "-DCMAKE_CXX_COMPILER=clang++",
                              *(f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("CLI11", "doctest", "Python3")))
         self.call("cmake", "--install", "embed", "--prefix", self.folder / "prefix")
         self.assertFalse((self.folder / "prefix").exists())
