@@ -32,9 +32,10 @@ struct LibarchiveFunction {
   mutable std::atomic<void*> address = nullptr;
 };
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares that name
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares that name
 #define MAPFOLD_ON_DEMAND(name) \
   inline const LibarchiveFunction<decltype(::name)> name { #name }
+// NOLINTEND(bugprone-macro-parentheses)
 MAPFOLD_ON_DEMAND(archive_entry_filetype);
 MAPFOLD_ON_DEMAND(archive_entry_free);
 MAPFOLD_ON_DEMAND(archive_entry_hardlink);
