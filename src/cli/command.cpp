@@ -8,6 +8,24 @@
 
 namespace mapfold::cli {
 
+std::vector<Command> commands() {
+  std::vector<Command> all;
+  for (const auto make : commandMakers()) all.push_back(make());
+  return all;
+}
+
+Command commandNamed(const std::string& name) {
+  std::vector<std::string> names;
+  for (const auto make : commandMakers()) {
+    Command command = make();
+    if (command.name == name) return command;
+    names.push_back(command.name);
+  }
+  const std::string nearest = didYouMean(name, names);
+  throw Error::usage(
+      concat("there is no command ", name, nearest.empty() ? ": start with one of " + joined(names, ", ") : nearest));
+}
+
 uint64_t Flags::count(const std::string& name, uint64_t least, uint64_t most) const {
   if (!has(name)) return 0;
   const std::string written = text(name);

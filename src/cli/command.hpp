@@ -62,8 +62,11 @@ struct Command {
   std::function<void(std::vector<std::string>&)> rewrite{};
 };
 
-/// The program defines it: the command has all of those below, and the Python module four.
-const std::vector<Command>& commands();
+/// The program defines it: the command has all of those below, and the Python module four. A small job would notice if
+/// all were made, so the usual ones come first.
+std::vector<Command (*)()> commandMakers();
+std::vector<Command> commands();
+Command commandNamed(const std::string& name);
 
 Command runCommand();
 Command findCommand();
@@ -77,7 +80,7 @@ Command taskCommand();
 Command functorsCommand();
 
 struct Call {
-  const Command* command;
+  std::function<void(Session&)> run;
   Flags flags;
 };
 

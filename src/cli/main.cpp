@@ -11,13 +11,9 @@
 
 namespace mapfold::cli {
 
-const std::vector<Command>& commands() {
-  static const std::vector<Command> kCommands = {
-      runCommand(),  //
-      findCommand(),  aggregateCommand(), commandCommand(), joinCommand(),     scriptCommand(),
-      serveCommand(), streamCommand(),    taskCommand(),    functorsCommand(), manualCommand(),
-  };
-  return kCommands;
+std::vector<Command (*)()> commandMakers() {
+  return {runCommand,   findCommand,   aggregateCommand, commandCommand,  joinCommand,  scriptCommand,
+          serveCommand, streamCommand, taskCommand,      functorsCommand, manualCommand};
 }
 
 }  // namespace mapfold::cli
@@ -34,7 +30,7 @@ int main(int argc, char** argv) {
   try {
     if (auto call = cli::parseCall({argv + 1, argv + argc})) {
       cli::Session session(std::move(call->flags), signals.token());
-      call->command->run(session);
+      call->run(session);
     }
     return 0;
   } catch (const cli::ClosedPipe&) {

@@ -15,17 +15,6 @@ namespace {
 
 using Given = std::map<std::string, std::vector<std::string>>;
 
-const Command& commandNamed(const std::string& name) {
-  std::vector<std::string> names;
-  for (const Command& command : commands()) {
-    if (command.name == name) return command;
-    names.push_back(command.name);
-  }
-  const std::string nearest = didYouMean(name, names);
-  throw Error::usage(
-      concat("there is no command ", name, nearest.empty() ? ": start with one of " + joined(names, ", ") : nearest));
-}
-
 void checkChoices(const Option& option, const std::vector<std::string>& values) {
   for (const std::string& value : values) {
     if (option.choices.empty() || std::ranges::find(option.choices, value) != option.choices.end()) continue;
@@ -66,17 +55,13 @@ std::optional<Given> parseOptions(const Command& command, std::vector<std::strin
   Given given;
   // CLI11 compares each new option with all others, so it is told only of those that may be there. Positional words are
   // taken from what remains, because it would read a file named [a,b] as a list.
-  const auto isParsed = [all = words](const Option& option) {
-    return !option.positional() &&
-           std::ranges::any_of(all, [&](const std::string& word) { return word.starts_with(option.name); });
-  };
+  std::map<const Option*, const CLI::Option*> parsed;
   for (const Option& option : command.options) {
-    if (!isParsed(option)) continue;
-    if (option.value.empty()) {
-      parser.add_flag(option.name)->disable_flag_override();
-    } else {
-      parser.add_option(option.name)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-    }
+    const auto mayName = [&](const std::string& word) { return word.starts_with(option.name); };
+    if (option.positional() || std::ranges::none_of(words, mayName)) continue;
+    parsed[&option] = option.value.empty()
+                          ? parser.add_flag(option.name)->disable_flag_override()
+                          : parser.add_option(option.name)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
   const auto dashes = std::ranges::find(words, "--");
   const std::vector<std::string> literal(dashes == words.end() ? dashes : dashes + 1, words.end());
@@ -98,7 +83,7 @@ std::optional<Given> parseOptions(const Command& command, std::vector<std::strin
   rest.insert(rest.end(), literal.begin(), literal.end());
   for (const Option& option : command.options) {
     std::vector<std::string> values;
-    if (isParsed(option)) values = parser.get_option(option.name)->results();
+    if (parsed.contains(&option)) values = parsed[&option]->results();
     for (; option.positional() && !rest.empty() && (option.repeatable || values.empty()); rest.erase(rest.begin())) {
       values.push_back(rest.front());
     }
@@ -162,7 +147,7 @@ std::optional<Call> parseSteps(const Command& command, const std::vector<std::st
     later.emplace_back(std::move(own));
   }
   if (!whole) return std::nullopt;
-  Call call{&command, Flags(*std::move(whole))};
+  Call call{command.run, Flags(*std::move(whole))};
   call.flags.then = std::move(later);
   return call;
 }
@@ -181,7 +166,7 @@ std::optional<Call> parseCall(std::vector<std::string> words) {
     writeOut(words.empty() ? helpText() : helpText(commandNamed(words.front())));
     return std::nullopt;
   }
-  const Command& command = commandNamed(first);
+  const Command command = commandNamed(first);
   if (command.rewrite) command.rewrite(words);
   return parseSteps(command, words);
 }

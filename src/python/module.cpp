@@ -14,9 +14,8 @@
 #include "python/errors.hpp"
 #include "python/interruptible.hpp"
 
-const std::vector<mapfold::cli::Command>& mapfold::cli::commands() {
-  static const std::vector<Command> kCommands = {runCommand(), findCommand(), joinCommand(), aggregateCommand()};
-  return kCommands;
+std::vector<mapfold::cli::Command (*)()> mapfold::cli::commandMakers() {
+  return {runCommand, findCommand, joinCommand, aggregateCommand};
 }
 
 namespace mapfold::python {
@@ -51,7 +50,7 @@ class Call final : public cli::Host {
         throw Error::usage("no input is a file of JSON, CSV or text, so leave out the options for reading those");
       }
       if (!callables_.empty()) callables_.limitMemory(memoryToUse(session.execution().memory));
-      call.command->run(session);
+      call.run(session);
     };
     callables_.empty() ? job_.runApart(work) : job_.runHere(work);
   }
@@ -121,7 +120,7 @@ std::vector<cli::Option> optionsOf(const std::string& name) {
       cli::combined({cli::formatOptions(), cli::followOptions(), cli::engineOptions(), {{"--full-response", "", ""}}});
   std::vector<cli::Option> options = name == "then"
                                          ? cli::combined({cli::stepOptions(), cli::scopeOptions(), cli::outOptions()})
-                                         : std::ranges::find(cli::commands(), name, &cli::Command::name)->options;
+                                         : cli::commandNamed(name).options;
   std::erase_if(options, [&](const cli::Option& each) {
     return each.positional() || std::ranges::count(others, each.name, &cli::Option::name) != 0;
   });

@@ -69,9 +69,12 @@ void pruneEntries(const fs::path& folder, uint64_t limit, const std::set<std::st
 
 CacheFolder::CacheFolder(const Cache& cache)
     : folder_(fs::absolute(cache.folder)), limit_(cache.bytes != 0 ? cache.bytes : kDefaultCacheBytes) {
-  if (makePrivateFolder(folder_, concat(" for ", option("Options::cache")))) return;
-  throw Error(concat("other users can write to ", cache.folder.string(), ", so what it holds cannot be trusted: give ",
-                     option("Options::cache"), " a new folder, which it makes private"));
+  if (!makePrivateFolder(folder_, concat(" for ", option("Options::cache")))) {
+    throw Error(concat("other users can write to ", cache.folder.string(),
+                       ", so what it holds cannot be trusted: give ", option("Options::cache"),
+                       " a new folder, which it makes private"));
+  }
+  opened_ = File::open(folder_, O_RDONLY | O_DIRECTORY);
 }
 
 CacheFolder::Stored::Stored(File file) : file_(std::move(file)), size_(static_cast<uint64_t>(file_.status().st_size)) {
@@ -92,7 +95,7 @@ void CacheFolder::Stored::readAt(uint64_t offset, char* to, size_t size) const {
 std::string CacheFolder::pathOf(Digest key) const { return concat(folder_.native(), '/', nameOfEntry(key)); }
 
 std::shared_ptr<const CacheFolder::Stored> CacheFolder::open(Digest key) const {
-  File file(::open(pathOf(key).c_str(), O_RDONLY | O_CLOEXEC), "");
+  File file(::openat(opened_.descriptor(), nameOfEntry(key).c_str(), O_RDONLY | O_CLOEXEC), "");
   return file.isOpen() ? std::make_shared<const Stored>(std::move(file)) : nullptr;
 }
 

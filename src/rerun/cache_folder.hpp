@@ -81,6 +81,7 @@ class CacheFolder {
   std::shared_ptr<const Stored> open(Digest key) const;
 
   const std::filesystem::path folder_;
+  File opened_;
   const uint64_t limit_;
   std::atomic<uint64_t> used_ = 0;
   /// The names of the kept entries, and their bytes.

@@ -61,7 +61,7 @@ struct Unit {
   }
   std::string evidence() const { return entry.parts[0].evidence + entry.parts[1].evidence; }
 
-  std::vector<InputFile> files;
+  std::span<const InputFile> files;
   Digest key = 0;
   Digest version = 0;
   /// It changed so lately that its time need not show the next change.
@@ -72,7 +72,8 @@ struct Unit {
   CacheEntry entry{.parts = {{}, {}}};
   /// Of the blocks before that of `start`, if it has grown.
   Digest keptContent = 0;
-  JobFacts facts{};
+  /// Of the parts, if it has been read.
+  std::vector<JobFacts> facts{};
 };
 
 class CachedRun {
@@ -80,12 +81,13 @@ class CachedRun {
   CachedRun(const Runtime& runtime, const Plan& plan, const CollectionData& input, const Cache& cache)
       : runtime_(runtime),
         split_(plan, concat("with ", option("Options::cache"))),
+        files_(plan.scan.files),
         threads_(std::min<size_t>(runtime.threads, split_.grouping->functors().workerLimit())),
         reader_(runtime, input, split_.part.scan.paths),
         folder_(cache) {}
 
   std::string describePart() const;
-  void examine(const std::vector<InputFile>& files, std::string_view job);
+  void examine(std::string_view job);
   JobFacts run(const Output& output, CacheUse& use);
 
  private:
@@ -102,6 +104,7 @@ class CachedRun {
 
   const Runtime& runtime_;
   const SplitPlan split_;
+  const InputFiles files_;
   const size_t threads_;
   PartReader reader_;
   CacheFolder folder_;
@@ -122,19 +125,23 @@ std::string CachedRun::describePart() const {
   return text;
 }
 
-void CachedRun::examine(const std::vector<InputFile>& files, std::string_view job) {
-  for (const InputFile& file : files) {
-    if (units_.empty() || file.archive == nullptr || file.archive != units_.back().files[0].archive)
-      units_.emplace_back();
-    units_.back().files.push_back(file);
+void CachedRun::examine(std::string_view job) {
+  units_.reserve(static_cast<size_t>(std::ranges::count(files_, nullptr, &InputFile::archive)));
+  for (auto file = files_.begin(); file != files_.end();) {
+    const auto isApart = [&](const InputFile& other) {
+      return other.archive == nullptr || other.archive != file->archive;
+    };
+    const auto end = std::find_if(file + 1, files_.end(), isApart);
+    units_.push_back({{file, end}});
+    file = end;
   }
   const std::string common = concat(job, '\0', std::filesystem::current_path().string());
-  std::map<std::string, uint64_t> repeats;
+  std::map<Digest, uint64_t> repeats;
   for (Unit& unit : units_) {
     std::string names;
     for (const InputFile& file : unit.files)
       names += concat('\0', file.name, '\0', file.collection, '\0', static_cast<int>(file.format));
-    unit.key = digestOf(concat(names.starts_with({"\0/", 2}) ? job : common, names), repeats[names]++);
+    unit.key = digestOf(concat(names.starts_with({"\0/", 2}) ? job : common, names), repeats[digestOf(names)]++);
   }
   Lanes all(std::vector<uint64_t>(units_.size()), threads_);
   all.run([&] { all.work([this](size_t index, size_t) { lookUp(units_[index]); }); });
@@ -206,7 +213,7 @@ std::optional<Bookmark> CachedRun::forEachPart(
   const uint64_t size = unit.entry.size;
   const auto readFrom = [&](const Bookmark& from, size_t index) {
     const auto stretch = std::make_shared<Stretch>(Stretch{from, size, index == 0 && size >= kLeastBytesToReadOn});
-    std::vector<InputFile> files = unit.files;
+    std::vector<InputFile> files(unit.files.begin(), unit.files.end());
     if (files[0].archive == nullptr) {
       files[0].pinned = file;
       files[0].stretch = stretch;
@@ -248,19 +255,16 @@ void CachedRun::gather(Unit& unit, size_t workers, ShuffleWriter& all) {
   const auto states =
       unit.change != Unit::Change::All ? folder_.openStates(unit.key, *unit.old, unit.keptParts()) : nullptr;
   if (states == nullptr) unit.change = Unit::Change::All;
-  unit.facts = {};
+  unit.facts.clear();
   if (unit.change != Unit::Change::None) return read(unit, states.get(), workers, all);
-  for (const CacheEntry::Part& part : unit.keptParts()) {
+  for (const CacheEntry::Part& part : unit.keptParts())
     readBlocks(*states, part.from, part.to, [&](std::string_view block) { restoreStates(block, all); });
-    unit.facts.merge(part.facts);
-  }
 }
 
 void CachedRun::read(Unit& unit, const CacheFolder::Stored* oldStates, size_t workers, ShuffleWriter& all) {
   CacheEntry entry = unit.entry;
   CacheFolder::Draft draft(folder_, unit.key);
   const auto file = std::make_shared<const SteadyFile>(unit.path());
-  size_t parts = 0;
   entry.reached = forEachPart(unit, file, [&](std::vector<InputFile> files, size_t index, uint64_t chunksBefore) {
     CacheEntry::Part& part = entry.parts[index];
     const auto shuffle = split_.newPartShuffle(runtime_, runtime_.groupBytes(4) / threads_ * workers);
@@ -280,10 +284,9 @@ void CachedRun::read(Unit& unit, const CacheFolder::Stored* oldStates, size_t wo
       restoreStates(block, all);
     });
     part.evidence = inOneLine(part.evidence);
-    unit.facts.merge(part.facts);
-    ++parts;
+    unit.facts.push_back(part.facts);
   });
-  entry.parts.resize(parts);
+  entry.parts.resize(unit.facts.size());
   const bool isSameVersion = versionOf(file->file().status()) == unit.version;
   if ((unit.isRecent || !isSameVersion) && !isAsCompared(unit, file->file(), workers)) throw file->file().rewritten();
   // A file with no size may have content all the same, as in /proc. One that is not plain is read to its very end.
@@ -302,14 +305,12 @@ bool CachedRun::isAsCompared(const Unit& unit, const File& file, size_t workers)
 JobFacts CachedRun::run(const Output& output, CacheUse& use) {
   std::vector<uint64_t> costs;
   uint64_t bytes = 0;
-  std::vector<InputFile> files;
   for (const Unit& unit : units_) {
     costs.push_back(unit.cost());
     bytes += unit.bytesToRead();
-    files.insert(files.end(), unit.files.begin(), unit.files.end());
   }
   reader_.expect(bytes);
-  reader_.announce(std::move(files));
+  reader_.announce(files_);
   auto shuffle = split_.grouping->newShuffle(PlanRun(runtime_, runtime_.groupBytes(2)));
   Lanes lanes(std::move(costs), threads_);
   lanes.run([&] {
@@ -329,7 +330,10 @@ JobFacts CachedRun::run(const Output& output, CacheUse& use) {
   JobFacts facts;
   use = {.files = units_.size()};
   for (const Unit& unit : units_) {
-    facts.merge(unit.facts);
+    for (const JobFacts& read : unit.facts) facts.merge(read);
+    if (unit.change == Unit::Change::None) {
+      for (const CacheEntry::Part& part : unit.keptParts()) facts.merge(part.facts);
+    }
     use.filesRead += unit.bytesToRead() != 0 ? 1 : 0;
     use.bytes += unit.entry.size;
     use.bytesRead += unit.bytesToRead();
@@ -362,7 +366,7 @@ JobFacts runCached(const Runtime& runtime, const Plan& plan, const CollectionDat
     job.appendSized(term);
   Buffer key;
   key.appendRaw(digestOf(job.view()));
-  run.examine(plan.scan.files, key.view());
+  run.examine(key.view());
 
   JobFacts facts;
   attempt(runtime, output, [&](const Output& guarded) { facts = run.run(guarded, use); });

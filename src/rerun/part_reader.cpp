@@ -63,11 +63,11 @@ PartReader::Types PartReader::typesOf(std::string_view evidence) const {
   return types;
 }
 
-void PartReader::announce(std::vector<InputFile> files) const {
+void PartReader::announce(const InputFiles& files) const {
   if (known_.empty()) return;
   CollectionData judged = input_;
   judged.evidence.known = known_;
-  judged.open(runtime_, std::move(files), paths_);
+  judged.open(runtime_, files, paths_);
 }
 
 std::unique_ptr<Source> PartReader::open(std::vector<InputFile> part, size_t workers) const {

@@ -28,7 +28,7 @@ class PartReader {
   /// Why the column has its type.
   std::string explain(const std::string& column) const { return columns_.at(column).explain(column, rules_); }
   /// Call it in an attempt, which then checks the headers and explains errors as that of a whole run does.
-  void announce(std::vector<InputFile> files) const;
+  void announce(const InputFiles& files) const;
 
   /// From now on, the progress of the sources is reported, as of so many bytes.
   void expect(uint64_t bytes) { totalBytes_ = bytes; }

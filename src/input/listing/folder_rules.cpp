@@ -58,9 +58,10 @@ void InputList::add(const fs::path& path) {
   // To look into a compressed file costs time, so its name is believed.
   const FileName name(path);
   const bool isData = path == "-" || (name.format() != InputFormat::Auto && name.compression != Compression::None);
-  if (path != "-" && isRepeated({path})) return;
+  Found file{path};
+  if (path != "-" && isRepeated(file)) return;
   const auto place = isData ? std::nullopt : placeInArchive(path);
-  if (!place || place->archive->members.contains(place->inner)) return addFile({path}, {});
+  if (!place || place->archive->members.contains(place->inner)) return addFile(file, "");
   if (isWorkbook(*place->archive))
     throw Error(concat(path.string(), ": the file is a workbook: save the sheet as CSV"));
   addData(path, walkArchive(*place, path), true);
@@ -80,30 +81,34 @@ std::vector<InputList::Found> InputList::walkFolder(const fs::path& folder) {
       continue;
     }
     std::error_code error;
-    std::vector<fs::directory_entry> entries;
+    struct Entry {
+      std::string path;
+      bool isLink;
+      bool isFolder;
+    };
+    std::vector<Entry> entries;
     bool hasHidden = false;
     for (fs::directory_iterator entry(next.path, error); !error && entry != fs::end(entry); entry.increment(error)) {
       const std::string name = entry->path().filename();
       hasHidden = hasHidden || name.starts_with('.');
-      if (!isBookkeeping(name)) entries.push_back(*entry);
+      std::error_code unknown;
+      if (!isBookkeeping(name))
+        entries.push_back({entry->path(), entry->is_symlink(unknown), entry->is_directory(unknown)});
     }
     if (error) throw Error(concat("cannot list ", next.path, ": ", error.message()));
-    std::ranges::sort(
-        entries, {}, [](const fs::directory_entry& entry) -> auto& { return entry.path().native(); });
-    for (const fs::directory_entry& entry : entries) {
-      const bool isLink = entry.is_symlink(error);
-      Found inner{entry.path(), next.isLinked || isLink, !hasHidden && !isLink};
-      if (!entry.is_directory(error)) {
+    std::ranges::sort(entries, {}, &Entry::path);
+    for (auto& [path, isLink, isFolder] : entries) {
+      Found inner{std::move(path), next.isLinked || isLink, !hasHidden && !isLink};
+      if (!isFolder) {
         found.push_back(std::move(inner));
-      } else if (!isEnteredFolder(entry.path().filename())) {
-        leftOut_[Reason::Underscore].push_back(entry.path());
+      } else if (!isEnteredFolder(fs::path(inner.path).filename())) {
+        leftOut_[Reason::Underscore].push_back(inner.path);
       } else {
         isLink ? waiting.push_back(std::move(inner)) : waiting.push_front(std::move(inner));
       }
     }
   }
-  std::ranges::sort(
-      found, {}, [](const Found& file) -> auto& { return file.path; });
+  std::ranges::sort(found, {}, &Found::path);
   return found;
 }
 
@@ -148,12 +153,12 @@ void InputList::addData(const fs::path& folder, std::vector<Found> found, bool i
   dropDumpBookkeeping(found);
   if (format_ == InputFormat::Auto) keepOneKind(folder, found, isArchive);
   for (const bool linked : {false, true}) {
-    std::erase_if(found, [&](const Found& file) { return file.isLinked == linked && isRepeated(file); });
+    std::erase_if(found, [&](Found& file) { return file.isLinked == linked && isRepeated(file); });
   }
   refuseTwins(found);
   if (files_.empty()) files_.reserve(found.size());
   for (const Found& file : found) {
-    !isArchive&& FileName(file.path).isArchive() ? add(file.path) : addFile(file, isArchive ? "" : folder);
+    !isArchive&& FileName(file.path).isArchive() ? add(file.path) : addFile(file, isArchive ? "" : folder.native());
   }
 }
 
@@ -223,9 +228,11 @@ void InputList::keepOneKind(const fs::path& folder, std::vector<Found>& found, b
 }
 
 /// None for a pipe or the like, and in a dump, which has no links.
-std::optional<InputList::FileId> InputList::identify(const Found& file) {
+std::optional<InputList::FileId> InputList::identify(Found& file) {
   if (struct stat status{}; file.member == nullptr && ::stat(file.path.c_str(), &status) == 0) {
-    return S_ISREG(status.st_mode) ? std::optional(FileId(status.st_dev, status.st_ino, 0)) : std::nullopt;
+    if (!S_ISREG(status.st_mode)) return std::nullopt;
+    file.size = status.st_size;
+    return FileId(status.st_dev, status.st_ino, 0);
   }
   const auto place = file.member != nullptr ? file.place() : placeInArchive(file.path);
   if (!place || place->archive->kind == Archive::Kind::Dump) return std::nullopt;
@@ -236,7 +243,7 @@ std::optional<InputList::FileId> InputList::identify(const Found& file) {
 }
 
 /// Whether it has been reached by another path. Who names one path twice wants it twice.
-bool InputList::isRepeated(const Found& file) {
+bool InputList::isRepeated(Found& file) {
   const std::string& path = file.path;
   const auto id = identify(file);
   if (!id) return false;
@@ -247,16 +254,17 @@ bool InputList::isRepeated(const Found& file) {
   return repeated;
 }
 
-void InputList::addFile(const Found& found, const fs::path& folder) {
-  const fs::path path = found.path;
-  std::optional<InputFile> file =
-      found.member != nullptr ? findInputFile(found.path, format_, found.place()) : findInputFile(path, format_);
+void InputList::addFile(const Found& found, const std::string& folder) {
+  const std::string& path = found.path;
+  std::optional<InputFile> file = found.size                ? inputFileAt(path, format_, *found.size)
+                                  : found.member != nullptr ? findInputFile(path, format_, found.place())
+                                                            : findInputFile(path, format_);
   if (!file && found.isLinked) {
     throw Error(concat(found.path, " is a link to something that ",
                        folder.empty() ? "the archive lacks: unpack it, or name the members to read"
                                       : "is not there: remove it, or name the files to read"));
   }
-  if (!file) throw Error(concat("cannot open ", path.string(), ": No such file or directory"));
+  if (!file) throw Error(concat("cannot open ", path, ": No such file or directory"));
   file->folder = folder;
   file->hasNoSideFile = found.hasNoSideFile;
   if (FileName(path).format() == InputFormat::Bson) {

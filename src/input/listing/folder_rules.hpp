@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -38,6 +39,8 @@ class InputList {
     /// For a member that is no link, which saves following its path: its archive, and its name there.
     const ArchivePlace* listed = nullptr;
     const std::string* member = nullptr;
+    /// Once it has been identified as a regular file.
+    std::optional<uint64_t> size{};
   };
   /// A file, and a member's position in it, from 1.
   using FileId = std::tuple<dev_t, ino_t, size_t>;
@@ -49,9 +52,9 @@ class InputList {
   static void refuseTwins(const std::vector<Found>& found);
   void dropDumpBookkeeping(std::vector<Found>& found);
   void keepOneKind(const std::filesystem::path& folder, std::vector<Found>& found, bool isArchive);
-  static std::optional<FileId> identify(const Found& file);
-  bool isRepeated(const Found& file);
-  void addFile(const Found& found, const std::filesystem::path& folder);
+  static std::optional<FileId> identify(Found& file);
+  bool isRepeated(Found& file);
+  void addFile(const Found& found, const std::string& folder);
 
   InputFormat format_;
   std::vector<InputFile> files_;
