@@ -75,7 +75,11 @@ def database(mongod: str, folder: Path) -> Iterator[Any]:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
         try:
             with pymongo.MongoClient("127.0.0.1", port, directConnection=True) as client:
-                print("MongoDB", client.server_info()["version"], flush=True)
+                build = client.server_info()
+                if build["debug"]:
+                    sys.exit(f"this MongoDB {build['version']} is a debug build, which is many times slower: give a "
+                             "release build, such as conda-forge's 7.0.34")
+                print("MongoDB", build["version"], flush=True)
                 yield client.bench
         finally:
             server.terminate()

@@ -58,7 +58,7 @@ def race(name: str, theirs: Any, ours: Any, runs: int) -> bool:
 def main() -> int:
     parser = mongodb.option_parser(__doc__)
     parser.add_argument("--generate", default="build/tests/bench_generate")
-    parser.add_argument("--documents", type=int, default=8_000_000)
+    parser.add_argument("--documents", type=int, default=2_000_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, mongodb.database(options.mongod, Path(scratch)) as theirs:
         file = Path(scratch, "served", "marks.jsonl")
