@@ -91,8 +91,9 @@ void forEachStep(Value commands, const std::function<void(size_t, Value)>& actio
 void checkCommonFields(const Fields& command, std::string_view database) {
   if (command.object("readConcern")["atClusterTime"].exists())
     throw refusal(Code::CommandNotSupported, "atClusterTime is not supported: files keep no earlier states");
-  // Commands that are copied from a log have it, and those about all databases name admin.
-  const bool mayNameAdmin = isListed(command.all().fields()[0].name, "renameCollection listDatabases");
+  // Commands that are copied from a log have it, and those about the server name admin.
+  const bool mayNameAdmin =
+      isListed(command.all().fields()[0].name, "renameCollection listDatabases buildInfo buildinfo ping");
   if (command["$db"].isNull() || command["$db"] == database || (mayNameAdmin && command["$db"] == "admin")) return;
   const std::string named = printable(shortened(command.text("$db")));
   throw refusal(Code::InvalidNamespace, concat("the command's $db is ", named, ", but it would run in ",

@@ -130,6 +130,8 @@ TEST_CASE_FIXTURE(ScratchSession, "replies have MongoDB's fields, types and code
   CHECK(run(session, "{delete: 'c', deletes: [], hint: 'a_1'}")["code"] == 40415);
   CHECK(run(session, "{find: 'c', readConcern: {atClusterTime: Timestamp(1, 1)}}")["code"] == 115);
   CHECK(run(session, "{find: 'c', $db: 'db', readConcern: {level: 'local'}}")["ok"] == 1);
+  CHECK(run(session, "{ping: 1, $db: 'admin'}")["ok"] == 1);
+  CHECK(run(session, "{find: 'c', $db: 'admin'}")["code"] == 73);
   CHECK(run(session, "{find: '../c'}")["code"] == 73);
   CHECK(run(session, "{listIndexes: 'none'}")["code"] == 26);
 
