@@ -19,7 +19,7 @@ class Turnstile {
   bool await(uint64_t ticket) {
     // Most waits are shorter than falling asleep and being woken.
     constexpr std::chrono::microseconds kSpin{300};
-    const auto ready = [&] { return turn_.load(std::memory_order_acquire) >= ticket; };
+    const auto ready = [&] { return turn() >= ticket; };
     for (const auto start = Clock::now(); !ready() && Clock::now() - start < kSpin;) std::this_thread::yield();
     if (!ready()) {
       std::unique_lock lock(mutex_);
@@ -29,7 +29,9 @@ class Turnstile {
   }
   void next() { advance(false); }
   void close() { advance(true); }
-  bool closed() const { return turn_.load(std::memory_order_acquire) == kClosed; }
+  bool closed() const { return turn() == kClosed; }
+  /// No ticket, once it is closed.
+  uint64_t turn() const { return turn_.load(std::memory_order_acquire); }
 
  private:
   using Clock = std::chrono::steady_clock;

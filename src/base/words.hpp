@@ -37,6 +37,11 @@ template <class Test>
   return to + text.size();
 }
 
+/// For text that is often short, but may be long.
+[[gnu::always_inline]] inline void copyAny(char* to, std::string_view text) {
+  text.size() > 32 ? std::memcpy(to, text.data(), text.size()) : copyShort(to, text);
+}
+
 /// The eight digits of a number below 10^8, one in each byte, in the order of text.
 [[gnu::always_inline]] inline uint64_t eightDigitsOf(uint64_t number) {
   // Each step splits all parts of the word in two, with the higher digits first.

@@ -7,6 +7,7 @@
 #include "base/arena.hpp"
 #include "base/bytes.hpp"
 #include "base/digits.hpp"
+#include "base/words.hpp"
 #include "mapfold/value.hpp"
 #include "value/values.hpp"
 
@@ -25,24 +26,8 @@ inline uint64_t bytesToEscape(uint64_t word) { return (word - 2 * kEveryByte) & 
 
 /// Writes text and its end. False, with rubbish written, if some byte is a 0 or a 1 and needs an escape.
 [[gnu::always_inline]] inline bool writePlainText(char* to, std::string_view text) {
-  const char* from = text.data();
-  const size_t size = text.size();
-  uint64_t found = 0;
-  const auto copy = [&]<class Word>(size_t at, Word /*type*/) {
-    const auto word = loadBytes<Word>(from + at);
-    storeBytes(to + at, word);
-    return uint64_t{word};
-  };
-  if (size >= 8) {
-    for (size_t at = 0; at + 8 < size; at += 8) found |= bytesToEscape(copy(at, uint64_t{}));
-    found |= bytesToEscape(copy(size - 8, uint64_t{}));
-  } else if (size >= 4) {
-    found = bytesToEscape(copy(0, uint32_t{}) | copy(size - 4, uint32_t{}) << 32);
-  } else if (size != 0) {
-    found = bytesToEscape(copy(0, uint8_t{}) | copy(size / 2, uint8_t{}) << 8 | copy(size - 1, uint8_t{}) << 16) << 40;
-  }
-  to[size] = '\0';
-  return found == 0;
+  to[text.size()] = '\0';
+  return !copyTesting(to, text, [](uint64_t word) { return bytesToEscape(word); });
 }
 
 /// A double that is not NaN or -0 as a word in its order.
@@ -50,6 +35,9 @@ inline uint64_t orderedBits(double number) {
   const auto bits = std::bit_cast<int64_t>(number);
   return static_cast<uint64_t>(bits ^ (bits >> 63 | INT64_MIN));
 }
+
+/// What follows an int's tag, as it lies in memory. A zero then ends the key.
+inline uint64_t contentOfInt(Value value) { return __builtin_bswap64(orderedBits(static_cast<double>(value.bits()))); }
 
 inline constexpr size_t kQuickText = 64;
 /// What `writeQuickly` may write, but for `between`.
@@ -66,7 +54,7 @@ inline constexpr size_t kQuickBytes = kQuickText + 2;
   }
   if (value.type() != Type::Int32) return nullptr;
   *to = tagOf(Type::Int32);
-  storeBytes(content, __builtin_bswap64(orderedBits(static_cast<double>(value.bits()))));
+  storeBytes(content, contentOfInt(value));
   content[8] = 0;
   return content + 9;
 }

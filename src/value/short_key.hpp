@@ -14,7 +14,7 @@ struct ShortKey {
   [[gnu::always_inline]] bool encode(Value value) {
     if (value.isString()) return encodeText(value.bytes());
     if (value.type() != Type::Int32) return false;
-    const uint64_t content = __builtin_bswap64(key_detail::orderedBits(static_cast<double>(value.bits())));
+    const uint64_t content = key_detail::contentOfInt(value);
     first = static_cast<uint64_t>(key_detail::tagOf(Type::Int32)) | content << 8;
     second = content >> 56;
     size = 10;

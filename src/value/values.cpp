@@ -37,7 +37,7 @@ size_t innerBytes(Value container) {
 template <class Allocate>
 [[gnu::always_inline]] inline std::string_view copyBytesInto(std::string_view bytes, const Allocate& allocate) {
   char* const to = allocate(bytes.size());
-  bytes.size() > 16 ? std::memcpy(to, bytes.data(), bytes.size()) : copyShort(to, bytes);
+  copyAny(to, bytes);
   return {to, bytes.size()};
 }
 

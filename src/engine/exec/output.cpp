@@ -88,7 +88,7 @@ bool OrderedOutput::Writer::leaveToOthers() {
   constexpr size_t kMostTasks = 64;
   if (shared_.limit_ != UINT64_MAX || encoder_ != nullptr || !skipped_.empty()) return false;
   const std::lock_guard lock(shared_.mutex_);
-  if (shared_.turn_ == ticket_ || shared_.left_.size() == kMostTasks ||
+  if (shared_.turns_.turn() == ticket_ || shared_.left_.size() == kMostTasks ||
       shared_.leftBytes_ + bytes_.capacity() > shared_.mostHeldBytes())
     return false;
   shared_.leftBytes_ += bytes_.capacity();
@@ -102,10 +102,10 @@ bool OrderedOutput::Writer::leaveToOthers() {
 /// Also takes the turns of the next tasks that have left their bytes.
 void OrderedOutput::endTurn() {
   for (std::unique_lock lock(mutex_);;) {
-    const uint64_t ticket = ++turn_;
     turns_.next();
+    const uint64_t ticket = turns_.turn();
     auto next = left_.extract(ticket);
-    if (next.empty() || turns_.closed()) return;
+    if (next.empty()) return;
     Left& left = next.mapped();
     lock.unlock();
     write(ticket, left.bytes.view(), left.documents, nullptr);

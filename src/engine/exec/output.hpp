@@ -121,7 +121,6 @@ class OrderedOutput {
 
   /// For the rest, and for the passing of turns.
   std::mutex mutex_;
-  uint64_t turn_ = 0;
   std::map<uint64_t, Left> left_;
   size_t leftBytes_ = 0;
   std::vector<Buffer> spare_;

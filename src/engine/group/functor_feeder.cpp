@@ -96,9 +96,9 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
         values_[emit] = ValueFeeder::wasSplit();
         if (!std::exchange(hasSetColumns_, true)) room_.columns = feeder_.columnsFor(value);
       } else if (copies && packs_) {
-        const size_t start = packed_.size();
+        packed_.clear();
         pack(packed_, value);
-        values_[emit] = SegmentWriter::prepacked(packed_.view().substr(start));
+        values_[emit] = SegmentWriter::prepacked(arena_.copy(packed_.view()));
       } else {
         values_[emit] = copies ? deepCopy(value, arena_) : value;
       }
@@ -108,8 +108,7 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
         refuseVersionsIn(key, batch_->slot(room_.row, 0));
       folder.addKey(key, mark);
       room_.count = emit + 1;
-      if (emit + 1 == Batch::kMostRows || folder.keyBytes() > kMostBytes ||
-          (copies && arena_.usedBytes() + packed_.size() > kMostBytes))
+      if (emit + 1 == Batch::kMostRows || folder.keyBytes() > kMostBytes || (copies && arena_.usedBytes() > kMostBytes))
         flush();
     } catch (...) {
       fail();
@@ -141,7 +140,6 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
     room_.count = 0;
     if (folder_.size() == 0) return;
     emits_ += folder_.size();
-    if (!packed_.empty()) repointPacked();
     folder_.locate(batch_ != nullptr ? batch_->locator : nullptr);
     try {
       feeder_.feed({values_.data()}, {subjects_.data()});
@@ -150,15 +148,6 @@ class FunctorFeeder final : public CountingContext<Emitter>, public Feeder {
     }
     folder_.settle();
     arena_.reset();
-    packed_.clear();
-  }
-
-  /// Their bytes may have moved as they grew.
-  void repointPacked() {
-    ByteReader bytes(packed_.view());
-    for (Value& value : std::span(values_).first(folder_.size())) {
-      if (SegmentWriter::isPrepacked(value)) value = SegmentWriter::prepacked(bytes.take(value.size()));
-    }
   }
 
   /// Call it in a catch block. The failure is kept, since a functor that catches what emit throws must not make the job

@@ -80,12 +80,6 @@ inline Value readWholeKey(std::string_view bytes, Arena& arena) {
   return readKey(reader, arena);
 }
 
-/// A state that keeps a value mostly starts with its address, far from the entry. Any other word does no harm.
-inline void prefetchKept(const void* state) {
-  const auto kept = loadBytes<uintptr_t>(static_cast<const char*>(state));
-  for (const uintptr_t address : {kept, kept + 63}) __builtin_prefetch(std::bit_cast<const void*>(address));
-}
-
 class ResultReader final : public RangeReader {
  public:
   ResultReader(const Runtime& runtime, const Grouping& grouping, bool forResuming)
@@ -125,7 +119,7 @@ class ResultReader final : public RangeReader {
     for (size_t i = 0; i < groups.size(); ++i) {
       if (i % 64 == 0) runtime_.interrupt.check();
       __builtin_prefetch(groups[std::min(i + 2 * kAhead, groups.size() - 1)]);
-      if (keepsValues) prefetchKept(groups[std::min(i + kAhead, groups.size() - 1)]->state());
+      if (keepsValues) prefetchPointee(groups[std::min(i + kAhead, groups.size() - 1)]->state(), 63);
       Arena& arena = batch.arena();
       const Value key = readWholeKey(groups[i]->key().bytes, arena);
       if (!spreads && !isBare) {

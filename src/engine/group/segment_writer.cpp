@@ -77,7 +77,6 @@ void SegmentWriter::startStretch() {
 
 size_t SegmentWriter::addAny(Segment& segment, Value value, bool inOrder) {
   constexpr size_t kMarkBytes = 1 + sizeof(Segment::Chunk);
-  constexpr size_t kShort = 64;
   const bool isFirstOfChunk = segment.chunk() != chunk_;
   const bool isNew = segment.chunk() == Segment::kNoChunk;
   made_ += isNew ? 1 : 0;
@@ -95,7 +94,7 @@ size_t SegmentWriter::addAny(Segment& segment, Value value, bool inOrder) {
     storeBytes(to + 1, chunk_);
     to += kMarkBytes;
   }
-  bytes.size() > kShort ? std::memcpy(to, bytes.data(), bytes.size()) : copyShort(to, bytes);
+  copyAny(to, bytes);
   isOver_ = isOver_ || segment.heapBytes() > largeBytes_;
   return segment.heapBytes() - before;
 }

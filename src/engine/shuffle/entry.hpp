@@ -116,6 +116,14 @@ class KeyHash {
   uint64_t otherSeed_;
 };
 
+/// A state that owns memory mostly starts with an address in it, far from the entry. Any other word does no harm. The
+/// bytes at that address are fetched, and those `apart` from it.
+inline void prefetchPointee(const void* state, ptrdiff_t apart) {
+  const auto owned = loadBytes<uintptr_t>(static_cast<const char*>(state));
+  for (const uintptr_t address : {owned, owned + static_cast<uintptr_t>(apart)})
+    __builtin_prefetch(std::bit_cast<const void*>(address));
+}
+
 /// What can be done with the entries of a shuffle's columns.
 class EntryKinds {
  public:
@@ -129,11 +137,8 @@ class EntryKinds {
   size_t sizeOf(const Entry& entry) const { return sizeOf(entry.keySize, entry.key().column()); }
   size_t heapBytes(Entry& entry) const;
 
-  /// A state that owns memory mostly starts with an address in it, far from the entry. Any other word does no harm.
   void prefetchOwned(Entry& entry) const {
-    if (stateSizes_[entry.key().column()] == 0) return;
-    const auto owned = loadBytes<uintptr_t>(entry.state());
-    for (const uintptr_t address : {owned - 64, owned}) __builtin_prefetch(std::bit_cast<const void*>(address));
+    if (stateSizes_[entry.key().column()] != 0) prefetchPointee(entry.state(), -64);
   }
 
   /// For an entry that has its header and key.
