@@ -84,6 +84,10 @@ void CollectionEditor::passGap(bool keeps) {
   }
   const Gap gap(inList_ || walk_->inList() ? text : "");
   const bool sameList = inList_ && gap.comma != kNone && gap.tokens == 1;
+  if (keeps && sameList && !listHasElement_ && !bytes().starts_with('{') && !bytes().starts_with('[')) {
+    throw Error(concat("the array in ", content_->name(), " would start with ", printable(shortened(bytes())),
+                       " and so be read as one document: make JSON lines of it first, with `mapfold find`"));
+  }
   if (gap.comma != kNone && (!listHasElement_ || (sameList && !keeps))) {
     if (!sameList || text.find('/') != kNone) write(concat(text.substr(0, gap.comma), text.substr(gap.comma + 1)));
   } else {

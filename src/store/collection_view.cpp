@@ -121,7 +121,7 @@ void CollectionView::index(const Runtime& runtime) {
   for (Value document; (document = walk.next()).exists();) {
     const Value id = document["_id"];
     keepGreater(greatestIndexed_, id);
-    if (document.isArray() || (id.exists() && (!ids_->set(id, walk.extent()) || id.isArray()))) properIds_ = false;
+    if (!document.isObject() || (id.exists() && (!ids_->set(id, walk.extent()) || id.isArray()))) properIds_ = false;
   }
   indexedTo_ = content_->end();
   greatest_ = {stamp_, greatestIndexed_};

@@ -52,7 +52,8 @@ class CollectionView {
   bool isIndexed() const { return ids_.has_value(); }
   /// Reads, and so validates, all that it has not read yet.
   void index(const Runtime& runtime);
-  /// These need `index`. False if an `_id` is repeated or an array, so that a query for it may mean other documents.
+  /// These need `index`. False if an `_id` is repeated or an array, so that a query for it may mean other documents, or
+  /// if a document is no object.
   bool hasProperIds() const { return properIds_; }
   /// Missing if there is none. It lasts until the next call.
   Value find(Value id) { return findStored(id).value; }

@@ -96,6 +96,8 @@ void CollectionWriter::copy(std::string_view bytes) {
 }
 
 void CollectionWriter::append(Value document, Output::Encoding encoding) {
+  // An array that starts with any other value would be read as one document.
+  if (documents_ == 0 && !document.isObject() && !document.isArray()) array_ = false;
   if (array_) pending_.append(documents_ == 0 ? "[\n" : ",\n");
   // On a line of its own, such an array would be read as a list of documents.
   const bool wrap = !bson_ && !array_ && document.isArray() && startsList(document.toString());

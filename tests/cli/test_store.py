@@ -35,6 +35,15 @@ class Store(CommandTest):
             self.assertEqual(self.output(*SUM, "--out", "out", "--out-mode", mode), "")
             self.assertEqual(self.pairs("find", "out"), wanted)
 
+    def test_an_array_never_comes_to_be_read_as_one_document(self):
+        self.write("out.json", "[]")
+        self.output(*SUM, "--select", "value", "--out", "out", "--out-mode", "replace")
+        self.assertEqual(self.results("find", "out"), [4, 2])
+        self.write("c.json", '[{"_id": 1}, 5, {"_id": 2}, 6, {"_id": 3}]')
+        self.refuses("script", "-", "--db", ".", says="would start with 5",
+                     stdin="for (const _id of [3, 2, 1]) db.c.deleteOne({_id})")
+        self.assertEqual(self.results("find", "c"), [{"_id": 1}, 5, 6])
+
     def test_two_days_reduced_equal_one_job_over_both(self):
         self.write("later.jsonl", [{"k": "a", "v": 2}, {"k": "c", "v": None}, {"k": "b", "v": 2}])
         for reducer in ["count", "sum", "min", "max", "first", "last", "push", "set"]:
