@@ -207,7 +207,7 @@ void CollectionView::append(const Runtime& runtime, std::span<const Value> docum
     file_ = File::open(path_, O_RDWR | O_APPEND);
     writable_ = true;
   }
-  if (!mark_.isOpen() || mark_.status().st_nlink == 0) mark_ = openSideFile(markPath_, file_.status());
+  if (!mark_.isOpen() || mark_.status().st_nlink == 0) mark_ = openSideFile(markPath_, file_);
   if (series_ == 0) series_ = static_cast<uint64_t>(std::chrono::system_clock::now().time_since_epoch().count());
   const AppendMark mark = AppendMark::before(encoded_.view(), stamp_.inode, stamp_.size, series_);
   writeAt(mark_, 0, {reinterpret_cast<const char*>(&mark), sizeof mark});

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -106,25 +105,6 @@ fs::path newCollectionFile(const fs::path& folder, const std::string& name) {
 
 fs::path metadataBeside(const fs::path& file) {
   return file.parent_path() / (FileName(file).collection + ".metadata.json");
-}
-
-/// Mode, owner and access list, as far as this user may set them. Rights meant for a group are never given to another.
-void copyPermissions(const fs::path& from, const File& to) {
-  constexpr const char* kAccessList = "system.posix_acl_access";
-  const File old = File::open(from, O_RDONLY);
-  const struct stat status = old.status();
-  const bool sameGroup = ::fchown(to.descriptor(), status.st_uid, status.st_gid) == 0 ||
-                         ::fchown(to.descriptor(), static_cast<uid_t>(-1), status.st_gid) == 0;
-  std::string list(size_t{64} << 10, '\0');
-  if (const ssize_t size = ::fgetxattr(old.descriptor(), kAccessList, list.data(), list.size()); size > 0) {
-    ::fsetxattr(to.descriptor(), kAccessList, list.data(), static_cast<size_t>(size), 0);
-  } else {
-    ::fremovexattr(to.descriptor(), kAccessList);
-  }
-  const mode_t mode = status.st_mode & (sameGroup ? 0777 : 0707);
-  // Some file systems have no modes to set, and then both files show the same one.
-  if (::fchmod(to.descriptor(), mode) != 0 && (to.status().st_mode & 0777) != mode)
-    throw systemError("keep the permissions of " + from.string());
 }
 
 }  // namespace
@@ -276,7 +256,7 @@ WriteTurn::Replacement::~Replacement() {
 }
 
 void WriteTurn::Replacement::commit() {
-  if (turn_.exists_) copyPermissions(turn_.target_, file_);
+  if (turn_.exists_) copyPermissions(File::open(turn_.target_, O_RDONLY), file_);
   file_.sync();
   turn_.folder_.syncFolder();
   if (!turn_.exists_ && FileName(turn_.file_).collection != turn_.name_) {

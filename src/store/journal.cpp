@@ -59,7 +59,7 @@ Journal::Record::Record(std::string_view line, Arena& arena) {
 
 Journal::Journal(const fs::path& file, Allowance& allowance)
     : collection_(file),
-      file_(openSideFile(pathFor(file), openForReading(file).status())),
+      file_(openSideFile(pathFor(file), openForReading(file))),
       inode_(file_.status().st_ino),
       latest_(allowance, [this](Extent extent) { return recordAt(extent)["_id"]; }),
       inserted_(allowance, [this](Extent extent) { return recordAt(extent)["_id"]; }) {}

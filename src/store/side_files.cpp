@@ -1,6 +1,7 @@
 #include "store/side_files.hpp"
 
 #include <fcntl.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -24,12 +25,27 @@ std::optional<FileStamp> FileStamp::of(const fs::path& path) {
   return std::nullopt;
 }
 
-File openSideFile(const fs::path& side, const struct stat& collection) {
+void copyPermissions(const File& from, const File& to) {
+  constexpr const char* kAccessList = "system.posix_acl_access";
+  const struct stat status = from.status();
+  const bool sameGroup = ::fchown(to.descriptor(), status.st_uid, status.st_gid) == 0 ||
+                         ::fchown(to.descriptor(), static_cast<uid_t>(-1), status.st_gid) == 0;
+  std::string list(size_t{64} << 10, '\0');
+  if (const ssize_t size = ::fgetxattr(from.descriptor(), kAccessList, list.data(), list.size()); size > 0) {
+    ::fsetxattr(to.descriptor(), kAccessList, list.data(), static_cast<size_t>(size), 0);
+  } else {
+    ::fremovexattr(to.descriptor(), kAccessList);
+  }
+  const mode_t mode = status.st_mode & (sameGroup ? 0777 : 0707);
+  // Some file systems have no modes to set, and then both files show the same one.
+  if (::fchmod(to.descriptor(), mode) != 0 && (to.status().st_mode & 0777) != mode)
+    throw systemError("keep the permissions of " + from.name());
+}
+
+File openSideFile(const fs::path& side, const File& collection) {
   if (FileStamp::of(side)) return File::open(side, O_RDWR | O_NOFOLLOW);
   File file = File::open(side, O_RDWR | O_CREAT | O_EXCL, 0600);
-  const bool sameGroup = ::fchown(file.descriptor(), collection.st_uid, collection.st_gid) == 0 ||
-                         ::fchown(file.descriptor(), static_cast<uid_t>(-1), collection.st_gid) == 0;
-  ::fchmod(file.descriptor(), collection.st_mode & (sameGroup ? 0666 : 0606));
+  copyPermissions(collection, file);
   return file;
 }
 

@@ -23,8 +23,11 @@ struct FileStamp {
   int64_t modified;  ///< In nanoseconds.
 };
 
-/// Opens a side file to read and write. A new one is open to no one whom the collection's file is closed to.
-File openSideFile(const std::filesystem::path& side, const struct stat& collection);
+/// Mode, owner and access list, as far as this user may set them. Rights meant for a group are never given to another.
+void copyPermissions(const File& from, const File& to);
+
+/// Opens a side file to read and write. A new one gets the permissions of the collection's file.
+File openSideFile(const std::filesystem::path& side, const File& collection);
 /// It is no error if there is none.
 void removeSideFile(const std::filesystem::path& side);
 

@@ -4,8 +4,9 @@ import os
 import shutil
 import struct
 import subprocess
+import time
 
-from harness import CommandTest
+from harness import ENV, MAPFOLD, CommandTest
 
 FILE = '{"_id": 1}\n{"_id": 2, "n": 1.50}\n{"_id": 3}\n'
 RECORDS = '{"remove":{"_id":1}}\n{"replace":"{\\"_id\\": 2,\\n \\"n\\": 2.50}"}\n'
@@ -48,6 +49,23 @@ class Journal(CommandTest):
         for kept, left in (len(both), 1), (len(both) - 1, 3), (len(both) // 2, 3):
             self.leave_journal(f'{{"together":{len(both)}}}\n{both[:kept]}')
             self.assertEqual(len(self.results("find", "db")), left)
+
+    def test_a_journal_has_the_access_list_of_its_file(self):
+        name, nobody = "system.posix_acl_access", 2**32 - 1
+        # The owner and one other user may read and write. The mode then shows their rights as the group's.
+        entries = [(1, 6, nobody), (2, 6, 1234), (4, 0, nobody), (16, 6, nobody), (32, 0, nobody)]
+        rights = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
+        try:
+            os.setxattr(self.write("c.json", "[]"), name, rights)
+        except OSError:
+            self.skipTest("the file system has no access lists")
+        self.write("s.js", "db.c.insertOne({}); sleep(60000)")
+        journal = self.folder / ".c.json.journal"
+        with subprocess.Popen([MAPFOLD, "script", "s.js", "--db", "."], cwd=self.folder, env=ENV) as writer:
+            while writer.poll() is None and not (journal.exists() and journal.stat().st_size):
+                time.sleep(0.01)
+            writer.kill()
+        self.assertEqual(os.getxattr(journal, name), rights)
 
     def test_stream_and_tasks(self):
         self.leave_journal('{"remove":{"_id":1}}\n')
