@@ -33,6 +33,8 @@ fs::path asCollection(const fs::path& file) {
   return FileName(target).isCollection() ? target : file;
 }
 
+bool isNamedAsCollection(const fs::path& file) { return FileName(asCollection(file)).isCollection(); }
+
 bool mayChange(const fs::path& file) {
   const auto isWritable = [](const fs::path& path) { return ::access(path.c_str(), W_OK) == 0; };
   return isWritable(file) && isWritable(folderOfFile(file));
@@ -63,7 +65,8 @@ void copyBytes(const fs::path& from, const fs::path& to, const Runtime& runtime)
 
 void settleInCopy(InputFile& file, const fs::path& original, const Runtime& runtime) {
   auto scratch = std::make_shared<const ScratchFolder>(runtime.tempDir);
-  const fs::path copy = scratch->path() / asCollection(file.path).filename();
+  fs::path copy = scratch->path() / asCollection(file.path).filename();
+  if (!isNamedAsCollection(file.path)) copy += file.format == InputFormat::Bson ? ".bson" : ".jsonl";
   {
     const File lock = file.archive == nullptr ? lockFolder(folderOfFile(original), runtime.interrupt) : File();
     copyBytes(original, copy, runtime);
@@ -96,8 +99,8 @@ void showWrites(InputFile& file, const Runtime& runtime, bool readOnly) {
       if (hasMember(Journal::kKind) || (mayBeCut(file.size) && hasMember(AppendMark::kKind)))
         settleInCopy(file, original, runtime);
     } else if (hasWaitingWrites(original)) {
-      !readOnly&& mayChange(original) ? settleInPlace(asCollection(file.path), runtime.interrupt)
-                                      : settleInCopy(file, original, runtime);
+      const bool inPlace = !readOnly && isNamedAsCollection(file.path) && mayChange(original);
+      inPlace ? settleInPlace(asCollection(file.path), runtime.interrupt) : settleInCopy(file, original, runtime);
     }
   } catch (const Error& error) {
     throw Error(concat(file.name, " lacks the writes in ", Journal::pathFor(original).string(), ": ", error.what()),

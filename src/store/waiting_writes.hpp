@@ -13,8 +13,8 @@ namespace mapfold {
 bool hasWaitingWrites(const std::filesystem::path& file);
 
 /// Makes the files show every write that has returned, and no half of one. A file is brought up to date in place. If it
-/// lies in an archive, if this user may not change it, or with `readOnly`, a temporary copy is, and takes its place in
-/// the list.
+/// lies in an archive, has no collection's name or may not be changed by this user, or with `readOnly`, a temporary
+/// copy is, and takes its place in the list.
 void showAllWrites(std::vector<InputFile>& files, const Runtime& runtime, bool readOnly);
 
 }  // namespace mapfold

@@ -67,6 +67,14 @@ class Journal(CommandTest):
             writer.kill()
         self.assertEqual(os.getxattr(journal, name), rights)
 
+    def test_a_file_that_is_a_collection_only_through_a_link(self):
+        self.leave_journal()
+        os.rename(self.folder / "db/c.jsonl", self.folder / "db/c.log")
+        os.rename(self.folder / "db/.c.jsonl.journal", self.folder / "db/.c.log.journal")
+        (self.folder / "linked.jsonl").symlink_to("db/c.log")
+        for each in "db/c.log", self.archives()[0] + "/db/c.log", "linked":
+            self.assertEqual(self.results("find", each), CURRENT)
+
     def test_stream_and_tasks(self):
         self.leave_journal('{"remove":{"_id":1}}\n')
         task = ["task", "map", "--map", "emit(0)", "--reduce", "count"]
