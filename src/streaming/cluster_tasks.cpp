@@ -25,13 +25,18 @@ void refuseStaleSplit(std::string_view file) {
                      "and run the job again"));
 }
 
-/// Standard input takes the name of the file that it is a split of.
+/// Standard input takes the name of the file that it is a split of. Throws if it cannot be read as a part of that.
 void nameSplit(InputFile& input, const TaskPlace& place, const ReadOptions& read) {
   refuseStaleSplit(place.file);
   const FileName name(place.file);
   input.name = concat(place.file, place.offset.value_or(0) == 0 ? "" : concat(" from byte ", place.offset.value_or(0)));
   input.collection = name.collection;
   if (read.format == InputFormat::Auto && name.extension == ".txt") input.format = InputFormat::Text;
+  if (input.format == InputFormat::Csv && place.offset.value_or(0) != 0 && (read.columns.empty() || read.header != 0)) {
+    throw Error(concat(input.name,
+                       ": this split of CSV lacks the file's header: keep files whole, with -D "
+                       "mapreduce.input.fileinputformat.split.minsize=BYTES above the size of the largest"));
+  }
 }
 
 /// So that the reduce task can tell whether all map tasks gave a column of CSV the same type.

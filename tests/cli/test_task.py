@@ -107,6 +107,15 @@ class UnderHadoopsRules(TaskTest):
 
 
 class Refusals(TaskTest):
+    def test_a_split_of_csv_with_no_header(self):
+        self.write("a.csv", "k,v\n" + "a,x\n" * 40)
+        count = job("count", "emit(k)")
+        tasks = ["stream", "a.csv", "-D", "mapreduce.input.fileinputformat.split.maxsize=100",
+                 "--mapper", shlex.join([MAPFOLD, "task", "map", "--input-format", "csv", *count]),
+                 "--reducer", shlex.join([MAPFOLD, "task", "reduce", *count])]
+        self.refuses(*tasks, says="lacks the file's header")
+        self.assertEqual(self.pairs(*tasks, "-D", "mapreduce.input.fileinputformat.split.minsize=1000"), [("a", 40)])
+
     ONE = [{"k": 1, "v": 1}]
 
     def test_order_needs_a_place_which_hadoops_task_number_is_not(self):
