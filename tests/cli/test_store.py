@@ -44,6 +44,15 @@ class Store(CommandTest):
                      stdin="for (const _id of [3, 2, 1]) db.c.deleteOne({_id})")
         self.assertEqual(self.results("find", "c"), [{"_id": 1}, 5, 6])
 
+    def test_results_are_not_stored_where_a_link_in_the_input_leads(self):
+        self.write("data/2024/a.jsonl", [{"k": "a"}])
+        (self.folder / "logs").mkdir()
+        (self.folder / "logs/current").symlink_to("../data")
+        job = ["--map", "emit(k)", "--reduce", "count", "--out", "counts", "--db"]
+        for logs, folder in ("logs", "data"), ("logs/", "data/new"), ("logs//", "logs"):
+            self.refuses("run", logs, *job, folder, says="next run", status=2)
+        self.output("run", "logs", *job, ".")
+
     def test_two_days_reduced_equal_one_job_over_both(self):
         self.write("later.jsonl", [{"k": "a", "v": 2}, {"k": "c", "v": None}, {"k": "b", "v": 2}])
         for reducer in ["count", "sum", "min", "max", "first", "last", "push", "set"]:

@@ -1,6 +1,7 @@
 #include "input/listing/files.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
@@ -24,13 +25,16 @@ std::vector<InputFile> listInputFiles(std::span<const fs::path> paths, InputForm
 fs::path inputFolderAround(std::span<const InputFile> inputs, const fs::path& folder) {
   std::error_code unknown;
   const fs::path target = fs::weakly_canonical(fs::absolute(folder), unknown);
-  const std::string* checked = nullptr;
+  const auto leadsAway = [](const fs::path& step) { return step != "." && !step.empty() && !isEnteredFolder(step); };
+  std::set<std::string_view> checked;
   for (const InputFile& input : inputs) {
-    if (input.folder.empty() || (checked != nullptr && *checked == input.folder)) continue;
-    checked = &input.folder;
-    const fs::path inside = target.lexically_relative(fs::canonical(input.folder, unknown));
-    const auto leadsAway = [](const fs::path& step) { return step != "." && !step.empty() && !isEnteredFolder(step); };
-    if (!inside.empty() && std::none_of(inside.begin(), inside.end(), leadsAway)) return input.folder;
+    // Any folder between the input and its file may be a link.
+    for (std::string_view above = input.name; !input.folder.empty() && above.size() > input.folder.size();) {
+      above = above.substr(0, above.rfind('/'));
+      if (!checked.insert(above).second) continue;
+      const fs::path inside = target.lexically_relative(fs::canonical(concat(above, '/'), unknown));
+      if (!inside.empty() && std::none_of(inside.begin(), inside.end(), leadsAway)) return input.folder;
+    }
   }
   return {};
 }
