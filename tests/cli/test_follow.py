@@ -71,6 +71,11 @@ class Follow(CommandTest):
         yield
         self.job.send_signal(signal.SIGCONT)
 
+    def test_a_lenient_job_does_not_hold_back_a_row_like_a_total(self):
+        self.write("films.csv", "k,n\nAlien,1\nTotal Recall,2\n")
+        self.start("run", "films.csv", *SUM, "--lenient")
+        self.shows(**{"Alien": 1, "Total Recall": 2})
+
     def test_half_a_line_waits_and_a_signal_ends_the_job(self):
         self.write("log.jsonl", row("a") + '{"k": "a", "n": 1')
         self.start("run", "log.jsonl", *SUM)

@@ -29,8 +29,10 @@ bool looksLikeTotals(std::string_view row, char delimiter) {
          (row.empty() || row[0] == delimiter || std::string_view(" \":(").find(row[0]) != kNone);
 }
 
-/// Where the last row that is not empty starts, if it looks like a total. The text starts with a row.
-size_t findTotals(std::string_view text, char delimiter) {
+/// Where the last row that is not empty starts, if it is to be doubted as a total. The text starts with a row.
+size_t findTotals(std::string_view text, const CsvHeader& header, const ScanSettings& settings) {
+  if (settings.lenient || header.names.size() == 1) return kNone;
+  const char delimiter = header.delimiter;
   text = text.substr(0, text.find_last_not_of(std::string{delimiter, ' ', '\r', '\n', '\x1a'}) + 1);
   if (!looksLikeTotals(text.substr(afterLastLineEnd(text)), delimiter)) return kNone;
   const size_t start = afterLastRow(text, delimiter);
@@ -39,20 +41,20 @@ size_t findTotals(std::string_view text, char delimiter) {
 
 class CsvCutter final : public Cutter {
  public:
-  CsvCutter(const InputFile& file, const ReadOptions& read) : file_(file), read_(read) {}
+  CsvCutter(const InputFile& file, const ScanSettings& settings) : file_(file), settings_(settings) {}
 
   Cut cut(std::string_view text, Guess /*guess*/) override {
     if (text.ends_with('\r')) text.remove_suffix(1);  // an LF may follow
     const bool isFirst = !header_;
-    if (isFirst) header_ = CsvHeader::read(text, false, file_, read_);
+    if (isFirst) header_ = CsvHeader::read(text, false, file_, settings_.read);
     if (!header_) return {};
     const size_t start = isFirst ? header_->end : 0;
     const std::string_view rows = text.substr(start, afterLastRow(text.substr(start), header_->delimiter));
     // A total waits, so that if it is the last row, it is in the last chunk.
-    return {start + std::min(findTotals(rows, header_->delimiter), rows.size())};
+    return {start + std::min(findTotals(rows, *header_, settings_), rows.size())};
   }
   void finish(std::string_view text) override {
-    if (!header_) header_ = CsvHeader::read(text, true, file_, read_);
+    if (!header_) header_ = CsvHeader::read(text, true, file_, settings_.read);
   }
   void save(Buffer& out) const override {
     if (header_) header_->save(out);
@@ -66,7 +68,7 @@ class CsvCutter final : public Cutter {
 
  private:
   const InputFile& file_;
-  const ReadOptions& read_;
+  const ScanSettings& settings_;
   std::optional<CsvHeader> header_;
 };
 
@@ -85,7 +87,7 @@ class CsvParser final : public ChunkParser, ParserContext {
     cells_.beginChunk(text_, offset_);
     if (chunk.firstLine == 1 && !cells_.onlyJudges()) checkHeader();
     const size_t width = header->names.size();
-    totals_ = chunk.whole && width > 1 && !chunker.settings().lenient ? findTotals(text_, header->delimiter) : kNone;
+    totals_ = chunk.whole ? findTotals(text_, *header, chunker.settings()) : kNone;
     index_.build(text_, header->delimiter);
     allText_ = isPlainText(text_);
     const bool suspect = !allText_ || !index_.strayText().empty() || index_.endsInQuotes() ||
@@ -293,7 +295,7 @@ constinit const Format kCsvFormat = {
     .marksOffsets = true,
     .adviceForLarge = [] { return std::string("look for a quote that is not closed"); },
     .makeCutter = [](const InputFile& file, const ScanSettings& settings) -> std::unique_ptr<Cutter> {
-      return std::make_unique<CsvCutter>(file, settings.read);
+      return std::make_unique<CsvCutter>(file, settings);
     },
     .makeParser = [](const ParserContext& context) -> std::unique_ptr<ChunkParser> {
       return std::make_unique<CsvParser>(context);
