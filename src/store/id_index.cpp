@@ -1,7 +1,6 @@
 #include "store/id_index.hpp"
 
 #include <algorithm>
-#include <string_view>
 
 #include "store/side_files.hpp"
 #include "value/key.hpp"
@@ -23,10 +22,12 @@ void IdIndex::Table::put(uint64_t index, const Slot& slot) {
   }
 }
 
-uint32_t IdIndex::hashOf(Value id) {
+uint32_t IdHash::operator()(Value id) const {
   key_.clear();
   appendKey(key_, id);
-  return static_cast<uint32_t>(std::hash<std::string_view>()(key_.view()));
+  const size_t size = key_.size();
+  key_.appendRaw(uint64_t{0});
+  return static_cast<uint32_t>(hash_(key_.data(), size) >> 32);
 }
 
 uint64_t IdIndex::probe(Value id, uint32_t hash, Slot& slot) const {
@@ -38,13 +39,13 @@ uint64_t IdIndex::probe(Value id, uint32_t hash, Slot& slot) const {
 
 std::optional<Extent> IdIndex::find(Value id) {
   Slot slot;
-  if (entries_ != 0) probe(id, hashOf(id), slot);
+  if (entries_ != 0) probe(id, hash_(id), slot);
   return slot.size != 0 ? std::optional(Extent{slot.offset, slot.size}) : std::nullopt;
 }
 
 bool IdIndex::set(Value id, Extent extent) {
   if (entries_ >= table_.size / 8 * 5) grow();
-  const uint32_t hash = hashOf(id);
+  const uint32_t hash = hash_(id);
   Slot old;
   table_.put(probe(id, hash, old), {extent.offset, extent.size, hash});
   entries_ += old.size == 0 ? 1 : 0;

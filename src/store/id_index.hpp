@@ -7,6 +7,7 @@
 
 #include "base/bytes.hpp"
 #include "base/file.hpp"
+#include "engine/shuffle/entry.hpp"
 #include "mapfold/value.hpp"
 #include "store/allowance.hpp"
 
@@ -16,6 +17,16 @@ namespace mapfold {
 struct Extent {
   uint64_t offset;
   uint32_t size;
+};
+
+/// The same for `_id`s that MongoDB takes as equal. Each one has a seed of its own.
+class IdHash {
+ public:
+  uint32_t operator()(Value id) const;
+
+ private:
+  KeyHash hash_;
+  mutable Buffer key_;
 };
 
 /// Where the document with each `_id` lies: a hash table of 16 bytes an entry, in a temporary file if the allowance has
@@ -50,7 +61,6 @@ class IdIndex {
     File file;
   };
 
-  uint32_t hashOf(Value id);
   /// The slot of the `_id`, or the empty one where it belongs.
   uint64_t probe(Value id, uint32_t hash, Slot& slot) const;
   void grow();
@@ -59,7 +69,7 @@ class IdIndex {
   ReadId readId_;
   Table table_;
   uint64_t entries_ = 0;
-  Buffer key_;
+  IdHash hash_;
 };
 
 }  // namespace mapfold

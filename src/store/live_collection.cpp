@@ -8,7 +8,6 @@
 #include "store/collection_editor.hpp"
 #include "store/collection_view.hpp"
 #include "store/waiting_writes.hpp"
-#include "value/key.hpp"
 
 namespace mapfold {
 namespace {
@@ -51,22 +50,7 @@ class Choice {
   Buffer least_;
 };
 
-/// `_id`s, as equal as MongoDB takes them to be.
-class IdSet {
- public:
-  /// False if it had it.
-  bool add(Value id) { return keys_.insert(keyOf(id)).second; }
-  bool contains(Value id) const { return !keys_.empty() && keys_.contains(keyOf(id)); }
-
- private:
-  static std::string keyOf(Value id) {
-    Buffer key;
-    appendKey(key, id);
-    return std::string(key.view());
-  }
-
-  std::unordered_set<std::string> keys_;
-};
+using IdSet = std::unordered_set<Value, IdHash>;
 
 }  // namespace
 
@@ -173,7 +157,7 @@ std::vector<size_t> LiveCollection::insert(const Runtime& runtime, const Inserti
     IdSet earlier;
     for (size_t i = 0; i < insertion.documents.size() && (taken.empty() || !insertion.ordered); ++i) {
       const Value id = insertion.documents[i]["_id"];
-      if ((!areNew && view_->find(id).exists()) || (!insertion.idsAreNew && !earlier.add(id))) {
+      if ((!areNew && view_->find(id).exists()) || (!insertion.idsAreNew && !earlier.insert(id).second)) {
         taken.push_back(i);
       } else {
         accepted.push_back(insertion.documents[i]);
@@ -201,7 +185,7 @@ void LiveCollection::append(const Runtime& runtime, std::span<const Value> docum
   std::vector<Value> named;
   for (const Value document : documents) {
     if (!document["_id"].exists()) continue;
-    if (!ids.add(document["_id"])) throw duplicate(document["_id"]);
+    if (!ids.insert(document["_id"]).second) throw duplicate(document["_id"]);
     named.push_back(document);
   }
   create(runtime);
@@ -218,7 +202,7 @@ void LiveCollection::append(const Runtime& runtime, std::span<const Value> docum
   const WriteTurn turn(folder_, name_, runtime.interrupt);
   CollectionEditor editor(turn, runtime.interrupt, runtime.maxDocumentBytes());
   for (Value stored; (stored = editor.next()).exists();) {
-    if (stored["_id"].exists() && ids.contains(stored["_id"])) throw duplicate(stored["_id"]);
+    if (!ids.empty() && stored["_id"].exists() && ids.contains(stored["_id"])) throw duplicate(stored["_id"]);
   }
   for (const Value document : documents) editor.add(document);
   editor.commit();
