@@ -10,7 +10,6 @@
 #include "base/option_names.hpp"
 #include "input/bytes/append_mark.hpp"
 #include "input/listing/open_input.hpp"
-#include "store/folder.hpp"
 #include "store/waiting_writes.hpp"
 
 namespace mapfold {
@@ -37,8 +36,7 @@ bool isDue(const FollowedFile& source) {
 
 FollowedInput::FollowedInput(const Runtime& runtime, const CollectionData& input, std::stop_token stop)
     : runtime_(runtime), read_(input.read), stop_(std::move(stop)) {
-  for (const auto& path :
-       input.name.empty() ? input.paths : std::vector{requireCollection(input.database, input.name)}) {
+  for (const auto& path : input.inputPaths()) {
     std::error_code unknown;
     const auto status = std::filesystem::status(path, unknown);
     if (path != "-" && !is_other(status)) {

@@ -6,10 +6,14 @@
 
 namespace mapfold {
 
+std::vector<std::filesystem::path> CollectionData::inputPaths() const {
+  return name.empty() ? paths : std::vector{requireCollection(database, name)};
+}
+
 std::vector<InputFile> CollectionData::files(const Runtime& runtime) const {
   if (!listed.empty()) return listed;
-  std::vector<InputFile> files = listInputFiles(name.empty() ? paths : std::vector{requireCollection(database, name)},
-                                                read.format, [&](std::string_view note) { runtime.log(note); });
+  std::vector<InputFile> files =
+      listInputFiles(inputPaths(), read.format, [&](std::string_view note) { runtime.log(note); });
   showAllWrites(files, runtime, readOnly);
   return files;
 }

@@ -34,6 +34,8 @@ struct CollectionData {
   std::vector<InputFile> listed{};
 
   bool hasFiles() const { return spool == nullptr && !foreign.open; }
+  /// `paths`, or the named collection's file.
+  std::vector<std::filesystem::path> inputPaths() const;
   /// None for a spool. A file or collection that does not exist is an error.
   std::vector<InputFile> files(const Runtime& runtime) const;
   /// `files` is what the function above gave. The runtime must outlive the source.

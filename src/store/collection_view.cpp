@@ -9,9 +9,9 @@
 #include <cerrno>
 #include <chrono>
 #include <map>
-#include <thread>
 
 #include "input/bytes/append_mark.hpp"
+#include "store/folder.hpp"
 
 namespace mapfold {
 namespace {
@@ -38,15 +38,7 @@ CollectionView::CollectionView(fs::path path, Allowance& allowance, std::optiona
   stamp_.modified = -1;  // so that the first refresh looks for a broken append
 }
 
-void CollectionView::lock(const Interrupt& interrupt) const {
-  // Other views hold it for microseconds.
-  for (std::chrono::microseconds pause{20}; ::flock(folder_.descriptor(), LOCK_EX | LOCK_NB) != 0;
-       pause = std::min<std::chrono::microseconds>(2 * pause, std::chrono::milliseconds(2))) {
-    if (errno != EWOULDBLOCK) throw systemError("lock " + folder_.name());
-    interrupt.check();
-    std::this_thread::sleep_for(pause);
-  }
-}
+void CollectionView::lock(const Interrupt& interrupt) const { awaitLock(folder_, interrupt); }
 
 void CollectionView::unlock() const { ::flock(folder_.descriptor(), LOCK_UN); }
 

@@ -103,10 +103,6 @@ fs::path newCollectionFile(const fs::path& folder, const std::string& name) {
   return folder / (ending.empty() || stem.size() > kLongestStem ? name + ".jsonl" : stem + ending);
 }
 
-fs::path metadataBeside(const fs::path& file) {
-  return file.parent_path() / (FileName(file).collection + ".metadata.json");
-}
-
 }  // namespace
 
 void checkCollectionName(const std::string& name) {
@@ -230,13 +226,19 @@ WriteTurn::WriteTurn(const fs::path& folder, const std::string& name, const Inte
   settleCollection(*this, interrupt);
 }
 
+void awaitLock(const File& folder, const Interrupt& interrupt) {
+  // A `CollectionView` holds it for microseconds.
+  for (std::chrono::microseconds pause{20}; ::flock(folder.descriptor(), LOCK_EX | LOCK_NB) != 0;
+       pause = std::min<std::chrono::microseconds>(2 * pause, std::chrono::milliseconds(2))) {
+    if (errno != EWOULDBLOCK) throw systemError("lock " + folder.name());
+    interrupt.check();
+    std::this_thread::sleep_for(pause);
+  }
+}
+
 File lockFolder(const fs::path& folder, const Interrupt& interrupt) {
   File open = File::open(folder, O_RDONLY | O_DIRECTORY);
-  while (::flock(open.descriptor(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) throw systemError("lock " + folder.string());
-    interrupt.check();
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  }
+  awaitLock(open, interrupt);
   return open;
 }
 
@@ -261,7 +263,7 @@ void WriteTurn::Replacement::commit() {
   turn_.folder_.syncFolder();
   if (!turn_.exists_ && FileName(turn_.file_).collection != turn_.name_) {
     // Only metadata beside it says that a name is an escaped one.
-    File::open(metadataBeside(turn_.file_), O_WRONLY | O_CREAT | O_TRUNC)
+    File::open(metadataPaths(turn_.file_).at(0), O_WRONLY | O_CREAT | O_TRUNC)
         .write(concat(R"({"indexes":[],"collectionName":)", Value(turn_.name_).toString(), '}'));
   }
   if (::rename(path_.c_str(), turn_.target_.c_str()) != 0) throw systemError("replace " + turn_.file_.string());

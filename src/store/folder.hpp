@@ -35,6 +35,7 @@ bool liesInArchive(const std::filesystem::path& folder);
 void refuseChangeInArchive(const std::filesystem::path& folder, const std::string& name);
 
 /// Waits for other writers. The lock lasts until the file is closed.
+void awaitLock(const File& folder, const Interrupt& interrupt);
 File lockFolder(const std::filesystem::path& folder, const Interrupt& interrupt);
 
 /// The turn to change one collection. It locks the folder itself, so there is no lock file to leave behind, and the

@@ -364,7 +364,7 @@ void appendDocuments(const Runtime& runtime, const fs::path& folder, const std::
 }
 
 bool dropCollection(const Runtime& runtime, const fs::path& folder, const std::string& name) {
-  if (liesInArchive(folder)) const WriteTurn refused(folder, name, runtime.interrupt);
+  refuseChangeInArchive(folder, name);
   Allowance allowance(0, runtime.tempDir);
   return LiveCollection(folder, name, allowance).drop(runtime);
 }

@@ -6,7 +6,6 @@
 #include "engine/plan/lowering.hpp"
 #include "input/listing/open_input.hpp"
 #include "input/tables.hpp"
-#include "store/folder.hpp"
 #include "streaming/line_splitter.hpp"
 
 namespace mapfold {
@@ -90,7 +89,7 @@ void Split::read(const std::function<bool(std::string_view)>& write) const {
 std::vector<InputFile> listStreamInputs(const CollectionData& data) {
   if (!data.hasFiles()) return {{"-", "memory", "memory"}};
   std::vector<InputFile> files;
-  const auto paths = data.name.empty() ? data.paths : std::vector{requireCollection(data.database, data.name)};
+  const auto paths = data.inputPaths();
   for (InputFile& file :
        listInputFiles(paths, data.read.format == InputFormat::Bson ? InputFormat::Bson : InputFormat::Text, {})) {
     const std::filesystem::path path = file.path;
