@@ -56,10 +56,10 @@ struct Libarchive final : ArchiveLibrary {
     return LibraryReader::ofZip(std::move(file), std::move(what));
   }
   std::unique_ptr<EntryReader> readTar(std::shared_ptr<const SteadyFile> file, std::string what) const override {
-    return LibraryReader::ofTar(std::move(file), std::move(what));
+    return LibraryReader::ofTar(std::move(file), nullptr, std::move(what));
   }
   std::unique_ptr<EntryReader> readTar(std::unique_ptr<ByteStream> bytes, std::string what) const override {
-    return LibraryReader::ofTar(std::move(bytes), std::move(what));
+    return LibraryReader::ofTar(nullptr, std::move(bytes), std::move(what));
   }
   std::unique_ptr<ByteStream> decompress(Compression compression, std::unique_ptr<ByteStream> bytes,
                                          std::string what) const override {

@@ -38,11 +38,6 @@ uint64_t sizeWithoutComment(const SteadyFile& zip) {
   return zip.sizeAtOpen();
 }
 
-void supportTar(archive* handle) {
-  archive_read_support_format_tar(handle);
-  archive_read_set_format_option(handle, "tar", "read_concatenated_archives", "1");
-}
-
 }  // namespace
 
 std::unique_ptr<LibraryReader> LibraryReader::ofZip(std::shared_ptr<const SteadyFile> file, std::string what) {
@@ -54,16 +49,11 @@ std::unique_ptr<LibraryReader> LibraryReader::ofZip(std::shared_ptr<const Steady
   return reader;
 }
 
-std::unique_ptr<LibraryReader> LibraryReader::ofTar(std::shared_ptr<const SteadyFile> file, std::string what) {
-  auto reader = std::make_unique<LibraryReader>(std::move(file), nullptr, std::move(what));
-  supportTar(reader->handle_.get());
-  reader->open();
-  return reader;
-}
-
-std::unique_ptr<LibraryReader> LibraryReader::ofTar(std::unique_ptr<ByteStream> bytes, std::string what) {
-  auto reader = std::make_unique<LibraryReader>(nullptr, std::move(bytes), std::move(what));
-  supportTar(reader->handle_.get());
+std::unique_ptr<LibraryReader> LibraryReader::ofTar(std::shared_ptr<const SteadyFile> file,
+                                                    std::unique_ptr<ByteStream> bytes, std::string what) {
+  auto reader = std::make_unique<LibraryReader>(std::move(file), std::move(bytes), std::move(what));
+  archive_read_support_format_tar(reader->handle_.get());
+  archive_read_set_format_option(reader->handle_.get(), "tar", "read_concatenated_archives", "1");
   reader->open();
   return reader;
 }

@@ -17,8 +17,9 @@ class LibraryReader final : public EntryReader {
  public:
   /// `what` starts the messages: "in.zip: the zip archive".
   static std::unique_ptr<LibraryReader> ofZip(std::shared_ptr<const SteadyFile> file, std::string what);
-  static std::unique_ptr<LibraryReader> ofTar(std::shared_ptr<const SteadyFile> file, std::string what);
-  static std::unique_ptr<LibraryReader> ofTar(std::unique_ptr<ByteStream> bytes, std::string what);
+  /// One of `file` and `bytes` is null.
+  static std::unique_ptr<LibraryReader> ofTar(std::shared_ptr<const SteadyFile> file, std::unique_ptr<ByteStream> bytes,
+                                              std::string what);
   /// `filter` is one of libarchive's codes.
   static std::unique_ptr<LibraryReader> ofCompressed(std::unique_ptr<ByteStream> bytes, int filter, std::string what);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "input/bytes/compressor.hpp"
 #include "input/bytes/compressors.hpp"
 #include "input/listing/open_input.hpp"
 #include "value/json/extended_json.hpp"

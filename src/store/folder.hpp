@@ -36,6 +36,7 @@ void refuseChangeInArchive(const std::filesystem::path& folder, const std::strin
 
 /// Waits for other writers. The lock lasts until the file is closed.
 void awaitLock(const File& folder, const Interrupt& interrupt);
+/// Opens it and does so.
 File lockFolder(const std::filesystem::path& folder, const Interrupt& interrupt);
 
 /// The turn to change one collection. It locks the folder itself, so there is no lock file to leave behind, and the

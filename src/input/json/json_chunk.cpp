@@ -2,18 +2,13 @@
 #include "input/chunks/bad_lines.hpp"
 
 namespace mapfold {
-namespace {
-
-constexpr size_t kNoStart = std::string_view::npos;
-
-}  // namespace
 
 void JsonChunkParser::read() {
   relaxed_.restart(chunk_.text);
   layout_ = chunk_.layout;
   indexed_ = strict_.index(chunk_.text);
   for (bool more = true; more;) {
-    size_t start = kNoStart;
+    size_t start = kNone;
     try {
       more = readItems(start);
     } catch (const SyntaxError& fault) {

@@ -2,19 +2,19 @@
 
 #include "input/chunks/batch_builder.hpp"
 #include "input/chunks/chunker.hpp"
+#include "input/format.hpp"
 #include "input/json/json_faults.hpp"
 #include "input/json/shape_scan.hpp"
 
 namespace mapfold {
 
 /// Turns chunks of JSON into documents, whose marks are their offsets. One serves one worker.
-class JsonChunkParser {
+class JsonChunkParser final : public ChunkParser {
  public:
-  JsonChunkParser(const Chunker& chunker, const Chunk& chunk, const Locator& locator, BatchBuilder& batch)
-      : chunker_(chunker), chunk_(chunk), locator_(locator), batch_(batch) {}
+  explicit JsonChunkParser(const ParserContext& context)
+      : chunker_(context.chunker), chunk_(context.chunk), locator_(context.locator), batch_(context.batch) {}
 
-  /// Reads what the chunk holds now.
-  void read();
+  void read() override;
 
  private:
   bool readItems(size_t& start);

@@ -47,16 +47,6 @@ class JsonCutter final : public Cutter {
   bool skipBad_;
 };
 
-class JsonParser final : public ChunkParser {
- public:
-  explicit JsonParser(const ParserContext& context)
-      : parser_(context.chunker, context.chunk, context.locator, context.batch) {}
-  void read() override { parser_.read(); }
-
- private:
-  JsonChunkParser parser_;
-};
-
 constexpr std::array<std::string_view, 3> kExtensions = {".json", ".jsonl", ".ndjson"};
 
 }  // namespace
@@ -76,7 +66,7 @@ constinit const Format kJsonFormat = {
       return std::make_unique<JsonCutter>(settings.read);
     },
     .makeParser = [](const ParserContext& context) -> std::unique_ptr<ChunkParser> {
-      return std::make_unique<JsonParser>(context);
+      return std::make_unique<JsonChunkParser>(context);
     },
 };
 

@@ -1,10 +1,9 @@
 #include "input/listing/dump_archive.hpp"
 
-#include <isa-l/crc64.h>
-
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "input/bytes/append_mark.hpp"
 #include "value/bson.hpp"
 #include "value/limits.hpp"
 
@@ -89,7 +88,7 @@ class CollectionStream final : public ByteStream {
 
  private:
   size_t addToChecksum(const char* bytes, size_t size, bool segmentEnded) {
-    checksum_ = crc64_ecma_refl(checksum_, reinterpret_cast<const unsigned char*>(bytes), size);
+    checksum_ = extendChecksum(checksum_, {bytes, size});
     if (segmentEnded) startSegment();
     return size;
   }
