@@ -182,6 +182,11 @@ class Archives(CommandTest):
                 archive.addfile(link)
             self.refuses("find", "in.tar", says="in.tar/lost.json is a link to something that the archive lacks")
 
+    def test_results_are_not_stored_in_a_folder_of_archives(self):
+        self.write("days/one.zip", zipped({"a.jsonl": line("a")}))
+        self.refuses("run", "days", *NAMES, "--db", "days", "--out", "names", says="next run", status=2)
+        self.output("run", "days/one.zip", *NAMES, "--db", "days", "--out", "names")
+
     def test_a_tar_file_that_is_cut_at_any_block_is_refused(self):
         for dialect in [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT]:
             whole = tarred({"a.json": line(1), "b" * 200 + ".json": line(2)}, dialect)

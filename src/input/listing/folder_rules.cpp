@@ -61,7 +61,7 @@ void InputList::add(const fs::path& path) {
   Found file{path};
   if (path != "-" && isRepeated(file)) return;
   const auto place = isData ? std::nullopt : placeInArchive(path);
-  if (!place || place->archive->members.contains(place->inner)) return addFile(file, "");
+  if (!place || place->archive->members.contains(place->inner)) return addFile(file, false);
   if (isWorkbook(*place->archive))
     throw Error(concat(path.string(), ": the file is a workbook: save the sheet as CSV"));
   addData(path, walkArchive(*place, path), true);
@@ -156,10 +156,12 @@ void InputList::addData(const fs::path& folder, std::vector<Found> found, bool i
     std::erase_if(found, [&](Found& file) { return file.isLinked == linked && isRepeated(file); });
   }
   refuseTwins(found);
-  if (files_.empty()) files_.reserve(found.size());
+  const size_t first = files_.size();
+  if (first == 0) files_.reserve(found.size());
   for (const Found& file : found) {
-    !isArchive&& FileName(file.path).isArchive() ? add(file.path) : addFile(file, isArchive ? "" : folder.native());
+    !isArchive&& FileName(file.path).isArchive() ? add(file.path) : addFile(file, isArchive);
   }
+  for (size_t index = first; !isArchive && index < files_.size(); ++index) files_[index].folder = folder;
 }
 
 void InputList::refuseTwins(const std::vector<Found>& found) {
@@ -254,18 +256,17 @@ bool InputList::isRepeated(Found& file) {
   return repeated;
 }
 
-void InputList::addFile(const Found& found, const std::string& folder) {
+void InputList::addFile(const Found& found, bool isInArchive) {
   const std::string& path = found.path;
   std::optional<InputFile> file = found.size                ? inputFileAt(path, format_, *found.size)
                                   : found.member != nullptr ? findInputFile(path, format_, found.place())
                                                             : findInputFile(path, format_);
   if (!file && found.isLinked) {
     throw Error(concat(found.path, " is a link to something that ",
-                       folder.empty() ? "the archive lacks: unpack it, or name the members to read"
-                                      : "is not there: remove it, or name the files to read"));
+                       isInArchive ? "the archive lacks: unpack it, or name the members to read"
+                                   : "is not there: remove it, or name the files to read"));
   }
   if (!file) throw Error(concat("cannot open ", path, ": No such file or directory"));
-  file->folder = folder;
   file->hasNoSideFile = found.hasNoSideFile;
   if (FileName(path).format() == InputFormat::Bson) {
     if (format_ != InputFormat::Bson) checkDumpedCollection(path);

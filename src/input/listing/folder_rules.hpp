@@ -54,7 +54,7 @@ class InputList {
   void keepOneKind(const std::filesystem::path& folder, std::vector<Found>& found, bool isArchive);
   static std::optional<FileId> identify(Found& file);
   bool isRepeated(Found& file);
-  void addFile(const Found& found, const std::string& folder);
+  void addFile(const Found& found, bool isInArchive);
 
   InputFormat format_;
   std::vector<InputFile> files_;
