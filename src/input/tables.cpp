@@ -131,10 +131,10 @@ std::unique_ptr<Source> Tables::open(InputFiles files, ScanSettings settings) {
   return readFiles(std::move(files), std::move(settings));
 }
 
-void Tables::forEachType(const std::function<void(const std::string&, const ColumnType&)>& visit) const {
+void Tables::forEachColumn(const std::function<void(const std::string&, Traits, const TypeRules&)>& visit) const {
   const std::lock_guard lock(mutex_);
   for (const auto& entry : entries_) {
-    for (const auto& [column, type] : entry->table->types()) visit(column, type);
+    for (const auto& [name, seen] : entry->table->traits()) visit(name, seen, entry->table->rules());
   }
 }
 

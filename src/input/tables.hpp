@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "input/chunks/chunk.hpp"
+#include "input/csv/column_type.hpp"
 #include "input/source.hpp"
 
 namespace mapfold {
@@ -37,7 +38,7 @@ class Tables {
 
   std::unique_ptr<Source> open(InputFiles files, ScanSettings settings);
   /// The columns that are read, after `commit`.
-  void forEachType(const std::function<void(const std::string& column, const ColumnType& type)>& visit) const;
+  void forEachColumn(const std::function<void(const std::string& name, Traits seen, const TypeRules&)>& visit) const;
 
   /// Fills short rows, and turns the checks off. Set it before a source is opened.
   bool lenient = false;

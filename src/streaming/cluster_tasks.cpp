@@ -42,11 +42,15 @@ void nameSplit(InputFile& input, const TaskPlace& place, const ReadOptions& read
 /// So that the reduce task can tell whether all map tasks gave a column of CSV the same type.
 void reportColumns(Tables& tables, JobFacts& facts) {
   tables.commit();
-  tables.forEachType([&](const std::string& column, const ColumnType& type) {
+  tables.forEachColumn([&](const std::string& column, Traits seen, const TypeRules& rules) {
+    const ColumnType type = rules.judge(column, seen).type;
     Findings& findings = facts.findings[SIZE_MAX];
     findings.documents = facts.read;
     findings.report({.optionName = "", .dialect = Findings::Dialect::Column, .path = column}, false, true,
                     TypeSet{1} << (static_cast<int>(type.kind) + (type.decimal == ',' ? 1 : 0)));
+    if (tables.lenient || type.decimal != '.' || rules.given(column)) return;
+    findings.report({.optionName = "", .dialect = Findings::Dialect::Fractions, .path = column},
+                    (seen & trait::kTrailingZero) != 0, type.mayBeVersions, static_cast<TypeSet>(seen >> 32));
   });
 }
 

@@ -212,6 +212,16 @@ class Csv(CommandTest):
         lines = self.output("stream", "a.csv", "b.csv", "--input-format", "csv", "--mapper", "cat", "--reducer", "NONE")
         self.assertEqual([row["k"] for row in json_lines(lines)], ["7", "7", "007"])
 
+        self.write("a.csv", "k,v\n3.1,1\n")
+        self.write("b.csv", "k,v\n3.10,1\n")
+        self.assertIn("column k", self.shell(tasks.format("map", "") + reduce).stdout)
+        for given in "k=text", "k=number":
+            self.assertEqual(self.shell(tasks.format("map", f"--types {given}") + reduce).stdout,
+                             self.output("run", "a.csv", "b.csv", *SUM, "--types", given))
+        self.write("a.csv", "k,v\na,1.5\n")
+        self.write("b.csv", "k,v\na,2.50\na,1.5\n")
+        self.assertEqual(self.shell(tasks.format("map", "") + reduce).stdout, '{"_id":"a","value":5.5}\n')
+
     def test_what_python_writes_is_read_back(self):
         generator = random.Random(5)
         rows = [["x" + "".join(generator.choices('ab,;\t"\r\n é', k=generator.randint(0, 30))) for _ in range(3)]

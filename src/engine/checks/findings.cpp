@@ -1,5 +1,7 @@
 #include "engine/checks/findings.hpp"
 
+#include <bit>
+
 #include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "engine/checks/path_advice.hpp"
@@ -52,10 +54,12 @@ std::optional<Error> Findings::firstSlip(bool inParts, bool nothingEmitted) cons
     if (subject.wanted != 0 && seen.types != 0 && (subject.wanted & seen.types) == 0) {
       return typeError(stepOf(subject) + printable(explainWrongType(subject, seen.types)));
     }
-    if (subject.dialect == Dialect::Column && (seen.types & (seen.types - 1)) != 0) {
+    const bool hidesVersions = subject.dialect == Dialect::Fractions && seen.needed && !seen.found;
+    if ((subject.dialect == Dialect::Column || hidesVersions) && std::popcount(seen.types) > 1) {
       return Error(concat("the map tasks did not all read the column ", printable(subject.path),
-                          " alike, as each saw only its own cells: give them ", option("ReadOptions::types"), " and ",
-                          option("ReadOptions::decimal"), ", or the output of `task columns` as ", option("evidence")));
+                          " as a whole run would, as each saw only its own cells: give them ",
+                          option("ReadOptions::types"), " and ", option("ReadOptions::decimal"),
+                          ", or the output of `task columns` as ", option("evidence")));
     }
     if (subject.dialect == Dialect::Field && seen.needed && !seen.found) {
       return Error(concat("reduce has the field ", subject.path,

@@ -138,13 +138,13 @@ std::vector<std::string> Table::names() const {
   return names;
 }
 
-std::map<std::string, ColumnType> Table::types() const {
+std::map<std::string, Traits> Table::traits() const {
   const std::lock_guard lock(mutex_);
-  std::map<std::string, ColumnType> types;
+  std::map<std::string, Traits> traits;
   for (const auto& [name, evidence] : evidence_) {
-    if (reads(name) && evidence.seen() != kName) types.emplace(name, rules_.judge(name, evidence.seen()).type);
+    if (reads(name) && evidence.seen() != kName) traits.emplace(name, evidence.seen());
   }
-  return types;
+  return traits;
 }
 
 std::string Table::note() const {

@@ -54,7 +54,7 @@ class Table {
 
   std::vector<std::string> names() const;
   /// Of those that the job reads, and that have any cell with a trait.
-  std::map<std::string, ColumnType> types() const;
+  std::map<std::string, Traits> traits() const;
   std::string saveEvidence() const { return Evidence::save(evidence_); }
   /// Of lines above a header. Empty if there were none.
   std::string note() const;
