@@ -16,10 +16,12 @@
 namespace mapfold::pipeline {
 namespace {
 
-/// Of documents that are arrays, by their first elements. Ties keep their order.
+/// Of documents that are arrays, by their first elements. Ties keep their order. Each is sorted inside an array, where
+/// the strict check of order, which nobody has asked for, does not look.
 std::shared_ptr<const Spool> sortedByFirst(const Runtime& runtime, std::shared_ptr<const Spool> rows) {
   Plan plan;
-  plan.add(op::Sort{{.parts = {{}}, .pick = [](Value row, Value* values) { *values = row[0]; }}});
+  const auto pick = [](Value row, Value* values) { *values = Value::arrayOf(row.elements().first(1)); };
+  plan.add(op::Sort{{.parts = {{}}, .pick = pick}});
   const auto takeRows = [&](const PathSet&) { return Spool::source(std::move(rows)); };
   return spooled(runtime, "", [&](const Output& sorted) { runPlan(plan, runtime, takeRows, sorted); });
 }

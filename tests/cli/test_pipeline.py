@@ -73,6 +73,13 @@ class Storing(PipelineTest):
         self.assertEqual(self.output(*job(TOTALS, '{$out: "totals"}')), "")
         self.assertEqual(self.stored("totals"), [{"_id": "u1", "sum": 6}, {"_id": "u2", "sum": 7}])
 
+    def test_ids_may_be_text_that_spells_numbers(self):
+        rows = [{"_id": text, "k": k} for k, text in enumerate(["9", "10", "8"])]
+        self.write("orders.jsonl", rows)
+        for name, stage in [("a", '{$out: "a"}'), ("b", '{$merge: {into: "b", on: "k"}}')]:
+            self.output(*job(stage))
+            self.assertEqual(self.stored(name), rows)
+
     def test_a_failure_leaves_the_collection(self):
         self.write("totals.jsonl", before := [{"_id": "u2", "sum": 1}, {"_id": "u9", "sum": 1}])
         for stages, says in [
