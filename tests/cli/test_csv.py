@@ -181,6 +181,25 @@ class Csv(CommandTest):
             self.write("in.csv", content)
             self.assertEqual(len(self.pairs("run", "in.csv", *SUM)), 2)
 
+    def test_a_total_stays_known_in_stages_that_hold_it(self):
+        self.write("in.csv", "k,v\na,1\nb,2\nTotal,3\n")
+        self.write("other.csv", "k\na\n")
+        run = ["run", "in.csv", "--reduce", "sum(v)"]
+        full = ["--on", "k", "--kind", "full"]
+        pipelines = ["{$skip: 1}, {$count: 'n'}", "{$facet: {a: [{$count: 'n'}]}}",
+                     "{$bucketAuto: {groupBy: '$v', buckets: 1}}"]
+        for job in [[*run, "--limit", 9], [*run, "--sample", 9], [*run, "--sort", "desc(v)", "--limit", 2],
+                    ["join", "in.csv", "other.csv", *full, "--then", "--reduce", "sum(left.v)"],
+                    ["join", "other.csv", "in.csv", *full, "--then", "--reduce", "sum(right.v)"],
+                    *(["aggregate", "in.csv", "--pipeline", f"[{stages}]"] for stages in pipelines)]:
+            with self.subTest(job):
+                self.refuses(*job, says=["in.csv:4: ", "looks like a total"])
+        self.assertEqual(self.pairs(*run, "--limit", 2), [(None, 3)])
+        left_out = ["--query", 'k != "Total"', "--reduce", "sum(v)"]
+        self.assertEqual(self.pairs("find", "in.csv", "--limit", 9, "--then", *left_out), [(None, 3)])
+        self.assertEqual(self.pairs("join", "other.csv", "in.csv", *full, "--having", '_id != "Total"', "--then",
+                                    "--reduce", "sum(right.v)"), [(None, 3)])
+
     def test_the_header_is_found_or_given(self):
         for content, options in [
             ("Sales, March\nk;v\na;1\n#b;2\n", []),

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/parallel.hpp"
+#include "engine/exec/step.hpp"
 
 namespace mapfold {
 namespace {
@@ -32,6 +33,26 @@ class WorkerSink final : public DocumentSink {
  private:
   ScanWorker& worker_;
   uint64_t ticket_ = 0;
+};
+
+/// Moves the mark of a row of totals into its line.
+class TotalsStep final : public Step, private Locator {
+ public:
+  bool take(const Batch& batch, DocumentSink& next) override {
+    if (batch.rows.empty() || batch.marks[batch.rows.back()] < kTotalsMark) return next.take(batch);
+    Batch noted = batch;
+    input_ = std::exchange(noted.locator, static_cast<const Locator*>(this));
+    return next.take(noted);
+  }
+
+ private:
+  Place locate(uint64_t mark) const override {
+    Place place = input_->locate(mark);
+    if (mark >= kTotalsMark) place.line |= Spool::kTotalsLine;
+    return place;
+  }
+
+  const Locator* input_ = nullptr;
 };
 
 }  // namespace
@@ -97,8 +118,13 @@ uint64_t writeInOrder(PlanRun& run, Source& source, const Output& output, uint64
   return ordered.written();
 }
 
-std::shared_ptr<const Spool> spooled(PlanRun& run, Source& source, uint64_t limit) {
-  return spooled(run.runtime, "", [&](const Output& output) { writeInOrder(run, source, output, limit); });
+void writeToSpool(PlanRun& run, std::unique_ptr<Source> source, const Output& output, uint64_t limit) {
+  const auto makeStep = [](const Locator&) { return std::make_unique<TotalsStep>(); };
+  writeInOrder(run, *throughSteps(run, std::move(source), makeStep), output, limit);
+}
+
+std::shared_ptr<const Spool> spooled(PlanRun& run, std::unique_ptr<Source> source, uint64_t limit) {
+  return spooled(run.runtime, "", [&](const Output& output) { writeToSpool(run, std::move(source), output, limit); });
 }
 
 }  // namespace mapfold

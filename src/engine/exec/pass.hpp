@@ -26,8 +26,9 @@ void scan(PlanRun& run, Source& source, const std::function<std::unique_ptr<Scan
 /// Writes the documents in order, and returns their number. A limit other than zero stops the reading.
 uint64_t writeInOrder(PlanRun& run, Source& source, const Output& output, uint64_t limit = 0);
 
-/// Reads the source in order into a new spool. A limit other than zero stops the reading.
-std::shared_ptr<const Spool> spooled(PlanRun& run, Source& source, uint64_t limit = 0);
+/// The same into a stage's spool, or an output that leads to one, where a row of totals keeps its mark.
+void writeToSpool(PlanRun& run, std::unique_ptr<Source> source, const Output& output, uint64_t limit = 0);
+std::shared_ptr<const Spool> spooled(PlanRun& run, std::unique_ptr<Source> source, uint64_t limit = 0);
 
 inline size_t workersFor(const Runtime& runtime, uint64_t tasks) {
   return std::clamp<uint64_t>(tasks, 1, runtime.threads);

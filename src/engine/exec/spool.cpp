@@ -77,9 +77,11 @@ class Spool::Reader final : public ChunkReader {
       for (ByteReader bytes(spool_.load(ticket_, buffer_)); !bytes.atEnd();) {
         const Value document = decodeDocument(bytes, batch_.arena(), place);
         if (++number <= reading_.skip) continue;
+        const bool isTotals = (place.line & kTotalsLine) != 0;
+        place.line &= ~kTotalsLine;
         const bool keepsPlace = place.line != 0 || spool_.name_.empty();
         places_[number % places_.size()] = keepsPlace ? place : Place{spool_.name_, spool_.name_, number};
-        if (!batch_.add(document, number)) return;
+        if (!batch_.add(document, isTotals ? number | kTotalsMark : number) || (isTotals && !batch_.flush())) return;
       }
     });
   }

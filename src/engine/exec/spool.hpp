@@ -16,6 +16,9 @@ namespace mapfold {
 /// Fill it from one thread at a time and call `finish`; then any number of readers may share it.
 class Spool {
  public:
+  /// In the line of a document, it stands for `kTotalsMark`, which `source` sets again.
+  static constexpr uint64_t kTotalsLine = uint64_t{1} << 62;
+
   struct Block {
     std::string_view bytes;  ///< Empty if they are in the file.
     uint64_t offset;
@@ -23,16 +26,6 @@ class Spool {
     uint64_t documentsBefore;
   };
 
-  /// Where a document lies, by the hash of its `_id`.
-  struct IdSlot {
-    uint32_t hash;
-    uint32_t block;
-    uint32_t offset;
-    uint32_t size;
-    auto operator<=>(const IdSlot&) const = default;
-  };
-
-  void indexIds() const;
   /// `name` stands for the file and the collection of documents that have no place yet. Their line is their number.
   Spool(const Runtime& runtime, std::string name);
 
@@ -77,6 +70,16 @@ class Spool {
   class Reader;
   class Reading;
 
+  /// Where a document lies, by the hash of its `_id`.
+  struct IdSlot {
+    uint32_t hash;
+    uint32_t block;
+    uint32_t offset;
+    uint32_t size;
+    auto operator<=>(const IdSlot&) const = default;
+  };
+
+  void indexIds() const;
   void count(uint64_t documents);
   void closeBlock();
   void addBlock(std::string_view bytes, uint64_t documents);

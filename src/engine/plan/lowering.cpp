@@ -50,8 +50,8 @@ Opened openNode(const Node& node, PlanRun& run, Opened input) {
                    : sortStage(sort.ordering, sort.keeps, sort.asLines, opening());
       },
       [&](const op::Slice& slice) {
-        if (slice.readsAll) input = Spool::source(spooled(run, *input));
-        return Spool::source(spooled(run, *input, slice.end()), slice.skip);
+        if (slice.readsAll) input = Spool::source(spooled(run, std::move(input)));
+        return Spool::source(spooled(run, std::move(input), slice.end()), slice.skip);
       },
       [&](const op::Sample& sample) { return sampleStage(sample, opening()); },
       [&](const op::Window& window) { return windowStage(window, opening()); },

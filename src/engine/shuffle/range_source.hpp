@@ -26,11 +26,11 @@ std::unique_ptr<Source> readRanges(PlanRun& run, std::unique_ptr<Shuffle> shuffl
                                    size_t mostWorkers = SIZE_MAX, bool groupsInAnyOrder = false);
 
 /// Adds `{_id: key, value: value}`. Both must last until the batch has been taken.
-inline bool addResult(BatchBuilder& batch, Value key, Value value) {
+inline bool addResult(BatchBuilder& batch, Value key, Value value, uint64_t mark = 0) {
   const std::span<Field> fields = batch.arena().allocateArray<Field>(2);
   fields[0] = {"_id", key};
   fields[1] = {"value", value.exists() ? value : Value(nullptr)};
-  return batch.add(Value::objectOf(fields), 0);
+  return batch.add(Value::objectOf(fields), mark);
 }
 
 }  // namespace mapfold

@@ -47,10 +47,10 @@ std::unique_ptr<Source> bucketStage(const Bucketing& bucketing,
                                     const std::function<std::unique_ptr<Source>(const OpenInput&)>& count,
                                     Opening opening) {
   PlanRun& run = opening.run;
-  const auto input = spooled(run, *std::exchange(opening.input, nullptr));
+  const auto input = spooled(run, std::move(opening.input));
   const JobFacts before = run.facts;
-  const auto counts = spooled(run, *checkOrderStage(bucketing.order, {run, count(Spool::opener(input)), opening.wanted,
-                                                                      opening.number, opening.label}));
+  const auto counts = spooled(run, checkOrderStage(bucketing.order, {run, count(Spool::opener(input)), opening.wanted,
+                                                                     opening.number, opening.label}));
   run.facts = before;  // the user has not asked for that group
   const auto buckets = std::make_shared<Buckets>(run.runtime, run.heldBytes());
   try {

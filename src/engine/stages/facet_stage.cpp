@@ -11,7 +11,7 @@ std::unique_ptr<Source> facetStage(
     const std::function<void(size_t branch, const OpenInput& input, const Output& output)>& runBranch,
     Opening opening) {
   PlanRun& run = opening.run;
-  const auto input = spooled(run, *std::exchange(opening.input, nullptr));
+  const auto input = spooled(run, std::move(opening.input));
   const auto results = std::make_shared<Gathering>(run.runtime, run.heldBytes());
   const auto gather = [&](std::string_view bytes, uint64_t /*documents*/) {
     Place unused;

@@ -1,6 +1,8 @@
 #include "engine/stages/join_stage.hpp"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "engine/exec/pass.hpp"
 #include "engine/exec/value_list.hpp"
@@ -21,21 +23,27 @@ constexpr size_t columnOf(JoinCheck::Side side) { return side == Right ? 0 : 1; 
 
 constexpr size_t kPositionBytes = sizeof(uint64_t);
 
+/// The place of a row of totals, whose mark its pairs get.
+struct TotalsRow {
+  std::string file;
+  uint64_t line;
+};
+
 struct SortedJoin {
   const JoinRules& rules;
   size_t number;
   std::array<KeptFields, 2> kept;
   JoinCheck check{};
+  std::mutex mutex{};
+  /// For each side, by position.
+  std::array<std::map<uint64_t, TotalsRow>, 2> totals{};
 };
 
 class SideWorker final : public ScanWorker {
  public:
   /// What the first side leaves in memory stays there while the second is read, so each side has half.
   SideWorker(SortedJoin& join, JoinCheck::Side side, Shuffle& shuffle, size_t workers)
-      : kept_(join.kept[side]),
-        column_(columnOf(side)),
-        keys_(join.rules, side, join.check, join.number),
-        writer_(shuffle, 2 * workers) {
+      : join_(join), side_(side), keys_(join.rules, side, join.check, join.number), writer_(shuffle, 2 * workers) {
     keys_.obey(shuffle.runtime().interrupt);
   }
 
@@ -43,8 +51,9 @@ class SideWorker final : public ScanWorker {
   void sample(Value document) override { keys_.sample(document, position_ >> 32); }
 
   void take(const Batch& batch) override {
-    kept_.packThenUse(batch, details_, kPositionBytes,
-                      [this](const Batch& some) { return keys_.forEach(some, [this] { addEntries(); }), true; });
+    join_.kept[side_].packThenUse(batch, details_, kPositionBytes, [this](const Batch& some) {
+      return keys_.forEach(some, [&] { addEntries(some); }), true;
+    });
   }
 
   void finish(JobFacts& facts) override {
@@ -54,17 +63,21 @@ class SideWorker final : public ScanWorker {
   }
 
  private:
-  void addEntries() {
+  void addEntries(const Batch& batch) {
     for (size_t i = 0; i < keys_.size(); ++i) {
       Buffer& detail = details_[keys_.rowOf(i)];
       storeBytes(detail.data(), __builtin_bswap64(++position_));
-      writer_.append(keys_[i], column_, detail.view());
+      writer_.append(keys_[i], columnOf(side_), detail.view());
+      if (batch.marks[keys_.rowOf(i)] < kTotalsMark) continue;
+      const Place place = batch.document(keys_.rowOf(i)).place();
+      const std::lock_guard lock(join_.mutex);
+      join_.totals[side_][position_] = {std::string(place.file), place.line};
     }
     emits_ += keys_.size();
   }
 
-  const KeptFields& kept_;
-  const size_t column_;
+  SortedJoin& join_;
+  const JoinCheck::Side side_;
   SideKeys keys_;
   ShuffleWriter writer_;
   uint64_t position_ = 0;
@@ -82,6 +95,7 @@ class Pairer final : public RangeReader {
     while (!entries.atEnd() && pairNext(entries)) ++keys_;
   }
   void finish(JobFacts& facts) override { facts.keys = keys_; }
+  Place locate(uint64_t mark) const override { return mark != 0 ? Place{marked_->file, "", marked_->line} : Place(); }
 
  private:
   static constexpr size_t kMostHeld = 64 << 10;
@@ -98,8 +112,11 @@ class Pairer final : public RangeReader {
     ByteReader group(group_);
     key_ = readKey(group, arena_);
     rights_.startAnew();
-    while (const auto packed = take(entries, Right))
+    rightTotals_.clear();
+    for (size_t index = 0; const auto packed = take(entries, Right); ++index) {
       rights_.add(join_->kept[Right].unpack(rights_.arena().copy(*packed), rights_.arena()));
+      if (takenTotals_ != nullptr) rightTotals_[index] = takenTotals_;
+    }
     const Values rights = rights_.values();
     const bool hasPartners = !rights.empty() && rules_.canMatch(key_);
     bool matched = false;
@@ -110,27 +127,38 @@ class Pairer final : public RangeReader {
         leftArena_.reset();
       }
       const Value left = join_->kept[Left].unpack(leftArena_.copy(*packed), leftArena_);
-      const Value none = nullptr;
-      if (!addEach(left, hasPartners ? rights : Values({&none, 1}))) return false;
+      if (!(hasPartners ? addEach(left, takenTotals_, rights) : add(left, nullptr, takenTotals_))) return false;
       matched = hasPartners;
     }
-    return matched || !rules_.right.keepsUnmatched || addEach(nullptr, rights);
+    return matched || !rules_.right.keepsUnmatched || addEach(nullptr, nullptr, rights);
   }
 
-  /// The next packed document of this key and side. It lasts until the next call that gives one.
+  /// The next packed document of this key and side. It lasts until the next call that gives one, which also sets
+  /// `takenTotals_`.
   std::optional<std::string_view> take(MergedEntries& entries, JoinCheck::Side side) {
     if (entries.atEnd() || entries.peek().column() != columnOf(side) || entries.peek().group() != group_)
       return std::nullopt;
     if (++taken_ % 1024 == 0) runtime_.interrupt.check();
-    return entries.take().key.detail().substr(kPositionBytes);
+    ByteReader detail(entries.take().key.detail());
+    const auto totals = join_->totals[side].find(detail.bigEndian());
+    takenTotals_ = totals != join_->totals[side].end() ? &totals->second : nullptr;
+    return detail.rest();
   }
 
-  bool addEach(Value left, const Values& rights) {
-    const auto add = [&](Value right) {
-      const std::array<Field, 2> sides = {{{"left", left}, {"right", right}}};
-      return addResult(*batch_, key_, Value::objectOf(batch_->arena().copyArray<Field>(sides)));
-    };
-    return std::all_of(rights.begin(), rights.end(), add);
+  bool addEach(Value left, const TotalsRow* leftTotals, const Values& rights) {
+    size_t index = 0;
+    return std::all_of(rights.begin(), rights.end(), [&](Value right) {
+      const auto totals = rightTotals_.find(index++);
+      return add(left, right, totals != rightTotals_.end() ? totals->second : leftTotals);
+    });
+  }
+
+  bool add(Value left, Value right, const TotalsRow* totals) {
+    const std::array<Field, 2> sides = {{{"left", left}, {"right", right}}};
+    const Value pair = Value::objectOf(batch_->arena().copyArray<Field>(sides));
+    if (totals == nullptr) return addResult(*batch_, key_, pair);
+    marked_ = totals;
+    return addResult(*batch_, key_, pair, kTotalsMark) && batch_->flush();
   }
 
   const Runtime& runtime_;
@@ -142,6 +170,11 @@ class Pairer final : public RangeReader {
   Value key_;
   ValueList rights_;
   Arena leftArena_;
+  /// By their index in `rights_`.
+  std::map<size_t, const TotalsRow*> rightTotals_;
+  const TotalsRow* takenTotals_ = nullptr;
+  /// That of the pair which ends the batch.
+  const TotalsRow* marked_ = nullptr;
   uint64_t taken_ = 0;
   uint64_t keys_ = 0;
 };

@@ -38,12 +38,12 @@ std::unique_ptr<Source> sampleStage(const Sample& sample, Opening opening) {
     const uint64_t random = mixedBits(start + number * 0x9e3779b97f4a7c15);
     return number < sample.count ? number : static_cast<uint64_t>(Uint128{random} * (number + 1) >> 64);
   };
-  const auto filtered = [&run](Source& source, const std::function<bool()>& keeps) {
-    return spooled(run.runtime, "", [&](const Output& to) { writeInOrder(run, source, keeping(to, keeps)); });
+  const auto filtered = [&run](std::unique_ptr<Source> source, const std::function<bool()>& keeps) {
+    return spooled(run.runtime, "",
+                   [&](const Output& to) { writeToSpool(run, std::move(source), keeping(to, keeps)); });
   };
   uint64_t count = 0;
-  const auto candidates =
-      filtered(*std::exchange(opening.input, nullptr), [&] { return slotOf(count++) < sample.count; });
+  const auto candidates = filtered(std::move(opening.input), [&] { return slotOf(count++) < sample.count; });
   std::vector<bool> isFilled(std::min(sample.count, count));
   std::vector<bool> stayed;
   while (count-- > 0) {
@@ -53,7 +53,7 @@ std::unique_ptr<Source> sampleStage(const Sample& sample, Opening opening) {
     isFilled[slot] = true;
   }
   auto next = stayed.rbegin();
-  return Spool::source(filtered(*Spool::source(candidates), [&]() -> bool { return *next++; }));
+  return Spool::source(filtered(Spool::source(candidates), [&]() -> bool { return *next++; }));
 }
 
 }  // namespace mapfold
