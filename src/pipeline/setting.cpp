@@ -13,9 +13,16 @@ std::pair<std::string, std::string> collectionName(Value name) {
 }
 
 OwnedValue constantOf(std::string_view what, Value source, const Setting& setting) {
-  const Expr expression = setting.compile(source);
-  if (const std::optional<Value> value = expression.constant()) return *value;
-  throw wrongValue(what, "constant", source);
+  const ExprEnvironment around = setting.environment();
+  const auto findVariable = [&](std::string_view name) {
+    std::shared_ptr<const Value> value = around.findVariable(name);
+    if (value != nullptr && !value->exists()) throw wrongValue(what, "constant", source);
+    return value;
+  };
+  const Expr expression(source, {.findVariable = findVariable, .now = around.now});
+  if (expression.paths() != PathSet()) throw wrongValue(what, "constant", source);
+  Arena arena;
+  return expression.evaluate(Document(Value::objectOf({})), arena);
 }
 
 const Scan& Shared::collection(Value name) {

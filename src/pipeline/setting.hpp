@@ -63,7 +63,7 @@ struct Setting {
   Path root{};
 };
 
-/// The value of an expression that must depend on nothing. `what` names it in the error.
+/// The value of an expression that may read only the variables that have theirs already. `what` names it in the error.
 OwnedValue constantOf(std::string_view what, Value source, const Setting& setting);
 /// The database and the name in text, or in `{db, coll}`.
 std::pair<std::string, std::string> collectionName(Value name);

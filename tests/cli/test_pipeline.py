@@ -60,6 +60,20 @@ class Checks(PipelineTest):
         self.refuses(*job('{$set: {x: {$divide: [1, {$size: "$items"}]}}}'), says="orders.jsonl:2: stage 1, $set")
         self.refuses(*job(BUYER.replace("people", "peopel")), says="did you mean people?")
 
+    def test_a_constant_may_read_only_the_variables_of_let(self):
+        def percentile(p):
+            return '{$group: {_id: 0, p: {$percentile: {input: "$total", method: "approximate", p: [%s]}}}}' % p
+
+        inner = percentile('{$ifNull: ["$$p", 0.5]}')
+        for stage, says in [(percentile('{$ifNull: ["$total", 0.5]}'), "p must be constant"),
+                            ('{$lookup: {from: "orders", as: "m", let: {p: 1}, pipeline: [%s]}}' % inner, "constant"),
+                            (percentile('{$function: {body: "() => 1", args: [], lang: "js"}}'), "not allowed")]:
+            with self.subTest(stage):
+                self.refuses(*job(stage), says=says, status=2)
+        self.assertEqual(self.results(*job(inner), "--let", "{p: 1}"), [{"_id": 0, "p": [7]}])
+        buckets = job('{$bucket: {groupBy: "$total", boundaries: [0, "$$edge", 9]}}')
+        self.assertEqual(self.results(*buckets, "--let", "{edge: 6}"), [{"_id": 0, "count": 2}, {"_id": 6, "count": 1}])
+
     def test_a_pipeline_from_a_file_reads_another_file(self):
         self.write("data/people.csv", "id,city\nu2,Oslo\n")
         stages = BUYER.replace("people", "data/people.csv") + ', {$unwind: "$p"}, {$replaceWith: "$p"}'

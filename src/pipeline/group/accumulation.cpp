@@ -63,9 +63,7 @@ Reduce percentiles(std::vector<double> fractions, bool givesArray) {
 }
 
 std::vector<double> fractionsOf(Value operand, const Setting& setting) {
-  Arena arena;
-  const Expr expression = setting.compile(operand);
-  const Value list = expression.evaluate(Document(Value::objectOf({})), arena);
+  const OwnedValue list = constantOf("p", operand, setting);
   const auto isFraction = [](Value value) { return value.isNumber() && value >= 0 && value <= 1; };
   if (!list.isArray() || list.size() == 0 || !std::ranges::all_of(list.elements(), isFraction)) {
     throw wrongValue("p", "an array of numbers from 0 to 1", operand);
