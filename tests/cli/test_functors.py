@@ -59,6 +59,12 @@ class Functors(CommandTest):
         }.items():
             self.assertEqual(self.reduce(reducer, "null"), wanted, reducer)
 
+    def test_a_name_of_a_pivot_with_only_empty_arrays(self):
+        self.write("in.jsonl", [{"m": "a", "i": []}, {"m": "b", "i": [1, 2]}])
+        reducer = "pivot(m, {n: count + sum(i[]), all: push(i[]), kinds: count_distinct(i[]), most: max(i[])})"
+        self.assertEqual(self.pairs("run", "in", "--reduce", reducer), [(None, {
+            "a": {"n": 1, "all": [], "kinds": 0, "most": None}, "b": {"n": 4, "all": [1, 2], "kinds": 2, "most": 2}})])
+
     def test_a_key_keeps_its_spelling(self):
         lines = '{"k":2.0}\n{"k":1.0}\n{"k":1}\n{"k":{"$numberDecimal":"2.50"}}\n'
         self.assertEqual(

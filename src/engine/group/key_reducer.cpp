@@ -5,6 +5,7 @@
 
 #include "engine/group/result_emitter.hpp"
 #include "engine/group/same_result.hpp"
+#include "engine/group/states.hpp"
 #include "value/cells.hpp"
 #include "value/failure.hpp"
 #include "value/key.hpp"
@@ -239,6 +240,13 @@ inline OwnedValue KeyReducer::reduceLeaf(Leaf& leaf, void* state) {
   }
 }
 
+/// For a leaf under a pivot, once all its names have ended.
+Value KeyReducer::reduceNothing(Leaf& leaf, Arena& arena) {
+  std::optional<States> state;
+  if (leaf.reducer == nullptr) state.emplace(*leaf.plan->accumulator);
+  return deepCopy(view(reduceLeaf(leaf, state ? (*state)[0] : nullptr)), arena);
+}
+
 void KeyReducer::checkIdempotent(Leaf& leaf, Value key, Value result) {
   if (leaf.plan->list()->resume) return;
   OwnedValue again;
@@ -291,7 +299,7 @@ Value KeyReducer::assemblePivot(const Reduce& reduce, Leaf*& next) {
     if (least.empty()) break;
     for (size_t i = 0; i < leaves.size(); ++i) {
       const bool has = !rests[i].empty() && rests[i][0].bytes() == least;
-      leaves[i].result = OwnedValue::borrowing(has ? nullIfMissing(rests[i][1]) : Value(nullptr));
+      leaves[i].result = OwnedValue::borrowing(has ? nullIfMissing(rests[i][1]) : reduceNothing(leaves[i], arena));
       rests[i] = rests[i].subspan(has ? 2 : 0);
     }
     ByteReader bytes(least);

@@ -72,6 +72,7 @@ class KeyReducer final : public CountingContext<Context>, private Values::Backin
   void gatherByName(Leaf& leaf, const MergedEntries::Taken& entry);
   void endName(Leaf& leaf, void* state);
   OwnedValue reduceLeaf(Leaf& leaf, void* state);
+  Value reduceNothing(Leaf& leaf, Arena& arena);
   OwnedValue resumeLeaf(Leaf& leaf, Value key, Value stored, Value fresh);
   void checkIdempotent(Leaf& leaf, Value key, Value result);
   Value assemble(const Reduce& reduce, Leaf*& next, Arena& arena, bool underPivot = false);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
+#include "engine/group/states.hpp"
 #include "value/failure.hpp"
 #include "value/values.hpp"
 
@@ -110,27 +112,12 @@ class TrialFolds final : private Locator {
   }
 
  private:
-  struct Destroy {
-    const StateType* type;
-    void operator()(uint64_t* state) const {
-      type->destroy(state);
-      delete[] state;
-    }
-  };
-  using State = std::unique_ptr<uint64_t, Destroy>;
-
   Place locate(uint64_t mark) const override { return {sample_.file, sample_.collection, mark}; }
 
-  State fresh() const {
-    auto memory = std::make_unique<uint64_t[]>(type_.size() / 8 + 1);
-    type_.construct(memory.get());
-    return {memory.release(), {&type_}};
-  }
-
   /// A lone value is taken twice, so that there is something to merge.
-  State folded(std::span<const size_t> indexes, bool overwrites = false) {
-    State state = fresh();
-    void* const address = state.get();
+  States folded(std::span<const size_t> indexes, bool overwrites = false) {
+    States state(type_);
+    void* const address = state[0];
     for (const size_t index : indexes) {
       const Value& original = sample_.values[index % sample_.values.size()];
       Value* const copy = overwrites ? &lent(original) : nullptr;
@@ -150,24 +137,24 @@ class TrialFolds final : private Locator {
   }
 
   /// In up to three parts, so that a state that was merged into is merged too. None is empty.
-  State inParts(bool backwards, bool saves) {
+  States inParts(bool backwards, bool saves) {
     const size_t count = std::min<size_t>(order_.size(), 3);
-    State later(nullptr, {&type_});
+    std::optional<States> later;
     for (size_t step = 0; step < count; ++step) {
       const size_t part = backwards ? step : count - 1 - step;
       const size_t first = order_.size() * part / count;
-      State state = folded(std::span(order_).subspan(first, order_.size() * (part + 1) / count - first));
-      if (saves) state = reloaded(state);
-      if (later != nullptr) type_.merge(state.get(), later.get());
-      later = std::move(state);
+      const auto indexes = std::span(order_).subspan(first, order_.size() * (part + 1) / count - first);
+      States state = saves ? reloaded(folded(indexes)) : folded(indexes);
+      if (later) type_.merge(state[0], (*later)[0]);
+      later.emplace(std::move(state));
     }
-    return saves ? reloaded(later) : std::move(later);
+    return saves ? reloaded(std::move(*later)) : std::move(*later);
   }
 
-  State reloaded(const State& state) {
-    Value& saved = lent(view(type_.save(state.get())));
-    State loaded = fresh();
-    type_.load(loaded.get(), saved);
+  States reloaded(States state) {
+    Value& saved = lent(view(type_.save(state[0])));
+    States loaded(type_);
+    type_.load(loaded[0], saved);
     overwrite(saved);
     return loaded;
   }
@@ -176,7 +163,7 @@ class TrialFolds final : private Locator {
   Value& lent(Value value) { return arena_.allocateArray<Value>(1)[0] = deepCopy(value, arena_); }
 
   /// A copy, since the result may borrow from the state.
-  OwnedValue finished(const State& state) const { return view(type_.finish(state.get(), sample_.key)); }
+  OwnedValue finished(States state) const { return view(type_.finish(state[0], sample_.key)); }
 
   template <class Fold>
   void expectSame(bool compares, std::string_view fault, std::string_view remedy, const Fold& fold) {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "engine/group/states.hpp"
 #include "engine/window/window_bounds.hpp"
-#include "functors/parts.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -39,27 +39,6 @@ class StateFold : public WindowFunction {
   }
 
  private:
-  /// States of one type, side by side.
-  class States {
-   public:
-    States(const StateType& type, size_t count)
-        : type_(type), words_(roundUpTo8(type.size()) / 8), room_(count * words_) {
-      for (size_t i = 0; i < count; ++i) type.construct((*this)[i]);
-    }
-    States(States&&) = default;
-    ~States() {
-      for (size_t i = 0; i < size(); ++i) type_.destroy((*this)[i]);
-    }
-
-    size_t size() const { return room_.size() / words_; }
-    void* operator[](size_t index) { return room_.data() + index * words_; }
-
-   private:
-    const StateType& type_;
-    size_t words_;
-    std::vector<uint64_t> room_;
-  };
-
   struct Level {
     States states;
     /// A state is filled when a window first needs it.
