@@ -74,6 +74,13 @@ class Checks(PipelineTest):
         buckets = job('{$bucket: {groupBy: "$total", boundaries: [0, "$$edge", 9]}}')
         self.assertEqual(self.results(*buckets, "--let", "{edge: 6}"), [{"_id": 0, "count": 2}, {"_id": 6, "count": 1}])
 
+    def test_a_function_with_state_sees_what_the_stage_before_gives(self):
+        counter = '{$function: {body: "function () { return globalThis.n = (globalThis.n || 0) + 1; }", ' \
+                  'args: [], lang: "js"}}'
+        self.assertEqual(self.results(*job("{$project: {n: %s}}" % counter, "{$skip: 2}")), [{"_id": 3, "n": 3}])
+        first = "{$match: {$expr: {$eq: [%s, 1]}}}" % counter
+        self.assertEqual(self.results(*job("{$sort: {total: -1}}", first)), [ORDERS[1]])
+
     def test_a_pipeline_from_a_file_reads_another_file(self):
         self.write("data/people.csv", "id,city\nu2,Oslo\n")
         stages = BUYER.replace("people", "data/people.csv") + ', {$unwind: "$p"}, {$replaceWith: "$p"}'

@@ -6,9 +6,9 @@ namespace mapfold {
 namespace {
 
 void reorder(Plan& plan, bool carriesState) {
-  rules::filtersBeforeSorts(plan);
+  if (!carriesState) rules::filtersBeforeSorts(plan);
   rules::cutUnnestedLookups(plan);
-  rules::limitsForward(plan);
+  rules::limitsForward(plan, carriesState);
   rules::dropNeedlessSorts(plan, carriesState);
   rules::joinsByTable(plan);
   if (!carriesState) rules::leaveOrderToSorts(plan);

@@ -18,12 +18,14 @@ bool joinSlices(op::Slice& first, const op::Slice& second) {
 }  // namespace
 
 /// What a slice drops is then not worked on, and a sort may meet its limit.
-void rules::limitsForward(Plan& plan) {
+void rules::limitsForward(Plan& plan, bool carriesState) {
   std::vector<Node> ordered;
   for (Node& node : plan.nodes) {
     auto place = ordered.end();
     if (const auto* slice = node.as<op::Slice>()) {
-      while (place != ordered.begin() && isOneToOne(place[-1])) --place;
+      // A function with state must see the documents that are skipped.
+      const bool moves = slice->skip == 0 || !carriesState;
+      while (moves && place != ordered.begin() && isOneToOne(place[-1])) --place;
       auto* earlier = place != ordered.begin() ? place[-1].as<op::Slice>() : nullptr;
       if (earlier != nullptr && joinSlices(*earlier, *slice)) continue;
     }

@@ -10,7 +10,7 @@ namespace rules {
 // These change one row of nodes, and are applied to each branch too.
 void filtersBeforeSorts(Plan& plan);
 void cutUnnestedLookups(Plan& plan);
-void limitsForward(Plan& plan);
+void limitsForward(Plan& plan, bool carriesState);
 void dropNeedlessSorts(Plan& plan, bool carriesState);
 void joinsByTable(Plan& plan);
 void leaveOrderToSorts(Plan& plan);
