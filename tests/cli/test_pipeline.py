@@ -38,6 +38,8 @@ class Checks(PipelineTest):
                 (['{$facet: {a: [{$sort: {totl: 1}}]}}'], "did you mean total?"),
                 (['{$unionWith: {coll: "people", pipeline: [{$sort: {citty: 1}}]}}'], "did you mean city?"),
                 (['{$group: {_id: null, n: {$avg: "$who"}}}'], "holds only text"),
+                ([BUYER.replace('"who"', '"total"'), '{$unionWith: {coll: "people", pipeline: [{$limit: 1}]}}'],
+                 "nothing can match"),
                 (['{$match: {total: "5"}}'], "holds only numbers"),
                 ([TOTALS, '{$match: {sum: {$gt: "5"}}}'], "holds only numbers")]:
             with self.subTest(stages):

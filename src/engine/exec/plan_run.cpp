@@ -20,6 +20,13 @@ void PlanRun::report(const JobFacts& learnt) {
   pass_.merge(learnt);
 }
 
+std::unique_ptr<Source> PlanRun::openAside(const std::function<std::unique_ptr<Source>()>& open) {
+  const auto waiting = std::exchange(verdicts_, {});
+  std::unique_ptr<Source> source = open();
+  verdicts_.insert(verdicts_.begin(), waiting.begin(), waiting.end());
+  return source;
+}
+
 void PlanRun::endPass(bool complete) {
   JobFacts pass = std::exchange(pass_, {});
   if (!complete) {

@@ -33,6 +33,8 @@ class PlanRun {
   void report(const JobFacts& learnt);
   /// `judge` may throw whenever a pass has ended, until a limit has cut one short.
   void judgeWithPass(std::function<void()> judge) { verdicts_.emplace_back(step, std::move(judge)); }
+  /// For a source that joins a later pass: the passes that `open` makes leave alone what is to be judged with that.
+  std::unique_ptr<Source> openAside(const std::function<std::unique_ptr<Source>()>& open);
   /// Judges the pass, unless it was cut short by a limit.
   void endPass(bool complete);
 

@@ -27,50 +27,50 @@ LookupWork workOf(const Node& node, const op::Lookup& lookup) {
 
 Opened openNode(const Node& node, PlanRun& run, Opened input) {
   const auto opening = [&] { return Opening{run, std::move(input), node.wanted, node.number, node.label}; };
+  const auto openFirstBranch = [&] { return openBranch(node.branches[0], run); };
   const auto runFacet = [&](size_t branch, const OpenInput& all, const Output& output) {
     writePlan(node.branches[branch], run, all, output);
   };
-  const Cases stageOf{
-      [&](const op::Check& check) { return watchStage(check.watches, check.ofResults, opening()); },
-      [&](const op::Filter& filter) {
-        const auto* predicate = std::get_if<Predicate>(&filter.condition);
-        return predicate != nullptr ? filterStage(*predicate, filter.reporting, opening())
-                                    : filterStage(std::get<Filter>(filter.condition), opening());
-      },
-      [&](const op::Project& project) {
-        const auto* selector = std::get_if<RowSelector>(&project.shape);
-        return selector != nullptr ? selectStage(*selector, project.reporting, opening())
-                                   : projectionStage(std::get<Projection>(project.shape), opening());
-      },
-      [&](const op::Unnest& unnest) { return unnestStage(unnest, opening()); },
-      [&](const op::Group& group) { return group.grouping->open(opening(), group.inAnyOrder); },
-      [&](const op::Sort& sort) {
-        return sort.onlyForOddKeys && !run.facts.oddKeys
-                   ? checkOrderStage(sort.ordering, opening())
-                   : sortStage(sort.ordering, sort.keeps, sort.asLines, opening());
-      },
-      [&](const op::Slice& slice) {
-        if (slice.readsAll) input = Spool::source(spooled(run, std::move(input)));
-        return Spool::source(spooled(run, std::move(input), slice.end()), slice.skip);
-      },
-      [&](const op::Sample& sample) { return sampleStage(sample, opening()); },
-      [&](const op::Window& window) { return windowStage(window, opening()); },
-      [&](const op::Bucket& bucket) {
-        return bucketStage(
-            bucket, [&](const OpenInput& all) { return openPlan(node.branches[0], run, all); }, opening());
-      },
-      [&](const op::Join& join) {
-        const auto openRight = [&] { return openBranch(node.branches[0], run); };
-        return join.table == op::Join::Table::None ? joinStage(join, openRight, opening())
-                                                   : tableJoinStage(join, openRight, opening());
-      },
-      [&](const op::Lookup& lookup) {
-        return lookupStage(
-            lookup.rules, [&node, &lookup] { return workOf(node, lookup); },
-            [&](PlanRun& own) { return openBranch(node.branches[0], own); }, opening());
-      },
-      [&](const op::Union&) { return concatenated(std::move(input), openBranch(node.branches[0], run)); },
-      [&](const op::Facet& facet) { return facetStage(facet.names, runFacet, opening()); }};
+  const Cases stageOf{[&](const op::Check& check) { return watchStage(check.watches, check.ofResults, opening()); },
+                      [&](const op::Filter& filter) {
+                        const auto* predicate = std::get_if<Predicate>(&filter.condition);
+                        return predicate != nullptr ? filterStage(*predicate, filter.reporting, opening())
+                                                    : filterStage(std::get<Filter>(filter.condition), opening());
+                      },
+                      [&](const op::Project& project) {
+                        const auto* selector = std::get_if<RowSelector>(&project.shape);
+                        return selector != nullptr ? selectStage(*selector, project.reporting, opening())
+                                                   : projectionStage(std::get<Projection>(project.shape), opening());
+                      },
+                      [&](const op::Unnest& unnest) { return unnestStage(unnest, opening()); },
+                      [&](const op::Group& group) { return group.grouping->open(opening(), group.inAnyOrder); },
+                      [&](const op::Sort& sort) {
+                        return sort.onlyForOddKeys && !run.facts.oddKeys
+                                   ? checkOrderStage(sort.ordering, opening())
+                                   : sortStage(sort.ordering, sort.keeps, sort.asLines, opening());
+                      },
+                      [&](const op::Slice& slice) {
+                        if (slice.readsAll) input = Spool::source(spooled(run, std::move(input)));
+                        return Spool::source(spooled(run, std::move(input), slice.end()), slice.skip);
+                      },
+                      [&](const op::Sample& sample) { return sampleStage(sample, opening()); },
+                      [&](const op::Window& window) { return windowStage(window, opening()); },
+                      [&](const op::Bucket& bucket) {
+                        return bucketStage(
+                            bucket, [&](const OpenInput& all) { return openPlan(node.branches[0], run, all); },
+                            opening());
+                      },
+                      [&](const op::Join& join) {
+                        return join.table == op::Join::Table::None ? joinStage(join, openFirstBranch, opening())
+                                                                   : tableJoinStage(join, openFirstBranch, opening());
+                      },
+                      [&](const op::Lookup& lookup) {
+                        return lookupStage(
+                            lookup.rules, [&node, &lookup] { return workOf(node, lookup); },
+                            [&](PlanRun& own) { return openBranch(node.branches[0], own); }, opening());
+                      },
+                      [&](const op::Union&) { return concatenated(std::move(input), run.openAside(openFirstBranch)); },
+                      [&](const op::Facet& facet) { return facetStage(facet.names, runFacet, opening()); }};
   return std::visit(stageOf, node.operation);
 }
 
