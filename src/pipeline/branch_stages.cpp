@@ -53,7 +53,7 @@ struct Equalities {
 size_t countSharedStages(Value stages, const Setting& inner, bool byFields) {
   const size_t uses = inner.variableUses();
   size_t count = 0;
-  parseStages(stages, inner, 0, [&](size_t index, const Plan&) {
+  parseStages(stages, inner, 0, [&](size_t index) {
     const Value query = stages[index]["$match"];
     const bool isSafeFilter = query.exists() && query.toString().find("\"$expr\"") == std::string::npos;
     const bool isInput = stages[index]["$documents"].exists();

@@ -151,8 +151,7 @@ std::string labelOfStage(size_t index, std::string_view name) {
   return concat("stage ", index + 1, ", ", printable(shortened(name)));
 }
 
-Plan parseStages(Value stages, const Setting& setting, size_t from,
-                 const std::function<void(size_t, const Plan&)>& afterEach) {
+Plan parseStages(Value stages, const Setting& setting, size_t from, const std::function<void(size_t)>& afterEach) {
   if (!stages.isArray()) throw wrongValue("a pipeline", "an array of stages", stages);
   if (stages.size() > kMostStages) throw Error::usage(concat("a pipeline has ", kMostStages, " stages at most"));
   if (setting.lacksInput && from == 0 && !startsWithDocuments(stages))
@@ -167,7 +166,7 @@ Plan parseStages(Value stages, const Setting& setting, size_t from,
     } catch (const Error&) {
       blame(call.label);
     }
-    if (afterEach) afterEach(index, plan);
+    if (afterEach) afterEach(index);
   }
   return plan;
 }

@@ -36,9 +36,9 @@ void parseLookup(const StageCall& call);
 void parseGraphLookup(const StageCall& call);
 void parseSetWindowFields(const StageCall& call);
 
-/// Those before `from` are left out. `afterEach` gets the index of each stage, and the plan so far.
+/// Those before `from` are left out. `afterEach` gets the index of each stage.
 Plan parseStages(Value stages, const Setting& setting, size_t from = 0,
-                 const std::function<void(size_t index, const Plan& plan)>& afterEach = {});
+                 const std::function<void(size_t index)>& afterEach = {});
 
 bool startsWithDocuments(Value stages);
 /// Of a sound stage: its first node is a group, at which a plan can be split.

@@ -273,10 +273,10 @@ MemoryRun::MemoryRun(const EntryKinds& kinds, std::vector<std::unique_ptr<HeldEn
   splitters_ = splittersOf({}, 0, 0, std::move(splitters_));
   pieces_.resize(splitters_.size() + 1);
   if (!held_.empty() && (partitioned || !splitters_.empty())) {
-    const auto counts = [&](const Column& column) { return terms.isWhole && column.countedIn != 0; };
-    mayRepeat_ = !partitioned || hasUnique || std::ranges::any_of(kinds.columns(), counts);
+    const bool counts = terms.isWhole && std::ranges::any_of(kinds.columns(), &Column::countedIn);
+    mayRepeat_ = !partitioned || hasUnique || counts;
     try {
-      moveToRanges(terms, partitioned);
+      moveToRanges(terms, partitioned, counts);
     } catch (...) {
       destroyRanges();
       throw;
@@ -323,7 +323,7 @@ std::vector<KeySample> MemoryRun::samples(size_t pieceBytes) const {
   return samples;
 }
 
-void MemoryRun::moveToRanges(const Terms& terms, bool partitioned) {
+void MemoryRun::moveToRanges(const Terms& terms, bool partitioned, bool counts) {
   constexpr size_t kBlocksAtOnce = 16;
   std::vector<EntryBlock*> blocks;
   for (const auto& each : held_) {
@@ -333,8 +333,6 @@ void MemoryRun::moveToRanges(const Terms& terms, bool partitioned) {
     }
   }
   const RangeFinder finder(splitters_);
-  const bool counts = terms.isWhole &&
-                      std::ranges::any_of(kinds_.columns(), [](const Column& column) { return column.countedIn != 0; });
   const size_t partitions = partitioned ? HeldEntries::kPartitions : 0;
   const size_t tasks = partitions + (blocks.size() + kBlocksAtOnce - 1) / kBlocksAtOnce;
   ranges_.resize(std::clamp<size_t>(tasks / 4, 1, terms.workers));

@@ -50,7 +50,7 @@ class MemoryRun {
 
   std::vector<HashPartition*> partition(size_t index) const;
   std::vector<KeySample> samples(size_t pieceBytes) const;
-  void moveToRanges(const Terms& terms, bool partitioned);
+  void moveToRanges(const Terms& terms, bool partitioned, bool counts);
   void destroyRanges();
 
   const EntryKinds& kinds_;

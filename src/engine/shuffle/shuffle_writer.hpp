@@ -81,7 +81,7 @@ class ShuffleWriter {
   }
   [[noreturn]] static void refuseLargeKey();
 
-  /// Of an entry, or of what a batch added to states. Up to a chunk's size it is no concern.
+  /// Of an entry, or of what a batch added to states. A small one is no concern.
   void noteSize(size_t bytes) { largestEntry_ = std::max(largestEntry_, bytes > kLargeEntry ? bytes : 0); }
   Entry* addEntry(Chain& chain, const Key& key, size_t column);
   Entry& addUnique(std::string_view head, size_t column, std::string_view detail, size_t groupSize);

@@ -11,10 +11,10 @@
 
 namespace mapfold {
 
-/// The sorted documents of one partition, as one output of `$setWindowFields` sees them.
+/// The sorted documents of one partition, as one output of a window sees them.
 struct Partition {
   size_t size = 0;
-  /// The value of the first field of `sortBy`.
+  /// What the rows are sorted by: the first field of a `sortBy`, or bytes for several expressions of a step.
   ValueColumn order;
   ValueColumn inputs;
   /// Whoever reads many rows at once drops its pages now and then.
