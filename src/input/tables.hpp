@@ -65,7 +65,7 @@ class Tables {
 
 [[noreturn]] void refuseTotalsRow(const Document& row);
 
-/// For a stage that groups.
+/// For a stage that works across rows.
 inline void refuseTotals(const Batch& batch) {
   if (!batch.rows.empty() && batch.marks[batch.rows.back()] >= kTotalsMark) [[unlikely]]
     refuseTotalsRow(batch.document(batch.rows.back()));

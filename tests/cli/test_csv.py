@@ -188,13 +188,15 @@ class Csv(CommandTest):
         full = ["--on", "k", "--kind", "full"]
         pipelines = ["{$skip: 1}, {$count: 'n'}", "{$facet: {a: [{$count: 'n'}]}}",
                      "{$bucketAuto: {groupBy: '$v', buckets: 1}}"]
-        for job in [[*run, "--limit", 9], [*run, "--sample", 9], [*run, "--sort", "desc(v)", "--limit", 2],
+        share = ["find", "in.csv", "--select", "v / over(sum(v))"]
+        for job in [share, [*run, "--limit", 9], [*run, "--sample", 9], [*run, "--sort", "desc(v)", "--limit", 2],
                     ["join", "in.csv", "other.csv", *full, "--then", "--reduce", "sum(left.v)"],
                     ["join", "other.csv", "in.csv", *full, "--then", "--reduce", "sum(right.v)"],
                     *(["aggregate", "in.csv", "--pipeline", f"[{stages}]"] for stages in pipelines)]:
             with self.subTest(job):
                 self.refuses(*job, says=["in.csv:4: ", "looks like a total"])
         self.assertEqual(self.pairs(*run, "--limit", 2), [(None, 3)])
+        self.assertEqual(self.results(*share, "--query", 'k != "Total"'), [1 / 3, 2 / 3])
         left_out = ["--query", 'k != "Total"', "--reduce", "sum(v)"]
         self.assertEqual(self.pairs("find", "in.csv", "--limit", 9, "--then", *left_out), [(None, 3)])
         self.assertEqual(self.pairs("join", "other.csv", "in.csv", *full, "--having", '_id != "Total"', "--then",

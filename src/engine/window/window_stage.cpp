@@ -7,6 +7,7 @@
 #include "engine/stages/reshaping.hpp"
 #include "engine/window/first_rows.hpp"
 #include "engine/window/window_rows.hpp"
+#include "input/tables.hpp"
 
 namespace mapfold {
 namespace {
@@ -46,6 +47,7 @@ class RowWriter final : public ScanWorker {
   }
 
   void take(const Batch& batch) override {
+    if (!windowing_.outputs.empty()) refuseTotals(batch);
     const auto computeKeys = [this](const Batch& some) { return per_ ? (per_->compute(some), true) : false; };
     const auto computeInputs = [this](const Batch& some) {
       arena_.reset();
