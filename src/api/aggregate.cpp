@@ -29,13 +29,13 @@ void refuseOtherDatabase(const std::filesystem::path& folder, const std::string&
 pipeline::Terms termsOf(const std::filesystem::path& folder, const AggregateOptions& options,
                         const ReadOptions& input) {
   // Keys can only match if the other side's columns can be given types too.
-  const ReadOptions other{.types = input.types, .decimal = input.decimal};
+  const ReadOptions other{.skipBad = input.skipBad, .types = input.types, .decimal = input.decimal};
   const auto read = [folder, other, lenient = options.lenient](const std::string& database, const std::string& name) {
     refuseOtherDatabase(folder, database);
     if (name == "-") throw Error::usage("only the pipeline's own input can be standard input");
     std::error_code unknown;
     const bool isCollection = isCollectionName(name) && findCollection(folder, name);
-    if (isCollection) return CollectionData{.database = folder, .name = name};
+    if (isCollection) return CollectionData{.database = folder, .name = name, .read = {.skipBad = other.skipBad}};
     const bool isFile = std::filesystem::exists(name, unknown) || std::filesystem::exists(folder / name, unknown);
     return lenient && !isFile ? CollectionData() : dataOf(Database(folder).open({name}, other));
   };

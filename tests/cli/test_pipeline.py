@@ -158,6 +158,24 @@ class Storing(PipelineTest):
         self.assertEqual(self.results("aggregate", "api.json", "--records", "rows", "--pipeline", stages),
                          [{"id": 1, "found": []}, {"id": 2, "found": [{"id": 2, "name": "b"}]}, {"id": 1}, {"id": 2}])
 
+    def test_bad_lines_of_another_collection_are_skipped_and_reported(self):
+        self.write("one.jsonl", [{"k": 1}])
+        self.write("torn.jsonl", '{"k": 1}\n{"k": oops}\n')
+        correlated = "{$match: {$expr: {$ne: ['$$k', 1]}}}"
+        for name in "torn", "torn.jsonl":
+            for stages, wanted in [
+                (f"{{$unionWith: '{name}'}}", [{"k": 1}] * 2),
+                (f"{{$lookup: {{from: '{name}', localField: 'k', foreignField: 'k', as: 'm'}}}}",
+                 [{"k": 1, "m": [{"k": 1}]}]),
+                (f"{{$lookup: {{from: 'one', let: {{k: '$k'}}, pipeline: [{correlated}, {{$unionWith: '{name}'}}], "
+                 "as: 'm'}}", [{"k": 1, "m": [{"k": 1}]}]),
+            ]:
+                job = "aggregate", "one.jsonl", "--pipeline", f"[{stages}]"
+                self.refuses(*job, says=["torn.jsonl:2", "--skip-bad"])
+                done = self.call(*job, "--skip-bad")
+                self.assertEqual(json_lines(done.stdout), wanted)
+                self.assertIn("skipped 1 bad line", done.stderr)
+
     def test_results_with_one_key_are_merged_in_turn_past_the_memory(self):
         self.write("orders.jsonl", [{"who": n % 3000, "total": n} for n in range(9000)])
         nesting = '[{$set: {total: ["$total", "$$new.total"]}}]'

@@ -31,6 +31,7 @@ class Refiner final : private DocumentSink {
     const auto source = work_.refine(run, [&](const PathSet&) { return oneChunk(std::move(candidates)); });
     const auto reader = source->reader();
     while (reader->next()) reader->read(*this);
+    if (run.facts.skipped.count != 0) outer_.outermost().report({.skipped = run.facts.skipped});
   }
 
  private:
@@ -40,7 +41,9 @@ class Refiner final : private DocumentSink {
       results_->add(deepCopy(completed(batch.slot(row, 0), scratch_), results_->arena()));
     return true;
   }
-  void skip(const std::function<std::string()>& /*explain*/) override {}
+  void skip(const std::function<std::string()>& explain) override {
+    outer_.outermost().report({.skipped = {1, {explain()}}});
+  }
 
   const LookupWork& work_;
   PlanRun& outer_;
@@ -264,6 +267,7 @@ std::shared_ptr<const OtherSide> readTable(PlanRun& outermost, const std::functi
   PlanRun run(outermost, outermost.runtime, outermost.heldBytes());
   const auto other = std::make_shared<OtherSide>();
   other->table.emplace(run, open(run), makeHasher, outermost.tableBytes());
+  outermost.report({.skipped = run.facts.skipped});
   for (const auto& key : keys) other->types.merge(key->foreignTypes);
   return other;
 }
