@@ -67,9 +67,9 @@ CollectionData inputOf(const Json& pipeline, const CollectionData& given) {
 
 OwnedValue stagesOf(const Json& pipeline) { return parsed("pipeline", pipeline); }
 
-Job pipelineJob(Value stages, pipeline::Terms terms, std::optional<Output> output) {
+Job pipelineJob(Value stages, pipeline::Terms terms, std::optional<Output> output, const TimeZone& zone) {
   const bool strict = !terms.lenient;
-  Job job(terms.execution, {.on = strict, .inPipeline = true});
+  Job job(terms.execution, {.on = strict, .inPipeline = true, .zone = zone});
   const auto aggregation =
       std::make_shared<const pipeline::Aggregation>(stages, std::move(terms), *job.runtime, job.plan);
   job.parsed = aggregation;
@@ -89,13 +89,13 @@ Job pipelineJob(Value stages, pipeline::Terms terms, std::optional<Output> outpu
 }
 
 Job pipelineJob(const Json& pipeline, const CollectionData& input, const AggregateOptions& options) {
+  const TimeZone zone(options.timezone);
   Job job = inStep(firstStepOf(options.then), [&] {
     pipeline::Terms terms = termsOf(input.database, options, input.read);
     terms.lacksInput = lacksInput(pipeline, input);
     return pipelineJob(view(stagesOf(pipeline)), std::move(terms),
-                       options.writer ? std::optional(linesTo(options.writer)) : std::nullopt);
+                       options.writer ? std::optional(linesTo(options.writer)) : std::nullopt, zone);
   });
-  job.runtime->strictness.zone = TimeZone(options.timezone);
   const bool hasOut = options.out.mode != Out::Mode::Inline;
   if (options.then.empty() && !hasOut) return job;
   if (job.sink.store) {

@@ -187,6 +187,25 @@ class Types(JavaScriptTest):
         self.assertEqual((done.stdout, done.stderr), ('{"_id":1,"value":1}\n', 'a 1\n{ "a" : 1 }\n'))
 
 
+class Zones(JavaScriptTest):
+    def test_text_with_no_offset_is_in_the_zone(self):
+        cases = {"2024-03-01 10:00:05": "2024-03-01T01:00:05", "2024-3-1 9:05": "2024-03-01T00:05:00",
+                 "2024-03-01T10:00": "2024-03-01T01:00:00", "2024/03/01 10:00": "2024-03-01T01:00:00",
+                 "2024-3-1": "2024-03-01T00:00:00", "Mar 1 2024 +0200": "2024-02-29T22:00:00"}
+        job = self.job([{"t": text} for text in cases], function("emit(this.t, new Date(this.t).toJSON())"))
+        self.assertEqual(dict(self.pairs(*job, "--timezone", "Asia/Tokyo")), {k: v + ".000Z" for k, v in cases.items()})
+
+    def test_set_year_is_in_the_zone(self):
+        job = self.job([{}], function("var d = new Date(2024, 0, 1); d.setYear(99); emit(0, d.toDateString())"))
+        self.assertEqual(self.pairs(*job, "--timezone", "Asia/Tokyo"), [(0, "Fri Jan 01 1999")])
+
+    def test_a_pipelines_functions_have_the_zone_on_all_threads(self):
+        self.write("in.jsonl", MANY[:3000])
+        pipeline = '[{$set: {h: {$function: {body: "() => new Date(0).getHours()", args: [], lang: "js"}}}}]'
+        self.assertEqual(self.pairs("aggregate", "in", "--pipeline", pipeline, "--then", "--map", "emit(h)", "--reduce",
+                                    "count", "--timezone", "Asia/Tokyo"), [(9, 3000)])
+
+
 class Integers(JavaScriptTest):
     KINDS = {"2147483648": "number", "-9007199254740992": "number", "9007199254740993": "bigint",
              "-9223372036854775808": "bigint", "18446744073709551615": "bigint",
