@@ -19,7 +19,8 @@
     const {projection, sort, upsert, arrayFilters, collation, hint, maxTimeMS, includeResultMetadata} = options;
     if (includeResultMetadata) throw unsupported('includeResultMetadata');
     const fields = {query, ...how, fields: projection, sort, upsert, arrayFilters, collation, hint, maxTimeMS};
-    const {returnNewDocument, returnDocument = returnNewDocument ? 'after' : 'before'} = options;
+    const {returnOriginal = true, returnNewDocument = !returnOriginal} = options;
+  const {returnDocument = returnNewDocument ? 'after' : 'before'} = options;
     if (!['before', 'after'].includes(returnDocument)) throw new Error("returnDocument must be 'before' or 'after'");
     return collection.findAndModify({...fields, new: returnDocument === 'after', let: options.let});
   }

@@ -30,6 +30,14 @@ class Script(ScriptTest):
                 self.assertEqual(self.output("script", script, "--mongodb", "4.2"),
                                  script.with_suffix(".out").read_text())
 
+    def test_prompt_lines_inside_text_stay(self):
+        self.prints("use one\nprint(`${db}\nuse care\nexit\n`.trim());\nuse two\nprint(db);\nexit\nprint(1);",
+                    "one", "use care", "exit", "two")
+
+    def test_return_original(self):
+        self.prints("db.c.insertOne({}); print(db.c.findOneAndUpdate({}, {$set: {n: 1}}, {returnOriginal: false}).n)",
+                    "1")
+
     def test_console_and_code_with_a_scope(self):
         done = self.call(*self.script(FILL + JOB + """
             var map = Code('function () { emit(0, this.n * rate + extra); }', {rate: 10, extra: 5});
