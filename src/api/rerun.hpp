@@ -4,7 +4,7 @@
 
 namespace mapfold {
 
-/// What a job's states depend on beside its plan. With a cache, they read the functors' files.
+/// What a job's states depend on beside its plan. Empty with no cache.
 PlanIdentity identityOf(const Map& map, const Reduce& reduce, const Options& options);
 PlanIdentity identityOf(Value stages, const AggregateOptions& options);
 

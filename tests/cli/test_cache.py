@@ -362,6 +362,8 @@ class Cache(CommandTest):
         self.refuses("run", "in", *SUM, "--cache-size", "1M", says="--cache needs a folder", status=2)
         if self.call("run", "in", *SCRIPT).returncode != 0:
             return
-        for body, cause in [("emit(0, ++extra)", "carries state"), ("emit(0, Date.now() - 1)", "reads the clock")]:
+        self.output(*cached, "--map", "function () { emit(new Date (0).getDate(), 1); }", "--reduce", "sum")
+        varying = ["Date.now() - 1", "+new Date", "Date().length", "new Date( )", "Array.shuffle([1, 2])[0]"]
+        for body, cause in [("emit(0, ++extra)", "carries state"), *((f"emit(0, {x})", "the clock") for x in varying)]:
             self.refuses(*cached, "--map", f"function () {{ {body}; }}", "--reduce", "sum", "--scope", "{extra: 0}",
                          says=cause, status=2)
