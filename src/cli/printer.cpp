@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "api/collection_state.hpp"
+#include "api/steps.hpp"
 #include "base/text.hpp"
 #include "cli/views.hpp"
 #include "mapfold/csv.hpp"
@@ -54,9 +56,13 @@ Skipped Printer::printView(const Collection& documents, FindOptions options) con
   // A chart of a year's days is still worth scrolling through.
   constexpr uint64_t kMostBars = 400;
   const uint64_t mostRows = options.limit != 0 || mostRows_ == 0 ? 0 : printsChart() ? kMostBars : mostRows_;
-  if (mostRows != 0) options.limit = mostRows + 1;
-  Skipped skipped;
-  const Collection rows = documents.find(options, &skipped);
+  // A loop gives some documents no row, so then only rows can be counted. A limit on documents makes a sort cheaper.
+  const bool mayLoop = options.select.find('[') != kNone || options.select.find(".*") != kNone;
+  if (mostRows != 0 && !mayLoop) options.limit = mostRows + 1;
+  Job job = findJob(options, {});
+  if (mostRows != 0 && mayLoop) job.plan.slice(0, mostRows + 1);
+  const Response response = job.run(dataOf(documents));
+  const Collection& rows = response.results;
   const FindOptions shown{.limit = mostRows, .execution = options.execution, .timezone = timezone_};
   printsChart() ? printChart(rows, shown, by_, screen_) : printTable(rows, shown, screen_);
 
@@ -69,7 +75,7 @@ Skipped Printer::printView(const Collection& documents, FindOptions options) con
                                         "more: --format table or jsonl gives all rows")) +
              '\n');
   }
-  return skipped;
+  return response.skipped;
 }
 
 }  // namespace mapfold::cli

@@ -102,6 +102,10 @@ class Terminal(CommandTest):
         self.assertIn("y" * 50, self.output("find", "in", "--format", "table"))
         self.assertEqual(self.shown("find", "in", "--query", "{k: -1}"), "no results\n")
 
+    def test_the_screen_counts_rows_and_not_documents(self):
+        self.write("in.jsonl", [{"tags": []}] * 50 + [{"tags": ["last"]}])
+        self.assertEqual(self.shown("find", "in", "--select", "tags[]").splitlines()[2:], ["last"])
+
     def test_colour_only_on_a_terminal_that_wants_it(self):
         self.write("in.jsonl", [{"k": "a", "v": 1}])
         self.assertIn("\x1b[1m_id\x1b[0m", self.shown(*SUM, env={"NO_COLOR": ""}))
