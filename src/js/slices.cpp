@@ -6,21 +6,12 @@
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
-#include "value/packed.hpp"
+#include "store/splice.hpp"
 
 namespace mapfold::js {
 namespace {
 
 using Reducer = std::function<OwnedValue(std::span<const Value>)>;
-
-/// Equal is not enough: 0 and -0 print differently.
-bool identical(Value left, Value right) {
-  Buffer first;
-  Buffer second;
-  pack(first, left);
-  pack(second, right);
-  return first.view() == second.view();
-}
 
 class Slicer {
  public:
@@ -90,7 +81,7 @@ class Slicer {
       if (error.kind() == Error::Kind::Cancelled) throw;
       throw cannotSlice(count_, concat("reduce fails on partial results (", error.what(), ")", kRule));
     }
-    if (identical(whole, again)) return;
+    if (isIdentical(whole, again)) return;  // 0 and -0 are equal, but print differently
     throw cannotSlice(count_,
                       concat("reduce gives ", shortened(whole.toString()), " for ", count, " of them at once, but ",
                              shortened(again.toString()), " from partial results", kRule));
