@@ -30,7 +30,7 @@ CollectionBuilder& CollectionBuilder::add(const ValueArgument& document) {
 }
 
 CollectionBuilder& CollectionBuilder::addLines(std::string_view text) {
-  if (text.starts_with(kUtf8Mark)) text.remove_prefix(kUtf8Mark.size());
+  text = withoutUtf8Mark(text);
   // A spool cannot take documents back, so they wait in one of their own.
   Spool lines(state_->runtime, "");
   Arena arena;

@@ -12,10 +12,11 @@ namespace {
 
 /// A function or an arrow function, perhaps after a comment. No registered functor's text starts like one.
 bool looksLikeJavaScript(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  if (text.starts_with("//") || text.starts_with("/*")) return true;
+  const size_t start = std::min(text.find_first_not_of("( \t\r\n"), text.size());
   // Calls around reducers may start with a bracket too: `(max - min) / count`.
-  if (text.starts_with('(')) return text.find("=>") != kNone || text.find("function") != kNone;
+  if (text.find('(') < start && text.find("=>") != kNone) return true;
+  text.remove_prefix(start);
+  if (text.starts_with("//") || text.starts_with("/*")) return true;
   const size_t wordEnd = std::min(text.find_first_of(" \t\r\n(*/="), text.size());
   const size_t next = std::min(text.find_first_not_of(" \t\r\n", wordEnd), text.size());
   return text.substr(0, wordEnd) == "function" || text.substr(next).starts_with("=>");

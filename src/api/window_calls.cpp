@@ -22,10 +22,6 @@ size_t nodesBefore(const Syntax& syntax) {
   return most;
 }
 
-bool hasWindowCall(const Syntax& syntax) {
-  return isWindowCall(syntax) || std::ranges::any_of(syntax.children, hasWindowCall);
-}
-
 Syntax listSyntax(std::vector<Syntax> elements) {
   Syntax list;
   list.kind = Syntax::Kind::Array;
@@ -116,6 +112,10 @@ class WindowCallTaker {
 };
 
 }  // namespace
+
+bool hasWindowCall(const Syntax& syntax) {
+  return isWindowCall(syntax) || std::ranges::any_of(syntax.children, hasWindowCall);
+}
 
 std::vector<WindowCalls> takeWindowCalls(Syntax& shape, const Vocabulary& known, bool ofResults) {
   if (!hasWindowCall(shape)) return {};

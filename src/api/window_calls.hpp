@@ -13,6 +13,8 @@ struct WindowCalls {
   bool ranks = false;
 };
 
+bool hasWindowCall(const Syntax& syntax);
+
 /// Gives a node's calls for each depth to which they nest, the innermost first, and changes the shape to read the last
 /// node's documents. `ofResults`: a bare reducer reads `value`.
 std::vector<WindowCalls> takeWindowCalls(Syntax& shape, const Vocabulary& known, bool ofResults);

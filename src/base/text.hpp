@@ -33,6 +33,9 @@ constexpr bool isLineEnd(char c) { return c == '\n' || c == '\r'; }
 constexpr bool isUtf8Continuation(char c) { return (static_cast<unsigned char>(c) & 0xc0) == 0x80; }
 
 inline constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
+constexpr std::string_view withoutUtf8Mark(std::string_view text) {
+  return text.substr(text.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0);
+}
 
 bool isUtf8(std::string_view text);
 inline bool isAscii(std::string_view text) {

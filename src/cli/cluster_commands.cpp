@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "api/collection_state.hpp"
+#include "api/window_calls.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
@@ -114,11 +115,6 @@ std::string shellCommand(const Flags& flags, const std::string& option) {
   return command;
 }
 
-void noteCounters(const Session& session, const auto& response) {
-  for (const auto& [name, amount] : response.counters) session.note(concat(name, ": ", amount));
-  session.reportSkipped(response.skipped);
-}
-
 void runStream(Session& session) {
   const Flags& flags = session.flags();
   StreamJob job{.mapper = shellCommand(flags, "--mapper"),
@@ -133,7 +129,9 @@ void runStream(Session& session) {
   if (flags.has("--reducers")) job.reducers = static_cast<unsigned>(flags.count("--reducers", 0, UINT16_MAX));
   for (std::string& file : job.files) file = localPath(file);
   if (job.reducer == "NONE") job.reducers = 0;
-  noteCounters(session, stream(session.input(), job));
+  const auto response = stream(session.input(), job);
+  session.noteCounters(response.counters);
+  session.reportSkipped(response.skipped);
 }
 
 /// Hadoop adds up the counters of all reducers.
@@ -150,21 +148,40 @@ void reportToHadoop(const Response& response) {
   report("bad lines skipped", response.skipped.count);
 }
 
+/// What a map task reads, and where its lines go. `task columns` is one that stops once it has judged its cells.
+struct MapEnds {
+  explicit MapEnds(const Session& session) {
+    const Flags& flags = session.flags();
+    CollectionData data = dataOf(session.input());
+    if (flags.has("--evidence")) data.evidence.known = readWholeFile(flags.text("--evidence"));
+    if (flags.text("PHASE") == "columns") data.evidence.take = std::exchange(writer, [](std::string_view) {});
+    input = collectionOf(std::move(data));
+  }
+
+  Collection input;
+  LineWriter writer = writeOut;
+};
+
+/// How many reduce tasks the job has. Null outside Hadoop.
+const char* hadoopReducers() { return std::getenv("mapreduce_job_reduces"); }
+
+void requireOneReducer(std::string_view what) {
+  if (hadoopReducers() == nullptr || hadoopReducers() == std::string_view("1")) return;
+  throw Error::usage(concat(what, " need all keys in one reduce task, but this job has ", hadoopReducers()));
+}
+
 void runReduceTask(Session& session, const Options& options) {
   const Flags& flags = session.flags();
   if (flags.has("--relay")) {
     const ClusterJob task = ClusterJob::of(session.map(), session.reduce(), options);
     return relayTask(task, dataOf(session.input()), flags.text("--relay"), writeOut);
   }
-  const char* reducers = std::getenv("mapreduce_job_reduces");
-  if (reducers != nullptr && reducers != std::string_view("1") &&
-      (flags.has("--top") || flags.has("--order") || flags.has("--out"))) {
-    throw Error::usage(
-        concat("--top, --order and --out need all keys in one reduce task, but this job has ", reducers));
-  }
+  if (flags.has("--top") || flags.has("--order") || flags.has("--out")) requireOneReducer("--top, --order and --out");
+  if (hadoopReducers() != nullptr && flags.has("--select") && hasWindowCall(parseSyntax(options.select)))
+    requireOneReducer("the window calls of --select");
   Response response = reduceTask(session.input(), session.map(), session.reduce(), options);
-  if (reducers != nullptr) reportToHadoop(response);
-  if (reducers != nullptr && !flags.has("--full-response")) response.counters.clear();
+  if (hadoopReducers() != nullptr) reportToHadoop(response);
+  if (hadoopReducers() != nullptr && !flags.has("--full-response")) response.counters.clear();
   session.print(response);
 }
 
@@ -183,10 +200,7 @@ void runPipelineTask(Session& session, const TaskPlace& place) {
   }
   const Collection input = session.input();
   if (flags.has("--relay")) return relayTask(task, dataOf(input), flags.text("--relay"), writeOut);
-  if (const char* reducers = std::getenv("mapreduce_job_reduces");
-      reducers != nullptr && reducers != std::string_view("1") && task.goesOnAfterGroup()) {
-    throw Error::usage(concat("the stages after $group need all keys in one reduce task, but this job has ", reducers));
-  }
+  if (task.goesOnAfterGroup()) requireOneReducer("the stages after $group");
   session.print(task.finish(session.database().folder(), {},
                             [&](const Output& output) { return task.reduce(dataOf(input), output, false); }));
 }
@@ -205,14 +219,6 @@ void runTask(Session& session) {
 }
 
 }  // namespace
-
-MapEnds::MapEnds(const Session& session) : writer(writeOut) {
-  const Flags& flags = session.flags();
-  CollectionData data = dataOf(session.input());
-  if (flags.has("--evidence")) data.evidence.known = readWholeFile(flags.text("--evidence"));
-  if (flags.text("PHASE") == "columns") data.evidence.take = std::exchange(writer, [](std::string_view) {});
-  input = collectionOf(std::move(data));
-}
 
 std::vector<Option> engineOptions() {
   return {{"--engine", "ENGINE", "Where the job runs (default: local)", {"local", "spark"}},
@@ -250,9 +256,9 @@ void runOnSpark(Session& session) {
                                 : mapReduceOnSpark(spark, session.database(), flags.list("INPUT"), session.map(),
                                                    session.reduce(), session.options(), session.read());
   if (spark.output.empty() || flags.has("--full-response")) return session.print(response);
-  session.note(
-      concat(spark.output, " has ", response.counts.output, response.counts.output == 1 ? " document" : " documents"));
-  noteCounters(session, response);
+  session.noteStored(spark.output, response.counts.output);
+  session.noteCounters(response.counters);
+  session.reportSkipped(response.skipped);
 }
 
 Command taskCommand() {

@@ -3,7 +3,6 @@
 #include "api/shared_options.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "cli/console.hpp"
 
 namespace mapfold::cli {
 
@@ -17,8 +16,7 @@ std::string pipelineText(const Flags& flags) {
   std::string text = flags.text("--pipeline");
   if (!text.starts_with('@')) return text;
   if (text == "@-" && !flags.has("INPUT")) throw Error::usage("with --pipeline @-, name the input too");
-  text = readWholeFile(text.substr(1));
-  return text.starts_with(kUtf8Mark) ? text.substr(kUtf8Mark.size()) : text;
+  return std::string(withoutUtf8Mark(readWholeFile(text.substr(1))));
 }
 
 AggregateOptions aggregateOptions(const Session& session) {

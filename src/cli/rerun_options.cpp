@@ -83,7 +83,7 @@ void Session::printUpdate(const Response& response) const {
   // The window may have another size by now.
   Printer(flags_).print(response.results, all);
   if (!isTerminal) writeOut("\n");
-  for (const auto& [name, amount] : response.counters) note(concat(name, ": ", amount));
+  noteCounters(response.counters);
 }
 
 void Session::noteCacheUse(const CacheUse& use) const {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "api/selection.hpp"
 #include "api/shared_options.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -32,6 +33,12 @@ std::vector<Option> functorOptions() {
 
 Json textOf(const Flags& flags, const std::string& option) {
   return flags.has(option) ? Json(flags.text(option)) : Json();
+}
+
+Json scopeOf(const Flags& flags) {
+  if (!flags.has("--scope")) return {};
+  parseOption("Options::scope", flags.text("--scope"));  // for its refusals
+  return parseJson(flags.text("--scope"));
 }
 
 }  // namespace
@@ -132,9 +139,8 @@ Session::Session(Flags flags, std::stop_token stop, Host* host)
 template <class Functor>
 Functor Session::functorOf(const std::string& text) const {
   if (!text.starts_with('@')) return text;
-  if (!scripts_.contains(text)) scripts_[text] = readWholeFile(text.substr(1));
-  const std::string& script = scripts_[text];
-  Functor functor(script.substr(script.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0));
+  if (!scripts_.contains(text)) scripts_[text] = withoutUtf8Mark(readWholeFile(text.substr(1)));
+  Functor functor(scripts_[text]);
   if (functor.text.empty())
     throw Error::usage(concat(printable(text.substr(1)), " is empty: it must have one function"));
   functor.javascript = true;
@@ -166,14 +172,6 @@ NextStep Session::stepOf(const Flags& flags) const {
           .select = flags.text("--select")};
 }
 
-Json Session::json(const std::string& option) const {
-  try {
-    return flags_.has(option) ? parseJson(flags_.text(option)) : Json();
-  } catch (const Error& error) {
-    throw Error::usage(concat(option, " takes JSON, such as '{state: \"open\"}': ", error.what()));
-  }
-}
-
 Execution Session::execution() const {
   return {.threads = static_cast<unsigned>(flags_.count("--threads", 1, 1024)),
           .memory = flags_.size("--memory"),
@@ -200,7 +198,7 @@ Collection Session::input() const {
 
 FindOptions Session::findOptions() const {
   FindOptions find = withShared<FindOptions>(stepOf(flags_), {.execution = execution(),
-                                                              .scope = json("--scope"),
+                                                              .scope = scopeOf(flags_),
                                                               .timezone = flags_.text("--timezone"),
                                                               .lenient = flags_.has("--lenient"),
                                                               .registry = &registry_,
@@ -239,12 +237,11 @@ void Session::print(const Response& response) const {
     writeOut("\n");
   } else {
     if (!response.collection.empty()) {
-      note(concat(response.collection, " has ", response.counts.output,
-                  response.counts.output == 1 ? " document" : " documents"));
+      noteStored(response.collection, response.counts.output);
     } else if (!printer_.printsLines()) {
       print(response.results, {.execution = execution()});
     }
-    for (const auto& [name, amount] : response.counters) note(concat(name, ": ", amount));
+    noteCounters(response.counters);
   }
   noteCacheUse(response.cache);
   reportSkipped(response.skipped);
@@ -258,6 +255,14 @@ void Session::print(const Collection& documents, const FindOptions& options) con
 }
 
 void Session::printPlan(const std::string& plan) const { host_ != nullptr ? host_->takePlan(plan) : writeOut(plan); }
+
+void Session::noteStored(std::string_view place, uint64_t documents) const {
+  note(concat(place, " has ", documents, documents == 1 ? " document" : " documents"));
+}
+
+void Session::noteCounters(const std::map<std::string, int64_t, std::less<>>& counters) const {
+  for (const auto& [name, amount] : counters) note(concat(name, ": ", amount));
+}
 
 void Session::reportSkipped(const Skipped& skipped) const {
   if (skipped.count == 0) return;

@@ -31,7 +31,7 @@ std::vector<Option> cacheOptions();
 std::vector<Option> followOptions();
 std::vector<Option> formatOptions();
 std::vector<Option> explainOptions();
-std::vector<Option> readOptions();      ///< --db, --records, --input-format, --encoding, --skip-bad
+std::vector<Option> readOptions();
 std::vector<Option> resourceOptions();  ///< --threads, --memory, --temp-dir, --quiet
 
 std::vector<Option> combined(std::initializer_list<std::vector<Option>> groups);
@@ -64,13 +64,15 @@ class Session {
   /// Prints the chosen documents in the chosen format.
   void print(const Collection& documents, const FindOptions& options) const;
   void printPlan(const std::string& plan) const;
+  /// "PLACE has N documents"
+  void noteStored(std::string_view place, uint64_t documents) const;
+  void noteCounters(const std::map<std::string, int64_t, std::less<>>& counters) const;
   void reportSkipped(const Skipped& skipped) const;
   /// A line on standard error, unless --quiet.
   void note(std::string_view line) const;
 
  private:
   NextStep stepOf(const Flags& flags) const;
-  Json json(const std::string& option) const;
   Out out() const;
   /// `@FILE` is the JavaScript in that file.
   template <class Functor>

@@ -42,7 +42,7 @@ void defineHost(js::Interpreter& interpreter, Session& session, const ScriptOpti
   interpreter.define("readScript", [&options](Value arguments) -> OwnedValue {
     if (!options.allowsLoad) throw Error("load is not allowed: the program did not set ScriptOptions::allowsLoad");
     const std::string text = readWholeFile(std::filesystem::path(".") / arguments[0].asString());
-    return std::string_view(text).substr(text.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0);
+    return withoutUtf8Mark(text);
   });
   interpreter.define("copy", [](Value arguments) { return OwnedValue(arguments[0]); });
   interpreter.define("warn", [&runtime](Value arguments) {
@@ -60,7 +60,7 @@ void defineHost(js::Interpreter& interpreter, Session& session, const ScriptOpti
 }  // namespace
 
 int runScript(std::string_view source, const ScriptOptions& options) {
-  if (source.starts_with(kUtf8Mark)) source.remove_prefix(kUtf8Mark.size());
+  source = withoutUtf8Mark(source);
   const Runtime runtime(options.execution);
   Session session(sessionOptions(options));
   js::HeapBudget budget(runtime);

@@ -274,3 +274,17 @@ class Small(StepsTest):
         self.write("back.tsv", text)
         self.assertEqual(self.ask("find back.tsv"),
                          [rows[0] | {"d": None}, {"a": "1", "b": "line\nend", "c": None, "d": 2}])
+
+    def test_window_calls_need_one_reduce_task(self):
+        task = ["task", "reduce", "--reduce", "count", "--select"]
+        lines = self.output("task", "map", "--map", "emit(0)", "--reduce", "count", stdin="{}")
+        two = {"stdin": lines, "env": {"mapreduce_job_reduces": "2"}}
+        self.assertEqual(self.results(*task, "value", **two), [1])
+        self.refuses(*task, "value / over(sum(value))", says="one reduce task", status=2, **two)
+
+    def test_a_scope_has_each_name_once(self):
+        self.refuses("find", "--scope", "{a: 1, a: 2}", stdin="{}", says="name a twice", status=2)
+
+    def test_a_reducer_in_brackets_may_mention_a_function(self):
+        self.assertEqual(self.pairs("run", "--reduce", '(count(k == "function") + 1) * 2', stdin='{"k": "function"}'),
+                         [(None, 4)])
