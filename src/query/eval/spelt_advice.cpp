@@ -45,11 +45,19 @@ std::string storedAsText(Value example, std::string_view remedy) {
 
 }  // namespace
 
-std::string callThatReads(Value example, std::string_view operand) {
+bool needsDayFirst(Value example) {
+  const auto date = example.isString() ? YearLastDate::of(example.bytes()) : std::nullopt;
+  return date && (date->separator == '.' || !Spelt(example)[0].exists());
+}
+
+Value clearerOf(Value first, Value second) { return Spelt(second).fits() < Spelt(first).fits() ? second : first; }
+
+std::string callThatReads(Value example, std::string_view operand, bool dayFirst) {
   const Spelt spelt(example);
   if (!spelt.exists()) return concat("lower(text(", operand, R"()) == "true")");
   if (const auto date = YearLastDate::of(example.bytes())) {
-    return concat("time(", operand, ", \"", formatOf(*date, date->separator == '.' || !spelt[0].exists()), "\")");
+    return concat("time(", operand, ", \"", formatOf(*date, needsDayFirst(example) || (dayFirst && spelt[1].exists())),
+                  "\")");
   }
   if (example.bytes().ends_with('%')) return concat("number(replace(", operand, R"(, "%", "")))");
   return concat(spelt.isNumber() ? "number(" : "time(", operand, ')');

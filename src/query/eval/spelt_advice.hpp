@@ -8,8 +8,13 @@
 /// The remedies for text that spells numbers, times or booleans. `example` is such a text.
 namespace mapfold {
 
-/// The call that reads an expression as what it spells: `number(price)`.
-std::string callThatReads(Value example, std::string_view operand);
+/// It is a date that cannot be read with the month first, as 31/12/2023 is.
+bool needsDayFirst(Value example);
+/// The better example of two: the one with fewer readings, or else the first.
+Value clearerOf(Value first, Value second);
+
+/// The call that reads an expression as what it spells: `number(price)`. `dayFirst` settles a date with two readings.
+std::string callThatReads(Value example, std::string_view operand, bool dayFirst = false);
 
 /// The rest of a message, after "these are": what they are, and the call or the operator that reads them.
 std::string explainSpelt(Value example, Policy language = Policy::Strict);

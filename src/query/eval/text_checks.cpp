@@ -55,8 +55,7 @@ std::string explainComparison(Value left, Value right) {
 
 void checkComparison(Value left, Value right, unsigned accepted, Policy language) {
   if (!compareOtherwise(left, right, accepted)) return;
-  const Value example = Spelt(right).fits() < Spelt(left).fits() ? right : left;
-  refuseSlip(concat(explainComparison(left, right), explainSpelt(example, language), ", on both sides"));
+  refuseSlip(concat(explainComparison(left, right), explainSpelt(clearerOf(left, right), language), ", on both sides"));
 }
 
 TextBound::TextBound(std::string_view bound) : spells_(Spelt(bound).exists()) {

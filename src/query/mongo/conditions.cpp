@@ -193,13 +193,15 @@ std::string asLiteral(Value value) {
   return value.type() == Type::Date ? concat("ISODate(\"", formatIsoDate(value.bits()), "\")") : value.toString();
 }
 
-/// The remedy for a condition that has met this text.
-std::string asExpression(Value text, const std::string& path, unsigned accepted, Value operand) {
+/// The remedy for a condition that has met this text. It has the comparison only where that is all of the condition.
+std::string asExpression(Value text, const FieldCheck& field, unsigned accepted, Value operand) {
+  const bool dayFirst = needsDayFirst(text) || needsDayFirst(operand);
+  const std::string read = callThatReads(text, asExpressionPath(field.path), dayFirst);
+  if (accepted == 0 || field.mayBeNegated || operand.type() == Type::Bool)
+    return concat("write the query as an expression, and read them with ", read);
   const char* order = (accepted & kLess) != 0 ? " <" : (accepted & kGreater) != 0 ? " >" : " =";
-  const std::string test = concat(order, (accepted & kEqual) != 0 ? "= " : " ",
-                                  operand.isString() ? callThatReads(operand, operand.toString()) : asLiteral(operand));
-  const std::string read = callThatReads(text, asExpressionPath(path));
-  return concat("write the query as an expression, as in '", operand.type() == Type::Bool ? read : read + test, '\'');
+  return concat("write the query as an expression, as in '", read, order, (accepted & kEqual) != 0 ? "= " : " ",
+                operand.isString() ? callThatReads(operand, operand.toString(), dayFirst) : asLiteral(operand), '\'');
 }
 
 int32_t naturalNumber(Value number, std::string_view what) {
@@ -275,7 +277,7 @@ Condition atPath(Path path, bool elementsToo, Condition condition) {
 void FieldCheck::passOver(Value text, Value operand, unsigned accepted) const {
   if (expectsText || !spellsTypeOf(text, operand)) return;
   throw typeError(printable(concat("the condition on ", path, " would pass over ", describe(text), ", but there are ",
-                                   explainSpeltPath(text, path, asExpression(text, path, accepted, operand)),
+                                   explainSpeltPath(text, path, asExpression(text, *this, accepted, operand)),
                                    ". To leave text out, add $type: \"",
                                    operand.isNumber() ? "number" : typeName(operand.type()), "\" to the condition")));
 }
@@ -284,10 +286,13 @@ void FieldCheck::compare(Value text, Value bound, unsigned accepted) const {
   if (!compareOtherwise(text, bound, accepted)) return;
   const Spelt spelt(bound);
   const std::string operand =
-      Strictness::current().inPipeline ? ", and compare with " + asLiteral(spelt[spelt[0].exists() ? 0 : 1]) : "";
-  throw Error(printable(concat(explainComparison(text, bound),
-                               explainSpeltPath(text, path, asExpression(text, path, accepted, bound)), operand, ". ",
-                               option("Options::lenient"), " allows it")));
+      Strictness::current().inPipeline
+          ? ", and compare with " + asLiteral(spelt[spelt[0].exists() && !needsDayFirst(text) ? 0 : 1])
+          : "";
+  throw Error(
+      printable(concat(explainComparison(text, bound),
+                       explainSpeltPath(clearerOf(text, bound), path, asExpression(text, *this, accepted, bound)),
+                       operand, ". ", option("Options::lenient"), " allows it")));
 }
 
 Condition comparesTo(unsigned accepted, Value operand, const Checked& check) {

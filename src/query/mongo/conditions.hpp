@@ -55,14 +55,16 @@ Condition atPath(Path path, bool elementsToo, Condition condition);
 
 /// The strict checks of all conditions on one path.
 struct FieldCheck {
-  /// For a text that a condition passes over, as its operand has another type.
-  void passOver(Value text, Value operand, unsigned accepted = kEqual) const;
+  /// For a text that a condition passes over, as its operand has another type. Only a comparison has `accepted`.
+  void passOver(Value text, Value operand, unsigned accepted = 0) const;
   /// For a text that a range compares with another.
   void compare(Value text, Value bound, unsigned accepted) const;
 
   std::string path;
   /// The query has text or `$type` for the path, so its author knows what is there.
   bool expectsText = false;
+  /// A condition on the path may stand under `$ne`, `$not` or `$nor`.
+  bool mayBeNegated = false;
 };
 using Checked = std::shared_ptr<const FieldCheck>;
 

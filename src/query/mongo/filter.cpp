@@ -119,6 +119,7 @@ class FieldCompiler {
     if (name == "$exists" || (name == "$type" && (operand == "null" || operand == 10))) demand(0, true);
     if (name == "$size" || name == "$elemMatch") demand(typeBit(Type::Array));
     if (name == "$type") check_->expectsText = true;
+    if (name == "$ne" || name == "$not") check_->mayBeNegated = true;
     if (name == "$mod") demand(typeBit(Type::Int32));
     if (name == "$eq") return onValues(comparesTo(kEqual, operand, check_));
     if (name == "$ne") return negated(compileOrder(name, kEqual, operand));
@@ -234,7 +235,9 @@ Condition compileLogic(std::string_view name, Value queries, const Site& site) {
     conditions.push_back(compileQuery(query, site));
   }
   if (name == "$and") return allOf(std::move(conditions));
-  return name == "$or" ? anyOf(std::move(conditions)) : negated(anyOf(std::move(conditions)));
+  if (name == "$or") return anyOf(std::move(conditions));
+  for (const auto& [path, check] : site.checks) check->mayBeNegated = true;
+  return negated(anyOf(std::move(conditions)));
 }
 
 Condition compileWhere(Value code, const Site& site) {
