@@ -6,6 +6,7 @@
 #include "base/option_names.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "value/firm_error.hpp"
 #include "value/time/dates.hpp"
 
 namespace mapfold {
@@ -20,10 +21,10 @@ const Strictness& Strictness::current() {
 }
 
 void refuseCuttingDate(Value date, std::string_view use) {
-  throw Error(concat(
+  throw FirmError(Error(concat(
       use, " has whole milliseconds, unlike ", formatIsoDate(date.bits(), 0, date.dateNanos()), ": cut it with ",
       Strictness::current().inPipeline ? R"({$dateTrunc: {date: X, unit: "millisecond"}})" : R"(bucket(X, "1ms"))",
-      ", or give ", option("Options::lenient"), " to cut all"));
+      ", or give ", option("Options::lenient"), " to cut all")));
 }
 
 }  // namespace mapfold

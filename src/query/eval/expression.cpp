@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "value/firm_error.hpp"
 #include "value/limits.hpp"
-#include "value/number/numeral.hpp"
 
 namespace mapfold {
 namespace {
@@ -168,8 +168,10 @@ Expression Expression::folded() && {
 
 void Expression::blame(const Error& error) const {
   if (error.kind() == Error::Kind::Cancelled) throw error;
-  if (dynamic_cast<const NumberInDoubt*>(&error) != nullptr) throw NumberInDoubt(concat(label, ": ", error.what()));
-  throw Error(concat(label, ": ", error.what()), Error::Kind::Job, error.kind() == Error::Kind::Job ? error.code() : 0);
+  const Error labelled(concat(label, ": ", error.what()), Error::Kind::Job,
+                       error.kind() == Error::Kind::Job ? error.code() : 0);
+  if (dynamic_cast<const FirmError*>(&error) != nullptr) throw FirmError(labelled);
+  throw Error(labelled);
 }
 
 void Expression::rowByRow(const Expression& self, const ScopeTable& table, Batch::Rows rows, ResultColumn results) {

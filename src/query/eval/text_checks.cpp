@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "base/codes.hpp"
 #include "base/option_names.hpp"
 #include "input/csv/column_type.hpp"
 #include "query/eval/spelt_advice.hpp"
-#include "value/number/numeral.hpp"
+#include "value/firm_error.hpp"
 #include "value/strictness.hpp"
 #include "value/time/date_text.hpp"
 #include "value/time/dates.hpp"
@@ -26,9 +27,8 @@ std::string_view offsetText(std::string_view time) {
   return time.substr(end) == "+00:00" ? "Z" : time.substr(end);
 }
 
-/// `try` lets it through, as null would hide the slip.
 [[noreturn]] void refuseSlip(const std::string& cause) {
-  throw NumberInDoubt(printable(concat(cause, ". ", option("Options::lenient"), " allows it")));
+  throw FirmError(typeError(printable(concat(cause, ". ", option("Options::lenient"), " allows it"))));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include "query/eval/policy.hpp"
 #include "query/language/calls.hpp"
 #include "query/mongo/operators.hpp"
-#include "value/number/numeral.hpp"
+#include "value/firm_error.hpp"
 
 /// Comparisons, conditions and choices, as calls and as operators.
 namespace mapfold {
@@ -198,7 +198,7 @@ Expression buildCoalesce(CallSite& site) { return Expression::ofFirstNotNull(std
 Value valueOrNull(const Expression& self, const Scope& scope) {
   try {
     return self.operands[0](scope);
-  } catch (const NumberInDoubt&) {
+  } catch (const FirmError&) {
     throw;
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::Cancelled) throw;

@@ -135,7 +135,7 @@ Value readDate(std::string_view text, const TimeZone& zone) {
   const bool impossibleDay = text.size() == 10 && digits == 8 && text[4] == '-' && text[7] == '-';
   const Error error = wrongOperand("a date such as \"2024-01-31T12:00:00Z\"", text);
   if (digits == 0 || impossibleDay) throw Error(error);
-  throw Unsupported(concat(error.what(), ": this form is not supported without a format in $dateFromString"));
+  throw FirmError(Error(concat(error.what(), ": this form is not supported without a format in $dateFromString")));
 }
 
 Value readDate(std::string_view text, const std::optional<TimeFormat>& format, const TimeZone& zone) {

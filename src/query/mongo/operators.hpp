@@ -7,6 +7,7 @@
 
 #include "query/eval/call_table.hpp"
 #include "query/eval/logic.hpp"
+#include "value/firm_error.hpp"
 
 /// What MongoDB's operators share.
 namespace mapfold {
@@ -27,18 +28,12 @@ inline Value sizedLike(Value result, Operands operands) {
   return anyLong ? Value::fromBits(Type::Int64, result.bits()) : Value(result.bits());
 }
 
-/// A value that mapfold cannot convert, but MongoDB might. `onError` must not hide that.
-class Unsupported : public Error {
- public:
-  using Error::Error;
-};
-
 /// The result of `convert()`, or `onError` if it throws and that is not omitted.
 template <class Convert>
 Value orOnError(Value onError, Convert convert) {
   try {
     return convert();
-  } catch (const Unsupported&) {
+  } catch (const FirmError&) {
     throw;
   } catch (const Error&) {
     if (isOmitted(onError)) throw;
@@ -69,7 +64,7 @@ Value powerAsMongo(Operands operands, Arena& arena);
 
 /// "2024-01-31T12:00:00.000Z". Throws outside the years 0 to 9999.
 std::string_view dateAsText(int64_t millis, Arena& arena);
-/// Throws unless the text is ISO 8601.
+/// Throws unless the text is a time with one meaning, in a form that MongoDB reads.
 Value dateFromText(std::string_view text);
 
 }  // namespace mapfold

@@ -70,7 +70,7 @@ Value toDecimalValue(Value value, Arena& arena) {
   if (value.isString()) {
     const auto number = Decimal::parse(value.bytes());
     if (!number && parseWhole<double>(value.bytes())) {
-      throw Unsupported(concat("rounding ", describe(value), " to the 34 digits of a decimal is not supported"));
+      throw FirmError(Error(concat("rounding ", describe(value), " to the 34 digits of a decimal is not supported")));
     }
     return number ? number->toValue(arena) : Value();
   }

@@ -177,10 +177,10 @@ bool isNumberInDoubt(Value text) {
   return amount.form() != Numeral::Form::None && amount.decimal() == '\0';
 }
 
-NumberInDoubt refusalOfDoubt(Value text) {
-  return NumberInDoubt(concat("expected a number, found the text \"", printable(shortened(text.bytes())),
-                              R"(", which has two readings: write number(X, ".") for numbers like 1,200.5 or )",
-                              R"(number(X, ",") for numbers like 1.200,5)"));
+FirmError refusalOfDoubt(Value text) {
+  return FirmError(typeError(concat("expected a number, found the text \"", printable(shortened(text.bytes())),
+                                    R"(", which has two readings: write number(X, ".") for numbers like 1,200.5 or )",
+                                    R"(number(X, ",") for numbers like 1.200,5)")));
 }
 
 }  // namespace mapfold

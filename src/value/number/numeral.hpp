@@ -6,6 +6,7 @@
 
 #include "base/codes.hpp"
 #include "mapfold/value.hpp"
+#include "value/firm_error.hpp"
 
 /// Numbers as people write them, by one of two conventions that are known by their decimal mark: 1,200.5 or 1.200,5.
 namespace mapfold {
@@ -52,15 +53,9 @@ class Numeral {
   bool isMoney_ = false;
 };
 
-/// For a number with two readings, and for a strict check of spelt text. `try` lets it through: null would hide it.
-class NumberInDoubt : public Error {
- public:
-  explicit NumberInDoubt(const std::string& message) : Error(typeError(message)) {}
-};
-
 /// For text: it is an amount with two readings.
 bool isNumberInDoubt(Value text);
-NumberInDoubt refusalOfDoubt(Value text);
+FirmError refusalOfDoubt(Value text);
 
 // What a table knows of a cell travels with its value, in the byte that other types have for a subtype.
 
