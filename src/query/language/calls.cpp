@@ -6,6 +6,7 @@
 #include "base/codes.hpp"
 #include "base/text.hpp"
 #include "query/language/added_calls.hpp"
+#include "value/strictness.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -134,6 +135,9 @@ Expression compileCall(const Syntax& call, std::vector<Expression> operands, con
   Expression expression = kind.build(site);
   expression.label = printable(shortened(call.text));
   if (expression.operands.empty()) return expression;
+  // What a check would refuse is left for the job, which knows whether it is strict.
+  const Strictness strict{.on = true, .zone = zone};
+  const Strictness::Scope scope(strict);
   try {
     return std::move(expression).folded();
   } catch (const Error&) {

@@ -83,9 +83,10 @@ Value comparison(const Call& call, Value left, Value right) {
 
 /// `type(x) == "number"` would quietly never hold.
 void checkTypeNames(const CallSite& site) {
-  const Syntax& left = site.syntax->children[0];
-  if (left.kind != Syntax::Kind::Call || left.name != "type" || !site.operands[1].isConstant()) return;
-  const Value names = site.operands[1].constant;
+  const size_t side = site.operands[1].isConstant() ? 1 : 0;
+  const Syntax& other = site.syntax->children[1 - side];
+  if (other.kind != Syntax::Kind::Call || other.name != "type" || !site.operands[side].isConstant()) return;
+  const Value names = site.operands[side].constant;
   for (const Value name : names.isArray() ? names.elements() : std::span(&names, 1)) {
     if (name == "number") site.refuse(R"(for any number, write type(X) in ["int", "long", "double", "decimal"])");
     if (name.isString() && name != "missing") namedType(name);

@@ -13,8 +13,10 @@ Value size(Operands operands, Arena& /*arena*/) { return arrayOperand(operands[0
 
 /// Gives false. A list that has text is taken to allow for it.
 bool checkAbsent(Value wanted, Operands elements) {
-  if (!wanted.isString() || elements.empty() || !spellsTypeOf(wanted, elements[0])) return false;
-  if (std::ranges::none_of(elements, &Value::isString)) checkUnlikeTypes(wanted, elements[0]);
+  if (!wanted.isString()) return false;
+  const auto first = std::ranges::find_if_not(elements, &Value::isNull);
+  if (first == elements.end() || !spellsTypeOf(wanted, *first)) return false;
+  if (std::ranges::none_of(elements, &Value::isString)) checkUnlikeTypes(wanted, *first);
   return false;
 }
 

@@ -370,8 +370,9 @@ Condition hasRemainder(Value divisorAndRemainder, const Checked& check) {
   });
 }
 
-Condition hasBits(Value mask, bool all, bool set) {
-  return makeCondition([positions = bitPositions(mask), all, set](Value value) {
+Condition hasBits(Value mask, bool all, bool set, const Checked& check) {
+  return makeCondition([positions = bitPositions(mask), all, set, check](Value value) {
+    if (value.isString()) check->passOver(value, 0);
     const auto number = exactInt(value);
     if (!number && value.type() != Type::Binary) return false;
     const auto agrees = [&](size_t position) {

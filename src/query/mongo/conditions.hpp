@@ -76,6 +76,6 @@ Condition hasType(Value types);
 Condition hasSize(Value size);
 Condition hasRemainder(Value divisorAndRemainder, const Checked& check);
 /// All the bits of the mask, or any, are `set`.
-Condition hasBits(Value mask, bool all, bool set);
+Condition hasBits(Value mask, bool all, bool set, const Checked& check);
 
 }  // namespace mapfold

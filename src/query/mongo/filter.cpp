@@ -137,7 +137,7 @@ class FieldCompiler {
     if (name == "$elemMatch") return compileElementMatch(operand);
     if (name == "$mod") return onValues(hasRemainder(operand, check_));
     if (isListed(name, "$bitsAllSet $bitsAllClear $bitsAnySet $bitsAnyClear")) {
-      return onValues(hasBits(operand, name.starts_with("$bitsAll"), name.ends_with("Set")));
+      return onValues(hasBits(operand, name.starts_with("$bitsAll"), name.ends_with("Set"), check_));
     }
     refuseOperator(name, true);
   }
