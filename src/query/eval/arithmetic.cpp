@@ -195,7 +195,7 @@ Value moveDate(Operation addOrSubtract, Value date, Value millis) {
                                                      : exactInt(millis);
   const auto moved = whole ? onIntegers(addOrSubtract, date.bits(), *whole) : std::nullopt;
   if (!moved) throw Error(concat("a date cannot be moved by ", describe(millis)));
-  return Value::date(*moved);
+  return Value::date(*moved, date.dateNanos());
 }
 
 }  // namespace mapfold

@@ -48,10 +48,11 @@ class TimeWriter : public Call {
  public:
   using Call::Call;
 
-  std::string_view write(int64_t millis, const TimeLayout& layout) {
+  std::string_view write(int64_t millis, const TimeLayout& layout, uint32_t nanos = 0) {
     const int64_t local = layout.zone.toLocal(millis);
     const int64_t day = floorDivide(local, kMillisPerDay);
-    if (std::exchange(day_, day) != day || !layout.format.isOfDay()) text_ = layout.format.write(millis, local, arena);
+    if (std::exchange(day_, day) != day || !layout.format.isOfDay())
+      text_ = layout.format.write(millis, local, arena, nanos);
     return text_;
   }
 

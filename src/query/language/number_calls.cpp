@@ -48,8 +48,7 @@ Value dateOrSelf(Value value, const TimeZone& zone) {
     Value first = dateOrSelf(left, call.detailAs<TimeZone>());
     Value second = dateOrSelf(right, call.detailAs<TimeZone>());
     if (operation == Operation::Add && first.isNumber()) std::swap(first, second);
-    if (first.type() == Type::Date && second.isNumber())
-      return Value::date(moveDate(operation, first, second).bits(), first.dateNanos());
+    if (first.type() == Type::Date && second.isNumber()) return moveDate(operation, first, second);
     if (first.type() == Type::Date && second.type() == Type::Date && operation == Operation::Subtract) {
       return calculateExactly(operation, wholeMillis(first, "a difference"), wholeMillis(second, "a difference"),
                               call.arena);

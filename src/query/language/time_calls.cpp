@@ -7,6 +7,7 @@
 #include "query/eval/arithmetic.hpp"
 #include "query/eval/calendar.hpp"
 #include "query/language/calls.hpp"
+#include "value/strictness.hpp"
 #include "value/time/date_text.hpp"
 #include "value/time/times.hpp"
 #include "value/values.hpp"
@@ -55,9 +56,10 @@ TimeLayout takeLayout(CallSite& site) {
 Value timeByFormat(const Call& call, Value text) {
   if (const auto millis = momentOf(text)) return Value::date(*millis, text.dateNanos());
   const auto& layout = call.detailAs<TimeLayout>();
-  const auto millis = layout.format.read(textOf(text), layout.zone);
+  uint32_t nanos = 0;
+  const auto millis = layout.format.read(textOf(text), layout.zone, &nanos);
   if (!millis) refuseValue(concat("a time written as ", printable(shortened(layout.format.text()))), text);
-  return Value::date(*millis, nanosPastMillisecond(text.bytes()));
+  return Value::date(*millis, nanos);
 }
 
 Expression buildTime(CallSite& site) {
@@ -75,7 +77,7 @@ Expression buildTime(CallSite& site) {
 
 Value writeTime(TimeWriter& call, Value time) {
   const auto& layout = call.detailAs<TimeLayout>();
-  return call.write(timeOf(time, layout.zone), layout);
+  return call.write(timeOf(time, layout.zone), layout, exactNanos(time));
 }
 
 /// `PerSecond` units make a second.

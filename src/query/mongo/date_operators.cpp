@@ -248,14 +248,15 @@ Value dateAdd(const Call& call, Value date, Value count) {
   const auto whole = count.isInteger() ? count.bits() : exactInt(count);
   if (!whole) throw wrongOperand("a whole number as the amount", count);
   const Int128 amount = Int128{*whole} * Sign;
-  if (isShorterThanDay(unit) || amount == 0) return Value::date(inDateRange(start + amount * unit.millis));
+  const uint32_t nanos = date.dateNanos();
+  if (isShorterThanDay(unit) || amount == 0) return Value::date(inDateRange(start + amount * unit.millis), nanos);
   const int64_t local = zone.toLocal(start);
-  if (unit.months == 0) return Value::date(momentLike(start, inDateRange(local + amount * unit.millis), zone));
+  if (unit.months == 0) return Value::date(momentLike(start, inDateRange(local + amount * unit.millis), zone), nanos);
   const int64_t from = monthsSince1970(local);
   const Int128 to = from + amount * unit.months;
   Int128 moved = startOfMonth(to) + (local - startOfMonth(from));
   while (moved >= startOfMonth(to + 1)) moved -= kMillisPerDay;  // the 31st becomes the last day of a shorter month
-  return Value::date(momentLike(start, inDateRange(moved), zone));
+  return Value::date(momentLike(start, inDateRange(moved), zone), nanos);
 }
 
 Value dateDiff(const Call& call, Value first, Value second) {

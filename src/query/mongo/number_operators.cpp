@@ -57,8 +57,8 @@ template <Operation Which>
   if (Which != Operation::Subtract || left.type() != Type::Date) {
     return calculateAsMongo(Which, numberOperand(left), numberOperand(right), arena);
   }
-  wholeMillis(left, "a difference");
   if (right.type() != Type::Date) return moveDate(Which, left, numberOperand(right));
+  wholeMillis(left, "a difference");
   return Value::fromBits(Type::Int64, moveDate(Which, left, wholeMillis(right, "a difference")).bits());
 }
 

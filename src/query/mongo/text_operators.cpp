@@ -17,7 +17,7 @@ namespace {
 std::string_view coerced(Value value, Arena& arena) {
   if (value.isNull()) return {};
   if (value.type() == Type::Code) return value.bytes();
-  if (value.type() == Type::Date) return dateAsText(value.bits(), arena);
+  if (value.type() == Type::Date) return scalarAsText(value, arena).bytes();
   if (!value.isNumber()) return textOperand(value);
   if (value.type() != Type::Double) return arena.copy(Decimal::of(value).toString());
   std::array<char, 32> text{};

@@ -95,6 +95,7 @@ std::string binaryAsText(Value binary) {
 }
 
 Value toDate(Value value) {
+  if (value.type() == Type::Date) return value;
   if (value.isString()) return dateFromText(value.bytes());
   const auto millis = value.isNumber() && value.type() != Type::Int32 ? truncateToInt(value) : momentOf(value);
   return millis ? Value::date(*millis) : Value();

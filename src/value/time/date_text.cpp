@@ -20,6 +20,12 @@ std::optional<int64_t> parseOffset(std::string_view text) {
   return reader.done() && text.size() > 1 ? offset : std::nullopt;
 }
 
+uint32_t nanosOfFraction(std::string_view digits) {
+  uint32_t nanos = 0;
+  for (size_t place = 3; place < 9; ++place) nanos = nanos * 10 + (place < digits.size() ? digits[place] & 15 : 0);
+  return nanos;
+}
+
 uint32_t nanosPastMillisecond(std::string_view time) {
   constexpr size_t kClock = 6;
   // Most times have no such digits, and in ISO's layout that shows at once.
@@ -28,10 +34,7 @@ uint32_t nanosPastMillisecond(std::string_view time) {
     if (time[at] != '.' && time[at] != ',') continue;
     const bool afterSeconds = time[at - 3] == ':' || DateText(time.substr(at - kClock)).digitCount() == kClock;
     const std::string_view digits = time.substr(at + 1, DateText(time.substr(at + 1)).digitCount());
-    if (!afterSeconds || digits.empty()) continue;
-    uint32_t nanos = 0;
-    for (size_t place = 3; place < 9; ++place) nanos = nanos * 10 + (place < digits.size() ? digits[place] & 15 : 0);
-    return nanos;
+    if (afterSeconds && !digits.empty()) return nanosOfFraction(digits);
   }
   return 0;
 }

@@ -95,7 +95,9 @@ std::optional<int64_t> parseIsoDate(std::string_view text);
 /// "+05:30", "-0800" or "+01", in milliseconds.
 std::optional<int64_t> parseOffset(std::string_view text);
 
-/// What a written time has past its millisecond, for `Value::date`.
+/// What a text that `parseTime` reads has past its millisecond, for `Value::date`.
 uint32_t nanosPastMillisecond(std::string_view time);
+/// The same of the digits after a second's point.
+uint32_t nanosOfFraction(std::string_view digits);
 
 }  // namespace mapfold

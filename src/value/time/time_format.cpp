@@ -52,7 +52,14 @@ class FormatReader {
     return fields_.toMoment(zone);
   }
 
+  uint32_t nanos() const { return nanosOfFraction(fraction_); }
+
  private:
+  void readFraction() {
+    fraction_ = text_.rest().substr(0, text_.digitCount());
+    fields_.millisOfHour += text_.fraction();
+  }
+
   void skipSpaces() {
     while (text_.take(' ') || text_.take('\t')) {
     }
@@ -109,9 +116,9 @@ class FormatReader {
       fields_.millisOfHour += sixtieths(59) * kMillisPerMinute;
     } else if (letter == 'S') {
       fields_.millisOfHour += int64_t{sixtieths(60)} * 1000;
-      if (secondsTakeFraction_ && isDigit(text_.peek(1)) && text_.take('.')) fields_.millisOfHour += text_.fraction();
+      if (secondsTakeFraction_ && isDigit(text_.peek(1)) && text_.take('.')) readFraction();
     } else if (among(letter, "fL")) {
-      fields_.millisOfHour += text_.fraction();
+      readFraction();
     } else if (letter == 's') {
       epochSeconds_ = signedNumber<int64_t>(INT64_MAX / 2000);
     } else {
@@ -143,6 +150,7 @@ class FormatReader {
   Dialect dialect_;
   bool secondsTakeFraction_;
   TimeFields fields_;
+  std::string_view fraction_;
   std::optional<int> dayOfYear_;
   std::optional<int> isoYear_;
   int isoWeek_ = 1;
@@ -164,7 +172,7 @@ struct FormatWriter {
       case 'y':
         return digits(year(time) % 100, 2);
       case 'f':
-        return digits(int64_t{time.millisecond} * 1000, 6);
+        return digits(int64_t{time.millisecond} * 1000 + nanos / 1000, 6);
       case 'L':
       case 'j':
         return digits(timePart(local, time, letter), 3);
@@ -213,6 +221,7 @@ struct FormatWriter {
 
   const int64_t millis;
   const int64_t local;
+  const uint32_t nanos;
   const CivilTime& time;
   const Dialect dialect;
   char* out;
@@ -247,16 +256,17 @@ void TimeFormat::addParts(std::string_view format) {
   }
 }
 
-std::optional<int64_t> TimeFormat::read(std::string_view text, const TimeZone& zone) const {
+std::optional<int64_t> TimeFormat::read(std::string_view text, const TimeZone& zone, uint32_t* nanos) const {
   FormatReader reader(text, dialect_, hasFraction_);
   for (const auto [character, isLetter] : parts_) reader(character, isLetter);
+  if (nanos != nullptr) *nanos = reader.nanos();
   return reader.finish(zone);
 }
 
-std::string_view TimeFormat::write(int64_t millis, int64_t local, Arena& arena) const {
+std::string_view TimeFormat::write(int64_t millis, int64_t local, Arena& arena, uint32_t nanos) const {
   const CivilTime time = toCivil(local);
   char* const start = arena.allocate(mostBytes_);
-  FormatWriter writer{millis, local, time, dialect_, start};
+  FormatWriter writer{millis, local, nanos, time, dialect_, start};
   for (const auto [character, isLetter] : parts_) {
     if (isLetter) {
       writer(character);

@@ -28,9 +28,10 @@ class TimeFormat {
   TimeFormat(std::string_view format, Dialect dialect);
 
   /// None unless the whole text fits. What the format lacks is as on 1 January 1970 at midnight.
-  std::optional<int64_t> read(std::string_view text, const TimeZone& zone) const;
+  /// `nanos` gets what the time has past its millisecond.
+  std::optional<int64_t> read(std::string_view text, const TimeZone& zone, uint32_t* nanos = nullptr) const;
   /// Takes a moment and its local time. Throws for a year outside 0 to 9999.
-  std::string_view write(int64_t millis, int64_t local, Arena& arena) const;
+  std::string_view write(int64_t millis, int64_t local, Arena& arena, uint32_t nanos = 0) const;
   bool has(char letter) const { return letters_[static_cast<size_t>(letter)]; }
   /// It writes all moments of a day alike.
   bool isOfDay() const { return isOfDay_; }
