@@ -40,6 +40,8 @@ class FormatReader {
   std::optional<int64_t> finish(const TimeZone& zone) {
     if (!text_.done()) return std::nullopt;
     if (epochSeconds_) return *epochSeconds_ * 1000 + fields_.millisOfHour;
+    if (isoYear_ && dialect_ == Dialect::Posix && toCivil(startOfIsoDay(*isoYear_, isoWeek_, 4)).year != *isoYear_)
+      return std::nullopt;
     if (isoYear_ || dayOfYear_) {
       const CivilTime day =
           toCivil(isoYear_ ? startOfIsoDay(*isoYear_, isoWeek_, isoDay_)
@@ -120,7 +122,7 @@ class FormatReader {
     } else if (among(letter, "fL")) {
       readFraction();
     } else if (letter == 's') {
-      epochSeconds_ = signedNumber<int64_t>(INT64_MAX / 2000);
+      epochSeconds_ = signedNumber(INT64_MAX / 2000);
     } else {
       return false;
     }
@@ -129,17 +131,18 @@ class FormatReader {
 
   void readZonePart(char letter) {
     if (letter == 'Z' && dialect_ == Dialect::Mongo) {
-      fields_.offset = signedNumber<int64_t>(24 * 60) * kMillisPerMinute;
+      fields_.offset = signedNumber(int64_t{24} * 60) * kMillisPerMinute;
+    } else if (fields_.offset && isAsciiLetter(text_.peek())) {
+      takeLetters(text_);  // PST is also the Philippines', so the offset counts
     } else {
       fields_.offset = required(isAsciiLetter(text_.peek()) ? offsetNamed(takeLetters(text_)) : text_.offset());
     }
   }
 
-  template <class Integer>
-  Integer signedNumber(Integer most) {
+  int64_t signedNumber(int64_t most) {
     text_.take('+');
     const std::string_view rest = text_.rest();
-    Integer value = 0;
+    int64_t value = 0;
     const auto [end, error] = std::from_chars(rest.begin(), rest.end(), value);
     text_.skip(static_cast<size_t>(end - rest.begin()));
     text_.require(error == std::errc() && value <= most && value >= -most);
