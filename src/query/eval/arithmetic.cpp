@@ -82,10 +82,6 @@ Decimal onDecimals(Operation operation, const Decimal& left, const Decimal& righ
   return result;
 }
 
-bool isExactInteger(Value number) {
-  return number.isInteger() || (number.type() == Type::Decimal && Decimal::of(number).isLargeInteger());
-}
-
 bool fitsDouble(Value number) { return number.isInteger() && std::abs(number.asDouble()) < 0x1p53; }
 
 Value onLargeIntegers(Operation operation, Value left, Value right, Arena& arena) {
@@ -111,6 +107,10 @@ bool roundsUp(Rounding rounding, bool negative, Uint128 kept, Uint128 rest, Uint
 }
 
 }  // namespace
+
+bool isExactInteger(Value number) {
+  return number.isInteger() || (number.type() == Type::Decimal && Decimal::of(number).isLargeInteger());
+}
 
 Decimal toDecimal(Value number, int digits) {
   if (number.type() != Type::Double) return Decimal::of(number);

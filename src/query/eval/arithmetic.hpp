@@ -50,6 +50,9 @@ template <Operation Which, Policy Rules>
   return true;
 }
 
+/// Also one past 64 bits, which is held as a decimal.
+bool isExactInteger(Value number);
+
 /// For functors. Integers stay exact, and a result of more than 34 digits throws. Beside a decimal, a double counts as
 /// the digits that it is printed with.
 Value calculateExactly(Operation operation, Value left, Value right, Arena& arena);

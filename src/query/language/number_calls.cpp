@@ -246,7 +246,7 @@ Expression buildLikeOperator(CallSite& site) { return findCall('$' + site.syntax
 Value power(const Call& call, Value base, Value exponent) {
   const Value result = powerAsMongo(std::array{numberOf(base), numberOf(exponent)}, call.arena);
   if (result.isInteger()) return result.bits();
-  if (!base.isInteger() || !exponent.isInteger() || exponent.bits() < 0) return result;
+  if (!isExactInteger(base) || !exponent.isInteger() || exponent.bits() < 0) return result;
   Value exact = 1;
   for (int64_t i = 0; i < exponent.bits(); ++i) exact = calculateExactly(Operation::Multiply, exact, base, call.arena);
   return exact;

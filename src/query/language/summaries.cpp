@@ -90,7 +90,11 @@ Expression matching(Expression container, size_t condition) {
     const Value all = self.operands[0](scope);
     const std::span<const Value> elements = all.isArray() || all.isNull() ? all.elements() : std::span(&all, 1);
     const std::span<Value> matches = scope.arena.allocateArray<Value>(elements.size());
-    const auto holds = [&](Value element) { return scope.inner[self.variable].holdsFor(Document(element)); };
+    const auto holds = [&](Value element) {
+      Document inPlace = scope.document;  // for file() and source()
+      static_cast<Value&>(inPlace) = element;
+      return scope.inner[self.variable].holdsFor(inPlace);
+    };
     return Value::arrayOf(std::span(matches.begin(), std::ranges::copy_if(elements, matches.begin(), holds).out));
   };
   Expression expression{.form = onRow, .variable = condition};

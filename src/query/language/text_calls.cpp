@@ -78,7 +78,8 @@ Value trim(const Call& /*call*/, Value text, Value characters) {
 }
 
 Expression buildTrim(CallSite& site) {
-  site.operands.resize(2, Expression::ofConstant(kSpaces));
+  // MongoDB's list lacks these of Unicode's.
+  site.operands.resize(2, Expression::ofConstant(view(concat(kSpaces, "\u0085\u2028\u2029\u202f\u205f\u3000"))));
   return plain<trim>(site);
 }
 
