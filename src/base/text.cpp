@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <numeric>
 
 #include "base/digits.hpp"
+#include "base/parse_all.hpp"
 
 namespace mapfold {
 namespace {
@@ -64,10 +64,7 @@ std::string joined(std::span<const std::string> parts, std::string_view separato
 }
 
 std::optional<size_t> arrayIndex(std::string_view step) {
-  size_t index = 0;
-  const auto [end, error] = std::from_chars(step.begin(), step.end(), index);
-  if (error != std::errc() || end != step.end() || (step.size() > 1 && step[0] == '0')) return std::nullopt;
-  return index;
+  return step.size() > 1 && step[0] == '0' ? std::nullopt : parseAll<size_t>(step);
 }
 
 std::string printable(std::string_view text) {

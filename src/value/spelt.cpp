@@ -1,8 +1,8 @@
 #include "value/spelt.hpp"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/parse_all.hpp"
 #include "base/text.hpp"
 #include "value/number/numeral.hpp"
 #include "value/strictness.hpp"
@@ -16,9 +16,8 @@ namespace {
 
 template <class Number>
 Value wholeTextAs(std::string_view text) {
-  Number number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? Value(number) : Value();
+  const auto number = parseAll<Number>(text);
+  return number ? Value(*number) : Value();
 }
 
 Value speltNumber(Value text) {

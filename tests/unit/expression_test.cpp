@@ -165,7 +165,7 @@ TEST_CASE("$expr errors name the operator") {
       {"{$eq: [1]}", "usage: $eq takes 2 arguments, not 1"},
       {"{$rand: {}}", "usage: $rand is not allowed here"},
       {"{$function: {body: 'f', args: [], lang: 'js'}}", "usage: $function is not allowed here"},
-      {"{$trim: {input: '', char: ''}}", "usage: $trim does not support the field char"},
+      {"{$trim: {input: '', char: ''}}", "usage: $trim: there is no option char"},
       {"'$$NOW'", "usage: $$NOW is not allowed here"},
       {"'$$this'", "usage: there is no variable $$this"},
   });

@@ -14,19 +14,14 @@ namespace {
 
 /// The fields of `object` in the order of `parameters`, of which the first `required` must be there.
 std::vector<Value> namedOperands(std::string_view name, Value object, std::string_view parameters, size_t required) {
-  if (!object.isObject()) {
-    throw Error::usage(concat(name, " needs an object with the fields ", parameters, ", not ", describe(object)));
-  }
-  for (const Field& field : object.fields()) {
-    if (isListed(field.name, parameters)) continue;
-    throw Error::usage(concat(name, " does not support the field ", printable(field.name), "; it takes ", parameters));
+  try {
+    expectFields(object, parameters, required);
+  } catch (const Error&) {
+    blame(name);
   }
   std::vector<Value> values;
-  for (const std::string_view parameter : split(parameters, ' ')) {
-    const Value value = object[parameter];
-    if (!value.exists() && values.size() < required) throw Error::usage(concat(name, " needs the field ", parameter));
-    values.push_back(value.exists() ? value : omitted());
-  }
+  for (const std::string_view parameter : split(parameters, ' '))
+    values.push_back(object[parameter].exists() ? object[parameter] : omitted());
   return values;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/codes.hpp"
+#include "base/parse_all.hpp"
 #include "base/text.hpp"
 #include "query/eval/arithmetic.hpp"
 #include "query/mongo/operators.hpp"
@@ -35,9 +36,7 @@ constexpr auto kBsonTypes = std::to_array<BsonType>({
 template <class Number>
 std::optional<Number> parseWhole(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+  return parseAll<Number>(text);
 }
 
 // Each conversion gives a missing value where there is none.

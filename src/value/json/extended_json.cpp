@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/digits.hpp"
+#include "base/parse_all.hpp"
 #include "base/text.hpp"
 #include "value/bson.hpp"
 #include "value/number/decimal.hpp"
@@ -28,13 +28,6 @@ template <class T>
 T valid(std::optional<T> parsed, Value written, std::string_view wanted) {
   if (!parsed) refuse(written, wanted);
   return *std::move(parsed);
-}
-
-template <class T>
-std::optional<T> parseAll(std::string_view text) {
-  T number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 template <class T>

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/parse_all.hpp"
 #include "base/text.hpp"
 
 namespace mapfold {
@@ -102,10 +103,9 @@ std::optional<Decimal> Decimal::parse(std::string_view text) {
   if (text.starts_with('e') || text.starts_with('E')) {
     text.remove_prefix(1);
     const bool negative = takeSign(text);
-    uint32_t written = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), written);
-    if (error != std::errc() || end != text.end()) return std::nullopt;
-    exponent += negative ? -int64_t{written} : int64_t{written};
+    const auto written = parseAll<uint32_t>(text);
+    if (!written) return std::nullopt;
+    exponent += negative ? -int64_t{*written} : int64_t{*written};
   } else if (!text.empty()) {
     return std::nullopt;
   }

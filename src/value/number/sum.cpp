@@ -159,6 +159,11 @@ struct Sum::Exact {
     return all.sawDecimal ? mpq_class(binary + timesPowerOfTen(all.decimal, all.decimalExponent)) : binary;
   }
 
+  /// All of it is `Head::low`, and an integer.
+  static bool isSmallInteger(const Sum& sum) {
+    const Head& head = sum.head_;
+    return head.high == 0 && head.exponent == 0 && head.inTail == 0 && head.sawDouble == 0;
+  }
   static bool isDecimal(const Sum& sum) { return tailOf(sum) != nullptr && tailOf(sum)->sawDecimal; }
   static bool isNonFinite(const Sum& sum) { return tailOf(sum) != nullptr && tailOf(sum)->nonFinite != 0; }
 
@@ -176,9 +181,9 @@ void Sum::deleteTail() { delete Exact::tailOf(*this); }
 
 size_t Sum::tailBytes() const {
   constexpr size_t kAllocatorOverhead = 80;
-  return sizeof(Tail) + kAllocatorOverhead + Exact::tailOf(*this)->digits.capacity() * sizeof(int64_t) +
-         sizeof(mp_limb_t) *
-             (mpz_size(Exact::tailOf(*this)->binary.get_mpz_t()) + mpz_size(Exact::tailOf(*this)->decimal.get_mpz_t()));
+  const Tail& tail = *Exact::tailOf(*this);
+  return sizeof(Tail) + kAllocatorOverhead + tail.digits.capacity() * sizeof(int64_t) +
+         sizeof(mp_limb_t) * (mpz_size(tail.binary.get_mpz_t()) + mpz_size(tail.decimal.get_mpz_t()));
 }
 
 void Sum::addAny(Value number, bool squared) {
@@ -192,24 +197,20 @@ void Sum::addAny(Value number, bool squared) {
 }
 
 void Sum::merge(const Sum& other) {
-  const Head& theirHead = other.head_;
-  const bool isWhole =
-      theirHead.high == 0 && theirHead.exponent == 0 && theirHead.inTail == 0 && theirHead.sawDouble == 0;
-  if (isWhole && addWhole(theirHead.low)) return;
+  if (Exact::isSmallInteger(other) && addWhole(other.head_.low)) return;
   Exact::add(*this, Exact::termOf(Exact::headOf(other)));
   Exact::headOf(*this).sawDouble |= Exact::headOf(other).sawDouble;
   if (Exact::tailOf(other) == nullptr) return;
   const Tail theirs = Exact::tailOf(other)->carried();
-  Exact::needTail(*this).addBinary(theirs.binary, theirs.binaryExponent);
-  if (Exact::tailOf(other)->sawDecimal)
-    Exact::tailOf(*this)->addDecimal(Exact::tailOf(other)->decimal, Exact::tailOf(other)->decimalExponent);
-  Exact::tailOf(*this)->nonFinite += Exact::tailOf(other)->nonFinite;
+  Tail& own = Exact::needTail(*this);
+  own.addBinary(theirs.binary, theirs.binaryExponent);
+  if (theirs.sawDecimal) own.addDecimal(theirs.decimal, theirs.decimalExponent);
+  own.nonFinite += theirs.nonFinite;
 }
 
 OwnedValue Sum::finish() const {
+  if (Exact::isSmallInteger(*this)) return head_.low;
   if (Exact::headOf(*this).sawDouble != 0 || Exact::isDecimal(*this)) return dividedBy(1);
-  if (Exact::tailOf(*this) == nullptr && Exact::headOf(*this).high == 0 && Exact::headOf(*this).exponent == 0)
-    return Exact::headOf(*this).low;
   return integerValue(Exact::total(*this).get_num());
 }
 
@@ -238,16 +239,13 @@ OwnedValue Sum::standardDeviation(const Sum& squares, uint64_t count, bool ofSam
 }
 
 OwnedValue Sum::save() const {
-  if (Exact::tailOf(*this) == nullptr && Exact::headOf(*this).high == 0 && Exact::headOf(*this).exponent == 0 &&
-      Exact::headOf(*this).sawDouble == 0)
-    return Exact::headOf(*this).low;
+  if (Exact::isSmallInteger(*this)) return head_.low;
   const Value head =
       Value::fromBytes(Type::Binary, {reinterpret_cast<const char*>(&Exact::headOf(*this)), sizeof(Head)});
   if (Exact::tailOf(*this) == nullptr) return head;
   const Tail all = Exact::tailOf(*this)->carried();
-  return array({head, all.binary.get_str(16), all.binaryExponent, Exact::tailOf(*this)->decimal.get_str(16),
-                Exact::tailOf(*this)->decimalExponent, Exact::tailOf(*this)->sawDecimal,
-                Exact::tailOf(*this)->nonFinite});
+  return array({head, all.binary.get_str(16), all.binaryExponent, all.decimal.get_str(16), all.decimalExponent,
+                all.sawDecimal, all.nonFinite});
 }
 
 void Sum::load(Value saved) {
