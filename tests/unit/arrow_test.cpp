@@ -44,6 +44,15 @@ TEST_CASE("documents go through Arrow unchanged, at any thread count and chunk s
   }
 }
 
+TEST_CASE("the microseconds of a date from Arrow are written, and try does not hide their cutting") {
+  const auto selected = [](const std::string& select) {
+    ArrowArrayStream stream = writeArrow(rowsOfAllTypes(1));
+    return valuesOf(readArrow(&stream).find({.select = select})).at(0);
+  };
+  CHECK((selected(R"(text(s.at, "%f"))") == "999999"));
+  CHECK_THROWS_WITH(selected("try(s.at - s.at)"), doctest::Contains("has whole milliseconds"));
+}
+
 TEST_CASE("a table is opened for each job, and told the columns that it reads") {
   ArrowTable::Columns asked;
   const auto open = [&](const ArrowTable::Columns& columns) {
