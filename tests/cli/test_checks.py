@@ -118,7 +118,7 @@ CHECKS = {
         ],
         "filter": [
             Case(found("§"), "{v: {$gt: 6}}", "number(v) > 6", [2]),
-            Case(found("§"), "{v: {$in: [7]}}", "number(v) == 7", [2]),
+            Case(found("§"), "{v: {$in: [7]}}", "number(v) == 7", [2], "number(v)"),
             Case(found("{v: {$gt: 1§}}"), "", ', $type: "number"', [1], '$type: "number"'),
             Case(found("§"), "{paid: true}", 'lower(text(paid)) == "true"', [1]),
             of_operand(found("{$expr: {$lt: [§, 8]}}"), "v", [1, 2]),
