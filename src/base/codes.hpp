@@ -29,6 +29,7 @@ enum class Code {
   ImmutableField = 66,
   InvalidOptions = 72,
   InvalidNamespace = 73,
+  IndexKeySpecsConflict = 86,
   OperationFailed = 96,
   CommandNotSupported = 115,
   JsInterpreterFailure = 139,

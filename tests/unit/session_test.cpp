@@ -135,6 +135,14 @@ TEST_CASE_FIXTURE(ScratchSession, "replies have MongoDB's fields, types and code
   CHECK(run(session, "{find: '../c'}")["code"] == 73);
   CHECK(run(session, "{listIndexes: 'none'}")["code"] == 26);
 
+  const auto index = [&](const std::string& parts) {
+    return run(session, "{createIndexes: 'c', indexes: [{name: 'n', " + parts + "}]}");
+  };
+  CHECK(index("key: {a: 1}")["numIndexesAfter"] == 2);
+  CHECK(index("key: {a: 1.0}, background: true")["numIndexesAfter"] == 2);
+  CHECK(index("key: {a: -1}")["codeName"] == "IndexKeySpecsConflict");
+  CHECK(index("key: {a: 1}, sparse: true")["code"] == 86);
+
   run(session, "{create: 'd'}");
   CHECK(run(session, "{renameCollection: 'db.c', to: 'db.d'}")["code"] == 48);
   CHECK(run(session, "{renameCollection: 'db.c', to: 'db.d', dropTarget: true}")["ok"] == 1);

@@ -36,6 +36,15 @@ OwnedValue describedIndex(const Fields& index, bool ignoresUnknown) {
   return Value::objectOf(fields);
 }
 
+/// For two of one name. These parts decide what a hint to it would give.
+void refuseOtherIndex(Value known, Value wanted) {
+  const auto isAlike = [&](const char* part) { return nullIfMissing(known[part]) == nullIfMissing(wanted[part]); };
+  const bool isAsSparse = Fields(known, "an index").flag("sparse") == Fields(wanted, "an index").flag("sparse");
+  if (isAsSparse && isAlike("key") && isAlike("partialFilterExpression") && isAlike("collation")) return;
+  throw failure(Code::IndexKeySpecsConflict, concat("the index ", printable(shortened(known.toString())),
+                                                    " has that name already: drop it, or choose another name"));
+}
+
 /// As a sort. Ties are in the order of insertion, in an index as here.
 OwnedValue orderOfIndex(const Fields& index) {
   const auto refuse = [&](std::string_view what) {
@@ -113,8 +122,9 @@ OwnedValue commands::createIndexes(const CommandCall& call) {
   call.catalog.changeIndexes(space, [&](std::vector<OwnedValue>& indexes) {
     before += indexes.size();
     for (const OwnedValue& index : wanted) {
-      const auto isSame = [&](Value other) { return other["name"] == index["name"]; };
-      if (index["name"] == "_id_" || std::ranges::any_of(indexes, isSame)) continue;
+      const auto taken = std::ranges::find_if(indexes, [&](Value other) { return other["name"] == index["name"]; });
+      if (taken != indexes.end()) refuseOtherIndex(view(*taken), view(index));
+      if (taken != indexes.end() || index["name"] == "_id_") continue;
       if (indexes.size() + 1 == kMostIndexes) throw failure(Code::BadValue, "a collection has at most 64 indexes");
       indexes.push_back(index);
     }
