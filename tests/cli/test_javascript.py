@@ -195,6 +195,10 @@ class Zones(JavaScriptTest):
         job = self.job([{"t": text} for text in cases], function("emit(this.t, new Date(this.t).toJSON())"))
         self.assertEqual(dict(self.pairs(*job, "--timezone", "Asia/Tokyo")), {k: v + ".000Z" for k, v in cases.items()})
 
+    def test_iso_date_drops_no_end_of_its_text(self):
+        job = self.job([{"t": "2024-03-01 10:00:00 +0200"}], function("emit(ISODate(this.t), 1)"))
+        self.refuses(*job, says="invalid ISO date")
+
     def test_set_year_is_in_the_zone(self):
         job = self.job([{}], function("var d = new Date(2024, 0, 1); d.setYear(99); emit(0, d.toDateString())"))
         self.assertEqual(self.pairs(*job, "--timezone", "Asia/Tokyo"), [(0, "Fri Jan 01 1999")])

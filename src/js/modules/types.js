@@ -143,7 +143,7 @@
 
   const ISO_DATE = new RegExp(
       '^(\\d{4})-?(\\d\\d)-?(\\d\\d)(?:[T ](\\d\\d)(?::?(\\d\\d)(?::?(\\d\\d(?:\\.\\d+)?))?)?' +
-      '(?:Z|([+-])(\\d\\d):?(\\d\\d)?)?)?');
+      '(?:Z|([+-])(\\d\\d):?(\\d\\d)?)?)?$');
 
   install(globalThis, {
     ISODate: function ISODate(text) {
