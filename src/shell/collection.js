@@ -20,7 +20,7 @@
     if (includeResultMetadata) throw unsupported('includeResultMetadata');
     const fields = {query, ...how, fields: projection, sort, upsert, arrayFilters, collation, hint, maxTimeMS};
     const {returnOriginal = true, returnNewDocument = !returnOriginal} = options;
-  const {returnDocument = returnNewDocument ? 'after' : 'before'} = options;
+    const {returnDocument = returnNewDocument ? 'after' : 'before'} = options;
     if (!['before', 'after'].includes(returnDocument)) throw new Error("returnDocument must be 'before' or 'after'");
     return collection.findAndModify({...fields, new: returnDocument === 'after', let: options.let});
   }

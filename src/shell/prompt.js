@@ -35,28 +35,28 @@
   }
 
   /** The prompt takes lines that are no JavaScript. */
-const PROMPT_LINE =
-    /^[ \t]*(?:use[ \t]+([\w.-]+)|show[ \t]+(dbs|databases|collections|tables));?[ \t]*(?:\/\/.*)?$|^exit;?[ \t]*$/gm;
-const asCall = (_, name, what) => name ? `use("${name}");` : what ? `shellHelper("show", "${what}");` : 'quit();';
+  const PROMPT_LINE =
+      /^[ \t]*(?:use[ \t]+([\w.-]+)|show[ \t]+(dbs|databases|collections|tables));?[ \t]*(?:\/\/.*)?$|^exit;?[ \t]*$/gm;
+  const asCall = (_, name, what) => name ? `use("${name}");` : what ? `shellHelper("show", "${what}");` : 'quit();';
 
-/** Only text and comments can hold a lone #. */
-function isInText(source, place) {
-  const halves = [source.slice(0, place), source.slice(place)].map((half) => half.replace(PROMPT_LINE, asCall));
-  try {
-    native.parse(halves.join('# '));
-    return true;
-  } catch {
-    return false;
+  /** Only text and comments can hold a lone #. */
+  function isInText(source, place) {
+    const halves = [source.slice(0, place), source.slice(place)].map((half) => half.replace(PROMPT_LINE, asCall));
+    try {
+      native.parse(halves.join('# '));
+      return true;
+    } catch {
+      return false;
+    }
   }
-}
 
-function translate(source) {
-  const hasTemplates = source.includes('`');
-  return source.replace(PROMPT_LINE, (whole, name, what, place) =>
-    hasTemplates && isInText(source, place) ? whole : asCall(whole, name, what));
-}
+  function translate(source) {
+    const hasTemplates = source.includes('`');
+    return source.replace(PROMPT_LINE, (whole, name, what, place) =>
+      hasTemplates && isInText(source, place) ? whole : asCall(whole, name, what));
+  }
 
-function load(path) {
+  function load(path) {
     if (typeof path !== 'string') throw new TypeError("load takes a file's path");
     const source = native.readScript(path);
     native.addSource(path, `${path}:`, source);

@@ -26,17 +26,17 @@
   const clockOf = (date) => new EngineDate(millisOf(date) + offsetAt(millisOf(date)));
 
   /** An ISO date alone is in UTC, and other text may name its zone. */
-const ABSOLUTE = /^([+-]\d\d)?\d{4}(-\d\d){0,2}$|\dZ|\b(Z|UTC?|GMT|[ECMP][SD]T)\b|(:[\d.]+( ?[AP]M)? ?|\d )[+-]\d/i;
-/** After these, the engine takes no other name for UTC than Z. */
-const LIKE_ISO = /^[+-]?\d{4,}-\d\d?-\d\d?[T ]\d/;
+  const ABSOLUTE = /^([+-]\d\d)?\d{4}(-\d\d){0,2}$|\dZ|\b(Z|UTC?|GMT|[ECMP][SD]T)\b|(:[\d.]+( ?[AP]M)? ?|\d )[+-]\d/i;
+  /** After these, the engine takes no other name for UTC than Z. */
+  const LIKE_ISO = /^[+-]?\d{4,}-\d\d?-\d\d?[T ]\d/;
 
-function parse(written) {
-  const text = String(written).replace(/^\d{4}-\d\d?-\d\d?$/, (day) => day.replace(/\b\d\b/g, '0$&'));
-  if (ABSOLUTE.test(text)) return EngineDate.parse(text);
-  return toUtc(EngineDate.parse(text + (LIKE_ISO.test(text) || /\dT\d/.test(text) ? 'Z' : ' UTC')));
-}
+  function parse(written) {
+    const text = String(written).replace(/^\d{4}-\d\d?-\d\d?$/, (day) => day.replace(/\b\d\b/g, '0$&'));
+    if (ABSOLUTE.test(text)) return EngineDate.parse(text);
+    return toUtc(EngineDate.parse(text + (LIKE_ISO.test(text) || /\dT\d/.test(text) ? 'Z' : ' UTC')));
+  }
 
-function textOf(date, format) {
+  function textOf(date, format) {
     if (Number.isNaN(millisOf(date))) return 'Invalid Date';
     const [weekday, day, month, year, time] = original.toUTCString.call(clockOf(date)).split(/,? /);
     const minutes = Math.trunc(offsetAt(millisOf(date)) / MINUTE);
@@ -65,7 +65,7 @@ function textOf(date, format) {
     install(Date.prototype, {
       getYear() { return this.getFullYear() - 1900; },
       setYear(year) { return this.setFullYear(year >= 0 && year < 100 ? 1900 + Math.trunc(year) : year); },
-    getTimezoneOffset() { return 0 - offsetAt(millisOf(this)) / MINUTE; },
+      getTimezoneOffset() { return 0 - offsetAt(millisOf(this)) / MINUTE; },
       toString() { return textOf(this, (day, time) => `${day} ${time}`); },
       toDateString() { return textOf(this, (day) => day); },
       toTimeString() { return textOf(this, (day, time) => time); },
