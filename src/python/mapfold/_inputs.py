@@ -9,6 +9,10 @@ from . import _parquet
 from ._native import Documents, Error
 from ._results import Results
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 def opened(source: object, timezone: str) -> Documents | list[bytes]:
     """Documents, or the paths for the library to read."""
@@ -18,7 +22,7 @@ def opened(source: object, timezone: str) -> Documents | list[bytes]:
     if hasattr(source, "__arrow_c_stream__"):
         # What has a length is a table, and gives a new stream each time.
         if isinstance(source, Sized):
-            return Documents.of_tables([(name.encode(), lambda columns: source)])
+            return Documents.of_tables([(name.encode(), lambda columns: with_index(source))])
         return Documents.of_stream(source, name)
     if isinstance(source, (str, os.PathLike)):
         return files([source])
@@ -33,6 +37,12 @@ def opened(source: object, timezone: str) -> Documents | list[bytes]:
             raise Error("a job reads one table or one job's results: concatenate them first")
         return Documents.of_objects(chain([first], items), timezone, name)
     return Documents.of_objects([], timezone, name)
+
+
+def with_index(table: Any) -> object:
+    """pandas leaves an index of evenly spaced numbers out of its stream, even one that was a column."""
+    is_range = type(getattr(table, "index", None)).__name__ == "RangeIndex" and table.ndim == 2
+    return table.reset_index() if is_range and table.index.name not in (None, *table.columns) else table
 
 
 def files(given: list[object]) -> Documents | list[bytes]:

@@ -24,10 +24,19 @@ def imported(part: str) -> ModuleType:
         raise Error("Parquet needs pyarrow: pip install pyarrow") from error
 
 
+def type_of(partitions: list[str]) -> str:
+    import re
+
+    are_whole = all(re.fullmatch("0|-?[1-9][0-9]{0,17}|__HIVE_DEFAULT_PARTITION__", each) for each in partitions)
+    return "int64" if are_whole else "string"
+
+
 def opener(path: str) -> Callable[[list[str] | None], object]:
     """Reads a file, or a folder of them whose subfolders may name columns, as in `year=2024`."""
     is_folder = os.path.isdir(path)
-    arrow = imported("dataset" if is_folder else "parquet")
+    arrow = imported("parquet")
+    if is_folder:
+        imported("dataset")
 
     def chosen(names: list[str], wanted: list[str] | None) -> list[str] | None:
         # With all columns at hand, an error can suggest the name that was meant.
@@ -41,10 +50,25 @@ def opener(path: str) -> Callable[[list[str] | None], object]:
         return arrow.RecordBatchReader.from_batches(schema, file.iter_batches(columns=columns))
 
     def open_folder(wanted: list[str] | None) -> object:
-        # Left to itself, pyarrow would drop the columns that the first file lacks.
-        found = arrow.dataset.dataset(os.path.abspath(path), partitioning="hive")
-        schema = arrow.unify_schemas([found.schema, *(file.physical_schema for file in found.get_fragments())])
-        return found.replace_schema(schema).scanner(columns=chosen(schema.names, wanted)).to_reader()
+        # Left to itself, pyarrow would drop the columns that the first file lacks and folders such as `_id=1`,
+        # and read `zip=01234` as a number.
+        from urllib.parse import unquote
+
+        folder = os.path.abspath(path)
+        files = []
+        keys: dict[str, list[str]] = {}
+        for file in arrow.dataset.dataset(folder, arrow.schema([]), ignore_prefixes=["."]).files:
+            *parents, name = os.path.relpath(file, folder).split("/")
+            if not name.startswith("_") and all("=" in part for part in parents if part.startswith("_")):
+                files.append(file)
+                for key, value in (part.split("=", 1) for part in parents if "=" in part):
+                    keys.setdefault(unquote(key), []).append(value)
+        stored = arrow.unify_schemas([arrow.schema([]), *map(arrow.parquet.read_schema, files)])
+        types = {key: stored.field(key).type if key in stored.names else type_of(keys[key]) for key in keys}
+        parts = arrow.dataset.partitioning(arrow.schema(types), flavor="hive")
+        schema = arrow.unify_schemas([stored, parts.schema])
+        found = arrow.dataset.dataset(files, schema, partitioning=parts, partition_base_dir=folder)
+        return found.scanner(columns=chosen(schema.names, wanted)).to_reader()
 
     return open_folder if is_folder else open_file
 
