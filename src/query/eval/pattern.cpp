@@ -111,12 +111,12 @@ bool ranOutOfStack(int result) { return result == PCRE2_ERROR_JIT_STACKLIMIT || 
 }  // namespace
 
 struct Pattern::Compiled {
-  int search(std::string_view text, size_t from, const Searcher& searcher) const {
+  int search(std::string_view text, size_t from, const Searcher& searcher, uint32_t flags = 0) const {
     const bool valid = from != 0 || isUtf8(text);
     const auto searchOn = [&](const Stack& stack) {
       const auto match = runsDirectly && valid ? pcre2_jit_match : pcre2_match;
-      return match(code.get(), bytesOf(text), text.size(), from, valid ? PCRE2_NO_UTF_CHECK : 0, searcher.match.get(),
-                   stack.context());
+      return match(code.get(), bytesOf(text), text.size(), from, flags | (valid ? PCRE2_NO_UTF_CHECK : 0),
+                   searcher.match.get(), stack.context());
     };
     const int result = searchOn(searcher.stack);
     if (!ranOutOfStack(result)) return result;
@@ -157,9 +157,9 @@ bool Pattern::foundIn(std::string_view text) const {
   return result != PCRE2_ERROR_NOMATCH;
 }
 
-std::optional<Pattern::Match> Pattern::find(std::string_view text, size_t from) const {
+std::optional<Pattern::Match> Pattern::find(std::string_view text, size_t from, bool mustMove) const {
   const Searcher& searcher = Searcher::withRoomFor(compiled_->groups);
-  const int result = compiled_->search(text, from, searcher);
+  const int result = compiled_->search(text, from, searcher, mustMove ? PCRE2_NOTEMPTY_ATSTART : 0);
   if (result == PCRE2_ERROR_NOMATCH) return std::nullopt;
   if (result < 0) giveUp(text, result);
   size_t* offsets = pcre2_get_ovector_pointer(searcher.match.get());

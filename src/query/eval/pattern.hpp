@@ -7,7 +7,6 @@
 
 #include "mapfold/value.hpp"
 #include "query/eval/policy.hpp"
-#include "query/eval/texts.hpp"
 
 namespace mapfold {
 
@@ -40,17 +39,13 @@ class Pattern {
   bool foundIn(std::string_view text) const;
   /// The first match that starts at `from` or later. It lasts until this thread's next search. Throws as `foundIn`.
   /// With `from` above 0, the text must have been searched from 0 before, which checks its UTF-8.
-  std::optional<Match> find(std::string_view text, size_t from = 0) const;
+  /// `mustMove` passes over an empty match at `from`.
+  std::optional<Match> find(std::string_view text, size_t from = 0, bool mustMove = false) const;
   /// `visit` must not search.
   template <class Visit>
   void forEachMatch(std::string_view text, Visit visit) const {
-    for (size_t from = 0; from <= text.size();) {
-      const std::optional<Match> match = find(text, from);
-      if (!match) return;
+    for (auto match = find(text); match; match = find(text, match->end(), match->start() == match->end()))
       visit(*match);
-      from = match->end();
-      if (match->start() == from) from = from == text.size() ? from + 1 : skipCodePoints(text, from, 1);
-    }
   }
   size_t groupCount() const;
   /// As a value of type regex.

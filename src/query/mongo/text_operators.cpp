@@ -170,13 +170,14 @@ Value regexFindAll(const Call& call, Value text) {
   size_t counted = 0;
   size_t index = 0;
   const size_t used = call.arena.usedBytes();
-  pattern->forEachMatch(text.bytes(), [&](const Pattern::Match& match) {
-    if (match.start() == text.size() && !all.empty()) return;  // MongoDB stops when it has reached the end
-    index += countCodePoints(text.bytes().substr(counted, match.start() - counted));
-    counted = match.start();
-    all.push_back(describeMatch(*pattern, match, index, call.arena));
+  // Unlike PCRE2, MongoDB skips a character after an empty match, and stops when it has reached the end.
+  for (auto match = pattern->find(text.bytes()); match && (all.empty() || match->start() != text.size());) {
+    index += countCodePoints(text.bytes().substr(counted, match->start() - counted));
+    counted = match->start();
+    all.push_back(describeMatch(*pattern, *match, index, call.arena));
     checkResultSize(call.arena.usedBytes() - used);
-  });
+    match = pattern->find(text.bytes(), skipCodePoints(text.bytes(), match->end(), counted == match->end() ? 1 : 0));
+  }
   return Value::arrayOf(call.arena.copyArray<Value>(all));
 }
 
