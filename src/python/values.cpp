@@ -29,22 +29,6 @@ py::object imported(const char* module, const char* name) {
                                                       : py::getattr(py::module_::import(module), name);
 }
 
-Value withExactDates(Value value, Arena& arena) {
-  if (value.dateNanos() != 0) {
-    const Field wrapper("$exactDate", arena.copy(formatIsoDate(value.bits(), 0, value.dateNanos())));
-    return Value::objectOf(arena.copyArray<Field>({&wrapper, 1}));
-  }
-  if (value.isArray()) {
-    const std::span<Value> elements = arena.copyArray(value.elements());
-    for (Value& element : elements) element = withExactDates(element, arena);
-    return Value::arrayOf(elements);
-  }
-  if (!value.isObject()) return value;
-  const std::span<Field> fields = arena.copyArray(value.fields());
-  for (Field& field : fields) field.value = withExactDates(field.value, arena);
-  return Value::objectOf(fields);
-}
-
 }  // namespace
 
 py::str messageOf(std::string_view text) { return decoded(text, "backslashreplace"); }
@@ -255,9 +239,8 @@ Value FromPython::convertOther(py::handle object, int depth) {
 
 std::string optionText(py::handle object, const TimeZone& zone) {
   FromPython read(zone);
-  Arena arena;
   Buffer text;
-  appendJson(text, withExactDates(read(object), arena), JsonStyle::KeepTypes);
+  appendJson(text, read(object), JsonStyle::Exact);
   return std::string(text.view());
 }
 

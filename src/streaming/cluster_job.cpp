@@ -23,7 +23,7 @@ std::string reducerText(const Reduce& reduce) {
 
 std::string spelt(Value value) {
   Buffer text;
-  value.isString() ? text.append(value.bytes()) : appendJson(text, value, JsonStyle::KeepTypes);
+  value.isString() ? text.append(value.bytes()) : appendJson(text, value, JsonStyle::Exact);
   return std::string(text.view());
 }
 

@@ -156,6 +156,7 @@ def test_microseconds_are_kept_or_refused() -> None:
     rows = [{"k": 1, "at": late}, {"k": 1, "at": early}]
     assert list(mapfold.find(rows, query={"at": {"$gt": early}})) == rows[:1]
     assert list(mapfold.find(rows, query={"at": {"$in": [early]}})) == rows[1:]
+    assert list(mapfold.find(rows, query='at == scope("at")', scope={"at": early})) == rows[1:]
     assert list(mapfold.find(rows, sort={"at": 1})) == rows[::-1]
     kept = mapfold.run(rows, map="emit(k)", reduce={name: f"{name}(at)" for name in ("min", "max", "last", "push")})
     assert totals(kept) == {1: {"min": early, "max": late, "last": early, "push": [late, early]}}

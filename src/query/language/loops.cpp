@@ -16,7 +16,7 @@ void appendIdentity(const Syntax& syntax, Buffer& out) {
   out.push(static_cast<char>(syntax.kind));
   out.push(syntax.spread ? '.' : ' ');
   out.appendSized(syntax.name);
-  appendJson(out, syntax.literal, JsonStyle::KeepTypes);
+  appendJson(out, syntax.literal, JsonStyle::Exact);
   out.appendVarint(syntax.children.size());
   for (const std::string& name : syntax.names) out.appendSized(name);
   for (const Syntax& child : syntax.children) appendIdentity(child, out);

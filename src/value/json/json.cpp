@@ -62,7 +62,7 @@ Value convert(const Json& json, Arena& arena, int depth) {
 
 Json toJson(Value value) { return convert(value, JsonStyle::Relaxed); }
 
-Json parseJson(std::string_view text) { return convert(view(OwnedValue::parse(text)), JsonStyle::KeepTypes); }
+Json parseJson(std::string_view text) { return convert(view(OwnedValue::parse(text)), JsonStyle::Exact); }
 
 OwnedValue toValue(const Json& json) {
   Arena arena;

@@ -107,8 +107,8 @@ void appendObject(Buffer& out, std::span<const Field> fields, JsonStyle style) {
       *to++ = ':';
       char* const valueEnd = value.type() == Type::Int32 || value.isPlainLong() ? writeInteger(to, value.bits())
                              : value.type() == Type::Double                     ? writeWholeDouble(to, value.asDouble())
-                             : value.isString() && style != JsonStyle::KeepTypes ? writePlainString(to, value.bytes())
-                                                                                 : nullptr;
+                             : value.isString() && style == JsonStyle::Relaxed  ? writePlainString(to, value.bytes())
+                                                                                : nullptr;
       out.endAt(valueEnd != nullptr ? valueEnd : to);
       if (valueEnd != nullptr) continue;
     } else {
@@ -132,7 +132,8 @@ void appendObject(Buffer& out, std::span<const Field> fields, JsonStyle style) {
       }
       return;
     case Type::Date:
-      return appendDate(out, value);
+      if (style != JsonStyle::Exact || value.dateNanos() == 0) return appendDate(out, value);
+      return appendWrapper(out, "$exactDate", formatIsoDate(value.bits(), 0, value.dateNanos()));
     case Type::ObjectId:
       return appendWrapper(out, "$oid", toHex(value.bytes()));
     case Type::Code:
@@ -169,12 +170,12 @@ void appendJsonString(Buffer& out, std::string_view text) {
 void appendJson(Buffer& out, Value value, JsonStyle style) {
   switch (value.type()) {
     case Type::String:
-      if (style != JsonStyle::KeepTypes || !isSymbol(value)) return appendJsonString(out, value.bytes());
+      if (style == JsonStyle::Relaxed || !isSymbol(value)) return appendJsonString(out, value.bytes());
       out.append(R"({"$symbol":)");
       appendJsonString(out, value.bytes());
       return out.push('}');
     case Type::Int64:
-      if (style == JsonStyle::KeepTypes && std::in_range<int32_t>(value.bits())) break;
+      if (style != JsonStyle::Relaxed && std::in_range<int32_t>(value.bits())) break;
       [[fallthrough]];
     case Type::Int32:
       return out.endAt(writeInteger(out.room(kNumberRoom), value.bits()));
