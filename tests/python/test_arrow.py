@@ -271,6 +271,29 @@ def test_parquet_files_and_folders() -> None:
     assert "convert it with mapfold.find('a.parquet')" in str(failure(lambda: mapfold.find([MARKS, "a.parquet"])))
 
 
+@pytest.mark.parametrize("key, values", [("zip", ["01234", "1234"]), ("id", [3_000_000_000, None]), ("_id", [-1, 2])])
+def test_partitions_keep_their_values(key: str, values: list[Any]) -> None:
+    table = pa.table({"n": [0, 1], key: values})
+    pq.write_to_dataset(table, "apart.parquet", [key])
+    pl.DataFrame(table).write_parquet("inside.parquet", partition_by=key)
+    for folder in Path("apart.parquet"), Path("inside.parquet"):
+        (folder / "_temporary").mkdir()
+        for name in "_SUCCESS", ".part.crc", "_temporary/part.parquet":
+            (folder / name).touch()
+        assert list(mapfold.find(folder, sort="n")) == table.to_pylist()
+
+
+def test_a_named_index_is_a_field() -> None:
+    frame = pd.DataFrame({"id": [1, 2, 3], "a": [4, 5, 6]})
+    for source in frame, frame.set_index("id"), frame.set_index("id", drop=False):
+        assert list(mapfold.find(source)) == frame.to_dict("records")
+
+
+@pytest.mark.parametrize("zone, spelt", [("+05", "+05:00"), ("-0330", "-03:30"), ("+05:45", "+05:45")])
+def test_an_offset_is_spelt_as_arrow_does(zone: str, spelt: str) -> None:
+    assert pa.table(mapfold.find([{"at": TIMES[0]}], timezone=zone)).schema.types == [pa.timestamp("ms", spelt)]
+
+
 @pytest.mark.parametrize("name", ["it's \"a\".parquet", "part-0"])
 def test_the_command_names_the_line_that_reads_parquet(name: str) -> None:
     pq.write_table(pa.table({"a": [1]}), name)

@@ -128,7 +128,10 @@ class SpoolStream {
 namespace mapfold {
 
 ArrowArrayStream writeArrow(const Collection& documents, const ArrowOptions& options) {
-  const std::string zone = TimeZone(options.timezone).isUtc() ? "UTC" : options.timezone;
+  std::string zone = TimeZone(options.timezone).isUtc() ? "UTC" : options.timezone;
+  // Arrow spells an offset only as +05:30.
+  if (zone[0] == '+' || zone[0] == '-')
+    zone = zone.substr(0, 3) + ':' + (zone.size() > 3 ? zone.substr(zone.size() - 2) : "00");
   const Collection kept = documents.knownSize()
                               ? documents
                               : documents.find({.execution = options.execution, .timezone = options.timezone});
