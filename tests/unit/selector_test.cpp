@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/text.hpp"
+#include "mapfold/json.hpp"
 #include "mapfold/registry.hpp"
 #include "query/eval/call_table.hpp"
 #include "query/language/syntax.hpp"
@@ -303,6 +304,8 @@ TEST_CASE("rounding goes by the digits as written") {
   CHECK(rows("bucket(-1, 30), bucket(29.5, 30), bucket(0.3, 0.1), bucket(0.29999, 0.1), bucket(7, 2.5), "
              "bucket(decimal(0.35), 0.1), bucket(-9223372036854775807, 1)") ==
         "[-30,0,0.3,0.2,5.0,0.3,-9223372036854775807]");
+  CHECK(rows("round(123456789012345678951, -2), round(123456789012345678951, 2), round(9223372036854775807, -1)") ==
+        "[123456789012345679000,123456789012345678951,9223372036854775810]");
   CHECK(says(rows("bucket(a, 0)", "{a: 1}"), "error", "above 0"));
   CHECK(rows("decimal(1.1) + decimal('2.20'), least(3, 1.5), greatest('a', 'b')") ==
         R"([{"$numberDecimal":"3.30"},1.5,"b"])");
@@ -323,6 +326,27 @@ TEST_CASE("times are in the zone") {
   CHECK(bucket("2024-03-03", "1w", "") == R"(["2024-02-26T00:00:00Z"])");
   CHECK(bucket("1969-08-20", "3mo", "") == R"(["1969-07-01T00:00:00Z"])");
   CHECK(says(bucket("2024-03-03", "5 minutes", ""), "usage", "\"5m\""));
+}
+
+TEST_CASE("a format gives no wrong time") {
+  for (const char* format : {"%F %H:%m", "%Y-%M-%d %R", "%Y-%M", "%F %R:%s", "%T.%S"})
+    CHECK(says(rows(concat("time('', '", format, "')")), "usage", " is the "));
+  CHECK(says(rows("time('1709335800123', '%s')"), "error", "expected a time"));
+  CHECK(rows("date(time('2024-09 Fri', '%G-%V %a')), date(time('2024/03/20240301', '%Y/%m/%Y%m%d'))") ==
+        R"(["2024-03-01","2024-03-01"])");
+  CHECK(says(rows("time('13/03/2024 23:30:00 -0500')"), "error", R"("%d/%m/%Y %H:%M:%S %z")"));
+  CHECK(says(rows("time('13/03/2024 23:30+05:30')"), "error", R"("%d/%m/%Y %H:%M%z")"));
+  for (const char* span : {"10:00 - 11:00", "10:00 11:00"})
+    CHECK(says(rows(concat("time('13/03/2024 ", span, "')")), "error", "if it is one"));
+}
+
+TEST_CASE("an empty match hides no other") {
+  CHECK(rows(R"(replace('aaa', /a\K/, '-'), replace('12 3', /^|\d+/, '<$0>'), extract_all('é', /.*?/))") ==
+        R"(["a-a-a-","<><12> <3>",["","é",""]])");
+}
+
+TEST_CASE("a scope keeps the nanoseconds of a date") {
+  CHECK(toValue(parseJson(R"({$exactDate: "2024-03-01T00:00:00.000000007Z"})")).dateNanos() == 7);
 }
 
 TEST_CASE("number reads amounts that have one meaning") {

@@ -100,7 +100,8 @@ Value rounded(Value number, int64_t places, Rounding rounding, Arena& arena) {
   const Decimal result = roundToPlaces(toDecimal(number, kShortestDigits), static_cast<int>(places), rounding);
   if (number.type() == Type::Double) return places > 0 ? result.toDouble() + 0.0 : asInteger(result.toDouble());
   const auto whole = places > 0 ? std::nullopt : result.toInt();
-  return whole ? Value(*whole) : result.toValue(arena);
+  if (whole) return *whole;
+  return (isExactInteger(number) ? roundToPlaces(result, 0, rounding) : result).toValue(arena);
 }
 
 template <Rounding Direction>

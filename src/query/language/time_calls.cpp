@@ -69,9 +69,13 @@ Expression buildTime(CallSite& site) {
   if (format.has('w') || format.has('U') || format.has('V') != format.has('G')) {
     site.refuse("weeks are read only as %G-W%V-%u");
   }
+  const bool hasHour = format.has('H') || format.has('I');
   if (format.has('I') && !format.has('p')) site.refuse("%I needs %p for AM or PM; %H is the hour from 0 to 23");
-  if (format.has('M') && !format.has('H') && !format.has('I') && format.has('d'))
-    site.refuse("%M is the minute, and %m the month");
+  const bool monthForMinute = hasHour && !format.has('M') && format.count('m') > 1;
+  const bool minuteForMonth = format.count('M') > (hasHour || !(format.has('d') || format.has('Y')) ? 1 : 0);
+  if (monthForMinute || minuteForMonth) site.refuse("%M is the minute, and %m the month");
+  if (format.count('S') > 1 || (format.has('s') && (format.has('M') || format.has('S'))))
+    site.refuse("%S is the second, %f its fraction, and %s the seconds since 1970");
   return withDetail(plain<timeByFormat>(site), std::move(layout));
 }
 
@@ -133,6 +137,14 @@ std::optional<std::string> formatOf(std::string_view text, std::string_view orde
   std::string format;
   size_t part = 0;
   for (std::string_view rest = text.substr(0, text.size() - (hasHalfOfDay ? 2 : 0)); !rest.empty();) {
+    // What follows a clock after a sign or a space is no further part of it.
+    if (part > order.size() + 1 && format.find(':') != kNone) {
+      if (rest[0] == '+' || rest[0] == '-') {
+        format += "%z";
+        break;
+      }
+      if (isDigit(rest[0]) && format.ends_with(' ')) return std::nullopt;
+    }
     const size_t digits = std::min(rest.find_first_not_of("0123456789"), rest.size());
     if (digits == 0 ? rest.find_first_of(" /.-:,T") != 0 : part == letters.size()) return std::nullopt;
     const char letter = digits == 0 ? '\0' : letters[part++];

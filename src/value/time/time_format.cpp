@@ -94,7 +94,7 @@ class FormatReader {
     } else if (among(letter, "de")) {
       fields_.day = number(2, 1, 31);
     } else if (among(letter, "aA")) {
-      required(weekdayNamed(takeLetters(text_)));
+      isoDay_ = (required(weekdayNamed(takeLetters(text_))) + 6) % 7 + 1;
     } else if (letter == 'j') {
       dayOfYear_ = dialect_ == Dialect::Posix ? number(3, 1, 366) : number(3, 0, 365) + 1;
     } else if (letter == 'G') {
@@ -122,7 +122,7 @@ class FormatReader {
     } else if (among(letter, "fL")) {
       readFraction();
     } else if (letter == 's') {
-      epochSeconds_ = signedNumber(INT64_MAX / 2000);
+      epochSeconds_ = signedNumber(253'402'300'799);  // past the year 9999, it is a count in a finer unit
     } else {
       return false;
     }
@@ -257,6 +257,11 @@ void TimeFormat::addParts(std::string_view format) {
       hasFraction_ = hasFraction_ || among(c, "fL");
     }
   }
+}
+
+int TimeFormat::count(char letter) const {
+  return static_cast<int>(
+      std::ranges::count_if(parts_, [=](Part part) { return part.isLetter && part.character == letter; }));
 }
 
 std::optional<int64_t> TimeFormat::read(std::string_view text, const TimeZone& zone, uint32_t* nanos) const {

@@ -33,6 +33,7 @@ class TimeFormat {
   /// Takes a moment and its local time. Throws for a year outside 0 to 9999.
   std::string_view write(int64_t millis, int64_t local, Arena& arena, uint32_t nanos = 0) const;
   bool has(char letter) const { return letters_[static_cast<size_t>(letter)]; }
+  int count(char letter) const;
   /// It writes all moments of a day alike.
   bool isOfDay() const { return isOfDay_; }
   const std::string& text() const { return text_; }
