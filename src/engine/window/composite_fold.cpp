@@ -10,6 +10,7 @@
 #include "engine/window/window_folds.hpp"
 #include "functors/written.hpp"
 #include "value/cells.hpp"
+#include "value/key.hpp"
 #include "value/values.hpp"
 
 namespace mapfold {
@@ -93,24 +94,32 @@ class CompositeFold final : public WindowFunction {
     return parts.calculation != nullptr ? calculations_.apply(*parts.calculation, object, arena_) : object;
   }
 
-  /// A counting sort brings each name's inputs together.
+  /// A counting sort brings each name's inputs together. Names are keys, as in a group, so 1.0 is 1.
   Value pivoted(const Reduce& reduce, const Partition& window, size_t depth) {
     constexpr size_t kBytesPerName = 256;
     Inputs& own = inputsAt(depth, window.runtime);
     const std::span<Value> sorted = own.takeParts(window, 1);
-    std::map<Value, size_t> ends;
+    std::map<std::string, size_t> ends;
+    Buffer key;
+    const auto endOf = [&](Value input) -> size_t& {
+      key.clear();
+      appendKey(key, input[0]);
+      return ends[std::string(key.view())];
+    };
     own.forEach(window, [&](Value input) {
-      ++ends[input[0]];
+      ++endOf(input);
       expectRoomFor(ends.size(), kBytesPerName, "names of a pivot", window.runtime);
     });
     size_t total = 0;
     for (auto& [name, end] : ends) total += std::exchange(end, total);
-    own.forEach(window, [&](Value input) { sorted[ends[input[0]]++] = input[1]; });
+    own.forEach(window, [&](Value input) { sorted[endOf(input)++] = input[1]; });
 
     std::vector<Field> fields;
     std::set<std::string_view> names;
     size_t start = 0;
-    for (const auto& [name, end] : ends) {
+    for (const auto& [bytes, end] : ends) {
+      ByteReader in(bytes);
+      const Value name = readKey(in, arena_);
       if (start / kRowsPerDrop != end / kRowsPerDrop) own.dropPages();
       const Partition ofName = own.windowOf(sorted.first(end).subspan(std::exchange(start, end)), window.runtime);
       fields.emplace_back(arena_.copy(name.isNull() ? "null" : cellText(name)),

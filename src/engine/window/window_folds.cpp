@@ -9,6 +9,7 @@
 #include "engine/window/sorted_rows.hpp"
 #include "engine/window/state_fold.hpp"
 #include "functors/rank_reducer.hpp"
+#include "value/strictness.hpp"
 
 namespace mapfold {
 namespace {
@@ -32,6 +33,25 @@ class TriedFold final : public StateFold {
   Trial trial_;
 };
 
+bool hasNanos(Value value) {
+  if (value.isArray()) return std::ranges::any_of(value.elements(), hasNanos);
+  return value.isObject() ? std::ranges::any_of(value.fields(), hasNanos, &Field::value) : value.dateNanos() != 0;
+}
+
+/// A group sorts a reducer's values as keys, whose dates have whole milliseconds.
+Value inWholeMillis(Value value, Arena& arena) {
+  if (!hasNanos(value)) return value;
+  if (value.isArray()) {
+    const std::span<Value> elements = arena.copyArray(value.elements());
+    for (Value& element : elements) element = inWholeMillis(element, arena);
+    return Value::arrayOf(elements);
+  }
+  if (!value.isObject()) return Value::date(wholeMillis(value, "a key"));
+  const std::span<Field> fields = arena.copyArray(value.fields());
+  for (Field& field : fields) field.value = inWholeMillis(field.value, arena);
+  return Value::objectOf(fields);
+}
+
 /// Runs a list reducer for each window. Where it wants the values in order, or only their ranks, they are kept so.
 class ListFold final : public WindowFunction, private CountingContext<Context> {
  public:
@@ -51,6 +71,8 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
     if (row == 0) {
       sorted_.clear();
       sortedRows_ = {};
+      if (!listed_) listed_.emplace(partition.runtime, partition.runtime.bufferBytes());
+      listed_->clear();
     }
     if (row == 0 || rows != rows_) {
       // A first window may be the only one, and to select its ranks is quicker than to sort it.
@@ -82,7 +104,6 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
   }
 
   OwnedValue reduceRows(const Partition& partition, Rows rows) {
-    if (!listed_) listed_.emplace(partition.runtime, partition.runtime.bufferBytes());
     listed_->clear();
     forEachAccepted(partition, rows, [&](Value value, size_t /*row*/) { listed_->add(value); });
     return reducer_->call(nullptr, listed_->values(), *this);
@@ -90,7 +111,8 @@ class ListFold final : public WindowFunction, private CountingContext<Context> {
 
   /// Either edge may go back, as a month after the last days of January does.
   void slide(const Partition& partition, Rows rows) {
-    const auto forEachOnlyIn = [&](Rows some, Rows others, const auto& visit) {
+    const auto forEachOnlyIn = [&](Rows some, Rows others, const auto& use) {
+      const auto visit = [&](Value value, size_t row) { use(inWholeMillis(value, listed_->arena()), row); };
       forEachAccepted(partition, {some.from, std::min(some.to, others.from)}, visit);
       forEachAccepted(partition, {std::max(some.from, others.to), some.to}, visit);
     };
