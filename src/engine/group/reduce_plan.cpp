@@ -97,7 +97,7 @@ bool mayWait(const ReducePlan::Leaf& leaf) { return leaf.reduce->trusted && !lea
 }  // namespace
 
 ReducePlan::ReducePlan(const Reduce& reduce) : reduce_(reduce), columns_(2) {
-  addLeaves(reduce, {}, {}, nullptr);
+  addLeaves(reduce, {}, {}, nullptr, false);
   if (leaves_.size() > kMostFields) throw Error::usage(concat("a reducer has ", kMostFields, " fields at most"));
 
   columns_[kKeyColumn].staysWithGroup = true;
@@ -134,15 +134,17 @@ ReducePlan::ReducePlan(const Reduce& reduce) : reduce_(reduce), columns_(2) {
   };
 }
 
-void ReducePlan::addLeaves(const Reduce& reduce, const Path& path, const Path& source, const Selector* pivot) {
+void ReducePlan::addLeaves(const Reduce& reduce, const Path& path, const Path& source, const Selector* pivot,
+                           bool isNamed) {
   const Reduce::State& parts = partsOf(reduce);
+  isNamed = isNamed && parts.pivot == nullptr;
   if (parts.pivot != nullptr && std::exchange(pivot, parts.pivot.get()) != nullptr) {
     throw Error::usage(
         "a pivot cannot stand inside another: put the first name into the key, as in emit({day, method})");
   }
   if (parts.members.empty()) {
     const std::string field = source.empty() ? "" : concat(" of the field ", dottedPath(source));
-    const bool countsField = parts.countsEmits && !source.empty() && pivot == nullptr;
+    const bool countsField = parts.countsEmits && isNamed;
     leaves_.push_back({&parts, path, source, concat("reduce", reduce.text.empty() ? "" : " ", reduce.text, field),
                        pivot, countsField ? fieldCounter() : parts.accumulator, countsField,
                        parts.accumulator != nullptr && !parts.trusted && !reduce_.serial, &reduce});
@@ -159,7 +161,7 @@ void ReducePlan::addLeaves(const Reduce& reduce, const Path& path, const Path& s
     longer.emplace_back(member.name);
     Path inner = source;
     if (parts.calculation == nullptr) inner.emplace_back(member.name);
-    addLeaves(member.reduce, longer, inner, pivot);
+    addLeaves(member.reduce, longer, inner, pivot, isNamed || parts.calculation == nullptr);
   }
 }
 

@@ -87,7 +87,8 @@ class ReducePlan {
   void checkResumable() const;
 
  private:
-  void addLeaves(const Reduce& reduce, const Path& path, const Path& source, const Selector* pivot);
+  /// `isNamed`: it stands in `{NAME: ...}`, with no pivot in between.
+  void addLeaves(const Reduce& reduce, const Path& path, const Path& source, const Selector* pivot, bool isNamed);
 
   const Reduce& reduce_;
   std::vector<Leaf> leaves_;
