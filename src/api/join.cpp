@@ -19,7 +19,7 @@ struct SideKey {
     if (text.empty())
       throw Error::usage(concat("a join needs a path for each side, as in ", option("JoinOptions::on", "id")));
     Syntax parsed = known.parse(text);
-    if (parsed.kind != Syntax::Kind::Literal) return parsed;
+    if (!parsed.isConstant()) return parsed;
     throw Error::usage(concat(option("JoinOptions::on"), " takes a path, but ", text,
                               " is a constant; an odd name goes in `backticks`"));
   }

@@ -189,7 +189,7 @@ class SelectionPlanner {
   }
 
   void refuseConstants(const std::vector<Syntax>& parts, const std::string& optionName) const {
-    const auto constant = std::ranges::find(parts, Syntax::Kind::Literal, &Syntax::kind);
+    const auto constant = std::ranges::find_if(parts, &Syntax::isConstant);
     if (constant == parts.end()) return;
     throw Error::usage(concat(option(optionName), " takes a path or an expression, but ",
                               printable(shortened(constant->text)), " is a constant; an odd name goes in `backticks`"));

@@ -163,7 +163,8 @@ class Parser {
       // A run of && or || is one call. Any other operator puts all before it one level down.
       if (infix != last || infix->precedence > kAnd) {
         checkDepth(deepest_ + 1);
-        left.text = text_.substr(start, end - start);
+        // A path's text has no parentheses, as it may name a reducer, and its steps have their places in it.
+        if (left.text.empty() || left.kind != Syntax::Kind::Field) left.text = text_.substr(start, end - start);
         left = callOf(infix->token, std::move(left));
       }
       reader_.seek(at() + infix->token.size());
@@ -432,6 +433,11 @@ std::vector<Syntax> parseText(std::string_view text, bool takesSeveral) {
 }  // namespace
 
 bool Syntax::hasSpread() const { return std::ranges::any_of(children, &Syntax::spread); }
+
+bool Syntax::isConstant() const {
+  return kind == Kind::Literal ||
+         (!children.empty() && added == nullptr && std::ranges::all_of(children, &Syntax::isConstant));
+}
 
 Syntax parseSyntax(std::string_view text) { return std::move(parseText(text, false)[0]); }
 

@@ -31,6 +31,8 @@ struct Syntax {
 
   /// Whether an object has a member such as `...value`, so that its names are not known before it is built.
   bool hasSpread() const;
+  /// Whether it is made only of literals and built-in calls of them, such as `lower("A")`.
+  bool isConstant() const;
 
   Kind kind = Kind::Literal;
   std::string text;                                ///< As written, for messages.
