@@ -62,7 +62,8 @@ std::vector<Value> concatenated(Value stored, Value fresh) {
 
 OwnedValue united(Value stored, Value fresh) {
   std::vector<Value> all = concatenated(stored, fresh);
-  std::stable_sort(all.begin(), all.end());
+  std::ranges::sort(all,
+                    [](Value left, Value right) { return left == right ? speltBefore(left, right) : left < right; });
   all.erase(std::unique(all.begin(), all.end()), all.end());
   return all;
 }
