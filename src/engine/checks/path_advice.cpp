@@ -119,12 +119,19 @@ std::string adviceForMissingPath(const PathSubject& subject, const Known& known,
       candidate.erase(0, 6);
     if (candidate.ends_with("." + path)) return concat("; did you mean ", candidate, "?");
   }
-  if (std::string nearest = didYouMean(path, spelt); !nearest.empty()) return nearest;
+  // The known paths come from before any filter. And a join's side is no slip for a path inside it.
+  const bool isLeftOut = std::ranges::count(spelt, path) != 0;
+  Known others = spelt;
+  std::erase_if(others, [&](const std::string& each) {
+    return path.starts_with(each + '.') && isSideName(each.substr(each.starts_with("value.") ? 6 : 0));
+  });
+  if (std::string nearest = didYouMean(path, others); !isLeftOut && !nearest.empty()) return nearest;
 
   const std::string allowed = isTested                                 ? option("Options::lenient")
                               : subject.dialect == Dialect::JavaScript ? concat("emitting this.", path, " ?? null")
                               : isExpression                           ? concat("coalesce(", path, ", null)")
                                                                        : option("Options::lenient");
+  if (isLeftOut) return concat(". Only documents that were left out have it; ", allowed, " allows a missing path");
   const bool mayBeText = isExpression && !subject.optionName.empty() && path.find_first_of(".[`") == std::string::npos;
   const std::string quotes = mayBeText ? concat(". If it is text, write \"", path, '"') : "";
   if (ofResults) {
