@@ -158,6 +158,13 @@ class Small(StepsTest):
             ("run in --map 'emit(k, v)' --reduce sum --select 'running(sum)'", [4, 10]),
             ("run in --map 'emit(k, {v})' --reduce '{v: max - min}' --select value.v", [2, 2]),
             ("run in --map 'emit(k, v)' --reduce '(sum - min) / count' --select value", [1.5, 2]),
+            ("run in --reduce '(count) - sum(v)' --select value", [-6]),
+            ("run in --map 'emit(null, {k, rare})' --reduce 'pivot(k, {rare: count, n: count})' --select value",
+             [{"a": {"rare": 0, "n": 2}, "b": {"rare": 1, "n": 2}}]),
+            ("run in --map 'emit(null, {rare})' --reduce '{rare: pivot(rare, count)}' --select value.rare",
+             [{"null": 3, "1": 1}]),
+            ("find in --limit 1 --select 'over(pivot(v % 2 * 1.0, count))'", [{"0": 2, "1": 2}]),
+            ("find in --per 'file()' --limit 1 --select v", [1]),
             ("run in --reduce '{...pivot(k, round(avg(v) / 3, 1)), n: count}' --select value",
              [{"a": 0.7, "b": 1, "n": 4}]),
             ("run in --reduce 'percentile(scope(\"p\"), v)' --then --select 'value + scope(\"p\")' --scope '{p: 100}'",
@@ -177,6 +184,24 @@ class Small(StepsTest):
         ]:
             with self.subTest(line):
                 self.assertEqual(self.ask(line), expected)
+
+    def test_a_window_tells_times_apart_as_a_group_does(self):
+        self.write("times.jsonl", [{"a": f"2024-01-01T00:00:00.{part}Z"} for part in ("0002", "0001", "0011")])
+        reducer = "[count_distinct(time(a)), length(set({t: [time(a)]})), list(pivot(time(a), count).*)]"
+        for job in [f"run times --reduce '{reducer}' --select value",
+                    f"find times --limit 1 --select 'over({reducer})'"]:
+            self.assertEqual(self.ask(job), [[2, 2, [2, 1]]])
+        self.assertEqual(self.ask("find times --select 'running(count_distinct(time(a)), 2)'"), [1, 1, 2])
+
+    def test_a_stored_set_takes_the_plainest_spelling(self):
+        for value in ("2.0", "2"):
+            self.output(*shlex.split("run --reduce 'set(v)' --out seen --out-mode reduce"), stdin=f'{{"v": {value}}}')
+        self.assertEqual(self.output("find", "seen", "--select", "value"), "[2]\n")
+
+    def test_advice_for_a_path_that_only_other_documents_have(self):
+        self.write("few.jsonl", [{"k": "y", "rare": 1}, {"k": "z"}])
+        self.stops("run few --query 'k == \"z\"' --reduce 'sum(rare)'", "left out have it; coalesce(rare, null)")
+        self.stops("join in few --on k --kind left --select right.k", "coalesce(right.k, null)")
 
     def test_an_error_in_a_filter_names_its_option(self):
         for option in "--query", "--having":
@@ -241,6 +266,9 @@ class Small(StepsTest):
             ("find in --sort 'tags[]'", "max(tags[])"),
             ("find in --sort 'v desc'", "desc(X)"),
             ("find in --sort '\"v\"'", "is a constant"),
+            ("find in --sort 'desc(lower(\"k\"))'", "is a constant"),
+            ("find in --per 'split(\"k\", \"-\")[0]' --limit 1", "is a constant"),
+            ("join in names --on 'lower(\"k\")'", "is a constant"),
             ("find in --select 'omit(this, k)'", '"k"'),
             ("find in --query 'v > scope(\"lest\")' --scope '{least: 1}'", "did you mean least?"),
         ]:
