@@ -265,6 +265,7 @@ class Small(StepsTest):
             ("find in --select 'lag(v, 0)'", "from 1 up"),
             ("find in --sort 'tags[]'", "max(tags[])"),
             ("find in --sort 'v desc'", "desc(X)"),
+            ("run in --map 'emit(k, v)' --reduce sum --then --reduce sum", "sum(PATH)"),
             ("find in --sort '\"v\"'", "is a constant"),
             ("find in --sort 'desc(lower(\"k\"))'", "is a constant"),
             ("find in --per 'split(\"k\", \"-\")[0]' --limit 1", "is a constant"),

@@ -130,9 +130,12 @@ class ReducerCheck {
     if (isPivot) return check(reducer.children[1], around, field);
     checkTogether(around);
     const bool isBare = reducer.children.size() == (name == "percentile" ? 1 : 0);
-    const bool needsValues = (name == "sum" && field != nullptr) ||
+    if (keyOnly_ == nullptr || !isBare) return;
+    // A lone sum is how words are counted. Over all documents, it was meant to add something up.
+    const bool isOfAll = keyOnly_->children.size() == 1 && keyOnly_->children[0].text == "null";
+    const bool needsValues = (name == "sum" && (field != nullptr || isOfAll)) ||
                              isListed(name, "min max avg stddev median percentile first last push set count_distinct");
-    if (keyOnly_ == nullptr || !isBare || !needsValues) return;
+    if (!needsValues) return;
     refuseCall(concat(keyOnly_->text, " has no value, so ", name, " would see only ones: give it a path, as in ", name,
                       '(', reducer.children.empty() ? "" : reducer.children[0].text + ", ", "PATH)"));
   }
