@@ -196,6 +196,14 @@ class Archives(CommandTest):
             self.write("in.tar", whole + tarred({"c.json": line(3)})[:1536])
             self.assertEqual(self.pairs("run", "in.tar", *NAMES), [(0, [1, 2, 3])])
 
+    def test_two_members_with_one_path(self):
+        members = {"a.json": line(1), "b.json": line(2), "./a.json": line(3)}
+        self.write("in.tar", tarred(members))
+        self.assertEqual(self.pairs("run", "in.tar", *NAMES), [(0, [2, 3])])
+        self.write("in.zip", zipped(members))
+        self.refuses("run", "in.zip", *NAMES, says=["in.zip/a.json", "more than once"])
+        self.assertEqual(self.results("find", "in.zip/b.json"), [{"k": 2}])
+
     def test_an_accent_may_be_spelt_either_way(self):
         spellings = ["\u00e9", "e\u0301"]
         for stored in spellings:

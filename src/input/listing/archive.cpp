@@ -84,7 +84,8 @@ void listEntries(Archive& archive, EntryReader& reader) {
       keptBytes += entry->size;
       member.content = std::make_shared<std::string>(readUpTo(reader, SIZE_MAX));
     }
-    archive.members.insert_or_assign(path, std::move(member));  // as when it is unpacked, the last of a name stays
+    member.hasTwin = archive.kind == Archive::Kind::Zip && archive.members.contains(path);
+    archive.members.insert_or_assign(path, std::move(member));  // tar updates a file by adding it again
   }
 }
 
@@ -241,6 +242,8 @@ MemberReader::~MemberReader() = default;
 std::unique_ptr<ByteStream> MemberReader::open(std::span<const InputFile> files) {
   const InputFile& file = files[0];
   const Archive::Member& member = memberOf(file);
+  if (member.hasTwin)
+    throw Error(concat(file.name, " is in the zip archive more than once: unpack it, and rename or drop each repeat"));
   if (member.content != nullptr) return std::make_unique<MemoryStream>(*member.content);
   if (file.archive->kind == Archive::Kind::Dump) {
     return readDumpArchive(reopen(*file.archive, memory_).bytes, file.archive->file, *member.collection);

@@ -27,6 +27,8 @@ struct Archive {
     /// Of a dump's metadata, which would otherwise cost a pass for each collection.
     std::shared_ptr<const std::string> content{};
     std::shared_ptr<const DumpedCollection> collection{};
+    /// A zip file has another of its name, which may be an older version or other data.
+    bool hasTwin = false;
   };
 
   std::filesystem::path file;
