@@ -289,6 +289,16 @@ class Cache(CommandTest):
         self.append("in.csv", "c,1\n")
         self.assertEqual(self.read("run", "in.csv", *SUM), "1 of 1 file, 19 B of 2.0 kB")
 
+    def test_an_error_names_its_own_step(self):
+        self.write("in.jsonl", '{"n": 1, "s": "a"}\n')
+        for step, first, second in [
+            (1, "[{$addFields: {n: {$toInt: '$s'}}}]", ["sum(n)"]),
+            (2, "[{$match: {n: 1}}]", ["sum(s)"]),
+            (2, "[{$match: {n: 1}}]", ["count", "--finalize", "function () { throw 1; }"]),
+        ]:
+            job = ["aggregate", "in.jsonl", "--cache", ".states", "--pipeline", first, "--then", "--reduce", *second]
+            self.refuses(*job, says=[f"step {step}: "])
+
     def test_distinct_values_that_files_share_count_once(self):
         for name in "ab":
             self.write(f"in/{name}.txt", "".join(f"{n}\n" for n in range(150_000)))

@@ -5,6 +5,7 @@
 #include "engine/plan/lowering.hpp"
 #include "engine/plan/optimizer.hpp"
 #include "engine/plan/properties.hpp"
+#include "value/failure.hpp"
 
 namespace mapfold {
 namespace {
@@ -42,6 +43,7 @@ SplitPlan::SplitPlan(const Plan& whole, std::string_view where) : rest(whole), w
   label = group->label;
   text = group->text;
   number = group->number;
+  step_ = group->step;
   part.nodes.erase(group, part.nodes.end());
 }
 
@@ -55,7 +57,9 @@ std::unique_ptr<Shuffle> SplitPlan::newPartShuffle(const Runtime& runtime, size_
 JobFacts SplitPlan::mapInto(Shuffle& shuffle, const OpenInput& input, uint64_t firstPiece) const {
   PlanRun run(shuffle.runtime(), shuffle.bytes());
   run.judges = false;
-  grouping->mapInto(shuffle, run, *openPlan(part, run, input), number, firstPiece);
+  std::unique_ptr<Source> source = openPlan(part, run, input);
+  if (run.step != step_) source = betweenSteps(std::move(source), run.step, step_);
+  inStep(step_, [&] { grouping->mapInto(shuffle, run, *source, number, firstPiece); });
   for (auto& [stage, findings] : run.facts.findings) findings.startAt(firstPiece);
   return std::move(run.facts);
 }
@@ -65,9 +69,11 @@ JobFacts SplitPlan::finish(std::unique_ptr<Shuffle> states, JobFacts facts, cons
   PlanRun run = runOf(plan, states->runtime());
   run.judges = judges;
   run.facts = std::move(facts);
+  run.step = step_;
   const auto group = std::ranges::find_if(plan.nodes, endsPart);
   const bool inAnyOrder = group->as<op::Group>()->inAnyOrder;
   plan.nodes.erase(plan.nodes.begin(), group + 1);
+  plan.steps = 0;  // it does not start with the first
   const auto results = [&](const PathSet&) {
     return grouping->reduceFrom(std::move(states), run, grouping->forResuming(), inAnyOrder);
   };

@@ -29,6 +29,8 @@ class SplitPlan {
 
  private:
   Plan whole_;
+  /// That of the group.
+  unsigned step_;
 };
 
 }  // namespace mapfold
