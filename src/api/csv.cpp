@@ -49,7 +49,9 @@ bool looksLikeFormula(std::string_view text) {
 /// Unquoted, it would be read back as another type.
 [[gnu::always_inline]] inline bool spellsValue(std::string_view text) {
   // Ids start and end with letters or digits at random, so the usual answer takes one branch.
-  if ((int{std::max(text[0], text.back()) <= '9'} | int{text.size() / 2 == 2}) == 0) return false;
+  const auto [low, high] = std::minmax(text[0], text.back());
+  if ((int{high <= '9'} | int{low == ' '} | int{text.size() / 2 == 2}) == 0) return false;
+  if (low == ' ' && (text = withoutPadding(text)).empty()) return false;
   if (text[0] > '9') return spellsBoolean(text);
   if (text.back() > '9') return false;
   const Numeral numeral(text);

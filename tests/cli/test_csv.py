@@ -243,6 +243,12 @@ class Csv(CommandTest):
         self.write("b.csv", "k,v\na,2.50\na,1.5\n")
         self.assertEqual(self.shell(tasks.format("map", "") + reduce).stdout, '{"_id":"a","value":5.5}\n')
 
+    def test_padded_text_is_read_back_as_text(self):
+        for text in " 12", "1.5 ", "false  ", " true", " a ":
+            self.write("in.jsonl", [{"text": text, "n": 1}])
+            self.write("out.csv", self.output("find", "in.jsonl", "--format", "csv"))
+            self.assertEqual(self.results("find", "out.csv"), [{"text": text, "n": 1}])
+
     def test_what_python_writes_is_read_back(self):
         generator = random.Random(5)
         rows = [["x" + "".join(generator.choices('ab,;\t"\r\n é', k=generator.randint(0, 30))) for _ in range(3)]
