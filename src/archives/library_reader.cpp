@@ -25,10 +25,12 @@ LibraryReader::~LibraryReader() = default;
 
 namespace {
 
+/// Of the record that ends a zip file, before its comment.
+constexpr size_t kRecordBytes = 22;
+
 /// Where a zip file's comment starts. It may have 64 KiB, and the library looks for the directory in only the last 16.
 uint64_t sizeWithoutComment(const SteadyFile& zip) {
   constexpr std::string_view kLastRecord = "PK\5\6";
-  constexpr size_t kRecordBytes = 22;
   std::string tail(std::min<uint64_t>(zip.sizeAtOpen(), kRecordBytes + UINT16_MAX), '\0');
   zip.readAt(zip.sizeAtOpen() - tail.size(), tail.data(), tail.size());
   for (size_t at = 0; (at = tail.find(kLastRecord, at)) != kNone && at + kRecordBytes <= tail.size(); ++at) {
@@ -38,6 +40,21 @@ uint64_t sizeWithoutComment(const SteadyFile& zip) {
   return zip.sizeAtOpen();
 }
 
+/// The directory counts its places from further in, and the file starts with a member that it therefore lacks. The
+/// library would pass over that start, as it does over a program that unpacks the rest.
+bool followsAnotherZip(const SteadyFile& zip, uint64_t end) {
+  constexpr size_t kLocatorBytes = 20;  // which stands before the record if that has no room for the places
+  std::string start(4, '\0');
+  std::string last(kLocatorBytes + kRecordBytes, '\0');
+  if (end < last.size()) return false;
+  zip.readAt(0, start.data(), start.size());
+  zip.readAt(end - last.size(), last.data(), last.size());
+  const std::string_view record = std::string_view(last).substr(kLocatorBytes);
+  if (start != "PK\3\4" || last.starts_with("PK\6\7") || !record.starts_with("PK\5\6")) return false;
+  const uint64_t directoryEnd = uint64_t{loadBytes<uint32_t>(&record[12])} + loadBytes<uint32_t>(&record[16]);
+  return directoryEnd + kRecordBytes < end;
+}
+
 }  // namespace
 
 std::unique_ptr<LibraryReader> LibraryReader::ofZip(std::shared_ptr<const SteadyFile> file, std::string what) {
@@ -45,6 +62,8 @@ std::unique_ptr<LibraryReader> LibraryReader::ofZip(std::shared_ptr<const Steady
   // By the directory at its end, so that a file that was cut between two members is noticed.
   archive_read_support_format_zip_seekable(reader->handle_.get());
   reader->end_ = sizeWithoutComment(*reader->file_);
+  if (followsAnotherZip(*reader->file_, reader->end_))
+    throw Error(reader->what_ + " is several zip files joined into one, as by cat: give them as they were");
   reader->open();
   return reader;
 }

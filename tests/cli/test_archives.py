@@ -182,6 +182,10 @@ class Archives(CommandTest):
                 archive.addfile(link)
             self.refuses("find", "in.tar", says="in.tar/lost.json is a link to something that the archive lacks")
 
+    def test_joined_zip_files_are_refused(self):
+        self.write("both.zip", zipped({"a.jsonl": line("a")}) + zipped({"b.jsonl": line("b")}, b"note"))
+        self.refuses("run", "both.zip", *NAMES, says="several zip files")
+
     def test_results_are_not_stored_in_a_folder_of_archives(self):
         self.write("days/one.zip", zipped({"a.jsonl": line("a")}))
         self.refuses("run", "days", *NAMES, "--db", "days", "--out", "names", says="next run", status=2)
