@@ -191,9 +191,12 @@ class Zones(JavaScriptTest):
     def test_text_with_no_offset_is_in_the_zone(self):
         cases = {"2024-03-01 10:00:05": "2024-03-01T01:00:05", "2024-3-1 9:05": "2024-03-01T00:05:00",
                  "2024-03-01T10:00": "2024-03-01T01:00:00", "2024/03/01 10:00": "2024-03-01T01:00:00",
-                 "2024-3-1": "2024-03-01T00:00:00", "Mar 1 2024 +0200": "2024-02-29T22:00:00"}
+                 "2024-3-1": "2024-03-01T00:00:00", "Mar 1 2024 00:00 +0200": "2024-02-29T22:00:00"}
         job = self.job([{"t": text} for text in cases], function("emit(this.t, new Date(this.t).toJSON())"))
         self.assertEqual(dict(self.pairs(*job, "--timezone", "Asia/Tokyo")), {k: v + ".000Z" for k, v in cases.items()})
+        # Newer engines refuse an offset with no time.
+        job = self.job([{}], function("emit(0, new Date('Mar 1 2024 +0200').toJSON())"))
+        self.assertIn(self.pairs(*job, "--timezone", "Asia/Tokyo")[0][1], ["2024-02-29T22:00:00.000Z", None])
 
     def test_iso_date_drops_no_end_of_its_text(self):
         job = self.job([{"t": "2024-03-01 10:00:00 +0200"}], function("emit(ISODate(this.t), 1)"))
