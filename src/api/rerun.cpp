@@ -5,27 +5,11 @@
 
 #include "base/option_names.hpp"
 #include "pipeline/stages.hpp"
-#include "query/eval/pattern.hpp"
 #include "rerun/follow.hpp"
 #include "value/packed.hpp"
 
 namespace mapfold {
 namespace {
-
-/// A cache would keep the first answer of these for ever.
-void refuseChance(Value value) {
-  static const Pattern kChance(R"(\b(Date\s*\.\s*now\b|Math\s*\.\s*random\b|Array\s*\.\s*shuffle\b|)"
-                               R"((Date|ISODate|ObjectId|UUID)\s*\(\s*\)|new\s+(Date|ObjectId)\b(?!\s*\(| +\w)))",
-                               nullptr);
-  if (value.isArray()) std::ranges::for_each(value.elements(), refuseChance);
-  if (value.isObject()) std::ranges::for_each(value.fields(), refuseChance, &Field::value);
-  if (!value.isString() && value.type() != Type::Code) return;
-  if (!isUtf8(value.bytes()) || !kChance.foundIn(value.bytes())) return;
-  throw Error::usage(
-      concat("JavaScript that reads the clock or draws at random gives another answer each time, so it "
-             "cannot be right with ",
-             option("Options::cache"), ": pass the value in with ", option("Options::scope")));
-}
 
 class IdentityBuilder {
  public:
@@ -45,10 +29,7 @@ class IdentityBuilder {
     identity_.needsKey = own != 0;
   }
 
-  void add(Value value) {
-    refuseChance(value);
-    pack(bytes_, value);
-  }
+  void add(Value value) { pack(bytes_, value); }
 
   /// Of `Options` or a `NextStep`, up to its group.
   void addStep(const Map& map, const Reduce& reduce, const auto& step) {

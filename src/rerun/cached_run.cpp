@@ -39,6 +39,13 @@ std::string inOneLine(std::string_view evidence) {
   return columns.empty() ? "" : Evidence::save(columns);
 }
 
+Error chanceRefused() {
+  return Error::usage(
+      concat("the JavaScript read the clock or drew at random, as Date.now(), Math.random() and ISODate(undefined) do. "
+             "That gives another answer each time, so it cannot be right with ",
+             option("Options::cache"), ": pass the value in with ", option("Options::scope")));
+}
+
 /// One file of the input, or the members of one archive.
 struct Unit {
   enum class Change { None, Grown, All };
@@ -286,6 +293,7 @@ void CachedRun::read(Unit& unit, const CacheFolder::Stored* oldStates, size_t wo
     part.evidence = inOneLine(part.evidence);
     unit.facts.push_back(part.facts);
   });
+  if (runtime_.metChance) throw chanceRefused();
   entry.parts.resize(unit.facts.size());
   const bool isSameVersion = versionOf(file->file().status()) == unit.version;
   if ((unit.isRecent || !isSameVersion) && !isAsCompared(unit, file->file(), workers)) throw file->file().rewritten();

@@ -373,7 +373,17 @@ class Cache(CommandTest):
         if self.call("run", "in", *SCRIPT).returncode != 0:
             return
         self.output(*cached, "--map", "function () { emit(new Date (0).getDate(), 1); }", "--reduce", "sum")
-        varying = ["Date.now() - 1", "+new Date", "Date().length", "new Date( )", "Array.shuffle([1, 2])[0]"]
+        varying = ["Date.now() - 1", "+new Date", "Date().length", "new Date( )", "Array.shuffle([1, 2])[0]",
+                   "new Date(/**/)", "(({random}) => random())(Math)", "ISODate([][0])", "ObjectId([][0])",
+                   "new Intl.DateTimeFormat().format()", "(() => { try { return Date.now(); } catch { return 0; } })()"]
         for body, cause in [("emit(0, ++extra)", "carries state"), *((f"emit(0, {x})", "the clock") for x in varying)]:
-            self.refuses(*cached, "--map", f"function () {{ {body}; }}", "--reduce", "sum", "--scope", "{extra: 0}",
+            self.refuses(*cached, "--map", f"function () {{ {body}; }}", "--reduce", "max", "--scope", "{extra: 0}",
                          says=cause, status=2)
+        now = "function () { return Date.now() > 0; }"
+        self.refuses(*cached, *SUM, "--query", f'{{$where: "{now}"}}', says="the clock", status=2)
+        self.refuses(*cached, "--map", "function () { emit(0, Date()); }", "--reduce", "max", "--timezone",
+                     "Asia/Tokyo", says="the clock", status=2)
+        # Neither text nor what is worked out anew in each run is a cause.
+        for _ in range(2):
+            job = "--map", "emit('Date()', 1)", "--reduce", "sum", "--finalize", now
+            self.assertEqual(self.pairs(*cached, *job), [("Date()", True)])

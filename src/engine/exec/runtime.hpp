@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -51,6 +52,8 @@ class Runtime {
   std::function<std::function<void()>()> enterWorker = [] { return [] {}; };
   /// The types of the columns of the job's CSV. See `attempt`.
   std::shared_ptr<Tables> tables;
+  /// JavaScript has read the clock or drawn at random, so another run may give another answer.
+  mutable std::atomic<bool> metChance = false;
 
  private:
   Runtime(const Execution& execution, const Interrupt& started);

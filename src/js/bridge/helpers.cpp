@@ -81,6 +81,10 @@ std::vector<std::pair<const char*, HostFunction>> hostHelpers(const Runtime& run
     sleep(arguments[0].asDouble(), runtime.interrupt);
     return OwnedValue();
   };
+  const auto noteChance = [&runtime](Value /*arguments*/) {
+    runtime.metChance = true;
+    return OwnedValue();
+  };
   return {
       {"construct", construct},
       {"content", content},
@@ -89,6 +93,7 @@ std::vector<std::pair<const char*, HostFunction>> hostHelpers(const Runtime& run
       {"json", [](Value arguments) { return typedJson(arguments[0]); }},
       {"utf8Hex", [](Value arguments) { return toHex(arguments[0].asString()); }},
       {"compare", [](Value arguments) { return std::clamp(compare(arguments[0], arguments[1]), -1, 1); }},
+      {"noteChance", noteChance},
       {"print", print},
       {"sleep", pause}};
 }

@@ -2,6 +2,7 @@
 
 #include <js/CompilationAndEvaluation.h>
 #include <js/Conversions.h>
+#include <js/Date.h>
 #include <js/Promise.h>
 #include <js/SourceText.h>
 #include <js/Stack.h>
@@ -12,6 +13,7 @@
 #include <mutex>
 #include <optional>
 #include <thread>
+#include <tuple>
 
 #include "base/codes.hpp"
 #include "base/text.hpp"
@@ -38,6 +40,11 @@ constexpr JSClass kGlobalClass = {"global", JSCLASS_GLOBAL_FLAGS, &JS::DefaultGl
 JS::RealmOptions realmOptions() {
   JS::RealmOptions options;
   options.creationOptions().setPreserveJitCode(true);  // a collection would otherwise discard the compiled code
+  // SpiderMonkey 128 needs one to pass to the hook of `watchClock`.
+  [](auto& behaviors) {
+    if constexpr (requires { behaviors.setReduceTimerPrecisionCallerType({}); })
+      behaviors.setReduceTimerPrecisionCallerType({});
+  }(options.behaviors());
   return options;
 }
 
@@ -75,6 +82,7 @@ class Interpreter::State {
     check(JS_DefineFunction(cx_, native_, "evaluate", enter<&State::evaluate>, 2, 0));
     check(JS_DefineFunction(cx_, native_, "box", enter<&State::box>, 1, 0));
     check(JS_DefineFunction(cx_, native_, "boxedNumber", Boxes::number, 0, 0));
+    watchClock();
     watchdog_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
     JS::SetRealmPrivate(realm_, this);
   }
@@ -116,6 +124,17 @@ class Interpreter::State {
 
  private:
   friend class Interpreter;
+
+  /// Each reading of the clock passes the hook by which browsers blur it. Its middle arguments vary with the version.
+  static void watchClock() {
+    static std::once_flag once;
+    std::call_once(once, [] {
+      JS::SetReduceMicrosecondTimePrecisionCallback([](double now, auto... rest) {
+        if (const State* state = of(std::get<JSContext*>(std::tuple(rest...)))) state->runtime_.metChance = true;
+        return now;
+      });
+    });
+  }
 
   /// The way from C++ into JavaScript.
   template <class Body>

@@ -6,6 +6,16 @@
   native.parse = Reflect.parse;
   delete Reflect.parse;
 
+  const draw = Math.random;
+  let hasDrawn = false;
+  install(Math, {
+    random() {
+      if (!hasDrawn) native.noteChance();
+      hasDrawn = true;
+      return draw();
+    },
+  });
+
   function block(open, close, lines, indent, flat) {
     const end = flat ? ' ' : '\n';
     const inner = !flat ? `${indent}\t` : open === '[' ? '' : indent;
