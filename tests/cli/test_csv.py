@@ -202,6 +202,16 @@ class Csv(CommandTest):
         self.assertEqual(self.pairs("join", "other.csv", "in.csv", *full, "--having", '_id != "Total"', "--then",
                                     "--reduce", "sum(right.v)"), [(None, 3)])
 
+    def test_a_total_stays_known_on_either_side_of_a_join(self):
+        self.write("in.csv", "k,year,v\na,2024,1\nb,2024,2\nTotal,2024,3\n")
+        for others in (0, 1000):
+            self.write("years.csv", "year\n2024\n" + "1999\n" * others)
+            for files, side in [(["in.csv", "years.csv"], "left"), (["years.csv", "in.csv"], "right")]:
+                join, then = ["join", *files, "--on", "year"], ["--then", "--reduce", f"sum({side}.v)"]
+                with self.subTest(join, others=others):
+                    self.refuses(*join, *then, says=["in.csv:4: ", "looks like a total"])
+                    self.assertEqual(self.pairs(*join, "--having", f'{side}.k != "Total"', *then), [(None, 3)])
+
     def test_the_header_is_found_or_given(self):
         for content, options in [
             ("Sales, March\nk;v\na;1\n#b;2\n", []),

@@ -1,6 +1,8 @@
 #include "engine/lookup/table_join.hpp"
 
 #include <array>
+#include <map>
+#include <mutex>
 #include <random>
 
 #include "base/mixing.hpp"
@@ -53,6 +55,9 @@ struct TableJoin {
   OwnedValue firstHeld;
   std::optional<ForeignTable> table;
   JoinCheck check;
+  std::mutex mutex;
+  /// Of the held side, by their records. A row with the same record makes the same pairs.
+  std::map<std::string, TotalsRow> totals;
 };
 
 class KeyedStep : public Step {
@@ -92,20 +97,24 @@ class FillingStep final : public KeyedStep {
   bool take(const Batch& batch, DocumentSink& next) override {
     bool more = true;
     const auto record = [&](const Batch& some) {
-      keys_.forEach(some, [&] { more = more && addRecords(next); });
+      keys_.forEach(some, [&] { more = more && addRecords(some, next); });
       return more;
     };
     return shared_.givesPairs() ? shared_.kept.packThenUse(batch, documents_, 0, record) : record(batch);
   }
 
  private:
-  bool addRecords(DocumentSink& next) {
+  bool addRecords(const Batch& batch, DocumentSink& next) {
     constexpr size_t kMostBytes = 256 << 10;
     const std::span<const uint64_t> hashes = hashKeys();
     for (size_t i = 0; i < hashes.size(); ++i) {
       if (!keys_.canMatch(i)) continue;
       const std::string_view key = keys_[i];
       const std::string_view document = documents_[keys_.rowOf(i)].view();
+      if (batch.marks[keys_.rowOf(i)] >= kTotalsMark) {
+        const std::lock_guard lock(shared_.mutex);
+        shared_.totals.try_emplace(concat(key, document), batch.document(keys_.rowOf(i)).place());
+      }
       records_.add(hashes.subspan(i, 1), [&](Buffer& out) {
         char* const to = out.room(key.size() + document.size());
         out.endAt(copyPadded(copyPadded(to, key), document));
@@ -126,10 +135,10 @@ class FillingStep final : public KeyedStep {
   ForeignTable::Records records_;
 };
 
-class ProbingStep final : public KeyedStep {
+class ProbingStep final : public KeyedStep, private Locator {
  public:
   ProbingStep(TableJoin& shared, const Locator& locator)
-      : KeyedStep(shared, shared.streamed), builder_(shared.wanted, locator) {
+      : KeyedStep(shared, shared.streamed), input_(locator), builder_(shared.wanted, *this) {
     const RowLayout& layout = builder_.layout();
     idSlot_ = layout.childNamed(0, "_id").value_or(0);
     valueSlot_ = layout.childNamed(0, "value").value_or(0);
@@ -152,6 +161,10 @@ class ProbingStep final : public KeyedStep {
   }
 
  private:
+  Place locate(uint64_t mark) const override {
+    return mark >= kTotalsMark && heldTotals_ != nullptr ? heldTotals_->place() : input_.locate(mark);
+  }
+
   bool choose(const Batch& batch, DocumentSink& next) {
     std::array<bool, Batch::kMostRows> matched{};
     keys_.forEach(batch, [&] {
@@ -213,7 +226,18 @@ class ProbingStep final : public KeyedStep {
       if (const size_t slot = sideSlots_[shared_.held])
         other.empty() ? layout.fill(row, slot, nullptr) : shared_.kept.fill(layout, row, slot, other, arena);
     }
-    if (!builder_.addRow(batch.marks[source])) throw Ended();  // which `readChunk` takes as the end
+    const uint64_t mark = batch.marks[source];
+    if (!(shared_.totals.empty() ? builder_.addRow(mark) : addMarkedRow(mark, concat(keys_[index], other))))
+      throw Ended();  // which `readChunk` takes as the end
+  }
+
+  bool addMarkedRow(uint64_t mark, const std::string& record) {
+    const auto totals = shared_.totals.find(record);
+    if (totals == shared_.totals.end()) return builder_.addRow(mark);
+    heldTotals_ = &totals->second;
+    const bool more = builder_.addRow(mark | kTotalsMark) && builder_.flush();
+    heldTotals_ = nullptr;
+    return more;
   }
 
   Value keyAt(size_t index) {
@@ -231,6 +255,9 @@ class ProbingStep final : public KeyedStep {
     return Value::objectOf(fields.first(2));
   }
 
+  const Locator& input_;
+  /// That of the pair which ends the batch.
+  const TotalsRow* heldTotals_ = nullptr;
   BatchBuilder builder_;
   bool wantsWholePairs_;
   /// In the builder's layout. Zero for none.

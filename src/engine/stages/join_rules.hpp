@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "mapfold/document.hpp"
 #include "query/language/row_selector.hpp"
 
 namespace mapfold {
@@ -13,6 +14,15 @@ struct JoinSide {
   std::vector<std::string> keyParts;
   /// Its documents that match nothing are results too.
   bool keepsUnmatched;
+};
+
+/// The place of a row of totals, whose mark its pairs get.
+struct TotalsRow {
+  explicit TotalsRow(const Place& at) : file(at.file), line(at.line) {}
+  Place place() const { return {file, "", line}; }
+
+  std::string file;
+  uint64_t line;
 };
 
 struct JoinRules {

@@ -23,12 +23,6 @@ constexpr size_t columnOf(JoinCheck::Side side) { return side == Right ? 0 : 1; 
 
 constexpr size_t kPositionBytes = sizeof(uint64_t);
 
-/// The place of a row of totals, whose mark its pairs get.
-struct TotalsRow {
-  std::string file;
-  uint64_t line;
-};
-
 struct SortedJoin {
   const JoinRules& rules;
   size_t number;
@@ -69,9 +63,8 @@ class SideWorker final : public ScanWorker {
       storeBytes(detail.data(), __builtin_bswap64(++position_));
       writer_.append(keys_[i], columnOf(side_), detail.view());
       if (batch.marks[keys_.rowOf(i)] < kTotalsMark) continue;
-      const Place place = batch.document(keys_.rowOf(i)).place();
       const std::lock_guard lock(join_.mutex);
-      join_.totals[side_][position_] = {std::string(place.file), place.line};
+      join_.totals[side_].try_emplace(position_, batch.document(keys_.rowOf(i)).place());
     }
     emits_ += keys_.size();
   }
@@ -95,7 +88,7 @@ class Pairer final : public RangeReader {
     while (!entries.atEnd() && pairNext(entries)) ++keys_;
   }
   void finish(JobFacts& facts) override { facts.keys = keys_; }
-  Place locate(uint64_t mark) const override { return mark != 0 ? Place{marked_->file, "", marked_->line} : Place(); }
+  Place locate(uint64_t mark) const override { return mark != 0 ? marked_->place() : Place(); }
 
  private:
   static constexpr size_t kMostHeld = 64 << 10;
