@@ -53,7 +53,7 @@ class Bench:
         if path.exists():
             return path
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
+        partial = path.with_name(path.name + ".partial")
         if parts:
             partial.mkdir(exist_ok=True)
             split: Command = ["split", "-n", f"l/{parts}", "--filter", 'gzip >"$FILE.json.gz"']
