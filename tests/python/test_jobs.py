@@ -218,6 +218,7 @@ def test_write_replaces_a_file_whole() -> None:
 
     Path("a.parquet").write_text("old")
     failure(lambda: mapfold.find([{"a": 1}, {"a": "x"}]).write("a.parquet"))
+    assert "no fields" in str(failure(lambda: mapfold.find([{}, {}]).write("a.parquet")))
     assert "end it in one of" in str(failure(lambda: results.write("a.xlsx")))
     assert "cannot write absent/a.csv: No such file" in str(failure(lambda: results.write("absent/a.csv")))
     assert sorted(os.listdir()) == ["a.csv", "a.json", "a.jsonl", "a.parquet", "a.tsv", "samples"]

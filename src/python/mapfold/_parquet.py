@@ -79,6 +79,8 @@ def write(results: object, file: BufferedIOBase) -> None:
     try:
         with arrow.parquet.ParquetWriter(file, batches.schema) as writer:
             for batch in batches:
+                if batch.num_rows and not batch.num_columns:
+                    raise Error("the results have no fields, and Parquet cannot hold rows with no columns")
                 writer.write_batch(batch)
     except arrow.ArrowException as error:
         raise Error(f"pyarrow cannot write the results as Parquet: {error}") from error
