@@ -95,7 +95,7 @@ void CacheFolder::Stored::readAt(uint64_t offset, char* to, size_t size) const {
 std::string CacheFolder::pathOf(Digest key) const { return concat(folder_.native(), '/', nameOfEntry(key)); }
 
 std::shared_ptr<const CacheFolder::Stored> CacheFolder::open(Digest key) const {
-  File file(::openat(opened_.descriptor(), nameOfEntry(key).c_str(), O_RDONLY | O_CLOEXEC), "");
+  File file(::openat(opened_.descriptor(), nameOfEntry(key).c_str(), O_RDONLY | O_CLOEXEC | O_NOATIME), "");
   return file.isOpen() ? std::make_shared<const Stored>(std::move(file)) : nullptr;
 }
 
