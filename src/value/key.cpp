@@ -16,11 +16,14 @@
 //   text       its bytes, with 0 as 1 1 and 1 as 1 2; then 0
 //   object     for each field the tag, the name as text, the content; then 0
 //   array      the elements' keys; then 0
+//   date       its milliseconds; in a sort's key, then its nanoseconds
 namespace mapfold {
 namespace {
 
 constexpr uint64_t kSignBit = uint64_t{1} << 63;
 constexpr int kDigitBits = 113;
+
+enum class Dates { Millis, Nanos };
 
 void appendText(Buffer& out, std::string_view text) {
   if (key_detail::writePlainText(out.room(text.size() + 1), text)) return out.grow(text.size() + 1);
@@ -117,6 +120,7 @@ Value readNumber(ByteReader& in, Arena& arena) {
   return whole ? Value(*whole) : number.toValue(arena);
 }
 
+template <Dates kDates>
 bool appendContent(Buffer& out, Value value) {
   if (value.isNumber()) return appendNumber(out, value);
   bool plain = true;
@@ -125,12 +129,18 @@ bool appendContent(Buffer& out, Value value) {
       for (const Field& field : value.fields()) {
         out.push(key_detail::tagOf(field.value.type()));
         appendText(out, field.name);
-        plain = appendContent(out, field.value) && plain;
+        plain = appendContent<kDates>(out, field.value) && plain;
       }
       out.push(0);
       break;
     case Type::Array:
-      for (const Value element : value.elements()) plain = appendKey(out, element) && plain;
+      for (const Value element : value.elements()) {
+        if (kDates == Dates::Nanos && key_detail::mayHoldDate(element)) {
+          key_detail::appendWithNanos(out, element);
+        } else {
+          plain = appendKey(out, element) && plain;
+        }
+      }
       out.push(0);
       break;
     case Type::Binary:
@@ -143,17 +153,18 @@ bool appendContent(Buffer& out, Value value) {
       out.push(static_cast<char>(value.bits()));
       break;
     case Type::Date:
+      out.appendBigEndian(static_cast<uint64_t>(kDates == Dates::Nanos ? value.bits() : wholeMillis(value, "a key")) ^
+                          kSignBit);
+      if (kDates == Dates::Nanos) out.appendRaw(__builtin_bswap32(value.dateNanos()));
+      break;
     case Type::Timestamp:
-      out.appendBigEndian(static_cast<uint64_t>(wholeMillis(value, "a key")) ^
-                          (value.type() == Type::Date ? kSignBit : 0));
+      out.appendBigEndian(static_cast<uint64_t>(value.bits()));
       break;
     default:
       if (holdsBytes(value.type())) appendText(out, value.bytes());
   }
   return plain;
 }
-
-Value readContent(uint8_t tag, ByteReader& in, Arena& arena);
 
 /// The count is not known ahead, so the items move to a larger place whenever it doubles.
 template <class Item, class Read>
@@ -171,6 +182,7 @@ std::span<const Item> readItems(ByteReader& in, Arena& arena, const Read& read) 
   return room.first(count);
 }
 
+template <Dates kDates>
 Value readContent(uint8_t tag, ByteReader& in, Arena& arena) {
   const auto type = static_cast<Type>(tag - 1);
   if (type > Type::MaxKey || typeRank(type) != tag - 1) ByteReader::fail();
@@ -179,10 +191,11 @@ Value readContent(uint8_t tag, ByteReader& in, Arena& arena) {
       return readNumber(in, arena);
     case Type::Object:
       return Value::objectOf(readItems<Field>(in, arena, [&](uint8_t inner) {
-        return Field{readText(in, arena), readContent(inner, in, arena)};
+        return Field{readText(in, arena), readContent<kDates>(inner, in, arena)};
       }));
     case Type::Array:
-      return Value::arrayOf(readItems<Value>(in, arena, [&](uint8_t inner) { return readContent(inner, in, arena); }));
+      return Value::arrayOf(
+          readItems<Value>(in, arena, [&](uint8_t inner) { return readContent<kDates>(inner, in, arena); }));
     case Type::Binary: {
       const uint64_t header = in.bigEndian();
       return Value::fromBytes(type, in.take(header >> 8), static_cast<uint8_t>(header));
@@ -191,9 +204,12 @@ Value readContent(uint8_t tag, ByteReader& in, Arena& arena) {
       return Value::fromBytes(type, in.take(12));
     case Type::Bool:
       return in.raw<uint8_t>() != 0;
-    case Type::Date:
+    case Type::Date: {
+      const auto millis = static_cast<int64_t>(in.bigEndian() ^ kSignBit);
+      return Value::date(millis, kDates == Dates::Nanos ? __builtin_bswap32(in.raw<uint32_t>()) : 0);
+    }
     case Type::Timestamp:
-      return Value::fromBits(type, static_cast<int64_t>(in.bigEndian() ^ (type == Type::Date ? kSignBit : 0)));
+      return Value::fromBits(type, static_cast<int64_t>(in.bigEndian()));
     default:
       return holdsBytes(type) ? Value::fromBytes(type, readText(in, arena)) : Value::fromBits(type);
   }
@@ -209,7 +225,12 @@ bool key_detail::append(Buffer& out, std::string_view between, Value value) {
   }
   out.push(tagOf(value.type()));
   out.append(between);
-  return appendContent(out, value);
+  return appendContent<Dates::Millis>(out, value);
+}
+
+void key_detail::appendWithNanos(Buffer& out, Value value) {
+  out.push(tagOf(value.type()));
+  appendContent<Dates::Nanos>(out, value);
 }
 
 ObjectKey::ObjectKey(std::vector<std::string> names) : names_(std::move(names)) {
@@ -223,6 +244,8 @@ void invertKey(Buffer& out, size_t start) {
   for (char& byte : std::span(out.data(), out.size()).subspan(start)) byte = static_cast<char>(~byte);
 }
 
-Value readKey(ByteReader& in, Arena& arena) { return readContent(in.raw<uint8_t>(), in, arena); }
+Value readKey(ByteReader& in, Arena& arena) { return readContent<Dates::Millis>(in.raw<uint8_t>(), in, arena); }
+
+Value readSortKey(ByteReader& in, Arena& arena) { return readContent<Dates::Nanos>(in.raw<uint8_t>(), in, arena); }
 
 }  // namespace mapfold

@@ -62,6 +62,9 @@ inline constexpr size_t kQuickBytes = kQuickText + 2;
 /// The same for any value.
 bool append(Buffer& out, std::string_view between, Value value);
 
+inline bool mayHoldDate(Value value) { return value.type() == Type::Date || value.isArray() || value.isObject(); }
+void appendWithNanos(Buffer& out, Value value);
+
 }  // namespace key_detail
 
 /// Returns false if `readKey` will give an equal value of another spelling: 1 for 1.0, 2.5 for the decimal 2.50.
@@ -108,17 +111,21 @@ class ObjectKey {
 /// Turns the bytes from `start` on, which are one key, into their descending form.
 void invertKey(Buffer& out, size_t start);
 
-/// One part of a sort's key.
+/// One part of a sort's key, in which dates keep their nanoseconds.
 inline void appendSortKey(Buffer& out, Value value, bool descending) {
   const size_t start = out.size();
-  const bool isDate = value.type() == Type::Date;
-  // With no mark of `asPossibleVersion`, and no nanoseconds, which a key refuses.
-  appendKey(out, isDate || value.type() == Type::Double ? Value::fromBits(value.type(), value.bits()) : value);
-  if (isDate) out.appendRaw(__builtin_bswap32(value.dateNanos()));
+  if (key_detail::mayHoldDate(value)) {
+    key_detail::appendWithNanos(out, value);
+  } else {
+    // With no mark of `asPossibleVersion`, which a key refuses.
+    appendKey(out, value.type() == Type::Double ? Value::fromBits(value.type(), value.bits()) : value);
+  }
   if (descending) invertKey(out, start);
 }
 
 /// The value may point into the reader's bytes. Damaged bytes throw.
 Value readKey(ByteReader& in, Arena& arena);
+/// The same for an ascending part of a sort's key.
+Value readSortKey(ByteReader& in, Arena& arena);
 
 }  // namespace mapfold

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "mapfold/sum.hpp"
@@ -82,6 +83,29 @@ TEST_CASE("the byte order of keys is the order of their values") {
     CAPTURE(right);
     REQUIRE(((keyOf(left) <=> keyOf(right)) == (left <=> right)));
     REQUIRE(keyOf(left).starts_with(keyOf(right)) == (left == right));
+  }
+}
+
+TEST_CASE("a sort's key keeps the nanoseconds of dates at any depth") {
+  testing::RandomJson random(3);
+  const auto dated = [&] {
+    const std::string date =
+        concat(R"({$exactDate: "1969-12-31T23:59:59.99)", random.oneOf({"8", "8000001", "8256", "9"}), "Z\"}");
+    const std::string rest = random.value(1);
+    return OwnedValue::parse(
+        random.oneOf({date, concat('[', date, ',', rest, ']'), concat("{a: [1, {b: ", date, "}], c: ", rest, '}')}));
+  };
+  for (int round = 0; round < 2000; ++round) {
+    const std::array values = {dated(), dated()};
+    std::array<Buffer, 2> keys;
+    Arena arena;
+    for (const size_t side : {0, 1}) {
+      appendSortKey(keys[side], values[side], false);
+      ByteReader in(keys[side].view());
+      REQUIRE(readSortKey(in, arena) == view(values[side]));
+      REQUIRE(in.atEnd());
+    }
+    REQUIRE(((keys[0].view() <=> keys[1].view()) == (values[0] <=> values[1])));
   }
 }
 

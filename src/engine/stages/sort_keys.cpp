@@ -67,9 +67,7 @@ std::span<const Value> SortKeys::read(std::string_view key, Arena& arena) const 
   std::ranges::transform(key, inverted.begin(), [](char byte) { return static_cast<char>(~byte); });
   for (size_t i = 0, at = 0; i < values.size(); ++i) {
     ByteReader in((ordering.parts[i].descending ? std::string_view(inverted.data(), key.size()) : key).substr(at));
-    values[i] = readKey(in, arena);
-    if (values[i].type() == Type::Date)
-      values[i] = Value::date(values[i].bits(), __builtin_bswap32(in.raw<uint32_t>()));
+    values[i] = readSortKey(in, arena);
     at = key.size() - in.rest().size();
   }
   return values;
